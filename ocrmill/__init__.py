@@ -1,0 +1,29 @@
+"""A self-hosted OCR batch server. These names are its Python API; all else in the package is internal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ocrmill.app.api import Client, Mill, ReadOptions, read
+    from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+    from ocrmill.ocr.results import Block, Cell, Document, Line, Notice, Page, Timing, Word
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Block", "Cell", "Client", "Document", "EngineUnavailable", "Line", "Mill", "Notice", "OcrmillError",
+    "Page", "ReadOptions", "Timing", "Word", "read",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that the command and the workers load only what they need."""
+    if name in __all__:
+        for module in ("ocr.errors", "ocr.results", "app.api"):
+            if found := getattr(import_module(f"ocrmill.{module}"), name, None):
+                return found
+    raise AttributeError(f"module 'ocrmill' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

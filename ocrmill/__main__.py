@@ -1,0 +1,3 @@
+from ocrmill.app.cli.main import main
+
+main()

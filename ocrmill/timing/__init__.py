@@ -1,0 +1,1 @@
+"""Where the time went: spans, batch records, statistics and logs."""

@@ -1,0 +1,67 @@
+"""Sets up OTLP export from the standard OTEL_* variables."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from opentelemetry import trace
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace.export import SpanExporter
+
+_FLUSH_SECONDS = 3
+
+log = logging.getLogger(__name__)
+
+
+def tracing_is_configured() -> bool:
+    has_endpoint = bool(_variable("ENDPOINT"))
+    return has_endpoint and os.environ.get("OTEL_TRACES_EXPORTER", "otlp").strip().lower() != "none"
+
+
+@contextmanager
+def exporting_traces() -> Iterator[None]:
+    """Raises ValueError for a protocol that is not supported."""
+    if not tracing_is_configured():
+        yield
+        return
+    from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    name = OTELResourceDetector().detect().attributes.get(SERVICE_NAME, "ocrmill")
+    provider = TracerProvider(resource=Resource.create({SERVICE_NAME: name}), shutdown_on_exit=False)
+    # The SDK's 2,048 spans are a few seconds of a busy server.
+    queue_size = None if "OTEL_BSP_MAX_QUEUE_SIZE" in os.environ else 16_384
+    delay_ms = None if "OTEL_BSP_SCHEDULE_DELAY" in os.environ else 1000
+    provider.add_span_processor(BatchSpanProcessor(_exporter(), queue_size, delay_ms))
+    trace.set_tracer_provider(provider)
+    try:
+        yield
+    finally:
+        flush = threading.Thread(target=provider.shutdown, daemon=True)  # a dead collector must not delay the exit
+        flush.start()
+        flush.join(_FLUSH_SECONDS)
+        if flush.is_alive():
+            log.warning("The trace collector did not answer, so the last spans were dropped")
+
+
+def _exporter() -> "SpanExporter":
+    protocol = _variable("PROTOCOL") or "http/protobuf"
+    if protocol == "grpc":
+        from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
+
+        return over_grpc.OTLPSpanExporter()
+    if protocol == "http/protobuf":
+        from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
+
+        return over_http.OTLPSpanExporter()
+    raise ValueError(f"OTEL_EXPORTER_OTLP_PROTOCOL is {protocol!r}. Use http/protobuf or grpc.")
+
+
+def _variable(suffix: str) -> str:
+    specific = os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{suffix}")
+    return (specific or os.environ.get(f"OTEL_EXPORTER_OTLP_{suffix}", "")).strip()

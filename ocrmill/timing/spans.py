@@ -1,0 +1,152 @@
+"""The spans of a page and of a batch. They cost next to nothing until tracing is set up."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from opentelemetry import context, trace
+from opentelemetry.trace import INVALID_SPAN, Link, Span, SpanKind, StatusCode
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from ocrmill.timing.records import BatchRecord
+from ocrmill.timing.safely import never_raises
+from ocrmill.timing.stages import Stage
+
+current_request_id: ContextVar[str] = ContextVar("request_id", default="")
+
+_tracer = trace.ProxyTracer("ocrmill")  # get_tracer() would read the environment on import
+
+
+@contextmanager
+def span(
+    name: str, parent: context.Context | None = None, kind: SpanKind = SpanKind.INTERNAL, **attributes: Any
+) -> Iterator[Span]:
+    """An error leaves only its code on the span, since a message could quote the user's data."""
+    started = _start(name, parent, kind=kind, attributes={"request_id": current_request_id.get(), **attributes})
+    error_code = None
+    try:
+        with _current(started):
+            yield started
+    except Exception as error:
+        error_code = str(getattr(error, "code", type(error).__name__))
+        raise
+    finally:
+        _end(started, error_code)
+
+
+@contextmanager
+def new_trace(
+    name: str,
+    request_id: str,
+    parent: context.Context | None = None,
+    link: context.Context | None = None,
+    **attributes: Any,
+) -> Iterator[Span]:
+    """Begins a trace, or joins that of `parent`. `link` is a trace that led to this one."""
+    token = current_request_id.set(request_id)
+    try:
+        with span(name, parent or context.Context(), **attributes) as root:
+            if link and root.is_recording():
+                root.add_link(trace.get_current_span(link).get_span_context())
+            yield root
+    finally:
+        current_request_id.reset(token)
+
+
+def parent_from(headers: Mapping[str, str]) -> context.Context:
+    return TraceContextTextMapPropagator().extract(headers)
+
+
+def trace_headers() -> dict[str, str]:
+    headers: dict[str, str] = {}
+    TraceContextTextMapPropagator().inject(headers)
+    return headers
+
+
+def current_trace_id() -> str | None:
+    current = trace.get_current_span().get_span_context()
+    return trace.format_trace_id(current.trace_id) if current.is_valid else None
+
+
+def mark_failed(target: Span, code: str) -> None:
+    target.set_status(StatusCode.ERROR, code)
+    target.set_attribute("error.type", code)
+
+
+@never_raises
+def record_stages(stages: Iterable[Stage]) -> None:
+    if trace.get_current_span().is_recording():
+        attributes = {"request_id": current_request_id.get()}
+        for stage in stages:
+            _tracer.start_span(stage.name, start_time=stage.start_ns, attributes=attributes).end(stage.end_ns)
+
+
+class PageSpans:
+    """Made in the caller's context and keeps it, for later steps run in whichever task woke the batcher."""
+
+    def __init__(self, request_id: str, page: int) -> None:
+        self._request_id = request_id
+        self._attributes = {"request_id": request_id, "page": page}
+        self._caller = context.get_current()
+        self._put = _start("batcher_queue_put", self._caller, attributes=self._attributes)
+        self._wait: Span = INVALID_SPAN
+        self.process: Span = INVALID_SPAN
+
+    def queued(self) -> None:
+        _end(self._put)
+        self._wait = _start("batcher_wait_result", self._caller, attributes=self._attributes)
+
+    def started(self, record: BatchRecord) -> None:
+        attributes = {**self._attributes, "batch_id": record.batch_id, "batch_size": record.size}
+        self.process = _start("batcher_process_jobs", trace.set_span_in_context(self._wait), attributes=attributes)
+
+    def as_parent(self) -> AbstractContextManager[Span]:
+        current_request_id.set(self._request_id)
+        return _current(self.process)
+
+    def answered(self, error_code: str | None) -> None:
+        for open_span in (self.process, self._wait, self._put):
+            _end(open_span, error_code)
+
+
+class BatchSpan:
+    """A trace of its own, linked to each member's `batcher_process_jobs`, and they to it."""
+
+    def __init__(self, record: BatchRecord, members: list[PageSpans]) -> None:
+        self.record = record
+        for member in members:
+            member.started(record)
+        links = [Link(member.process.get_span_context()) for member in members if member.process.is_recording()]
+        self._span = _start("batch", context.Context(), links=links) if links else INVALID_SPAN
+        for member in members:
+            if member.process.is_recording():
+                member.process.add_link(self._span.get_span_context())
+
+    @never_raises
+    def end(self) -> None:
+        if self._span.is_recording():
+            values = self.record.as_json() | {"batch_size": self.record.size, "options": self.record.options_name}
+            self._span.set_attributes(values)
+            _end(self._span, "page_failed" if self.record.failures else None)
+
+
+def _current(target: Span) -> AbstractContextManager[Span]:
+    return trace.use_span(target, record_exception=False, set_status_on_exception=False)
+
+
+def _start(name: str, parent: context.Context | None, **options: Any) -> Span:
+    return _start_or_none(name, parent, options) or INVALID_SPAN
+
+
+@never_raises
+def _start_or_none(name: str, parent: context.Context | None, options: dict[str, Any]) -> Span:
+    return _tracer.start_span(name, parent, **options)
+
+
+@never_raises
+def _end(target: Span, error_code: str | None = None) -> None:
+    if target.is_recording():
+        if error_code:
+            mark_failed(target, error_code)
+        target.end()
