@@ -1,0 +1,1 @@
+"""Generic scheduling. Nothing here knows of OCR, images or HTTP."""

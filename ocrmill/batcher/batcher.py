@@ -1,0 +1,221 @@
+"""Acts on the scheduler's decisions: starts batches, and answers each caller as its own item ends."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar, cast
+
+from ocrmill.batcher.forecast import Forecast
+from ocrmill.batcher.scheduler import Departure, Entry, Room, Scheduler
+from ocrmill.timing.records import BatchRecord, Member
+from ocrmill.timing.safely import never_raises
+from ocrmill.timing.spans import BatchSpan, PageSpans
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+class Engine(Protocol[Item, Outcome]):
+    def room(self) -> tuple[int, float]:
+        """How many items, of what total cost, the next batch may hold."""
+
+    def run(self, batch: Sequence[Item]) -> Mapping[Item, Awaitable[Outcome]]:
+        """Takes the room at once. Each item's awaitable is started, and frees its room as it ends."""
+
+
+class QueueFull(Exception):
+    pass
+
+
+@dataclass(eq=False, kw_only=True)
+class Ticket(Entry, Generic[Item, Outcome]):
+    """A caller's claim on one item. Cancelling `outcome` withdraws it, wherever it is."""
+
+    item: Item
+    request_id: str = ""
+    page: int = 1
+    outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
+    on_leaving_queue: Callable[[], object] = lambda: None
+    batch: BatchRecord | None = None
+    process_seconds: float = 0.0
+    spans: PageSpans = field(init=False)
+    task: asyncio.Task[Outcome] | None = None
+
+    @property
+    def queue_seconds(self) -> float:
+        return self.batch.left_at - self.arrived if self.batch else 0.0
+
+
+class Batcher(Generic[Item, Outcome]):
+    """There is no loop that could die: each event (a put, an end, a timer) dispatches what it can."""
+
+    def __init__(
+        self,
+        engine: Engine[Item, Outcome],
+        scheduler: Scheduler,
+        on_batch: Callable[[BatchRecord], None] = lambda record: None,
+        describe: Callable[[Outcome], tuple[str | None, int]] = lambda outcome: (None, 0),
+    ) -> None:
+        """`describe` gives an outcome's error code, if any, and its token count, for the records."""
+        self.scheduler = scheduler
+        self.forecast = Forecast()
+        self.running: set[Ticket[Item, Outcome]] = set()
+        self._engine = engine
+        self._on_batch = never_raises(on_batch)
+        self._describe = never_raises(describe)
+        self._held_back: dict[bool, dict[Ticket[Item, Outcome], None]] = {False: {}, True: {}}
+        self._batch_ids = itertools.count(1)
+        self._timer: asyncio.Handle | None = None
+
+    @property
+    def waiting(self) -> int:
+        return sum(self.scheduler.waiting(bulk) + len(held) for bulk, held in self._held_back.items())
+
+    @property
+    def is_full(self) -> bool:
+        return self.scheduler.waiting(bulk=False) >= self.scheduler.max_queue_size
+
+    def put(self, ticket: Ticket[Item, Outcome], refusable: bool = False) -> None:
+        """A full queue refuses a `refusable` ticket. Any other waits for a place, ahead of new ones."""
+        ticket.spans = PageSpans(ticket.request_id, ticket.page)
+        ticket.arrived = time.monotonic()
+        if self.scheduler.add(ticket):
+            ticket.spans.queued()
+        elif refusable:
+            ticket.spans.answered("queue_full")
+            raise QueueFull
+        else:
+            self._held_back[ticket.bulk][ticket] = None
+        ticket.outcome.add_done_callback(partial(self._withdraw_if_cancelled, ticket))
+        self.wake()
+
+    def wake(self) -> None:
+        """Looks again soon. Not now, so that all which arrives in this turn of the loop goes together."""
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_soon(self._dispatch)
+
+    def drain(self) -> None:
+        """Stops waiting for fuller batches."""
+        self.scheduler.draining = True
+        self.wake()
+
+    def seconds_until_started(self) -> float:
+        """How long a new interactive item would wait for the engine."""
+        ahead = [entry.cost for entry in self.scheduler.entries(bulk=False)]
+        if not ahead and self._engine.room()[0] > 0:
+            return 0.0
+        return self.forecast.seconds_to_clear(ahead, [ticket.cost for ticket in self.running])
+
+    def _dispatch(self) -> None:
+        self._timer = None
+        try:
+            while departure := self.scheduler.next_batch(time.monotonic(), room := Room(*self._engine.room())):
+                self._start(departure)
+        except Exception as error:  # an engine that cannot even tell its room must not strand callers
+            for bulk in (False, True):
+                for entry in list(self.scheduler.entries(bulk)):
+                    self.scheduler.remove(entry)
+                    self._fail(cast(Ticket[Item, Outcome], entry), error)
+            self._let_in()
+            if self.waiting:
+                self.wake()
+            return
+        if self._timer is None and room.count > 0 and (due := self.scheduler.next_due()) is not None:
+            # Some loops round timers to the millisecond, and an early one would spin.
+            delay = max(due - time.monotonic(), 0.001)
+            self._timer = asyncio.get_running_loop().call_later(delay, self._dispatch)
+
+    def _let_in(self) -> None:
+        for held in self._held_back.values():
+            while held and self.scheduler.add(ticket := next(iter(held))):
+                del held[ticket]
+                ticket.spans.queued()
+
+    def _start(self, departure: Departure) -> None:
+        tickets = cast(list[Ticket[Item, Outcome]], departure.entries)
+        self._let_in()
+        now = time.monotonic()
+        record = BatchRecord(
+            batch_id=next(self._batch_ids),
+            options=tickets[0].key,
+            reason=departure.reason,
+            bulk=tickets[0].bulk,
+            left_at=now,
+            in_flight=len(self.running) + len(tickets),
+            waiting=self.waiting,
+            members=[Member(ticket.request_id, ticket.page, now - ticket.arrived) for ticket in tickets],
+        )
+        for ticket in tickets:
+            ticket.batch = record
+            ticket.on_leaving_queue()
+        span = BatchSpan(record, [ticket.spans for ticket in tickets])
+        work: Mapping[Item, Awaitable[Outcome]] = {}
+        error: Exception = LookupError("the engine left this item out of its batch")
+        try:
+            work = self._engine.run([ticket.item for ticket in tickets])
+        except Exception as raised:
+            error = raised
+        for ticket, member in zip(tickets, record.members, strict=True):
+            self.running.add(ticket)
+            ticket.task = asyncio.create_task(self._process(ticket, work.get(ticket.item) or _raise(error)))
+            ticket.task.add_done_callback(partial(self._finish, ticket, member, span))
+
+    async def _process(self, ticket: Ticket[Item, Outcome], work: Awaitable[Outcome]) -> Outcome:
+        with ticket.spans.as_parent():
+            return await work
+
+    def _finish(
+        self, ticket: Ticket[Item, Outcome], member: Member, span: BatchSpan, task: asyncio.Task[Outcome]
+    ) -> None:
+        self.running.remove(ticket)
+        self.wake()
+        record = span.record
+        member.process_seconds = ticket.process_seconds = time.monotonic() - record.left_at
+        if task.cancelled():
+            member.error = "cancelled"
+            ticket.outcome.cancel()
+        elif error := task.exception():
+            member.error = _code_of(error)
+            self._fail(ticket, error)
+        else:
+            member.error, member.tokens = self._describe(task.result()) or (None, 0)
+            if member.error is None:
+                self.forecast.learn(ticket.cost, ticket.process_seconds, record.left_at)
+            if not ticket.outcome.done():
+                ticket.outcome.set_result(task.result())
+        ticket.spans.answered(member.error)
+        if all(member.process_seconds is not None for member in record.members):
+            span.end()
+            self._on_batch(record)
+
+    def _fail(self, ticket: Ticket[Item, Outcome], error: BaseException) -> None:
+        ticket.spans.answered(_code_of(error))
+        if not ticket.outcome.done():
+            ticket.outcome.set_exception(error)
+
+    def _withdraw_if_cancelled(self, ticket: Ticket[Item, Outcome], outcome: asyncio.Future[Any]) -> None:
+        if not outcome.cancelled():
+            return
+        if ticket.task is not None:
+            # After the task's first step, or the engine's own clean-up would never run.
+            asyncio.get_running_loop().call_soon(ticket.task.cancel)
+            return
+        if ticket in self._held_back[ticket.bulk]:
+            del self._held_back[ticket.bulk][ticket]
+        elif ticket in self.scheduler:
+            self.scheduler.remove(ticket)
+            self._let_in()
+            self.wake()
+        ticket.spans.answered("cancelled")
+
+
+async def _raise(error: Exception) -> Any:
+    raise error
+
+
+def _code_of(error: BaseException) -> str:
+    return str(getattr(error, "code", "internal_error"))
