@@ -1,0 +1,1 @@
+"""Files to pages, pages to text, text to output formats."""

@@ -1,0 +1,1 @@
+"""Engines take batches of page references and read them."""

@@ -1,0 +1,80 @@
+"""Reads cheaply first, and sends vLLM only the pages that need it."""
+
+import asyncio
+from collections.abc import Awaitable, Mapping, Sequence
+
+from ocrmill.ocr.engines.base import Engine
+from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
+from ocrmill.ocr.engines.vllm.engine import VllmEngine
+from ocrmill.ocr.errors import EngineUnavailable
+from ocrmill.ocr.results import Page
+from ocrmill.ocr.tasks import PageTask
+
+
+class AutoEngine(Engine):
+    name = "auto"
+    reads_math = True
+    math_by_default = None  # it can read math, but only goes to vLLM for it when asked
+
+    def __init__(self, embedded: EmbeddedEngine, vllm: VllmEngine, escalate_below: float) -> None:
+        super().__init__()
+        self._embedded, self._vllm, self._escalate_below = embedded, vllm, escalate_below
+        self._escalated = 0
+        embedded.on_room = vllm.on_room = lambda: self.on_room()
+
+    async def start(self) -> None:
+        await self._embedded.start()
+        await self._vllm.start()
+
+    async def close(self) -> None:
+        await asyncio.gather(self._embedded.close(), self._vllm.close())
+
+    @property
+    def capacity(self) -> int:
+        return self._embedded.capacity + self._vllm.capacity
+
+    @property
+    def model(self) -> str:
+        return f"{self._embedded.model}, below {self._escalate_below} {self._vllm.configured_model or 'vLLM'}"
+
+    def load(self) -> dict[str, float]:
+        return self._vllm.load()
+
+    def room(self) -> tuple[int, float]:
+        """Escalations may queue for vLLM, so that easy pages pass them, but only so many."""
+        return self._embedded.room() if self._escalated < 2 * self._vllm.capacity else (0, 0.0)
+
+    def run(self, batch: Sequence[PageTask]) -> Mapping[PageTask, Awaitable[Page]]:
+        return {task: self._read(task, cheap) for task, cheap in self._embedded.run(batch).items()}
+
+    async def _read(self, task: PageTask, cheap_reading: Awaitable[Page]) -> Page:
+        cheap = await cheap_reading
+        if not self._needs_vllm(task, cheap):
+            return cheap
+        self._escalated += 1
+        try:
+            better = await self._vllm.read(task)
+        except EngineUnavailable as error:
+            cheap.warn("vllm_unavailable", f"This page needed vLLM, and was read without it. {error}")
+        else:
+            if better.error is None and (better.text or not cheap.text):
+                return better
+            if better.error and not cheap.text:
+                return better
+            cause = better.error.message if better.error else "It found no text."
+            cheap.warn("vllm_failed", f"This page needed vLLM, which did no better. {cause}")
+        finally:
+            self._escalated -= 1
+        if task.options.recognize_math:
+            cheap.warn("math_unavailable", "Formulas are plain text, for vLLM did not read this page.")
+        return cheap
+
+    def _needs_vllm(self, task: PageTask, page: Page) -> bool:
+        if page.status in ("blank", "failed"):
+            return False
+        is_doubtful = page.status == "low_confidence" or (page.confidence or 0) < self._escalate_below
+        return is_doubtful or _has_unread_text(page) or bool(task.options.recognize_math)
+
+
+def _has_unread_text(page: Page) -> bool:
+    return any(warning.code == "unread_text" for warning in page.warnings)

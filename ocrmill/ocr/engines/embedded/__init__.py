@@ -1,0 +1,1 @@
+"""PP-OCR on ONNX Runtime, on the CPU."""

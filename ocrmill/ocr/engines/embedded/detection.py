@@ -1,0 +1,85 @@
+"""Finds lines of text on the low-resolution page."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrmill.ocr.engines.embedded.models import Network
+from ocrmill.ocr.geometry import quad_of_rect
+from ocrmill.ocr.reading.pixels import PageImage, Pixels, Points, as_pixels, paper_colour, resize
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+_GLYPH_PIXELS = 7.0  # the size of a small letter at which the detector is both sure and quick
+_MIN_PIXELS, _USUAL_PIXELS, _MAX_PIXELS = 350_000, 850_000, 9_000_000
+_TILE_PIXELS = 600_000  # the network needs about 300 MB a megapixel
+_TILE_OVERLAP = 32
+_STRIDE = 32
+_MARGIN = 8
+_PIXEL_THRESHOLD, _BOX_THRESHOLD = 0.3, 0.5  # as PP-OCR publishes them
+_GROWTH = 1.1  # tighter than its 1.6: the type fills more of the crop, which small print needs
+
+
+def detect_lines(detector: Network, image: PageImage, glyph_size: float | None, each: Mapper = map) -> list[Points]:
+    """Quadrilaterals in the high-resolution image. The scale follows the size of the type."""
+    height, width = image.highres.shape[:2]
+    wanted = width * height * (_GLYPH_PIXELS / glyph_size) ** 2 if glyph_size else _USUAL_PIXELS
+    scale = math.sqrt(min(max(wanted, _MIN_PIXELS), _MAX_PIXELS) / (width * height))
+    if min(width, height) < 200:  # a crop, whose text is as large as it is
+        scale = min(scale, 64 / min(width, height) if min(width, height) < 64 else 1.0)
+    scale = min(scale, 2.0)
+    source = image.highres if image.lowres is None else image.lowres
+    small = resize(source, width * scale, height * scale)
+    to_page = np.float32([width / small.shape[1], height / small.shape[0]])
+    heat = _heat_map(detector, small, each)
+    return [(quad - _MARGIN) * to_page for quad in _quads(heat)]
+
+
+def _heat_map(detector: Network, pixels: Pixels, each: Mapper) -> NDArray[np.float32]:
+    below, beside = (_MARGIN + -(side + 2 * _MARGIN) % _STRIDE for side in pixels.shape[:2])
+    padded = as_pixels(
+        cv2.copyMakeBorder(pixels, _MARGIN, below, _MARGIN, beside, cv2.BORDER_CONSTANT, value=paper_colour(pixels))
+    )
+    height, width = padded.shape[:2]
+    across = math.ceil(width / 1600)
+    down = math.ceil(height * width / across / _TILE_PIXELS)
+    tiles = [(rows, columns) for rows in _cuts(height, down) for columns in _cuts(width, across)]
+    heat = np.empty((height, width), np.float32)
+
+    def run(tile: tuple[tuple[int, int], tuple[int, int]]) -> None:
+        (top, bottom), (left, right) = tile
+        y, x = max(0, top - _TILE_OVERLAP), max(0, left - _TILE_OVERLAP)
+        part = detector(padded[y : bottom + _TILE_OVERLAP, x : right + _TILE_OVERLAP])[0]
+        heat[top:bottom, left:right] = part[top - y : bottom - y, left - x : right - x]
+
+    list(each(run, tiles))
+    return heat
+
+
+def _cuts(length: int, parts: int) -> list[tuple[int, int]]:
+    return list(pairwise(sorted({round(length / _STRIDE * i / parts) * _STRIDE for i in range(parts + 1)})))
+
+
+def _quads(heat: NDArray[np.float32]) -> Iterator[Points]:
+    """RapidOCR's own step rounds to low-resolution pixels, too coarse for the crops, and stops at 1,000."""
+    mask = cv2.dilate((heat > _PIXEL_THRESHOLD).astype(np.uint8), np.ones((1, 2), np.uint8))
+    for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        (x, y), (length, thickness), degrees = cv2.minAreaRect(contour)
+        left, top, across, down = cv2.boundingRect(contour)
+        window = np.s_[top : top + down, left : left + across]
+        if min(length, thickness) < 1.5 or cv2.mean(heat[window], mask[window])[0] < _BOX_THRESHOLD:
+            continue
+        quarter_turns = round(degrees / 90)
+        degrees -= 90 * quarter_turns
+        if quarter_turns % 2:
+            length, thickness = thickness, length
+        if max(length, thickness) < 2 * min(length, thickness):  # too short to have a direction
+            degrees, length, thickness = 0, across - 1, down - 1
+        length, thickness = length + 1, thickness + 1
+        growth = _GROWTH * length * thickness / (length + thickness)
+        yield quad_of_rect((x, y + 0.5), length + growth, thickness + growth, math.radians(degrees))

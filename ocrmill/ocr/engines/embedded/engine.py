@@ -1,0 +1,64 @@
+"""The embedded engine: a batch goes to one worker, which reads its pages in turn."""
+
+import asyncio
+import hashlib
+import sys
+from collections.abc import Awaitable, Mapping, Sequence
+from functools import cached_property, partial
+
+from ocrmill.ocr.engines.base import Engine, or_failed_page
+from ocrmill.ocr.engines.embedded.models import model_files
+from ocrmill.ocr.engines.embedded.page import EmbeddedConfig, read_page, warm_up
+from ocrmill.ocr.results import Page
+from ocrmill.ocr.tasks import PageTask
+from ocrmill.ocr.workers.pool import WorkerPool
+from ocrmill.ocr.workers.worker import WorkerLimits
+
+_MAX_THREADS = 4  # each holds a detector tile in memory
+
+
+class EmbeddedEngine(Engine):
+    name = "embedded"
+    reads_math = False
+    math_by_default = False
+
+    def __init__(self, config: EmbeddedConfig, workers: int, limits: WorkerLimits) -> None:
+        super().__init__()
+        self._config = config
+        self._pool = WorkerPool(workers, limits, partial(warm_up, config))
+
+    async def start(self) -> None:
+        await asyncio.gather(asyncio.to_thread(lambda: self.model), self._pool.start())
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    @property
+    def capacity(self) -> int:
+        return self._pool.size
+
+    @cached_property
+    def model(self) -> str:
+        files = model_files(self._config.models)
+        digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+        return f"{files[1].stem} {digest} {self._config.quality}"
+
+    def room(self) -> tuple[int, float]:
+        return (sys.maxsize if self._pool.idle else 0), 1.0
+
+    def run(self, batch: Sequence[PageTask]) -> Mapping[PageTask, Awaitable[Page]]:
+        worker = self._pool.take()
+        unfinished = set(batch)
+
+        async def read(task: PageTask) -> Page:
+            is_alone = self._pool.idle == self._pool.size - 1
+            threads = min(self._pool.size, _MAX_THREADS) if is_alone else 1
+            try:
+                return await or_failed_page(worker.call(read_page, self._config, task, threads), task, "embedded")
+            finally:
+                unfinished.remove(task)
+                if not unfinished:
+                    self._pool.give_back(worker)
+                    self.on_room()
+
+        return {task: read(task) for task in batch}

@@ -1,0 +1,89 @@
+"""Finds which way up a page is, and its skew, by trying to read a few pieces of it."""
+
+import math
+
+import numpy as np
+
+from ocrmill.ocr.engines.embedded.models import Models
+from ocrmill.ocr.engines.embedded.recognition import Reading, glance
+from ocrmill.ocr.geometry import corners, crop_quad, quad_angle, quad_size, turned
+from ocrmill.ocr.layout.lines import is_cjk
+from ocrmill.ocr.reading.pixels import Pixels, Points
+
+_SAMPLES = 6
+_SAMPLE_LENGTH = 7  # in line heights
+
+
+def reads_upright(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
+    """The cheap test that most pages pass: two pieces of level lines read far better as they are."""
+    samples = _samples([q for q in quads if _elongation(q) > 3], 2)
+    as_shown = [glance(models, pixels, quad) for quad in samples]
+    if not samples or any(r.confidence < 0.93 or r.evidence < 3 for r in as_shown):
+        return False
+    # The model can read some type upside down, so reading well is not enough.
+    return glance(models, pixels, turned(samples[0], 2)).evidence < 0.7 * as_shown[0].evidence
+
+
+def find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:
+    """Quarter turns clockwise of the lines. Without clear evidence, the page stays as it is."""
+    level = [q for q in quads if _elongation(q) > 1.5]
+    tall = [turned(q, 1) for q in quads if _elongation(q) < 1 / 1.5]
+    sideways = sum(quad_size(q)[0] for q in tall) > 1.2 * sum(quad_size(q)[0] for q in level)
+    if not sideways and reads_upright(models, pixels, level):
+        return 0
+    samples = _samples(tall if sideways else level, _SAMPLES)
+    forward, backward = (
+        sum(glance(models, pixels, turned(quad, turns)).evidence for quad in samples) for turns in (0, 2)
+    )
+    if sideways:
+        return 0 if max(forward, backward) < 2 else 1 if forward >= backward else 3
+    return 2 if backward > 1.15 * forward + 1.5 * len(samples) ** 0.5 else 0
+
+
+def find_skew(quads: list[Points], turns: int) -> float:
+    """The slope of the lines in radians, beyond their quarter turns: a median weighted by length."""
+    lines = [q for quad in quads if _elongation(q := turned(quad, turns)) > 3]
+    if not lines:
+        return 0.0
+    slopes = np.array([math.remainder(quad_angle(q), math.pi / 2) for q in lines])
+    order = np.argsort(slopes)
+    weights = np.cumsum([quad_size(lines[index])[0] for index in order])
+    return float(slopes[order[np.searchsorted(weights, weights[-1] / 2)]])
+
+
+def is_vertical_writing(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
+    """For lines that run down the page: are these upright Chinese or Japanese glyphs, or a turned page?
+
+    The model reads both alike, so glyphs are cut out as they stand and set side by side.
+    """
+    same = total = 0
+    for quad in _samples([q for quad in quads if _elongation(q := turned(quad, 1)) > 2], 3):
+        reading = glance(models, pixels, quad)
+        glyphs = [(c, place) for c, place in zip(reading.characters, reading.places, strict=True) if is_cjk(c)]
+        if len(glyphs) >= 2:
+            row = np.hstack([_standing_glyph(pixels, reading, place) for _, place in glyphs])
+            again = glance(models, row, corners((0, 0, row.shape[1], row.shape[0]))).text
+            same += sum(char in again for char, _ in glyphs)
+        total += len(reading.text)
+    return same > 0.45 * total
+
+
+def _standing_glyph(pixels: Pixels, reading: Reading, place: float) -> Pixels:
+    pitch = float(np.median(np.diff(reading.places)))
+    return crop_quad(pixels, turned(_part(reading.quad, place - pitch / 2, place + pitch / 2), 3), 48, 48)
+
+
+def _samples(quads: list[Points], count: int) -> list[Points]:
+    longest = sorted(quads, key=_elongation, reverse=True)[: max(count, len(quads) // 2)]
+    chosen = longest[:: max(1, len(longest) // count)][:count]
+    return [_part(quad, 0, min(1.0, _SAMPLE_LENGTH / _elongation(quad))) for quad in chosen]
+
+
+def _part(quad: Points, start: float, end: float) -> Points:
+    along = quad[1] - quad[0]
+    return np.float32([quad[0], quad[0], quad[3], quad[3]]) + np.outer([start, end, end, start], along).astype("f")
+
+
+def _elongation(quad: Points) -> float:
+    length, thickness = quad_size(quad)
+    return length / max(thickness, 1e-6)

@@ -1,0 +1,133 @@
+"""Reads one page with the embedded models. This runs in a worker."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from ocrmill.ocr.engines.embedded.detection import Mapper, detect_lines
+from ocrmill.ocr.engines.embedded.doubt import judge_page
+from ocrmill.ocr.engines.embedded.models import load_models
+from ocrmill.ocr.engines.embedded.orientation import find_skew, find_turns, is_vertical_writing
+from ocrmill.ocr.engines.embedded.recognition import Reading, glance, read_line
+from ocrmill.ocr.engines.embedded.words import text_lines
+from ocrmill.ocr.geometry import Frame, corners, turned
+from ocrmill.ocr.ink import Ink
+from ocrmill.ocr.layout.blocks import lay_out, one_block
+from ocrmill.ocr.reading.files import check_blank_page, load_page
+from ocrmill.ocr.reading.pixels import PageImage, Points
+from ocrmill.ocr.reading.text_layer import TextLayer, read_text_layer
+from ocrmill.ocr.results import Page
+from ocrmill.ocr.tasks import PageTask
+from ocrmill.timing.stages import stage
+
+_MIN_CONFIDENCE = 0.5  # below it a line is noise, as in PP-OCR itself
+_MAX_MISSED_ROWS = 150
+
+Quality = Literal["balanced", "best"]
+
+
+@dataclass(frozen=True)
+class EmbeddedConfig:
+    models: Path | None = None
+    quality: Quality = "balanced"
+
+
+def warm_up(config: EmbeddedConfig) -> None:
+    load_models(config.models)
+
+
+def read_page(config: EmbeddedConfig, task: PageTask, threads: int = 1) -> Page:
+    """`threads` lends idle cores to this page. The result does not depend on it."""
+    layer = read_text_layer(task) if task.use_text_layer and not task.options.skip_text_detection else None
+    if layer and layer.is_complete:
+        return layer.result(task.number)
+    image = load_page(task)
+    if layer:
+        layer.erase_from(image)
+    with ThreadPoolExecutor(threads) as pool:
+        page = _read_image(config, task, image, layer, pool.map if threads > 1 else map)
+    if page.status == "blank":
+        check_blank_page(task)
+    return page
+
+
+def _read_image(
+    config: EmbeddedConfig, task: PageTask, image: PageImage, layer: TextLayer | None, each: Mapper
+) -> Page:
+    models = load_models(config.models)
+    pixels = image.highres
+    size = pixels.shape[1], pixels.shape[0]
+    page = image.blank_result(task.number, "embedded")
+    with stage("detect"):
+        ink = Ink.of(pixels)
+        if ink.is_blank:
+            return layer.result(task.number) if layer else page
+        rows = ink.rows()
+        if task.options.skip_text_detection and _is_one_line(ink):
+            quads, missed = [_around_ink(ink)], []
+        else:
+            quads = detect_lines(models.detector, image, ink.glyph_size, each)
+            missed = _not_covered(rows, quads, size)
+        turns = find_turns(models, pixels, quads)
+        frame = (
+            layer.frame
+            if layer
+            else Frame(size, (image.width, image.height), turns * math.pi / 2 + find_skew(quads, turns))
+        )
+        is_vertical = turns == 1 and is_vertical_writing(models, pixels, quads)
+
+    with stage("recognise"):
+        thorough = config.quality == "best"
+        readings: list[Reading] = list(each(lambda q: read_line(models, pixels, turned(q, turns), thorough), quads))
+        # What the detector passed over is tried too, but kept only if it is plainly text.
+        extra = each(lambda q: glance(models, pixels, turned(q, turns)), [] if turns % 2 else missed[:_MAX_MISSED_ROWS])
+        readings += [reading for reading in extra if reading.confidence > 0.9 and reading.evidence > 3]
+
+    with stage("layout"):
+        lines = [line for reading in readings if _is_text(reading) for line in text_lines(reading, frame)]
+        if layer and not lines:
+            return layer.result(task.number)
+        lines += layer.lines if layer else []
+        page.set_blocks(one_block(lines, frame) if task.options.skip_text_detection else lay_out(lines, frame))
+        page.rotation = 0 if is_vertical else frame.rotation
+        judge_page(page, readings, rows)
+    return page
+
+
+def _is_text(reading: Reading) -> bool:
+    """One or two characters are what dust and ornaments read as, so they must be surer."""
+    return reading.confidence >= (_MIN_CONFIDENCE if len(reading.text) > 2 else 0.7)
+
+
+def _is_one_line(ink: Ink) -> bool:
+    glyphs = ink.glyphs
+    if not len(glyphs):
+        return True
+    return bool((glyphs[:, 1] + glyphs[:, 3]).max() - glyphs[:, 1].min() < 1.7 * np.percentile(glyphs[:, 3], 90))
+
+
+def _around_ink(ink: Ink) -> Points:
+    left, top, width, height = cv2.boundingRect(ink.mask)
+    margin = 0.2 * height
+    rect = np.array([left - margin, top - margin, left + width + margin, top + height + margin])
+    left, top, right, bottom = rect.clip(0, np.tile(ink.mask.shape[::-1], 2)) / ink.scale
+    return corners((left, top, right, bottom))
+
+
+def _not_covered(rows: list[Points], quads: list[Points], size: tuple[int, int]) -> list[Points]:
+    cell = max(1.0, math.sqrt(size[0] * size[1] / 500_000))
+    covered = np.zeros((int(size[1] / cell) + 1, int(size[0] / cell) + 1), np.uint8)
+    for quad in quads:
+        cv2.fillConvexPoly(covered, (quad / cell).round().astype(np.int32), 1)
+
+    def share_covered(row: Points) -> float:
+        along = np.linspace((row[0] + row[3]) / 2, (row[1] + row[2]) / 2, 20) / cell
+        x, y = along.clip(0, np.subtract(covered.shape[::-1], 1)).astype(int).T
+        return float(covered[y, x].mean())
+
+    return [row for row in rows if share_covered(row) < 0.1]

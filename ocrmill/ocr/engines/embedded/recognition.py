@@ -1,0 +1,93 @@
+"""Reads one line from the high-resolution page: quickly at first, and again in full if in doubt."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ocrmill.ocr.engines.embedded.models import Models, Network
+from ocrmill.ocr.geometry import crop_quad, quad_size, turned
+from ocrmill.ocr.reading.pixels import Pixels, Points, as_pixels
+
+_QUICK_HEIGHT, _FULL_HEIGHT = 32, 48
+_QUICK_STRETCH = 1.1
+_MAX_WIDTH = 6000  # attention grows with the square of it
+_STEP = 8  # pixels for each of the network's outputs
+_SURE = 0.9
+_REREAD_BELOW = 0.97
+
+
+@dataclass
+class Reading:
+    """The characters of a line, each with its probability and its place along the line from 0 to 1."""
+
+    quad: Points
+    characters: list[str]
+    scores: list[float]
+    places: list[float]
+
+    @property
+    def text(self) -> str:
+        return "".join(self.characters).strip()
+
+    @property
+    def confidence(self) -> float:
+        scores = [score for char, score in zip(self.characters, self.scores, strict=True) if char != " "]
+        return sum(scores) / len(scores) if scores else 0.0
+
+    @property
+    def evidence(self) -> float:
+        """How much was read with certainty. A wrong way up gives few characters, or unsure ones."""
+        return sum(s**4 for char, s in zip(self.characters, self.scores, strict=True) if char.isalnum())
+
+
+def glance(models: Models, pixels: Pixels, quad: Points) -> Reading:
+    if models.quick_recogniser is None:
+        return read_in_full(models, pixels, quad)
+    return _read(models.quick_recogniser, models.alphabet, pixels, quad, _QUICK_HEIGHT, _QUICK_STRETCH)
+
+
+def read_in_full(models: Models, pixels: Pixels, quad: Points) -> Reading:
+    height = models.recogniser.fixed_height or _FULL_HEIGHT
+    return _read(models.recogniser, models.alphabet, pixels, quad, height, 1.0)
+
+
+def read_line(models: Models, pixels: Pixels, quad: Points, thorough: bool = False) -> Reading:
+    """`quad` is labelled for the page's own direction. A tall one may run up or down the page."""
+    first_look = read_in_full if thorough else glance
+    length, thickness = quad_size(quad)
+    reading = first_look(models, pixels, quad)
+    if thickness > 1.5 * length and (thickness > 2.5 * length or reading.confidence < _SURE):
+        sideways = [first_look(models, pixels, turned(quad, turns)) for turns in (1, 3)]
+        reading = max(reading, *sideways, key=lambda r: r.evidence)
+    elif reading.confidence < 0.75 and length > 3 * thickness:
+        upside_down = first_look(models, pixels, turned(quad, 2))
+        if upside_down.confidence > _SURE and upside_down.evidence > 1.5 * reading.evidence + 2:
+            reading = upside_down
+    if reading.confidence < _REREAD_BELOW and not thorough and models.quick_recogniser:
+        reading = max(read_in_full(models, pixels, reading.quad), reading, key=lambda r: r.confidence)
+    return reading
+
+
+def _read(network: Network, alphabet: list[str], pixels: Pixels, quad: Points, height: int, stretch: float) -> Reading:
+    length, thickness = quad_size(quad)
+    width = round(min(max(height * stretch * length / max(thickness, 1), _STEP), _MAX_WIDTH))
+    crop = crop_quad(pixels, quad, width, height)
+    padded = cv2.copyMakeBorder(crop, 0, 0, 0, max(-width % _STEP, height - width), cv2.BORDER_REPLICATE)
+    probabilities = network(as_pixels(padded))
+    best = probabilities.argmax(axis=1)
+    starts = np.flatnonzero(np.diff(best, prepend=-1))  # CTC: a run of one class is one character
+    scores = np.maximum.reduceat(probabilities[np.arange(len(best)), best], starts)
+    middles = (starts + np.append(starts[1:], len(best))) / 2 * padded.shape[1] / len(best) / width
+    keep = best[starts] != 0
+    characters = [alphabet[index] for index in best[starts][keep]]
+    return Reading(quad, characters, scores[keep].tolist(), middles[keep].clip(0, 1).tolist())
+
+
+def in_logical_order(text: str) -> str:
+    """A model for Arabic or Hebrew gives characters from left to right, as they lie on the page."""
+    if not any(unicodedata.bidirectional(char) in ("R", "AL") for char in text):
+        return text
+    return "".join(reversed(re.findall(r"[A-Za-z\d](?:[A-Za-z\d.,:/% -]*[A-Za-z\d%])?|.", text)))

@@ -1,0 +1,101 @@
+"""The seam for what differs by model: its prompts, its images, and how its replies are parsed."""
+
+import base64
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import cv2
+
+from ocrmill.ocr.geometry import Rect
+from ocrmill.ocr.reading.pixels import PageImage, Pixels
+from ocrmill.ocr.results import Block
+
+FamilyName = Literal["surya", "granite-docling"]
+
+WHOLE_PAGE: Rect = (0, 0, 1, 1)
+
+
+@dataclass
+class Prompt:
+    """One request. `max_tokens` of None is whatever the server's context leaves."""
+
+    png_base64: bytes
+    text: str
+    max_tokens: int | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Reply:
+    text: str
+    ending: Literal["stop", "length", "loop"]
+    confidence: float | None = None
+    tokens: int = 0
+    # For each piece of the stream: where it ends in `text`, its tokens' summed probability, their count.
+    pieces: list[tuple[int, float, int]] = field(default_factory=list)
+
+    def confidence_of(self, start: int, end: int) -> float | None:
+        """The mean probability of the tokens in the pieces that overlap this part of the text."""
+        total, count, piece_start = 0.0, 0, 0
+        for piece_end, probability, tokens in self.pieces:
+            if piece_end > start and piece_start < end:
+                total, count = total + probability, count + tokens
+            piece_start = piece_end
+        return round(total / count, 4) if count else self.confidence
+
+
+@dataclass
+class Ask:
+    """Requests to make. `step` and `memo` come back to the family with the replies."""
+
+    step: str
+    prompts: list[Prompt]
+    memo: Any = None
+
+
+@dataclass
+class Answer:
+    """Blocks in reading order, each with its place in fractions of the upright page."""
+
+    blocks: list[tuple[Block, Rect | None]]
+    is_whole: bool = True
+
+
+@dataclass
+class View:
+    """What a family sees of a page. `image` gives it upright, and decodes it anew after the first step."""
+
+    image: Callable[[], PageImage]
+    has_ink: Callable[[Rect], bool]
+    is_one_region: bool
+    wants_math: bool
+
+
+class Family(ABC):
+    """Its methods but `check_installed` and `launch_flags` run in workers, and keep no state."""
+
+    name: FamilyName
+    default_model: str
+
+    def check_installed(self) -> None:  # noqa: B027 - most need nothing
+        """Raises if a package that it needs is missing."""
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Does slow imports ahead of the first page."""
+
+    @abstractmethod
+    def launch_flags(self, gpu_gigabytes: float) -> list[str]: ...
+
+    @abstractmethod
+    def begin(self, view: View) -> Ask: ...
+
+    @abstractmethod
+    def resume(self, view: View, asked: Ask, replies: list[Reply]) -> Ask | Answer: ...
+
+
+def png_base64(pixels: Pixels) -> bytes:
+    """OpenCV's defaults favour speed: several times quicker than Pillow's, and as lossless."""
+    bgr = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return base64.b64encode(cv2.imencode(".png", bgr)[1].data)

@@ -1,0 +1,183 @@
+"""The replicas together: which gets a request, what is retried, and which are healthy."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+
+from ocrmill.ocr.engines.vllm.family import Prompt, Reply
+from ocrmill.ocr.engines.vllm.replica import Replica, ServedModel, Unreachable, is_about_context
+from ocrmill.ocr.engines.vllm.stream import Refusal
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+
+_ATTEMPTS = 5
+_MAX_BACKOFF_SECONDS = 10
+_MEASURE_SECONDS = 0.25
+_MAX_FAILURES_IN_A_ROW = 5  # so many pages are not all bad: the server is
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FleetConfig:
+    urls: tuple[str, ...] = ()
+    api_key: str | None = field(default=None, repr=False)
+    model: str | None = None
+    max_in_flight: int | None = None
+    stall_seconds: float = 300
+    probe_seconds: float = 1.0
+    backoff_seconds: float = 0.25
+
+
+class Fleet:
+    def __init__(
+        self, config: FleetConfig, accept: Callable[[ServedModel], None], on_change: Callable[[], None],
+        is_pressed: Callable[[], bool],
+    ) -> None:  # fmt: skip
+        """`accept` raises for a model that cannot be used. `on_change` hears of new limits and health."""
+        self._config, self._accept, self._on_change, self._is_pressed = config, accept, on_change, is_pressed
+        self._session = aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {config.api_key}"} if config.api_key else {},
+            # Below uvicorn's 5 s, so that a request never meets a connection as vLLM closes it.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=3),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
+        )
+        self.replicas = [Replica(url, self._session, config.max_in_flight) for url in config.urls]
+        self._seat_waiters: dict[asyncio.Future[None], bool] = {}
+        self._watchers: list[asyncio.Task[None]] = []
+        self._failures_in_a_row = 0
+
+    async def start(self) -> None:
+        """A server that is down may come up later. One that is up and wrong is a mistake in the settings."""
+        for error in await asyncio.gather(*map(self._probe, self.replicas)):
+            if isinstance(error, OcrmillError):
+                raise error
+        watches = (self._watch_health, self._watch_load)
+        self._watchers = [asyncio.create_task(watch(replica)) for replica in self.replicas for watch in watches]
+
+    async def close(self) -> None:
+        for watcher in self._watchers:
+            watcher.cancel()
+        await asyncio.gather(*self._watchers, return_exceptions=True)
+        await self._session.close()
+
+    @property
+    def healthy(self) -> list[Replica]:
+        return [replica for replica in self.replicas if replica.trouble is None]
+
+    @property
+    def trouble(self) -> str | None:
+        return None if self.healthy else " ".join(replica.trouble or "" for replica in self.replicas)
+
+    async def generate(self, prompt: Prompt, fields: dict[str, Any], bulk: bool, patience: int) -> Reply:
+        failed_on: set[Replica] = set()
+        for attempt in range(_ATTEMPTS):
+            refusal = None
+            async with self._seat(bulk, failed_on) as replica:
+                try:
+                    if replica:
+                        reply = await replica.generate(prompt, fields, bulk, patience)
+                        self._failures_in_a_row = 0
+                        return reply
+                except Unreachable as error:
+                    assert replica
+                    self._set_trouble(replica, str(error))
+                except Refusal as raised:
+                    assert replica
+                    refusal = _retryable(raised)
+                    failed_on.add(replica)
+                    replica.is_suspect |= refusal.status != 429
+            if attempt < _ATTEMPTS - 1 and not set(self.healthy) - failed_on:
+                backoff = self._config.backoff_seconds * 2**attempt * random.uniform(0.8, 1.2)
+                await asyncio.sleep(min(max(backoff, refusal.retry_after if refusal else 0), _MAX_BACKOFF_SECONDS))
+        raise await self._whose_fault(replica, refusal)
+
+    async def _whose_fault(self, replica: Replica | None, refusal: Refusal | None) -> OcrmillError:
+        if replica is None or refusal is None or await self._probe(replica):
+            return EngineUnavailable.because(self.trouble or "vLLM keeps dropping out. See its log.")
+        self._failures_in_a_row += 1
+        message = f"vLLM at {replica.name} failed {_ATTEMPTS} times ({refusal}). See its log."
+        if refusal.status in (429, 503) or self._failures_in_a_row > _MAX_FAILURES_IN_A_ROW:
+            return EngineUnavailable.because(message)
+        return OcrmillError("engine_error", message)
+
+    @asynccontextmanager
+    async def _seat(self, bulk: bool, failed_on: set[Replica]) -> AsyncIterator[Replica | None]:
+        """On the least loaded healthy replica, or None if there is no healthy one."""
+        while self.healthy and not (free := [r for r in self.healthy if r.seats_taken < r.limit.value]):
+            waiter: asyncio.Future[None] = asyncio.Future()
+            self._seat_waiters[waiter] = bulk
+            await waiter
+        if not self.healthy:
+            yield None
+            return
+        replica = min(free, key=lambda r: (r in failed_on, r.seats_taken / r.limit.value))
+        replica.seats_taken += 1
+        try:
+            yield replica
+        finally:
+            replica.seats_taken -= 1
+            self._wake_seat_waiters()
+
+    def _wake_seat_waiters(self) -> None:
+        waiters, self._seat_waiters = self._seat_waiters, {}
+        for waiter in sorted(waiters, key=waiters.__getitem__):  # interactive first
+            if not waiter.done():
+                waiter.set_result(None)
+
+    async def _probe(self, replica: Replica) -> Exception | None:
+        try:
+            await replica.probe(self._config.model, self._accept)
+        except (Unreachable, OcrmillError) as error:
+            self._set_trouble(replica, str(error))
+            return error
+        self._set_trouble(replica, None)
+        return None
+
+    def _set_trouble(self, replica: Replica, trouble: str | None) -> None:
+        if trouble != replica.trouble and self._watchers:
+            log.warning("%s", trouble or f"vLLM at {replica.name} is ready.")
+        replica.trouble = trouble
+        self._wake_seat_waiters()
+        self._on_change()
+
+    async def _watch_health(self, replica: Replica) -> None:
+        while True:
+            await asyncio.sleep(self._config.probe_seconds)
+            await self._probe(replica)
+
+    async def _watch_load(self, replica: Replica) -> None:
+        while True:
+            await asyncio.sleep(min(_MEASURE_SECONDS, self._config.probe_seconds))
+            if not replica.seats_taken:
+                replica.gauges = dict.fromkeys(replica.gauges, 0)
+            elif time.monotonic() - replica.heard_at > self._config.stall_seconds:
+                self._give_up_on(replica)
+            else:
+                await replica.measure_load(self._is_pressed())
+                self._wake_seat_waiters()
+                self._on_change()
+
+    def _give_up_on(self, replica: Replica) -> None:
+        silent_seconds = self._config.stall_seconds
+        replica.is_suspect = True
+        self._set_trouble(
+            replica, f"vLLM at {replica.name} has generated nothing for {silent_seconds:g} s. See its log."
+        )
+        replica.abort_requests()
+
+
+def _retryable(refusal: Refusal) -> Refusal:
+    """Raises if it is the request that is wrong, for no retry would mend that."""
+    if is_about_context(refusal):
+        message = f"The page does not fit vLLM's context. Start it with a larger --max-model-len. It said: {refusal}"
+        raise OcrmillError("context_too_short", message)
+    if refusal.status in (400, 413, 422):
+        raise OcrmillError("engine_error", f"vLLM refused the page ({refusal}).")
+    return refusal

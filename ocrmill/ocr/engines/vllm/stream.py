@@ -1,0 +1,126 @@
+"""Reads vLLM's streamed answer, and notices when the model has fallen into a loop."""
+
+import math
+import re
+from collections.abc import Callable
+
+import aiohttp
+from pydantic_core import from_json
+
+from ocrmill.ocr.engines.vllm.family import Reply
+
+_MAX_CHARACTERS = 400_000  # far beyond any context, so only a broken server sends more
+_CHECK_EVERY = 400
+_ANCHOR = 48
+# A looping model often keeps moving its boxes down the page while it repeats the text.
+_COORDINATES = re.compile(r'<loc_\d+>| data-bbox="[^"]*"')
+_MARKUP = re.compile(r"<[^<>]*>")
+
+
+class Refusal(Exception):
+    """The server answered with an error, in its status or in the stream."""
+
+    def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
+        super().__init__(f"{status}: {message}" if status else message)
+        self.status, self.message, self.retry_after = status, message, retry_after
+
+
+async def refusal_from(response: aiohttp.ClientResponse) -> Refusal:
+    body = await response.content.read(4096)
+    try:
+        parsed = from_json(body)
+        message = str(parsed.get("error", parsed)["message"])
+    except (ValueError, AttributeError, KeyError, TypeError):
+        message = body.decode(errors="replace")
+    retry_after = response.headers.get("Retry-After", "")
+    return Refusal(response.status, " ".join(message.split())[:300], int(retry_after) if retry_after.isdecimal() else 0)
+
+
+async def read_reply(response: aiohttp.ClientResponse, patience: int, on_output: Callable[[], None]) -> Reply:
+    """Returning early closes the connection, which is what makes vLLM stop."""
+    reply = _Assembly()
+    if response.content_type == "application/json":  # a proxy that gathers the stream
+        reply.add(await response.read())
+    else:
+        pending, checked = b"", 0
+        async for data in response.content.iter_any():
+            *lines, pending = (pending + data).split(b"\n")
+            for line in lines:
+                if line.startswith(b"data:") and line[5:].strip() != b"[DONE]":
+                    reply.add(line[5:])
+            if reply.length:
+                on_output()
+            if reply.finish is None and reply.length - checked > _CHECK_EVERY:
+                checked = reply.length
+                if checked > _MAX_CHARACTERS or is_looping("".join(reply.parts), patience):
+                    reply.finish = "repetition"
+                    break
+    return reply.finished()
+
+
+class _Assembly:
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self.length = 0
+        self.finish: str | None = None
+        self._pieces: list[tuple[int, float, int]] = []
+        self._tokens = 0
+
+    def add(self, chunk_json: bytes) -> None:
+        try:
+            chunk = from_json(chunk_json)
+            if error := chunk.get("error"):
+                raise Refusal(int(error.get("code") or 500), str(error.get("message"))[:300])
+            self._tokens = int((chunk.get("usage") or {}).get("completion_tokens") or self._tokens)
+            for choice in chunk["choices"][:1]:
+                text = (choice.get("delta") or choice.get("message") or {}).get("content") or ""
+                self.parts.append(text + "")  # only text adds to text
+                self.length += len(text)
+                self.finish = choice.get("finish_reason") or self.finish
+                if tokens := (choice.get("logprobs") or {}).get("content"):
+                    total = sum([math.exp(min(token["logprob"], 0)) for token in tokens])
+                    self._pieces.append((self.length, total, len(tokens)))
+        except (ValueError, AttributeError, KeyError, TypeError) as error:
+            raise Refusal(502, "its answer is not a chat completion") from error
+
+    def finished(self) -> Reply:
+        if self.finish not in ("stop", "length", "repetition"):
+            raise Refusal(502, "its answer broke off")
+        text, count = "".join(self.parts), sum(tokens for *_, tokens in self._pieces)
+        confidence = round(sum(total for _, total, _ in self._pieces) / count, 4) if count else None
+        reply = Reply(
+            text, "stop" if self.finish == "stop" else "length", confidence, self._tokens or count, self._pieces
+        )
+        if self.finish == "repetition" or (self.finish == "length" and is_looping(text, 0.3)):
+            period, span = _repeated_tail(text)
+            reply.text, reply.ending = text[: len(text) - span + period], "loop"
+        return reply
+
+
+def is_looping(text: str, patience: float) -> bool:
+    """Dot leaders and empty table rows repeat too, so a pattern without words must run far longer."""
+    tail = _COORDINATES.sub("", text[-round(16_000 * max(patience, 1)) :])
+    period, span = _repeated_tail(tail)
+    if not period:
+        return False
+    has_words = any(
+        char.isalnum() for char in _MARKUP.sub("", re.sub(r"^[^<]*>|<[^>]*$", "", tail[-3 * period - 24 :]))
+    )
+    return span >= patience * (max(1200, 10 * period) if has_words else 8000) and span >= 4 * period
+
+
+def _repeated_tail(text: str) -> tuple[int, int]:
+    """The length of the pattern in which the text ends, and how far back it repeats."""
+    best = 0, 0
+    earlier = len(text) - _ANCHOR
+    for _ in range(12):  # the last characters may also recur inside the pattern
+        earlier = text.rfind(text[-_ANCHOR:], 0, max(0, earlier + _ANCHOR - 1))
+        if earlier < 0:
+            break
+        period = len(text) - _ANCHOR - earlier
+        pattern, span = text[-period:], period
+        while text.endswith(pattern, 0, len(text) - span):
+            span += period
+        if span > period and span > best[1]:
+            best = period, span
+    return best

@@ -1,0 +1,195 @@
+"""Surya 2. Its prompts, scaling, parsers and labels come from the surya-ocr package.
+
+Its predictors are not used: they block, and hold a decoded page for as long as its request runs.
+The package imports torch, so it is only imported inside the methods that run in workers.
+"""
+
+import json
+import logging
+import math
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Literal
+
+import numpy as np
+from PIL import Image
+
+from ocrmill.ocr.engines.vllm.family import WHOLE_PAGE, Answer, Ask, Family, Prompt, Reply, View, png_base64
+from ocrmill.ocr.engines.vllm.surya_html import block_from_html
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.geometry import Rect
+from ocrmill.ocr.reading.pixels import Pixels, resize
+from ocrmill.ocr.results import Block, Label
+
+SuryaMode = Literal["page", "layout"]
+
+_LABELS: dict[str, Label] = {
+    "Caption": "caption", "Footnote": "footnote", "Equation": "formula", "ListGroup": "list_item",
+    "PageHeader": "page_header", "PageFooter": "page_footer", "SectionHeader": "heading", "Table": "table",
+    "Code": "code", "Picture": "figure", "Figure": "figure", "Diagram": "figure",
+}  # fmt: skip
+_LOWRES_PIXELS = 860_000  # a letter page at 96 dpi
+_CROP_MARGIN = 4
+
+
+@dataclass
+class _Region:
+    label: str  # Surya's own
+    rect: Rect
+    html: str = ""
+    token_estimate: int = 0
+    confidence: float | None = None
+
+
+@dataclass(frozen=True)
+class Surya(Family):
+    name = "surya"
+    default_model = "datalab-to/surya-ocr-2"
+
+    mode: SuryaMode = "page"
+
+    def check_installed(self) -> None:
+        if find_spec("surya") is None:
+            raise OcrmillError(
+                "bad_settings",
+                "A Surya model needs the `surya` extra. In the ocrmill folder, run: pip install '.[surya]' "
+                "(for scripts/run: scripts/install-surya).",
+            )
+
+    def warm_up(self) -> None:
+        import_module("surya.recognition")
+        logging.getLogger("surya").disabled = True  # its warnings quote the model's output
+
+    def launch_flags(self, gpu_gigabytes: float) -> list[str]:
+        """Those that Surya's own launcher uses, which scales them from a 24 GB card."""
+        ratio = gpu_gigabytes / 24
+        return [
+            *("--max-model-len", "18000", "--gpu-memory-utilization", "0.85", "--enable-prefix-caching"),
+            *("--max-num-seqs", str(max(8, int(32 * ratio) // 8 * 8))),
+            *("--max-num-batched-tokens", str(max(1024, 2 ** int(math.log2(8192 * ratio))))),
+            *("--mm-processor-kwargs", json.dumps({"min_pixels": 3136, "max_pixels": 6291456})),
+            *("--speculative-config", json.dumps({"method": "mtp", "num_speculative_tokens": 2})),
+        ]
+
+    def begin(self, view: View) -> Ask:
+        from surya.settings import settings
+
+        if view.is_one_region:
+            prompt = _prompt(view.image().highres, "block", settings.SURYA_MAX_TOKENS_BLOCK_CEILING)
+            return Ask("blocks", [prompt], [_Region("Text", WHOLE_PAGE)])
+        if self.mode == "layout":
+            return _ask_layout(view)
+        return Ask("page", [_prompt(view.image().highres, "high_accuracy_bbox", settings.SURYA_MAX_TOKENS_FULL_PAGE)])
+
+    def resume(self, view: View, asked: Ask, replies: list[Reply]) -> Ask | Answer:
+        if asked.step == "page":
+            return _after_page(view, replies[0])
+        if asked.step == "layout":
+            return _after_layout(view, replies[0], asked.memo)
+        return _after_blocks(view, replies, asked.memo)
+
+
+def _after_page(view: View, reply: Reply) -> Ask | Answer:
+    from surya.inference.parsers import parse_full_page_html
+
+    regions = [_region(part, html=part.html, confidence=reply.confidence) for part in parse_full_page_html(reply.text)]
+    answer = Answer(_blocks(view, _on_ink(view, regions)), is_whole=reply.ending == "stop")
+    return answer if answer.blocks and reply.ending != "loop" else _ask_layout(view, partial=answer)
+
+
+def _ask_layout(view: View, partial: Answer | None = None) -> Ask:
+    """`partial` is what reading the whole page gave, kept in case this gives nothing."""
+    from surya.inference.prompts import LAYOUT_JSON_SCHEMA
+    from surya.settings import settings
+
+    image = view.image()
+    lowres = image.lowres
+    if lowres is None:
+        height, width = image.highres.shape[:2]
+        scale = min(1, math.sqrt(_LOWRES_PIXELS / (width * height)))
+        lowres = resize(image.highres, width * scale, height * scale)
+    prompt = _prompt(lowres, "layout", settings.SURYA_MAX_TOKENS_LAYOUT)
+    if settings.SURYA_GUIDED_LAYOUT:
+        schema = {"name": "structured_output", "schema": LAYOUT_JSON_SCHEMA, "strict": True}
+        prompt.fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return Ask("layout", [prompt], partial)
+
+
+def _after_layout(view: View, reply: Reply, partial: Answer | None) -> Ask | Answer:
+    from surya.inference.parsers import parse_layout
+    from surya.inference.util import image_token_budget
+    from surya.settings import settings
+
+    try:
+        regions = _on_ink(view, [_region(part, token_estimate=part.count) for part in parse_layout(reply.text)])
+    except (ValueError, TypeError, AttributeError, OverflowError):
+        regions = []
+    if not regions:
+        return partial or Answer([])
+    pixels = view.image().highres
+    prompts = [
+        _prompt(
+            _crop(pixels, region.rect),
+            "block",
+            image_token_budget(region.token_estimate, ceiling=settings.SURYA_MAX_TOKENS_BLOCK_CEILING),
+        )
+        for region in regions
+        if _is_read(region)
+    ]
+    return Ask("blocks", prompts, regions)
+
+
+def _after_blocks(view: View, replies: list[Reply], regions: list[_Region]) -> Answer:
+    from surya.inference.parsers import clean_block_html
+
+    for region, reply in zip(filter(_is_read, regions), replies, strict=True):
+        region.html, region.confidence = clean_block_html(reply.text), reply.confidence
+    return Answer(_blocks(view, regions), is_whole=all(r.ending == "stop" and r.text.strip() for r in replies))
+
+
+def _prompt(pixels: Pixels, kind: str, max_tokens: int) -> Prompt:
+    from surya.inference.prompts import PROMPT_MAPPING
+    from surya.inference.util import scale_to_fit
+
+    scaled = np.asarray(scale_to_fit(Image.fromarray(pixels)))
+    return Prompt(png_base64(scaled), PROMPT_MAPPING[kind], max_tokens, {"temperature": 0.0, "top_p": 0.1})
+
+
+def _region(parsed: Any, **fields: Any) -> _Region:
+    from surya.layout.label import LAYOUT_PRED_RELABEL
+    from surya.settings import settings
+
+    x0, y0, x1, y1 = (np.nan_to_num(parsed.bbox) / settings.BBOX_SCALE).clip(0, 1).tolist()
+    rect = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+    return _Region(LAYOUT_PRED_RELABEL.get(parsed.label, parsed.label), rect, **fields)
+
+
+def _on_ink(view: View, regions: list[_Region]) -> list[_Region]:
+    """The model sometimes invents a paragraph over bare paper."""
+    from surya.layout.label import TEXT_LABELS
+
+    return [region for region in regions if region.label not in TEXT_LABELS or view.has_ink(region.rect)]
+
+
+def _is_read(region: _Region) -> bool:
+    from surya.recognition import SKIP_CANON_LABELS
+
+    return region.label not in SKIP_CANON_LABELS
+
+
+def _blocks(view: View, regions: list[_Region]) -> list[tuple[Block, Rect | None]]:
+    blocks: list[tuple[Block, Rect | None]] = []
+    for region in regions:
+        html = region.html if _is_read(region) else ""
+        block = block_from_html(html, _LABELS.get(region.label, "text"), region.confidence, view.wants_math)
+        if block.text or block.label == "figure":
+            blocks.append((block, region.rect))
+    return blocks
+
+
+def _crop(pixels: Pixels, rect: Rect) -> Pixels:
+    height, width = pixels.shape[:2]
+    left, top, right, bottom = (int(edge * side) for edge, side in zip(rect, (width, height) * 2, strict=True))
+    rows = slice(max(0, top - _CROP_MARGIN), bottom + _CROP_MARGIN)
+    return pixels[rows, max(0, left - _CROP_MARGIN) : right + _CROP_MARGIN]

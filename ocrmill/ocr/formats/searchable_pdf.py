@@ -1,0 +1,134 @@
+"""A searchable PDF: the original pages, with invisible text where they had none."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import BinaryIO
+
+import numpy as np
+import pikepdf
+from pikepdf import Dictionary, Name
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.formats.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFont
+from ocrmill.ocr.formats.picture_pages import add_picture_page
+from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
+from ocrmill.ocr.geometry import Rect
+from ocrmill.ocr.reading.pdf_damage import opened_with_pikepdf
+from ocrmill.ocr.reading.pdf_words import UntrustedLayer, read_words
+from ocrmill.ocr.reading.pdfs import opened_page, opened_pdf
+from ocrmill.ocr.reading.sniff import file_type
+from ocrmill.ocr.results import Page, Word
+from ocrmill.ocr.tasks import Limits, PageTask, Source
+
+_FONT = Name("/OcrmillInvisible")
+_SHOW_TEXT = ("Tj", "TJ", "'", '"')
+
+
+def write_pdf(pages: Iterable[Page], source: Source, limits: Limits, out: BinaryIO) -> None:
+    is_pdf = file_type(source.path) == "PDF"
+    if is_pdf:
+        with opened_pdf(source):  # for its messages on passwords and damage
+            pass
+    try:
+        with opened_with_pikepdf(source, inherit=True) if is_pdf else pikepdf.new() as pdf:
+            font = InvisibleFont(pdf)
+            for page in pages:
+                if not is_pdf:
+                    sheet = add_picture_page(pdf, PageTask(source, page.number, limits=limits))
+                    _add_text(sheet, page, font, tuple(map(float, sheet.mediabox)), 0, [])
+                elif page.text and page.engine != "text_layer":
+                    _remove_invisible_text(pdf, pdf.pages[page.number - 1].obj)
+                    _add_text(pdf.pages[page.number - 1], page, font, *_as_shown(source, page))
+            font.finish()
+            pdf.save(out, encryption=pdf.is_encrypted or None)
+    except (pikepdf.PdfError, IndexError) as error:
+        message = "The PDF is too damaged to add text to. Repair it with qpdf, or choose another format."
+        raise OcrmillError("unreadable", message) from error
+
+
+def _as_shown(source: Source, page: Page) -> tuple[tuple[float, ...], int, list[Rect]]:
+    """The visible box, the quarter turns, and where the page has good text of its own already."""
+    with opened_page(source, page.number) as sheet, closing(sheet.get_textpage()) as text:
+        try:
+            own = [word.rect for word in read_words(sheet, text, (page.width, page.height))]
+        except UntrustedLayer:
+            own = []
+        return sheet.get_bbox(), sheet.get_rotation() // 90, own
+
+
+def _add_text(
+    sheet: pikepdf.Page, page: Page, font: InvisibleFont, box: tuple[float, ...], turns: int, own: list[Rect]
+) -> None:
+    left, bottom, right, top = box
+    own_rects = np.array(own).reshape(-1, 4)
+
+    def on_sheet(part: Word) -> np.ndarray:
+        x, y = (np.array(part.polygon) / (page.width, page.height)).T
+        for _ in range(turns):
+            x, y = y, 1 - x
+        return np.column_stack([left + x * (right - left), top - y * (top - bottom)])
+
+    def is_new(part: Word) -> bool:
+        x0, y0, x1, y1 = part.bbox or (0, 0, 0, 0)
+        x, y = own_rects[:, ::2].mean(axis=1), own_rects[:, 1::2].mean(axis=1)
+        return bool(part.polygon) and not ((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)).any()
+
+    commands = []
+    for block in page.blocks:
+        for line in placed_lines(block) if block.lines or is_new(block) else []:
+            words = [(word, spaced, on_sheet(word)) for word, spaced in spaced_words(line) if is_new(word)]
+            commands += _line_commands(on_sheet(line), words, font) if words else []
+    if commands:
+        resources = Dictionary(sheet.obj.get("/Resources", Dictionary()))  # copies, as pages may share them
+        resources.Font = Dictionary(resources.get("/Font", Dictionary()))
+        resources.Font[_FONT] = font.object
+        sheet.Resources = resources
+        # Ahead of the page's own content, which may leave any transformation behind.
+        sheet.contents_add("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode(), prepend=True)
+
+
+def _line_commands(
+    outline: np.ndarray, words: list[tuple[Word, bool, np.ndarray]], font: InvisibleFont
+) -> Iterator[str]:
+    """All on one baseline, each word stretched to its box."""
+    angle = math.atan2(*(outline[1] - outline[0])[::-1])
+    if abs(math.remainder(angle, math.pi / 2)) < 0.02:  # extractors break up lines that slope
+        angle = round(angle / (math.pi / 2)) * math.pi / 2
+    along, up = np.array([math.cos(angle), math.sin(angle)]), np.array([-math.sin(angle), math.cos(angle)])
+    size = max(1.0, float(np.median([math.dist(quad[0], quad[3]) for *_, quad in words])))
+    baseline = outline.mean(axis=0) + (DESCENT - 0.5) * size * up
+    yield f"{_FONT} {size:.2f} Tf"
+    for word, spaced, quad in words:
+        x, y = baseline + ((quad[3] - baseline) @ along) * along
+        stretch = 100 * max(0.5, math.dist(quad[0], quad[1])) / (len(word.text) * GLYPH_WIDTH * size)
+        matrix = f"{along[0]:.4f} {along[1]:.4f} {up[0]:.4f} {up[1]:.4f} {x:.2f} {y:.2f} Tm"
+        space = f" 10 Tz {font.encode(' ')} Tj" if spaced else ""
+        yield f"{matrix} {stretch:.1f} Tz {font.encode(word.text)} Tj{space}"
+
+
+def _remove_invisible_text(pdf: pikepdf.Pdf, owner: pikepdf.Object, depth: int = 0) -> None:
+    """An earlier OCR layer, which would otherwise be found beside ours."""
+    kept, modes = [], [0]
+    instructions = pikepdf.parse_content_stream(owner)
+    for instruction in instructions:
+        operator = str(instruction.operator)
+        if operator == "q":
+            modes.append(modes[-1])
+        elif operator == "Q" and len(modes) > 1:
+            modes.pop()
+        elif operator == "Tr" and instruction.operands:
+            modes[-1] = 3 if instruction.operands[0] == 3 else 0
+        if not (modes[-1] == 3 and operator in _SHOW_TEXT):
+            kept.append(instruction)
+    if len(kept) < len(instructions):
+        content = pikepdf.unparse_content_stream(kept)
+        if isinstance(owner, pikepdf.Stream):
+            owner.write(content)
+        else:
+            owner.Contents = pdf.make_stream(content)
+    if depth == 0:
+        drawn = {str(i.operands[0]) for i in kept if str(i.operator) == "Do" and i.operands}
+        for name, form in owner.get("/Resources", Dictionary()).get("/XObject", Dictionary()).items():
+            if name in drawn and isinstance(form, pikepdf.Stream) and form.get("/Subtype") == "/Form":
+                _remove_invisible_text(pdf, form, depth + 1)

@@ -1,0 +1,120 @@
+"""What can be told of a page without a model: whether it is blank, its type size, its rows of glyphs."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrmill.ocr.geometry import quad_of_rect
+from ocrmill.ocr.reading.pixels import Pixels, Points, as_pixels, resize, to_grey
+
+_MAX_PIXELS = 3_000_000
+_PAPER_CELL = 8
+
+
+@dataclass
+class Ink:
+    """The marks on a page, measured on a copy that is `scale` times its size."""
+
+    mask: Pixels
+    scale: float
+    marks: NDArray[np.int32]  # left, top, width, height and area of each connected mark
+
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Ink":
+        grey, scale = to_grey(pixels), 1.0
+        while grey.size > _MAX_PIXELS and min(grey.shape) > 400:
+            grey, scale = resize(grey, grey.shape[1] // 2, grey.shape[0] // 2), scale / 2
+        mask = _ink_mask(grey)
+        stats = cv2.connectedComponentsWithStats(mask, connectivity=8)[2]
+        return cls(mask, scale, np.asarray(stats[1:], dtype=np.int32))
+
+    @property
+    def glyphs(self) -> NDArray[np.int32]:
+        """The marks that could be letters: not specks, rules or pictures."""
+        short, long = self.marks[:, 2:4].min(axis=1), self.marks[:, 2:4].max(axis=1)
+        is_solid = self.marks[:, 4] > 0.7 * short * long
+        is_speck = (long < 4) | (is_solid & (long < 2 * short))
+        return np.asarray(self.marks[~is_speck & (long < 12 * short) & (long < 0.6 * max(self.mask.shape))])
+
+    @property
+    def glyph_size(self) -> float | None:
+        """The size of a small letter of the body text, in the page's own pixels."""
+        glyphs = self.glyphs
+        if len(glyphs) < 10:
+            return None
+        sizes = np.sort(glyphs[:, 2:4].max(axis=1))
+        # Weighted by size, or the many dots of a halftone outvote the text.
+        return float(sizes[np.searchsorted(np.cumsum(sizes), 0.35 * sizes.sum())]) / self.scale
+
+    @property
+    def is_blank(self) -> bool:
+        """No mark but dust and a scanner's dark edges. When in doubt, the page is not blank."""
+        height, width = self.mask.shape
+        left, top, across, down, area = self.marks.T
+        if min(height, width) < 200:  # a crop, where the text is small and touches the edge
+            return not (area > 2).any()
+        at_edge = (left == 0) | (top == 0) | (left + across == width) | (top + down == height)
+        is_border = at_edge & ((across > width / 2) | (down > height / 2))
+        is_dust = np.maximum(across, down) < max(5, min(height, width) / 200)
+        return bool((is_border | is_dust).all()) and not self.rows()
+
+    def rows(self) -> list[Points]:
+        """Quadrilaterals around runs of glyphs that lie side by side, roughly level, longest first."""
+        glyphs = self.glyphs
+        size_class = np.floor(np.log2(glyphs[:, 3].clip(1)))
+        rows: list[Points] = []
+        taken = np.zeros(len(glyphs), dtype=bool)
+        for level in np.unique(size_class):  # a row mixes short and tall letters, so two classes at a time
+            members = np.flatnonzero(~taken & ((size_class == level) | (size_class == level + 1)))
+            for run in _runs(glyphs[members]):
+                if (quad := _row_quad(glyphs[members[run]])) is not None:
+                    rows.append(quad / np.float32(self.scale))
+                    taken[members[run]] = True
+        return sorted(rows, key=lambda quad: float(quad[0, 0] - quad[1, 0]))
+
+
+def _ink_mask(grey: Pixels) -> Pixels:
+    """Pixels well apart from the paper around them, so that shadows and tints are not ink."""
+    height, width = grey.shape
+    sample = grey[:: max(1, height // 200), :: max(1, width // 200)]
+    if np.median(sample) < sample.mean() - 1 and np.median(sample) < 160:  # light on dark
+        grey = as_pixels(cv2.bitwise_not(grey))
+    coarse = resize(grey, width / _PAPER_CELL, height / _PAPER_CELL)
+    lightest = cv2.blur(cv2.dilate(coarse, np.ones((5, 5), np.uint8)), (3, 3))
+    darkness = cv2.subtract(cv2.resize(lightest, (width, height), interpolation=cv2.INTER_LINEAR), grey)
+    threshold = max(24, 0.35 * cv2.minMaxLoc(darkness)[1])
+    return as_pixels(cv2.threshold(darkness, threshold, 255, cv2.THRESH_BINARY)[1])
+
+
+def _runs(glyphs: NDArray[np.int32]) -> list[NDArray[np.intp]]:
+    """Groups glyphs whose middles touch once they are smeared sideways."""
+    if len(glyphs) < 4:
+        return []
+    cell = max(1.0, float(np.median(glyphs[:, 3])) / 4)
+    left, top, across, down = (glyphs[:, :4] / cell).T
+    x0, x1 = (left - 0.6 * down).clip(0).astype(int), (left + across + 0.6 * down).astype(int)
+    y0, y1 = (top + 0.3 * down).astype(int), (top + 0.7 * down).astype(int)
+    smear = np.zeros((y1.max() + 1, x1.max() + 1), np.uint8)
+    for a, b, c, d in zip(y0.tolist(), y1.tolist(), x0.tolist(), x1.tolist(), strict=True):
+        smear[a : b + 1, c : d + 1] = 1
+    labels = cv2.connectedComponents(smear, connectivity=4)[1][y0, x0]
+    order = np.argsort(labels, kind="stable")
+    return [run for run in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(run) >= 4]
+
+
+def _row_quad(glyphs: NDArray[np.int32]) -> Points | None:
+    corners = np.concatenate([glyphs[:, :2], glyphs[:, :2] + glyphs[:, 2:4]]).astype(np.float32)
+    middles = glyphs[:, :2] + glyphs[:, 2:4] / 2
+    across, down = (middles - middles.mean(axis=0)).T
+    angle = math.atan2(float(across @ down), float(across @ across)) if len(glyphs) > 8 else 0.0
+    axes = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+    along = corners @ axes.T
+    low, high = along.min(axis=0), along.max(axis=0)
+    length, thickness = high - low
+    if length < 2.5 * thickness or thickness > 2.4 * np.median(glyphs[:, 3]):
+        return None
+    centre = (low + high) / 2 @ axes
+    return quad_of_rect(centre, length + 0.5 * thickness, 1.35 * thickness, angle)

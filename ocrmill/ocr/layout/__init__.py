@@ -1,0 +1,1 @@
+"""Turns loose lines into labelled blocks in reading order."""

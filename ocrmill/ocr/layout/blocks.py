@@ -1,0 +1,68 @@
+"""From loose lines to a page's blocks."""
+
+from collections.abc import Iterator
+
+from ocrmill.ocr.geometry import Frame, corners
+from ocrmill.ocr.layout.columns import into_columns
+from ocrmill.ocr.layout.lines import Row, TextLine, enclosing, into_rows, joined, usual_size
+from ocrmill.ocr.layout.paragraphs import into_paragraphs, label_of, split_margins
+from ocrmill.ocr.layout.tables import split_at_tables, table_text
+from ocrmill.ocr.reading.pixels import Points
+from ocrmill.ocr.results import Block, Cell, Label, Line, Word, mean_confidence
+
+_Draft = tuple[Label, list[TextLine], list[Cell]]
+
+
+def lay_out(lines: list[TextLine], frame: Frame) -> list[Block]:
+    return _placed(list(_drafts(lines, frame)) if lines else [], frame)
+
+
+def one_block(lines: list[TextLine], frame: Frame) -> list[Block]:
+    """For an image that is already one region."""
+    blocks = _placed([("text", [joined(row) for row in into_rows(lines)], [])] if lines else [], frame)
+    frame.place([(block, corners((0, 0, *frame.upright_size))) for block in blocks])
+    return blocks
+
+
+def _drafts(lines: list[TextLine], frame: Frame) -> Iterator[_Draft]:
+    level = [line for line in lines if not line.sideways]
+    header, body, footer = split_margins(level, frame.upright_size[1])
+    body_size = usual_size(body)
+    for row in into_rows(header):
+        yield "page_header", [joined(row)], []
+    for column in into_columns(body):
+        for rows, cells in split_at_tables(into_rows(column)):
+            yield from _column_drafts(rows, cells, body_size)
+    yield from (("text", [line], []) for line in lines if line.sideways)
+    for row in into_rows(footer):
+        yield "page_footer", [joined(row)], []
+
+
+def _column_drafts(rows: list[Row], cells: list[Cell], body_size: float) -> Iterator[_Draft]:
+    lines = [joined(row) for row in rows]
+    if cells:
+        yield "table", lines, cells
+    else:
+        yield from ((label_of(paragraph, body_size), paragraph, []) for paragraph in into_paragraphs(lines))
+
+
+def _placed(drafts: list[_Draft], frame: Frame) -> list[Block]:
+    outlines: list[tuple[Word, Points]] = []
+    blocks = []
+    for label, text_lines, cells in drafts:
+        lines = [_line(text_line, outlines) for text_line in text_lines]
+        text = table_text(cells) if cells else "\n".join(line.text for line in lines)
+        blocks.append(Block(label=label, text=text, confidence=mean_confidence(lines), lines=lines, cells=cells))
+        outlines.append((blocks[-1], corners(enclosing([line.rect for line in text_lines]))))
+    frame.place(outlines)
+    return blocks
+
+
+def _line(source: TextLine, outlines: list[tuple[Word, Points]]) -> Line:
+    words = [Word(text=word.text, confidence=round(word.confidence, 4)) for word in source.words]
+    quads = [corners(word.rect) if word.quad is None else word.quad for word in source.words]
+    line = Line(text=source.text, confidence=mean_confidence(words), words=words)
+    outline = quads[0].copy()
+    outline[1:3] = quads[-1][1:3]
+    outlines += [*zip(words, quads, strict=True), (line, outline if source.sideways else corners(source.rect))]
+    return line

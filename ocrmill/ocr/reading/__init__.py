@@ -1,0 +1,1 @@
+"""Turns files into page pixels. All but `sniff` runs native decoders, so only workers call it."""

@@ -1,0 +1,77 @@
+"""The two things asked of any file: its outline, and one page's pixels."""
+
+import math
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.reading.images import load_image, outline_image, set_up_pillow, shown_size
+from ocrmill.ocr.reading.pdfs import opened_page, opened_pdf, render_page
+from ocrmill.ocr.reading.pixels import PageImage
+from ocrmill.ocr.reading.sniff import file_type
+from ocrmill.ocr.tasks import Limits, Outline, PageTask, Source
+from ocrmill.timing.stages import stage
+
+
+def warm_up() -> None:
+    set_up_pillow()
+
+
+def outline_file(source: Source, limits: Limits) -> Outline:
+    """Checks the type and the limits from the headers alone."""
+    kind = file_type(source.path)
+    if source.path.stat().st_size > limits.file_bytes:
+        message = f"The file is over {limits.file_bytes / 2**20:g} MB. Split it, or raise --max-file-mb."
+        raise OcrmillError("file_too_large", message)
+    if kind == "PDF":
+        with opened_pdf(source) as document:
+            outline = Outline(len(document), None)
+    else:
+        outline = outline_image(source.path, kind, limits)
+    if outline.page_count > limits.pages:
+        message = f"The file has more than {limits.pages} pages. Split it, or raise --max-pages."
+        raise OcrmillError("too_many_pages", message)
+    if source.highres_path is None:
+        return outline
+
+    twin = outline_file(Source(source.highres_path), limits)
+    if outline.pixels is None or twin.pixels is None or outline.page_count != twin.page_count:
+        message = "A pair must be two images with the same number of pages. Send a PDF alone."
+        raise OcrmillError("pair_mismatch", message)
+    _check_same_shape(shown_size(source.path, kind), shown_size(source.highres_path, file_type(source.highres_path)))
+    return twin
+
+
+def load_page(task: PageTask, at_scan_resolution: bool = True) -> PageImage:
+    source = task.source
+    with stage("render"):
+        kind = file_type(source.path)
+        if kind == "PDF":
+            with opened_page(source, task.number) as page:
+                return render_page(page, at_scan_resolution)
+        image = load_image(source.path, kind, task.number, task.limits)
+        if source.highres_path is None:
+            return image
+        twin = load_image(source.highres_path, file_type(source.highres_path), task.number, task.limits)
+        _check_same_shape((image.width, image.height), (twin.width, twin.height))
+        low, high = sorted((image, twin), key=lambda half: half.width)  # in case they were swapped
+        high.lowres = low.highres
+        return high
+
+
+def check_blank_page(task: PageTask) -> None:
+    """Raises if the page only looks blank because it is damaged."""
+    if file_type(task.source.path) == "PDF":
+        from ocrmill.ocr.reading.pdf_damage import check_page_is_whole  # pikepdf is slow to import
+
+        check_page_is_whole(task.source, task.number)
+
+
+def _check_same_shape(one: tuple[int, int], other: tuple[int, int]) -> None:
+    small, large = sorted((one, other), key=math.prod)
+    long_side = int(large[1] > large[0])
+    expected_short_side = large[1 - long_side] * small[long_side] / large[long_side]
+    if not math.isclose(small[1 - long_side], expected_short_side, rel_tol=0.02, abs_tol=1.5):
+        raise OcrmillError(
+            "pair_mismatch",
+            f"The two images differ in shape ({one[0]} x {one[1]} and {other[0]} x {other[1]}). "
+            "Send the same page at two resolutions, or one image alone.",
+        )

@@ -1,0 +1,210 @@
+"""Decodes image files into 8-bit grey or RGB, as a viewer would show them."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.reading.pixels import (
+    MAX_WORKING_PIXELS,
+    PageImage,
+    Pixels,
+    as_pixels,
+    resize,
+    without_unused_colour,
+)
+from ocrmill.ocr.results import Notice
+from ocrmill.ocr.tasks import Limits, Outline
+
+_PAGED_TYPES = ("TIFF", "HEIF")
+_ANIMATED_TYPES = ("GIF", "PNG", "WEBP", "AVIF")
+_STRIP_ROWS = 512
+# EXIF orientation: whether to mirror, then how many quarter turns anticlockwise.
+_ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
+
+
+def outline_image(path: Path, kind: str, limits: Limits) -> Outline:
+    with _opened(path, kind) as image:
+        pixels = image.width * image.height
+        count = len(_page_frames(path, kind, limits))
+        if count == 1:
+            _check_size(image, limits)
+        return Outline(count, pixels)
+
+
+def shown_size(path: Path, kind: str) -> tuple[int, int]:
+    with _opened(path, kind) as image:
+        width, height = _square_size(image)
+        return (height, width) if _orientation(image)[1] % 2 else (width, height)
+
+
+def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
+    with _opened(path, kind) as image:
+        if kind in _PAGED_TYPES:
+            image.seek(_page_frames(path, kind, limits)[number - 1])
+        _check_size(image, limits)
+        notices = []
+        if kind in _ANIMATED_TYPES and getattr(image, "is_animated", False):
+            message = "Only the first frame of this animation was read. Save the frames as a TIFF or PDF."
+            notices.append(Notice(code="first_frame_only", message=message))
+        (width, height), dpi = _square_size(image), max(_dpi(image))
+        shrink = math.ceil(math.sqrt(image.width * image.height / MAX_WORKING_PIXELS))
+        pixels = _flattened(image, shrink)
+        mirrored, turns = _orientation(image)  # after decoding, for a PNG may hold it at its end
+    if not math.isclose(width / height, pixels.shape[1] / pixels.shape[0], rel_tol=0.01):
+        pixels = resize(pixels, width / shrink, height / shrink)
+    pixels = np.ascontiguousarray(np.rot90(pixels[:, ::-1] if mirrored else pixels, turns))
+    if turns % 2:
+        width, height = height, width
+    return PageImage(without_unused_colour(pixels), width, height, dpi or None, warnings=notices)
+
+
+@cache
+def set_up_pillow() -> None:
+    Image.MAX_IMAGE_PIXELS = None  # our own limit is checked first, and names its setting
+    pi_heif.register_heif_opener()
+    Image.init()
+    if "AVIF" not in Image.OPEN:  # Pillow before 11.3, which the `surya` extra brings
+        with suppress(ImportError):
+            import_module("pillow_avif")
+
+
+@contextmanager
+def _opened(path: Path, kind: str) -> Iterator[Image.Image]:
+    set_up_pillow()
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=[kind]) as image:
+            yield image
+    except OcrmillError:
+        raise
+    except Exception as error:  # decoders raise anything at all on damaged input
+        cause = "bad header" if isinstance(error, Image.UnidentifiedImageError) else str(error)[:120]
+        message = f"The {kind} image is damaged or cut short ({cause}). Save or copy it again."
+        raise OcrmillError("unreadable", message) from error
+
+
+_last_frames: dict[tuple[Path, int, int], list[int]] = {}
+
+
+def _page_frames(path: Path, kind: str, limits: Limits) -> list[int]:
+    """The frames that are pages. The last file's are kept, or a long TIFF is walked once per page."""
+    if kind not in _PAGED_TYPES:
+        return [0]
+    stat = path.stat()
+    key = path, stat.st_size, stat.st_mtime_ns
+    if key not in _last_frames:
+        _last_frames.clear()
+        with _opened(path, kind) as image:
+            _last_frames[key] = _walk_frames(image, limits)
+    return _last_frames[key]
+
+
+def _walk_frames(image: Image.Image, limits: Limits) -> list[int]:
+    frames = [0]
+    first_width = image.width
+    for index in range(1, 2 * limits.pages + 2):
+        try:
+            image.seek(index)
+        except EOFError:
+            break
+        except Exception:
+            return [*frames, index]  # a broken frame is a page that fails, not one that vanishes
+        is_reduced = getattr(image, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & 1
+        if not (is_reduced and image.width < first_width):
+            frames.append(index)
+    return frames
+
+
+def _check_size(image: Image.Image, limits: Limits) -> None:
+    if image.width * image.height > limits.pixels:
+        raise OcrmillError(
+            "too_many_pixels",
+            f"The image is {image.width} x {image.height} pixels, and the limit is "
+            f"{limits.pixels / 1e6:g} megapixels. Scale it down, or raise --max-megapixels.",
+        )
+
+
+def _orientation(image: Image.Image) -> tuple[int, int]:
+    if image.format == "TIFF":  # Pillow applies a TIFF's orientation itself
+        return 0, 0
+    if image.format == "PNG" and "exif" not in image.info:  # asking would decode the whole file
+        return 0, 0
+    try:
+        return _ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0))
+    except Exception:  # damaged metadata does not spoil the picture
+        return 0, 0
+
+
+def _dpi(image: Image.Image) -> tuple[float, float]:
+    """Zeros where the file's resolution is missing or absurd."""
+    with suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
+        across, down = (round(float(value), 1) for value in image.info["dpi"])
+        if 50 <= across <= 4800 and 50 <= down <= 4800:
+            return across, down
+    return 0, 0
+
+
+def _square_size(image: Image.Image) -> tuple[int, int]:
+    """The size with square pixels. A standard fax has half as many rows per inch as columns."""
+    across, down = _dpi(image)
+    if across and 1.2 < max(across, down) / min(across, down) < 4.3:
+        finest = max(across, down)
+        return round(image.width * finest / across), round(image.height * finest / down)
+    return image.size
+
+
+def _flattened(image: Image.Image, shrink: int) -> Pixels:
+    """Converts strip by strip, so that a huge image is never held twice."""
+    if shrink > 1 and image.format == "JPEG2000":  # its decoder needs 16 bytes a pixel
+        setattr(image, "reduce", math.ceil(math.log2(shrink)))  # noqa: B010
+        shrink = 1
+    image.load()
+    if image.mode.startswith(("I", "F")):
+        return _stretched_to_8_bits(image, shrink)
+    mode = "L" if image.mode in ("1", "L") else "RGB"
+    if image.has_transparency_data:
+        mode = "RGBA"
+    if shrink == 1:
+        pixels = np.asarray(image if image.mode == mode else image.convert(mode))
+    else:
+        pixels = np.vstack([strip.convert(mode).reduce(shrink) for strip in _strips(image, shrink)])
+    return _on_contrasting_paper(pixels) if mode == "RGBA" else pixels
+
+
+def _strips(image: Image.Image, shrink: int) -> Iterator[Image.Image]:
+    rows = _STRIP_ROWS * shrink
+    for top in range(0, image.height, rows):
+        yield image.crop((0, top, image.width, min(image.height, top + rows)))
+
+
+def _stretched_to_8_bits(image: Image.Image, shrink: int) -> Pixels:
+    """16-bit and float files seldom fill their range, and Pillow's own conversion clips at 255."""
+    strips = [np.asarray(s.convert("F").reduce(shrink)) for s in _strips(image, shrink)]
+    values = np.nan_to_num(np.vstack(strips), copy=False, posinf=0, neginf=0)
+    darkest, lightest = min(0.0, float(values.min())), float(values.max())
+    values -= darkest
+    return as_pixels(cv2.convertScaleAbs(values, alpha=255 / ((lightest - darkest) or 1)))
+
+
+def _on_contrasting_paper(rgba: Pixels) -> Pixels:
+    """White paper, unless the ink that borders on transparency is itself light."""
+    alpha = np.ascontiguousarray(rgba[..., 3])
+    if alpha.min() == 255:
+        return np.ascontiguousarray(rgba[..., :3])
+    solid = (alpha > alpha.max() // 2).astype(np.uint8)
+    rim = rgba[solid > cv2.erode(solid, np.ones((3, 3), np.uint8))][:, :3]
+    light_share = float((rim.min(axis=1) > 190).mean()) if len(rim) else 0.0
+    paper = 255 if light_share < 0.15 else 0 if light_share > 0.85 else 128
+    page = Image.new("RGB", rgba.shape[1::-1], (paper, paper, paper))
+    layer = Image.fromarray(rgba)
+    page.paste(layer, mask=layer)
+    return np.asarray(page)

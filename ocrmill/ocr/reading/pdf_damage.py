@@ -1,0 +1,65 @@
+"""Finds what PDFium passes over in silence: it draws a broken stream as nothing, which looks blank."""
+
+import io
+import zlib
+
+import pikepdf
+from PIL import Image
+
+from ocrmill.ocr.reading.pdfs import damaged_page
+from ocrmill.ocr.tasks import Source
+
+_INFLATE_CHUNK = 2**16
+
+
+def opened_with_pikepdf(source: Source, inherit: bool = False) -> pikepdf.Pdf:
+    try:
+        return pikepdf.open(source.path, password=source.password or "", inherit_page_attributes=inherit)
+    except pikepdf.PasswordError:
+        return pikepdf.open(source.path, inherit_page_attributes=inherit)
+
+
+def check_page_is_whole(source: Source, number: int) -> None:
+    try:
+        with opened_with_pikepdf(source) as pdf:
+            cause = _damage(pdf.pages[number - 1])
+    except (pikepdf.PdfError, IndexError):
+        cause = "its objects cannot be found"
+    if cause:
+        raise damaged_page(number, cause)
+
+
+def _damage(page: pikepdf.Page) -> str | None:
+    contents = page.obj.get("/Contents")
+    for stream in contents.as_list() if isinstance(contents, pikepdf.Array) else [contents]:
+        if stream is not None and not _decodes(stream):
+            return "its content cannot be decoded"
+    pictures = page.obj.get("/Resources", pikepdf.Dictionary()).get("/XObject", pikepdf.Dictionary())
+    try:
+        drawn = [str(operands[0]) for operands, _ in pikepdf.parse_content_stream(page, "Do") if operands]
+    except (pikepdf.PdfError, TypeError):
+        return "its content cannot be parsed"
+    if any(name in pictures.keys() and not _decodes(pictures[name]) for name in drawn):
+        return "a picture on it cannot be decoded"
+    return None
+
+
+def _decodes(stream: pikepdf.Object) -> bool:
+    if not isinstance(stream, pikepdf.Stream):
+        return False
+    filters = stream.get("/Filter")
+    first = filters[0] if isinstance(filters, pikepdf.Array) and len(filters) else filters
+    try:
+        data = stream.read_raw_bytes()
+        if data and first == "/FlateDecode":
+            inflater = zlib.decompressobj()
+            for start in range(0, len(data), _INFLATE_CHUNK):  # in pieces, as it may be a bomb
+                inflater.decompress(data[start : start + _INFLATE_CHUNK])
+            return inflater.eof
+        if first in ("/DCTDecode", "/JPXDecode"):
+            with Image.open(io.BytesIO(data)) as picture:
+                picture.draft("L", (64, 64))
+                picture.load()
+    except (pikepdf.PdfError, zlib.error, OSError, Image.DecompressionBombError):
+        return False
+    return True

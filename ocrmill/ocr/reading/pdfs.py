@@ -1,0 +1,113 @@
+"""Opens and renders PDF pages with PDFium."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.reading.pixels import PageImage, Pixels, without_unused_colour
+from ocrmill.ocr.tasks import Source
+
+RENDER_DPI = 200
+_MAX_SCAN_DPI = 600
+_MAX_RENDER_PIXELS = 24_000_000
+_MIN_RENDER_PIXELS = 250_000
+_MAX_SIDE = 30_000
+
+
+@contextmanager
+def opened_pdf(source: Source) -> Iterator[pdfium.PdfDocument]:
+    try:
+        document = pdfium.PdfDocument(source.path, password=source.password)
+    except pdfium.PdfiumError as error:
+        if error.err_code != raw.FPDF_ERR_PASSWORD:
+            message = "The PDF is damaged or cut short. Save or copy it again, or repair it with qpdf."
+            raise OcrmillError("unreadable", message) from error
+        document = _opened_without_password(source.path, bool(source.password))
+    with closing(document):
+        yield document
+
+
+def _opened_without_password(path: Path, one_was_given: bool) -> pdfium.PdfDocument:
+    """One password is given for a whole folder, where other files may only restrict editing."""
+    try:
+        return pdfium.PdfDocument(path)
+    except pdfium.PdfiumError as error:
+        cause = ", and the one given is wrong" if one_was_given else ""
+        message = f"The PDF needs a password to open{cause}. Give it as --password or the `password` field."
+        raise OcrmillError("password_required", message) from error
+
+
+@contextmanager
+def opened_page(source: Source, number: int) -> Iterator[pdfium.PdfPage]:
+    with opened_pdf(source) as document:
+        try:
+            document.init_forms()  # or the values of form fields are not drawn
+            with closing(document[number - 1]) as page:
+                yield page
+        except pdfium.PdfiumError as error:
+            raise damaged_page(number, str(error).rstrip(".")) from error
+
+
+def damaged_page(number: int, cause: str) -> OcrmillError:
+    return OcrmillError("unreadable", f"Page {number} of the PDF is damaged ({cause}). Export or scan it again.")
+
+
+def render_scale(page: pdfium.PdfPage, at_scan_resolution: bool) -> float:
+    """Pixels per point: 200 dpi or the scan's own, within bounds for stamps and posters."""
+    width, height = page.get_size()
+    area = max(1.0, width * height)
+    scale = max(RENDER_DPI / 72, math.sqrt(_MIN_RENDER_PIXELS / area))
+    if scan_scale := _scan_scale(page, area):
+        # A scan saved with a wrong dpi makes a tiny or a huge page, and its pixels are the truth.
+        letter_scale = RENDER_DPI / 72 * math.sqrt(612 * 792 / area)
+        ceiling = max(_MAX_SCAN_DPI / 72, letter_scale) if at_scan_resolution else max(scale, letter_scale)
+        scale = min(max(scan_scale, min(scale, letter_scale)), ceiling)
+    return float(min(scale, math.sqrt(_MAX_RENDER_PIXELS / area), _MAX_SIDE / max(width, height, 1)))
+
+
+def _scan_scale(page: pdfium.PdfPage, page_area: float) -> float:
+    """Pixels per point of the finest picture that covers most of the page, or 0."""
+    finest = 0.0
+    for picture in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE], max_depth=3):
+        left, bottom, right, top = bounds_on_page(picture)
+        area = (right - left) * (top - bottom)
+        if area > 0.7 * page_area:
+            finest = max(finest, math.sqrt(math.prod(picture.get_px_size()) / area))
+    return finest
+
+
+def bounds_on_page(drawn: pdfium.PdfObject) -> tuple[float, float, float, float]:
+    """PDFium gives the bounds of an object inside a form in that form's own space."""
+    bounds: tuple[float, float, float, float] = drawn.get_bounds()
+    while drawn := drawn.container:
+        bounds = drawn.get_matrix().on_rect(*bounds)
+    return bounds
+
+
+def pixel_size(page: pdfium.PdfPage, scale: float) -> tuple[int, int]:
+    width, height = page.get_size()
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def render_pixels(page: pdfium.PdfPage, scale: float) -> Pixels:
+    width, height = pixel_size(page, scale)
+    with closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGR)) as bitmap:
+        bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
+        placement = bitmap, page, 0, 0, width, height, 0, raw.FPDF_ANNOT
+        raw.FPDF_RenderPageBitmap(*placement)
+        if page.formenv:
+            raw.FPDF_SetFormFieldHighlightAlpha(page.formenv, 0)
+            raw.FPDF_FFLDraw(page.formenv, *placement)
+        pixels = without_unused_colour(bitmap.to_numpy())
+        return pixels if pixels.ndim == 2 else np.ascontiguousarray(pixels[..., ::-1])
+
+
+def render_page(page: pdfium.PdfPage, at_scan_resolution: bool) -> PageImage:
+    scale = render_scale(page, at_scan_resolution)
+    return PageImage(render_pixels(page, scale), *pixel_size(page, scale), dpi=round(scale * 72, 1))

@@ -1,0 +1,184 @@
+"""Takes the text of a born-digital PDF page from the file itself, where it can be trusted."""
+
+import ctypes
+import math
+import re
+import unicodedata
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from ocrmill.ocr.geometry import Frame, Rect, corners, turned
+from ocrmill.ocr.ink import Ink
+from ocrmill.ocr.layout.blocks import lay_out
+from ocrmill.ocr.layout.lines import TextLine, TextWord
+from ocrmill.ocr.reading import pdfs
+from ocrmill.ocr.reading.pdf_words import PdfWord, UntrustedLayer, read_words
+from ocrmill.ocr.reading.pixels import PageImage, Pixels, paper_colour
+from ocrmill.ocr.reading.sniff import file_type
+from ocrmill.ocr.results import Page
+from ocrmill.ocr.tasks import PageTask
+from ocrmill.timing.stages import stage
+
+_CHECK_PIXELS = 900_000
+_MANY_PATH_SEGMENTS = 16  # more than a rule or a box has, so perhaps letters drawn as outlines
+_WIDE_GAP = 0.85  # in line heights
+
+
+@dataclass
+class TextLayer:
+    """`is_complete` is false where more text seems to be in pictures, outlines or form fields."""
+
+    lines: list[TextLine]
+    frame: Frame
+    dpi: float
+    shown_rects: list[Rect]
+    is_complete: bool = True
+
+    def result(self, number: int) -> Page:
+        width, height = self.frame.shown
+        page = Page(
+            number=number, status="ok", engine="text_layer", width=width, height=height,
+            rotation=self.frame.rotation, dpi=self.dpi,
+        )  # fmt: skip
+        with stage("layout"):
+            page.set_blocks(lay_out(self.lines, self.frame))
+        return page
+
+    def erase_from(self, image: PageImage) -> None:
+        """Leaves for OCR only what the layer does not hold."""
+        image.highres = self.erased(image.highres)
+
+    def erased(self, pixels: Pixels) -> Pixels:
+        pixels, paper = pixels.copy(), paper_colour(pixels)
+        scale = pixels.shape[1] / self.frame.size[0]
+        for left, top, right, bottom in (
+            (np.array(self.shown_rects) * scale + [-1, 0, 2, 1]).clip(0).astype(int).tolist()
+        ):
+            pixels[top:bottom, left:right] = paper
+        return pixels
+
+
+def read_text_layer(task: PageTask) -> TextLayer | None:
+    """None if the file is no PDF, or the page has no text that can be trusted."""
+    if file_type(task.source.path) != "PDF":
+        return None
+    with stage("text_layer"), pdfs.opened_page(task.source, task.number) as page, closing(page.get_textpage()) as text:
+        if text.count_chars() <= 0:
+            return None
+        scale = pdfs.render_scale(page, at_scan_resolution=True)
+        size = pdfs.pixel_size(page, scale)
+        try:
+            words = read_words(page, text, size)
+            may_hide_text = _survey_drawing(page)
+        except UntrustedLayer:
+            return None
+        if not words:
+            return None
+        letters: Counter[int] = Counter()
+        for word in words:
+            letters[word.turns] += len(word.text)
+        turns = letters.most_common(1)[0][0]
+        frame = Frame(size, size, turns * math.pi / 2)
+        layer = TextLayer(_lines(words, frame, turns), frame, round(scale * 72, 1), [word.rect for word in words])
+        if may_hide_text:
+            small = pdfs.render_pixels(page, scale * min(1, math.sqrt(_CHECK_PIXELS / math.prod(size))))
+            layer.is_complete = not _has_annotations(page) and not _shows_text(layer.erased(small))
+        return layer
+
+
+def _shows_text(pixels: Pixels) -> bool:
+    ink = Ink.of(pixels)
+    return len(ink.glyphs) > 30 or bool(ink.rows())
+
+
+def _has_annotations(page: pdfium.PdfPage) -> bool:
+    """Those that show text of their own: form fields, typed notes and stamps."""
+    kinds = set()
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kinds.add(raw.FPDFAnnot_GetSubtype(annotation))
+        raw.FPDFPage_CloseAnnot(annotation)
+    return bool(kinds & {raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_INK})
+
+
+def _survey_drawing(page: pdfium.PdfPage) -> bool:
+    """Whether anything but text could show letters. Raises if the text is an OCR layer under a scan."""
+    may_hide_text = _has_annotations(page)
+    if not may_hide_text and not any(map(_is_drawing, _top_objects(page))):
+        return False
+    text_count = covered_count = 0
+    for drawn in page.get_objects(max_depth=6):
+        if drawn.type == raw.FPDF_PAGEOBJ_TEXT:
+            text_count += 1
+        elif drawn.type == raw.FPDF_PAGEOBJ_IMAGE:
+            left, bottom, right, top = pdfs.bounds_on_page(drawn)
+            if (right - left) * (top - bottom) > 0.7 * math.prod(page.get_size()):
+                covered_count = text_count
+    if covered_count > text_count / 2:
+        raise UntrustedLayer
+    return True
+
+
+def _top_objects(page: pdfium.PdfPage) -> list[ctypes.c_void_p]:
+    return [raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page))]
+
+
+def _is_drawing(drawn: ctypes.c_void_p) -> bool:
+    kind = raw.FPDFPageObj_GetType(drawn)
+    if kind == raw.FPDF_PAGEOBJ_PATH:
+        return bool(raw.FPDFPath_CountSegments(drawn) > _MANY_PATH_SEGMENTS)
+    return bool(kind != raw.FPDF_PAGEOBJ_TEXT)
+
+
+def _lines(words: list[PdfWord], frame: Frame, page_turns: int) -> list[TextLine]:
+    """Words follow the order in which they are drawn, for as long as they stay on a line."""
+    quads = frame.to_upright(np.array([corners(word.rect) for word in words]))
+    rects = np.hstack([quads.min(axis=1), quads.max(axis=1)]).tolist()
+    groups: list[list[tuple[PdfWord, TextWord]]] = []
+    for word, rect in zip(words, rects, strict=True):
+        placed = TextWord(_composed(word.text), tuple(rect), space_before=word.space_before)
+        if word.turns != page_turns:
+            placed.quad = turned(corners(placed.rect), word.turns - page_turns)
+        if not (groups and _continues(groups[-1][-1][0], word)):
+            groups.append([])
+            placed.space_before = True
+        groups[-1].append((word, placed))
+    return [
+        TextLine([placed for _, placed in group], group[0][0].turns != page_turns, all(w.bold for w, _ in group))
+        for group in groups
+    ]
+
+
+def _continues(before: PdfWord, word: PdfWord) -> bool:
+    along, across = word.turns % 2, 1 - word.turns % 2
+    one, other = before.rect, word.rect
+    size = max(one[across + 2] - one[across], other[across + 2] - other[across])
+    shared = min(one[across + 2], other[across + 2]) - max(one[across], other[across])
+    gap = max(other[along] - one[along + 2], one[along] - other[along + 2])
+    return before.turns == word.turns and shared > 0.3 * size and gap < _WIDE_GAP * size
+
+
+_LOOSE_ACCENTS = {
+    "´": "\u0301",
+    "¨": "\u0308",
+    "ˆ": "\u0302",
+    "˜": "\u0303",
+    "ˇ": "\u030c",
+    "¸": "\u0327",
+    "˚": "\u030a",
+}
+_ACCENT_THEN_LETTER = re.compile(f"([{''.join(_LOOSE_ACCENTS)}])([A-Za-zı])")
+
+
+def _composed(text: str) -> str:
+    """Spells out ligatures, and puts the accents that TeX draws apart back on their letters."""
+    if text.isascii():
+        return text
+    text = re.sub("[\ufb00-\ufb06]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    text = _ACCENT_THEN_LETTER.sub(lambda m: m[2].replace("ı", "i") + _LOOSE_ACCENTS[m[1]], text)
+    return unicodedata.normalize("NFC", text)

@@ -1,0 +1,78 @@
+"""What an engine is asked to read: references to pages, never their pixels."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ocrmill.ocr.errors import OcrmillError
+
+
+@dataclass(frozen=True)
+class Options:
+    """The batch key. `recognize_math` of None leaves the choice to the engine."""
+
+    skip_text_detection: bool = False
+    recognize_math: bool | None = None
+    with_bboxes: bool = True
+
+
+@dataclass(frozen=True)
+class Limits:
+    file_bytes: int = 1024 * 2**20
+    pixels: int = 120_000_000
+    pages: int = 10_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file on disk, with the high-resolution twin if it is half of a pair."""
+
+    path: Path
+    highres_path: Path | None = None
+    password: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What is known of a file before it is decoded. `pixels` is None for a PDF."""
+
+    page_count: int
+    pixels: int | None
+
+
+@dataclass(frozen=True, eq=False)  # compared by identity, which is how outcomes find their pages
+class PageTask:
+    source: Source
+    number: int
+    options: Options = Options()
+    use_text_layer: bool = True
+    bulk: bool = False
+    limits: Limits = Limits()
+
+
+def parse_page_ranges(text: str) -> list[tuple[int, int | None]]:
+    """`1,3-5,8-` as (first, last) pairs, where an open end is None."""
+    ranges = []
+    for part in text.strip(" ,").split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:([-\u2013])\s*([0-9]{1,9})?\s*)?", part)
+        if match:
+            first = int(match[1])
+            last = int(match[3]) if match[3] else None if match[2] else first
+        if not match or first < 1 or (last is not None and last < first):
+            message = f"pages: {part[:40]!r} is not a page or a range. Count from 1, as in 1,3-5."
+            raise OcrmillError("bad_field", message)
+        ranges.append((first, last))
+    return ranges
+
+
+def select_pages(text: str | None, page_count: int) -> list[int]:
+    """The page numbers asked for, in order. Those past the end are left out, unless all are."""
+    if not text:
+        return list(range(1, page_count + 1))
+    numbers: set[int] = set()
+    for first, last in parse_page_ranges(text):
+        numbers.update(range(first, min(last or page_count, page_count) + 1))
+    if not numbers:
+        message = f"pages: the file has {page_count} page(s), and {text[:40]!r} names none of them."
+        raise OcrmillError("bad_field", message)
+    return sorted(numbers)

@@ -1,0 +1,62 @@
+"""A worker process: calls the functions that its parent sends, one at a time."""
+
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.timing.stages import take_stages
+
+HEADER_BYTES = 8
+_PR_SET_PDEATHSIG = 1
+
+
+def framed(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return len(data).to_bytes(HEADER_BYTES) + data
+
+
+def main() -> None:
+    _die_with_parent(int(sys.argv[1]))
+    # A service manager signals the whole group, but it is the parent that decides when work ends.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that what a library prints cannot corrupt a reply
+    while header := sys.stdin.buffer.read(HEADER_BYTES):
+        replies.write(framed((_answer(sys.stdin.buffer.read(int.from_bytes(header))), take_stages())))
+        replies.flush()
+
+
+def _answer(request: bytes) -> object:
+    try:
+        function, arguments = pickle.loads(request)
+        return function(*arguments)
+    except OcrmillError as error:
+        return error
+    except Exception as error:
+        # Where, but not the message, which may quote the page.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__} in {os.path.basename(place.filename)}, line {place.lineno}"
+        return OcrmillError("internal_error", f"ocrmill met a fault of its own ({cause}). Please report it.")
+
+
+def _die_with_parent(parent: int) -> None:
+    if sys.platform == "linux":  # works even while native code hangs holding the GIL
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+if __name__ == "__main__":
+    main()

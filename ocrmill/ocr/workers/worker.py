@@ -1,0 +1,159 @@
+"""The parent's handle on one worker process. It replaces a process that dies, hangs or swells."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, TypeVarTuple, cast
+
+import psutil
+
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.workers.child import HEADER_BYTES, framed
+from ocrmill.timing.spans import record_stages
+
+Arguments = TypeVarTuple("Arguments")
+Returned = TypeVar("Returned")
+
+_WATCH_SECONDS = 0.05
+_START_SECONDS = 300
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class WorkerLimits:
+    seconds: float = 600
+    memory_bytes: int = 1400 * 2**20
+
+
+class _WorkerLost(OcrmillError):
+    pass
+
+
+class Worker:
+    """Not `multiprocessing`, which would run the user's script again in each child, or fork."""
+
+    def __init__(self, limits: WorkerLimits, warm_up: Callable[[], object]) -> None:
+        self._limits = limits
+        self._warm_up = warm_up
+        self._process: asyncio.subprocess.Process | None = None
+        self._turn = asyncio.Lock()
+        self._closed = False
+
+    async def start(self) -> None:
+        await self.call(os.getpid)
+
+    async def call(self, function: Callable[[*Arguments], Returned], *arguments: *Arguments) -> Returned:
+        """Calls are served in order. One that is cancelled keeps the worker until it has ended."""
+        async with self._turn:
+            attempts = asyncio.ensure_future(self._call_twice_at_most(framed((function, arguments))))
+            try:
+                return cast(Returned, await asyncio.shield(attempts))
+            except asyncio.CancelledError:
+                await asyncio.wait([attempts])
+                _ = attempts.cancelled() or attempts.exception()  # nobody is left to hear of it
+                raise
+
+    async def close(self) -> None:
+        self._closed = True
+        await self._kill()
+        async with self._turn:
+            await self._kill()
+
+    async def _call_twice_at_most(self, request: bytes) -> Any:
+        await self._ensure_running()
+        try:
+            return await self._exchange(request, self._limits.seconds)
+        except _WorkerLost as lost:
+            if not self._closed:
+                log.warning("A worker was lost (%s). Its page is tried once more in a new one", lost.code)
+        await self._ensure_running()
+        return await self._exchange(request, self._limits.seconds)
+
+    async def _ensure_running(self) -> None:
+        for attempts_left in (2, 1, 0):
+            if self._closed:
+                raise EngineUnavailable("shutting_down", "ocrmill is shutting down. Try again shortly.", 5)
+            if self._process is not None and self._process.returncode is None:
+                return
+            self._process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "ocrmill.ocr.workers.child", str(os.getpid())),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                start_new_session=True,
+                limit=2**22,
+            )
+            try:
+                await self._exchange(framed((self._warm_up, ())), _START_SECONDS)
+            except OcrmillError as error:
+                await self._kill()
+                if error.code == "bad_settings":
+                    raise
+                if not attempts_left:
+                    raise EngineUnavailable.because(f"A worker process cannot start. {error}") from error
+            else:
+                return
+
+    async def _exchange(self, request: bytes, seconds: float) -> Any:
+        process = self._process
+        assert process and process.stdin and process.stdout
+        watchdog = _Watchdog(process, seconds, self._limits.memory_bytes)
+        try:
+            process.stdin.write(request)
+            size = int.from_bytes(await process.stdout.readexactly(HEADER_BYTES))
+            answer, stages = pickle.loads(await process.stdout.readexactly(size))
+        except (asyncio.IncompleteReadError, OSError, RuntimeError):  # the last is uvloop's closed pipe
+            await self._kill()
+            raise watchdog.verdict or _WorkerLost(
+                "worker_crashed",
+                f"Reading this ended its worker process (status {process.returncode}). "
+                "The file is probably damaged: export or scan it again.",
+            ) from None
+        finally:
+            watchdog.stop()
+        record_stages(stages)
+        if isinstance(answer, OcrmillError):
+            raise answer
+        return answer
+
+    async def _kill(self) -> None:
+        if (process := self._process) is not None:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
+
+
+class _Watchdog:
+    """Kills a process that runs past its time or its memory, and remembers why."""
+
+    def __init__(self, process: asyncio.subprocess.Process, seconds: float, memory_bytes: int) -> None:
+        self.verdict: _WorkerLost | None = None
+        self._process, self._seconds, self._memory_bytes = process, seconds, memory_bytes
+        self._loop = asyncio.get_running_loop()
+        self._deadline = self._loop.time() + seconds
+        self._timer = self._loop.call_later(_WATCH_SECONDS, self._look)
+
+    def stop(self) -> None:
+        self._timer.cancel()
+
+    def _look(self) -> None:
+        with contextlib.suppress(psutil.Error, ProcessLookupError):
+            if self._loop.time() > self._deadline:
+                message = f"Reading this took over {self._seconds:g} s. Raise --page-timeout-seconds."
+                self.verdict = _WorkerLost("page_timeout", message)
+            elif psutil.Process(self._process.pid).memory_info().rss > self._memory_bytes:
+                message = f"Reading this needs over {self._memory_bytes >> 20} MB. Scale it down, or raise --worker-memory-mb."
+                self.verdict = _WorkerLost("too_many_pixels", message)
+            if self.verdict:
+                self._process.kill()
+            else:
+                self._timer = self._loop.call_later(_WATCH_SECONDS, self._look)
