@@ -1,0 +1,1 @@
+"""The ways in: settings, the service, HTTP, the command line and jobs."""

@@ -1,0 +1,79 @@
+"""What all commands share: settings, logs, tracing, signals and exit codes."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Callable, Coroutine
+from contextlib import ExitStack, suppress
+from typing import Any, NoReturn
+
+import uvloop
+
+from ocrmill.app.settings import Settings
+from ocrmill.app.stop import Stop
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.timing.export import exporting_traces
+from ocrmill.timing.logs import printable, set_up_logging
+
+SOME_FAILED, BAD_USAGE, ENGINE_UNAVAILABLE, INTERRUPTED = 1, 2, 3, 130
+
+Command = Callable[[Settings, Stop], Coroutine[Any, Any, int]]
+
+
+def run_command(given: dict[str, Any], command: Command) -> NoReturn:
+    try:
+        settings = Settings.load(**given)
+        set_up_logging(settings.log_level, settings.log_format == "json")
+        _allow_many_open_files()
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(exporting_traces())
+            except ValueError as error:
+                raise OcrmillError("bad_settings", str(error)) from error
+            status = uvloop.run(_until_signalled(command, settings))
+    except* (KeyboardInterrupt, asyncio.CancelledError):
+        print("Interrupted.", file=sys.stderr)
+        status = INTERRUPTED
+    except* BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    except* OcrmillError as errors:
+        first = _first_of(errors)
+        print(f"error: {printable(first.message, one_line=False)}", file=sys.stderr)
+        status = (
+            ENGINE_UNAVAILABLE
+            if isinstance(first, EngineUnavailable)
+            else SOME_FAILED
+            if first.code == "disk_full"
+            else BAD_USAGE
+        )
+    sys.exit(status)
+
+
+async def _until_signalled(command: Command, settings: Settings) -> int:
+    stop = Stop()
+    task = asyncio.ensure_future(command(settings, stop))
+
+    def on_signal() -> None:
+        if not stop.is_awaited and not task.cancelling():
+            task.cancel()
+        stop.ask()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+    return await task
+
+
+def _first_of(errors: BaseExceptionGroup[OcrmillError]) -> OcrmillError:
+    first = errors.exceptions[0]
+    return _first_of(first) if isinstance(first, BaseExceptionGroup) else first
+
+
+def _allow_many_open_files() -> None:
+    """Each upload and each page in vLLM holds a socket, and 256 or 1,024 is a common default."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(10_240, hard) if hard > 0 else 10_240), hard))

@@ -1,0 +1,132 @@
+"""The commands and their flags. Each imports its work only when it runs, so that --help is quick."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ocrmill import __version__
+from ocrmill.app.cli.flags import with_settings
+
+app = typer.Typer(
+    help="A self-hosted OCR batch server. Every setting is also a variable: --max-batch-size is OCRMILL_MAX_BATCH_SIZE.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they would print local variables, keys among them
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _option(help: str, panel: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ocrmill {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+@with_settings(server=False)
+def ocr(
+    paths: Annotated[list[Path], typer.Argument(help="Files, folders, or - for standard input.", readable=False)],
+    out: Annotated[
+        Path | None,
+        _option("Write results under this folder, and resume there. Otherwise print them.", "Output", "--out", "-o"),
+    ] = None,
+    format: Annotated[
+        str | None, _option("Any of txt,json,md,hocr,pdf. By default txt,json; txt when printing.", "Output")
+    ] = None,
+    pages: Annotated[str | None, _option("Pages of each file, such as 1,3-5.", "Input")] = None,
+    password: Annotated[str | None, _option("For PDFs that need one.", "Input", envvar="OCRMILL_PASSWORD")] = None,
+    include: Annotated[
+        list[str] | None, _option("In folders, only names that match, such as '*.pdf'.", "Input")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, _option("In folders, leave out files and folders that match.", "Input")
+    ] = None,
+    highres: Annotated[
+        Path | None, _option("Folder with each image's high-resolution twin.", "Input", exists=True, file_okay=False)
+    ] = None,
+    skip_text_detection: Annotated[
+        bool, _option("Each image is one line, paragraph or formula.", "Reading", "--skip-text-detection")
+    ] = False,
+    math: Annotated[
+        bool | None, _option("Formulas as LaTeX. By default, what the engine can do.", "Reading", "--math/--no-math")
+    ] = None,
+    bboxes: Annotated[bool, _option("Give boxes, as by default.", "Reading", "--bboxes/--no-bboxes")] = True,
+    retry_failed: Annotated[bool, _option("Read failed and truncated pages again.", "Run", "--retry-failed")] = False,
+    force: Annotated[bool, _option("Read everything again.", "Run", "--force")] = False,
+    dry_run: Annotated[bool, _option("Count files and pages, and estimate the time.", "Run", "--dry-run")] = False,
+    server: Annotated[
+        str | None, _option("Send the work to the ocrmill at this URL.", "Run", envvar="OCRMILL_SERVER")
+    ] = None,
+    api_key: Annotated[str | None, _option("The key of that server.", "Run", envvar="OCRMILL_API_KEY")] = None,
+    ray: Annotated[
+        str | None, _option("Spread the work over the Ray cluster at this address.", "Run", envvar="OCRMILL_RAY")
+    ] = None,
+    **given: Any,
+) -> None:
+    """Read files and folders."""
+    from ocrmill.app.cli.lifecycle import run_command
+    from ocrmill.app.cli.ocr import OcrArguments, ocr_command
+    from ocrmill.ocr.tasks import Options
+
+    arguments = OcrArguments(
+        paths, out, format, pages, password, include or [], exclude or [], highres,
+        Options(skip_text_detection, math, bboxes), retry_failed, force, dry_run, server, api_key, ray,
+    )  # fmt: skip
+    run_command(given, lambda settings, _: ocr_command(arguments, settings))
+
+
+@app.command()
+@with_settings(server=True)
+def serve(**given: Any) -> None:
+    """Run the HTTP server and its web page."""
+    from ocrmill.app.cli.lifecycle import run_command
+    from ocrmill.app.http import server
+    from ocrmill.app.service import Service
+    from ocrmill.app.settings import Settings
+    from ocrmill.app.stop import Stop
+
+    async def run(settings: Settings, stop: Stop) -> int:
+        await server.serve(Service(settings), stop)
+        return 0
+
+    run_command(given, run)
+
+
+@app.command()
+@with_settings(server=False)
+def bench(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Your own files or folders. By default, built-in examples.", exists=True)
+    ] = None,
+    concurrency: Annotated[str, _option("Requests at once to try. By default 1,4,16.", "Benchmark")] = "1,4,16",
+    requests: Annotated[int, _option("Pages for each trial. By default 16.", "Benchmark", min=1)] = 16,
+    skip_text_detection: Annotated[
+        bool, _option("Each image is one line, paragraph or formula.", "Benchmark", "--skip-text-detection")
+    ] = False,
+    json: Annotated[Path | None, _option("Write the results to this file.", "Benchmark")] = None,
+    plot: Annotated[Path | None, _option("Write a plot to this .svg or .png file.", "Benchmark")] = None,
+    **given: Any,
+) -> None:
+    """Measure what batching gains on this machine."""
+    from ocrmill.app.bench.command import BenchArguments, bench_command
+    from ocrmill.app.cli.lifecycle import run_command
+
+    arguments = BenchArguments(paths or [], concurrency, requests, skip_text_detection, json, plot)
+    run_command(given, lambda settings, _: bench_command(arguments, settings))
+
+
+def main() -> None:
+    app(prog_name="ocrmill")

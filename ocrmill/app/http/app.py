@@ -1,0 +1,35 @@
+"""Puts the routes together."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+from ocrmill import __version__
+from ocrmill.app.http import job_routes, ocr_routes, status_routes
+from ocrmill.app.http.backend import Backend
+from ocrmill.app.http.gate import Gate
+from ocrmill.app.http.mistral import routes as mistral_routes
+from ocrmill.app.http.replies import bad_field, error_response
+from ocrmill.ocr.errors import OcrmillError
+
+
+def create_app(backend: Backend) -> FastAPI:
+    app = FastAPI(title="ocrmill", summary="A self-hosted OCR batch server.", version=__version__, redoc_url=None)
+    app.state.backend = backend
+    for routes in (ocr_routes, job_routes, status_routes, mistral_routes):
+        app.include_router(routes.router)
+    app.mount("/static", StaticFiles(directory=status_routes.WEB_FOLDER))
+    for kind in (HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _in_our_shape)
+    app.add_middleware(Gate, settings=backend.service.settings)
+    return app
+
+
+async def _in_our_shape(request: Request, raised: Exception) -> Response:
+    if not isinstance(raised, HTTPException):
+        return error_response(bad_field(raised), request.state.request_id)
+    code = {404: "not_found", 405: "method_not_allowed"}.get(raised.status_code, "bad_request")
+    response = error_response(OcrmillError(code, f"{raised.detail}. /docs lists the routes."), request.state.request_id)
+    response.headers.update(raised.headers or {})
+    return response

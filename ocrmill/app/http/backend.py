@@ -1,0 +1,66 @@
+"""What the routes work with, for as long as the server runs."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+
+from starlette.requests import Request
+
+from ocrmill.app.http.uploads import Receiver
+from ocrmill.app.jobs.data_folder import DataFolder
+from ocrmill.app.jobs.jobs import Jobs
+from ocrmill.app.jobs.stored_files import StoredFiles
+from ocrmill.app.service import Service
+from ocrmill.app.status import GaugeCollector
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Backend:
+    service: Service
+    data: DataFolder
+    receiver: Receiver
+    jobs: Jobs
+    files: StoredFiles
+
+    def drain(self) -> None:
+        self.service.drain()
+        self.jobs.wake_followers()
+
+
+def backend_of(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+@asynccontextmanager
+async def running_backend(service: Service) -> AsyncIterator[Backend]:
+    with closing(DataFolder(service.settings)) as data:  # first, so that a second server fails before models load
+        async with service:
+            service.recorder.registry.register(GaugeCollector(service))
+            backend = Backend(service, data, Receiver(service, data), Jobs(service, data), StoredFiles(data))
+            backend.jobs.resume()
+            expiry = asyncio.create_task(_expire_now_and_then(backend))
+            try:
+                yield backend
+            finally:
+                service.abandon_all()
+                tasks = [expiry, *backend.jobs.runner.tasks]
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _expire_now_and_then(backend: Backend) -> None:
+    retention = backend.service.settings.retention_hours * 3600
+    while True:
+        try:
+            await backend.jobs.expire(before=time.time() - retention)
+            await asyncio.to_thread(backend.files.expire, time.time() - retention)
+        except Exception:
+            log.exception("Old jobs could not be removed")
+        await asyncio.sleep(min(60, retention / 4))

@@ -1,0 +1,143 @@
+"""What every request passes first: its id, its trace, who may call, and errors as JSON.
+
+It is plain ASGI, so that a refusal comes before any of the body is read.
+"""
+
+import hashlib
+import hmac
+import ipaddress
+import logging
+import re
+import time
+from contextlib import nullcontext
+from urllib.parse import urlsplit
+
+from opentelemetry.trace import INVALID_SPAN, SpanKind
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ocrmill.app.http.replies import error_response
+from ocrmill.app.order import new_id
+from ocrmill.app.settings import Settings
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.timing.spans import current_trace_id, mark_failed, new_trace, parent_from
+
+_SANE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:=+/@-]{0,127}")
+_HEALTH = ("/healthz", "/readyz")
+_WITHOUT_KEY = re.compile(r"/|/healthz|/readyz|/static/[\w.-]+|/v1/signed/[\w-]+")
+_LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".svc")
+
+log = logging.getLogger("ocrmill.access")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._tenants = [_tenant_of(key) for key in settings.api_key]
+        self._allowed_hosts = {_host_of(host) for host in settings.allowed_host}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, headers = time.perf_counter(), Headers(scope=scope)
+        given_id = headers.get("x-request-id", "")
+        request_id = given_id if _SANE_ID.fullmatch(given_id) else new_id()
+        state = scope["state"] = {**scope.get("state", {}), "request_id": request_id, "timings": {}}
+        status = 0
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                timings = state["timings"] | {"total": (time.perf_counter() - started) * 1000}
+                reply = MutableHeaders(scope=message)
+                reply["X-Request-ID"] = request_id
+                reply["X-Content-Type-Options"] = "nosniff"
+                reply["Server-Timing"] = ", ".join(f"{name};dur={ms:.1f}" for name, ms in timings.items())
+                if trace_id := current_trace_id():
+                    reply["X-Trace-ID"] = trace_id
+            await send(message)
+
+        is_work = scope["method"] not in ("GET", "HEAD")  # polls and probes would drown the traces and the log
+        trace = new_trace(scope["method"], request_id, parent_from(headers), kind=SpanKind.SERVER)
+        with trace if is_work else nullcontext(INVALID_SPAN) as span:
+            try:
+                state["tenant"] = self._admit(scope["path"], headers, is_work)
+                await self._app(scope, receive, send_with_headers)
+            except ClientDisconnect:
+                status = 499
+            except Exception as raised:
+                if not isinstance(raised, OcrmillError):
+                    log.exception("A request failed")
+                error = raised if isinstance(raised, OcrmillError) else _internal_error()
+                state["error"] = error.code
+                if not status:
+                    await error_response(error, request_id)(scope, receive, send_with_headers)
+            route = f"{scope['method']} {getattr(scope.get('route'), 'path', '')}".strip()
+            span.update_name(route)
+            span.set_attribute("http.response.status_code", status)
+            if status >= 400 or "error" in state:
+                mark_failed(span, state.get("error", str(status)))
+            if is_work:
+                log.info(
+                    "%s %s in %.0f ms",
+                    route,
+                    f"{status} {state.get('error', '')}".strip(),
+                    (time.perf_counter() - started) * 1000,
+                )
+        return None
+
+    def _admit(self, path: str, headers: Headers, is_work: bool) -> str:
+        """Returns the caller's tenant."""
+        if path in _HEALTH:
+            return ""
+        host, origin = headers.get("host", ""), headers.get("origin")
+        is_foreign = (
+            origin is not None and origin.partition("://")[2] != host and _host_of(origin) not in self._allowed_hosts
+        )
+        if is_foreign or (is_work and headers.get("sec-fetch-site") == "cross-site"):
+            raise OcrmillError(
+                "forbidden_origin",
+                "A web page of another site may not call this server. Behind a proxy, set --allowed-host.",
+            )
+        if not self._tenants:
+            # Any site can point a name of its own at this machine, and so become the same origin.
+            if not (_is_local_name(_host_of(host)) or _host_of(host) in self._allowed_hosts):
+                raise OcrmillError(
+                    "forbidden_origin", "This server is not known by that name. Set --allowed-host or --api-key."
+                )
+            return ""
+        if _WITHOUT_KEY.fullmatch(path):
+            return ""
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        tenant = _tenant_of(key.strip())
+        if scheme.lower() != "bearer" or not any(hmac.compare_digest(tenant, known) for known in self._tenants):
+            raise OcrmillError("unauthorized", "A valid API key is needed. Send it as `Authorization: Bearer KEY`.")
+        return tenant
+
+
+def _tenant_of(key: str) -> str:
+    return hashlib.sha256(f"ocrmill tenant {key}".encode()).hexdigest()
+
+
+def _host_of(text: str) -> str:
+    try:
+        return urlsplit(text if "://" in text else f"//{text}").hostname or ""
+    except ValueError:
+        return "invalid."
+
+
+def _is_local_name(host: str) -> bool:
+    """One that no outsider's DNS can answer for."""
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return "." not in host or host.endswith(_LOCAL_SUFFIXES)
+    return True
+
+
+def _internal_error() -> OcrmillError:
+    return OcrmillError(
+        "internal_error", "ocrmill met a fault of its own. Its log has the details under this request id."
+    )

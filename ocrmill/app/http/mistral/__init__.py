@@ -1,0 +1,1 @@
+"""The Mistral OCR API, as a translation over the service."""

@@ -1,0 +1,133 @@
+"""Our page results in Mistral's shape. This runs in a worker, for it may crop figures."""
+
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
+from ocrmill.ocr.errors import disk_full
+from ocrmill.ocr.formats.markdown import block_markdown, html_table, page_markdown, pipe_table
+from ocrmill.ocr.formats.pictures import crop_uris
+from ocrmill.ocr.results import Block, Page, Word
+from ocrmill.ocr.tasks import Limits, PageTask, Source
+
+_BLOCK_TYPES = {
+    "title": "title", "heading": "title", "list_item": "list", "caption": "caption", "page_header": "header",
+    "page_footer": "footer", "table": "table", "formula": "equation", "code": "code", "figure": "image",
+}  # fmt: skip
+_CORNERS = ("top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y")
+_ASSUMED_DPI = 200
+
+
+def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, limits: Limits, target: Path) -> None:
+    translated = list(map(_Translator(asked, source, limits).page, pages))
+    usage = UsageInfo(pages_processed=len(translated), doc_size_bytes=source.path.stat().st_size)
+    try:
+        target.write_text(
+            OcrResponse(model=asked.model or "ocrmill", pages=translated, usage_info=usage).model_dump_json(), "utf-8"
+        )
+    except OSError as error:
+        raise disk_full(error) from error
+
+
+class _Translator:
+    """Numbers figures and tables through the whole document."""
+
+    def __init__(self, asked: OcrRequest, source: Source, limits: Limits) -> None:
+        self._asked, self._source, self._limits = asked, source, limits
+        self._image_count = 0
+        self._table_numbers = count()
+
+    def page(self, page: Page) -> dict[str, Any]:
+        asked = self._asked
+        names = {id(block): name for block in page.blocks if (name := self._name(block))}
+        figures = [block for block in page.blocks if id(block) in names and not block.cells]
+        tables = [block for block in page.blocks if id(block) in names and block.cells]
+        apart = {"page_header": asked.extract_header, "page_footer": asked.extract_footer}
+
+        def link(block: Block) -> str | None:
+            name = names.get(id(block))
+            return name and f"{'' if block.cells else '!'}[{name}]({name})"
+
+        markdown = page_markdown([block for block in page.blocks if not apart.get(block.label)], link)
+        result = {
+            "index": page.number - 1,
+            "markdown": markdown,
+            "dimensions": {"dpi": round(page.dpi or _ASSUMED_DPI), "width": page.width, "height": page.height},
+            "images": self._images(page, figures, names),
+            "tables": [self._table(block, names[id(block)]) for block in tables],
+            "hyperlinks": [],
+            "confidence_scores": self._page_scores(page, markdown) if asked.confidence_scores_granularity else None,
+        }
+        for label, wanted in apart.items():
+            text = "\n".join(block_markdown(block) for block in page.blocks if block.label == label)
+            result[label.removeprefix("page_")] = text if wanted and text else None
+        if asked.include_blocks:
+            kept = [block for block in page.blocks if block.text or id(block) in names]
+            result["blocks"] = [self._block(block, names.get(id(block))) for block in kept]
+        return result
+
+    def _name(self, block: Block) -> str | None:
+        asked = self._asked
+        if block.cells and asked.table_format:
+            return f"tbl-{next(self._table_numbers)}.{'html' if asked.table_format == 'html' else 'md'}"
+        left, top, right, bottom = block.bbox or (0, 0, 0, 0)
+        is_wanted = (
+            min(right - left, bottom - top) >= (asked.image_min_size or 1) and self._image_count != asked.image_limit
+        )
+        if block.label == "figure" and not block.text and is_wanted:
+            self._image_count += 1
+            return f"img-{self._image_count - 1}.jpeg"
+        return None
+
+    def _images(self, page: Page, figures: list[Block], names: dict[int, str]) -> list[dict[str, Any]]:
+        images = [{"id": names[id(block)], **_corners(block), "image_base64": None} for block in figures]
+        if figures and self._asked.include_image_base64:
+            task = PageTask(self._source, page.number, limits=self._limits)
+            uris = crop_uris(task, page.width, [block.bbox for block in figures if block.bbox])
+            return [image | {"image_base64": uri} for image, uri in zip(images, uris, strict=True)]
+        return images
+
+    def _table(self, block: Block, name: str) -> dict[str, Any]:
+        format = self._asked.table_format
+        return {"id": name, "format": format, "content": html_table(block) if format == "html" else pipe_table(block)}
+
+    def _block(self, block: Block, name: str | None) -> dict[str, Any]:
+        kind = "text" if block.label == "figure" and not name else _BLOCK_TYPES.get(block.label, "text")
+        result = {"type": kind, "content": block_markdown(block), **_corners(block)}
+        if name:
+            result[f"{kind}_id"] = name
+        if self._asked.confidence_scores_granularity == "block":
+            lowest = min((word.confidence for word in _words(block) if word.confidence is not None), default=None)
+            result["confidence_scores"] = {
+                "average_content_confidence_score": block.confidence,
+                "minimum_content_confidence_score": lowest,
+            }
+        return result
+
+    def _page_scores(self, page: Page, markdown: str) -> dict[str, Any]:
+        words = [word for block in page.blocks for word in _words(block) if word.confidence is not None]
+        average = page.confidence if page.confidence is not None else float(page.status == "blank")
+        scores: dict[str, Any] = {
+            "average_page_confidence_score": average,
+            "minimum_page_confidence_score": min((word.confidence or 0 for word in words), default=average),
+        }
+        if self._asked.confidence_scores_granularity == "word":
+            found, position = [], 0
+            for word in words:  # one that was escaped, rejoined or moved out of the Markdown is passed over
+                if (start := markdown.find(word.text, position, position + len(word.text) + 200)) >= 0:
+                    found.append({"text": word.text, "confidence": word.confidence, "start_index": start})
+                    position = start + len(word.text)
+            scores["word_confidence_scores"] = found
+        return scores
+
+
+def _words(block: Block) -> list[Word]:
+    """An engine that gives no words lends each of them its block's confidence."""
+    words = [word for line in block.lines for word in line.words]
+    return words or [Word(text=text, confidence=block.confidence) for text in block.text.split()]
+
+
+def _corners(block: Block) -> dict[str, Any]:
+    return dict(zip(_CORNERS, block.bbox or (0, 0, 0, 0), strict=True))

@@ -1,0 +1,33 @@
+"""What the web page needs to show a page, since browsers draw neither TIFF nor LaTeX. Runs in a worker."""
+
+from contextlib import suppress
+from typing import Any
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.formats.pictures import preview_uri
+from ocrmill.ocr.tasks import PageTask
+
+_MATHML_TAGS = set(
+    ["math", "mrow", "mi", "mn", "mo", "ms", "mtext", "mspace", "mfrac", "msqrt", "mroot", "mstyle", "mpadded", "mphantom", "menclose", "msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"]
+)
+_MATHML_ATTRIBUTES = set(
+    ["display", "displaystyle", "stretchy", "fence", "form", "width", "columnalign", "linethickness", "accent", "mathvariant"]
+)
+
+
+def preview_fields(task: PageTask, formulas: list[str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {"mathml": {formula: markup for formula in formulas if (markup := _mathml(formula))}}
+    with suppress(OcrmillError):  # the page's own result says why
+        fields["preview"] = preview_uri(task)
+    return fields
+
+
+def _mathml(formula: str) -> str | None:
+    import nh3
+    from latex2mathml.converter import convert
+
+    try:
+        markup = convert(formula.strip("$"), display="block" if formula.startswith("$$") else "inline")
+    except Exception:  # the LaTeX is shown as it is
+        return None
+    return nh3.clean(markup, tags=_MATHML_TAGS, attributes={"*": _MATHML_ATTRIBUTES})

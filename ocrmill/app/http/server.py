@@ -1,0 +1,81 @@
+"""Runs the HTTP server, and stops it in good order."""
+
+import asyncio
+import ipaddress
+import logging
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import uvicorn
+
+from ocrmill.app.http.app import create_app
+from ocrmill.app.http.backend import Backend, running_backend
+from ocrmill.app.service import Service
+from ocrmill.app.settings import Settings
+from ocrmill.app.stop import Stop
+from ocrmill.ocr.errors import OcrmillError
+
+log = logging.getLogger(__name__)
+
+
+async def serve(service: Service, stop: Stop, listener: socket.socket | None = None) -> None:
+    """Until `stop` is asked for. One process, for several would each have a queue of their own."""
+    settings = service.settings
+    with closing(listener or bind(settings)) as bound:
+        async with running_backend(service) as backend:
+            config = uvicorn.Config(
+                create_app(backend), log_config=None, access_log=False, lifespan="off", ws="none",
+                server_header=False, timeout_graceful_shutdown=2,
+            )  # fmt: skip
+            server = _Server(config)
+            serving = asyncio.create_task(server.serve([bound]))
+            host, port = bound.getsockname()[:2]
+            log.info("Serving on http://%s:%d with the %s engine and %d worker(s); jobs are kept in %s",
+                     f"[{host}]" if ":" in host else host, port, service.engine.name, service.workers, backend.data.path)  # fmt: skip
+            if service.trouble:
+                log.warning("Not ready yet: %s", service.trouble)
+            try:
+                await stop.wait()
+                await _drain(backend, server)
+            finally:
+                service.abandon_all()
+                backend.jobs.wake_followers()
+                server.should_exit = True
+                await serving
+
+
+def bind(settings: Settings) -> socket.socket:
+    """Takes the port before the models load, but refuses connections until they have."""
+    try:
+        family, kind, _, _, address = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)[0]
+        if not (ipaddress.ip_address(address[0]).is_loopback or settings.api_key or settings.allow_unauthenticated):
+            message = f"--host {settings.host} lets other machines in. Set --api-key, or pass --allow-unauthenticated."
+            raise OcrmillError("bad_settings", message)
+        listener = socket.socket(family, kind, socket.IPPROTO_TCP)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            listener.bind(address)
+        except OSError:
+            listener.close()
+            raise
+    except (OSError, UnicodeError) as error:
+        message = f"Cannot listen on {settings.host}:{settings.port} ({error}). Choose another --host or --port."
+        raise OcrmillError("bad_settings", message) from error
+    return listener
+
+
+async def _drain(backend: Backend, server: uvicorn.Server) -> None:
+    """Keeps listening meanwhile, so that /readyz can tell a load balancer why."""
+    log.info("Stopping: finishing the work in hand")
+    backend.drain()
+    give_up_at = time.monotonic() + backend.service.settings.drain_seconds
+    while (server.server_state.tasks or backend.jobs.runner.tasks) and time.monotonic() < give_up_at:
+        await asyncio.sleep(0.05)
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # the command handles them, and drains first

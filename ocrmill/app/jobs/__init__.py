@@ -1,0 +1,1 @@
+"""Work that outlives a process: the store, and the jobs kept in it."""

@@ -1,0 +1,150 @@
+"""Progress and the closing summary, on standard error."""
+
+import asyncio
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from datetime import timedelta
+from pathlib import Path
+
+from rich import progress as bars
+from rich.console import Console
+
+from ocrmill.app.runs.plan import FileReport
+from ocrmill.app.runs.walk import Found, Walk
+from ocrmill.ocr.results import Page
+from ocrmill.timing.logs import printable
+
+_PLAIN_LINE_SECONDS = 10
+_LISTED_FAILURES = 20
+_LISTED_WARNINGS = 10
+
+
+class Progress:
+    def __init__(self, walk: Walk) -> None:
+        self.files: Counter[str] = Counter()
+        self.pages: Counter[str] = Counter()
+        self.pages_read = 0
+        self._walk = walk
+        self._total_files: int | None = None
+        self._unread: dict[str, int] = {}  # pages left, of each open file
+        self._opened_files = self._opened_pages = 0
+        self._failures: list[str] = []
+        self._warnings: Counter[str] = Counter()
+        self._started = time.monotonic()
+        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+        columns = bars.BarColumn(bar_width=16), bars.TextColumn("{task.description}", markup=False)
+        self._bar = bars.Progress(
+            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False,
+            refresh_per_second=4, disable=not self._console.is_terminal,
+        )  # fmt: skip
+        self._task = self._bar.add_task("", total=None)
+
+    @property
+    def pages_per_second(self) -> float:
+        return self.pages_read / (time.monotonic() - self._started)
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self.files["failed"] or self.files["partial"])
+
+    @asynccontextmanager
+    async def shown(self) -> AsyncIterator[None]:
+        self._started = time.monotonic()
+        updates = asyncio.create_task(self._keep_updating())
+        try:
+            with self._bar if self._console.is_terminal else nullcontext():
+                yield
+        finally:
+            updates.cancel()
+
+    @contextmanager
+    def out_of_the_way(self) -> Iterator[None]:
+        """For printing results to the terminal that the bar is on."""
+        shares_screen = self._console.is_terminal and sys.stdout.isatty()
+        if shares_screen:
+            self._bar.stop()
+        yield
+        if shares_screen:
+            self._bar.start()
+
+    def announce(self, found: Found) -> None:
+        if len(self._walk.paths) > 1 or not found.is_direct:
+            self._console.print(f"==> {printable(found.name)} <==", style="bold")
+
+    def opened(self, found: Found, page_count: int) -> None:
+        self._unread[found.path] = page_count
+        self._opened_files += 1
+        self._opened_pages += page_count
+        if self._opened_files == 1:  # not before, so that a run with nothing to do walks only once
+            threading.Thread(target=self._count_files, daemon=True).start()
+
+    def page_read(self, found: Found, page: Page) -> None:
+        self.pages_read += 1
+        self._unread[found.path] = self._unread.get(found.path, 1) - 1
+
+    def file_done(self, report: FileReport) -> None:
+        self._unread.pop(report.file, None)
+        self.files[report.status] += 1
+        self.pages.update(report.pages.values())
+        for warning in report.warnings:
+            if warning in self._warnings or len(self._warnings) < _LISTED_WARNINGS:
+                self._warnings[warning] += 1
+        if report.errors and len(self._failures) < _LISTED_FAILURES:
+            first, *others = report.errors
+            where = f", page {first['page']}" + (f" and {len(others)} more" if others else "") if first["page"] else ""
+            self._failures.append(printable(f"{_short_path(report.file)}{where}: {first['message']} [{first['code']}]"))
+
+    def summarise(self, report_path: Path | None) -> None:
+        say, seconds = self._console.print, time.monotonic() - self._started
+        for warning, count in self._warnings.items():
+            say(f"warning, in {count} file(s): {printable(warning)}", style="yellow")
+        for failure in self._failures:
+            say(f"failed: {failure}", style="red")
+        if (unlisted := self.files["failed"] + self.files["partial"] - len(self._failures)) > 0:
+            say(f"… and {unlisted} more files with failures", style="red")
+        say(f"Files: {_counts(self.files)}. Pages: {_counts(self.pages)}.")
+        reused = self.pages.total() - self.pages_read
+        say(
+            f"Read {self.pages_read:,} page(s) in {seconds:.1f} s ({self.pages_per_second:.2f} pages/s)"
+            + (f"; {reused:,} had been read before." if reused > 0 else ".")
+        )
+        if report_path:
+            say(f"Report: {printable(_short_path(str(report_path)))}")
+
+    async def _keep_updating(self) -> None:
+        while True:
+            await asyncio.sleep(0.25 if self._console.is_terminal else _PLAIN_LINE_SECONDS)
+            self._bar.update(
+                self._task, description=self._line(), total=self._total_files, completed=self.files.total()
+            )
+            if not self._console.is_terminal:
+                self._console.print(self._line())
+
+    def _line(self) -> str:
+        done, total = self.files.total(), self._total_files
+        line = f"{done:,}/{'?' if total is None else f'{total:,}'} files, {self.pages_read:,} pages, "
+        line += f"{self.pages_per_second:.1f} pages/s, {self.files['failed'] + self.files['partial']:,} failed"
+        if total is not None and self.pages_read:
+            unopened = max(0, total - done - len(self._unread))
+            pages_left = sum(self._unread.values()) + unopened * self._opened_pages / self._opened_files
+            line += f", {duration(pages_left / self.pages_per_second)} left"
+        return line
+
+    def _count_files(self) -> None:
+        self._total_files = sum(1 for _ in self._walk)
+
+
+def duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+def _counts(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in counts.most_common()) or "none"
+
+
+def _short_path(path: str) -> str:
+    return path.removeprefix(f"{Path.cwd()}/")

@@ -1,0 +1,118 @@
+"""Walks the input paths lazily, in a stable order."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.reading.sniff import DOCUMENT_SUFFIXES, file_type
+
+STATE_FOLDER = ".ocrmill"
+
+_LITTER = frozenset(("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", ".git"))
+
+
+@dataclass(frozen=True)
+class Found:
+    """`name` is the path under the input folder. Paths are text, as a million `Path`s are slow."""
+
+    path: str
+    name: str
+    is_direct: bool = False
+    is_litter: bool = False
+    error: OcrmillError | None = None
+
+    def is_document(self) -> bool:
+        """False for what is to be skipped. Raises for what should be a document, and is not."""
+        if self.error:
+            raise self.error
+        if self.is_litter:
+            return False
+        try:
+            file_type(Path(self.path))
+        except OcrmillError as error:
+            if error.code == "unreadable" or _should_be_document(self):
+                raise
+            return False
+        return True
+
+
+@dataclass(frozen=True)
+class Walk:
+    paths: Sequence[Path]
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    avoid: Sequence[Path] = ()  # the output folder and the high-resolution one, where they lie inside
+    standard_input: Path | None = None
+
+    def __iter__(self) -> Iterator[Found]:
+        avoided = {_identity(os.stat(folder)) for folder in self.avoid if folder.exists()}
+        for path in dict.fromkeys(self.paths):
+            if str(path) == "-":
+                yield Found(str(self.standard_input), "stdin", is_direct=True)
+            elif os.path.isdir(path):
+                yield from self._folder(os.path.abspath(path), "", avoided | {_identity(os.stat(path))})
+            else:
+                yield _checked(Found(os.path.abspath(path), path.name, is_direct=True))
+
+    def _folder(self, folder: str, prefix: str, closed: set[tuple[int, int]]) -> Iterator[Found]:
+        """`closed` holds the folders above, so that a link to one of them is not a way round in circles."""
+        try:
+            names = sorted(os.listdir(folder))
+        except OSError as error:
+            yield Found(folder, prefix.rstrip("/") or os.path.basename(folder), error=_unreadable(error))
+            return
+        for base in names:
+            path, name = f"{folder}/{base}", prefix + base
+            if base == STATE_FOLDER or _matches(name, self.exclude):
+                continue
+            if base.startswith("._") or base.lower() in _LITTER:
+                yield Found(path, name, is_litter=True)
+            elif os.path.isdir(path):
+                if (identity := _identity(os.stat(path))) not in closed:
+                    yield from self._folder(path, f"{name}/", closed | {identity})
+            elif not self.include or _matches(name, self.include):
+                yield _checked(Found(path, name))
+
+
+def _checked(found: Found) -> Found:
+    """Reading a pipe or a device could wait for ever, and a broken link has nothing to read."""
+    try:
+        if stat.S_ISREG(os.stat(found.path).st_mode):
+            return found
+        error = OcrmillError("unreadable", "This is not a regular file. To read from a pipe, name `-`.")
+    except OSError as raised:
+        error = _unreadable(raised)
+    return Found(found.path, found.name, is_litter=True, error=error if _should_be_document(found) else None)
+
+
+def twin_of(found: Found, highres_folder: Path) -> Path:
+    """The file of the same name, under any image's extension."""
+    same = highres_folder / found.name
+    suffixes = sorted(DOCUMENT_SUFFIXES - {".pdf"})
+    for twin in (same, *(same.with_suffix(case(suffix)) for suffix in suffixes for case in (str.lower, str.upper))):
+        if os.path.isfile(twin):
+            return twin.absolute()
+    raise OcrmillError("pair_mismatch", f"It has no twin in {highres_folder}. Add one, or leave it out with --exclude.")
+
+
+def _should_be_document(found: Found) -> bool:
+    return found.is_direct or os.path.splitext(found.name)[1].lower() in DOCUMENT_SUFFIXES
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    candidates = name.lower(), name.rpartition("/")[2].lower()
+    return any(
+        fnmatchcase(text, pattern.lower().removeprefix("./").rstrip("/")) for pattern in patterns for text in candidates
+    )
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
+
+
+def _unreadable(error: OSError) -> OcrmillError:
+    return OcrmillError("unreadable", f"It cannot be opened: {error.strerror}. Check its path and permissions.")

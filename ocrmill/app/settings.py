@@ -1,0 +1,161 @@
+"""Every setting, once. Each is a flag and an OCRMILL_ variable; the command line is made from this."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from ocrmill.ocr.errors import OcrmillError
+
+_SUYA_NAMES = {
+    "max_batch_size": "SUYA_MAX_BATCH_SIZE",
+    "batch_wait_ms": "SUYA_BATCH_WAIT_MS",
+    "max_queue_size": "SUYA_MAX_QUEUE_SIZE",
+    "timeout_seconds": "SUYA_BATCH_QUEUE_TIMEOUT_SECONDS",
+}
+_SECRETS = ("api_key", "vllm_api_key", "vllm_args", "vllm_command")
+
+Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(gt=0, le=1e9)]
+
+
+def _setting(default: Any, group: str, description: str, **rules: Any) -> Any:
+    return Field(default, description=description, json_schema_extra={"group": group}, **rules)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    engine: Literal["embedded", "vllm", "auto"] | None = _setting(
+        None, "Engine", "vllm if a URL is given, else embedded."
+    )
+    text_layer: Literal["auto", "never"] = _setting("auto", "Engine", "Take a PDF's own text where it can be trusted.")
+    workers: Count | None = _setting(None, "Engine", "Worker processes. By default, what cores and memory allow.")
+    models: Path | None = _setting(None, "Engine", "Folder of other PP-OCR ONNX models for the embedded engine.")
+    quality: Literal["balanced", "best"] = _setting(
+        "balanced", "Engine", "best reads every line at full size, in floats."
+    )
+    escalate_below: float = _setting(0.95, "Engine", "The confidence under which auto asks vLLM.", ge=0, le=1)
+    engine_wait_seconds: float = _setting(
+        10, "Engine", "How long a run waits for an engine or server that is down.", ge=0
+    )
+
+    vllm_url: list[str] = _setting([], "vLLM", "Base URL, with or without /v1. Repeat it for replicas.")
+    vllm_api_key: str | None = _setting(None, "vLLM", "The key that vLLM asks for.", repr=False)
+    model: str | None = _setting(None, "vLLM", "The checkpoint. By default what the server reports, or Surya 2.")
+    model_family: Literal["surya", "granite-docling"] | None = _setting(None, "vLLM", "How to talk to the model.")
+    surya_mode: Literal["page", "layout"] = _setting("page", "vLLM", "Read whole pages, or layout and then each block.")
+    max_in_flight: Count | None = _setting(
+        None, "vLLM", "Pages inside each replica at once. By default it finds itself."
+    )
+    vllm_stall_seconds: Amount = _setting(300, "vLLM", "A replica that generates nothing for this long is down.")
+    vllm_command: str | None = _setting(None, "vLLM", "The program to start without a URL, in place of vllm.")
+    vllm_args: str = _setting("", "vLLM", "More arguments for the vLLM that is started.")
+
+    max_batch_size: Count = _setting(8, "Batching", "Pages in a batch.")
+    batch_wait_ms: float = _setting(25, "Batching", "How long a page waits for batch mates.", ge=0, le=1e9)
+    max_queue_size: Count = _setting(128, "Batching", "Waiting pages, beyond which new uploads are refused.")
+    bulk_share: float = _setting(0.1, "Batching", "The share of the engine that jobs keep under uploads.", gt=0, lt=1)
+    batch_log: Path | None = _setting(None, "Batching", "File for one JSON line per batch.")
+
+    page_timeout_seconds: Amount = _setting(600, "Limits", "One page in the engine.")
+    max_file_mb: Amount = _setting(1024, "Limits", "The size of one file.")
+    max_megapixels: Amount = _setting(120, "Limits", "The size of one image.")
+    max_pages: Count = _setting(10_000, "Limits", "Pages in one file.")
+    worker_memory_mb: int = _setting(1400, "Limits", "A worker that grows past this is replaced.", ge=300)
+
+    log_level: Literal["debug", "info", "warning", "error"] = _setting("info", "Logs", "The least that is logged.")
+    log_format: Literal["text", "json"] = _setting("text", "Logs", "Logs for a terminal, or as JSON lines.")
+
+    host: str = _setting("127.0.0.1", "Server", "The address to listen on.")
+    port: int = _setting(8000, "Server", "The port to listen on.", ge=0, le=65535)
+    data_dir: Path | None = _setting(None, "Server", "Where jobs are kept. By default ~/.local/state/ocrmill/PORT.")
+    api_key: list[str] = _setting([], "Server", "Bearer key. Repeat it for several tenants.", repr=False)
+    allow_unauthenticated: bool = _setting(False, "Server", "Listen beyond loopback without a key.")
+    allowed_host: list[str] = _setting([], "Server", "A public name of this server, needed behind a proxy.")
+    timeout_seconds: Amount = _setting(900, "Server", "One deadline for a whole /ocr request.")
+    max_latency_ms: Amount | None = _setting(None, "Server", "Refuse an upload whose first page would take longer.")
+    max_documents: Count = _setting(16, "Server", "Multi-page uploads being read at once.")
+    idle_timeout_seconds: Amount = _setting(60, "Server", "When a caller that neither sends nor reads is dropped.")
+    max_uploads: Count = _setting(256, "Server", "Uploads arriving at once.")
+    drain_seconds: float = _setting(25, "Server", "How long SIGTERM waits for work in hand.", ge=0)
+    retention_hours: Amount = _setting(168, "Server", "How long finished jobs and stored files are kept.")
+    disk_quota_mb: Amount = _setting(20_480, "Server", "The most that jobs and stored files may take.")
+    jaeger_url: str | None = _setting(None, "Server", "Jaeger's UI, for links from the web page to traces.")
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        """What is given beats an OCRMILL_ variable, which beats a SUYA_ one."""
+        values = {name: value for name, value in given.items() if value is not None and value != []}
+        origins = {}
+        for name in cls.model_fields.keys() - values.keys():
+            for variable in (f"OCRMILL_{name.upper()}", _SUYA_NAMES.get(name, "")):
+                if variable and name not in values and (text := os.environ.get(variable, "").strip()):
+                    values[name], origins[name] = text, variable
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0]) if problem["loc"] else ""
+            place = f"{origins.get(name, flag_of(name))}: " if name else ""
+            raise OcrmillError("bad_settings", place + problem["msg"].removeprefix("Value error, ")) from None
+
+    @field_validator("vllm_url", "api_key", "allowed_host", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: Any) -> Any:
+        return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+    @field_validator("vllm_url", "jaeger_url")
+    @classmethod
+    def _check_urls(cls, value: list[str] | str | None) -> Any:
+        for url in [value] if isinstance(value, str) else value or []:
+            check_url(url)
+        return value
+
+    @field_validator("api_key", "vllm_api_key")
+    @classmethod
+    def _check_keys(cls, value: list[str] | str | None) -> Any:
+        for key in [value] if isinstance(value, str) else value or []:
+            if not (key and key.isascii() and key.isprintable() and " " not in key):
+                raise ValueError("A key is one or more ASCII characters without spaces.")
+        return value
+
+    @field_validator("vllm_command", "vllm_args")
+    @classmethod
+    def _check_quoting(cls, value: str | None) -> str | None:
+        shlex.split(value or "")
+        return value and value.strip()
+
+    @field_validator("models", "batch_log", "data_dir")
+    @classmethod
+    def _make_absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @model_validator(mode="after")
+    def _check_models(self) -> Self:
+        if self.models and not self.models.is_dir():
+            raise ValueError(f"--models: {self.models} is not a folder.")
+        return self
+
+    @property
+    def engine_name(self) -> str:
+        return self.engine or ("vllm" if self.vllm_url else "embedded")
+
+    def shown(self) -> dict[str, Any]:
+        """Without keys, or anything that might hold one."""
+        values = self.model_dump(mode="json", exclude=set(_SECRETS))
+        urls = [urlsplit(url) for url in self.vllm_url]
+        return values | {"vllm_url": [url._replace(netloc=url.netloc.rpartition("@")[2]).geturl() for url in urls]}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def check_url(url: str) -> None:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("Give a whole URL, such as http://127.0.0.1:8001.")
