@@ -1,5 +1,6 @@
 """The service's state for /stats and /metrics, and in one sentence what limits it."""
 
+import time
 from collections.abc import Iterator
 from statistics import mean
 from typing import Any
@@ -25,6 +26,7 @@ def gauges(service: Service) -> dict[str, float]:
 def stats(service: Service) -> dict[str, Any]:
     return {
         "bottleneck": bottleneck(service),
+        "time": time.time(),
         "engine": service.engine.name,
         "model": service.engine.model,
         "ready": service.trouble is None,

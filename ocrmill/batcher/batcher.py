@@ -62,6 +62,7 @@ class Batcher(Generic[Item, Outcome]):
         """`describe` gives an outcome's error code, if any, and its token count, for the records."""
         self.scheduler = scheduler
         self.forecast = Forecast()
+        self.one_at_a_time = False  # batching off, for a benchmark to compare with
         self.running: set[Ticket[Item, Outcome]] = set()
         self._engine = engine
         self._on_batch = never_raises(on_batch)
@@ -113,7 +114,7 @@ class Batcher(Generic[Item, Outcome]):
     def _dispatch(self) -> None:
         self._timer = None
         try:
-            while departure := self.scheduler.next_batch(time.monotonic(), room := Room(*self._engine.room())):
+            while departure := self.scheduler.next_batch(time.monotonic(), room := self._room()):
                 self._start(departure)
         except Exception as error:  # an engine that cannot even tell its room must not strand callers
             for bulk in (False, True):
@@ -128,6 +129,10 @@ class Batcher(Generic[Item, Outcome]):
             # Some loops round timers to the millisecond, and an early one would spin.
             delay = max(due - time.monotonic(), 0.001)
             self._timer = asyncio.get_running_loop().call_later(delay, self._dispatch)
+
+    def _room(self) -> Room:
+        room = Room(*self._engine.room())
+        return Room(min(room.count, 1 - len(self.running))) if self.one_at_a_time else room
 
     def _let_in(self) -> None:
         for held in self._held_back.values():

@@ -1,6 +1,7 @@
 """Decides which items leave together, and when. Pure: it is told the time, and does no I/O."""
 
 import math
+from collections import Counter
 from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -105,13 +106,13 @@ class Scheduler:
         entries: list[Entry] = []
         keys: Container[Hashable] = ready
         while len(entries) < self.max_batch_size:
-            if (entry := line.next_in_turn(keys)) is None:
+            if (entry := line.next_in_turn(keys, entries)) is None:
                 return Departure(entries, ready[entries[0].key])
             if len(entries) == room.count:
                 return Departure(entries, "room")
             if entries and _cost([*entries, entry]) > room.cost:
                 return Departure(entries, "cost")
-            line.take(entry)
+            line.take(entry, leads=not entries)
             entries.append(entry)
             keys = (entry.key,)
         return Departure(entries, "full")
@@ -145,12 +146,16 @@ class _Line:
         if not streams:
             del self._turns[entry.tenant]
 
-    def next_in_turn(self, keys: Container[Hashable]) -> Entry | None:
+    def next_in_turn(self, keys: Container[Hashable], batch: list[Entry]) -> Entry | None:
+        """Of the tenant with the fewest entries in the batch so far."""
+        taken = Counter(entry.tenant for entry in batch)
         heads = (next(iter(queue)) for streams in self._turns.values() for queue in streams.values())
-        return next((entry for entry in heads if entry.key in keys), None)
+        return min((entry for entry in heads if entry.key in keys), key=lambda e: taken[e.tenant], default=None)
 
-    def take(self, entry: Entry) -> None:
-        """Removes the entry, and sends its stream and its tenant to the back."""
-        streams = self._turns[entry.tenant] = self._turns.pop(entry.tenant)
+    def take(self, entry: Entry, leads: bool) -> None:
+        """Only leading a batch uses up a tenant's turn, or one that kept filling others' would never choose the key."""
+        streams = self._turns[entry.tenant]
         streams[entry.stream, entry.key] = streams.pop((entry.stream, entry.key))
+        if leads:
+            self._turns[entry.tenant] = self._turns.pop(entry.tenant)
         self.remove(entry)

@@ -117,7 +117,7 @@ def bench(
         bool, _option("Each image is one line, paragraph or formula.", "Benchmark", "--skip-text-detection")
     ] = False,
     json: Annotated[Path | None, _option("Write the results to this file.", "Benchmark")] = None,
-    plot: Annotated[Path | None, _option("Write a plot to this .svg or .png file.", "Benchmark")] = None,
+    plot: Annotated[Path | None, _option("Write a plot to this PNG file.", "Benchmark")] = None,
     **given: Any,
 ) -> None:
     """Measure what batching gains on this machine."""

@@ -8,10 +8,46 @@ from ocrmill.ocr.formats.pictures import preview_uri
 from ocrmill.ocr.tasks import PageTask
 
 _MATHML_TAGS = set(
-    ["math", "mrow", "mi", "mn", "mo", "ms", "mtext", "mspace", "mfrac", "msqrt", "mroot", "mstyle", "mpadded", "mphantom", "menclose", "msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"]
+    [
+        "math",
+        "mrow",
+        "mi",
+        "mn",
+        "mo",
+        "ms",
+        "mtext",
+        "mspace",
+        "mfrac",
+        "msqrt",
+        "mroot",
+        "mstyle",
+        "mpadded",
+        "mphantom",
+        "menclose",
+        "msub",
+        "msup",
+        "msubsup",
+        "munder",
+        "mover",
+        "munderover",
+        "mtable",
+        "mtr",
+        "mtd",
+    ]
 )
 _MATHML_ATTRIBUTES = set(
-    ["display", "displaystyle", "stretchy", "fence", "form", "width", "columnalign", "linethickness", "accent", "mathvariant"]
+    [
+        "display",
+        "displaystyle",
+        "stretchy",
+        "fence",
+        "form",
+        "width",
+        "columnalign",
+        "linethickness",
+        "accent",
+        "mathvariant",
+    ]
 )
 
 

@@ -4,17 +4,30 @@ from collections.abc import Iterator
 
 from ocrmill.ocr.geometry import Frame, corners
 from ocrmill.ocr.layout.columns import into_columns
+from ocrmill.ocr.layout.figures import find_figures
 from ocrmill.ocr.layout.lines import Row, TextLine, enclosing, into_rows, joined, usual_size
 from ocrmill.ocr.layout.paragraphs import into_paragraphs, label_of, split_margins
 from ocrmill.ocr.layout.tables import split_at_tables, table_text
-from ocrmill.ocr.reading.pixels import Points
+from ocrmill.ocr.reading.pixels import Pixels, Points
 from ocrmill.ocr.results import Block, Cell, Label, Line, Word, mean_confidence
 
 _Draft = tuple[Label, list[TextLine], list[Cell]]
 
 
-def lay_out(lines: list[TextLine], frame: Frame) -> list[Block]:
-    return _placed(list(_drafts(lines, frame)) if lines else [], frame)
+def lay_out(lines: list[TextLine], frame: Frame, pixels: Pixels | None = None) -> list[Block]:
+    """With `pixels`, the page's figures are blocks too."""
+    if not lines:
+        return []
+    drafts = list(_drafts(lines, frame))
+    blocks = _placed(drafts, frame)
+    rects = [enclosing([line.rect for line in block_lines]) for _, block_lines, _ in drafts]
+    for figure in [] if pixels is None else find_figures(pixels, lines, frame):
+        is_below = (rect[1] > figure[1] and rect[0] < figure[2] and rect[2] > figure[0] for rect in rects)
+        index = next((index for index, below in enumerate(is_below) if below), len(rects))
+        rects.insert(index, figure)
+        blocks.insert(index, Block(label="figure", text=""))
+        frame.place([(blocks[index], corners(figure))])
+    return blocks
 
 
 def one_block(lines: list[TextLine], frame: Frame) -> list[Block]:

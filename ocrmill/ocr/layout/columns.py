@@ -7,7 +7,6 @@ So a cut is made only where running text lies beside it.
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from statistics import median
 
 from ocrmill.ocr.layout.lines import TextLine, into_rows, usual_size
 
@@ -33,9 +32,9 @@ def into_columns(lines: list[TextLine], depth: int = 0) -> list[list[TextLine]]:
     if best is None:
         return [lines] if lines else []
     inside = {*best[0], *best[1]}
-    centre = median(line.middle for line in inside)
-    above = [line for line in lines if line not in inside and line.middle < centre]
-    below = [line for line in lines if line not in inside and line.middle >= centre]
+    top = min(line.bottom for line in inside)
+    above = [line for line in lines if line not in inside and line.middle < top]
+    below = [line for line in lines if line not in inside and line.middle >= top]
     return [group for part in (above, *best, below) for group in into_columns(part, depth + 1)]
 
 
@@ -55,12 +54,25 @@ def _gutters(lines: list[TextLine], size: float) -> list[float]:
 def _stretches(lines: list[TextLine], gutter: float) -> Iterator[list[TextLine]]:
     """The lines between each pair of those that cross the gutter."""
     crossing = {line for line in lines if line.left + 0.3 * line.size < gutter < line.right - 0.3 * line.size}
-    walls = sorted(line.middle for line in crossing)
+    walls = sorted(line.middle for line in crossing - _insets(crossing, lines))
     between = defaultdict(list)
     for line in lines:
         if line not in crossing and not _is_near(walls, line.middle, 0.4 * line.size):
             between[bisect(walls, line.middle)].append(line)
     return (stretch for stretch in between.values() if len(stretch) >= 4)
+
+
+def _insets(crossing: set[TextLine], lines: list[TextLine]) -> set[TextLine]:
+    """A caption or a quotation set into the gutter, with the columns flowing past on both sides."""
+    if len(crossing) > 0.15 * len(lines):
+        return set()
+    prose = [line for line in lines if line not in crossing and line.width > _PROSE_WIDTH * line.size]
+    insets = set()
+    for line in crossing:
+        beside = [other for other in prose if abs(other.middle - line.middle) < 0.8 * other.size]
+        if any(other.right < line.left for other in beside) and any(other.left > line.right for other in beside):
+            insets.add(line)
+    return insets
 
 
 def _sides(lines: list[TextLine], gutter: float) -> Sides:

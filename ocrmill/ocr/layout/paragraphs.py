@@ -61,6 +61,8 @@ def into_paragraphs(lines: list[TextLine]) -> list[list[TextLine]]:
         runs_on = line.text[0].islower() and above.text[-1] not in ".!?:"
         if (
             pitches[index] > 1.3 * usual_pitch + 0.1 * size
+            or _has_wide_gap(above)
+            or _has_wide_gap(line)
             or (max(above.size, line.size) > 1.35 * size and not runs_on)
             or (above.bold != line.bold and not runs_on)
             or ((ended_early or is_indented) and not is_centred and not runs_on)
@@ -69,6 +71,11 @@ def into_paragraphs(lines: list[TextLine]) -> list[list[TextLine]]:
             paragraphs.append([])
         paragraphs[-1].append(line)
     return paragraphs
+
+
+def _has_wide_gap(line: TextLine) -> bool:
+    """A label and its value, which must keep a row to themselves."""
+    return any(word.rect[0] - before.rect[2] > 2.5 * line.size for before, word in pairwise(line.words))
 
 
 def label_of(paragraph: list[TextLine], body_size: float) -> Label:

@@ -82,7 +82,12 @@ def set_up_pillow() -> None:
 def _opened(path: Path, kind: str) -> Iterator[Image.Image]:
     set_up_pillow()
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=[kind]) as image:
+        # Given a name, Pillow maps plain TIFFs into memory, and scrambles those with an orientation.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as file,
+            Image.open(file, formats=[kind]) as image,
+        ):
             yield image
     except OcrmillError:
         raise

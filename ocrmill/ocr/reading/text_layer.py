@@ -38,6 +38,7 @@ class TextLayer:
     dpi: float
     shown_rects: list[Rect]
     is_complete: bool = True
+    drawing: Pixels | None = None  # a small rendering, if the page has more than text
 
     def result(self, number: int) -> Page:
         width, height = self.frame.shown
@@ -46,7 +47,7 @@ class TextLayer:
             rotation=self.frame.rotation, dpi=self.dpi,
         )  # fmt: skip
         with stage("layout"):
-            page.set_blocks(lay_out(self.lines, self.frame))
+            page.set_blocks(lay_out(self.lines, self.frame, self.drawing))
         return page
 
     def erase_from(self, image: PageImage) -> None:
@@ -86,8 +87,8 @@ def read_text_layer(task: PageTask) -> TextLayer | None:
         frame = Frame(size, size, turns * math.pi / 2)
         layer = TextLayer(_lines(words, frame, turns), frame, round(scale * 72, 1), [word.rect for word in words])
         if may_hide_text:
-            small = pdfs.render_pixels(page, scale * min(1, math.sqrt(_CHECK_PIXELS / math.prod(size))))
-            layer.is_complete = not _has_annotations(page) and not _shows_text(layer.erased(small))
+            layer.drawing = pdfs.render_pixels(page, scale * min(1, math.sqrt(_CHECK_PIXELS / math.prod(size))))
+            layer.is_complete = not _has_annotations(page) and not _shows_text(layer.erased(layer.drawing))
         return layer
 
 

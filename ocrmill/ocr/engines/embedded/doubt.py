@@ -1,2 +1,51 @@
-def judge_page(page, readings, rows):
-    page.status = "ok" if page.text else "blank"
+"""Tells when a page was not really read.
+
+The recogniser does not guess at a script that it lacks: it skips the letters, and is sure of the few
+marks that it keeps. So its confidence is not enough, and ink that no character accounts for counts too.
+"""
+
+import re
+
+from ocrmill.ocr.engines.embedded.recognition import Reading
+from ocrmill.ocr.geometry import quad_size
+from ocrmill.ocr.reading.pixels import Points
+from ocrmill.ocr.results import Page
+
+_LOW_PAGE_CONFIDENCE = 0.9
+_LOW_LINE_CONFIDENCE = 0.8
+_MAX_DOUBTFUL_SHARE = 0.3
+_MAX_SKIPPED_LENGTH = 12  # in line heights: about four words
+# Alphabets of which a model may know most letters: one that it then lacks, and how the text shows.
+_PARTLY_KNOWN = {"ά": re.compile("[α-ω]{3}"), "ộ": re.compile("đ[àáãăâêôìò]|[ăêô]ng\\b")}  # Greek, Vietnamese
+_WAY_OUT = "Use --engine vllm or auto, or give --models for that script."
+
+
+def judge_page(page: Page, readings: list[Reading], glyph_rows: list[Points], alphabet: list[str]) -> None:
+    lines = [(reading, length) for reading in readings if (length := _length(reading.quad)) >= 2.5]
+    total = sum(length for _, length in lines)
+    skipped = sum(length * reading.skipped_share for reading, length in lines if reading.skipped_share > 0.3)
+    doubtful = sum(length for r, length in lines if r.skipped_share > 0.3 or r.confidence < _LOW_LINE_CONFIDENCE)
+    if not page.text:
+        is_unread = bool(lines) or any(_length(row) > 6 for row in glyph_rows)
+    else:
+        is_unread = (
+            skipped > _MAX_SKIPPED_LENGTH
+            or doubtful > _MAX_DOUBTFUL_SHARE * total
+            or (page.confidence or 0) < _LOW_PAGE_CONFIDENCE
+            or _is_partly_known_alphabet(page.text, alphabet)
+        )
+    page.status = "low_confidence" if is_unread else "ok" if page.text else "blank"
+    if is_unread:
+        page.warn("unread_text", f"Some text is too poor, or in a script that the embedded model lacks. {_WAY_OUT}")
+
+
+def _is_partly_known_alphabet(text: str, alphabet: list[str]) -> bool:
+    return any(
+        len(sign.findall(text)) > max(1, len(text) / 150) and letter not in alphabet
+        for letter, sign in _PARTLY_KNOWN.items()
+    )
+
+
+def _length(quad: Points) -> float:
+    length, thickness = quad_size(quad)
+    return length / max(thickness, 1)

@@ -32,12 +32,13 @@ def find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:
     if not sideways and reads_upright(models, pixels, level):
         return 0
     samples = _samples(tall if sideways else level, _SAMPLES)
-    forward, backward = (
-        sum(glance(models, pixels, turned(quad, turns)).evidence for quad in samples) for turns in (0, 2)
-    )
+    as_they_lie, reversed_ = ([glance(models, pixels, turned(quad, turns)) for quad in samples] for turns in (0, 2))
+    forward, backward = (sum(reading.evidence for reading in readings) for readings in (as_they_lie, reversed_))
     if sideways:
         return 0 if max(forward, backward) < 2 else 1 if forward >= backward else 3
-    return 2 if backward > 1.15 * forward + 1.5 * len(samples) ** 0.5 else 0
+    # A script that the model lacks gives scraps either way up, and is no reason to turn the page.
+    reads_well = backward > 0.6 * sum(len(r.text.replace(" ", "")) for r in reversed_) and backward > 2 * len(samples)
+    return 2 if reads_well and backward > 1.15 * forward + 1.5 * len(samples) ** 0.5 else 0
 
 
 def find_skew(quads: list[Points], turns: int) -> float:

@@ -18,6 +18,7 @@ from ocrmill.ocr.engines.embedded.words import text_lines
 from ocrmill.ocr.geometry import Frame, corners, turned
 from ocrmill.ocr.ink import Ink
 from ocrmill.ocr.layout.blocks import lay_out, one_block
+from ocrmill.ocr.layout.lines import is_cjk
 from ocrmill.ocr.reading.files import check_blank_page, load_page
 from ocrmill.ocr.reading.pixels import PageImage, Points
 from ocrmill.ocr.reading.text_layer import TextLayer, read_text_layer
@@ -89,19 +90,25 @@ def _read_image(
         readings += [reading for reading in extra if reading.confidence > 0.9 and reading.evidence > 3]
 
     with stage("layout"):
-        lines = [line for reading in readings if _is_text(reading) for line in text_lines(reading, frame)]
+        lines = [line for reading in _without_noise(readings) for line in text_lines(reading, frame)]
         if layer and not lines:
             return layer.result(task.number)
         lines += layer.lines if layer else []
-        page.set_blocks(one_block(lines, frame) if task.options.skip_text_detection else lay_out(lines, frame))
+        is_region = task.options.skip_text_detection
+        page.set_blocks(one_block(lines, frame) if is_region else lay_out(lines, frame, pixels))
         page.rotation = 0 if is_vertical else frame.rotation
-        judge_page(page, readings, rows)
+        judge_page(page, readings, rows, models.alphabet)
     return page
 
 
-def _is_text(reading: Reading) -> bool:
-    """One or two characters are what dust and ornaments read as, so they must be surer."""
-    return reading.confidence >= (_MIN_CONFIDENCE if len(reading.text) > 2 else 0.7)
+def _without_noise(readings: list[Reading]) -> list[Reading]:
+    """Dust and ornaments read as a character or two, and tick boxes as a lone Chinese one."""
+    kept = [r for r in readings if r.confidence >= (_MIN_CONFIDENCE if len(r.text) > 2 else 0.7)]
+    if any(len(r.text) > 1 and any(map(is_cjk, r.text)) for r in kept):
+        return kept
+    if all(len(r.text) == 1 for r in kept):  # nothing else on the page vouches for them
+        return [r for r in kept if r.text.isalnum() and r.confidence > 0.98]
+    return [r for r in kept if not is_cjk(r.text[0])]
 
 
 def _is_one_line(ink: Ink) -> bool:

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ocrmill.ocr.engines.embedded.models import Models, Network
 from ocrmill.ocr.geometry import crop_quad, quad_size, turned
-from ocrmill.ocr.reading.pixels import Pixels, Points, as_pixels
+from ocrmill.ocr.reading.pixels import Pixels, Points, as_pixels, to_grey
 
 _QUICK_HEIGHT, _FULL_HEIGHT = 32, 48
 _QUICK_STRETCH = 1.1
 _MAX_WIDTH = 6000  # attention grows with the square of it
 _STEP = 8  # pixels for each of the network's outputs
 _SURE = 0.9
-_REREAD_BELOW = 0.97
+_REREAD_LINE_BELOW, _REREAD_LETTER_BELOW = 0.97, 0.6
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Reading:
     characters: list[str]
     scores: list[float]
     places: list[float]
+    skipped_share: float  # of its inked length, with no character near
 
     @property
     def text(self) -> str:
@@ -66,9 +68,22 @@ def read_line(models: Models, pixels: Pixels, quad: Points, thorough: bool = Fal
         upside_down = first_look(models, pixels, turned(quad, 2))
         if upside_down.confidence > _SURE and upside_down.evidence > 1.5 * reading.evidence + 2:
             reading = upside_down
-    if reading.confidence < _REREAD_BELOW and not thorough and models.quick_recogniser:
+    if not thorough and models.quick_recogniser and _is_worth_rereading(reading):
         reading = max(read_in_full(models, pixels, reading.quad), reading, key=lambda r: r.confidence)
     return reading
+
+
+def _is_worth_rereading(reading: Reading) -> bool:
+    if reading.skipped_share > 0.7:  # another script
+        return False
+    letters = [score for char, score in zip(reading.characters, reading.scores, strict=True) if char.isalnum()]
+    # The tail of a letter on the line above easily passes for an accent.
+    accented = [s for char, s in zip(reading.characters, reading.scores, strict=True) if "À" <= char <= "ž"]
+    return (
+        reading.confidence < _REREAD_LINE_BELOW
+        or min(letters, default=1) < _REREAD_LETTER_BELOW
+        or min(accented, default=1) < _SURE
+    )
 
 
 def _read(network: Network, alphabet: list[str], pixels: Pixels, quad: Points, height: int, stretch: float) -> Reading:
@@ -83,7 +98,19 @@ def _read(network: Network, alphabet: list[str], pixels: Pixels, quad: Points, h
     middles = (starts + np.append(starts[1:], len(best))) / 2 * padded.shape[1] / len(best) / width
     keep = best[starts] != 0
     characters = [alphabet[index] for index in best[starts][keep]]
-    return Reading(quad, characters, scores[keep].tolist(), middles[keep].clip(0, 1).tolist())
+    places = middles[keep].clip(0, 1)
+    marks = places[[not char.isspace() for char in characters]]
+    return Reading(quad, characters, scores[keep].tolist(), places.tolist(), _skipped_share(crop, marks * width))
+
+
+def _skipped_share(crop: Pixels, character_columns: NDArray[np.float64]) -> float:
+    """Looks at the middle of the line only, so that underlines, dot leaders and dashes do not count."""
+    grey, height = to_grey(crop), len(crop)
+    contrast = np.abs(grey[height // 4 : -height // 3] - np.median(grey))
+    inked = np.flatnonzero((contrast > max(30, contrast.max() / 2)).mean(axis=0) > 0.4)
+    if not len(inked) or not len(character_columns):
+        return float(len(inked) > height / 2)
+    return float((np.abs(inked[:, None] - character_columns).min(axis=1) > 0.75 * height).mean())
 
 
 def in_logical_order(text: str) -> str:

@@ -50,7 +50,12 @@ def _spans(reading: Reading, line_height: float) -> list[tuple[int, int, float, 
             ranges[-1][1] += 1
         else:
             ranges.append([index, index + 1])
-    return [(a, b, max(0.0, places[a] - half), min(1.0, places[b - 1] + half)) for a, b in ranges]
+    # The network marks a letter a little after its middle, and a capital is wider than most.
+    lead = [half if is_cjk(characters[a]) else half * (1.8 if characters[a].isupper() else 1.3) for a, _ in ranges]
+    return [
+        (a, b, max(0.0, places[a] - before), min(1.0, places[b - 1] + half))
+        for (a, b), before in zip(ranges, lead, strict=True)
+    ]
 
 
 def _logically_ordered(words: list[TextWord]) -> list[TextWord]:

@@ -93,7 +93,10 @@ class Surya(Family):
 def _after_page(view: View, reply: Reply) -> Ask | Answer:
     from surya.inference.parsers import parse_full_page_html
 
-    regions = [_region(part, html=part.html, confidence=reply.confidence) for part in parse_full_page_html(reply.text)]
+    regions = [
+        _region(part, html=part.html, confidence=reply.confidence)
+        for part in parse_full_page_html(reply.text.replace("<!", "&lt;!"))
+    ]
     answer = Answer(_blocks(view, _on_ink(view, regions)), is_whole=reply.ending == "stop")
     return answer if answer.blocks and reply.ending != "loop" else _ask_layout(view, partial=answer)
 

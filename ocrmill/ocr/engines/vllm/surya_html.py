@@ -13,7 +13,7 @@ _MAX_SPAN = 100
 
 def block_from_html(html: str, label: Label, confidence: float | None, wants_math: bool) -> Block:
     reader = _Reader(FormulaWriter(wants_math), label)
-    reader.feed(html)
+    reader.feed(html.replace("<!", "&lt;!"))  # the parser raises on malformed declarations
     reader.close()
     reader.end_math()
     block = Block(label=label, text=reader.take_text(), confidence=confidence, formulas=reader.formula.written)

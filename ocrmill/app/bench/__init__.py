@@ -1,0 +1,1 @@
+"""`ocrmill bench`: what batching gains on this machine, with these files."""

@@ -1,0 +1,108 @@
+"""Runs the trials, and reports them."""
+
+import json
+import re
+import sys
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import ocrmill
+from ocrmill.app.bench.plot import save_plot
+from ocrmill.app.bench.trials import Sample, Trial, run_trial, samples_for_trial
+from ocrmill.app.bench.verdict import verdict
+from ocrmill.app.order import Order
+from ocrmill.app.runs.walk import Walk
+from ocrmill.app.service import Service
+from ocrmill.app.settings import Settings
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.tasks import Options, Source
+from ocrmill.timing.logs import printable
+
+_ROW = "{:<9}{:>12}{:>9}{:>10}{:>10}{:>12}{:>11}"
+
+
+@dataclass(frozen=True)
+class BenchArguments:
+    paths: list[Path]
+    concurrency: str
+    requests: int
+    skip_text_detection: bool
+    json: Path | None
+    plot: Path | None
+
+
+async def bench_command(arguments: BenchArguments, settings: Settings) -> int:
+    levels = _checked_levels(arguments)
+    count = max(arguments.requests, levels[-1])
+    order = Order(Options(arguments.skip_text_detection), bulk=True)
+    trials: list[Trial] = []
+    async with Service(settings) as service:
+        await service.wait_until_ready(settings.engine_wait_seconds)
+        originals = await _samples(service, arguments.paths or [_examples(arguments.skip_text_detection)], count)
+        print(f"{service.engine.name} engine, {service.workers} worker(s), {count} pages a trial", file=sys.stderr)
+        print(
+            _ROW.format("batching", "concurrency", "pages/s", "p50 ms", "p95 ms", "batch size", "in flight"), flush=True
+        )
+        with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
+            warm_up = await samples_for_trial(service, originals, service.workers, Path(scratch))
+            await run_trial(service, warm_up, order, True, service.workers)
+            for concurrency in levels:
+                for batching in (False, True):
+                    samples = await samples_for_trial(service, originals, count, Path(scratch))
+                    trials.append(await run_trial(service, samples, order, batching, concurrency))
+                    print(_row(trials[-1]), flush=True)
+    words = verdict(trials, service.engine.name, service.workers)
+    print(f"\n{words}")
+    if arguments.json:
+        facts = {
+            "engine": service.engine.name,
+            "model": service.engine.model,
+            "workers": service.workers,
+            "verdict": words,
+        }
+        arguments.json.write_text(json.dumps(facts | {"trials": [asdict(trial) for trial in trials]}, indent=2) + "\n")
+    if arguments.plot:
+        save_plot(trials, arguments.plot)
+    return int(any(trial.failures for trial in trials))
+
+
+def _checked_levels(arguments: BenchArguments) -> list[int]:
+    """Checks now what would otherwise fail after a long wait."""
+    if not re.fullmatch(r"\s*[1-9][0-9]{0,3}(\s*,\s*[1-9][0-9]{0,3})*\s*", arguments.concurrency):
+        raise OcrmillError("bad_settings", "--concurrency: give whole numbers, as in 1,4,16.")
+    if arguments.plot and arguments.plot.suffix.lower() != ".png":
+        raise OcrmillError("bad_settings", "--plot: give a name that ends in .png.")
+    for path in filter(None, (arguments.json, arguments.plot)):
+        if path.is_dir() or not path.parent.is_dir():
+            raise OcrmillError("bad_settings", f"{path} cannot be written. Name a file in a folder that exists.")
+    return sorted(set(map(int, arguments.concurrency.split(","))))
+
+
+def _examples(as_lines: bool) -> Path:
+    package = Path(ocrmill.__file__).parent
+    folder = package / "examples" if (package / "examples").is_dir() else package.parent / "examples"  # in a checkout
+    return folder / "line.png" if as_lines else folder
+
+
+async def _samples(service: Service, paths: list[Path], count: int) -> list[Sample]:
+    samples: list[Sample] = []
+    for found in Walk(paths):
+        try:
+            if found.is_document():
+                outline = await service.clerk.outline(source := Source(Path(found.path)))
+                samples += [Sample(source, outline, number + 1) for number in range(outline.page_count)]
+        except OcrmillError as error:
+            print(printable(f"left out {found.name}: {error}"), file=sys.stderr)
+        if len(samples) >= count:
+            break
+    if not samples:
+        raise OcrmillError("bad_settings", "There is no readable image or PDF among these paths.")
+    return samples
+
+
+def _row(trial: Trial) -> str:
+    return _ROW.format(
+        "on" if trial.batching else "off", trial.concurrency, f"{trial.pages_per_second:.3g}", f"{trial.p50_ms:.0f}",
+        f"{trial.p95_ms:.0f}", f"{trial.mean_batch_size:.1f}", f"{trial.mean_in_flight:.1f}",
+    )  # fmt: skip

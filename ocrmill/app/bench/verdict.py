@@ -1,0 +1,40 @@
+"""Says in words what the trials showed."""
+
+from ocrmill.app.bench.trials import Trial
+
+_NOISE = 1.15
+
+
+def verdict(trials: list[Trial], engine: str, workers: int) -> str:
+    if failures := sum(trial.failures for trial in trials):
+        return f"No verdict: {failures} page(s) failed or were cut off. `ocrmill ocr` on the same files tells why."
+    off, on = (max((t for t in trials if t.batching == batching), key=_speed) for batching in (False, True))
+    gain = _speed(on) / _speed(off)
+    if gain >= _NOISE:
+        cause = (
+            f"Pages are spread over {workers} workers; stacking them in one gains nothing on a CPU."
+            if engine == "embedded"
+            else f"vLLM worked on {on.mean_in_flight:.1f} pages at once. That number makes the gain, not the batch size."
+        )
+        more = (
+            " It was still the most tried, so try more."
+            if engine != "embedded" and on.concurrency == trials[-1].concurrency
+            else ""
+        )
+        return f"Batching gives {gain:.1f}x the pages per second, at a concurrency of {on.concurrency}.{more} {cause}"
+    if max(trial.concurrency for trial in trials) == 1:
+        cause = "one request at a time leaves nothing to batch. Try --concurrency 1,4,16"
+    elif engine != "embedded":
+        cause = (
+            "vLLM is no faster with several pages than with one: it is short of compute, or held to one. "
+            "See its --max-num-seqs and --max-in-flight"
+        )
+    elif workers == 1:
+        cause = "one worker reads one page at a time either way. More cores would help"
+    else:
+        cause = "a lone page already spreads its lines over the idle cores, so the CPU is full either way"
+    return f"No gain ({gain:.2f}x), because {cause}."
+
+
+def _speed(trial: Trial) -> float:
+    return trial.pages_per_second

@@ -1,0 +1,86 @@
+// The live view of the batcher, drawn from /stats.
+import { byId, duration, html, svg } from "./dom.js";
+import { call } from "./server.js";
+
+const SPAN_MS = 60_000;
+const [LEFT, TOP, BOTTOM] = [36, 10, 168];
+
+export async function refreshBatcher() {
+  const stats = await (await call("stats?batches=600")).json();
+  const now = stats.time * 1000; // the server's clock, which the batches are on
+  const batches = stats.batches
+    .map((batch) => ({ ...batch, start: Date.parse(batch.start), end: Date.parse(batch.end) }))
+    .filter((batch) => batch.end > now - SPAN_MS)
+    .sort((a, b) => a.start - b.start);
+  if (byId("bottleneck").textContent !== stats.bottleneck) byId("bottleneck").textContent = stats.bottleneck;
+  showFigures(stats);
+  drawTimeline(batches, now);
+  const depth = (name) => [...batches.map((batch) => [batch.start, batch[name]]), [now, stats[name]]];
+  drawSeries("depth", now, "polyline", { good: depth("in_flight"), waiting: depth("waiting") });
+  drawSeries("latency", now, "circle", {
+    good: batches.map((batch) => [batch.end, (batch.oldest_wait_ms + batch.duration_ms) / 1000]),
+    waiting: batches.map((batch) => [batch.end, batch.oldest_wait_ms / 1000]),
+  });
+}
+
+function showFigures(stats) {
+  const figures = {
+    "Pages per second": stats.pages_per_second,
+    "In flight": stats.in_flight,
+    Waiting: stats.waiting,
+    "Mean batch size": stats.avg_batch_size,
+    "Latency, p50": duration(stats.latency_ms.p50),
+    "Latency, p95": duration(stats.latency_ms.p95),
+    Requests: stats.total_requests,
+  };
+  const tile = ([name, value]) => html("div", { class: "card" }, html("dt", {}, name), html("dd", {}, String(value)));
+  byId("figures").replaceChildren(...Object.entries(figures).map(tile));
+}
+
+// Clears a chart, draws its time axis, and returns the x of a moment.
+function timeAxis(chart, now) {
+  const x = (time) => LEFT + (chart.clientWidth - LEFT - 14) * Math.max(0, 1 - (now - time) / SPAN_MS);
+  chart.replaceChildren();
+  for (let ago = 0; ago <= SPAN_MS; ago += SPAN_MS / 4) {
+    const at = x(now - ago);
+    chart.append(svg("line", { x1: at, x2: at, y1: TOP, y2: BOTTOM }));
+    chart.append(svg("text", { x: at, y: BOTTOM + 16, "text-anchor": "middle" }, ago ? `−${ago / 1000} s` : "now"));
+  }
+  return x;
+}
+
+function drawTimeline(batches, now) {
+  const chart = byId("timeline");
+  const x = timeAxis(chart, now);
+  const laneEnds = [];
+  const lanes = batches.map((batch) => {
+    const free = laneEnds.findIndex((end) => end <= batch.start + 2);
+    const lane = free < 0 ? laneEnds.length : free;
+    laneEnds[lane] = batch.end;
+    return lane;
+  });
+  const height = Math.min(34, (BOTTOM - TOP) / laneEnds.length);
+  batches.forEach((batch, index) => {
+    const [left, y] = [x(batch.start), TOP + lanes[index] * height];
+    const width = Math.max(2, x(batch.end) - left - 1);
+    const kind = batch.failures ? "failed" : batch.class === "bulk" ? "bulk" : "good";
+    const about = `Batch ${batch.batch_id}: ${batch.size} page(s) in ${duration(batch.duration_ms)}; left on "${batch.reason}"`;
+    chart.append(svg("rect", { x: left, y, width, height: height * 0.85, rx: 2, class: kind, "stroke-width": 0 }, svg("title", {}, about)));
+    if (width > 10 && height > 14) {
+      chart.append(svg("text", { x: left + width / 2, y: y + height * 0.425 + 4, class: "size", "text-anchor": "middle" }, String(batch.size)));
+    }
+  });
+}
+
+function drawSeries(id, now, shape, series) {
+  const chart = byId(id);
+  const x = timeAxis(chart, now);
+  const highest = Math.ceil(Math.max(1, ...Object.values(series).flat().map(([, value]) => value)));
+  const y = (value) => BOTTOM - ((BOTTOM - TOP) * value) / highest;
+  for (const value of [0, highest]) chart.append(svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, String(value)));
+  for (const [kind, points] of Object.entries(series)) {
+    const placed = points.map(([time, value]) => [x(time), y(value)]);
+    if (shape === "polyline") chart.append(svg(shape, { points: placed.join(" "), class: kind }));
+    else chart.append(...placed.map(([cx, cy]) => svg(shape, { cx, cy, r: 2, class: kind })));
+  }
+}

@@ -1,0 +1,35 @@
+"""Finds photographs and filled charts: large patches that are neither paper nor text."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ocrmill.ocr.geometry import Frame, Rect
+from ocrmill.ocr.layout.lines import TextLine
+from ocrmill.ocr.reading.pixels import Pixels, paper_colour, resize, to_grey
+
+_CELLS = 30_000
+_MIN_SIDE = 0.08  # of the page's shorter side
+_MAX_AREA = 0.8
+
+
+def find_figures(pixels: Pixels, lines: list[TextLine], frame: Frame) -> list[Rect]:
+    """In upright coordinates. `pixels` is the page as shown, at any resolution."""
+    scale = min(1, math.sqrt(_CELLS / math.prod(frame.size)))
+    thumbnail = frame.upright_pixels(to_grey(resize(pixels, frame.size[0] * scale, frame.size[1] * scale)))
+    marked = (np.abs(thumbnail - np.float32(paper_colour(thumbnail)[0])) > 30).astype(np.uint8)
+    text = np.zeros_like(marked)
+    for line in lines:
+        left, top, right, bottom = (max(0, int(edge * scale)) for edge in line.rect)
+        text[top : bottom + 2, left : right + 2] = 1
+    patches = cv2.morphologyEx(marked & ~text, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    patches = cv2.morphologyEx(patches, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+    figures = []
+    for left, top, width, height, area in cv2.connectedComponentsWithStats(patches)[2][1:].tolist():
+        is_large = (
+            min(width, height) > max(8, _MIN_SIDE * min(marked.shape)) and width * height < _MAX_AREA * marked.size
+        )
+        if is_large and area > 0.35 * width * height and text[top : top + height, left : left + width].mean() < 0.1:
+            figures.append((left / scale, top / scale, (left + width) / scale, (top + height) / scale))
+    return figures

@@ -1,0 +1,193 @@
+"""Overload, deadlines and access, on a real uvicorn with an engine that the test holds."""
+
+import asyncio
+import logging
+import time
+
+import pytest
+
+import ocrmill
+from ocrmill.app.http.server import bind
+from ocrmill.app.order import Order
+from ocrmill.app.settings import Settings
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.tasks import Outline, Source
+from tests.support.documents import numbered_pdf
+from tests.support.engines import HeldEngine
+from tests.support.running import STREAM, json_lines, serving, until
+
+ONE, MANY = numbered_pdf(1), numbered_pdf(60)
+HEAD = b"POST /ocr HTTP/1.1\r\nHost: localhost\r\nContent-Type: multipart/form-data; boundary=b\r\nContent-Length: %d\r\n\r\n"
+
+
+def code_of(reply):
+    return reply.status_code, reply.json()["error"]["code"]
+
+
+async def half_sent(served, length=1000):
+    reader, writer = await asyncio.open_connection("127.0.0.1", served.http.base_url.port)
+    writer.write(HEAD % length + b"--b\r\n")
+    return reader, writer
+
+
+async def test_a_full_queue_is_429_with_retry_after_and_a_leaver_frees_its_place(tmp_path):
+    async with serving(tmp_path, engine := HeldEngine(), max_queue_size=1) as served:
+        served.service.batcher.forecast.learn(cost=1, seconds=4, now=0)
+        running = served.begin("/ocr", ONE)
+        await until(lambda: engine.held)
+        waiting = served.begin("/ocr", ONE)
+        await until(lambda: served.service.batcher.waiting)
+        refused = await served.post("/ocr", ONE)
+        assert (code_of(refused), refused.headers["Retry-After"]) == ((429, "queue_full"), "8")
+        assert "--workers" in (await served.http.get("/stats")).json()["bottleneck"]
+        waiting.cancel()
+        await until(lambda: not served.service.batcher.waiting)
+        running.cancel()
+        await until(lambda: engine.cancelled and not served.spooled())
+        assert len(engine.started) == 1
+
+
+async def test_the_client_waits_as_long_as_retry_after_says(tmp_path):
+    async with (
+        serving(tmp_path, engine := HeldEngine(), max_documents=1) as served,
+        ocrmill.Client(served.url) as client,
+    ):
+        first = served.begin("/ocr", MANY)
+        await until(lambda: engine.held)
+        second = asyncio.create_task(client.ocr_async(numbered_pdf(2)))
+        await until(lambda: served.service.recorder.summary()["refusals"])
+        engine.open()
+        assert ((await first).status_code, (await second).status) == (200, "ok")
+        assert served.service.recorder.summary()["refusals"] == {"too_many_documents": 1}
+
+
+async def test_the_deadline_is_504_or_the_last_line_of_a_stream(tmp_path):
+    async with serving(tmp_path, engine := HeldEngine(seats=3), timeout_seconds=1) as served:
+        stream = served.begin("/ocr", numbered_pdf(2), headers=STREAM)
+        await until(lambda: len(engine.held) == 2)
+        next(iter(engine.held.values())).set()
+        assert code_of(await served.post("/ocr", ONE)) == (504, "deadline_exceeded")
+        first, last = json_lines((await stream).text)
+        assert (first["number"], last["done"], last["error"]["code"]) == (1, True, "deadline_exceeded")
+        await until(lambda: len(engine.cancelled) == 2 and not served.spooled())
+
+
+async def test_a_long_document_fills_the_engine_but_not_the_queue_and_is_never_refused_halfway(tmp_path):
+    async with serving(tmp_path, engine := HeldEngine(seats=20), max_queue_size=4) as served:
+        engine.failing = {7}
+        document = served.begin("/ocr", MANY)
+        await until(lambda: len(engine.held) == 20 and served.service.batcher.waiting == 2)
+        uploads = [served.begin("/ocr", ONE) for _ in range(2)]
+        await until(lambda: served.service.batcher.is_full)
+        engine.open()
+        result = (await document).json()
+        assert (result["status"], [page["number"] for page in result["pages"]]) == ("partial", list(range(1, 61)))
+        assert [(await upload).status_code for upload in uploads] == [200, 200]
+        assert not served.service.slots.held
+
+
+async def test_a_slot_is_reclaimed_from_a_reader_who_stopped_but_not_while_its_pages_run(tmp_path):
+    async with serving(tmp_path, engine := HeldEngine(), idle_timeout_seconds=0.01) as served:
+        service, closed = served.service, asyncio.Event()
+        with service.read(Source(tmp_path), Outline(500, None), range(1, 501), Order()) as stream:
+            stream.on_close.append(closed.set)
+            idle_slot_ended = asyncio.Event()
+            service.slots.take(idle_slot_ended.set)
+            await idle_slot_ended.wait()
+            assert not closed.is_set()
+            engine.open()
+            await closed.wait()
+            assert len(engine.started) < 30 and not service.slots.held
+            with pytest.raises(OcrmillError, match="--idle-timeout-seconds"):
+                await anext(stream)
+
+
+async def test_an_upload_goes_ahead_of_a_backlog(tmp_path):
+    async with serving(tmp_path, engine := HeldEngine()) as served:
+        await served.post("/jobs", MANY)
+        await until(lambda: engine.held)
+        upload = served.begin("/ocr", ONE)
+        await until(lambda: served.service.batcher.scheduler.waiting(bulk=False))
+        engine.open()
+        await upload
+        assert [task.bulk for task in engine.started[:2]] == [True, False]
+
+
+async def test_max_latency_shortens_the_window_or_refuses(tmp_path):
+    async with serving(tmp_path, HeldEngine(seats=9, is_open=True), batch_wait_ms=10**6) as served:
+        assert (await served.post("/ocr", ONE, max_latency_ms=50)).status_code == 200
+        served.service.batcher.forecast.learn(cost=1, seconds=100, now=time.monotonic())
+        assert code_of(await served.post("/ocr", ONE, max_latency_ms=50)) == (429, "latency_unreachable")
+
+
+async def test_limits_act_while_the_body_arrives(tmp_path):
+    async with serving(tmp_path, HeldEngine(), max_file_mb=0.01, max_uploads=1, idle_timeout_seconds=1) as served:
+        reader, writer = await half_sent(served, length=10**9)
+        assert b" 413 " in await reader.readline()
+        writer.close()
+        assert code_of(await served.post("/ocr", bytes(20_000))) == (413, "file_too_large")
+        reader, writer = await half_sent(served)
+        await until(served.spooled)
+        assert code_of(await served.post("/ocr", ONE)) == (429, "too_many_uploads")
+        assert b" 408 " in await reader.readline()
+        writer.close()
+        assert not served.spooled()
+
+
+async def test_stopping_turns_unready_and_finishes_the_work_in_hand(tmp_path):
+    async with serving(tmp_path, engine := HeldEngine(), drain_seconds=60) as served:
+        upload = served.begin("/ocr", numbered_pdf(3))
+        await until(lambda: engine.held)
+        served.stop.ask()
+        await until(lambda: served.service.is_draining)
+        assert (
+            code_of(await served.http.get("/readyz"))
+            == code_of(await served.post("/ocr", ONE))
+            == (503, "shutting_down")
+        )
+        engine.open()
+        assert len((await upload).json()["pages"]) == 3
+
+
+async def test_keys_guard_all_but_health_and_the_page_and_keep_tenants_apart(tmp_path, spans, caplog):
+    caplog.set_level(logging.DEBUG, "ocrmill")
+    ours, theirs = ({"Authorization": f"Bearer {key}"} for key in ("key-ours", "key-theirs"))
+    async with serving(tmp_path, HeldEngine(is_open=True), api_key=["key-ours", "key-theirs"]) as served:
+        get = served.http.get
+        assert {(await get(path)).status_code for path in ("/healthz", "/readyz", "/", "/static/main.js")} == {200}
+        assert {(await get(path)).status_code for path in ("/stats", "/metrics", "/jobs", "/docs", "/v1/files")} == {
+            401
+        }
+        assert code_of(await served.post("/ocr", ONE, headers={"Authorization": "Bearer key-our"})) == (
+            401,
+            "unauthorized",
+        )
+        job = (await served.post("/jobs", ONE, headers=ours, password="sesame")).json()["id"]
+        file = (await served.post("/v1/files", ONE, headers=ours)).json()["id"]
+        for path in (f"/jobs/{job}", f"/jobs/{job}/pages", f"/v1/files/{file}/content"):
+            assert [(await get(path, headers=key)).status_code for key in (ours, theirs)] == [200, 404]
+        assert (await get("/jobs", headers=theirs)).json() == {"jobs": []}
+        seen = (
+            (await get("/stats", headers=ours)).text
+            + caplog.text
+            + "".join(span.to_json() for span in spans.get_finished_spans())
+        )
+        assert "batcher_process_jobs" in seen and not any(secret in seen for secret in ("key-ours", "sesame", "page 1"))
+
+
+async def test_another_site_cannot_drive_a_local_server(tmp_path):
+    async with serving(tmp_path, HeldEngine(is_open=True), allowed_host=["ocr.example.org"]) as served:
+        for headers in (
+            {"Origin": "https://example.com"},
+            {"Origin": "null"},
+            {"Origin": "http://127.0.0.1:1"},
+            {"Host": "example.com"},
+        ):
+            assert code_of(await served.post("/ocr", ONE, headers=headers)) == (403, "forbidden_origin")
+        for headers in ({"Origin": served.url}, {"Host": "ocr.example.org", "Origin": "https://ocr.example.org"}):
+            assert (await served.post("/ocr", ONE, headers=headers)).status_code == 200
+
+
+def test_listening_beyond_loopback_needs_a_key_or_a_flag():
+    with pytest.raises(OcrmillError, match="--allow-unauthenticated"):
+        bind(Settings(host="0.0.0.0"))

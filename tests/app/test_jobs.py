@@ -1,0 +1,127 @@
+import asyncio
+import io
+import signal
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import pikepdf
+import pytest
+
+from ocrmill.app.jobs.store import Store
+from ocrmill.ocr.errors import OcrmillError, disk_full
+from tests.support.documents import numbered_pdf, pdf_bytes, text_pdf
+from tests.support.engines import HeldEngine
+from tests.support.running import descendants, is_gone, json_lines, server_process, serving, until, wait_for
+
+
+async def pages_of(served, job, after=0):
+    return json_lines((await served.http.get(f"/jobs/{job['id']}/pages?after={after}")).text)
+
+
+async def test_a_job_from_submission_to_deletion(tmp_path):
+    async with serving(tmp_path, engine := HeldEngine(is_open=True)) as served:
+        engine.failing = {2}
+        files = [
+            ("file", ("../a.pdf", numbered_pdf(3))),
+            ("file", ("a.pdf", numbered_pdf(1))),
+            ("file", ("notes", b"words")),
+        ]
+        accepted = await served.http.post("/jobs", files=files)
+        job, path = accepted.json(), accepted.headers["Location"]
+        pages = await pages_of(served, job)
+        assert (accepted.status_code, len(pages)) == (202, 5)
+        assert await pages_of(served, job, after=pages[2]["cursor"]) == pages[3:]
+        status = (await served.http.get(path)).json()
+        assert [status[name] for name in ("status", "pages_total", "pages_done", "pages_failed")] == ["done", 5, 5, 2]
+
+        engine.failing = set()
+        assert (await served.http.post(f"{path}/retry")).status_code == 202
+        redone = await pages_of(served, job, after=pages[-1]["cursor"])
+        assert {(page["file"], page["status"]) for page in redone} == {("../a.pdf", "ok"), ("notes", "failed")}
+        assert len(engine.started) == 5
+        archive = zipfile.ZipFile(io.BytesIO((await served.http.get(f"{path}/result?format=txt")).content))
+        assert archive.namelist() == ["a.pdf.txt", "a.pdf~2.txt", "notes.error"]
+        assert archive.read("a.pdf.txt") == b"page 1\n\fpage 2\n\fpage 3\n"
+
+        assert (await served.http.delete(path)).status_code == 204
+        assert (await served.http.get(path)).status_code == 404 and not any((tmp_path / "jobs").iterdir())
+
+
+async def test_an_idempotency_key_gives_the_same_job_or_a_conflict(tmp_path):
+    async with serving(tmp_path, HeldEngine()) as served:
+        content, key = numbered_pdf(2), {"Idempotency-Key": "k"}
+        twins = await asyncio.gather(*(served.post("/jobs", content, headers=key) for _ in range(3)))
+        assert len({reply.json()["id"] for reply in twins}) == 1
+        assert (await served.post("/jobs", numbered_pdf(3), headers=key)).status_code == 409
+        assert (await served.http.get(twins[0].headers["Location"] + "/result")).json()["error"][
+            "code"
+        ] == "job_not_done"
+
+
+async def test_a_job_waits_out_an_engine_that_is_down_and_a_disk_that_is_full(tmp_path, monkeypatch):
+    monkeypatch.setattr("ocrmill.app.jobs.runner._RETRY_SECONDS", 0)
+    save_page, faults = Store.save_page, [disk_full(OSError("full"))]
+
+    def failing_once(*arguments):
+        if faults:
+            raise faults.pop()
+        save_page(*arguments)
+
+    monkeypatch.setattr(Store, "save_page", failing_once)
+    async with serving(tmp_path, engine := HeldEngine()) as served:
+        job = (await served.post("/jobs", numbered_pdf(3))).json()
+        await until(lambda: engine.held)
+        engine.down = "It is down."
+        engine.open()
+        assert (await served.post("/ocr", numbered_pdf(1))).status_code == 503
+        engine.down = None
+        assert [page["status"] for page in await pages_of(served, job)] == ["ok"] * 3 and not faults
+
+
+async def test_a_password_is_gone_once_its_file_is_done(tmp_path):
+    locked = pdf_bytes(text_pdf(["Hidden"]), encryption=pikepdf.Encryption(user="sesame", owner="o"))
+    async with serving(tmp_path, HeldEngine(is_open=True)) as served:
+        assert (await served.post("/jobs", locked)).json()["error"]["code"] == "password_required"
+        job = (await served.post("/jobs", locked, password="sesame", format="pdf")).json()
+        await pages_of(served, job)
+        assert not any(b"sesame" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+        result = await served.http.get(f"/jobs/{job['id']}/result")
+        assert pikepdf.open(io.BytesIO(result.content), password="sesame").is_encrypted
+
+
+async def test_the_quota_refuses_cleanly_and_retention_makes_room(tmp_path):
+    async with serving(tmp_path, HeldEngine(is_open=True), disk_quota_mb=0.5, retention_hours=0.0002) as served:
+        refused = await served.post("/jobs", numbered_pdf(1) + bytes(600_000))
+        assert (refused.status_code, served.spooled()) == (507, [])
+        await served.post("/jobs", numbered_pdf(1)), await served.post("/v1/files", numbered_pdf(1))
+        await until(lambda: not any(tmp_path.glob("*/*")))
+
+
+def test_a_newer_store_and_a_second_owner_are_refused(tmp_path):
+    with closing(Store(tmp_path)), pytest.raises(OcrmillError, match="Another ocrmill"):
+        Store(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(OcrmillError, match="newer ocrmill"):
+        Store(tmp_path)
+
+
+@pytest.mark.parametrize("ending, exit_status", [(signal.SIGKILL, -9), (signal.SIGTERM, 0)])
+def test_a_job_carries_on_at_the_page_after_the_server_ends(tmp_path, ending, exit_status):
+    with server_process(tmp_path, "--workers", 1) as http:
+        job = http.post("/jobs", files={"file": numbered_pdf(30)}, data={"text_layer": "never"}).json()["id"]
+        wait_for(lambda: http.get(f"/jobs/{job}").json()["pages_done"] >= 2)
+        children = descendants(http.process)
+        http.process.send_signal(ending)
+        assert http.process.wait() == exit_status
+        wait_for(lambda: all(map(is_gone, children)))
+    with closing(Store(tmp_path)) as store:
+        kept = len(store.statuses(f"{job}/0"))
+    with server_process(tmp_path, "--workers", 2) as http:
+        pages = json_lines(http.get(f"/jobs/{job}/pages").text)
+        assert sorted((page["number"], page["text"]) for page in pages) == [
+            (n, f"This is page {n}") for n in range(1, 31)
+        ]
+        assert 0 < http.get("/stats").json()["total_pages"] == 30 - kept
+    assert not (tmp_path / "spool").exists()

@@ -1,0 +1,228 @@
+"""A real `ocrmill serve`, with the real embedded engine."""
+
+import json
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from mistralai.client import Mistral
+from mistralai.client.errors import MistralError
+
+from PIL import Image
+
+import ocrmill
+from tests.support.documents import EXAMPLES, SENTENCE, data_uri, encoded, line_image, numbered_pdf, page_image
+from tests.support.running import STREAM, json_lines, server_process
+from tests.support.running import ocrmill as run_ocrmill
+
+PAGE = encoded(page_image())
+
+
+@pytest.fixture(scope="module")
+def http(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    with server_process(
+        folder / "data", "--workers", 2, "--batch-log", folder / "batches", "--batch-wait-ms", 100
+    ) as client:
+        client.folder = folder
+        yield client
+
+
+def post(http, content, name="scan.png", headers=None, highres=None, **fields):
+    files = {"file": (name, content)} | ({"highres_file": ("large", highres)} if highres else {})
+    return http.post("/ocr", files=files, data=fields, headers=headers)
+
+
+def test_a_pair_gives_the_contracts_result_in_the_large_images_pixels(http):
+    reply = post(http, encoded(page_image().reduce(2)), highres=PAGE, headers={"X-Request-ID": "mine-1"})
+    result = reply.json()
+    (page,) = result.pop("pages")
+    assert result == {
+        "schema_version": 1,
+        "request_id": "mine-1",
+        "file": "scan.png",
+        "status": "ok",
+        "text": SENTENCE,
+        "warnings": [],
+    }
+    assert (page["number"], page["engine"], page["width"], page["height"], page["error"]) == (
+        1,
+        "embedded",
+        800,
+        400,
+        None,
+    )
+    assert page["blocks"][0]["lines"][0]["bbox"] == pytest.approx([60, 84, 590, 120], abs=14)
+    assert page["timing"].keys() == {"queue_ms", "process_ms", "batch_id", "batch_size", "in_flight"}
+    assert reply.headers["X-Request-ID"] == "mine-1" and "process;dur=" in reply.headers["Server-Timing"]
+
+
+def test_sixteen_crops_under_two_option_sets_travel_in_unmixed_batches(http):
+    def send(index):
+        return post(
+            http, encoded(line_image(f"Line number {index}")), skip_text_detection=True, with_bboxes=index % 2
+        ).json()
+
+    with ThreadPoolExecutor(16) as callers:
+        results = list(callers.map(send, range(16)))
+    assert [result["text"] for result in results] == [f"Line number {index}" for index in range(16)]
+    batches = [{result["pages"][0]["timing"]["batch_id"] for result in results[parity::2]} for parity in (0, 1)]
+    assert not batches[0] & batches[1] and all(len(ids) < 8 for ids in batches)
+    assert "bbox" not in json.dumps(results[0]) and "polygon" not in json.dumps(results[0])
+    logged = {line["batch_id"]: line for line in json_lines((http.folder / "batches").read_text())}
+    assert sorted(id for batch in batches[1] for id in logged[batch]["request_ids"]) == sorted(
+        r["request_id"] for r in results[1::2]
+    )
+
+
+@pytest.mark.parametrize(
+    "content, fields, status, code",
+    [
+        (b"", {}, 422, "empty_file"),
+        (PAGE[:900], {}, 422, "unreadable"),
+        (PAGE[:900], {"headers": STREAM}, 422, "unreadable"),
+        (b"plain words", {}, 415, "unsupported_type"),
+        (PAGE, {"highres": encoded(page_image(size=(800, 800)))}, 422, "pair_mismatch"),
+        (PAGE, {"pages": "2"}, 422, "bad_field"),
+        (PAGE, {"with_boxes": "false"}, 422, "bad_field"),
+        (PAGE, {"format": "hocr", "with_bboxes": "false"}, 422, "boxes_required"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_upload_gets_a_clear_4xx_and_the_next_succeeds(http, content, fields, status, code):
+    reply = post(http, content, **fields)
+    assert (reply.status_code, reply.json()["error"]["code"]) == (status, code)
+    assert reply.json()["request_id"] == reply.headers["X-Request-ID"]
+    assert post(http, numbered_pdf(1)).json()["text"] == "This is page 1"
+
+
+def test_a_mangled_body_is_never_a_500(http):
+    chance = random.Random(4)
+    request = http.build_request(
+        "POST",
+        "/ocr",
+        files={"file": ("a.pdf", numbered_pdf(1))},
+        data={"pages": "1"},
+        headers={"Content-Type": "multipart/form-data; boundary=edge"},
+    )
+    original, statuses = request.read(), set()
+    for _ in range(150):
+        body = bytearray(original[: chance.choice([None, chance.randrange(len(original))])])
+        for _ in range(chance.randrange(1, 4) if body else 0):
+            body[chance.randrange(min(len(body), 190))] = chance.randrange(256)
+        statuses.add(
+            http.post(
+                "/ocr", content=bytes(body), headers={"Content-Type": request.headers["Content-Type"]}
+            ).status_code
+        )
+    assert {400, 422} <= statuses <= {200, 400, 415, 422}
+
+
+def test_math_from_an_engine_without_it_is_a_warning(http):
+    result = post(http, numbered_pdf(1), recognize_math=True).json()
+    assert (result["status"], [warning["code"] for warning in result["warnings"]]) == ("ok", ["math_unavailable"])
+
+
+@pytest.mark.parametrize(
+    "format, kind, sign",
+    [
+        ("txt", "text/plain", b"2\n\fThis"),
+        ("md", "text/markdown", b"page 3"),
+        ("hocr", "text/vnd.hocr", b"ocrx_word"),
+        ("pdf", "application/pdf", b"%PDF"),
+    ],
+)
+def test_each_format_comes_under_its_own_type_with_a_safe_name(http, format, kind, sign):
+    reply = post(http, numbered_pdf(3), 'é"; x.pdf', format=format, pages="2-3")
+    assert reply.headers["Content-Type"].startswith(kind) and sign in reply.content
+    assert (
+        reply.headers["Content-Disposition"]
+        == f"attachment; filename=\"___ x.pdf.{format}\"; filename*=UTF-8''%C3%A9%22%3B%20x.pdf.{format}"
+    )
+
+
+def test_a_stream_has_a_line_per_page_in_order_and_then_done(http):
+    *pages, last = json_lines(post(http, numbered_pdf(12), headers=STREAM).text)
+    assert [page["text"] for page in pages] == [f"This is page {number}" for number in range(1, 13)]
+    assert (last["done"], last["status"], last["pages_total"]) == (True, "ok", 12)
+
+
+def test_stats_metrics_and_openapi(http):
+    post(http, numbered_pdf(1))
+    stats, metrics = http.get("/stats").json(), http.get("/metrics").text
+    assert stats["avg_batch_size"] == round(stats["total_pages"] / stats["total_batches"], 2)
+    assert f"ocrmill_requests_total {stats['total_requests']}.0" in metrics and "ocrmill_in_flight 0.0" in metrics
+    spec = http.get("/openapi.json").json()
+    form = spec["paths"]["/ocr"]["post"]["requestBody"]["content"]["multipart/form-data"]["schema"]
+    assert (
+        form["properties"]["highres_file"]["format"] == "binary"
+        and "blocks" in spec["components"]["schemas"]["Page"]["properties"]
+    )
+
+
+def test_the_client_returns_the_same_types_and_streams(http):
+    with ocrmill.Client(http.url) as client:
+        assert client.ocr(page_image()).pages[0].blocks[0].text == SENTENCE
+        assert [page.number for page in client.pages(numbered_pdf(4), pages="2-")] == [2, 3, 4]
+        with pytest.raises(ocrmill.OcrmillError, match="not an image"):
+            client.ocr(b"words")
+
+
+def test_a_run_can_be_sent_to_the_server(http, saved, tmp_path):
+    saved(numbered_pdf(3), "in/a.pdf"), saved(PAGE, "in/b.png")
+    assert run_ocrmill("ocr", tmp_path / "in", "--out", tmp_path / "out", "--server", http.url).returncode == 0
+    assert (tmp_path / "out/b.png.txt").read_text() == SENTENCE + "\n"
+    assert (tmp_path / "out/a.pdf.txt").read_text().count("This is page") == 3
+    assert http.get("/jobs").json()["jobs"] == []
+
+
+@pytest.fixture
+def mistral(http):
+    with Mistral(api_key="unused", server_url=http.url) as sdk:
+        yield sdk
+
+
+def test_mistrals_sdk_uploads_signs_reads_and_deletes(mistral, http):
+    file = mistral.files.upload(file={"file_name": "a.pdf", "content": numbered_pdf(4)}, purpose="ocr")
+    url = mistral.files.get_signed_url(file_id=file.id).url
+    for document in ({"type": "document_url", "document_url": url}, {"type": "file", "file_id": file.id}):
+        reply = mistral.ocr.process(model="any-name", document=document, pages="0,2-3")
+        assert [(page.index, page.markdown) for page in reply.pages] == [
+            (n, f"This is page {n + 1}") for n in (0, 2, 3)
+        ]
+    assert mistral.files.download(file_id=file.id).read() == http.get(url).content
+    assert http.get(url.replace("expires=1", "expires=2")).status_code == 401
+    assert [each.id for each in mistral.files.list().data] == [mistral.files.retrieve(file_id=file.id).id]
+    assert mistral.files.delete(file_id=file.id).deleted and http.get(url).status_code == 404
+
+
+def test_mistrals_sdk_gets_blocks_tables_figures_and_confidences_of_a_data_uri(mistral):
+    report = Image.open(EXAMPLES / "report.png")
+    report.paste(Image.linear_gradient("L").resize((200, 160)).point(lambda v: v // 2), (1200, 40))
+    (page,) = mistral.ocr.process(
+        model="m", document={"type": "image_url", "image_url": data_uri(encoded(report))}, table_format="html",
+        include_image_base64=True, confidence_scores_granularity="word",
+    ).pages  # fmt: skip
+    assert page.markdown.startswith("# Harvest Report") and "[tbl-0.html](tbl-0.html)" in page.markdown
+    assert "<td>Barley</td>" in page.tables[0].content and page.dimensions.width == 1500
+    assert {block.type for block in page.blocks} == {"title", "text", "caption", "table", "image"}
+    assert page.images[0].image_base64.startswith("data:image/jpeg") and page.images[0].top_left_x == pytest.approx(
+        1200, abs=15
+    )
+    word = page.confidence_scores.word_confidence_scores[1]
+    assert page.markdown[word.start_index :].startswith("Report") and word.confidence > 0.9
+
+
+@pytest.mark.parametrize(
+    "url, fields, words",
+    [
+        ("http://127.0.0.1:9/a.pdf", {}, "never fetches an outside URL"),
+        (data_uri(PAGE), {"document_annotation_format": {"type": "json_object"}}, "no annotations"),
+        (data_uri(PAGE[:900]), {}, "Page index 0"),
+    ],
+    ids=["outside", "annotations", "failed page"],
+)
+def test_mistrals_sdk_is_told_what_cannot_be_done(mistral, url, fields, words):
+    with pytest.raises(MistralError) as raised:
+        mistral.ocr.process(model="m", document={"type": "document_url", "document_url": url}, **fields)
+    assert raised.value.status_code == 422 and words in raised.value.body

@@ -1,0 +1,71 @@
+import asyncio
+import inspect
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import ocrmill
+from ocrmill.app.bench.trials import Trial, save_distinct_copy
+from ocrmill.app.bench.verdict import verdict
+from ocrmill.ocr.tasks import PageTask, Source
+from tests.support.documents import EXAMPLES, SENTENCE, encoded, numbered_pdf, page_image
+
+
+def test_the_public_names_are_pinned():
+    assert (
+        ocrmill.__all__
+        == "Block Cell Client Document EngineUnavailable Line Mill Notice OcrmillError Page ReadOptions Timing Word read".split()
+    )
+    assert all(getattr(ocrmill, name) for name in ocrmill.__all__)
+    for reader in (ocrmill.Mill, ocrmill.Client):
+        assert [name for name in dir(reader) if name[0] != "_"] == [
+            "close",
+            "export",
+            "ocr",
+            "ocr_async",
+            "pages",
+            "pages_async",
+        ]
+    assert list(inspect.signature(ocrmill.Client).parameters) == ["url", "api_key", "retry_seconds"]
+    assert (
+        list(ocrmill.ReadOptions.__annotations__)
+        == "highres skip_text_detection recognize_math with_bboxes pages text_layer password".split()
+    )
+
+
+def test_importing_starts_and_loads_nothing():
+    check = "import sys, threading, ocrmill; assert threading.active_count() == 1; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", check], text=True).split()
+    assert not {"numpy", "pydantic", "onnxruntime", "opentelemetry"} & set(loaded)
+
+
+async def test_a_mill_serves_blocking_and_async_callers_inside_a_running_loop():
+    before = psutil.Process().children()
+    with ocrmill.Mill(workers=1) as mill:
+        pair = mill.ocr(page_image().reduce(2), highres=encoded(page_image()))
+        assert (pair.text, pair.pages[0].width) == (SENTENCE, 800)
+        assert mill.export(pair, "md") == f"{SENTENCE}\n".encode()
+        assert mill.export(pair, "pdf", original=page_image()).startswith(b"%PDF")
+        assert next(mill.pages(numbered_pdf(500))).text == "This is page 1"
+        letters = await asyncio.gather(*(mill.ocr_async(EXAMPLES / "letter.pdf", pages=page) for page in "12"))
+        assert [(letter.file, letter.pages[0].number) for letter in letters] == [("letter.pdf", 1), ("letter.pdf", 2)]
+        assert [page.number async for page in mill.pages_async(numbered_pdf(3))] == [1, 2, 3]
+        with pytest.raises(ocrmill.OcrmillError, match="cut short"):
+            mill.ocr(encoded(page_image())[:900])
+    assert psutil.Process().children() == before
+
+
+@pytest.mark.parametrize(
+    "speed, engine, words", [(3.0, "vllm", "3.0x"), (1.05, "embedded", "No gain (1.05x), because a lone page")]
+)
+def test_the_verdict_is_honest(speed, engine, words):
+    trials = [Trial(batching, 8, 8, 0, speed if batching else 1.0, 1, 1, 1, 8) for batching in (False, True)]
+    assert words in verdict(trials, engine, workers=2)
+
+
+def test_benchmark_copies_differ_so_that_no_cache_can_answer(tmp_path):
+    for name in ("a.png", "b.png"):
+        save_distinct_copy(PageTask(Source(EXAMPLES / "line.png"), 1), tmp_path / name)
+    assert (tmp_path / "a.png").read_bytes() != (tmp_path / "b.png").read_bytes()

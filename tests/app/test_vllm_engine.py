@@ -1,0 +1,228 @@
+"""The vLLM path under faults, against the stand-in server. tests/real has the real one."""
+
+import asyncio
+import shlex
+import sys
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+
+from ocrmill.app.order import Order
+from ocrmill.app.service import Service
+from ocrmill.app.settings import Settings
+from ocrmill.ocr.engines.vllm import engine as vllm_engine
+from ocrmill.ocr.engines.vllm import launcher, surya
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.tasks import Options
+from tests.support.documents import SENTENCE, encoded, page_image, prose_image, tagged_image, tiff_of
+from tests.support.running import descendants, is_gone, read_file, server_process, until, wait_for
+from tests.support.simulated_vllm import SURYA, SimulatedVllm, doctags, image_of
+
+SIMULATOR = shlex.join([sys.executable, "-m", "tests.support.simulated_vllm"])
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    make = vllm_engine.Fleet
+    monkeypatch.setattr(
+        vllm_engine,
+        "Fleet",
+        lambda config, *rest: make(replace(config, probe_seconds=0.02, backoff_seconds=0.005), *rest),
+    )
+
+
+@pytest.fixture
+def reading(vllm, saved):
+    @asynccontextmanager
+    async def start(**settings):
+        async with Service(
+            Settings(**{"vllm_url": [vllm.url + "/v1"], "workers": 1, "batch_wait_ms": 0} | settings)
+        ) as service:
+
+            async def read(image=None, **order):
+                return (await read_file(service, saved(encoded(image or tagged_image(7))), Order(**order)))[0]
+
+            read.service = service
+            yield read
+
+    return start
+
+
+async def test_options_blank_pages_and_turned_pages(reading, vllm):
+    async with reading() as read:
+        page = await read()
+        assert (page.text, page.engine, page.confidence, page.blocks[0].bbox) == (
+            "page 7",
+            "vllm",
+            0.95,
+            (0, 0, 448, 112),
+        )
+        assert vllm.requests[0]["skip_special_tokens"] is False and vllm.requests[0]["model"] == "alias"
+        assert ((await read(page_image(""))).status, vllm.received) == ("blank", 1)
+
+        vllm.script += ["<doctag><text><loc_1><loc_1><loc_9><loc_9>Let</text><formula>x ^ { 2 }</formula></doctag>"] * 2
+        (block,) = (await read(options=Options(skip_text_detection=True))).blocks
+        assert (block.text, block.bbox) == ("Let\n$$x ^ { 2 }$$", (0, 0, 448, 112))
+        plain = await read(options=Options(recognize_math=False, with_bboxes=False))
+        assert plain.text == "Let\n\nx^2" and "bbox" not in plain.model_dump_json()
+
+        for turns in range(4):
+            vllm.script.append("<text><loc_0><loc_0><loc_100><loc_50>top left</text>")
+            page = await read(prose_image().rotate(-90 * turns, expand=True))
+            assert np.array_equal(image_of(vllm.requests[-1]), prose_image())
+            corner = [(0, 0), (page.width, 0), (page.width, page.height), (0, page.height)][turns]
+            assert (page.rotation, page.blocks[0].polygon[0]) == (90 * turns, corner)
+
+
+async def test_model_faults_are_never_an_empty_success(reading, vllm):
+    async with reading() as read:
+        for answer in ("", "<doctag></doctag>", "no tags at all"):
+            vllm.script.append(answer)
+            assert (await read()).error.code == "bad_model_output"
+        vllm.script.append(("length", "<doctag><text>So far\x1b"))
+        page = await read()
+        assert (page.status, page.text) == ("truncated", "So far")
+
+        vllm.script.append(("loop", "<doctag><text>"))
+        assert (await read()).text == "page 7" and vllm.requests[-1]["temperature"] > 0
+        vllm.script += [("loop", "<doctag><text>")] * 4
+        page = await read()
+        assert page.status == "truncated" and len(page.text) < 60
+        await until(lambda: vllm.aborted == 5)
+
+
+async def test_server_faults_are_retried_a_bounded_number_of_times(reading, vllm):
+    async with reading() as read:
+        vllm.script += [429, 503, "break", 500]
+        assert ((await read()).text, vllm.received) == ("page 7", 5)
+        vllm.script += [500] * 5
+        assert ((await read()).error.code, vllm.received) == ("engine_error", 10)
+        vllm.script.append(400)
+        assert ((await read()).error.code, vllm.received) == ("engine_error", 11)
+
+        vllm.refuse = lambda body: "priority" in body and "Got priority 1 but Priority scheduling is not enabled."
+        assert [(await read(bulk=True)).text for _ in range(2)] == ["page 7"] * 2
+        assert [request.get("priority") for request in vllm.requests][-3:] == [1, None, None]
+        vllm.refuse = lambda body: "This model's maximum context length is 512 tokens."
+        assert "--max-model-len" in (await read()).error.message
+
+
+@pytest.mark.parametrize("fault", ["stopped", 500, "hang"])
+async def test_readiness_tells_the_truth_and_the_service_recovers(reading, vllm, fault):
+    async with reading(vllm_stall_seconds=0.3) as read:
+        if fault == "stopped":
+            await vllm.stop()
+        vllm.always = fault
+        with pytest.raises(EngineUnavailable):
+            await read()
+        assert vllm.url in read.service.trouble.message
+        await vllm.stop()
+        vllm.always = None
+        await vllm.start()
+        await read.service.wait_until_ready(30)
+        assert (await read()).text == "page 7"
+
+
+async def test_a_caller_who_leaves_aborts_the_generation(reading, vllm):
+    async with reading() as read:
+        vllm.gate.clear()
+        leaver = asyncio.create_task(read())
+        await until(lambda: vllm.running)
+        leaver.cancel()
+        await until(lambda: vllm.aborted and not read.service.batcher.running)
+
+
+async def test_replicas_share_the_load_and_a_dead_ones_pages_go_elsewhere(reading, vllm, saved):
+    other = await SimulatedVllm().start()
+    async with reading(vllm_url=[vllm.url, other.url], max_in_flight=4) as read:
+        vllm.gate.clear(), other.gate.clear()
+        pages = asyncio.create_task(read_file(read.service, saved(tiff_of([tagged_image(n) for n in range(1, 31)]))))
+        await until(lambda: vllm.running == other.running == 4)
+        await other.stop()
+        vllm.gate.set()
+        assert [page.text for page in await pages] == [f"page {n}" for n in range(1, 31)]
+        assert vllm.most_at_once == 4
+        await other.start()
+        await until(lambda: read.service.engine.capacity == 8)
+
+
+@pytest.mark.parametrize("metrics", [True, False])
+async def test_the_limit_finds_more_seats_than_a_batch_holds(reading, vllm, saved, metrics):
+    vllm.seats, vllm.metrics = 40, metrics
+    async with reading(max_batch_size=2) as read:
+        vllm.gate.clear()
+        pages = asyncio.create_task(read_file(read.service, saved(tiff_of([tagged_image(1)] * 100))))
+        await until(lambda: vllm.running == 40 and vllm.waiting and read.service.engine.capacity <= 46)
+        vllm.gate.set()
+        assert len(await pages) == 100
+
+
+@pytest.mark.parametrize(
+    "server, settings, remedy",
+    [
+        ({"api_key": "k"}, {}, "--vllm-api-key"),
+        ({}, {"model": "other"}, "--model"),
+        ({"model": "llama"}, {}, "--model-family"),
+        ({"model": SURYA}, {}, r"pip install '.\[surya\]'"),
+    ],
+)
+async def test_wrong_settings_stop_the_start_with_the_remedy(reading, vllm, monkeypatch, server, settings, remedy):
+    monkeypatch.setattr(surya, "find_spec", lambda name: None)
+    vars(vllm).update(server)
+    with pytest.raises(OcrmillError, match=remedy):
+        async with reading(**settings):
+            pass
+
+
+async def test_auto_escalates_only_what_needs_it_and_serves_what_it_has_without_vllm(reading, vllm):
+    async with reading(engine="auto") as read:
+        assert ((await read(page_image())).engine, vllm.received) == ("embedded", 0)
+        vllm.script.append(doctags("from vLLM"))
+        assert (await read(page_image(), options=Options(recognize_math=True))).text == "from vLLM"
+        await vllm.stop()
+        page = await read(page_image(), options=Options(recognize_math=True))
+        assert (page.text, [warning.code for warning in page.warnings]) == (
+            SENTENCE,
+            ["vllm_unavailable", "math_unavailable"],
+        )
+        assert read.service.trouble is None
+        await vllm.start()
+
+
+async def test_without_a_gpu_nothing_is_started(reading, monkeypatch):
+    monkeypatch.setattr(launcher, "gpu_gigabytes", lambda: None)
+    with pytest.raises(EngineUnavailable, match="No GPU"):
+        async with reading(engine="vllm", vllm_url=[]):
+            pass
+
+
+async def test_a_vllm_that_cannot_start_is_quoted(reading):
+    command = shlex.join([sys.executable, "-c", "raise SystemExit('out of memory')"])
+    with pytest.raises(EngineUnavailable, match="last lines were:\nout of memory"):
+        async with reading(engine="vllm", vllm_url=[], vllm_command=command, model_family="granite-docling"):
+            pass
+
+
+def test_our_own_vllm_is_restarted_and_never_left_behind(tmp_path):
+    with server_process(
+        tmp_path, "--engine", "vllm", "--vllm-command", SIMULATOR, "--model-family", "granite-docling", "--workers", 1
+    ) as http:
+
+        def running_vllm():
+            commands = {child: child.cmdline() for child in descendants(http.process) if not is_gone(child)}
+            return next(
+                (child for child, words in commands.items() if words[1:3] == ["-m", "tests.support.simulated_vllm"]),
+                None,
+            )
+
+        first = running_vllm()
+        assert "--host 127.0.0.1" in " ".join(first.cmdline()) and "priority" in first.cmdline()
+        first.kill()
+        wait_for(lambda: http.post("/ocr", files={"file": encoded(tagged_image(3))}).json().get("text") == "page 3")
+        second = running_vllm()
+        assert isinstance(second, psutil.Process) and second != first
+        http.process.kill()
+        wait_for(lambda: is_gone(second))

@@ -1,0 +1,49 @@
+import os
+
+import pytest
+from hypothesis import settings
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from tests.support.simulated_vllm import SimulatedVllm
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+for name in list(os.environ):  # a developer's own settings must not reach the code under test
+    if name.startswith(("OCRMILL_", "SUYA_", "OTEL_")) and name != "OCRMILL_VENV":
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def tracer_provider():
+    provider, exporter = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    trace.set_tracer_provider(provider)
+    return exporter
+
+
+@pytest.fixture
+def spans(tracer_provider):
+    tracer_provider.clear()
+    return tracer_provider
+
+
+@pytest.fixture
+async def vllm():
+    server = await SimulatedVllm().start()
+    yield server
+    await server.stop()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="file.bin"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        return path
+
+    return save

@@ -1,0 +1,119 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ocrmill.ocr.engines.vllm.family import Ask, Reply, View
+from ocrmill.ocr.engines.vllm.granite import GraniteDocling
+from ocrmill.ocr.engines.vllm.limit import InFlightLimit
+from ocrmill.ocr.engines.vllm.stream import is_looping
+from ocrmill.ocr.engines.vllm.surya_html import block_from_html
+from ocrmill.ocr.formats.markdown import page_markdown
+
+AT = "<loc_50><loc_100><loc_250><loc_200>"
+
+
+def granite(text, math=True, ending="stop", pieces=()):
+    view = View(None, None, is_one_region=False, wants_math=math)
+    return GraniteDocling().resume(view, Ask("page", []), [Reply(text, ending, pieces=list(pieces))]).blocks
+
+
+def test_doctags_give_labels_boxes_and_the_pages_own_angle_brackets():
+    (heading, rect), (text, _) = granite(
+        f"<doctag><section_header_level_1>{AT}Report</section_header_level_1>\n<text>{AT}In <March> & a<b</text></doctag>"
+    )
+    assert (heading.label, heading.text, rect) == ("heading", "Report", (0.1, 0.2, 0.5, 0.4))
+    assert text.text == "In <March> & a<b"
+
+
+def test_otsl_gives_cells_with_spans_and_the_caption_apart():
+    (table, _), (caption, _) = granite(
+        f"<otsl>{AT}<ched>Year<lcel><nl><fcel>a<fcel>1<nl><ucel><ecel><nl><caption>{AT}Table 1</caption></otsl>"
+    )
+    assert [(c.text, c.row_span, c.column_span) for c in table.cells] == [
+        ("Year", 1, 2),
+        ("a", 2, 1),
+        ("1", 1, 1),
+        ("", 1, 1),
+    ]
+    assert (caption.label, caption.text) == ("caption", "Table 1")
+
+
+@pytest.mark.parametrize(
+    "math, formula, text",
+    [(True, "$$\\frac { \\alpha + 1 } { 2 }$$", "H$_{2}$O costs $5 or $6"), (False, "(α+ 1)/2", "H_2O costs $5 or $6")],
+)
+def test_math_is_latex_or_plain_and_prices_are_neither(math, formula, text):
+    blocks = granite(
+        f"<formula>{AT}\\frac {{ \\alpha + 1 }} {{ 2 }}</formula><text>{AT}H$_{{2}}$O costs $5 or $6</text>", math
+    )
+    assert [block.text for block, _ in blocks] == [formula, text]
+
+
+def test_each_block_has_the_confidence_of_its_own_tokens():
+    first, second = "<text>sure</text>", "<text>unsure</text>"
+    blocks = granite(first + second, pieces=[(len(first), 3.0, 3), (len(first + second), 1.0, 2)])
+    assert [block.confidence for block, _ in blocks] == [1.0, 0.5]
+
+
+def test_a_cut_off_answer_keeps_its_text_without_half_a_tag():
+    assert granite(f"<doctag><text>{AT}So far</te", ending="length")[0][0].text == "So far"
+
+
+def test_suryas_html_keeps_tables_math_and_lists_and_no_markup():
+    html = "<table><caption>Sums</caption><tr><th rowspan=2>a</th><td><math>x&lt;1</math></td></tr><tr><td><b>2</b></td></tr></table>"
+    table = block_from_html(html, "text", None, True)
+    assert (table.label, table.text, table.formulas) == ("table", "Sums\na\t$x<1$\n\t2", ["$x<1$"])
+    assert block_from_html("<ol><li><p>one</p></li><li>two</li></ol>", "list_item", None, True).text == "1. one\n2. two"
+    assert block_from_html('<p onclick="x">a &amp; <img src=x>b<br>c</p>', "text", None, True).text == "a & b\nc"
+
+
+soup = st.lists(st.sampled_from(
+    "<text> </text> <otsl> </otsl> <fcel> <lcel> <ucel> <xcel> <nl> <formula> <picture> <caption> </caption> <loc_7> <loc_9999> "
+    "<table> <tr> </tr> <td> </td> <td\trowspan=99999> <td\tcolspan=x> <math> </math> <li> <ol> </ul> <![ <!-- $ ^ \\frac { } a <img\tsrc=x> ".split(" ")
+), max_size=25).map("".join)  # fmt: skip
+
+
+@given(soup, st.booleans())
+def test_any_output_parses_and_puts_no_markup_into_markdown(text, math):
+    blocks = [block for block, _ in granite(text, math)] + [block_from_html(text, "text", None, math)]
+    assert "<img" not in page_markdown(blocks)
+
+
+@pytest.mark.parametrize(
+    "text, looping",
+    [
+        ("Intro. " + "The same sentence again. " * 60, True),
+        (
+            "".join(f"<text><loc_1><loc_{y}><loc_9><loc_{y + 5}>The same line, lower down.</text>" for y in range(60)),
+            True,
+        ),
+        ("Chapter one " + ". " * 300, False),
+        ("<tr><td></td><td></td><td></td></tr>" * 60, False),
+        ("<ecel>" * 2000, True),
+        (
+            "".join(
+                f"<tr><td>Row {row}</td><td>0.00</td><td>0.00</td><td>0.00</td><td>0.00</td></tr>" for row in range(200)
+            ),
+            False,
+        ),
+    ],
+    ids=["sentence", "moving box", "dot leader", "empty rows", "endless cells", "repetitive table"],
+)
+def test_loops_are_told_from_pages_that_repeat_themselves(text, looping):
+    assert is_looping(text, patience=1) == looping
+
+
+@pytest.mark.parametrize("seats", [1, 8, 32, 256])
+def test_the_limit_settles_a_little_above_the_servers_seats(seats):
+    limit = InFlightLimit(None)
+    for _ in range(40):
+        running = min(seats, limit.value)
+        limit.observe(running, limit.value - running, limit.value, is_pressed=True)
+    assert seats < limit.value <= seats * 1.15 + 2
+
+
+def test_the_limit_does_not_run_away_when_pages_never_reach_the_server():
+    limit = InFlightLimit(None)
+    for _ in range(40):
+        limit.observe(4, 0, 4, is_pressed=True)
+    assert limit.value == 24

@@ -1,0 +1,105 @@
+import pikepdf
+import pytest
+from pikepdf import Dictionary, Name
+
+from ocrmill.ocr.errors import OcrmillError
+from tests.support.documents import SENTENCE, add_page, line_image, page_image, pdf_bytes, scan_pdf, show_text, text_pdf
+
+SMALL = (400, 150)
+
+
+def one_page(content, **options):
+    pdf = pikepdf.new()
+    add_page(pdf, content, SMALL, **options)
+    return pdf
+
+
+@pytest.mark.parametrize("rotate", [0, 90, 180, 270])
+def test_the_text_layer_and_ocr_agree_on_a_cropped_and_rotated_page(read, rotate):
+    pdf = one_page(show_text(SENTENCE, 60, 80) + show_text("cropped away", 60, 5))
+    pdf.pages[0].Rotate, pdf.pages[0].CropBox = rotate, [40, 30, 380, 140]
+    layer, ocr = read(pdf_bytes(pdf)), read(pdf_bytes(pdf), text_layer=False)
+    assert (layer.engine, ocr.engine) == ("text_layer", "embedded")
+    assert (layer.text, layer.rotation, layer.width) == (ocr.text, ocr.rotation, ocr.width)
+    assert (layer.text, layer.rotation) == (SENTENCE, rotate)
+    assert layer.blocks[0].bbox == pytest.approx(ocr.blocks[0].bbox, abs=12)
+
+
+@pytest.mark.parametrize(
+    "old_layer",
+    [{"after": "3 Tr " + show_text("stale guess", 20, 100)}, {"before": show_text("stale guess", 20, 100)}],
+    ids=["invisible", "under the scan"],
+)
+def test_an_old_ocr_layer_is_not_trusted(read, old_layer):
+    page = read(pdf_bytes(scan_pdf(page_image(), **old_layer)))
+    assert (page.text, page.engine) == (SENTENCE, "embedded")
+
+
+def test_text_in_a_picture_is_read_beside_the_layer(read):
+    picture = line_image("Only in the picture")
+    page = read(pdf_bytes(one_page(show_text(SENTENCE, 30, 110) + "150 0 0 28 30 30 cm /Picture Do", picture=picture)))
+    assert (page.text.split(), page.engine) == (f"{SENTENCE} Only in the picture".split(), "embedded")
+
+
+def test_a_picture_without_text_is_a_figure_and_keeps_the_layer(read):
+    grey = page_image("", (50, 50), paper=90)
+    page = read(pdf_bytes(one_page(show_text(SENTENCE, 30, 120) + "80 0 0 80 30 10 cm /Picture Do", picture=grey)))
+    assert (page.engine, [block.label for block in page.blocks]) == ("text_layer", ["text", "figure"])
+
+
+def test_glyphs_without_unicode_are_not_trusted(read):
+    pdf = one_page(show_text(SENTENCE, 30, 80))
+    private_use = b"1 begincodespacerange <00> <FF> endcodespacerange 1 beginbfrange <21> <7E> <E021> endbfrange"
+    pdf.pages[0].Resources.Font.F1.ToUnicode = pdf.make_stream(private_use)
+    page = read(pdf_bytes(pdf))
+    assert (page.text, page.engine) == (SENTENCE, "embedded")
+
+
+def test_form_fields_are_drawn_and_stay_beside_their_label(read):
+    pdf = one_page(show_text("Name:", 30, 80))
+    field = Dictionary(
+        Type=Name.Annot,
+        Subtype=Name.Widget,
+        FT=Name.Tx,
+        T="name",
+        V="Barley",
+        DA="/F1 14 Tf 0 g",
+        Rect=[120, 74, 300, 95],
+        F=4,
+    )
+    pdf.pages[0].Annots = [field := pdf.make_indirect(field)]
+    pdf.Root.AcroForm = Dictionary(Fields=[field], NeedAppearances=True, DR=pdf.pages[0].Resources)
+    assert read(pdf_bytes(pdf)).text == "Name: Barley"
+
+
+def test_passwords(read):
+    locked = pdf_bytes(text_pdf([SENTENCE]), encryption=pikepdf.Encryption(user="sésame", owner="o"))
+    assert read(locked, password="sésame").text == SENTENCE
+    for password, cause in ((None, "needs a password to open"), ("guess", "wrong")):
+        with pytest.raises(OcrmillError, match=cause):
+            read(locked, password=password)
+    restricted = pdf_bytes(text_pdf([SENTENCE]), encryption=pikepdf.Encryption(user="", owner="o"))
+    assert read(restricted, password="meant for another file").text == SENTENCE
+
+
+@pytest.mark.parametrize("part", ["content", "picture", "picture cut short"])
+def test_a_damaged_page_fails_and_is_not_blank(read, part):
+    pdf = scan_pdf(page_image())
+    add_page(pdf, show_text(SENTENCE))
+    stream = pdf.pages[0].Contents if part == "content" else pdf.pages[0].Resources.XObject.Picture
+    stream.write(stream.read_raw_bytes()[:30] if "short" in part else b"no deflate data", filter=Name.FlateDecode)
+    content = pdf_bytes(pdf, compress_streams=False, stream_decode_level=pikepdf.StreamDecodeLevel.none)
+    with pytest.raises(OcrmillError, match="Page 1 of the PDF is damaged"):
+        read(content)
+    assert read(content, 2).text == SENTENCE
+
+
+def test_an_empty_page_is_blank(read):
+    assert read(pdf_bytes(one_page(""))).status == "blank"
+
+
+def test_a_200_inch_page_is_rendered_within_bounds(read):
+    pdf = pikepdf.new()
+    add_page(pdf, show_text(SENTENCE, 900, 9000, size=500), (14400, 14400))
+    page = read(pdf_bytes(pdf), text_layer=False)
+    assert page.text == SENTENCE and page.width * page.height < 25_000_000

@@ -1,0 +1,56 @@
+import asyncio
+import os
+
+import pytest
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.workers.pool import WorkerPool, affordable_workers
+from ocrmill.ocr.workers.worker import WorkerLimits
+from tests.support import engines
+
+
+@pytest.fixture
+async def pool():
+    workers = WorkerPool(1, WorkerLimits(memory_bytes=300 * 2**20))
+    yield workers
+    await workers.close()
+
+
+async def test_a_call_that_met_a_dying_worker_is_tried_again(pool, tmp_path):
+    assert await pool.call(engines.crash_once, tmp_path / "marker") == "survived"
+
+
+@pytest.mark.parametrize("fault, code", [(engines.crash, "worker_crashed"), (engines.swell, "too_many_pixels")])
+async def test_what_kills_twice_fails_alone(pool, fault, code):
+    failed, neighbour = await asyncio.gather(pool.call(fault), pool.call(abs, -3), return_exceptions=True)
+    assert (failed.code, neighbour) == (code, 3)
+
+
+async def test_a_worker_that_hangs_is_replaced():
+    pool = WorkerPool(1, WorkerLimits(seconds=1))
+    first = await pool.call(os.getpid)
+    with pytest.raises(OcrmillError, match="--page-timeout-seconds"):
+        await pool.call(engines.hang)
+    assert await pool.call(os.getpid) != first
+    await pool.close()
+
+
+async def test_a_cancelled_call_never_hands_its_answer_to_the_next(pool):
+    await pool.start()
+    leaver = asyncio.create_task(pool.call(str, "first"))
+    for _ in range(3):
+        await asyncio.sleep(0)
+    leaver.cancel()
+    assert await pool.call(str, "second") == "second"
+
+
+async def test_an_unforeseen_error_does_not_quote_the_data(pool):
+    with pytest.raises(OcrmillError, match="ValueError") as raised:
+        await pool.call(int, "secret text")
+    assert "secret" not in raised.value.message
+
+
+@pytest.mark.parametrize("name, limit", [("cpu.max", "50000 100000"), ("memory.max", str(2**30))])
+def test_a_containers_limits_set_the_number_of_workers(tmp_path, name, limit):
+    (tmp_path / name).write_text(limit)
+    assert affordable_workers(tmp_path) == 1

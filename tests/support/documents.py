@@ -1,0 +1,114 @@
+"""Small generated documents."""
+
+import base64
+import io
+import textwrap
+import zlib
+from pathlib import Path
+
+import pikepdf
+from pikepdf import Dictionary, Name
+from PIL import Image, ImageDraw, ImageFont
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+SENTENCE = "The mill ground twelve tons of wheat"
+LEFT_COLUMN = (
+    "The mill stands where the river leaves the hills, and its wheel has turned for more than a hundred years. "
+    "Farmers bring their grain each morning and take the flour away before the evening comes. This autumn was "
+    "the busiest that anyone here remembers."
+)
+RIGHT_COLUMN = (
+    "Wheat made up most of the work, though barley gained ground after the dry summer. The upper stones were "
+    "dressed twice and the sluice was mended once. Next year we hope to open a second loft so that no cart has "
+    "to wait outside in the rain."
+)
+
+
+def line_image(text=SENTENCE, size=30, ink=0, paper=255, mode="L"):
+    font = ImageFont.load_default(size)
+    image = Image.new(mode, (round(font.getlength(text)) + size, round(size * 1.8)), paper)
+    ImageDraw.Draw(image).text((size // 2, size // 3), text, ink, font)
+    return image
+
+
+def page_image(text=SENTENCE, size=(800, 400), type_size=32, at=(60, 80), ink=0, paper=255, mode="L"):
+    image = Image.new(mode, size, paper)
+    ImageDraw.Draw(image).multiline_text(at, text, ink, ImageFont.load_default(type_size), spacing=type_size // 2)
+    return image
+
+
+def prose_image():
+    return page_image("\n".join(textwrap.wrap(LEFT_COLUMN, 48)), size=(900, 560), type_size=28, at=(110, 130))
+
+
+def encoded(image, format="PNG", **options):
+    image.save(data := io.BytesIO(), format, **options)
+    return data.getvalue()
+
+
+def tiff_of(images, **options):
+    return encoded(images[0], "TIFF", save_all=True, append_images=images[1:], **options)
+
+
+def show_text(text, x=72, y=700, size=14):
+    return f"BT /F1 {size} Tf {x} {y} Td ({text}) Tj ET\n"
+
+
+def add_page(pdf, content, size=(612, 792), picture=None):
+    page = pdf.add_blank_page(page_size=size)
+    font = Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Helvetica, Encoding=Name.WinAnsiEncoding)
+    page.Resources = Dictionary(Font=Dictionary(F1=pdf.make_indirect(font)))
+    if picture:
+        stream = pdf.make_stream(
+            zlib.compress(picture.tobytes()), Type=Name.XObject, Subtype=Name.Image, Width=picture.width,
+            Height=picture.height, BitsPerComponent=8, ColorSpace=Name.DeviceGray, Filter=Name.FlateDecode,
+        )  # fmt: skip
+        page.Resources.XObject = Dictionary(Picture=stream)
+    page.Contents = pdf.make_stream(content.encode("cp1252"))
+    return page
+
+
+def text_pdf(texts, size=(612, 792)):
+    pdf = pikepdf.new()
+    for text in texts:
+        add_page(pdf, show_text(text, x=size[0] / 8, y=size[1] * 0.6), size)
+    return pdf
+
+
+def scan_pdf(picture, before="", after=""):
+    pdf = pikepdf.new()
+    width, height = picture.width * 0.36, picture.height * 0.36
+    add_page(pdf, f"{before} q {width} 0 0 {height} 0 0 cm /Picture Do Q {after}", (width, height), picture)
+    return pdf
+
+
+def pdf_bytes(pdf, **options):
+    pdf.save(data := io.BytesIO(), **options)
+    return data.getvalue()
+
+
+def numbered_pdf(count, size=(300, 100)):
+    return pdf_bytes(text_pdf([f"This is page {number}" for number in range(1, count + 1)], size))
+
+
+def tagged_image(tag):
+    """Tiny and distinct. The stand-in vLLM tells which one it got from the bits along its top."""
+    image = Image.new("L", (448, 112), 255)  # a size that Surya does not rescale
+    draw = ImageDraw.Draw(image)
+    for bit in range(24):
+        if tag >> bit & 1:
+            draw.rectangle((16 * bit, 0, 16 * bit + 15, 15), 0)
+    draw.text((20, 50), f"page {tag}", 0, ImageFont.load_default(28))
+    return image
+
+
+def tag_of(image):
+    if image.size != (448, 112):
+        return None
+    grey = image.convert("L")
+    return sum((grey.getpixel((16 * bit + 8, 8)) < 128) << bit for bit in range(24))
+
+
+def data_uri(content):
+    return f"data:application/octet-stream;base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,89 @@
+"""A stand-in engine whose pages end when the test says so, and functions that misbehave in a worker."""
+
+import asyncio
+import math
+import os
+import signal
+import time
+from pathlib import Path
+
+from ocrmill.ocr.engines.base import Engine
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.results import Block, Page
+
+
+class HeldEngine(Engine):
+    name, reads_math, math_by_default, model = "embedded", False, False, "held"
+
+    def __init__(self, seats=1, is_open=False):
+        super().__init__()
+        self.seats, self.is_open = seats, is_open
+        self.failing, self.down = set(), None
+        self.batches, self.cancelled, self.held = [], [], {}
+
+    capacity = property(lambda self: self.seats)
+    trouble = property(lambda self: self.down)
+
+    @property
+    def started(self):
+        return [task for batch in self.batches for task in batch]
+
+    async def start(self):
+        pass
+
+    async def close(self):
+        pass
+
+    def room(self):
+        return self.seats - len(self.held), math.inf
+
+    def run(self, batch):
+        self.batches.append(list(batch))
+        self.held |= {task: asyncio.Event() for task in batch}
+        return {task: self._read(task) for task in batch}
+
+    def open(self):
+        self.is_open = True
+        for event in self.held.values():
+            event.set()
+
+    async def _read(self, task):
+        try:
+            if not self.is_open:
+                await self.held[task].wait()
+        except asyncio.CancelledError:
+            self.cancelled.append(task)
+            raise
+        finally:
+            del self.held[task]
+        if self.down:
+            raise EngineUnavailable.because(self.down)
+        if task.number in self.failing:
+            return Page.failed(task.number, "embedded", OcrmillError("unreadable", "Scripted."))
+        page = Page(number=task.number, status="ok", engine="embedded", width=100, height=100)
+        page.set_blocks(
+            [Block(text=f"page {task.number}", bbox=(0, 0, 50, 9), polygon=[(0, 0), (50, 0), (50, 9), (0, 9)])]
+        )
+        return page
+
+
+def crash():
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def crash_once(marker: Path):
+    if not marker.exists():
+        marker.touch()
+        crash()
+    return "survived"
+
+
+def hang():
+    time.sleep(3600)
+
+
+def swell():
+    hoard = []
+    while len(hoard) < 100:
+        hoard.append(b"x" * 2**24)
+    hang()
