@@ -17,6 +17,10 @@ for name in list(os.environ):  # a developer's own settings must not reach the c
         del os.environ[name]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--require-real", action="store_true", help="fail, rather than skip, where a real part is missing")
+
+
 @pytest.fixture(scope="session")
 def tracer_provider():
     provider, exporter = TracerProvider(), InMemorySpanExporter()

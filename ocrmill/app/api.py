@@ -9,7 +9,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
@@ -247,7 +247,7 @@ async def _next_of(pages: AsyncGenerator[Page, None]) -> Page | None:
 
 def _close_soon(pages: AsyncGenerator[Page, None], loop: asyncio.AbstractEventLoop) -> None:
     async def close() -> None:
-        if not pages.ag_running:  # otherwise the cancelled wait for its next page is ending it
+        with suppress(RuntimeError):  # it is still running, and the cancelled wait for its next page ends it
             await pages.aclose()
 
     if not loop.is_closed():

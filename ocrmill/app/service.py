@@ -167,7 +167,10 @@ class Service:
         return self.overloaded("queue_full", message)
 
     def _give_slot(self, stream: PageStream) -> None:
-        message = f"Nothing was read for {self.slots.idle_seconds:g} s (--idle-timeout-seconds). Ask for the rest with `pages`."
+        message = (
+            f"Nothing was read for {self.slots.idle_seconds:g} s (--idle-timeout-seconds). "
+            "Ask for the rest with `pages`."
+        )
         stream.slot = self.slots.take(partial(stream.close, OcrmillError("idle_timeout", message)))
         if stream.slot is None:
             message = f"{self.slots.capacity} documents are being read (--max-documents). Retry later, or use /jobs."
@@ -192,7 +195,10 @@ class Service:
         # With nothing let in, a forecast that was too gloomy could never be corrected.
         is_stale = not self.batcher.running and time.monotonic() - forecast.learned_at > _FORECAST_LIFE_SECONDS
         if expected > latency_ms / 1000 and not is_stale:
-            message = f"This would take about {expected * 1000:.0f} ms, over max_latency_ms of {latency_ms:g}. Retry later, or allow more."
+            message = (
+                f"This would take about {expected * 1000:.0f} ms, over max_latency_ms of {latency_ms:g}. "
+                "Retry later, or allow more."
+            )
             raise self.overloaded("latency_unreachable", message)
         return max(0.0, min(window, (latency_ms / 1000 - expected) / 2))
 

@@ -16,13 +16,14 @@ from ocrmill.timing.spans import BatchSpan, PageSpans
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+Produced = TypeVar("Produced", covariant=True)
 
 
-class Engine(Protocol[Item, Outcome]):
+class Engine(Protocol[Item, Produced]):
     def room(self) -> tuple[int, float]:
         """How many items, of what total cost, the next batch may hold."""
 
-    def run(self, batch: Sequence[Item]) -> Mapping[Item, Awaitable[Outcome]]:
+    def run(self, batch: Sequence[Item]) -> Mapping[Item, Awaitable[Produced]]:
         """Takes the room at once. Each item's awaitable is started, and frees its room as it ends."""
 
 
@@ -125,14 +126,14 @@ class Batcher(Generic[Item, Outcome]):
             if self.waiting:
                 self.wake()
             return
-        if self._timer is None and room.count > 0 and (due := self.scheduler.next_due()) is not None:
+        if self._timer is None and room.items > 0 and (due := self.scheduler.next_due()) is not None:
             # Some loops round timers to the millisecond, and an early one would spin.
             delay = max(due - time.monotonic(), 0.001)
             self._timer = asyncio.get_running_loop().call_later(delay, self._dispatch)
 
     def _room(self) -> Room:
         room = Room(*self._engine.room())
-        return Room(min(room.count, 1 - len(self.running))) if self.one_at_a_time else room
+        return Room(min(room.items, 1 - len(self.running))) if self.one_at_a_time else room
 
     def _let_in(self) -> None:
         for held in self._held_back.values():

@@ -25,7 +25,7 @@ class Entry:
 class Room(NamedTuple):
     """What the engine can take as its next batch. One entry always fits, whatever it costs."""
 
-    count: int
+    items: int
     cost: float = math.inf
 
 
@@ -65,7 +65,7 @@ class Scheduler:
         self._lines[entry.bulk].remove(entry)
 
     def next_batch(self, now: float, room: Room) -> Departure | None:
-        if room.count < 1:
+        if room.items < 1:
             return None
         interactive, bulk = self._lines[False], self._lines[True]
         ready, bulk_ready = self._ready(interactive, now, room), self._ready(bulk, now, room)
@@ -92,7 +92,7 @@ class Scheduler:
         for key, queue in line.by_key.items():
             if len(queue) >= self.max_batch_size:
                 ready[key] = "full"
-            elif len(queue) >= room.count:
+            elif len(queue) >= room.items:
                 ready[key] = "room"
             elif sum(entry.cost for entry in queue) >= room.cost:
                 ready[key] = "cost"
@@ -108,7 +108,7 @@ class Scheduler:
         while len(entries) < self.max_batch_size:
             if (entry := line.next_in_turn(keys, entries)) is None:
                 return Departure(entries, ready[entries[0].key])
-            if len(entries) == room.count:
+            if len(entries) == room.items:
                 return Departure(entries, "room")
             if entries and _cost([*entries, entry]) > room.cost:
                 return Departure(entries, "cost")

@@ -126,7 +126,10 @@ class BatchSpan:
     @never_raises
     def end(self) -> None:
         if self._span.is_recording():
-            values = self.record.as_json() | {"batch_size": self.record.size, "options": self.record.options_name}
+            values: dict[str, Any] = self.record.as_json() | {
+                "batch_size": self.record.size,
+                "options": self.record.options_name,
+            }
             self._span.set_attributes(values)
             _end(self._span, "page_failed" if self.record.failures else None)
 

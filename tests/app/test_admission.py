@@ -17,7 +17,10 @@ from tests.support.engines import HeldEngine
 from tests.support.running import STREAM, json_lines, serving, until
 
 ONE, MANY = numbered_pdf(1), numbered_pdf(60)
-HEAD = b"POST /ocr HTTP/1.1\r\nHost: localhost\r\nContent-Type: multipart/form-data; boundary=b\r\nContent-Length: %d\r\n\r\n"
+HEAD = (
+    b"POST /ocr HTTP/1.1\r\nHost: localhost\r\nContent-Type: multipart/form-data; "
+    b"boundary=b\r\nContent-Length: %d\r\n\r\n"
+)
 
 
 def code_of(reply):

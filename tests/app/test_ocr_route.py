@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from mistralai.client import Mistral
 from mistralai.client.errors import MistralError
-
 from PIL import Image
 
 import ocrmill

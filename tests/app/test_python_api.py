@@ -16,7 +16,10 @@ from tests.support.documents import EXAMPLES, SENTENCE, encoded, numbered_pdf, p
 def test_the_public_names_are_pinned():
     assert (
         ocrmill.__all__
-        == "Block Cell Client Document EngineUnavailable Line Mill Notice OcrmillError Page ReadOptions Timing Word read".split()
+        == (
+            "Block Cell Client Document EngineUnavailable Line Mill Notice "
+            "OcrmillError Page ReadOptions Timing Word read"
+        ).split()
     )
     assert all(getattr(ocrmill, name) for name in ocrmill.__all__)
     for reader in (ocrmill.Mill, ocrmill.Client):

@@ -97,7 +97,7 @@ def test_every_entry_settles_once_and_no_batch_mixes_or_passes_a_limit(events, b
         if departure := scheduler.next_batch(now, room):
             batch = departure.entries
             assert len({(entry.key, entry.bulk) for entry in batch}) == 1
-            assert len(batch) <= min(batch_size, room.count)
+            assert len(batch) <= min(batch_size, room.items)
             assert len(batch) == 1 or sum(entry.cost for entry in batch) <= room.cost
             settled.update(batch)
         return departure

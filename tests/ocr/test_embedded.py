@@ -91,9 +91,17 @@ def speckled(count):
 
 
 @pytest.mark.parametrize(
-    "image", [page_image(""), page_image("", paper=0), speckled(50), speckled(4000), Image.new("L", (3000, 2)), Image.new("L", (1, 1))],
+    "image",
+    [
+        page_image(""),
+        page_image("", paper=0),
+        speckled(50),
+        speckled(4000),
+        Image.new("L", (3000, 2)),
+        Image.new("L", (1, 1)),
+    ],
     ids=["white", "black", "dust", "speckle", "sliver", "one pixel"],
-)  # fmt: skip
+)
 def test_blank_pages_give_no_text(read, image):
     page = read(encoded(image))
     assert (page.status, page.text) == ("blank", "")
@@ -103,7 +111,8 @@ def test_a_script_that_the_model_lacks_is_low_confidence(read):
     pdf = pikepdf.new()  # every PDF viewer carries the Symbol font, which is Greek
     sheet = add_page(
         pdf,
-        "BT /F1 16 Tf 30 100 Td (o muloV brisketai sthn ocqh tou potamou) Tj 0 -24 Td (kaqe prwi oi ergateV fernoun sitari) Tj ET",
+        "BT /F1 16 Tf 30 100 Td (o muloV brisketai sthn ocqh tou potamou) Tj 0 -24 "
+        "Td (kaqe prwi oi ergateV fernoun sitari) Tj ET",
         (400, 150),
     )
     sheet.Resources.Font.F1.BaseFont = pikepdf.Name.Symbol

@@ -19,7 +19,8 @@ def granite(text, math=True, ending="stop", pieces=()):
 
 def test_doctags_give_labels_boxes_and_the_pages_own_angle_brackets():
     (heading, rect), (text, _) = granite(
-        f"<doctag><section_header_level_1>{AT}Report</section_header_level_1>\n<text>{AT}In <March> & a<b</text></doctag>"
+        f"<doctag><section_header_level_1>{AT}Report</section_header_level_1>\n<text>{AT}In "
+        "<March> & a<b</text></doctag>"
     )
     assert (heading.label, heading.text, rect) == ("heading", "Report", (0.1, 0.2, 0.5, 0.4))
     assert text.text == "In <March> & a<b"
@@ -60,17 +61,22 @@ def test_a_cut_off_answer_keeps_its_text_without_half_a_tag():
 
 
 def test_suryas_html_keeps_tables_math_and_lists_and_no_markup():
-    html = "<table><caption>Sums</caption><tr><th rowspan=2>a</th><td><math>x&lt;1</math></td></tr><tr><td><b>2</b></td></tr></table>"
+    html = (
+        "<table><caption>Sums</caption><tr><th "
+        "rowspan=2>a</th><td><math>x&lt;1</math></td></tr><tr><td><b>2</b></td></tr></table>"
+    )
     table = block_from_html(html, "text", None, True)
     assert (table.label, table.text, table.formulas) == ("table", "Sums\na\t$x<1$\n\t2", ["$x<1$"])
     assert block_from_html("<ol><li><p>one</p></li><li>two</li></ol>", "list_item", None, True).text == "1. one\n2. two"
     assert block_from_html('<p onclick="x">a &amp; <img src=x>b<br>c</p>', "text", None, True).text == "a & b\nc"
 
 
-soup = st.lists(st.sampled_from(
-    "<text> </text> <otsl> </otsl> <fcel> <lcel> <ucel> <xcel> <nl> <formula> <picture> <caption> </caption> <loc_7> <loc_9999> "
-    "<table> <tr> </tr> <td> </td> <td\trowspan=99999> <td\tcolspan=x> <math> </math> <li> <ol> </ul> <![ <!-- $ ^ \\frac { } a <img\tsrc=x> ".split(" ")
-), max_size=25).map("".join)  # fmt: skip
+PIECES = (
+    "<text> </text> <otsl> </otsl> <fcel> <lcel> <ucel> <xcel> <nl> <formula> <picture> <caption> </caption> "
+    "<loc_7> <loc_9999> <table> <tr> </tr> <td> </td> <td\trowspan=99999> <td\tcolspan=x> <math> </math> "
+    "<li> <ol> </ul> <![ <!-- $ ^ \\frac { } a <img\tsrc=x>"
+)
+soup = st.lists(st.sampled_from(PIECES.split(" ")), max_size=25).map("".join)
 
 
 @given(soup, st.booleans())

@@ -208,6 +208,7 @@ async def _main():
     parser.add_argument("--seats", type=int, default=32)
     parser.add_argument("--mean-seconds", type=float, default=0)
     parser.add_argument("--words", type=int, default=0)
+    parser.add_argument("--answer")
     parser.add_argument("--no-metrics", action="store_true")
     given, _ = parser.parse_known_args()
     server = SimulatedVllm(
@@ -217,7 +218,7 @@ async def _main():
         not given.no_metrics,
         words=given.words,
     )
-    server.port = given.port
+    server.port, server.always = given.port, given.answer
     await server.start()
     await asyncio.Future()
 

@@ -14,7 +14,9 @@ def verdict(trials: list[Trial], engine: str, workers: int) -> str:
         cause = (
             f"Pages are spread over {workers} workers; stacking them in one gains nothing on a CPU."
             if engine == "embedded"
-            else f"vLLM worked on {on.mean_in_flight:.1f} pages at once. That number makes the gain, not the batch size."
+            else (
+                f"vLLM worked on {on.mean_in_flight:.1f} pages at once. That number makes the gain, not the batch size."
+            )
         )
         more = (
             " It was still the most tried, so try more."

@@ -9,7 +9,9 @@ from ocrmill import __version__
 from ocrmill.app.cli.flags import with_settings
 
 app = typer.Typer(
-    help="A self-hosted OCR batch server. Every setting is also a variable: --max-batch-size is OCRMILL_MAX_BATCH_SIZE.",
+    help=(
+        "A self-hosted OCR batch server. Every setting is also a variable: --max-batch-size is OCRMILL_MAX_BATCH_SIZE."
+    ),
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they would print local variables, keys among them
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -94,7 +94,8 @@ def _plan(arguments: OcrArguments, settings: Settings, scratch: Path) -> Plan:
     avoid = [folder for folder in (out, arguments.highres) if folder]
     return Plan(
         Walk(paths, arguments.include, arguments.exclude, avoid, standard_input), formats, arguments.options,
-        settings.text_layer, arguments.pages, arguments.password, arguments.highres, arguments.retry_failed, arguments.force,
+        settings.text_layer, arguments.pages, arguments.password, arguments.highres,
+        arguments.retry_failed, arguments.force,
     )  # fmt: skip
 
 

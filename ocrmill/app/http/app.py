@@ -15,7 +15,14 @@ from ocrmill.ocr.errors import OcrmillError
 
 
 def create_app(backend: Backend) -> FastAPI:
-    app = FastAPI(title="ocrmill", summary="A self-hosted OCR batch server.", version=__version__, redoc_url=None)
+    app = FastAPI(
+        title="ocrmill",
+        summary="A self-hosted OCR batch server.",
+        version=__version__,
+        redoc_url=None,
+        # Its own spans would double ours, and record the query of a signed URL.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.state.backend = backend
     for routes in (ocr_routes, job_routes, status_routes, mistral_routes):
         app.include_router(routes.router)

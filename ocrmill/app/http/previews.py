@@ -7,48 +7,11 @@ from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.formats.pictures import preview_uri
 from ocrmill.ocr.tasks import PageTask
 
-_MATHML_TAGS = set(
-    [
-        "math",
-        "mrow",
-        "mi",
-        "mn",
-        "mo",
-        "ms",
-        "mtext",
-        "mspace",
-        "mfrac",
-        "msqrt",
-        "mroot",
-        "mstyle",
-        "mpadded",
-        "mphantom",
-        "menclose",
-        "msub",
-        "msup",
-        "msubsup",
-        "munder",
-        "mover",
-        "munderover",
-        "mtable",
-        "mtr",
-        "mtd",
-    ]
+_MATHML_TAGS = (
+    "math mrow mi mn mo ms mtext mspace mfrac msqrt mroot mstyle mpadded mphantom menclose msub msup msubsup "
+    "munder mover munderover mtable mtr mtd"
 )
-_MATHML_ATTRIBUTES = set(
-    [
-        "display",
-        "displaystyle",
-        "stretchy",
-        "fence",
-        "form",
-        "width",
-        "columnalign",
-        "linethickness",
-        "accent",
-        "mathvariant",
-    ]
-)
+_MATHML_ATTRIBUTES = "display displaystyle stretchy fence form width columnalign linethickness accent mathvariant"
 
 
 def preview_fields(task: PageTask, formulas: list[str]) -> dict[str, Any]:
@@ -66,4 +29,4 @@ def _mathml(formula: str) -> str | None:
         markup = convert(formula.strip("$"), display="block" if formula.startswith("$$") else "inline")
     except Exception:  # the LaTeX is shown as it is
         return None
-    return nh3.clean(markup, tags=_MATHML_TAGS, attributes={"*": _MATHML_ATTRIBUTES})
+    return nh3.clean(markup, tags=set(_MATHML_TAGS.split()), attributes={"*": set(_MATHML_ATTRIBUTES.split())})

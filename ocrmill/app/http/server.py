@@ -32,8 +32,14 @@ async def serve(service: Service, stop: Stop, listener: socket.socket | None = N
             server = _Server(config)
             serving = asyncio.create_task(server.serve([bound]))
             host, port = bound.getsockname()[:2]
-            log.info("Serving on http://%s:%d with the %s engine and %d worker(s); jobs are kept in %s",
-                     f"[{host}]" if ":" in host else host, port, service.engine.name, service.workers, backend.data.path)  # fmt: skip
+            log.info(
+                "Serving on http://%s:%d with the %s engine and %d worker(s); jobs are kept in %s",
+                f"[{host}]" if ":" in host else host,
+                port,
+                service.engine.name,
+                service.workers,
+                backend.data.path,
+            )
             if service.trouble:
                 log.warning("Not ready yet: %s", service.trouble)
             try:

@@ -37,7 +37,7 @@ class Tally:
 
     def headers(self) -> dict[str, str]:
         """Formats other than JSON have no place for a status."""
-        headers = {"X-OCR-Status": document_status(self._statuses)}
+        headers: dict[str, str] = {"X-OCR-Status": document_status(self._statuses)}
         if self._errors:
             headers["X-OCR-Failed-Pages"] = ",".join(map(str, list(self._errors)[:_PAGES_IN_HEADER]))
         if self._warnings:

@@ -18,7 +18,10 @@ class DataFolder:
         self.path = settings.data_dir or state / "ocrmill" / str(settings.port)
         is_new = not (self.path / "store.sqlite").exists()
         if is_new and any(any((self.path / name).glob("*")) for name in ("spool", "jobs", "uploads")):
-            message = f"{self.path} holds spool/, jobs/ or uploads/ but no store, and those would be emptied. Choose another --data-dir."
+            message = (
+                f"{self.path} holds spool/, jobs/ or uploads/ but no store, "
+                "and those would be emptied. Choose another --data-dir."
+            )
             raise OcrmillError("bad_store", message)
         self.store = Store(self.path)
         self._quota_bytes = settings.disk_quota_mb * 2**20

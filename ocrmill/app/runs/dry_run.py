@@ -42,17 +42,20 @@ async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bo
             await clerk.close()
         measured = store and store.fact("pages_per_second")
     print(
-        f"Files: {counts['files']:,} to read or write, {counts['done']:,} done, {counts['skipped']:,} skipped, {counts['failed']:,} unreadable."
+        f"Files: {counts['files']:,} to read or write, {counts['done']:,} done, "
+        f"{counts['skipped']:,} skipped, {counts['failed']:,} unreadable."
     )
     print(f"Pages: {counts['pages']:,} to read.")
     if measured:
         print(
-            f"Estimated time: {duration(counts['pages'] / float(measured))}, at the last run's {float(measured):.2f} pages/s."
+            f"Estimated time: {duration(counts['pages'] / float(measured))}, "
+            f"at the last run's {float(measured):.2f} pages/s."
         )
     elif is_embedded:
         seconds = counts["pages"] * _TYPICAL_CPU_SECONDS / workers
         print(
-            f"Estimated time: {duration(seconds)}, for scans at a typical {_TYPICAL_CPU_SECONDS} s a page on {workers} worker(s)."
+            f"Estimated time: {duration(seconds)}, "
+            f"for scans at a typical {_TYPICAL_CPU_SECONDS} s a page on {workers} worker(s)."
         )
     else:
         print(

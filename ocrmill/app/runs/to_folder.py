@@ -134,7 +134,8 @@ class FolderRun:
     def _forget_what_is_to_be_redone(self, reading: str, numbers: list[int]) -> None:
         if self._plan.force or self._plan.retry_failed:
             self._store.sql(
-                "DELETE FROM pages WHERE reading = ? AND cursor <= ? AND (retryable OR ?) AND number IN (SELECT value FROM json_each(?))",
+                "DELETE FROM pages WHERE reading = ? AND cursor <= ? AND (retryable OR ?) "
+                "AND number IN (SELECT value FROM json_each(?))",
                 *(reading, self._first_cursor, self._plan.force, json.dumps(numbers)),
             )
 

@@ -40,7 +40,10 @@ def _block(block: Block, rotation: int) -> Iterator[str]:
         yield f'<div class="ocr_photo" title="{_bbox(block)}"></div>\n'
         return
     angle = f"; textangle {360 - rotation}" if rotation else ""  # hOCR counts anticlockwise
-    yield f'<div class="ocr_carea" title="{_bbox(block)}; x_label {block.label}"><p class="ocr_par" title="{_bbox(block)}">\n'
+    yield (
+        f'<div class="ocr_carea" title="{_bbox(block)}; '
+        f'x_label {block.label}"><p class="ocr_par" title="{_bbox(block)}">\n'
+    )
     for line in placed_lines(block):
         words = "".join(_word(word) + " " * spaced for word, spaced in spaced_words(line))
         yield f'<span class="ocr_line" title="{_bbox(line)}{angle}">{words}</span>\n'

@@ -74,18 +74,22 @@ def _add_text(
         x, y = own_rects[:, ::2].mean(axis=1), own_rects[:, 1::2].mean(axis=1)
         return bool(part.polygon) and not ((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)).any()
 
-    commands = []
+    commands: list[str] = []
     for block in page.blocks:
         for line in placed_lines(block) if block.lines or is_new(block) else []:
             words = [(word, spaced, on_sheet(word)) for word, spaced in spaced_words(line) if is_new(word)]
             commands += _line_commands(on_sheet(line), words, font) if words else []
     if commands:
-        resources = Dictionary(sheet.obj.get("/Resources", Dictionary()))  # copies, as pages may share them
-        resources.Font = Dictionary(resources.get("/Font", Dictionary()))
+        resources = _copy_of(sheet.obj, "/Resources")  # copies, as pages may share them
+        resources.Font = _copy_of(resources, "/Font")
         resources.Font[_FONT] = font.object
         sheet.Resources = resources
         # Ahead of the page's own content, which may leave any transformation behind.
         sheet.contents_add("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode(), prepend=True)
+
+
+def _copy_of(owner: pikepdf.Object, key: str) -> Dictionary:
+    return Dictionary(dict(owner[key].items()) if key in owner else {})
 
 
 def _line_commands(

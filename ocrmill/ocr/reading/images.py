@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.reading.pixels import (
@@ -92,7 +92,7 @@ def _opened(path: Path, kind: str) -> Iterator[Image.Image]:
     except OcrmillError:
         raise
     except Exception as error:  # decoders raise anything at all on damaged input
-        cause = "bad header" if isinstance(error, Image.UnidentifiedImageError) else str(error)[:120]
+        cause = "bad header" if isinstance(error, UnidentifiedImageError) else str(error)[:120]
         message = f"The {kind} image is damaged or cut short ({cause}). Save or copy it again."
         raise OcrmillError("unreadable", message) from error
 
@@ -181,7 +181,7 @@ def _flattened(image: Image.Image, shrink: int) -> Pixels:
     if shrink == 1:
         pixels = np.asarray(image if image.mode == mode else image.convert(mode))
     else:
-        pixels = np.vstack([strip.convert(mode).reduce(shrink) for strip in _strips(image, shrink)])
+        pixels = np.vstack([np.asarray(strip.convert(mode).reduce(shrink)) for strip in _strips(image, shrink)])
     return _on_contrasting_paper(pixels) if mode == "RGBA" else pixels
 
 

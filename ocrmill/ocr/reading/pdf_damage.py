@@ -36,10 +36,10 @@ def _damage(page: pikepdf.Page) -> str | None:
             return "its content cannot be decoded"
     pictures = page.obj.get("/Resources", pikepdf.Dictionary()).get("/XObject", pikepdf.Dictionary())
     try:
-        drawn = [str(operands[0]) for operands, _ in pikepdf.parse_content_stream(page, "Do") if operands]
+        drawn = [str(command.operands[0]) for command in pikepdf.parse_content_stream(page, "Do") if command.operands]
     except (pikepdf.PdfError, TypeError):
         return "its content cannot be parsed"
-    if any(name in pictures.keys() and not _decodes(pictures[name]) for name in drawn):
+    if any(name in drawn and not _decodes(picture) for name, picture in pictures.items()):
         return "a picture on it cannot be decoded"
     return None
 

@@ -151,7 +151,10 @@ class _Watchdog:
                 message = f"Reading this took over {self._seconds:g} s. Raise --page-timeout-seconds."
                 self.verdict = _WorkerLost("page_timeout", message)
             elif psutil.Process(self._process.pid).memory_info().rss > self._memory_bytes:
-                message = f"Reading this needs over {self._memory_bytes >> 20} MB. Scale it down, or raise --worker-memory-mb."
+                message = (
+                    f"Reading this needs over {self._memory_bytes >> 20} MB. "
+                    "Scale it down, or raise --worker-memory-mb."
+                )
                 self.verdict = _WorkerLost("too_many_pixels", message)
             if self.verdict:
                 self._process.kill()

@@ -35,7 +35,7 @@ def detect_lines(detector: Network, image: PageImage, glyph_size: float | None, 
     scale = min(scale, 2.0)
     source = image.highres if image.lowres is None else image.lowres
     small = resize(source, width * scale, height * scale)
-    to_page = np.float32([width / small.shape[1], height / small.shape[0]])
+    to_page = np.array([width / small.shape[1], height / small.shape[0]], np.float32)
     heat = _heat_map(detector, small, each)
     return [(quad - _MARGIN) * to_page for quad in _quads(heat)]
 

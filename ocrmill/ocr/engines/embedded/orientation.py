@@ -82,7 +82,7 @@ def _samples(quads: list[Points], count: int) -> list[Points]:
 
 def _part(quad: Points, start: float, end: float) -> Points:
     along = quad[1] - quad[0]
-    return np.float32([quad[0], quad[0], quad[3], quad[3]]) + np.outer([start, end, end, start], along).astype("f")
+    return np.asarray(quad[[0, 0, 3, 3]] + np.outer([start, end, end, start], along), np.float32)
 
 
 def _elongation(quad: Points) -> float:

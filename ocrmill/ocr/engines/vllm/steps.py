@@ -107,7 +107,9 @@ def _finished(progress: Progress, answer: Answer, is_one_region: bool) -> Page:
             "Check --model-family, or try --engine embedded.",
         )
     placed = [(_merged([block for block, _ in answer.blocks]), None)] if is_one_region else answer.blocks
-    frame.place([(block, corners(rect or WHOLE_PAGE) * np.float32(frame.upright_size)) for block, rect in placed])
+    frame.place(
+        [(block, corners(rect or WHOLE_PAGE) * np.array(frame.upright_size, np.float32)) for block, rect in placed]
+    )
     for block, _ in placed:
         block.text = _CONTROLS.sub("", block.text)
         block.formulas = [_CONTROLS.sub("", formula) for formula in block.formulas]

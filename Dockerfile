@@ -1,0 +1,18 @@
+FROM python:3.11-slim AS build
+# "surya", "ray" or empty.
+ARG EXTRA=""
+WORKDIR /source
+COPY . .
+RUN scripts/install-into /opt/ocrmill "$EXTRA"
+
+FROM python:3.11-slim
+COPY --from=build /opt/ocrmill /opt/ocrmill
+RUN useradd --create-home --uid 10001 ocrmill && install -d -o ocrmill /data
+USER 10001
+# Listening beyond loopback still needs OCRMILL_API_KEY or OCRMILL_ALLOW_UNAUTHENTICATED.
+ENV PATH=/opt/ocrmill/bin:$PATH OCRMILL_HOST=0.0.0.0 OCRMILL_PORT=8000 OCRMILL_DATA_DIR=/data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --start-period=60s CMD ["python", "-c", "import os, urllib.request as r; r.urlopen(f'http://127.0.0.1:{os.environ[\"OCRMILL_PORT\"]}/healthz', timeout=5)"]
+ENTRYPOINT ["ocrmill"]
+CMD ["serve"]

@@ -1,0 +1,44 @@
+"""A real Ray cluster of two nodes on loopback."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.support.documents import numbered_pdf
+from tests.support.running import OCRMILL, ocrmill, process, wait_for
+
+pytestmark = [pytest.mark.real, pytest.mark.timeout(600)]
+
+
+@pytest.fixture
+def cluster(needs, monkeypatch):
+    needs.package("ray")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray's switch for binding to loopback alone
+    from ray.cluster_utils import Cluster
+
+    node = {"num_cpus": 1, "object_store_memory": 10**8, "node_ip_address": "127.0.0.1"}
+    running = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    running.second = running.add_node(**node)
+    yield running
+    running.shutdown()
+
+
+def test_the_text_is_that_of_a_local_run_though_a_node_is_killed_midway(cluster, saved, tmp_path):
+    for count in (1, 2, 45):
+        saved(numbered_pdf(count), f"in/{count}.pdf")
+    saved(b"%PDF-1.4 ruined", "in/bad.pdf")
+    arguments, log = ["ocr", tmp_path / "in", "--text-layer", "never", "--out"], tmp_path / "batches"
+    assert ocrmill(*arguments, tmp_path / "local").returncode == 1
+
+    command = [*OCRMILL, *arguments, tmp_path / "ray", "--ray", cluster.address, "--batch-log", log]
+    with process(command, stderr=subprocess.PIPE, text=True, env=dict(os.environ)) as run:
+        wait_for(lambda: log.exists() and log.read_text().count('"batch_id": 2,') == 2, 200)  # both nodes are reading
+        cluster.remove_node(cluster.second, allow_graceful=False)
+        _, errors = run.communicate()
+    assert run.returncode == 1 and "A Ray actor was lost" in errors and "Files: 3 ok, 1 failed" in errors
+    local, spread = (
+        {path.name: path.read_text() for path in (tmp_path / name).glob("*.txt")} for name in ("local", "ray")
+    )
+    assert local == spread and len(local) == 3
