@@ -156,9 +156,8 @@ async def _error_of(response: aiohttp.ClientResponse) -> OcrmillError:
     except (aiohttp.ClientError, ValueError, KeyError, TypeError):  # a proxy's page, or not ocrmill at all
         code = {429: "queue_full", 413: "file_too_large"}.get(response.status, "engine_unavailable")
         message = f"{response.url.origin()} answered {response.status}, and not as ocrmill does. Check the address."
-    return (EngineUnavailable if code in ("engine_unavailable", "shutting_down") else OcrmillError)(
-        code, message, seconds
-    )
+    kind = EngineUnavailable if code in ("engine_unavailable", "shutting_down") else OcrmillError
+    return kind(code, message, seconds)
 
 
 async def _json_lines(response: aiohttp.ClientResponse) -> AsyncIterator[dict[str, Any]]:

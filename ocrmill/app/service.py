@@ -106,7 +106,7 @@ class Service:
         cost = _page_cost(outline)
         window_seconds = self._window_seconds(order, cost)
         options = order.options
-        if options.recognize_math is None or not self.engine.reads_math:
+        if options.recognize_math is None:
             options = replace(options, recognize_math=self.engine.math_by_default)
         use_text_layer = (order.text_layer or self.settings.text_layer) == "auto"
 

@@ -81,15 +81,11 @@ def _why_full(service: Service) -> str:
     if load["vllm_waiting"]:
         return (
             f"vLLM is full, with {load['vllm_running']:g} running and {load['vllm_waiting']:g} waiting, "
-            "so batches near 1 "
-            "are healthy; for more, add a replica with --vllm-url or raise vLLM's --max-num-seqs."
+            "so batches near 1 are healthy; for more, add a replica with --vllm-url or raise vLLM's --max-num-seqs."
         )
     if service.settings.max_in_flight:
         return (
             f"--max-in-flight of {service.settings.max_in_flight} holds pages back while vLLM has room; "
             "raise or unset it."
         )
-    return (
-        f"vLLM has room, and the limit of {service.engine.capacity} pages in "
-        "flight is rising by itself (--max-in-flight)."
-    )
+    return f"vLLM has room, and --max-in-flight, now {service.engine.capacity} pages, is rising by itself."

@@ -41,13 +41,7 @@ def run_command(given: dict[str, Any], command: Command) -> NoReturn:
     except* OcrmillError as errors:
         first = _first_of(errors)
         print(f"error: {printable(first.message, one_line=False)}", file=sys.stderr)
-        status = (
-            ENGINE_UNAVAILABLE
-            if isinstance(first, EngineUnavailable)
-            else SOME_FAILED
-            if first.code == "disk_full"
-            else BAD_USAGE
-        )
+        status = _exit_code(first)
     sys.exit(status)
 
 
@@ -63,6 +57,12 @@ async def _until_signalled(command: Command, settings: Settings) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)
     return await task
+
+
+def _exit_code(error: OcrmillError) -> int:
+    if isinstance(error, EngineUnavailable):
+        return ENGINE_UNAVAILABLE
+    return SOME_FAILED if error.code == "disk_full" else BAD_USAGE
 
 
 def _first_of(errors: BaseExceptionGroup[OcrmillError]) -> OcrmillError:

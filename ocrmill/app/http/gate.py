@@ -80,12 +80,8 @@ class Gate:
             if status >= 400 or "error" in state:
                 mark_failed(span, state.get("error", str(status)))
             if is_work:
-                log.info(
-                    "%s %s in %.0f ms",
-                    route,
-                    f"{status} {state.get('error', '')}".strip(),
-                    (time.perf_counter() - started) * 1000,
-                )
+                outcome = f"{status} {state.get('error', '')}".strip()
+                log.info("%s %s in %.0f ms", route, outcome, (time.perf_counter() - started) * 1000)
         return None
 
     def _admit(self, path: str, headers: Headers, is_work: bool) -> str:

@@ -123,13 +123,7 @@ async def result(request: Request, id: str, format: Format | None = None) -> Res
     with ExitStack() as clean_up:
         spool = backend.data.new_spool()
         clean_up.callback(shutil.rmtree, spool, ignore_errors=True)
-        headers = {
-            "X-OCR-Status": "ok"
-            if not state.pages_failed
-            else "partial"
-            if state.pages_failed < state.pages_total
-            else "failed"
-        }
+        headers = {"X-OCR-Status": _outcome(state)}
         if len(job.files) == 1:
             await _write(backend, job, 0, format, spool / "result")
             media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{format}"
@@ -137,6 +131,12 @@ async def result(request: Request, id: str, format: Format | None = None) -> Res
             await _write_zip(backend, job, format, spool / "result")
             media_type, name = "application/zip", f"{job.id}.zip"
         return Download(spool / "result", media_type, headers | attachment(name), clean_up.pop_all().close)
+
+
+def _outcome(state: JobStatus) -> str:
+    if not state.pages_failed:
+        return "ok"
+    return "partial" if state.pages_failed < state.pages_total else "failed"
 
 
 async def _write(backend: Backend, job: Job, position: int, format: Format, target: Path) -> None:

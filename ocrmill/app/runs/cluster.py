@@ -44,9 +44,8 @@ class ServiceActor:
                 raise OcrmillError(
                     "bad_settings", f"A Ray node cannot see {source.path}. Mount the input at the same path on all."
                 )
-            return [
-                page async for page in self._reader.read(source, outline, numbers, order)
-            ], self._reader.service.engine.capacity
+            pages = [page async for page in self._reader.read(source, outline, numbers, order)]
+            return pages, self._reader.service.engine.capacity
         except OcrmillError as error:
             return error
 

@@ -10,7 +10,7 @@ from ocrmill.app.runs.walk import Found, Walk, twin_of
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.formats.names import Format
 from ocrmill.ocr.reading.sniff import file_type
-from ocrmill.ocr.results import Notice, Page
+from ocrmill.ocr.results import Page
 from ocrmill.ocr.tasks import Options, Source
 
 
@@ -52,8 +52,7 @@ class FileReport:
 
     def note(self, page: Page) -> None:
         self.pages[str(page.number)] = page.status
-        error: Notice | None = page.error
-        if error:
+        if error := page.error:
             self.errors.append({"page": page.number, "code": error.code, "message": error.message})
         self.warnings += [warning.message for warning in page.warnings if warning.message not in self.warnings]
 
@@ -65,11 +64,5 @@ def display_name(name: str) -> str:
 
 def ends_the_run(error: OcrmillError) -> bool:
     """Whether every other file would meet the same fate."""
-    return error.code in (
-        "engine_unavailable",
-        "shutting_down",
-        "disk_full",
-        "unauthorized",
-        "forbidden_origin",
-        "bad_settings",
-    )
+    is_about_setup = error.code in ("disk_full", "unauthorized", "forbidden_origin", "bad_settings")
+    return is_about_setup or error.code in ("engine_unavailable", "shutting_down")

@@ -95,15 +95,8 @@ class ServerReader:
         from ocrmill.app.remote import Submission, page_ranges
 
         status = source.path.stat()
-        identity = (
-            source.path,
-            source.highres_path,
-            status.st_ino,
-            status.st_size,
-            status.st_ctime_ns,
-            order.options,
-            order.text_layer,
-        )
+        version = status.st_ino, status.st_size, status.st_ctime_ns
+        identity = source.path, source.highres_path, version, order.options, order.text_layer
         key = hashlib.sha256(ascii(identity).encode()).hexdigest()
         unread = dict.fromkeys(numbers)
         while unread:  # a job that an earlier run left may be for other pages

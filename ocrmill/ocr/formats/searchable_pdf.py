@@ -103,9 +103,13 @@ def _line_commands(
     size = max(1.0, float(np.median([math.dist(quad[0], quad[3]) for *_, quad in words])))
     baseline = outline.mean(axis=0) + (DESCENT - 0.5) * size * up
     yield f"{_FONT} {size:.2f} Tf"
-    for word, spaced, quad in words:
-        x, y = baseline + ((quad[3] - baseline) @ along) * along
-        stretch = 100 * max(0.5, math.dist(quad[0], quad[1])) / (len(word.text) * GLYPH_WIDTH * size)
+    starts = [float((quad[3] - baseline) @ along) for *_, quad in words]
+    for (word, spaced, quad), start, next_start in zip(words, starts, [*starts[1:], math.inf], strict=True):
+        x, y = baseline + start * along
+        width = math.dist(quad[0], quad[1])
+        if not spaced and next_start - start < width + size:  # extractors take any gap for a space
+            width = next_start - start
+        stretch = 100 * max(0.5, width) / (len(word.text) * GLYPH_WIDTH * size)
         matrix = f"{along[0]:.4f} {along[1]:.4f} {up[0]:.4f} {up[1]:.4f} {x:.2f} {y:.2f} Tm"
         space = f" 10 Tz {font.encode(' ')} Tj" if spaced else ""
         yield f"{matrix} {stretch:.1f} Tz {font.encode(word.text)} Tj{space}"

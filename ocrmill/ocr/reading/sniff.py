@@ -5,26 +5,7 @@ from pathlib import Path
 from ocrmill.ocr.errors import OcrmillError
 
 DOCUMENT_SUFFIXES = frozenset(
-    [
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".tif",
-        ".tiff",
-        ".webp",
-        ".heic",
-        ".heif",
-        ".avif",
-        ".jp2",
-        ".jpx",
-        ".jpf",
-        ".j2k",
-        ".bmp",
-        ".gif",
-        ".pdf",
-    ]
+    ".png .jpg .jpeg .jpe .jfif .tif .tiff .webp .heic .heif .avif .jp2 .jpx .jpf .j2k .bmp .gif .pdf".split()
 )
 
 # The names are Pillow's.

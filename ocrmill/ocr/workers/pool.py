@@ -37,8 +37,8 @@ class WorkerPool:
     def waiting(self) -> int:
         return sum(map(len, self._waiters.values()))
 
-    async def start(self, count: int | None = None) -> None:
-        starts = (worker.start() for worker in self._workers[:count])
+    async def start(self) -> None:
+        starts = (worker.start() for worker in self._workers)
         for outcome in await asyncio.gather(*starts, return_exceptions=True):
             if outcome is not None:
                 raise outcome

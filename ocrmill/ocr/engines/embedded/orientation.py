@@ -1,6 +1,7 @@
 """Finds which way up a page is, and its skew, by trying to read a few pieces of it."""
 
 import math
+from statistics import median
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:
     if sideways:
         return 0 if max(forward, backward) < 2 else 1 if forward >= backward else 3
     # A script that the model lacks gives scraps either way up, and is no reason to turn the page.
-    reads_well = backward > 0.6 * sum(len(r.text.replace(" ", "")) for r in reversed_) and backward > 2 * len(samples)
+    reads_well = backward > 2 * len(samples) and median(reading.confidence for reading in reversed_) > 0.9
     return 2 if reads_well and backward > 1.15 * forward + 1.5 * len(samples) ** 0.5 else 0
 
 

@@ -7,7 +7,7 @@ from ocrmill.ocr.engines.vllm.formulas import FormulaWriter
 from ocrmill.ocr.layout.tables import table_text
 from ocrmill.ocr.results import Block, Cell, Label
 
-_BREAKS = frozenset(["p", "div", "br", "hr", "pre", "ul", "ol", "li", "h1", "h2", "h3", "h4", "h5", "h6", "caption"])
+_BREAKS = frozenset("p div br hr pre ul ol li h1 h2 h3 h4 h5 h6 caption".split())
 _MAX_SPAN = 100
 
 
