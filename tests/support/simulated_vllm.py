@@ -158,7 +158,7 @@ class SimulatedVllm:
         finish, text = answer if isinstance(answer, tuple) else ("stop", answer)
         if answer == "hang":
             await asyncio.Future()
-        seconds = self.mean_seconds and self._random.lognormvariate(math.log(self.mean_seconds) - 0.125, 0.5)
+        seconds = self.mean_seconds and self.mean_seconds * _lognormal_for(body)
         tokens = [text[start : start + 4] for start in range(0, len(text), 4)]
         usage = {"completion_tokens": len(tokens), "prompt_tokens": 1, "total_tokens": len(tokens) + 1}
         if not body.get("stream"):
@@ -186,6 +186,11 @@ class SimulatedVllm:
         await send({"choices": [], "usage": usage})
         await response.write(b"data: [DONE]\n\n")
         return response
+
+
+def _lognormal_for(body):
+    """With a mean of 1. The same image always takes the same time, so that two loads can be compared."""
+    return random.Random(str(body["messages"][0]["content"][0])).lognormvariate(-0.125, 0.5)
 
 
 def _choice(tokens, field, finish=None):

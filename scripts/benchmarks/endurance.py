@@ -1,0 +1,132 @@
+"""A server on the embedded engine under a backlog, long use, long files, huge files and kills."""
+
+import argparse
+import asyncio
+import random
+import time
+from collections import Counter
+from pathlib import Path
+
+import pikepdf
+import psutil
+from PIL import Image
+
+from scripts.benchmarks.callers import at_a_rate, in_turns, submit_job
+from scripts.benchmarks.measuring import PeakMemory, megabytes, report, run_trials, tree
+from tests.support import documents
+from tests.support.documents import EXAMPLES, LEFT_COLUMN, encoded, line_image, numbered_pdf, page_image, pdf_bytes
+from tests.support.running import STREAM, descendants, json_lines, server_process
+
+
+def backlog(scratch: Path, _: argparse.Namespace) -> None:
+    """how long 20 uploads wait behind a job of full pages"""
+    with server_process(scratch, "--drain-seconds", 0) as http:
+        job = submit_job(http, [(EXAMPLES / "report.png").read_bytes()] * 500)
+        answers = asyncio.run(at_a_rate(http.url, [(EXAMPLES / "receipt.jpg").read_bytes()] * 20, 0.9))
+        batches = http.get("/stats?batches=1000").json()["batches"]
+        assert http.get(job).json()["status"] == "running"
+    waits = [answer.body["pages"][0]["timing"]["queue_ms"] for answer in answers]
+    pages = [batch["duration_ms"] for batch in batches if batch["class"] == "bulk"]
+    report(f"longest wait {max(waits):.0f} ms; a page of the job takes {sum(pages) / len(pages):.0f} ms")
+
+
+def requests(scratch: Path, _: argparse.Namespace) -> None:
+    """5,000 uploads of varied sizes and kinds, of which the first 1,000 warm up"""
+    chance = random.Random(1)
+
+    def any_file() -> bytes:
+        text, kind = LEFT_COLUMN[: chance.randint(4, 30)], chance.random()
+        if kind < 0.05:
+            return chance.randbytes(chance.randint(1, 2_000_000))
+        if kind < 0.15:
+            return numbered_pdf(chance.randint(1, 6))
+        if kind < 0.2:
+            return encoded(page_image(text, (chance.randint(600, 1700), chance.randint(300, 2200))), "JPEG")
+        return encoded(line_image(text, chance.randint(14, 60)))
+
+    statuses: Counter[int] = Counter()
+    with server_process(scratch) as http:
+        for count in range(1000, 5001, 1000):
+            answers = asyncio.run(in_turns(http.url, (any_file() for _ in range(1000)), 8))
+            statuses.update(answer.status for answer in answers)
+            http.get("/healthz")
+            descriptors = sum(process.num_fds() for process in tree(http.process.pid))
+            spooled = len(list((scratch / "spool").iterdir()))
+            report(
+                f"{count}: {megabytes(http.process.pid):.0f} MB in all, {descriptors} descriptors, {spooled} spooled"
+            )
+    report(f"statuses: {dict(statuses)}")
+
+
+def long_pdf(scratch: Path, _: argparse.Namespace) -> None:
+    """peak memory for a born-digital PDF of 200 and of 2,000 pages"""
+    content = "".join(documents.show_text(LEFT_COLUMN[row : row + 70], y=720 - 16 * row, size=11) for row in range(20))
+    for count in (200, 2000):
+        pdf = pikepdf.new()
+        for _ in range(count):
+            documents.add_page(pdf, content)
+        with server_process(scratch) as http, PeakMemory(http.process.pid) as peak:
+            started = time.perf_counter()
+            *pages, last = json_lines(http.post("/ocr", files={"file": pdf_bytes(pdf)}, headers=STREAM).text)
+            seconds = time.perf_counter() - started
+        assert (len(pages), last["status"]) == (count, "ok")
+        report(
+            f"{count} pages: {peak.total:.0f} MB in all, {peak.parent:.0f} MB the server, {count / seconds:.0f} pages/s"
+        )
+
+
+def huge_files(scratch: Path, _: argparse.Namespace) -> None:
+    """a worker's peak memory, with a new server for each file"""
+
+    def scan(side: int, mode: str, format: str, **options: object) -> bytes:
+        image = page_image(size=(side, side), type_size=120, at=(600, 900)).convert(mode)
+        image.paste(Image.new("RGB", (300, 300), "teal").convert(mode))  # so that it stays in colour
+        return encoded(image, format, **options)
+
+    files = {
+        "81 MP JPEG": lambda: scan(9000, "RGB", "JPEG"),
+        "81 MP TIFF, 1 bit": lambda: scan(9000, "1", "TIFF", compression="group4"),
+        "81 MP PNG with alpha": lambda: scan(9000, "RGBA", "PNG", compress_level=1),
+        "81 MP WebP": lambda: scan(9000, "RGB", "WEBP", method=0),
+        "119 MP PNG": lambda: scan(10_900, "RGB", "PNG", compress_level=1),
+        "900 MP PNG bomb": lambda: encoded(Image.new("1", (30_000, 30_000))),
+        "3000 x 2 sliver": lambda: encoded(Image.effect_noise((3000, 2), 80)),
+        "200-inch PDF page": lambda: pdf_bytes(documents.text_pdf([LEFT_COLUMN], (14_400, 14_400))),
+    }
+    for name, make in files.items():
+        file = make()
+        with server_process(scratch, "--workers", 1) as http, PeakMemory(http.process.pid) as peak:
+            reply = http.post("/ocr", files={"file": file}, data={"text_layer": "never"})
+            time.sleep(0.5)  # for one more look at the high-water marks
+        outcome = reply.json().get("error", {}).get("code") or reply.json()["pages"][0]["status"]
+        report(f"{name}: {reply.status_code} {outcome} in {reply.elapsed.total_seconds():.2f} s, {peak.child:.0f} MB")
+
+
+def kills(scratch: Path, _: argparse.Namespace) -> None:
+    """a job of 600 pages through ten kills of the server and ten of a worker, at random moments"""
+    chance, count, job = random.Random(1), 600, ""
+    seen: dict[int, dict[str, object]] = {}
+    for _ in range(10):
+        with server_process(scratch) as http:
+            job = job or submit_job(http, [numbered_pdf(count)], text_layer="never")
+            time.sleep(chance.uniform(0.05, 1))
+            max(descendants(http.process), key=lambda child: child.memory_info().rss * chance.uniform(1, 2)).kill()
+            time.sleep(chance.uniform(0.05, 1))
+            done = http.get(job).json()["pages_done"]
+            assert done < count, "the job ended before the kills did"
+            with http.stream("GET", f"{job}/pages") as stream:
+                for _, line in zip(range(done), stream.iter_lines(), strict=False):
+                    (page,) = json_lines(line)
+                    seen.setdefault(page["number"], page)
+            orphans = descendants(http.process)
+            http.process.kill()
+        assert not psutil.wait_procs(orphans, 10)[1], "workers outlived the server"
+    with server_process(scratch) as http:
+        pages = json_lines(http.get(f"{job}/pages").text)
+    right = {page["number"] for page in pages if page["text"] == f"This is page {page['number']}"}
+    changed = sum(seen.get(page["number"], page) != page for page in pages)
+    report(f"{len(pages)} results, {len(right)} of {count} pages right, {changed} of {len(seen)} stored ones redone")
+
+
+if __name__ == "__main__":
+    run_trials(argparse.ArgumentParser(description=__doc__), backlog, requests, long_pdf, huge_files, kills)

@@ -1,0 +1,93 @@
+"""The embedded engine beside stock RapidOCR and Tesseract, on a folder of pages with their true text."""
+
+import argparse
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from statistics import median
+
+from scripts.benchmarks.measuring import PeakMemory, absolute, read_lines, report, run_trials
+from scripts.benchmarks.rivals import rapidocr
+from tests.support.running import OCRMILL, ocrmill, process, server_process, simulated_vllm_process
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def pages_of(corpus: Path) -> list[Path]:
+    return [corpus / entry["file"] for entry in read_lines(corpus / "manifest.jsonl")]
+
+
+def throughput(scratch: Path, given: argparse.Namespace) -> None:
+    """whole commands, start-up included"""
+    pages, out = pages_of(given.corpus), scratch / "out"
+    ours = [*OCRMILL, "ocr", given.corpus, "--out", out]
+    rival = [sys.executable, "-m", "scripts.benchmarks.rivals"]
+    commands = {
+        "ocrmill": ours,
+        "ocrmill --workers 1": [*ours, "--workers", 1],
+        "ocrmill --quality best": [*ours, "--quality", "best"],
+        "RapidOCR": [*rival, "rapidocr", CORES, out, *pages],
+        "Tesseract": [*rival, "tesseract", CORES, out, *pages],
+    }
+    if not shutil.which("tesseract"):
+        report("Tesseract is not installed, and is left out")
+        del commands["Tesseract"]
+    first_seconds = 0.0
+    for name, command in commands.items():
+        cpu_before, started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+        with process(command, stderr=subprocess.DEVNULL) as child, PeakMemory(child.pid) as peak:
+            assert child.wait() == 0, f"{name} failed"
+            seconds = time.perf_counter() - started
+        cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_before
+        first_seconds = first_seconds or seconds
+        score = subprocess.check_output([sys.executable, given.scorer, given.corpus, out], text=True).splitlines()[-1]
+        report(
+            f"{name}: {len(pages) / seconds:.2f} pages/s, {seconds / first_seconds:.2f}x ocrmill's time, "
+            f"{cpu / len(pages):.2f} CPU s a page, {peak.child:.0f} MB a worker, {score}"
+        )
+        shutil.rmtree(out)
+
+
+def latency(scratch: Path, given: argparse.Namespace) -> None:
+    """one page at a time: an idle server over HTTP, and RapidOCR in process with its default threads"""
+    pages, ours, theirs = pages_of(given.corpus), [], []
+    with server_process(scratch) as http:
+        for page in [pages[0], *pages]:  # the first only warms up
+            started = time.perf_counter()
+            http.post("/ocr", files={"file": page.read_bytes()}).raise_for_status()
+            ours.append((middle := time.perf_counter()) - started)
+            rapidocr()(str(page))
+            theirs.append(time.perf_counter() - middle)
+            time.sleep(0.2)  # its threads spin for a while after a page
+    ours, theirs = ours[1:], theirs[1:]
+    report(f"median: ocrmill {median(ours):.2f} s, RapidOCR {median(theirs):.2f} s")
+    ratios = [their / our for our, their in zip(ours, theirs, strict=True)]
+    report(f"{median(ratios):.2f}x sooner on the median page, {sum(theirs) / sum(ours):.2f}x over all")
+
+
+def escalation(scratch: Path, given: argparse.Namespace) -> None:
+    """which pages --engine auto sends on; a stand-in takes vLLM's place, since only the choice is measured"""
+    with simulated_vllm_process("--words", 20) as (url, _):
+        ocrmill("ocr", given.corpus, "--out", scratch, "--engine", "auto", "--vllm-url", url, check=True)
+    entries = read_lines(given.corpus / "manifest.jsonl")
+    sent = Counter(
+        entry["category"]
+        for entry in entries
+        if json.loads((scratch / f"{entry['file']}.json").read_bytes())["pages"][0]["engine"] == "vllm"
+    )
+    report(f"{sent.total()} of {len(entries)} pages: {dict(sent)}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=absolute, help="pages, NAME.gt.txt and manifest.jsonl")
+    parser.add_argument("--scorer", type=absolute, help="by default tools/score.py, two folders above the corpus")
+    known, _ = parser.parse_known_args()
+    parser.set_defaults(scorer=known.corpus.parent.parent / "tools" / "score.py")
+    run_trials(parser, throughput, latency, escalation)

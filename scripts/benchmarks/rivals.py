@@ -1,0 +1,39 @@
+"""Stock RapidOCR or Tesseract over a list of files, as one single-threaded process per core."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+
+@cache
+def rapidocr(threads: int = -1) -> Any:
+    """-1 is its own default."""
+    from rapidocr import RapidOCR
+
+    counts = {f"EngineConfig.onnxruntime.{kind}_op_num_threads": threads for kind in ("intra", "inter")}
+    return RapidOCR(params={"Global.log_level": "error", **counts})
+
+
+def read(rival: str, out: Path, page: Path) -> None:
+    if rival == "rapidocr":
+        text = "\n".join(rapidocr(1)(str(page)).txts or [])
+    else:
+        text = subprocess.run(["tesseract", page, "-"], capture_output=True, text=True, check=True).stdout
+    (out / f"{page.name}.txt").write_text(text, "utf-8")
+
+
+def main(rival: str, cores: str, out: str, *pages: str) -> None:
+    os.environ.update(OMP_NUM_THREADS="1", OMP_THREAD_LIMIT="1", OPENCV_FOR_THREADS_NUM="1", OPENBLAS_NUM_THREADS="1")
+    Path(out).mkdir()
+    with multiprocessing.get_context("spawn").Pool(int(cores)) as pool:
+        pool.map(partial(read, rival, Path(out)), map(Path, pages), chunksize=1)
+        pool.close()
+        pool.join()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
