@@ -3,7 +3,6 @@
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
-from ocrmill.ocr.engines.embedded.page import EmbeddedConfig
 from ocrmill.ocr.workers.worker import WorkerLimits
 
 
@@ -13,7 +12,7 @@ def worker_limits(settings: Settings) -> WorkerLimits:
 
 def make_engine(settings: Settings, workers: int) -> Engine:
     limits = worker_limits(settings)
-    embedded = EmbeddedEngine(EmbeddedConfig(settings.models, settings.quality), workers, limits)
+    embedded = EmbeddedEngine(settings.models, workers, limits)
     if settings.engine_name == "embedded":
         return embedded
 

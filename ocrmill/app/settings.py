@@ -35,9 +35,6 @@ class Settings(BaseModel):
     text_layer: Literal["auto", "never"] = _setting("auto", "Engine", "Take a PDF's own text where it can be trusted.")
     workers: Count | None = _setting(None, "Engine", "Worker processes. By default, what cores and memory allow.")
     models: Path | None = _setting(None, "Engine", "Folder of other PP-OCR ONNX models for the embedded engine.")
-    quality: Literal["balanced", "best"] = _setting(
-        "balanced", "Engine", "best reads every line at full size, in floats."
-    )
     escalate_below: float = _setting(0.95, "Engine", "The confidence under which auto asks vLLM.", ge=0, le=1)
     engine_wait_seconds: float = _setting(
         10, "Engine", "How long a run waits for an engine or server that is down.", ge=0

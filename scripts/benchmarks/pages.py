@@ -31,9 +31,8 @@ def throughput(scratch: Path, given: argparse.Namespace) -> None:
     commands = {
         "ocrmill": ours,
         "ocrmill --workers 1": [*ours, "--workers", 1],
-        "ocrmill --quality best": [*ours, "--quality", "best"],
-        "RapidOCR": [*rival, "rapidocr", CORES, out, *pages],
-        "Tesseract": [*rival, "tesseract", CORES, out, *pages],
+        "RapidOCR": [*rival, "rapidocr", CORES, out, given.corpus],
+        "Tesseract": [*rival, "tesseract", CORES, out, given.corpus],
     }
     if not shutil.which("tesseract"):
         report("Tesseract is not installed, and is left out")

@@ -1,4 +1,4 @@
-"""Stock RapidOCR or Tesseract over a list of files, as one single-threaded process per core."""
+"""Stock RapidOCR or Tesseract over a folder of pages, as one single-threaded process per core."""
 
 import multiprocessing
 import os
@@ -7,6 +7,10 @@ import sys
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+
+from scripts.benchmarks.measuring import read_lines
+
+TESSERACT_LANGUAGES = {"en": "eng", "fr": "fra", "zh": "chi_sim", "ar": "ara", "sa": "san"}
 
 
 @cache
@@ -18,19 +22,21 @@ def rapidocr(threads: int = -1) -> Any:
     return RapidOCR(params={"Global.log_level": "error", **counts})
 
 
-def read(rival: str, out: Path, page: Path) -> None:
+def read(rival: str, out: Path, corpus: Path, entry: dict[str, str]) -> None:
+    page = corpus / entry["file"]
     if rival == "rapidocr":
         text = "\n".join(rapidocr(1)(str(page)).txts or [])
     else:
-        text = subprocess.run(["tesseract", page, "-"], capture_output=True, text=True, check=True).stdout
+        command = ["tesseract", str(page), "-", "-l", TESSERACT_LANGUAGES[entry["language"]]]
+        text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     (out / f"{page.name}.txt").write_text(text, "utf-8")
 
 
-def main(rival: str, cores: str, out: str, *pages: str) -> None:
+def main(rival: str, cores: str, out: str, corpus: str) -> None:
     os.environ.update(OMP_NUM_THREADS="1", OMP_THREAD_LIMIT="1", OPENCV_FOR_THREADS_NUM="1", OPENBLAS_NUM_THREADS="1")
     Path(out).mkdir()
     with multiprocessing.get_context("spawn").Pool(int(cores)) as pool:
-        pool.map(partial(read, rival, Path(out)), map(Path, pages), chunksize=1)
+        pool.map(partial(read, rival, Path(out), Path(corpus)), read_lines(Path(corpus, "manifest.jsonl")), chunksize=1)
         pool.close()
         pool.join()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ocrmill.ocr.engines.embedded.page import EmbeddedConfig, read_page
+from ocrmill.ocr.engines.embedded.page import read_page
 from ocrmill.ocr.tasks import Options, PageTask, Source
 
 
@@ -10,6 +10,6 @@ def read(saved):
 
     def read_bytes(content, number=1, highres=None, password=None, text_layer=True, threads=1, models=None, **options):
         source = Source(saved(content), highres and saved(highres, "highres"), password)
-        return read_page(EmbeddedConfig(models), PageTask(source, number, Options(**options), text_layer), threads)
+        return read_page(models, PageTask(source, number, Options(**options), text_layer), threads)
 
     return read_bytes

@@ -69,7 +69,7 @@ def _insets(crossing: set[TextLine], lines: list[TextLine]) -> set[TextLine]:
     prose = [line for line in lines if line not in crossing and line.width > _PROSE_WIDTH * line.size]
     insets = set()
     for line in crossing:
-        beside = [other for other in prose if abs(other.middle - line.middle) < 0.8 * other.size]
+        beside = [other for other in prose if abs(other.middle - line.middle) < 2 * other.size]
         if any(other.right < line.left for other in beside) and any(other.left > line.right for other in beside):
             insets.add(line)
     return insets

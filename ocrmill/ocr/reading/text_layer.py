@@ -18,7 +18,7 @@ from ocrmill.ocr.layout.blocks import lay_out
 from ocrmill.ocr.layout.lines import TextLine, TextWord
 from ocrmill.ocr.reading import pdfs
 from ocrmill.ocr.reading.pdf_words import PdfWord, UntrustedLayer, read_words
-from ocrmill.ocr.reading.pixels import PageImage, Pixels, paper_colour
+from ocrmill.ocr.reading.pixels import Pixels, paper_colour
 from ocrmill.ocr.reading.sniff import file_type
 from ocrmill.ocr.results import Page
 from ocrmill.ocr.tasks import PageTask
@@ -50,16 +50,11 @@ class TextLayer:
             page.set_blocks(lay_out(self.lines, self.frame, self.drawing))
         return page
 
-    def erase_from(self, image: PageImage) -> None:
-        """Leaves for OCR only what the layer does not hold."""
-        image.highres = self.erased(image.highres)
-
     def erased(self, pixels: Pixels) -> Pixels:
         pixels, paper = pixels.copy(), paper_colour(pixels)
         scale = pixels.shape[1] / self.frame.size[0]
-        for left, top, right, bottom in (
-            (np.array(self.shown_rects) * scale + [-1, 0, 2, 1]).clip(0).astype(int).tolist()
-        ):
+        rects = (np.array(self.shown_rects) * scale + [-1, 0, 2, 1]).clip(0).astype(int)
+        for left, top, right, bottom in rects.tolist():
             pixels[top:bottom, left:right] = paper
         return pixels
 

@@ -5,10 +5,11 @@ import hashlib
 import sys
 from collections.abc import Awaitable, Mapping, Sequence
 from functools import cached_property, partial
+from pathlib import Path
 
 from ocrmill.ocr.engines.base import Engine, or_failed_page
 from ocrmill.ocr.engines.embedded.models import model_files
-from ocrmill.ocr.engines.embedded.page import EmbeddedConfig, read_page, warm_up
+from ocrmill.ocr.engines.embedded.page import read_page, warm_up
 from ocrmill.ocr.results import Page
 from ocrmill.ocr.tasks import PageTask
 from ocrmill.ocr.workers.pool import WorkerPool
@@ -22,10 +23,10 @@ class EmbeddedEngine(Engine):
     reads_math = False
     math_by_default = False
 
-    def __init__(self, config: EmbeddedConfig, workers: int, limits: WorkerLimits) -> None:
+    def __init__(self, models: Path | None, workers: int, limits: WorkerLimits) -> None:
         super().__init__()
-        self._config = config
-        self._pool = WorkerPool(workers, limits, partial(warm_up, config))
+        self._models = models
+        self._pool = WorkerPool(workers, limits, partial(warm_up, models))
 
     async def start(self) -> None:
         await asyncio.gather(asyncio.to_thread(lambda: self.model), self._pool.start())
@@ -39,9 +40,9 @@ class EmbeddedEngine(Engine):
 
     @cached_property
     def model(self) -> str:
-        files = model_files(self._config.models)
+        files = model_files(self._models)
         digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
-        return f"{files[1].stem} {digest} {self._config.quality}"
+        return f"{files[1].stem} {digest}"
 
     def room(self) -> tuple[int, float]:
         return (sys.maxsize if self._pool.idle else 0), 1.0
@@ -54,7 +55,7 @@ class EmbeddedEngine(Engine):
             is_alone = self._pool.idle == self._pool.size - 1
             threads = min(self._pool.size, _MAX_THREADS) if is_alone else 1
             try:
-                return await or_failed_page(worker.call(read_page, self._config, task, threads), task, "embedded")
+                return await or_failed_page(worker.call(read_page, self._models, task, threads), task, "embedded")
             finally:
                 unfinished.remove(task)
                 if not unfinished:

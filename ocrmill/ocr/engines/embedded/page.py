@@ -2,16 +2,14 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import cv2
 import numpy as np
 
 from ocrmill.ocr.engines.embedded.detection import Mapper, detect_lines
 from ocrmill.ocr.engines.embedded.doubt import judge_page
-from ocrmill.ocr.engines.embedded.models import load_models
+from ocrmill.ocr.engines.embedded.models import Models, load_models
 from ocrmill.ocr.engines.embedded.orientation import find_skew, find_turns, is_vertical_writing
 from ocrmill.ocr.engines.embedded.recognition import Reading, glance, read_line
 from ocrmill.ocr.engines.embedded.words import text_lines
@@ -29,38 +27,27 @@ from ocrmill.timing.stages import stage
 _MIN_CONFIDENCE = 0.5  # below it a line is noise, as in PP-OCR itself
 _MAX_MISSED_ROWS = 150
 
-Quality = Literal["balanced", "best"]
+
+def warm_up(models_folder: Path | None) -> None:
+    load_models(models_folder)
 
 
-@dataclass(frozen=True)
-class EmbeddedConfig:
-    models: Path | None = None
-    quality: Quality = "balanced"
-
-
-def warm_up(config: EmbeddedConfig) -> None:
-    load_models(config.models)
-
-
-def read_page(config: EmbeddedConfig, task: PageTask, threads: int = 1) -> Page:
+def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> Page:
     """`threads` lends idle cores to this page. The result does not depend on it."""
     layer = read_text_layer(task) if task.use_text_layer and not task.options.skip_text_detection else None
     if layer and layer.is_complete:
         return layer.result(task.number)
     image = load_page(task)
     if layer:
-        layer.erase_from(image)
+        image.highres = layer.erased(image.highres)  # leaves for OCR what the layer does not hold
     with ThreadPoolExecutor(threads) as pool:
-        page = _read_image(config, task, image, layer, pool.map if threads > 1 else map)
+        page = _read_image(load_models(models_folder), task, image, layer, pool.map if threads > 1 else map)
     if page.status == "blank":
         check_blank_page(task)
     return page
 
 
-def _read_image(
-    config: EmbeddedConfig, task: PageTask, image: PageImage, layer: TextLayer | None, each: Mapper
-) -> Page:
-    models = load_models(config.models)
+def _read_image(models: Models, task: PageTask, image: PageImage, layer: TextLayer | None, each: Mapper) -> Page:
     pixels = image.highres
     size = pixels.shape[1], pixels.shape[0]
     page = image.blank_result(task.number, "embedded")
@@ -75,16 +62,12 @@ def _read_image(
             quads = detect_lines(models.detector, image, ink.glyph_size, each)
             missed = _not_covered(rows, quads, size)
         turns = find_turns(models, pixels, quads)
-        frame = (
-            layer.frame
-            if layer
-            else Frame(size, (image.width, image.height), turns * math.pi / 2 + find_skew(quads, turns))
-        )
+        angle = turns * math.pi / 2 + find_skew(quads, turns)
+        frame = layer.frame if layer else Frame(size, (image.width, image.height), angle)
         is_vertical = turns == 1 and is_vertical_writing(models, pixels, quads)
 
     with stage("recognise"):
-        thorough = config.quality == "best"
-        readings: list[Reading] = list(each(lambda q: read_line(models, pixels, turned(q, turns), thorough), quads))
+        readings: list[Reading] = list(each(lambda q: read_line(models, pixels, turned(q, turns)), quads))
         # What the detector passed over is tried too, but kept only if it is plainly text.
         extra = each(lambda q: glance(models, pixels, turned(q, turns)), [] if turns % 2 else missed[:_MAX_MISSED_ROWS])
         readings += [reading for reading in extra if reading.confidence > 0.9 and reading.evidence > 3]

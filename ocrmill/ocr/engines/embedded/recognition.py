@@ -56,19 +56,19 @@ def read_in_full(models: Models, pixels: Pixels, quad: Points) -> Reading:
     return _read(models.recogniser, models.alphabet, pixels, quad, height, 1.0)
 
 
-def read_line(models: Models, pixels: Pixels, quad: Points, thorough: bool = False) -> Reading:
+def read_line(models: Models, pixels: Pixels, quad: Points) -> Reading:
     """`quad` is labelled for the page's own direction. A tall one may run up or down the page."""
-    first_look = read_in_full if thorough else glance
+
     length, thickness = quad_size(quad)
-    reading = first_look(models, pixels, quad)
+    reading = glance(models, pixels, quad)
     if thickness > 1.5 * length and (thickness > 2.5 * length or reading.confidence < _SURE):
-        sideways = [first_look(models, pixels, turned(quad, turns)) for turns in (1, 3)]
+        sideways = [glance(models, pixels, turned(quad, turns)) for turns in (1, 3)]
         reading = max(reading, *sideways, key=lambda r: r.evidence)
     elif reading.confidence < 0.75 and length > 3 * thickness:
-        upside_down = first_look(models, pixels, turned(quad, 2))
+        upside_down = glance(models, pixels, turned(quad, 2))
         if upside_down.confidence > _SURE and upside_down.evidence > 1.5 * reading.evidence + 2:
             reading = upside_down
-    if not thorough and models.quick_recogniser and _is_worth_rereading(reading):
+    if models.quick_recogniser and _is_worth_rereading(reading):
         reading = max(read_in_full(models, pixels, reading.quad), reading, key=lambda r: r.confidence)
     return reading
 
