@@ -61,6 +61,19 @@ class Ink:
         is_dust = np.maximum(across, down) < max(5, min(height, width) / 200)
         return bool((is_border | is_dust).all()) and not self.rows()
 
+    @property
+    def runs_across(self) -> bool:
+        """Whether the lines are plainly level: letters lie closer to those beside them than to the next line."""
+        boxes = np.zeros_like(self.mask)
+        for left, top, width, height, _ in self.glyphs.tolist():
+            boxes[top : top + height, left : left + width] = 1
+        gap = max(3, round((self.glyph_size or 0) * self.scale / 2) | 1)
+        across, down = (
+            np.count_nonzero(cv2.morphologyEx(boxes, cv2.MORPH_CLOSE, np.ones(shape, np.uint8)) > boxes)
+            for shape in ((1, gap), (gap, 1))
+        )
+        return bool(across > 3 * down)
+
     def rows(self) -> list[Points]:
         """Quadrilaterals around runs of glyphs that lie side by side, roughly level, longest first."""
         glyphs = self.glyphs

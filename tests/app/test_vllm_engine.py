@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import psutil
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 
 from ocrmill.app.order import Order
 from ocrmill.app.service import Service
@@ -75,6 +76,15 @@ async def test_options_blank_pages_and_turned_pages(reading, vllm):
             assert np.array_equal(image_of(vllm.requests[-1]), prose_image())
             corner = [(0, 0), (page.width, 0), (page.width, page.height), (0, page.height)][turns]
             assert (page.rotation, page.blocks[0].polygon[0]) == (90 * turns, corner)
+
+
+async def test_a_sideways_table_of_figures_is_set_upright(reading):
+    rows = ("    ".join(str(1009 + 1237 * row * column % 8990) for column in range(1, 8)) for row in range(1, 15))
+    table = Image.new("L", (760, 560), 255)
+    ImageDraw.Draw(table).multiline_text((50, 50), "\n".join(rows), 0, ImageFont.load_default(28), spacing=4)
+    async with reading() as read:
+        for turns in (1, 3):
+            assert (await read(table.rotate(-90 * turns, expand=True))).rotation == 90 * turns
 
 
 async def test_model_faults_are_never_an_empty_success(reading, vllm):

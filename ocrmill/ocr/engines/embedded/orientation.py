@@ -1,6 +1,7 @@
 """Finds which way up a page is, and its skew, by trying to read a few pieces of it."""
 
 import math
+from itertools import islice
 from statistics import median
 
 import numpy as np
@@ -17,12 +18,14 @@ _SAMPLE_LENGTH = 7  # in line heights
 
 def reads_upright(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
     """The cheap test that most pages pass: two pieces of level lines read far better as they are."""
-    samples = _samples([q for q in quads if _elongation(q) > 3], 2)
-    as_shown = [glance(models, pixels, quad) for quad in samples]
-    if not samples or any(r.confidence < 0.93 or r.evidence < 3 for r in as_shown):
+    samples = _samples([q for q in quads if _elongation(q) > 3], _SAMPLES)
+    readings = (glance(models, pixels, quad) for quad in samples[::2] + samples[1::2])  # from all over the page
+    clear = list(islice((r for r in readings if r.confidence >= 0.93 and r.evidence >= 3), 2))
+    if not clear or len(clear) < min(2, len(samples)):
         return False
     # The model can read some type upside down, so reading well is not enough.
-    return glance(models, pixels, turned(samples[0], 2)).evidence < 0.7 * as_shown[0].evidence
+    longer = max(clear, key=lambda reading: reading.evidence)
+    return glance(models, pixels, turned(longer.quad, 2)).evidence < 0.7 * longer.evidence
 
 
 def find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:

@@ -25,6 +25,7 @@ from ocrmill.timing.stages import stage
 
 _INK_CELL = 8
 _MIN_SKEW = math.radians(2)  # less does the model no harm, and turning blurs
+_COARSER = 1.5  # than for reading: the direction of the lines needs half the pixels
 _LOW_CONFIDENCE = 0.7
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -69,15 +70,16 @@ def resume(family: Family, task: PageTask, progress: Progress, replies: list[Rep
 
 
 def _find_frame(image: PageImage, ink: Ink, task: PageTask) -> Frame:
-    """The embedded models tell which way up the page is. Upright pages never reach the detector."""
+    """The embedded models tell which way up the page is. Plainly upright pages never reach the detector."""
     pixels = image.highres
     frame = Frame((pixels.shape[1], pixels.shape[0]), (image.width, image.height))
     if task.options.skip_text_detection or min(frame.size) < 200 or ink.glyph_size is None:
         return frame
     models = load_models(None)
-    quads, turns = ink.rows(), 0
-    if not (len(ink.glyphs) < 100 * len(quads) and reads_upright(models, pixels, quads)):
-        quads = detect_lines(models.detector, image, ink.glyph_size)
+    turns = 0
+    # Figures stacked in the columns of a sideways table also form rows that read well.
+    if not (ink.runs_across and reads_upright(models, pixels, quads := ink.rows())):
+        quads = detect_lines(models.detector, image, _COARSER * ink.glyph_size)
         turns = find_turns(models, pixels, quads)
         if turns == 1 and is_vertical_writing(models, pixels, quads):
             return frame
