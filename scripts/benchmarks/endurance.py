@@ -27,7 +27,7 @@ def backlog(scratch: Path, _: argparse.Namespace) -> None:
         assert http.get(job).json()["status"] == "running"
     waits = [answer.body["pages"][0]["timing"]["queue_ms"] for answer in answers]
     pages = [batch["duration_ms"] for batch in batches if batch["class"] == "bulk"]
-    report(f"longest wait {max(waits):.0f} ms; a page of the job takes {sum(pages) / len(pages):.0f} ms")
+    report(f"longest wait {max(waits):.0f} ms; the job's pages take {min(pages):.0f} to {max(pages):.0f} ms")
 
 
 def requests(scratch: Path, _: argparse.Namespace) -> None:
@@ -88,6 +88,7 @@ def huge_files(scratch: Path, _: argparse.Namespace) -> None:
         "81 MP TIFF, 1 bit": lambda: scan(9000, "1", "TIFF", compression="group4"),
         "81 MP PNG with alpha": lambda: scan(9000, "RGBA", "PNG", compress_level=1),
         "81 MP WebP": lambda: scan(9000, "RGB", "WEBP", method=0),
+        "81 MP AVIF": lambda: scan(9000, "RGB", "AVIF", speed=10),
         "119 MP PNG": lambda: scan(10_900, "RGB", "PNG", compress_level=1),
         "900 MP PNG bomb": lambda: encoded(Image.new("1", (30_000, 30_000))),
         "3000 x 2 sliver": lambda: encoded(Image.effect_noise((3000, 2), 80)),
@@ -98,7 +99,9 @@ def huge_files(scratch: Path, _: argparse.Namespace) -> None:
         with server_process(scratch, "--workers", 1) as http, PeakMemory(http.process.pid) as peak:
             reply = http.post("/ocr", files={"file": file}, data={"text_layer": "never"})
             time.sleep(0.5)  # for one more look at the high-water marks
-        outcome = reply.json().get("error", {}).get("code") or reply.json()["pages"][0]["status"]
+        body = reply.json()
+        notices = [notice["code"] for notice in body.get("warnings") or filter(None, [body.get("error")])]
+        outcome = " ".join([page["status"] for page in body.get("pages", [])] + notices)
         report(f"{name}: {reply.status_code} {outcome} in {reply.elapsed.total_seconds():.2f} s, {peak.child:.0f} MB")
 
 

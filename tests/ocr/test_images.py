@@ -78,7 +78,7 @@ def test_a_tiff_cut_short_loses_no_page_silently(saved):
 
 
 @pytest.mark.parametrize(
-    "mode, format", [("1", "PNG"), ("P", "PNG"), ("RGBA", "PNG"), ("I;16", "TIFF"), ("L", "JPEG2000")]
+    "mode, format", [("1", "PNG"), ("P", "PNG"), ("RGBA", "PNG"), ("I;16", "TIFF"), ("L", "JPEG2000"), ("RGB", "WEBP")]
 )
 def test_a_huge_image_is_shrunk_but_its_boxes_are_not(read, monkeypatch, mode, format):
     monkeypatch.setattr(images, "MAX_WORKING_PIXELS", 400_000)

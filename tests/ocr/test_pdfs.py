@@ -103,3 +103,8 @@ def test_a_200_inch_page_is_rendered_within_bounds(read):
     add_page(pdf, show_text(SENTENCE, 900, 9000, size=500), (14400, 14400))
     page = read(pdf_bytes(pdf), text_layer=False)
     assert page.text == SENTENCE and page.width * page.height < 25_000_000
+
+
+def test_print_too_small_for_a_vast_page_is_not_lost_in_silence(read):
+    page = read(pdf_bytes(text_pdf(["Small print"], (14_400, 14_400))), text_layer=False)
+    assert "scaled_down" in [warning.code for warning in page.warnings]

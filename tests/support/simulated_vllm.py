@@ -146,7 +146,7 @@ class SimulatedVllm:
                 return await self._generate(request, body, self._default_answer(body) if answer is None else answer)
         except (asyncio.CancelledError, ConnectionError):
             self.aborted += 1
-            raise
+            raise asyncio.CancelledError from None  # which aiohttp does not log
 
     def _default_answer(self, body):
         wrap = surya_div if self.model == SURYA else doctags

@@ -58,7 +58,8 @@ def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
             notices.append(Notice(code="first_frame_only", message=message))
         (width, height), dpi = _square_size(image), max(_dpi(image))
         shrink = math.ceil(math.sqrt(image.width * image.height / MAX_WORKING_PIXELS))
-        pixels = _flattened(image, shrink)
+        is_huge_webp = kind == "WEBP" and shrink > 1 and not notices
+        pixels = _flattened(_decoded_by_opencv(path) if is_huge_webp else image, shrink)
         mirrored, turns = _orientation(image)  # after decoding, for a PNG may hold it at its end
     if not math.isclose(width / height, pixels.shape[1] / pixels.shape[0], rel_tol=0.01):
         pixels = resize(pixels, width / shrink, height / shrink)
@@ -165,6 +166,16 @@ def _square_size(image: Image.Image) -> tuple[int, int]:
         finest = max(across, down)
         return round(image.width * finest / across), round(image.height * finest / down)
     return image.size
+
+
+def _decoded_by_opencv(path: Path) -> Image.Image:
+    """Pillow's WebP decoder holds four copies of the picture."""
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("bad data")
+    return Image.fromarray(
+        cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, pixels)
+    )
 
 
 def _flattened(image: Image.Image, shrink: int) -> Pixels:

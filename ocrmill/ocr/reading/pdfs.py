@@ -11,10 +11,12 @@ import pypdfium2.raw as raw
 
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.reading.pixels import PageImage, Pixels, without_unused_colour
+from ocrmill.ocr.results import Notice
 from ocrmill.ocr.tasks import Source
 
 RENDER_DPI = 200
 _MAX_SCAN_DPI = 600
+_MIN_LEGIBLE_DPI = 72
 _MAX_RENDER_PIXELS = 24_000_000
 _MIN_RENDER_PIXELS = 250_000
 _MAX_SIDE = 30_000
@@ -110,4 +112,8 @@ def render_pixels(page: pdfium.PdfPage, scale: float) -> Pixels:
 
 def render_page(page: pdfium.PdfPage, at_scan_resolution: bool) -> PageImage:
     scale = render_scale(page, at_scan_resolution)
-    return PageImage(render_pixels(page, scale), *pixel_size(page, scale), dpi=round(scale * 72, 1))
+    image = PageImage(render_pixels(page, scale), *pixel_size(page, scale), dpi=round(scale * 72, 1))
+    if scale * 72 < _MIN_LEGIBLE_DPI and not _scan_scale(page, math.prod(page.get_size())):
+        message = "This page is so large that its small print may be lost in drawing it. Split it into smaller pages."
+        image.warnings.append(Notice(code="scaled_down", message=message))
+    return image
