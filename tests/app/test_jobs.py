@@ -54,9 +54,8 @@ async def test_an_idempotency_key_gives_the_same_job_or_a_conflict(tmp_path):
         twins = await asyncio.gather(*(served.post("/jobs", content, headers=key) for _ in range(3)))
         assert len({reply.json()["id"] for reply in twins}) == 1
         assert (await served.post("/jobs", numbered_pdf(3), headers=key)).status_code == 409
-        assert (await served.http.get(twins[0].headers["Location"] + "/result")).json()["error"][
-            "code"
-        ] == "job_not_done"
+        too_early = await served.http.get(twins[0].headers["Location"] + "/result")
+        assert too_early.json()["error"]["code"] == "job_not_done"
 
 
 async def test_a_job_waits_out_an_engine_that_is_down_and_a_disk_that_is_full(tmp_path, monkeypatch):

@@ -23,14 +23,9 @@ def test_the_public_names_are_pinned():
     )
     assert all(getattr(ocrmill, name) for name in ocrmill.__all__)
     for reader in (ocrmill.Mill, ocrmill.Client):
-        assert [name for name in dir(reader) if name[0] != "_"] == [
-            "close",
-            "export",
-            "ocr",
-            "ocr_async",
-            "pages",
-            "pages_async",
-        ]
+        assert [
+            name for name in dir(reader) if name[0] != "_"
+        ] == "close export ocr ocr_async pages pages_async".split()
     assert list(inspect.signature(ocrmill.Client).parameters) == ["url", "api_key", "retry_seconds"]
     assert (
         list(ocrmill.ReadOptions.__annotations__)
