@@ -79,3 +79,13 @@ def test_no_word_is_ever_lost_or_doubled(places):
     ]
     found = [word for block in lay_out(lines, FRAME) for word in block.text.split()]
     assert Counter(found) == Counter(each.text for each in lines)
+
+
+def test_each_column_keeps_its_own_heading():
+    headings = [line("A heading", 60, 240), line("C heading", 520, 240)]
+    assert order([*headings, *column("B", 60, 300), *column("D", 520, 300)]) == "ABCD"
+
+
+def test_a_drop_cap_begins_its_word():
+    lines = [line("O", 60, 300, 60, 72), line("ver the hills", 125, 300, 335), *column("and", 125, 326, 335, 2)]
+    assert lay_out([*lines, *column("far", 60, 378)], FRAME)[0].text.startswith("Over the hills\nand")

@@ -108,3 +108,13 @@ def test_a_200_inch_page_is_rendered_within_bounds(read):
 def test_print_too_small_for_a_vast_page_is_not_lost_in_silence(read):
     page = read(pdf_bytes(text_pdf(["Small print"], (14_400, 14_400))), text_layer=False)
     assert "scaled_down" in [warning.code for warning in page.warnings]
+
+
+def test_a_drop_cap_and_a_superscript_drawn_late_are_in_their_places(read):
+    pdf = pikepdf.new()
+    content = show_text("O", 72, 672, 52) + show_text("ver the hills it goes", 113, 700)
+    content += show_text("and far away from the mill", 113, 684) + show_text("to a field of ten m", 72, 400)
+    add_page(pdf, content + show_text("or", 194, 400) + show_text("2", 183, 405, 9))
+    assert " ".join(read(pdf_bytes(pdf)).text.split()) == (
+        "Over the hills it goes and far away from the mill to a field of ten m 2 or"
+    )

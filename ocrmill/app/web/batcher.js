@@ -2,7 +2,7 @@
 import { byId, duration, html, svg } from "./dom.js";
 import { call } from "./server.js";
 
-const SPAN_MS = 60_000;
+const SPANS_MS = [20_000, 60_000, 240_000]; // the shortest that shows all the batches is used
 const [LEFT, TOP, BOTTOM] = [36, 10, 168];
 
 export async function refreshBatcher() {
@@ -10,14 +10,15 @@ export async function refreshBatcher() {
   const now = stats.time * 1000; // the server's clock, which the batches are on
   const batches = stats.batches
     .map((batch) => ({ ...batch, start: Date.parse(batch.start), end: Date.parse(batch.end) }))
-    .filter((batch) => batch.end > now - SPAN_MS)
+    .filter((batch) => batch.end > now - SPANS_MS.at(-1))
     .sort((a, b) => a.start - b.start);
+  const period = { now, span: SPANS_MS.find((span) => now - (batches[0]?.start ?? now) <= span) ?? SPANS_MS.at(-1) };
   if (byId("bottleneck").textContent !== stats.bottleneck) byId("bottleneck").textContent = stats.bottleneck;
   showFigures(stats);
-  drawTimeline(batches, now);
+  drawTimeline(batches, period);
   const depth = (name) => [...batches.map((batch) => [batch.start, batch[name]]), [now, stats[name]]];
-  drawSeries("depth", now, "polyline", { good: depth("in_flight"), waiting: depth("waiting") });
-  drawSeries("latency", now, "circle", {
+  drawSeries("depth", period, "polyline", { good: depth("in_flight"), waiting: depth("waiting") });
+  drawSeries("latency", period, "circle", {
     good: batches.map((batch) => [batch.end, (batch.oldest_wait_ms + batch.duration_ms) / 1000]),
     waiting: batches.map((batch) => [batch.end, batch.oldest_wait_ms / 1000]),
   });
@@ -38,10 +39,10 @@ function showFigures(stats) {
 }
 
 // Clears a chart, draws its time axis, and returns the x of a moment.
-function timeAxis(chart, now) {
-  const x = (time) => LEFT + (chart.clientWidth - LEFT - 14) * Math.max(0, 1 - (now - time) / SPAN_MS);
+function timeAxis(chart, { now, span }) {
+  const x = (time) => LEFT + (chart.clientWidth - LEFT - 14) * Math.max(0, 1 - (now - time) / span);
   chart.replaceChildren();
-  for (let ago = 0; ago <= SPAN_MS; ago += SPAN_MS / 4) {
+  for (let ago = 0; ago <= span; ago += span / 4) {
     const at = x(now - ago);
     chart.append(svg("line", { x1: at, x2: at, y1: TOP, y2: BOTTOM }));
     chart.append(svg("text", { x: at, y: BOTTOM + 16, "text-anchor": "middle" }, ago ? `−${ago / 1000} s` : "now"));
@@ -49,12 +50,12 @@ function timeAxis(chart, now) {
   return x;
 }
 
-function drawTimeline(batches, now) {
+function drawTimeline(batches, period) {
   const chart = byId("timeline");
-  const x = timeAxis(chart, now);
+  const x = timeAxis(chart, period);
   const laneEnds = [];
   const lanes = batches.map((batch) => {
-    const free = laneEnds.findIndex((end) => end <= batch.start + 2);
+    const free = laneEnds.findIndex((end) => end <= batch.start + 10);
     const lane = free < 0 ? laneEnds.length : free;
     laneEnds[lane] = batch.end;
     return lane;
@@ -72,9 +73,9 @@ function drawTimeline(batches, now) {
   });
 }
 
-function drawSeries(id, now, shape, series) {
+function drawSeries(id, period, shape, series) {
   const chart = byId(id);
-  const x = timeAxis(chart, now);
+  const x = timeAxis(chart, period);
   const highest = Math.ceil(Math.max(1, ...Object.values(series).flat().map(([, value]) => value)));
   const y = (value) => BOTTOM - ((BOTTOM - TOP) * value) / highest;
   for (const value of [0, highest]) chart.append(svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, String(value)));

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ocrmill.ocr.geometry import Frame, corners
 from ocrmill.ocr.layout.columns import into_columns
 from ocrmill.ocr.layout.figures import find_figures
-from ocrmill.ocr.layout.lines import Row, TextLine, enclosing, into_rows, joined, usual_size
+from ocrmill.ocr.layout.lines import Row, TextLine, enclosing, into_rows, joined, usual_size, with_drop_caps_joined
 from ocrmill.ocr.layout.paragraphs import into_paragraphs, label_of, split_margins
 from ocrmill.ocr.layout.tables import split_at_tables, table_text
 from ocrmill.ocr.reading.pixels import Pixels, Points
@@ -38,7 +38,7 @@ def one_block(lines: list[TextLine], frame: Frame) -> list[Block]:
 
 
 def _drafts(lines: list[TextLine], frame: Frame) -> Iterator[_Draft]:
-    level = [line for line in lines if not line.sideways]
+    level = with_drop_caps_joined([line for line in lines if not line.sideways])
     header, body, footer = split_margins(level, frame.upright_size[1])
     body_size = usual_size(body)
     for row in into_rows(header):

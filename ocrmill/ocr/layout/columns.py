@@ -96,6 +96,8 @@ def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> 
                 break
             if min(_level_share(left, right), _level_share(right, left)) < 0.7:
                 break
+            if end == 0 and len(left) == len(right) == 1 and abs(right[0].left - gutter) < size:
+                break  # a heading for each column
             bands.pop(end)
     return _sides([line for band in bands for line in band], gutter)
 

@@ -1,8 +1,10 @@
 """What layout works on: words and lines in upright coordinates, from OCR or from a text layer."""
 
 import re
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from statistics import median
 
 from ocrmill.ocr.geometry import Rect
@@ -16,7 +18,7 @@ def is_cjk(character: str) -> bool:
     return bool(_CJK.match(character))
 
 
-@dataclass
+@dataclass(eq=False)
 class TextWord:
     text: str
     rect: Rect
@@ -88,4 +90,32 @@ def into_rows(lines: list[TextLine]) -> list[Row]:
 def joined(row: Row) -> TextLine:
     if len(row) == 1:
         return row[0]
-    return TextLine([word for line in row for word in line.words], bold=all(line.bold for line in row))
+    words = [word for line in row for word in line.words]
+    is_nested = any(line.right < before.right for before, line in pairwise(row))
+    return TextLine(in_writing_order(words) if is_nested else words, bold=all(line.bold for line in row))
+
+
+def in_writing_order(words: list[TextWord]) -> list[TextWord]:
+    """A PDF may draw superscripts after the rest of their line. Right-to-left text is left as it is."""
+    ordered = sorted(words, key=lambda word: word.rect[0])
+    if ordered == words or any(unicodedata.bidirectional(word.text[0]) in ("R", "AL") for word in words):
+        return words
+    return ordered
+
+
+def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
+    """A large initial stands beside several lines, and belongs to the first."""
+    for cap in [line for line in lines if len(line.text) == 1 and line.text.isupper()]:
+        beside = [
+            line
+            for line in lines
+            if cap.size > 1.5 * line.size
+            and cap.top - 0.5 * line.size < line.middle < cap.bottom
+            and -line.size < line.left - cap.right < 1.5 * line.size
+        ]
+        first = min(beside, key=lambda line: line.top, default=None)
+        if first and len(beside) > 1 and first.text[0].isalpha() and first.width > 7 * first.size:
+            word, *rest = first.words
+            whole = replace(word, text=cap.text + word.text, rect=(cap.left, *word.rect[1:]), quad=None)
+            lines = [TextLine([whole, *rest]) if line is first else line for line in lines if line is not cap]
+    return lines

@@ -48,8 +48,7 @@ def read_words(page: pdfium.PdfPage, text: pdfium.PdfTextPage, size: tuple[int, 
             hidden += 1
             continue
         turns = (round(raw.FPDFText_GetCharAngle(handle, index) / (math.pi / 2)) + page_turns) % 4
-        bold = raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT
-        words.append(PdfWord(word, (left, top, right, bottom), turns, bold, space_before))
+        words.append(PdfWord(word, (left, top, right, bottom), turns, _is_bold(handle, index), space_before))
     if hidden > len(words):
         raise UntrustedLayer
     return words
@@ -77,6 +76,8 @@ def _spans(handle: object, count: int) -> tuple[list[tuple[str, int, bool, list[
             touches = max(left - rect[2], rect[0] - right) < reach and max(bottom - rect[3], rect[1] - top) < reach
             wrapped = word[-1] == "-" and top < rect[1] + reach and right < rect[2]
             if touches and not wrapped and (char.isascii() or not is_cjk(char)):
+                if len(word) == 1 and word.isupper() and rect[3] - rect[1] > 2 * (top - bottom):  # a drop cap
+                    rect[1], rect[3] = bottom, top
                 rect[:] = min(rect[0], left), min(rect[1], bottom), max(rect[2], right), max(rect[3], top)
                 spans[-1] = word + char, first, space_before, rect
                 continue
@@ -102,6 +103,13 @@ def _character(code: int) -> str | None:
     if char in "\u200b\ufeff":
         return ""
     return None if unicodedata.category(char) in ("Cc", "Co", "Cn") else char
+
+
+def _is_bold(handle: object, index: int) -> bool:
+    """The weight is PDFium's guess from the stem width, which many files leave out."""
+    name = ctypes.create_string_buffer(128)
+    raw.FPDFText_GetFontInfo(handle, index, name, len(name), None)
+    return b"bold" in name.value.lower() or bool(raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT)
 
 
 def _is_invisible(handle: object, index: int) -> bool:

@@ -15,7 +15,7 @@ import pypdfium2.raw as raw
 from ocrmill.ocr.geometry import Frame, Rect, corners, turned
 from ocrmill.ocr.ink import Ink
 from ocrmill.ocr.layout.blocks import lay_out
-from ocrmill.ocr.layout.lines import TextLine, TextWord
+from ocrmill.ocr.layout.lines import TextLine, TextWord, in_writing_order
 from ocrmill.ocr.reading import pdfs
 from ocrmill.ocr.reading.pdf_words import PdfWord, UntrustedLayer, read_words
 from ocrmill.ocr.reading.pixels import Pixels, paper_colour
@@ -144,10 +144,11 @@ def _lines(words: list[PdfWord], frame: Frame, page_turns: int) -> list[TextLine
             groups.append([])
             placed.space_before = True
         groups[-1].append((word, placed))
-    return [
-        TextLine([placed for _, placed in group], group[0][0].turns != page_turns, all(w.bold for w, _ in group))
-        for group in groups
-    ]
+    lines = []
+    for group in groups:
+        drawn, sideways = [placed for _, placed in group], group[0][0].turns != page_turns
+        lines.append(TextLine(drawn if sideways else in_writing_order(drawn), sideways, all(w.bold for w, _ in group)))
+    return lines
 
 
 def _continues(before: PdfWord, word: PdfWord) -> bool:
@@ -172,9 +173,9 @@ _ACCENT_THEN_LETTER = re.compile(f"([{''.join(_LOOSE_ACCENTS)}])([A-Za-zı])")
 
 
 def _composed(text: str) -> str:
-    """Spells out ligatures, and puts the accents that TeX draws apart back on their letters."""
+    """Spells out ligatures, and joins the accents and quotation marks that TeX draws in parts."""
     if text.isascii():
         return text
     text = re.sub("[\ufb00-\ufb06]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
     text = _ACCENT_THEN_LETTER.sub(lambda m: m[2].replace("ı", "i") + _LOOSE_ACCENTS[m[1]], text)
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text).replace("‘‘", "“").replace("’’", "”")
