@@ -9,9 +9,11 @@ import pytest
 import yaml
 from PIL import Image, ImageDraw
 
+from ocrmill.ocr.engines.embedded.doubt import judge_page
 from ocrmill.ocr.engines.embedded.models import load_models, model_files
 from ocrmill.ocr.engines.embedded.recognition import in_logical_order
 from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.results import Page
 from tests.support.documents import (
     EXAMPLES,
     LEFT_COLUMN,
@@ -154,3 +156,14 @@ def test_a_wrong_models_folder_is_explained(tmp_path, name, cause):
 def test_right_to_left_text_is_put_in_logical_order():
     assert in_logical_order("120 םולש") == "שלום 120"
     assert in_logical_order(str(math.pi)) == str(math.pi)
+
+
+@pytest.mark.parametrize(
+    "text, status",
+    [("Smoker: □ Yes No", "ok"), ("The customer is Ba Πeτpo", "low_confidence")],
+    ids=["tick", "Cyrillic"],
+)
+def test_what_the_model_makes_of_marks_that_it_lacks_gives_a_warning(text, status):
+    page = Page(number=1, status="blank", engine="embedded", text=text, confidence=0.99)
+    judge_page(page, [], [], [])
+    assert (page.status, page.warnings[0].code) == (status, "unread_text")

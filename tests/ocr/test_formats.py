@@ -42,7 +42,7 @@ def test_markdown_has_headings_tables_math_and_rejoined_words():
         Cell(text=text, row=index // 2, column=index % 2) for index, text in enumerate(["a|b", "c", "$|x|$", "$5"])
     ]
     page = page_of(
-        Block(text="Running head", label="page_header"),
+        Block(text="17", label="page_header"),
         Block(text="Report", label="title"),
         Block(text="A well-known and well-\nknown mil-\nler of the 19th-\nCentury", lines=[Line(text="")]),
         Block(text="• one\n• two", label="list_item"),
@@ -120,3 +120,17 @@ def test_a_page_that_has_text_gets_no_second_copy(read, saved):
 def test_a_jpeg_goes_into_the_pdf_untouched():
     photo = EXAMPLES / "receipt.jpg"
     assert photo.read_bytes() in exported("pdf", page_of(Block(text="a", **PLACE)), path=photo)
+
+
+def test_markdown_drops_from_the_margins_only_what_repeats():
+    def page(number, footer):
+        header = Block(text=f"The Millers Journal {number}", label="page_header")
+        return page_of(header, Block(text="Body"), Block(text=footer, label="page_footer"))
+
+    markdown = exported("md", page(1, "Amount due: 319.20"), page(2, "Amount due: 41.00"))
+    assert markdown.split("\n\n") == ["Body", "Amount due: 319.20", "Body", "Amount due: 41.00\n"]
+
+
+@pytest.mark.parametrize("text", ["claims@north-\nwest.example", "example.org/my-\naccount", "mary-\nann@example.org"])
+def test_a_hyphen_in_an_address_survives_rejoining(text):
+    assert exported("md", page_of(Block(text=text, lines=[Line(text="")]))).strip() == text.replace("\n", "")

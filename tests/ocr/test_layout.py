@@ -89,3 +89,10 @@ def test_each_column_keeps_its_own_heading():
 def test_a_drop_cap_begins_its_word():
     lines = [line("O", 60, 300, 60, 72), line("ver the hills", 125, 300, 335), *column("and", 125, 326, 335, 2)]
     assert lay_out([*lines, *column("far", 60, 378)], FRAME)[0].text.startswith("Over the hills\nand")
+
+
+def test_terms_under_a_heading_stay_beside_their_definitions():
+    lines = [line("Terms", 60, 240)]
+    for index, (term, definition) in enumerate(["AB", "CD", "EF"]):
+        lines += [line(f"{term} term", 60, 300 + 90 * index), *column(definition, 300, 300 + 90 * index, 500, 3)]
+    assert order(lines) == "ABCDEF"

@@ -55,8 +55,9 @@ def test_glyphs_without_unicode_are_not_trusted(read):
     assert (page.text, page.engine) == (SENTENCE, "embedded")
 
 
-def test_form_fields_are_drawn_and_stay_beside_their_label(read):
-    pdf = one_page(show_text("Name:", 30, 80))
+@pytest.mark.parametrize("blank, text_layer", [("", False), ("", True), ("_" * 30, True), (" ." * 30, True)])
+def test_form_fields_are_drawn_and_stay_beside_their_label(read, blank, text_layer):
+    pdf = one_page(show_text(f"Name:{blank}", 30, 80))
     field = Dictionary(
         Type=Name.Annot,
         Subtype=Name.Widget,
@@ -69,7 +70,7 @@ def test_form_fields_are_drawn_and_stay_beside_their_label(read):
     )
     pdf.pages[0].Annots = [field := pdf.make_indirect(field)]
     pdf.Root.AcroForm = Dictionary(Fields=[field], NeedAppearances=True, DR=pdf.pages[0].Resources)
-    assert read(pdf_bytes(pdf)).text == "Name: Barley"
+    assert read(pdf_bytes(pdf), text_layer=text_layer).text == "Name: Barley"
 
 
 def test_passwords(read):
@@ -118,3 +119,25 @@ def test_a_drop_cap_and_a_superscript_drawn_late_are_in_their_places(read):
     assert " ".join(read(pdf_bytes(pdf)).text.split()) == (
         "Over the hills it goes and far away from the mill to a field of ten m 2 or"
     )
+
+
+@pytest.mark.parametrize("text_layer", [True, False])
+def test_wrapped_cells_between_rules_stay_whole(read, text_layer):
+    rows = [
+        (
+            f"The {grain} may arrive too late",
+            "for the stones to be ready",
+            "Keep a second farm at hand",
+            "and order early",
+        )
+        for grain in ("wheat", "barley", "rye")
+    ]
+    content = show_text("Risks", 30, 270) + "20 250 m 480 250 l S "
+    for index, row in enumerate(rows):
+        top = 250 - 50 * index
+        content += "".join(show_text(text, 30 + 230 * (n // 2), top - 20 - 16 * (n % 2)) for n, text in enumerate(row))
+        content += f"20 {top - 50} m 480 {top - 50} l S "
+    add_page(pdf := pikepdf.new(), content + show_text("That is all.", 30, 70), (500, 320))
+    before, table, after = read(pdf_bytes(pdf), text_layer=text_layer).blocks
+    assert (before.text, table.label, after.text) == ("Risks", "table", "That is all.")
+    assert table.text.splitlines() == [f"{a} {b}\t{c} {d}" for a, b, c, d in rows]

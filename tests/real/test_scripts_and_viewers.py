@@ -60,8 +60,9 @@ def test_vertical_japanese_reads_right_to_left_and_is_no_turned_page(mill, font)
         (["방앗간은 백 년이 넘도록 강가에 서 있습니다"] * 2, "NotoSansCJK-Regular.ttc"),
         (["הטחנה עומדת על גדת הנהר כבר יותר ממאה שנה"] * 2, "DejaVuSans.ttf"),
         (["Nhà máy xay đã đứng bên bờ sông hơn một trăm năm."] * 2, "DejaVuSerif.ttf"),
+        (["Cộng hòa xã hội chủ nghĩa Việt Nam"], "DejaVuSans.ttf"),
     ],
-    ids=["Russian", "one Russian line among English", "Korean", "Hebrew", "Vietnamese"],
+    ids=["Russian", "one Russian line among English", "Korean", "Hebrew", "Vietnamese", "one Vietnamese line"],
 )
 def test_a_script_that_the_model_lacks_is_never_ok_or_blank(mill, font, lines, face):
     (page,) = mill.ocr(written(lines, font(face))).pages

@@ -2,14 +2,16 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from ocrmill.ocr.layout.lines import is_cjk
+from ocrmill.ocr.layout.paragraphs import PAGE_NUMBER
 from ocrmill.ocr.layout.tables import cell_grid
 from ocrmill.ocr.results import Block, Page
 
-MARGIN_LABELS = ("page_header", "page_footer")
+_NUMBER_AT_END = re.compile(r"^\d{1,4}\s+|\s+\d{1,4}(\s*(of|/)\s*\d{1,4})?$")
 
 _INLINE_MARKUP = re.compile(r"[\\`*\[\]<$|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
 _LINE_MARKUP = re.compile(r"^(?=[#>=+-])|(?<=\d)(?=[.)](?:\s|$))")
@@ -18,14 +20,27 @@ _NUMBER = re.compile(r"\d{1,3}[.)]\s+")
 
 
 def markdown_parts(pages: Iterable[Page]) -> Iterator[str]:
+    margins = Counter(wording for page in pages for wording in set(map(_margin_wording, page.blocks)))
+
+    def is_running(block: Block) -> bool:
+        """Text in the margin of one page only may be an account number, or the amount due."""
+        wording = _margin_wording(block)
+        return wording is not None and (margins[wording] > 1 or bool(PAGE_NUMBER.fullmatch(block.text)))
+
     separator = ""
     for page in pages:
-        text = page_markdown([block for block in page.blocks if block.label not in MARGIN_LABELS] or page.blocks)
+        text = page_markdown([block for block in page.blocks if not is_running(block)] or page.blocks)
         if page.error:
             text = f"{text}\n\n> Page {page.number} {page.status}: {_escaped(page.error.message)}".lstrip()
         if text:
             yield f"{separator}{text}\n"
             separator = "\n"
+
+
+def _margin_wording(block: Block) -> str | None:
+    """Without a page number at either end."""
+    is_margin = block.label in ("page_header", "page_footer")
+    return _NUMBER_AT_END.sub("", block.text) if is_margin else None
 
 
 def page_markdown(blocks: list[Block], render: Callable[[Block], str | None] = lambda block: None) -> str:
@@ -109,6 +124,9 @@ def _unwrapped(text: str, compounds: frozenset[str] | set[str]) -> str:
         stays = not (match[1][-1].isalpha() and match[2][0].islower()) or f"{match[1]}-{match[2]}".lower() in compounds
         return match[1] + "-" * stays
 
+    text = re.sub(
+        r"(?<!\S)(?=\S{0,200}[@/])(\S{1,200}-)\n(?=\w)|(-)\n(?=[\w.-]{1,64}@)", r"\1\2", text
+    )  # in an address
     text = re.sub(r"\b(\w+)[-\u00ad\u2010¬]\n(?=(\w+))", rejoin, text)
     return re.sub(r"(?<=(.))\n(?=(.))", lambda m: "" if is_cjk(m[1]) and is_cjk(m[2]) else " ", text).replace("\n", " ")
 

@@ -1,12 +1,23 @@
 """From loose lines to a page's blocks."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from ocrmill.ocr.geometry import Frame, corners
 from ocrmill.ocr.layout.columns import into_columns
 from ocrmill.ocr.layout.figures import find_figures
-from ocrmill.ocr.layout.lines import Row, TextLine, enclosing, into_rows, joined, usual_size, with_drop_caps_joined
+from ocrmill.ocr.layout.lines import (
+    Row,
+    TextLine,
+    TextWord,
+    enclosing,
+    into_rows,
+    joined,
+    usual_size,
+    with_drop_caps_joined,
+)
 from ocrmill.ocr.layout.paragraphs import into_paragraphs, label_of, split_margins
+from ocrmill.ocr.layout.ruled_tables import Rule, RuledTable, find_rules, ruled_tables
 from ocrmill.ocr.layout.tables import split_at_tables, table_text
 from ocrmill.ocr.reading.pixels import Pixels, Points
 from ocrmill.ocr.results import Block, Cell, Label, Line, Word, mean_confidence
@@ -15,10 +26,10 @@ _Draft = tuple[Label, list[TextLine], list[Cell]]
 
 
 def lay_out(lines: list[TextLine], frame: Frame, pixels: Pixels | None = None) -> list[Block]:
-    """With `pixels`, the page's figures are blocks too."""
+    """With `pixels`, the page's figures and ruled tables are found too."""
     if not lines:
         return []
-    drafts = list(_drafts(lines, frame))
+    drafts = list(_drafts(lines, frame, [] if pixels is None else find_rules(pixels, frame)))
     blocks = _placed(drafts, frame)
     rects = [enclosing([line.rect for line in block_lines]) for _, block_lines, _ in drafts]
     for figure in [] if pixels is None else find_figures(pixels, lines, frame):
@@ -37,18 +48,32 @@ def one_block(lines: list[TextLine], frame: Frame) -> list[Block]:
     return blocks
 
 
-def _drafts(lines: list[TextLine], frame: Frame) -> Iterator[_Draft]:
+def _drafts(lines: list[TextLine], frame: Frame, rules: list[Rule]) -> Iterator[_Draft]:
     level = with_drop_caps_joined([line for line in lines if not line.sideways])
+    tables: dict[TextLine, RuledTable] = {}
+    for table in ruled_tables(level, rules):
+        level, tables[_stand_in(table)] = table.others(level), table
     header, body, footer = split_margins(level, frame.upright_size[1])
+    body += tables
     body_size = usual_size(body)
     for row in into_rows(header):
         yield "page_header", [joined(row)], []
     for column in into_columns(body):
-        for rows, cells in split_at_tables(into_rows(column)):
-            yield from _column_drafts(rows, cells, body_size)
+        for is_table, run in groupby(sorted(column, key=lambda line: line.middle), tables.__contains__):
+            if is_table:
+                yield from (("table", tables[line].lines, tables[line].cells) for line in run)
+            else:
+                for rows, cells in split_at_tables(into_rows(list(run))):
+                    yield from _column_drafts(rows, cells, body_size)
     yield from (("text", [line], []) for line in lines if line.sideways)
     for row in into_rows(footer):
         yield "page_footer", [joined(row)], []
+
+
+def _stand_in(table: RuledTable) -> TextLine:
+    """One line as wide as the table, to hold its place in the reading order."""
+    left, top, right, _ = enclosing([line.rect for line in table.lines])
+    return TextLine([TextWord("-", (left, top, right, top + table.lines[0].size))])
 
 
 def _column_drafts(rows: list[Row], cells: list[Cell], body_size: float) -> Iterator[_Draft]:

@@ -112,7 +112,9 @@ def _columns_score(sides: Sides) -> float:
         return 0.0
     text, other = (left, right) if prose[0] > prose[1] else (right, left)
     # Short items that each sit level with a line of the text are its numbers, labels or values.
-    return 0.0 if _level_share(other, text) > 0.8 and prose[text is left] < 1 else 0.8
+    top, bottom = min(line.top for line in text), max(line.bottom for line in text)
+    beside = [line for line in other if top < line.middle < bottom] or other
+    return 0.0 if _level_share(beside, text) > 0.8 and prose[text is left] < 1 else 0.8
 
 
 def _prose_lines(side: list[TextLine], is_left: bool) -> int:

@@ -11,7 +11,7 @@ LIST_MARKER = re.compile(r"[•·▪■●◦‣○►➢\uf0b7]\s*|[-–*]\s+|\
 _CAPTION = re.compile(
     r"(fig(ure|\.)?|table|tab\.|chart|plate|exhibit|图|表|図)\s*[\dIVX]+[a-z]?\s*([.:|—–-]|\s[^a-z]|$)", re.I
 )
-_PAGE_NUMBER = re.compile(r"\W*(page\s*)?(\d{1,4}|[ivxlc]{1,6})(\s*(of|/)\s*\d+)?\W*", re.I)
+PAGE_NUMBER = re.compile(r"\W*(page\s*)?(\d{1,4}|[ivxlc]{1,6})(\s*(of|/)\s*\d+)?\W*", re.I)
 _MARGIN = 0.12  # of the page's height
 
 
@@ -25,7 +25,7 @@ def split_margins(lines: list[TextLine], page_height: float) -> tuple[list[TextL
         for count in range(1, min(4, len(rows) - 3)):
             outer, inner = ordered[count - 1], ordered[count]
             edge = min(outer[0].middle, page_height - outer[0].middle) / page_height
-            numbered = any(_PAGE_NUMBER.fullmatch(line.text) for line in outer)
+            numbered = any(PAGE_NUMBER.fullmatch(line.text) for line in outer)
             if edge > _MARGIN * (1.5 if numbered else 1) or any(line.size > 1.3 * size for line in outer):
                 break
             gap = abs(outer[0].middle - inner[0].middle) - (outer[0].size + inner[0].size) / 2
@@ -41,7 +41,7 @@ def split_margins(lines: list[TextLine], page_height: float) -> tuple[list[TextL
 
 
 def _looks_like_margin(lines: list[TextLine], body_size: float, edge: float) -> bool:
-    """Markdown leaves margins out, so text that could be the body's is kept as the body's."""
+    """Text that could be the body's is kept as the body's."""
     is_small = all(line.size < 0.92 * body_size for line in lines)
     return (edge < 0.07 or (is_small and edge < 0.09)) and sum(len(line.text) for line in lines) < 250
 

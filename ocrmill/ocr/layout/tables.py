@@ -76,7 +76,7 @@ def _cells(rows: list[Row]) -> list[Cell]:
     full_rows = [row for row in rows if len(row) > 1]
     if len(full_rows) < _MIN_ROWS:
         return []
-    borders = _borders(full_rows)
+    borders = column_borders(full_rows)
     is_form = sum(row[0].text.endswith(":") or row[1].text.startswith(":") for row in full_rows) > len(full_rows) / 2
     is_list = len(borders) == 1 and all(len(row[0].text) <= 4 and row[0].text[-1] in ".)]" for row in full_rows)
     if not borders or is_form or is_list:
@@ -85,7 +85,7 @@ def _cells(rows: list[Row]) -> list[Cell]:
     misfits = 0
     for index, row in enumerate(rows):
         for line in row:
-            first, last = _columns_of(line, borders)
+            first, last = columns_of(line, borders)
             if cells and cells[-1].row == index and first < cells[-1].column + cells[-1].column_span:
                 cells[-1].text += f" {line.text}"
                 cells[-1].column_span = max(cells[-1].column_span, last - cells[-1].column + 1)
@@ -97,7 +97,7 @@ def _cells(rows: list[Row]) -> list[Cell]:
     return cells if misfits <= 0.2 * len(cells) and filled > 0.45 else []
 
 
-def _borders(rows: list[Row]) -> list[float]:
+def column_borders(rows: list[Row]) -> list[float]:
     """Where white space runs down through the rows. A few may cross it, as headings that span do."""
     edges = sorted(
         edge
@@ -120,6 +120,6 @@ def _borders(rows: list[Row]) -> list[float]:
     return borders
 
 
-def _columns_of(line: TextLine, borders: list[float]) -> tuple[int, int]:
+def columns_of(line: TextLine, borders: list[float]) -> tuple[int, int]:
     slack = min(0.5 * line.size, line.width / 2)
     return bisect(borders, line.left + slack), bisect(borders, line.right - slack)

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,8 @@ from ocrmill.ocr.layout.lines import is_cjk
 _LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # the first two are PDFium's own marks
 _MAX_UNMAPPED_SHARE = 0.02  # a bullet or a large bracket from a symbol font does not spoil a page
 _BOLD_WEIGHT = 600
+
+BLANK = re.compile("[_.…]{5,}")  # to be filled in
 
 
 class UntrustedLayer(Exception):
@@ -60,8 +63,9 @@ def _spans(handle: object, count: int) -> tuple[list[tuple[str, int, bool, list[
     unmapped = []
     box = raw.FS_RECTF()
     spaced = True
-    for index in range(count):
-        char = _character(raw.FPDFText_GetUnicode(handle, index))
+    chars = [_character(raw.FPDFText_GetUnicode(handle, index)) for index in range(count)]
+    blank_ends = {end for blank in BLANK.finditer("".join(char or " " for char in chars)) for end in blank.span()}
+    for index, char in enumerate(chars):
         if char is None or (char.strip() and raw.FPDFText_HasUnicodeMapError(handle, index) == 1):
             unmapped.append(index)
             continue
@@ -75,7 +79,7 @@ def _spans(handle: object, count: int) -> tuple[list[tuple[str, int, bool, list[
             reach = 0.5 * max(top - bottom, right - left)
             touches = max(left - rect[2], rect[0] - right) < reach and max(bottom - rect[3], rect[1] - top) < reach
             wrapped = word[-1] == "-" and top < rect[1] + reach and right < rect[2]
-            if touches and not wrapped and (char.isascii() or not is_cjk(char)):
+            if touches and not wrapped and index not in blank_ends and (char.isascii() or not is_cjk(char)):
                 if len(word) == 1 and word.isupper() and rect[3] - rect[1] > 2 * (top - bottom):  # a drop cap
                     rect[1], rect[3] = bottom, top
                 rect[:] = min(rect[0], left), min(rect[1], bottom), max(rect[2], right), max(rect[3], top)

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -15,9 +16,9 @@ import pypdfium2.raw as raw
 from ocrmill.ocr.geometry import Frame, Rect, corners, turned
 from ocrmill.ocr.ink import Ink
 from ocrmill.ocr.layout.blocks import lay_out
-from ocrmill.ocr.layout.lines import TextLine, TextWord, in_writing_order
+from ocrmill.ocr.layout.lines import TextLine, TextWord, enclosing, in_writing_order
 from ocrmill.ocr.reading import pdfs
-from ocrmill.ocr.reading.pdf_words import PdfWord, UntrustedLayer, read_words
+from ocrmill.ocr.reading.pdf_words import BLANK, PdfWord, UntrustedLayer, read_words
 from ocrmill.ocr.reading.pixels import Pixels, paper_colour
 from ocrmill.ocr.reading.sniff import file_type
 from ocrmill.ocr.results import Page
@@ -31,7 +32,7 @@ _WIDE_GAP = 0.85  # in line heights
 
 @dataclass
 class TextLayer:
-    """`is_complete` is false where more text seems to be in pictures, outlines or form fields."""
+    """`is_complete` is false where more text seems to be in pictures or outlines."""
 
     lines: list[TextLine]
     frame: Frame
@@ -63,28 +64,63 @@ def read_text_layer(task: PageTask) -> TextLayer | None:
     """None if the file is no PDF, or the page has no text that can be trusted."""
     if file_type(task.source.path) != "PDF":
         return None
-    with stage("text_layer"), pdfs.opened_page(task.source, task.number) as page, closing(page.get_textpage()) as text:
+    with stage("text_layer"), pdfs.opened_page(task.source, task.number) as page:
+        try:
+            return _layer_with_annotations(page, task.number) if _has_annotations(page) else _layer_of(page)
+        except UntrustedLayer:
+            return None
+
+
+def _layer_with_annotations(page: pdfium.PdfPage, number: int) -> TextLayer | None:
+    """Flattening, in memory, makes the values of form fields and typed notes the page's own text."""
+    box = page.get_bbox()
+    if raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY) == raw.FLATTEN_FAIL:
+        raise UntrustedLayer
+    with closing(page.pdf[number - 1]) as flattened:
+        if flattened.get_bbox() != box:
+            raise UntrustedLayer
+        return _layer_of(flattened)
+
+
+def _layer_of(page: pdfium.PdfPage) -> TextLayer | None:
+    with closing(page.get_textpage()) as text:
         if text.count_chars() <= 0:
             return None
         scale = pdfs.render_scale(page, at_scan_resolution=True)
         size = pdfs.pixel_size(page, scale)
-        try:
-            words = read_words(page, text, size)
-            may_hide_text = _survey_drawing(page)
-        except UntrustedLayer:
-            return None
-        if not words:
-            return None
-        letters: Counter[int] = Counter()
-        for word in words:
-            letters[word.turns] += len(word.text)
-        turns = letters.most_common(1)[0][0]
-        frame = Frame(size, size, turns * math.pi / 2)
-        layer = TextLayer(_lines(words, frame, turns), frame, round(scale * 72, 1), [word.rect for word in words])
-        if may_hide_text:
-            layer.drawing = pdfs.render_pixels(page, scale * min(1, math.sqrt(_CHECK_PIXELS / math.prod(size))))
-            layer.is_complete = not _has_annotations(page) and not _shows_text(layer.erased(layer.drawing))
-        return layer
+        words = read_words(page, text, size)
+    if not words:
+        return None
+    objects = [raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page))]
+    may_hide_text = any(map(_may_show_letters, objects))
+    if may_hide_text and _lies_under_a_scan(page):
+        raise UntrustedLayer
+    letters: Counter[int] = Counter()
+    for word in words:
+        letters[word.turns] += len(word.text)
+    turns = letters.most_common(1)[0][0]
+    frame = Frame(size, size, turns * math.pi / 2)
+    lines = _lines(_without_filled_blanks(words), frame, turns)
+    layer = TextLayer(lines, frame, round(scale * 72, 1), [word.rect for word in words])
+    if any(raw.FPDFPageObj_GetType(drawn) != raw.FPDF_PAGEOBJ_TEXT for drawn in objects):
+        layer.drawing = pdfs.render_pixels(page, scale * min(1, math.sqrt(_CHECK_PIXELS / math.prod(size))))
+        layer.is_complete = not (may_hide_text and _shows_text(layer.erased(layer.drawing)))
+    return layer
+
+
+def _without_filled_blanks(words: list[PdfWord]) -> list[PdfWord]:
+    """A row of underscores or dots gives way to the value that is written on it."""
+    runs = [(is_blank, list(run)) for is_blank, run in groupby(words, lambda word: not word.text.strip("_.…"))]
+    written = np.array([word.rect for is_blank, run in runs if not is_blank for word in run]).reshape(-1, 4)
+    x, y = written[:, ::2].mean(axis=1), written[:, 1::2].mean(axis=1)
+
+    def is_filled(run: list[PdfWord]) -> bool:
+        if not BLANK.fullmatch("".join(word.text for word in run)):
+            return False
+        left, top, right, bottom = enclosing([word.rect for word in run])
+        return bool(((left < x) & (x < right) & (top < y) & (y < bottom)).any())
+
+    return [word for is_blank, run in runs if not (is_blank and is_filled(run)) for word in run]
 
 
 def _shows_text(pixels: Pixels) -> bool:
@@ -102,11 +138,8 @@ def _has_annotations(page: pdfium.PdfPage) -> bool:
     return bool(kinds & {raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_INK})
 
 
-def _survey_drawing(page: pdfium.PdfPage) -> bool:
-    """Whether anything but text could show letters. Raises if the text is an OCR layer under a scan."""
-    may_hide_text = _has_annotations(page)
-    if not may_hide_text and not any(map(_is_drawing, _top_objects(page))):
-        return False
+def _lies_under_a_scan(page: pdfium.PdfPage) -> bool:
+    """As an earlier OCR layer may."""
     text_count = covered_count = 0
     for drawn in page.get_objects(max_depth=6):
         if drawn.type == raw.FPDF_PAGEOBJ_TEXT:
@@ -115,16 +148,10 @@ def _survey_drawing(page: pdfium.PdfPage) -> bool:
             left, bottom, right, top = pdfs.bounds_on_page(drawn)
             if (right - left) * (top - bottom) > 0.7 * math.prod(page.get_size()):
                 covered_count = text_count
-    if covered_count > text_count / 2:
-        raise UntrustedLayer
-    return True
+    return covered_count > text_count / 2
 
 
-def _top_objects(page: pdfium.PdfPage) -> list[ctypes.c_void_p]:
-    return [raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page))]
-
-
-def _is_drawing(drawn: ctypes.c_void_p) -> bool:
+def _may_show_letters(drawn: ctypes.c_void_p) -> bool:
     kind = raw.FPDFPageObj_GetType(drawn)
     if kind == raw.FPDF_PAGEOBJ_PATH:
         return bool(raw.FPDFPath_CountSegments(drawn) > _MANY_PATH_SEGMENTS)

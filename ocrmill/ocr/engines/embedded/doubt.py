@@ -16,7 +16,11 @@ _LOW_LINE_CONFIDENCE = 0.8
 _MAX_DOUBTFUL_SHARE = 0.3
 _MAX_SKIPPED_LENGTH = 12  # in line heights: about four words
 # Alphabets of which a model may know most letters: one that it then lacks, and how the text shows.
-_PARTLY_KNOWN = {"ά": re.compile("[α-ω]{3}"), "ộ": re.compile("đ[àáãăâêôìò]|[ăêô]ng\\b")}  # Greek, Vietnamese
+_PARTLY_KNOWN = {
+    "ά": re.compile("[α-ω]{3}"),
+    "ộ": re.compile("[ĩũơư]|đ[àáãăâêôồìò]|[ăêôồà]ng\\b|\\b(?:hò|xã)"),
+}  # Greek, Vietnamese
+_LOOK_ALIKES = re.compile("[Α-ω][a-z]{1,3}[Α-ω][a-z]")  # a Cyrillic word, made up of Greek and Latin letters
 _WAY_OUT = "Use --engine vllm or auto, or give --models for that script."
 
 
@@ -33,10 +37,13 @@ def judge_page(page: Page, readings: list[Reading], glyph_rows: list[Points], al
             or doubtful > _MAX_DOUBTFUL_SHARE * total
             or (page.confidence or 0) < _LOW_PAGE_CONFIDENCE
             or _is_partly_known_alphabet(page.text, alphabet)
+            or bool(_LOOK_ALIKES.search(page.text))
         )
     page.status = "low_confidence" if is_unread else "ok" if page.text else "blank"
     if is_unread:
         page.warn("unread_text", f"Some text is too poor, or in a script that the embedded model lacks. {_WAY_OUT}")
+    elif "□" in page.text or "☐" in page.text:
+        page.warn("unread_text", "The embedded model often misses the ticks in tick boxes. Use --engine vllm or auto.")
 
 
 def _is_partly_known_alphabet(text: str, alphabet: list[str]) -> bool:

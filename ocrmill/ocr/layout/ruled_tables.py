@@ -1,0 +1,89 @@
+"""Finds tables whose cells wrap over several lines. Only the rules between their rows tell them from columns."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ocrmill.ocr.geometry import Frame
+from ocrmill.ocr.layout.lines import Row, TextLine, into_rows, joined, usual_size
+from ocrmill.ocr.layout.tables import column_borders, columns_of
+from ocrmill.ocr.reading.pixels import Pixels, paper_colour, resize, to_grey
+from ocrmill.ocr.results import Cell
+
+_PIXELS = 900_000
+_MIN_LENGTH = 0.2  # of the page's width
+_MAX_THICKNESS = 8
+_MIN_ROWS = 3
+
+
+class Rule(NamedTuple):
+    y: float
+    left: float
+    right: float
+
+
+class RuledTable(NamedTuple):
+    lines: list[TextLine]  # cell by cell
+    cells: list[Cell]
+
+    def others(self, lines: list[TextLine]) -> list[TextLine]:
+        words = {word for line in self.lines for word in line.words}
+        return [line for line in lines if line.words[0] not in words]
+
+
+def find_rules(pixels: Pixels, frame: Frame) -> list[Rule]:
+    """Long level strokes, from the top down, in upright coordinates."""
+    scale = min(1, math.sqrt(_PIXELS / math.prod(frame.size)))
+    small = frame.upright_pixels(to_grey(resize(pixels, frame.size[0] * scale, frame.size[1] * scale)))
+    dark = cv2.dilate((small < paper_colour(small)[0] - 30).astype(np.uint8), np.ones((2, 1), np.uint8))
+    strokes = cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones((1, int(_MIN_LENGTH * small.shape[1]) | 1), np.uint8))
+    boxes = map(cv2.boundingRect, cv2.findContours(strokes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+    return sorted(Rule((y + h / 2) / scale, x / scale, (x + w) / scale) for x, y, w, h in boxes if h <= _MAX_THICKNESS)
+
+
+def ruled_tables(lines: list[TextLine], rules: list[Rule]) -> Iterator[RuledTable]:
+    size, unused = usual_size(lines), list(rules)
+    while len(unused) > _MIN_ROWS:
+        first = unused[0]
+        alike = [rule for rule in unused if abs(rule.left - first.left) + abs(rule.right - first.right) < 2 * size]
+        unused = [rule for rule in unused if rule not in alike]
+        within = [line for line in lines if first.left - size < line.left and line.right < first.right + size]
+        bands = (into_rows([line for line in within if a.y < line.middle < b.y]) for a, b in pairwise(alike))
+        for has_columns, run in groupby(filter(None, bands), lambda band: len(max(band, key=len)) > 1):
+            if has_columns and (table := _table(list(run))):
+                lines = table.others(lines)
+                yield table
+
+
+def _table(bands: list[list[Row]]) -> RuledTable | None:
+    """None unless some cell wraps, and all that have several lines do. Otherwise a band holds several rows."""
+    borders = column_borders([row for band in bands for row in band]) if len(bands) >= _MIN_ROWS else []
+    pieces: dict[tuple[int, int], list[TextLine]] = defaultdict(list)
+    for index, band in enumerate(bands):
+        for line in (line for row in band for line in row):
+            first, last = columns_of(line, borders)
+            if first != last:
+                return None
+            pieces[index, first].append(line)
+    cells = {place: [joined(row) for row in into_rows(pieces[place])] for place in sorted(pieces)}
+    wrapped = [lines for lines in cells.values() if len(lines) > 1]
+    if not borders or not wrapped or not all(map(_wraps, wrapped)):
+        return None
+    return RuledTable(
+        [line for lines in cells.values() for line in lines],
+        [
+            Cell(text=" ".join(line.text for line in cells[row, column]), row=row, column=column)
+            for row, column in cells
+        ],
+    )
+
+
+def _wraps(lines: list[TextLine]) -> bool:
+    text = "".join(line.text for line in lines)
+    runs_on = any(line.text[0].islower() for line in lines[1:]) or lines[0].width > 9 * lines[0].size
+    return len(lines) <= 12 and runs_on and sum(map(str.isalpha, text)) > 0.55 * len(text)
