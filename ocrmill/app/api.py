@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import io
 import os
+import shutil
 import tempfile
 import threading
 from abc import ABC, abstractmethod
@@ -12,7 +13,7 @@ from concurrent.futures import Future
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
+from typing import Any, BinaryIO, Literal, Self, TypedDict, TypeVar, Unpack
 
 from PIL import ExifTags, Image
 
@@ -28,7 +29,7 @@ from ocrmill.ocr.results import Document, Page
 from ocrmill.ocr.tasks import Limits, Options, Source, select_pages
 from ocrmill.timing.spans import current_request_id
 
-Input = str | os.PathLike[str] | bytes | Image.Image
+Input = str | os.PathLike[str] | bytes | BinaryIO | Image.Image
 Result = TypeVar("Result")
 
 
@@ -39,7 +40,7 @@ class ReadOptions(TypedDict, total=False):
     skip_text_detection: bool
     recognize_math: bool | None
     with_bboxes: bool
-    pages: str | None
+    pages: str | int | None
     text_layer: Literal["auto", "never"] | None
     password: str | None
 
@@ -158,7 +159,8 @@ class _Reader(ABC):
             )
             order = Order(key, options.get("text_layer"), request_id=request_id)
             source = Source(path, twin_path, options.get("password"))
-            async with aclosing(self._read(Submission(source, _name_of(file), order, options.get("pages")))) as pages:
+            wanted = None if options.get("pages") is None else str(options["pages"])
+            async with aclosing(self._read(Submission(source, _name_of(file), order, wanted))) as pages:
                 async for page in pages:
                     yield page
 
@@ -272,8 +274,13 @@ def _on_disk(file: Input, spare: Path) -> Path:
             tiffinfo=orientation,
             **({"dpi": file.info["dpi"]} if "dpi" in file.info else {}),
         )
-    else:
+    elif isinstance(file, bytes | bytearray | memoryview):
         spare.write_bytes(file)
+    elif hasattr(file, "read"):
+        with spare.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+    else:
+        raise TypeError(f"expected a path, bytes, a binary file or a PIL image, not {type(file).__name__}")
     return spare
 
 

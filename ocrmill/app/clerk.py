@@ -19,27 +19,28 @@ _EXPORT_SECONDS = 3600  # a whole document, not a page
 
 
 class Clerk:
-    def __init__(self, settings: Settings, writers: int = 2) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.limits = Limits(
             round(settings.max_file_mb * 2**20), round(settings.max_megapixels * 1e6), settings.max_pages
         )
         memory = worker_limits(settings).memory_bytes
         self._readers = WorkerPool(2, WorkerLimits(_OUTLINE_SECONDS, memory), warm_up)
-        self._writers = WorkerPool(writers, WorkerLimits(_EXPORT_SECONDS, memory))
+        self._writers = WorkerPool(2, WorkerLimits(_EXPORT_SECONDS, memory))
+        self._job_writers = WorkerPool(2, WorkerLimits(_EXPORT_SECONDS, memory))  # so that no upload waits for these
 
     async def start(self) -> None:
         await self._readers.start()
 
     async def close(self) -> None:
-        await asyncio.gather(self._readers.close(), self._writers.close())
+        await asyncio.gather(self._readers.close(), self._writers.close(), self._job_writers.close())
 
     async def outline(self, source: Source, bulk: bool = False) -> Outline:
         with span("inspect"):
             return await self._readers.call(outline_file, source, self.limits, bulk=bulk)
 
-    async def write(self, export: Export, targets: dict[Format, Path], scratch: Path) -> None:
+    async def write(self, export: Export, targets: dict[Format, Path], scratch: Path, for_job: bool = False) -> None:
         with span("export", formats=list(targets)):
-            await self.call(write_files, export, targets, scratch)
+            await (self._job_writers if for_job else self._writers).call(write_files, export, targets, scratch)
 
     async def call(self, function: Callable[[*Arguments], Returned], *arguments: *Arguments) -> Returned:
         return await self._writers.call(function, *arguments)

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import logging
+import os
 import random
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -20,6 +22,8 @@ from ocrmill.ocr.tasks import Source
 from ocrmill.timing.spans import trace_headers
 
 _TRY_AGAIN = (429, 503, 507)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,8 @@ class RemoteServer:
                     raise error
             elif error.http_status in _TRY_AGAIN and time.monotonic() + pause - started <= self._busy_seconds:
                 answered = time.monotonic() + pause
+                if error.code == "disk_full":
+                    log.warning("Waiting for room on the server: %s", error)
             else:
                 raise error
             await asyncio.sleep(pause * random.uniform(1, 1.25))
@@ -139,7 +145,9 @@ def _form(submission: Submission, files: ExitStack) -> aiohttp.FormData:
     for name, path in (("file", source.path), ("highres_file", source.highres_path)):
         if path:
             try:
-                form.add_field(name, files.enter_context(path.open("rb")), filename=file_name)
+                # By its descriptor, for aiohttp trips on a file object whose name is not UTF-8.
+                file = files.enter_context(open(os.open(path, os.O_RDONLY), "rb"))  # noqa: SIM115
+                form.add_field(name, file, filename=file_name)
             except OSError as error:
                 raise OcrmillError(
                     "unreadable", f"The file cannot be opened: {error.strerror}. Check its path."

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import time
+from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,7 @@ from ocrmill.batcher.batcher import Batcher, QueueFull
 from ocrmill.batcher.scheduler import Scheduler
 from ocrmill.batcher.slots import Slots
 from ocrmill.ocr.engines.base import Engine
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.errors import EngineBusy, EngineUnavailable, OcrmillError
 from ocrmill.ocr.results import Page, Timing
 from ocrmill.ocr.tasks import Outline, PageTask, Source
 from ocrmill.ocr.workers.pool import affordable_workers
@@ -29,6 +30,7 @@ _FULL_PAGE_PIXELS = 500_000
 _CROP_PIXELS = 250_000
 _FORECAST_LIFE_SECONDS = 30
 _ENGINE_POLL_SECONDS = 0.25
+_MAX_SETBACKS = 5  # after so many, it is the page that the engine cannot bear
 
 log = logging.getLogger(__name__)
 
@@ -98,9 +100,13 @@ class Service:
             raise self._queue_full()
 
     def read(
-        self, source: Source, outline: Outline, numbers: Sequence[int], order: Order, in_order: bool = True
-    ) -> PageStream:
-        """Admits a document, or refuses it at once. Bulk work is never refused for lack of room."""
+        self, source: Source, outline: Outline, numbers: Sequence[int], order: Order, in_order: bool = True,
+        setbacks: Counter[int] | None = None,
+    ) -> PageStream:  # fmt: skip
+        """Admits a document, or refuses it at once. Bulk work is never refused for lack of room.
+
+        `setbacks` counts how often the engine has broken down on each page, over several calls.
+        """
         if self.trouble:
             raise self.trouble
         cost = _page_cost(outline)
@@ -117,8 +123,8 @@ class Service:
                 request_id=order.request_id, page=number,
             )  # fmt: skip
 
-        finish, window = partial(self._finish, order), partial(self._window, order.bulk)
-        stream = PageStream(self.batcher, numbers, make_ticket, finish, window, in_order)
+        finish = partial(self._finish, order, Counter() if setbacks is None else setbacks)
+        stream = PageStream(self.batcher, numbers, make_ticket, finish, partial(self._window, order.bulk), in_order)
         if len(numbers) > 1 and not order.bulk:
             self._give_slot(stream)
         self._streams[order.bulk].add(stream)
@@ -136,11 +142,11 @@ class Service:
         in_order: bool = False,
     ) -> AsyncGenerator[Page, None]:  # fmt: skip
         """For bulk work: waits out an engine that is down, for up to `wait_seconds` without a page."""
-        unread = dict.fromkeys(numbers)
+        unread, setbacks = dict.fromkeys(numbers), Counter[int]()
         give_up_at = None
         while unread:
             try:
-                with self.read(source, outline, list(unread), order, in_order) as stream:
+                with self.read(source, outline, list(unread), order, in_order, setbacks) as stream:
                     async for page in stream:
                         del unread[page.number]
                         give_up_at = None
@@ -202,14 +208,15 @@ class Service:
             raise self.overloaded("latency_unreachable", message)
         return max(0.0, min(window, (latency_ms / 1000 - expected) / 2))
 
-    def _finish(self, order: Order, ticket: PageTicket) -> Page:
+    def _finish(self, order: Order, setbacks: Counter[int], ticket: PageTicket) -> Page:
         try:
-            page = ticket.outcome.result()
-        except OcrmillError:
-            raise
-        except Exception as error:
-            log.exception("The engine raised on page %d", ticket.page)
-            raise EngineUnavailable("engine_error", "The engine met a fault of its own. See the log.") from error
+            page = _result_of(ticket)
+        except EngineUnavailable as error:
+            setbacks[ticket.page] += not isinstance(error, EngineBusy)
+            if setbacks[ticket.page] < _MAX_SETBACKS:
+                raise
+            message = f"The engine broke down {_MAX_SETBACKS} times on this page. {error}"
+            page = Page.failed(ticket.page, self.engine.page_engine, OcrmillError("engine_error", message))
         if batch := ticket.batch:
             page.timing = Timing(
                 queue_ms=round(ticket.queue_seconds * 1000, 1), process_ms=round(ticket.process_seconds * 1000, 1),
@@ -226,6 +233,16 @@ class Service:
     def _record(self, record: BatchRecord) -> None:
         record.engine_load = self.engine.load()
         self.recorder.add(record)
+
+
+def _result_of(ticket: PageTicket) -> Page:
+    try:
+        return ticket.outcome.result()
+    except OcrmillError:
+        raise
+    except Exception as error:
+        log.exception("The engine raised on page %d", ticket.page)
+        raise EngineUnavailable("engine_error", "The engine met a fault of its own. See the log.") from error
 
 
 def _page_cost(outline: Outline) -> float:

@@ -67,5 +67,9 @@ class EngineUnavailable(OcrmillError):
         return cls("engine_unavailable", reason, 5)
 
 
+class EngineBusy(EngineUnavailable):
+    """It turned the page away unseen."""
+
+
 def disk_full(error: Exception) -> OcrmillError:
     return OcrmillError("disk_full", f"Cannot write to the disk ({error}). Free some space and try again.")

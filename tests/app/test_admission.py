@@ -5,6 +5,7 @@ import logging
 import time
 
 import pytest
+from PIL import Image
 
 import ocrmill
 from ocrmill.app.http.server import bind
@@ -12,7 +13,7 @@ from ocrmill.app.order import Order
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.tasks import Outline, Source
-from tests.support.documents import numbered_pdf
+from tests.support.documents import encoded, numbered_pdf
 from tests.support.engines import HeldEngine
 from tests.support.running import STREAM, json_lines, serving, until
 
@@ -194,3 +195,13 @@ async def test_another_site_cannot_drive_a_local_server(tmp_path):
 def test_listening_beyond_loopback_needs_a_key_or_a_flag():
     with pytest.raises(OcrmillError, match="--allow-unauthenticated"):
         bind(Settings(host="0.0.0.0"))
+
+
+async def test_a_download_that_nobody_reads_is_dropped(tmp_path):
+    noise = encoded(Image.effect_noise((5000, 4000), 80), "BMP")  # more than the sockets' buffers hold
+    async with (
+        serving(tmp_path, HeldEngine(is_open=True), idle_timeout_seconds=1) as served,
+        served.http.stream("POST", "/ocr", files={"file": noise}, data={"format": "pdf"}) as reply,
+    ):
+        assert reply.status_code == 200 and served.spooled()
+        await until(lambda: not served.spooled())

@@ -83,7 +83,7 @@ def test_a_rerun_reads_only_what_changed(run, saved, tmp_path):
     (out / "a.pdf.txt").unlink(), saved(pdf("after"), "in/b.pdf")
     assert run("--format", "txt,md").pages_read == 1
     assert (out / "a.pdf.txt").read_text().count("\f") == 2 and (out / "b.pdf.md").read_text() == "after\n"
-    assert run().pages_read == 0 and json.loads((out / "b.pdf.json").read_text())["text"] == "after"
+    assert json.loads((out / "b.pdf.json").read_text())["text"] == "after" and run().pages_read == 0
     assert run("--no-bboxes").pages_read == run("--force").pages_read == 4
 
     saved(b"%PDF-1.4 ruined", "in/b.pdf")
@@ -97,17 +97,17 @@ def test_a_failed_page_stays_failed_until_retried(run, saved, tmp_path):
     assert not (tmp_path / "out/cut.png.txt").exists()
 
 
-@pytest.mark.parametrize("ending, exit_status", [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
-def test_an_interrupted_run_carries_on_at_the_page(run, saved, tmp_path, ending, exit_status):
+@pytest.mark.parametrize("ending, exit_status, flags", [(signal.SIGKILL, -9, []), (signal.SIGINT, 130, ["--force"])])
+def test_an_interrupted_run_carries_on_at_the_page(run, saved, tmp_path, ending, exit_status, flags):
     saved(numbered_pdf(24), "in/a.pdf")
     log = tmp_path / "first"
     command = [*OCRMILL, "ocr", "in", "--out", "out", "--workers", 1, "--text-layer", "never", "--batch-log", log]
-    with process(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as child:
+    with process([*command, *flags], cwd=tmp_path, stderr=subprocess.DEVNULL) as child:
         wait_for(lambda: log.exists() and log.read_text().count("\n") >= 5)
         child.send_signal(ending)
         assert child.wait() == exit_status
     assert [path.name for path in (tmp_path / "out").iterdir()] == [".ocrmill"]
-    assert 0 < run("--text-layer", "never").pages_read <= 20
+    assert 0 < run("--text-layer", "never", *flags).pages_read <= 20
     assert (tmp_path / "out/a.pdf.txt").read_text() == "\f".join(f"This is page {n}\n" for n in range(1, 25))
 
 

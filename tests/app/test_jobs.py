@@ -91,8 +91,8 @@ async def test_a_password_is_gone_once_its_file_is_done(tmp_path):
 
 async def test_the_quota_refuses_cleanly_and_retention_makes_room(tmp_path):
     async with serving(tmp_path, HeldEngine(is_open=True), disk_quota_mb=0.5, retention_hours=0.0002) as served:
-        refused = await served.post("/jobs", numbered_pdf(1) + bytes(600_000))
-        assert (refused.status_code, served.spooled()) == (507, [])
+        too_large = await served.post("/jobs", numbered_pdf(1) + bytes(600_000))
+        assert (too_large.status_code, served.spooled()) == (413, [])
         await served.post("/jobs", numbered_pdf(1)), await served.post("/v1/files", numbered_pdf(1))
         await until(lambda: not any(tmp_path.glob("*/*")))
 
@@ -124,3 +124,20 @@ def test_a_job_carries_on_at_the_page_after_the_server_ends(tmp_path, ending, ex
         ]
         assert 0 < http.get("/stats").json()["total_pages"] == 30 - kept
     assert not (tmp_path / "spool").exists()
+
+
+async def test_a_full_quota_refuses_new_jobs_but_not_a_repeated_one(tmp_path):
+    async with serving(tmp_path, HeldEngine(), disk_quota_mb=0.5) as served:
+        content = numbered_pdf(1) + bytes(300_000)
+        replies = [await served.post("/jobs", content, headers={"Idempotency-Key": key}) for key in "aba"]
+        assert ([reply.status_code for reply in replies], served.spooled()) == ([202, 507, 202], [])
+
+
+async def test_a_retry_keeps_the_pages_of_a_pdf_whose_password_is_gone(tmp_path):
+    locked = pdf_bytes(text_pdf(["a", "b"]), encryption=pikepdf.Encryption(user="sesame", owner="o"))
+    async with serving(tmp_path, engine := HeldEngine(is_open=True)) as served:
+        engine.failing = {2}
+        job = (await served.post("/jobs", locked, password="sesame")).json()
+        pages = await pages_of(served, job)
+        assert (await served.http.post(f"/jobs/{job['id']}/retry")).json()["error"]["code"] == "password_required"
+        assert await pages_of(served, job) == pages

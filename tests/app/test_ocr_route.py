@@ -1,6 +1,7 @@
 """A real `ocrmill serve`, with the real embedded engine."""
 
 import json
+import os
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -225,3 +226,14 @@ def test_mistrals_sdk_is_told_what_cannot_be_done(mistral, url, fields, words):
     with pytest.raises(MistralError) as raised:
         mistral.ocr.process(model="m", document={"type": "document_url", "document_url": url}, **fields)
     assert raised.value.status_code == 422 and words in raised.value.body
+
+
+def test_an_option_in_the_url_is_refused_and_health_answers_head(http):
+    assert "form field" in http.post("/ocr?format=txt", files={"file": PAGE}).json()["error"]["message"]
+    assert http.head("/healthz").status_code == http.head("/readyz").status_code == 200
+
+
+def test_a_client_sends_open_files_and_names_that_are_not_utf8(http, saved):
+    path = saved(numbered_pdf(2), os.fsdecode(b"caf\xe9.pdf"))
+    with ocrmill.Client(http.url) as client, path.open("rb") as file:
+        assert client.ocr(path, pages=2).text == client.ocr(file, pages="2").text == "This is page 2"

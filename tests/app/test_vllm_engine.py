@@ -1,6 +1,7 @@
 """The vLLM path under faults, against the stand-in server. tests/real has the real one."""
 
 import asyncio
+import math
 import shlex
 import sys
 from contextlib import asynccontextmanager
@@ -17,10 +18,10 @@ from ocrmill.app.settings import Settings
 from ocrmill.ocr.engines.vllm import engine as vllm_engine
 from ocrmill.ocr.engines.vllm import launcher, surya
 from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
-from ocrmill.ocr.tasks import Options
+from ocrmill.ocr.tasks import Options, Outline, Source
 from tests.support.documents import SENTENCE, encoded, page_image, prose_image, tagged_image, tiff_of
 from tests.support.running import descendants, is_gone, read_file, server_process, until, wait_for
-from tests.support.simulated_vllm import SURYA, SimulatedVllm, doctags, image_of
+from tests.support.simulated_vllm import GRANITE, SURYA, SimulatedVllm, doctags, image_of
 
 SIMULATOR = shlex.join([sys.executable, "-m", "tests.support.simulated_vllm"])
 
@@ -236,3 +237,27 @@ def test_our_own_vllm_is_restarted_and_never_left_behind(tmp_path):
         assert isinstance(second, psutil.Process) and second != first
         http.process.kill()
         wait_for(lambda: is_gone(second))
+
+
+async def test_bulk_work_ends_though_vllm_fails_on_every_image(reading, vllm, saved):
+    async with reading() as read:
+        vllm.script += [500] * 1000
+        source = Source(saved(tiff_of([tagged_image(1)] * 7)))
+        pages = read.service.read_patiently(source, Outline(7, None), range(1, 8), Order(bulk=True), math.inf)
+        assert [page.error.code async for page in pages] == ["engine_error"] * 7
+
+
+async def test_replicas_with_different_checkpoints_are_refused(reading, vllm):
+    other = await SimulatedVllm("someone/granite-docling-tuned").start()
+    with pytest.raises(OcrmillError, match="Use one model"):
+        async with reading(vllm_url=[vllm.url, other.url]):
+            pass
+    await other.stop()
+
+
+async def test_our_own_vllm_with_another_model_stops_the_start_and_its_arguments_stay_out_of_the_log(reading, caplog):
+    settings = {"vllm_command": f"{SIMULATOR} serve other", "vllm_args": "--hf-token sesame", "model": GRANITE}
+    with pytest.raises(OcrmillError, match="--model"):
+        async with reading(engine="vllm", vllm_url=[], **settings):
+            pass
+    assert "Starting vLLM" in caplog.text and "sesame" not in caplog.text

@@ -54,3 +54,16 @@ async def test_an_unforeseen_error_does_not_quote_the_data(pool):
 def test_a_containers_limits_set_the_number_of_workers(tmp_path, name, limit):
     (tmp_path / name).write_text(limit)
     assert affordable_workers(tmp_path) == 1
+
+
+async def test_a_call_cancelled_twice_still_keeps_its_worker(pool, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    first = asyncio.create_task(pool.call(gate.read_text))
+    with await asyncio.to_thread(gate.open, "w"):  # returns once the worker is inside the call
+        for _ in range(2):
+            first.cancel()
+            await asyncio.sleep(0)
+        second = asyncio.create_task(pool.call(abs, -3))
+        await asyncio.sleep(0)
+        assert not first.done()
+    assert await second == 3 and first.cancelled()

@@ -34,6 +34,7 @@ log = logging.getLogger("ocrmill.access")
 class Gate:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
+        self._idle_seconds = settings.idle_timeout_seconds
         self._tenants = [_tenant_of(key) for key in settings.api_key]
         self._allowed_hosts = {_host_of(host) for host in settings.allowed_host}
 
@@ -43,7 +44,8 @@ class Gate:
         started, headers = time.perf_counter(), Headers(scope=scope)
         given_id = headers.get("x-request-id", "")
         request_id = given_id if _SANE_ID.fullmatch(given_id) else new_id()
-        state = scope["state"] = {**scope.get("state", {}), "request_id": request_id, "timings": {}}
+        state = scope["state"] = dict(scope.get("state", {}))
+        state.update(request_id=request_id, timings={}, idle_seconds=self._idle_seconds)
         status = 0
 
         async def send_with_headers(message: Message) -> None:

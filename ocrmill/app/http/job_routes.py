@@ -42,7 +42,8 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
     backend = backend_of(request)
     if backend.service.is_draining and backend.service.trouble:
         raise backend.service.trouble
-    upload = await backend.receiver.receive(request, _MAX_FILES, to_keep=True)
+    is_replay = await backend.jobs.knows(request.state.tenant, idempotency_key)  # it will take no room
+    upload = await backend.receiver.receive(request, _MAX_FILES, needs_room=not is_replay, with_digest=True)
     try:
         form = upload.form(JobForm)
         check_boxes([form.format], form.with_bboxes)
@@ -147,7 +148,9 @@ async def _write(backend: Backend, job: Job, position: int, format: Format, targ
         await asyncio.to_thread(shutil.copyfile, prepared, target)
         return
     try:
-        await backend.service.clerk.write(backend.jobs.export(job, position), {format: target}, target.parent)
+        await backend.service.clerk.write(
+            backend.jobs.export(job, position), {format: target}, target.parent, for_job=True
+        )
     except OcrmillError as raised:
         if raised.code != "password_required":
             raise

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.results import Notice
@@ -86,8 +86,14 @@ class Download(FileResponse):
         self._clean_up = clean_up
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_unless_stalled(message: Message) -> None:
+            try:
+                await asyncio.wait_for(send(message), scope["state"]["idle_seconds"])
+            except TimeoutError:
+                raise ClientDisconnect from None
+
         try:
-            await super().__call__(scope, receive, send)
+            await super().__call__(scope, receive, send_unless_stalled)
         finally:
             self._clean_up()
 

@@ -20,11 +20,13 @@ _PAGE_POLICY = (
 router = APIRouter(tags=["Status"], responses=ERRORS)
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 async def alive() -> dict[str, str]:
     return {"status": "ok"}
 
 
+@router.head("/readyz", include_in_schema=False)
 @router.get("/readyz")
 async def ready(request: Request) -> dict[str, str]:
     """503, with the reason, while the engine is down or the server is shutting down."""

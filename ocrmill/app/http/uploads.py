@@ -16,6 +16,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import Request
 
+from ocrmill.app.http.forms import ReadingForm
 from ocrmill.app.http.replies import bad_field
 from ocrmill.app.jobs.data_folder import DataFolder
 from ocrmill.app.service import Service
@@ -64,21 +65,25 @@ class Receiver:
         self._service, self._data = service, data
         self._arriving = 0
 
-    async def receive(self, request: Request, max_files: int, to_keep: bool = False) -> Upload:
-        """`to_keep`: the files will be stored, so they count against the disk quota."""
+    async def receive(
+        self, request: Request, max_files: int, needs_room: bool = False, with_digest: bool = False
+    ) -> Upload:
+        """`needs_room`: the files will be stored, so they count against the disk quota."""
         kind, parameters = parse_options_header(request.headers.get("content-type"))
         if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
             raise OcrmillError("bad_field", "file: send a multipart form, as in curl -F file=@scan.pdf.")
+        if misplaced := sorted(request.query_params.keys() & ReadingForm.model_fields.keys()):
+            raise OcrmillError("bad_field", f"{misplaced[0]}: send it as a form field, not in the URL.")
         file_bytes = self._service.clerk.limits.file_bytes
-        room = await asyncio.to_thread(self._data.room_bytes) if to_keep else float("inf")
+        room = await asyncio.to_thread(self._data.room_bytes) if needs_room else float("inf")
         declared = int(request.headers.get("content-length", 0))
         if declared > max_files * file_bytes + _MAX_FIELDS * _MAX_FIELD_BYTES:
             raise too_large(file_bytes)
         if declared > room:
-            raise self._data.no_room()
+            raise self._data.no_room(declared)
         started = time.perf_counter()
         upload = Upload(self._data.new_spool())
-        parts = _Parts(upload, max_files, file_bytes, with_digest=to_keep)
+        parts = _Parts(upload, max_files, file_bytes, with_digest)
         try:
             parser = MultipartParser(parameters[b"boundary"], parts.callbacks)  # type: ignore[arg-type]
             with span("upload"):

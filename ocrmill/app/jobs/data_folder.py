@@ -51,7 +51,11 @@ class DataFolder:
         used: float = stored + self.store.path.stat().st_size
         return min(self._quota_bytes - used, shutil.disk_usage(self.path).free - _RESERVE_BYTES)
 
-    def no_room(self) -> OcrmillError:
+    def no_room(self, wanted_bytes: int = 0) -> OcrmillError:
+        if wanted_bytes > self._quota_bytes:  # no wait would help
+            return OcrmillError(
+                "file_too_large", "This is larger than all of --disk-quota-mb. Split it, or raise that."
+            )
         message = "There is no room for this on the disk, or under --disk-quota-mb. Delete finished jobs, or raise it."
         return OcrmillError("disk_full", message, 60)
 

@@ -38,6 +38,9 @@ class Job(BaseModel):
     def reading(self, position: int) -> str:
         return f"{self.id}/{position}"
 
+    def position(self, reading: str) -> int:
+        return int(reading.rpartition("/")[2])
+
     def numbers(self, position: int) -> list[int]:
         outline = self.files[position].outline
         return select_pages(self.pages, outline.page_count) if outline else [1]

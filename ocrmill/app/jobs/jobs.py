@@ -79,6 +79,10 @@ class Jobs:
             shutil.rmtree(self.folder(job), ignore_errors=True)
             raise error if isinstance(error, OcrmillError) else disk_full(error) from None
 
+    async def knows(self, tenant: str, idempotency_key: str) -> bool:
+        query = "SELECT 1 FROM jobs WHERE tenant = ? AND idempotency_key = ?"
+        return bool(await self._sql(query, tenant, idempotency_key))
+
     async def find(self, job_id: str, tenant: str) -> Job:
         for (manifest,) in await self._sql("SELECT manifest FROM jobs WHERE id = ? AND tenant = ?", job_id, tenant):
             return Job.model_validate_json(manifest)
@@ -118,7 +122,7 @@ class Jobs:
             state = await self._sql("SELECT finished FROM jobs WHERE id = ?", job.id)
             rows = await self._sql(query, job.id, after, _PAGES_PER_QUERY)
             for after, reading, result in rows:
-                position = int(reading.rpartition("/")[2])
+                position = job.position(reading)
                 head = json.dumps({"cursor": after, "file": job.files[position].name, "file_index": position})
                 yield head[:-1].encode() + b"," + page_json(result)[1:] + b"\n"
             if rows:
@@ -139,16 +143,31 @@ class Jobs:
     async def retry(self, job: Job) -> None:
         def reopen() -> None:
             with self._store.durably():
-                self._store.sql("DELETE FROM pages WHERE job = ? AND retryable", job.id)
+                for reading in readings:
+                    self._store.sql("DELETE FROM pages WHERE reading = ? AND retryable", reading)
                 self._store.sql("UPDATE jobs SET finished = NULL WHERE id = ?", job.id)
 
         async with self._changing:
             await self.find(job.id, job.tenant)
+            rows = await self._sql("SELECT DISTINCT reading FROM pages WHERE job = ? AND retryable", job.id)
+            readings = [reading for (reading,) in rows if not await self._is_locked(job, job.position(reading))]
+            if rows and not readings:
+                raise OcrmillError("password_required", "The job no longer keeps the password. Submit the PDF again.")
             await self.runner.cancel(job.id)
             try:
                 await asyncio.to_thread(reopen)
             finally:
                 self.runner.add(job)
+
+    async def _is_locked(self, job: Job, position: int) -> bool:
+        """Its pages could not be read again, so what they have must be kept."""
+        if (self.folder(job) / f"{position}.password").exists():
+            return False
+        try:
+            await self._service.clerk.outline(job.source(position, self.folder(job)), bulk=True)
+        except OcrmillError as error:
+            return error.code == "password_required"
+        return False
 
     async def delete(self, job_id: str) -> None:
         def remove() -> None:
@@ -194,7 +213,8 @@ class Jobs:
             if password and job.format == "pdf":  # it cannot be made once the password is gone
                 try:
                     targets: dict[Any, Path] = {"pdf": self.prepared_pdf(job, position)}
-                    await self._service.clerk.write(self.export(job, position, password), targets, self.folder(job))
+                    export = self.export(job, position, password)
+                    await self._service.clerk.write(export, targets, self.folder(job), for_job=True)
                 except OcrmillError as error:
                     if error.http_status >= 500:
                         raise

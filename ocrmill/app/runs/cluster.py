@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import signal
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -69,7 +70,7 @@ class ClusterReader:
         self.model = ""
         self._ray, self._settings = ray, settings
         self._ready: set[_Actor] = set()
-        self._starting: set[asyncio.Task[None]] = set()
+        self._starting: dict[_Actor, asyncio.Task[None]] = {}
         self._start_error: OcrmillError | None = None
         self._changed = asyncio.Condition()
 
@@ -86,7 +87,7 @@ class ClusterReader:
         await self._release(await self._take_place())
 
     async def close(self) -> None:
-        for task in self._starting:
+        for task in self._starting.values():
             task.cancel()
         await self.clerk.close()
 
@@ -131,7 +132,7 @@ class ClusterReader:
     async def _take_place(self) -> _Actor:
         async with self._changed:
             while not (free := [actor for actor in self._ready if actor.busy < actor.places]):
-                if self._start_error and not self._ready:
+                if self._start_error and not self._ready and not self._starting:
                     raise self._start_error
                 try:
                     async with asyncio.timeout(None if self._ready else _NO_ACTOR_SECONDS if self._starting else 0):
@@ -158,9 +159,8 @@ class ClusterReader:
 
     def _add_actor(self, cpus: int) -> None:
         remote = self._ray.remote(num_cpus=cpus, max_restarts=0, max_task_retries=0, max_concurrency=10_000)
-        task = asyncio.create_task(self._start_actor(_Actor(remote(ServiceActor).remote(), cpus)))
-        self._starting.add(task)
-        task.add_done_callback(self._starting.discard)
+        actor = _Actor(remote(ServiceActor).remote(), cpus)
+        self._starting[actor] = asyncio.create_task(self._start_actor(actor))
 
     async def _start_actor(self, actor: _Actor) -> None:
         try:
@@ -170,9 +170,10 @@ class ClusterReader:
             outcome = EngineUnavailable.because(
                 f"A Ray actor cannot start ({cause}). Install the same ocrmill on every node."
             )
+        del self._starting[actor]
         if isinstance(outcome, OcrmillError):
             log.warning("%s", outcome)
-            self._start_error = outcome if len(self._starting) == 1 else None
+            self._start_error = outcome
         else:
             self.model, actor.capacity = outcome
             self._ready.add(actor)
@@ -192,8 +193,10 @@ async def cluster_reader(settings: Settings, address: str) -> AsyncIterator[Clus
             "bad_settings", "--ray needs the `ray` extra. In the ocrmill folder, run: pip install '.[ray]'"
         ) from None
     await _check_reachable(address)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit on the spot
     except (ConnectionError, RuntimeError, ValueError) as error:
         raise EngineUnavailable.because(f"Cannot join the Ray cluster at {address}: {error}") from error
     reader = ClusterReader(ray, settings)

@@ -10,7 +10,7 @@ from ocrmill.app.jobs.store import Store
 from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.runs.walk import Found, twin_of
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.formats.names import NEED_BOXES, Format, check_formats
 from ocrmill.ocr.tasks import Source
 
 _MAX_NAME_BYTES = 250  # leaves room for the longest extension
@@ -85,9 +85,21 @@ class Outputs:
     def path(self, output: Output, format: str) -> str:
         return f"{self._folder}/{output.name}.{format}"
 
-    def mark_written(self, output: Output, report: FileReport, pages_changed: bool) -> None:
-        still_good = [] if pages_changed or output.made_with != self._made_with else (output.formats or "").split()
-        output.formats = " ".join(sorted({*still_good, *self.formats_for(report)}))
+    def targets(self, output: Output, report: FileReport, pages_changed: bool) -> dict[Format, Path]:
+        """What is asked for, and any format of an earlier run that would otherwise be left out of date."""
+        formats = self.formats_for(report)
+        if report.status == "failed":
+            self.remove_stale(output)
+        elif pages_changed or output.made_with != self._made_with:
+            for format in check_formats((output.formats or "").split()):
+                if format in NEED_BOXES and not self._plan.options.with_bboxes:
+                    Path(self.path(output, format)).unlink(missing_ok=True)
+                elif os.path.exists(self.path(output, format)):
+                    formats.append(format)
+        return {format: Path(self.path(output, format)) for format in formats}
+
+    def mark_written(self, output: Output, report: FileReport) -> None:
+        output.formats = " ".join(sorted({*(output.formats or "").split(), *self.formats_for(report)}))
         output.made_with, output.report = self._made_with, json.dumps(vars(report))
         self.save(output)
 

@@ -35,6 +35,9 @@ class FolderRun:
         self._scratch = store.folder / "scratch"
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         ((self._first_cursor,),) = store.sql("SELECT ifnull(max(cursor), 0) FROM pages")
+        if plan.force:  # what a forced run has read stays read, if it is interrupted and repeated
+            self._first_cursor = int(store.fact("forced_at") or self._first_cursor)
+            store.set_fact("forced_at", str(self._first_cursor))
 
     async def run(self) -> None:
         open_files: set[asyncio.Task[None]] = set()
@@ -51,6 +54,7 @@ class FolderRun:
                     task.add_done_callback(open_files.discard)
                     while len(open_files) >= self._reader.files_at_once:
                         await asyncio.wait(open_files, return_when=asyncio.FIRST_COMPLETED)
+        self._store.set_fact("forced_at", "")
         self._store.set_fact("model", self._reader.model)
         if self._progress.pages_read >= 10:
             self._store.set_fact("pages_per_second", str(self._progress.pages_per_second))
@@ -115,20 +119,12 @@ class FolderRun:
                 if page.number in statuses:
                     report.note(page)
 
-            export = Export(
-                StoredPages(self._store.path, reading, numbers),
-                display_name(found.name),
-                order.request_id,
-                source,
-                clerk.limits,
-            )
-            targets = {format: Path(self._outputs.path(output, format)) for format in self._outputs.formats_for(report)}
-            if report.status == "failed":
-                self._outputs.remove_stale(output)
-            await clerk.write(export, targets, self._scratch)
+            pages = StoredPages(self._store.path, reading, numbers)
+            export = Export(pages, display_name(found.name), order.request_id, source, clerk.limits)
             pages_changed = digest != output.digest or plan.force or plan.retry_failed
+            await clerk.write(export, self._outputs.targets(output, report, pages_changed), self._scratch)
             output.stamp, output.digest = stamp, digest
-            self._outputs.mark_written(output, report, pages_changed)
+            self._outputs.mark_written(output, report)
             return report
 
     def _forget_what_is_to_be_redone(self, reading: str, numbers: list[int]) -> None:

@@ -16,6 +16,9 @@ MEDIA_TYPES: dict[Format, str] = {
 }
 
 
+NEED_BOXES = frozenset(("hocr", "pdf"))
+
+
 def check_formats(names: Iterable[str]) -> list[Format]:
     known: dict[str, Format] = {name: name for name in MEDIA_TYPES}
     try:
@@ -25,6 +28,6 @@ def check_formats(names: Iterable[str]) -> list[Format]:
 
 
 def check_boxes(formats: Iterable[str], with_bboxes: bool) -> None:
-    if not with_bboxes and {"hocr", "pdf"}.intersection(formats):
+    if not with_bboxes and NEED_BOXES.intersection(formats):
         message = "hocr and pdf place text by its boxes. Leave boxes on, or choose txt, json or md."
         raise OcrmillError("boxes_required", message)

@@ -58,7 +58,9 @@ class Worker:
             try:
                 return cast(Returned, await asyncio.shield(attempts))
             except asyncio.CancelledError:
-                await asyncio.wait([attempts])
+                while not attempts.done():
+                    with contextlib.suppress(asyncio.CancelledError):  # a deadline may follow a disconnect
+                        await asyncio.wait([attempts])
                 _ = attempts.cancelled() or attempts.exception()  # nobody is left to hear of it
                 raise
 

@@ -134,7 +134,7 @@ async def _spool_pages(stream: PageStream, target: Path) -> None:
 @router.post("/files", openapi_extra=openapi_body(FileForm))
 async def upload_file(request: Request) -> FileInfo:
     backend = backend_of(request)
-    upload = await backend.receiver.receive(request, max_files=1, to_keep=True)
+    upload = await backend.receiver.receive(request, max_files=1, needs_room=True)
     try:
         purpose, file = upload.form(FileForm).purpose, upload.files["file"][0]
         return _info(

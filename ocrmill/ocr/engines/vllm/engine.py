@@ -5,6 +5,7 @@ import math
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from ocrmill.ocr.engines.base import Engine, or_failed_page
 from ocrmill.ocr.engines.vllm import steps
@@ -61,7 +62,7 @@ class VllmEngine(Engine):
         await fleet.start()
         await self._pool.start()
         if self._launcher:
-            await self._launcher.start(is_ready=lambda: bool(fleet.healthy))
+            await self._launcher.start(is_ready=fleet.check)
         if self._family:
             await asyncio.gather(*(self._pool.call(self._family.warm_up) for _ in range(self._pool.size)))
 
@@ -126,7 +127,9 @@ class VllmEngine(Engine):
 
     def _accept(self, model: ServedModel) -> None:
         family = self._family_of(model.root, model.id)
-        if self._family not in (None, family):
+        # With --model, replicas may keep it in different folders under that one name.
+        is_other = not self._config.fleet.model and Path(model.root).name != Path(self._checkpoint).name
+        if self._family and (self._family is not family or is_other):
             message = f"A vLLM server now serves {model.root}, unlike {self._checkpoint}. Use one model, and restart."
             raise OcrmillError("bad_settings", message)
         if self._family is None:

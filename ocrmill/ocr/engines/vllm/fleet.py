@@ -14,7 +14,7 @@ import aiohttp
 from ocrmill.ocr.engines.vllm.family import Prompt, Reply
 from ocrmill.ocr.engines.vllm.replica import Replica, ServedModel, Unreachable, is_about_context
 from ocrmill.ocr.engines.vllm.stream import Refusal
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.errors import EngineBusy, EngineUnavailable, OcrmillError
 
 _ATTEMPTS = 5
 _MAX_BACKOFF_SECONDS = 10
@@ -54,12 +54,16 @@ class Fleet:
         self._failures_in_a_row = 0
 
     async def start(self) -> None:
-        """A server that is down may come up later. One that is up and wrong is a mistake in the settings."""
+        await self.check()
+        watches = (self._watch_health, self._watch_load)
+        self._watchers = [asyncio.create_task(watch(replica)) for replica in self.replicas for watch in watches]
+
+    async def check(self) -> bool:
+        """Whether any is ready. One that is down may come up later; one that is up and wrong raises."""
         for error in await asyncio.gather(*map(self._probe, self.replicas)):
             if isinstance(error, OcrmillError):
                 raise error
-        watches = (self._watch_health, self._watch_load)
-        self._watchers = [asyncio.create_task(watch(replica)) for replica in self.replicas for watch in watches]
+        return bool(self.healthy)
 
     async def close(self) -> None:
         for watcher in self._watchers:
@@ -101,9 +105,11 @@ class Fleet:
     async def _whose_fault(self, replica: Replica | None, refusal: Refusal | None) -> OcrmillError:
         if replica is None or refusal is None or await self._probe(replica):
             return EngineUnavailable.because(self.trouble or "vLLM keeps dropping out. See its log.")
-        self._failures_in_a_row += 1
         message = f"vLLM at {replica.name} failed {_ATTEMPTS} times ({refusal}). See its log."
-        if refusal.status in (429, 503) or self._failures_in_a_row > _MAX_FAILURES_IN_A_ROW:
+        if refusal.status in (429, 503):
+            return EngineBusy.because(message)
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row > _MAX_FAILURES_IN_A_ROW:
             return EngineUnavailable.because(message)
         return OcrmillError("engine_error", message)
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,20 +45,22 @@ class Launcher:
         with socket.create_server(("127.0.0.1", 0)) as unused:
             port = unused.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
-        self._command = [
-            *program, "serve", model, "--host", "127.0.0.1", "--port", str(port), "--scheduling-policy", "priority",
-            *family.launch_flags(gigabytes or _ASSUMED_GIGABYTES), *shlex.split(arguments),
+        ours = [
+            "serve", model, "--host", "127.0.0.1", "--port", str(port), "--scheduling-policy", "priority",
+            *family.launch_flags(gigabytes or _ASSUMED_GIGABYTES),
         ]  # fmt: skip
-        self._environment = _ENVIRONMENT | dict(os.environ) | ({"VLLM_API_KEY": api_key} if api_key else {})
+        self._command = [*program, *ours, *shlex.split(arguments)]
+        self._shown = shlex.join(ours)  # the user's own arguments may hold a token
+        self._environment = _ENVIRONMENT | dict(os.environ) | {"VLLM_API_KEY": api_key or ""}
         self._last_lines: deque[str] = deque(maxlen=25)
         self._process: asyncio.subprocess.Process | None = None
         self._task: asyncio.Task[None] | None = None
 
-    async def start(self, is_ready: Callable[[], bool]) -> None:
-        log.warning("Starting vLLM. The first start downloads the model: %s", shlex.join(self._command))
+    async def start(self, is_ready: Callable[[], Awaitable[bool]]) -> None:
+        log.warning("Starting vLLM. The first start downloads the model: %s", self._shown)
         self._task = first_run = asyncio.create_task(self._run_once())
         started = reported = time.monotonic()
-        while not is_ready():
+        while not await is_ready():
             await asyncio.wait([first_run], timeout=0.2)
             if first_run.done():
                 first_run.result()
