@@ -141,7 +141,7 @@ def test_other_models_come_from_a_folder_with_their_own_dictionary(read, saved, 
         saved(yaml.safe_dump({"PostProcess": {"character_dict": swapped}}).encode(), "models/x_rec_onnx/inference.yml")
         folder = saved(model, "models/x_rec_onnx/inference.onnx").parent.parent
     else:
-        saved("\r\n".join([*swapped, ""]).encode("utf-8-sig"), "models/dict.txt")
+        saved(" \r\n".join(["", *swapped, ""]).encode("utf-8-sig"), "models/dict.txt")
         folder = saved(model, "models/x_rec.onnx").parent
     assert read(encoded(page_image()), models=folder).text == "The will ground tmelve tons of mheat"
 

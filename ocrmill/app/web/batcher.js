@@ -16,11 +16,23 @@ export async function refreshBatcher() {
   if (byId("bottleneck").textContent !== stats.bottleneck) byId("bottleneck").textContent = stats.bottleneck;
   showFigures(stats);
   drawTimeline(batches, period);
-  const depth = (name) => [...batches.map((batch) => [batch.start, batch[name]]), [now, stats[name]]];
+  const depth = (name) => depthPoints([...batches, { ...stats, start: now, end: now }], name);
   drawSeries("depth", period, "polyline", { good: depth("in_flight"), waiting: depth("waiting") });
   drawSeries("latency", period, "circle", {
     good: batches.map((batch) => [batch.end, (batch.oldest_wait_ms + batch.duration_ms) / 1000]),
     waiting: batches.map((batch) => [batch.end, batch.oldest_wait_ms / 1000]),
+  });
+}
+
+// Depth is known only as each batch leaves. While no batch runs, it is zero.
+function depthPoints(batches, name) {
+  let busyUntil = Infinity;
+  return batches.flatMap((batch, index) => {
+    const isBusyNow = index === batches.length - 1 && batch.in_flight; // the last entry is the present
+    const idle = batch.start - busyUntil > 500 && !isBusyNow;
+    const points = [...(idle ? [[busyUntil, 0], [batch.start, 0]] : []), [batch.start, batch[name]]];
+    busyUntil = index ? Math.max(busyUntil, batch.end) : batch.end;
+    return points;
   });
 }
 

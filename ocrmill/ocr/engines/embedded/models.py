@@ -72,7 +72,10 @@ def load_models(folder: Path | None) -> Models:
         (_,) = detector(np.zeros((64, 64), np.uint8))
     except Exception as error:
         raise _bad_folder(folder, f"a model in it does not run as PP-OCR: {str(error)[:200]}") from error
-    alphabet = ["", *_characters(recogniser, recogniser_file), " "]  # CTC's blank first, a space last
+    characters = _characters(recogniser, recogniser_file)
+    if len(characters) - characters.count(" ") == class_count - 2:  # then lines of spaces are only empty lines
+        characters = [character for character in characters if character != " "]
+    alphabet = ["", *characters, " "]  # CTC's blank first, a space last
     if class_count not in (len(alphabet), len(alphabet) - 1):
         cause = f"{recogniser_file.name} has {class_count} classes, and its dictionary {len(alphabet) - 2}"
         raise _bad_folder(folder, f"{cause}. Put its own inference.yml or dictionary .txt beside it")
@@ -110,7 +113,7 @@ def _characters(recogniser: Network, path: Path) -> list[str]:
     except (KeyError, TypeError, UnicodeDecodeError, yaml.YAMLError) as error:
         raise _bad_folder(path.parent, f"its dictionary is not UTF-8 text or PP-OCR's YAML ({error})") from error
     # Not splitlines(), for some of the separators that it knows are characters of the alphabet.
-    return [line for line in text.replace("\r", "\n").split("\n") if line]
+    return [line.strip(" \t") or " " for line in text.replace("\r", "\n").split("\n") if line]
 
 
 def _bad_folder(folder: Path | None, cause: str) -> OcrmillError:
