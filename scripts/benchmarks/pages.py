@@ -31,6 +31,7 @@ def throughput(scratch: Path, given: argparse.Namespace) -> None:
     commands = {
         "ocrmill": ours,
         "ocrmill --workers 1": [*ours, "--workers", 1],
+        "ocrmill again": ours,  # to show how far the machine's own speed drifts
         "RapidOCR": [*rival, "rapidocr", CORES, out, given.corpus],
         "Tesseract": [*rival, "tesseract", CORES, out, given.corpus],
     }

@@ -52,6 +52,8 @@ def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
         if kind in _PAGED_TYPES:
             image.seek(_page_frames(path, kind, limits)[number - 1])
         _check_size(image, limits)
+        if kind == "TIFF":  # Pillow 10 gives a turned TIFF's true size only once it is decoded
+            image.load()
         notices = []
         if kind in _ANIMATED_TYPES and getattr(image, "is_animated", False):
             message = "Only the first frame of this animation was read. Save the frames as a TIFF or PDF."
