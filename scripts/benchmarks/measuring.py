@@ -71,7 +71,7 @@ class PeakMemory:
 
     def _watch(self) -> None:
         while not self._done.wait(0.2):
-            with suppress(psutil.Error, OSError, StopIteration):
+            with suppress(psutil.Error, OSError):
                 parent, *children = map(_high_water_mark, tree(self._pid))
                 self.parent, self.child = max(self.parent, parent), max([self.child, *children])
                 self.total = max(self.total, megabytes(self._pid))
@@ -80,4 +80,4 @@ class PeakMemory:
 def _high_water_mark(process: psutil.Process) -> float:
     """Linux's own record, so that no peak falls between two looks."""
     lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
+    return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024  # a zombie has none

@@ -1,6 +1,7 @@
 """The embedded engine beside stock RapidOCR and Tesseract, on a folder of pages with their true text."""
 
 import argparse
+import itertools
 import json
 import os
 import resource
@@ -24,34 +25,34 @@ def pages_of(corpus: Path) -> list[Path]:
 
 
 def throughput(scratch: Path, given: argparse.Namespace) -> None:
-    """whole commands, start-up included"""
-    pages, out = pages_of(given.corpus), scratch / "out"
+    """whole commands, start-up included, in turn for several rounds since a shared machine's speed drifts"""
+    count, out = len(pages_of(given.corpus)), scratch / "out"
     ours = [*OCRMILL, "ocr", given.corpus, "--out", out]
     rival = [sys.executable, "-m", "scripts.benchmarks.rivals"]
     commands = {
+        "Tesseract": [*rival, "tesseract", CORES, out, given.corpus],
         "ocrmill": ours,
         "ocrmill --workers 1": [*ours, "--workers", 1],
-        "ocrmill again": ours,  # to show how far the machine's own speed drifts
         "RapidOCR": [*rival, "rapidocr", CORES, out, given.corpus],
-        "Tesseract": [*rival, "tesseract", CORES, out, given.corpus],
     }
     if not shutil.which("tesseract"):
         report("Tesseract is not installed, and is left out")
         del commands["Tesseract"]
-    first_seconds = 0.0
-    for name, command in commands.items():
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for round_number, (name, command) in itertools.product(range(given.rounds), commands.items()):
+        if name == "RapidOCR" and round_number:  # it takes longer than all the others together
+            continue
         cpu_before, started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
         with process(command, stderr=subprocess.DEVNULL) as child, PeakMemory(child.pid) as peak:
             assert child.wait() == 0, f"{name} failed"
-            seconds = time.perf_counter() - started
+            times[name].append(time.perf_counter() - started)
         cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_before
-        first_seconds = first_seconds or seconds
         score = subprocess.check_output([sys.executable, given.scorer, given.corpus, out], text=True).splitlines()[-1]
-        report(
-            f"{name}: {len(pages) / seconds:.2f} pages/s, {seconds / first_seconds:.2f}x ocrmill's time, "
-            f"{cpu / len(pages):.2f} CPU s a page, {peak.child:.0f} MB a worker, {score}"
-        )
+        speed = f"{count / times[name][-1]:.2f} pages/s, {cpu / count:.2f} CPU s a page"
+        report(f"{name}: {speed}, {peak.child:.0f} MB a worker, {score}")
         shutil.rmtree(out)
+    for name, seconds in times.items():
+        report(f"median: {name} takes {median(seconds) / median(times['ocrmill']):.2f}x ocrmill's time")
 
 
 def latency(scratch: Path, given: argparse.Namespace) -> None:
@@ -88,6 +89,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=absolute, help="pages, NAME.gt.txt and manifest.jsonl")
     parser.add_argument("--scorer", type=absolute, help="by default tools/score.py, two folders above the corpus")
+    parser.add_argument("--rounds", type=int, default=3)
     known, _ = parser.parse_known_args()
     parser.set_defaults(scorer=known.corpus.parent.parent / "tools" / "score.py")
     run_trials(parser, throughput, latency, escalation)

@@ -20,13 +20,16 @@ from ocrmill.ocr.tasks import Options, Source
 from ocrmill.timing.logs import printable
 
 _ROW = "{:<9}{:>12}{:>9}{:>10}{:>10}{:>12}{:>11}"
+_HEADINGS = _ROW.format("batching", "concurrency", "pages/s", "p50 ms", "p95 ms", "batch size", "in flight")
+_MIN_PAGES, _MAX_PAGES = 16, 500
+_TRIAL_SECONDS = 8  # in shorter trials, noise passes for a gain
 
 
 @dataclass(frozen=True)
 class BenchArguments:
     paths: list[Path]
     concurrency: str
-    requests: int
+    requests: int | None
     skip_text_detection: bool
     json: Path | None
     plot: Path | None
@@ -34,19 +37,19 @@ class BenchArguments:
 
 async def bench_command(arguments: BenchArguments, settings: Settings) -> int:
     levels = _checked_levels(arguments)
-    count = max(arguments.requests, levels[-1])
+    count = max(arguments.requests or _MIN_PAGES, levels[-1])
     order = Order(Options(arguments.skip_text_detection), bulk=True)
     trials: list[Trial] = []
     async with Service(settings) as service:
         await service.wait_until_ready(settings.engine_wait_seconds)
         originals = await _samples(service, arguments.paths or [_examples(arguments.skip_text_detection)], count)
-        print(f"{service.engine.name} engine, {service.workers} worker(s), {count} pages a trial", file=sys.stderr)
-        print(
-            _ROW.format("batching", "concurrency", "pages/s", "p50 ms", "p95 ms", "batch size", "in flight"), flush=True
-        )
         with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
             warm_up = await samples_for_trial(service, originals, service.workers, Path(scratch))
-            await run_trial(service, warm_up, order, True, service.workers)
+            rate = (await run_trial(service, warm_up, order, True, service.workers)).pages_per_second
+            if arguments.requests is None:
+                count = max(count, min(round(rate * _TRIAL_SECONDS), _MAX_PAGES))
+            print(f"{service.engine.name} engine, {service.workers} worker(s), {count} pages a trial", file=sys.stderr)
+            print(_HEADINGS, flush=True)
             for concurrency in levels:
                 for batching in (False, True):
                     samples = await samples_for_trial(service, originals, count, Path(scratch))

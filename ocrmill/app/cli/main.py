@@ -114,7 +114,9 @@ def bench(
         list[Path] | None, typer.Argument(help="Your own files or folders. By default, built-in examples.", exists=True)
     ] = None,
     concurrency: Annotated[str, _option("Requests at once to try. By default 1,4,16.", "Benchmark")] = "1,4,16",
-    requests: Annotated[int, _option("Pages for each trial. By default 16.", "Benchmark", min=1)] = 16,
+    requests: Annotated[
+        int | None, _option("Pages for each trial. By default 16, or more if they are quick.", "Benchmark", min=1)
+    ] = None,
     skip_text_detection: Annotated[
         bool, _option("Each image is one line, paragraph or formula.", "Benchmark", "--skip-text-detection")
     ] = False,
