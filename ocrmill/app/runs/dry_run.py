@@ -18,7 +18,7 @@ from ocrmill.ocr.tasks import select_pages
 from ocrmill.ocr.workers.pool import affordable_workers
 from ocrmill.timing.logs import printable
 
-_TYPICAL_CPU_SECONDS = 1.5  # for a scanned page, from docs/benchmarks.md
+_TYPICAL_CPU_SECONDS = 1.7  # for a scanned page, from docs/benchmarks.md
 
 
 async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bool) -> None:
