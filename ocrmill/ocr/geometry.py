@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.reading.pixels import Pixels, Points, as_pixels, paper_colour, resize
+from ocrmill.ocr.reading.pixels import Pixels, Points, as_pixels, paper_colour, resize, to_grey
 from ocrmill.ocr.results import Word
 
 Rect = tuple[float, float, float, float]  # left, top, right, bottom
@@ -90,6 +90,11 @@ class Frame:
         size = [round(side * scale) for side in self.upright_size]
         matrix = np.column_stack([self._axes, origin])
         return as_pixels(cv2.warpAffine(pixels, matrix, size, flags=cv2.INTER_CUBIC, borderValue=paper_colour(pixels)))
+
+    def thumbnail(self, pixels: Pixels, max_pixels: int) -> tuple[Pixels, float]:
+        """The page small, grey and upright, and its scale."""
+        scale = min(1, math.sqrt(max_pixels / math.prod(self.size)))
+        return self.upright_pixels(to_grey(resize(pixels, self.size[0] * scale, self.size[1] * scale))), scale
 
     def place(self, parts: list[tuple[Word, Points]]) -> None:
         """Gives each part its polygon and box on the page as shown, from its upright corners."""

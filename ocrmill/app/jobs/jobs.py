@@ -70,7 +70,7 @@ class Jobs:
         try:
             for position, file in enumerate(job.files):
                 if password and file.outline and file.outline.pixels is None:
-                    (spool / f"{position}.password").write_text(password, "utf-8")
+                    _password_file(spool, position).write_text(password, "utf-8")
             self._data.keep(spool, "jobs", job.id)
             with self._store.durably():
                 values = job.id, job.tenant, time.time(), size, idempotency_key, job.model_dump_json()
@@ -161,7 +161,7 @@ class Jobs:
 
     async def _is_locked(self, job: Job, position: int) -> bool:
         """Its pages could not be read again, so what they have must be kept."""
-        if (self.folder(job) / f"{position}.password").exists():
+        if _password_file(self.folder(job), position).exists():
             return False
         try:
             await self._service.clerk.outline(job.source(position, self.folder(job)), bulk=True)
@@ -199,7 +199,7 @@ class Jobs:
             page = Page(number=1, status="failed", engine=self._service.engine.page_engine, error=file.error)
             await asyncio.to_thread(self._store.save_page, reading, page, job.id)
             return self._announce(job.id)
-        password_file = self.folder(job) / f"{position}.password"
+        password_file = _password_file(self.folder(job), position)
         password = password_file.read_text("utf-8") if password_file.exists() else None
         order = Order(job.options, job.text_layer, bulk=True, tenant=job.tenant, request_id=job.request_id)
         source = job.source(position, self.folder(job), password)
@@ -232,6 +232,10 @@ class Jobs:
 
     async def _sql(self, statement: str, *values: object) -> list[Any]:
         return await asyncio.to_thread(self._store.sql, statement, *values)
+
+
+def _password_file(folder: Path, position: int) -> Path:
+    return folder / f"{position}.password"
 
 
 def _not_found() -> OcrmillError:

@@ -1,13 +1,11 @@
 """Finds photographs and filled charts: large patches that are neither paper nor text."""
 
-import math
-
 import cv2
 import numpy as np
 
 from ocrmill.ocr.geometry import Frame, Rect
 from ocrmill.ocr.layout.lines import TextLine
-from ocrmill.ocr.reading.pixels import Pixels, paper_colour, resize, to_grey
+from ocrmill.ocr.reading.pixels import Pixels, paper_colour
 
 _CELLS = 30_000
 _MIN_SIDE = 0.08  # of the page's shorter side
@@ -16,8 +14,7 @@ _MAX_AREA = 0.8
 
 def find_figures(pixels: Pixels, lines: list[TextLine], frame: Frame) -> list[Rect]:
     """In upright coordinates. `pixels` is the page as shown, at any resolution."""
-    scale = min(1, math.sqrt(_CELLS / math.prod(frame.size)))
-    thumbnail = frame.upright_pixels(to_grey(resize(pixels, frame.size[0] * scale, frame.size[1] * scale)))
+    thumbnail, scale = frame.thumbnail(pixels, _CELLS)
     marked = (np.abs(thumbnail - np.float32(paper_colour(thumbnail)[0])) > 30).astype(np.uint8)
     text = np.zeros_like(marked)
     for line in lines:

@@ -97,10 +97,9 @@ def joined(row: Row) -> TextLine:
 
 def in_writing_order(words: list[TextWord]) -> list[TextWord]:
     """A PDF may draw superscripts after the rest of their line. Right-to-left text is left as it is."""
-    ordered = sorted(words, key=lambda word: word.rect[0])
-    if ordered == words or any(unicodedata.bidirectional(word.text[0]) in ("R", "AL") for word in words):
+    if any(unicodedata.bidirectional(word.text[0]) in ("R", "AL") for word in words):
         return words
-    return ordered
+    return sorted(words, key=lambda word: word.rect[0])
 
 
 def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:

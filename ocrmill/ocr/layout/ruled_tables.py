@@ -1,6 +1,5 @@
 """Finds tables whose cells wrap over several lines. Only the rules between their rows tell them from columns."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -12,7 +11,7 @@ import numpy as np
 from ocrmill.ocr.geometry import Frame
 from ocrmill.ocr.layout.lines import Row, TextLine, into_rows, joined, usual_size
 from ocrmill.ocr.layout.tables import column_borders, columns_of
-from ocrmill.ocr.reading.pixels import Pixels, paper_colour, resize, to_grey
+from ocrmill.ocr.reading.pixels import Pixels, paper_colour
 from ocrmill.ocr.results import Cell
 
 _PIXELS = 900_000
@@ -38,8 +37,7 @@ class RuledTable(NamedTuple):
 
 def find_rules(pixels: Pixels, frame: Frame) -> list[Rule]:
     """Long level strokes, from the top down, in upright coordinates."""
-    scale = min(1, math.sqrt(_PIXELS / math.prod(frame.size)))
-    small = frame.upright_pixels(to_grey(resize(pixels, frame.size[0] * scale, frame.size[1] * scale)))
+    small, scale = frame.thumbnail(pixels, _PIXELS)
     dark = cv2.dilate((small < paper_colour(small)[0] - 30).astype(np.uint8), np.ones((2, 1), np.uint8))
     strokes = cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones((1, int(_MIN_LENGTH * small.shape[1]) | 1), np.uint8))
     boxes = map(cv2.boundingRect, cv2.findContours(strokes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
