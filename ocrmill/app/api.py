@@ -26,6 +26,7 @@ from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.formats.export import export_of, write
 from ocrmill.ocr.formats.names import Format, check_formats
 from ocrmill.ocr.results import Document, Page
+from ocrmill.ocr.structure.document import Structure
 from ocrmill.ocr.tasks import Limits, Options, Source, select_pages
 from ocrmill.timing.spans import current_request_id
 
@@ -138,7 +139,7 @@ class _Reader(ABC):
     async def _document(self, file: Input, options: ReadOptions) -> Document:
         request_id = new_id()
         pages = [page async for page in self._pages(file, options, request_id)]
-        document = Document.of(pages, _name_of(file), request_id)
+        document = Structure(pages).document(_name_of(file), request_id)
         if document.status == "failed" and (error := pages[0].error):
             raise OcrmillError(error.code, error.message)
         return document

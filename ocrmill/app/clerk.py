@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ocrmill.app.engines import worker_limits
 from ocrmill.app.settings import Settings
+from ocrmill.ocr.decode.files import outline_file, warm_up
 from ocrmill.ocr.formats.export import Export, write_files
 from ocrmill.ocr.formats.names import Format
-from ocrmill.ocr.reading.files import outline_file, warm_up
 from ocrmill.ocr.tasks import Limits, Outline, Source
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import Arguments, Returned, WorkerLimits

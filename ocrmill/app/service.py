@@ -4,7 +4,6 @@ import asyncio
 import logging
 import math
 import time
-from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,7 +18,8 @@ from ocrmill.batcher.batcher import Batcher, QueueFull
 from ocrmill.batcher.scheduler import Scheduler
 from ocrmill.batcher.slots import Slots
 from ocrmill.ocr.engines.base import Engine
-from ocrmill.ocr.errors import EngineBusy, EngineUnavailable, OcrmillError
+from ocrmill.ocr.engines.blame import Blame
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
 from ocrmill.ocr.results import Page, Timing
 from ocrmill.ocr.tasks import Outline, PageTask, Source
 from ocrmill.ocr.workers.pool import affordable_workers
@@ -30,7 +30,6 @@ _FULL_PAGE_PIXELS = 500_000
 _CROP_PIXELS = 250_000
 _FORECAST_LIFE_SECONDS = 30
 _ENGINE_POLL_SECONDS = 0.25
-_MAX_SETBACKS = 5  # after so many, it is the page that the engine cannot bear
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +100,7 @@ class Service:
 
     def read(
         self, source: Source, outline: Outline, numbers: Sequence[int], order: Order, in_order: bool = True,
-        setbacks: Counter[int] | None = None,
+        setbacks: Blame | None = None,
     ) -> PageStream:  # fmt: skip
         """Admits a document, or refuses it at once. Bulk work is never refused for lack of room.
 
@@ -123,7 +122,7 @@ class Service:
                 request_id=order.request_id, page=number,
             )  # fmt: skip
 
-        finish = partial(self._finish, order, Counter() if setbacks is None else setbacks)
+        finish = partial(self._finish, order, Blame() if setbacks is None else setbacks)
         stream = PageStream(self.batcher, numbers, make_ticket, finish, partial(self._window, order.bulk), in_order)
         if len(numbers) > 1 and not order.bulk:
             self._give_slot(stream)
@@ -142,7 +141,7 @@ class Service:
         in_order: bool = False,
     ) -> AsyncGenerator[Page, None]:  # fmt: skip
         """For bulk work: waits out an engine that is down, for up to `wait_seconds` without a page."""
-        unread, setbacks = dict.fromkeys(numbers), Counter[int]()
+        unread, setbacks = dict.fromkeys(numbers), Blame()
         give_up_at = None
         while unread:
             try:
@@ -208,15 +207,13 @@ class Service:
             raise self.overloaded("latency_unreachable", message)
         return max(0.0, min(window, (latency_ms / 1000 - expected) / 2))
 
-    def _finish(self, order: Order, setbacks: Counter[int], ticket: PageTicket) -> Page:
+    def _finish(self, order: Order, setbacks: Blame, ticket: PageTicket) -> Page:
         try:
             page = _result_of(ticket)
         except EngineUnavailable as error:
-            setbacks[ticket.page] += not isinstance(error, EngineBusy)
-            if setbacks[ticket.page] < _MAX_SETBACKS:
+            if isinstance(verdict := setbacks.for_breakdown(error, ticket.page), EngineUnavailable):
                 raise
-            message = f"The engine broke down {_MAX_SETBACKS} times on this page. {error}"
-            page = Page.failed(ticket.page, self.engine.page_engine, OcrmillError("engine_error", message))
+            page = Page.failed(ticket.page, self.engine.page_engine, verdict)
         if batch := ticket.batch:
             page.timing = Timing(
                 queue_ms=round(ticket.queue_seconds * 1000, 1), process_ms=round(ticket.process_seconds * 1000, 1),

@@ -139,3 +139,18 @@ def mean_confidence(parts: Iterable[Word]) -> float | None:
     scored = [(part.confidence, len(part.text)) for part in parts if part.confidence is not None]
     length = sum(weight for _, weight in scored)
     return round(sum(score * weight for score, weight in scored) / length, 4) if length else None
+
+
+def table_text(cells: list[Cell]) -> str:
+    """A line for each row, with tabs between the cells."""
+    grid = cell_grid(cells)
+    return "\n".join("\t".join(row).rstrip("\t") for row in grid)
+
+
+def cell_grid(cells: list[Cell]) -> list[list[str]]:
+    """A cell that spans stands in its first place only."""
+    width = max((cell.column + cell.column_span for cell in cells), default=0)
+    grid = [[""] * width for _ in range(max((cell.row + 1 for cell in cells), default=0))]
+    for cell in cells:
+        grid[cell.row][cell.column] = cell.text
+    return grid

@@ -16,8 +16,9 @@ from ocrmill.app.order import Order
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.engines.vllm import engine as vllm_engine
-from ocrmill.ocr.engines.vllm import launcher, surya
+from ocrmill.ocr.engines.vllm import launcher
 from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.families import surya
 from ocrmill.ocr.tasks import Options, Outline, Source
 from tests.support.documents import SENTENCE, encoded, page_image, prose_image, tagged_image, tiff_of
 from tests.support.running import descendants, is_gone, read_file, server_process, until, wait_for

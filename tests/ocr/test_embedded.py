@@ -9,10 +9,10 @@ import pytest
 import yaml
 from PIL import Image, ImageDraw
 
-from ocrmill.ocr.engines.embedded.doubt import judge_page
-from ocrmill.ocr.engines.embedded.models import load_models, model_files
-from ocrmill.ocr.engines.embedded.recognition import in_logical_order
 from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.quality.judge import judge_lines
+from ocrmill.ocr.recognise.ppocr.models import load_models, model_files
+from ocrmill.ocr.recognise.ppocr.recognition import in_logical_order
 from ocrmill.ocr.results import Page
 from tests.support.documents import (
     EXAMPLES,
@@ -165,5 +165,5 @@ def test_right_to_left_text_is_put_in_logical_order():
 )
 def test_what_the_model_makes_of_marks_that_it_lacks_gives_a_warning(text, status):
     page = Page(number=1, status="blank", engine="embedded", text=text, confidence=0.99)
-    judge_page(page, [], [], [])
+    judge_lines(page, [], [], [])
     assert (page.status, page.warnings[0].code) == (status, "unread_text")

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from ocrmill.ocr.decode import images
+from ocrmill.ocr.decode.files import load_page, outline_file
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.reading import images
-from ocrmill.ocr.reading.files import load_page, outline_file
 from ocrmill.ocr.tasks import Limits, PageTask, Source, select_pages
 from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image, tiff_of
 

@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ocrmill.ocr.geometry import Frame
+from ocrmill.ocr.image import Frame
 from ocrmill.ocr.layout.blocks import lay_out
 from ocrmill.ocr.layout.lines import TextLine, TextWord
 

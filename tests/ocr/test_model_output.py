@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ocrmill.ocr.engines.vllm.family import Ask, Reply, View
-from ocrmill.ocr.engines.vllm.granite import GraniteDocling
 from ocrmill.ocr.engines.vllm.limit import InFlightLimit
 from ocrmill.ocr.engines.vllm.stream import is_looping
-from ocrmill.ocr.engines.vllm.surya_html import block_from_html
+from ocrmill.ocr.families.family import Ask, Reply, View
+from ocrmill.ocr.families.granite import GraniteDocling
+from ocrmill.ocr.families.surya_html import block_from_html
 from ocrmill.ocr.formats.markdown import page_markdown
 
 AT = "<loc_50><loc_100><loc_250><loc_200>"

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ocrmill.app.order import Order
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
-from ocrmill.ocr.engines.vllm import engine
+from ocrmill.ocr.engines.vllm import generation
 from tests.support.documents import SENTENCE, encoded, line_image, page_image
 from tests.support.running import read_file, server_process, until, wait_for
 
@@ -86,7 +86,7 @@ async def test_vllm_accepts_each_of_suryas_requests(real_vllm, needs, saved, mon
     """The model behind them is not Surya, so only the wire is proven: every request is generated for."""
     needs.package("surya")
     monkeypatch.setenv("SURYA_MAX_TOKENS_LAYOUT", "8")
-    generate, endings = engine._generate, []
+    generate, endings = generation._generate, []
 
     async def noting(fleet, prompt, bulk):
         reply = await generate(fleet, prompt, bulk)
@@ -96,7 +96,7 @@ async def test_vllm_accepts_each_of_suryas_requests(real_vllm, needs, saved, mon
         )
         return reply
 
-    monkeypatch.setattr(engine, "_generate", noting)
+    monkeypatch.setattr(generation, "_generate", noting)
     async with Service(Settings(vllm_url=[real_vllm.url], model_family="surya", workers=1)) as service:
         await read_file(service, saved(encoded(line_image())), Order(bulk=True))
     assert endings == [

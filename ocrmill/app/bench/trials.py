@@ -13,7 +13,7 @@ import numpy as np
 
 from ocrmill.app.order import Order, new_id
 from ocrmill.app.service import Service
-from ocrmill.ocr.reading.files import load_page
+from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.results import Page
 from ocrmill.ocr.tasks import Outline, PageTask, Source
 from ocrmill.timing.recorder import spread_ms

@@ -21,6 +21,7 @@ from ocrmill.ocr.errors import OcrmillError, disk_full
 from ocrmill.ocr.formats.export import Export, PagesInFile, convert_result
 from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes
 from ocrmill.ocr.results import Document, Page
+from ocrmill.ocr.structure.document import Structure
 from ocrmill.ocr.tasks import PageTask, Source, select_pages
 
 router = APIRouter(tags=["OCR"], responses=ERRORS)
@@ -126,7 +127,7 @@ async def _whole(
     upload: Upload, clean_up: ExitStack,
 ) -> Response:  # fmt: skip
     if is_one_page and format == "json":  # the common case, spared a trip to the disk and a worker
-        document = Document.of([tally.add(await anext(stream))], tally.file, tally.request_id)
+        document = Structure([tally.add(await anext(stream))]).document(tally.file, tally.request_id)
         tally.raise_if_all_failed()
         return Response(document.model_dump_json(), media_type=MEDIA_TYPES[format], headers=tally.headers())
     pages, target = upload.folder / "pages", upload.folder / "result"

@@ -7,9 +7,9 @@ from typing import Literal
 
 from ocrmill.app.order import Order
 from ocrmill.app.runs.walk import Found, Walk, twin_of
+from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.formats.names import Format
-from ocrmill.ocr.reading.sniff import file_type
 from ocrmill.ocr.results import Page
 from ocrmill.ocr.tasks import Options, Source
 

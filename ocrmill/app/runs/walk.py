@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ocrmill.ocr.decode.sniff import DOCUMENT_SUFFIXES, file_type
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.reading.sniff import DOCUMENT_SUFFIXES, file_type
 
 STATE_FOLDER = ".ocrmill"
 

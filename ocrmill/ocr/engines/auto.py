@@ -7,6 +7,7 @@ from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
 from ocrmill.ocr.engines.vllm.engine import VllmEngine
 from ocrmill.ocr.errors import EngineUnavailable
+from ocrmill.ocr.quality.judge import is_doubtful
 from ocrmill.ocr.results import Page
 from ocrmill.ocr.tasks import PageTask
 
@@ -47,9 +48,10 @@ class AutoEngine(Engine):
     def run(self, batch: Sequence[PageTask]) -> Mapping[PageTask, Awaitable[Page]]:
         return {task: self._read(task, cheap) for task, cheap in self._embedded.run(batch).items()}
 
-    async def _read(self, task: PageTask, cheap_reading: Awaitable[Page]) -> Page:
-        cheap = await cheap_reading
-        if not self._needs_vllm(task, cheap):
+    async def _read(self, task: PageTask, cheap_result: Awaitable[Page]) -> Page:
+        cheap = await cheap_result
+        needs_vllm = is_doubtful(cheap, self._escalate_below) or task.options.recognize_math
+        if cheap.status in ("blank", "failed") or not needs_vllm:
             return cheap
         self._escalated += 1
         try:
@@ -68,13 +70,3 @@ class AutoEngine(Engine):
         if task.options.recognize_math:
             cheap.warn("math_unavailable", "Formulas are plain text, for vLLM did not read this page.")
         return cheap
-
-    def _needs_vllm(self, task: PageTask, page: Page) -> bool:
-        if page.status in ("blank", "failed"):
-            return False
-        is_doubtful = page.status == "low_confidence" or (page.confidence or 0) < self._escalate_below
-        return is_doubtful or _has_unread_text(page) or bool(task.options.recognize_math)
-
-
-def _has_unread_text(page: Page) -> bool:
-    return any(warning.code == "unread_text" for warning in page.warnings)

@@ -57,9 +57,9 @@ class Engine(ABC):
         return {}
 
 
-async def or_failed_page(reading: Awaitable[Page], task: PageTask, engine: EngineName) -> Page:
+async def or_failed_page(result: Awaitable[Page], task: PageTask, engine: EngineName) -> Page:
     try:
-        return await reading
+        return await result
     except EngineUnavailable:
         raise
     except OcrmillError as error:

@@ -14,6 +14,7 @@ from ocrmill.ocr.formats.hocr import hocr_parts
 from ocrmill.ocr.formats.markdown import markdown_parts
 from ocrmill.ocr.formats.names import Format, check_boxes
 from ocrmill.ocr.results import SCHEMA_VERSION, Document, Page
+from ocrmill.ocr.structure.document import Structure
 from ocrmill.ocr.tasks import Limits, Source
 
 
@@ -40,17 +41,18 @@ class PagesInFile:
 
 
 def write(export: Export, format: Format, out: BinaryIO) -> None:
+    structure = Structure(export.pages)
     if format == "pdf":
         from ocrmill.ocr.formats.searchable_pdf import write_pdf  # slow to import, and seldom asked for
 
-        write_pdf(export.pages, export.source, export.limits, out)
+        write_pdf(structure.pages, export.source, export.limits, out)
         return
     parts = {
-        "txt": lambda: text_parts(export.pages),
-        "json": lambda: _json_parts(export),
-        "md": lambda: markdown_parts(export.pages),
-        "hocr": lambda: hocr_parts(export.pages, export.file),
-    }[format]()
+        "txt": _text_parts(structure.pages),
+        "json": _json_parts(structure.pages, export.file, export.request_id),
+        "md": markdown_parts(structure),
+        "hocr": hocr_parts(structure.pages, export.file),
+    }[format]  # These are generators, so only the chosen one does any work.
     out.writelines(part.encode() for part in parts)
 
 
@@ -89,7 +91,7 @@ def export_of(document: Document, source: Source, limits: Limits, format: Format
     return Export(document.pages, document.file, document.request_id, source, limits)
 
 
-def text_parts(pages: Iterable[Page]) -> Iterator[str]:
+def _text_parts(pages: Iterable[Page]) -> Iterator[str]:
     for index, page in enumerate(pages):
         yield page_text(page, is_first=not index)
 
@@ -98,10 +100,10 @@ def page_text(page: Page, is_first: bool) -> str:
     return ("" if is_first else "\f") + (f"{page.text}\n" if page.text else "")
 
 
-def _json_parts(export: Export) -> Iterator[str]:
-    summaries = [page.model_copy(update={"blocks": []}) for page in export.pages]
-    head = Document.of(summaries, export.file, export.request_id).model_dump_json(exclude={"pages"})
+def _json_parts(pages: Iterable[Page], file: str, request_id: str) -> Iterator[str]:
+    summaries = [page.model_copy(update={"blocks": []}) for page in pages]
+    head = Document.of(summaries, file, request_id).model_dump_json(exclude={"pages"})
     yield head[:-1] + ',"pages":['
-    for index, page in enumerate(export.pages):
+    for index, page in enumerate(pages):
         yield ("," if index else "") + page.model_dump_json()
     yield "]}\n"

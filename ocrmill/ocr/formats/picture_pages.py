@@ -8,10 +8,10 @@ import pikepdf
 from pikepdf import Dictionary, Name
 from PIL import ExifTags, Image
 
+from ocrmill.ocr.decode.files import load_page
+from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.reading.files import load_page
-from ocrmill.ocr.reading.pixels import Pixels
-from ocrmill.ocr.reading.sniff import file_type
+from ocrmill.ocr.image import Pixels
 from ocrmill.ocr.tasks import PageTask
 
 _ASSUMED_DPI = 200

@@ -5,8 +5,8 @@ import io
 
 from PIL import Image
 
-from ocrmill.ocr.reading.files import load_page
-from ocrmill.ocr.reading.pixels import Pixels, resize
+from ocrmill.ocr.decode.files import load_page
+from ocrmill.ocr.image import Pixels, resize
 from ocrmill.ocr.results import Box
 from ocrmill.ocr.tasks import PageTask
 

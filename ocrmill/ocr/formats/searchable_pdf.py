@@ -9,15 +9,15 @@ import numpy as np
 import pikepdf
 from pikepdf import Dictionary, Name
 
+from ocrmill.ocr.decode.pdf_damage import opened_with_pikepdf
+from ocrmill.ocr.decode.pdfs import opened_page, opened_pdf
+from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.formats.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFont
 from ocrmill.ocr.formats.picture_pages import add_picture_page
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
-from ocrmill.ocr.geometry import Rect
-from ocrmill.ocr.reading.pdf_damage import opened_with_pikepdf
-from ocrmill.ocr.reading.pdf_words import UntrustedLayer, read_words
-from ocrmill.ocr.reading.pdfs import opened_page, opened_pdf
-from ocrmill.ocr.reading.sniff import file_type
+from ocrmill.ocr.image import Rect
+from ocrmill.ocr.pdf_text.words import UntrustedLayer, read_words
 from ocrmill.ocr.results import Page, Word
 from ocrmill.ocr.tasks import Limits, PageTask, Source
 

@@ -3,24 +3,15 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from ocrmill.ocr.geometry import Frame, corners
+from ocrmill.ocr.image import Frame, Pixels, Points, corners, enclosing
 from ocrmill.ocr.layout.columns import into_columns
+from ocrmill.ocr.layout.drop_caps import with_drop_caps_joined
 from ocrmill.ocr.layout.figures import find_figures
-from ocrmill.ocr.layout.lines import (
-    Row,
-    TextLine,
-    TextWord,
-    enclosing,
-    into_rows,
-    joined,
-    usual_size,
-    with_drop_caps_joined,
-)
+from ocrmill.ocr.layout.lines import Row, TextLine, TextWord, into_rows, joined, usual_size
 from ocrmill.ocr.layout.paragraphs import into_paragraphs, label_of, split_margins
 from ocrmill.ocr.layout.ruled_tables import Rule, RuledTable, find_rules, ruled_tables
-from ocrmill.ocr.layout.tables import split_at_tables, table_text
-from ocrmill.ocr.reading.pixels import Pixels, Points
-from ocrmill.ocr.results import Block, Cell, Label, Line, Word, mean_confidence
+from ocrmill.ocr.layout.tables import split_at_tables
+from ocrmill.ocr.results import Block, Cell, Label, Line, Word, mean_confidence, table_text
 
 _Draft = tuple[Label, list[TextLine], list[Cell]]
 

@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 
-from ocrmill.ocr.geometry import Frame, Rect
+from ocrmill.ocr.image import Frame, Pixels, Rect, paper_colour
 from ocrmill.ocr.layout.lines import TextLine
-from ocrmill.ocr.reading.pixels import Pixels, paper_colour
 
 _CELLS = 30_000
 _MIN_SIDE = 0.08  # of the page's shorter side

@@ -1,21 +1,12 @@
 """What layout works on: words and lines in upright coordinates, from OCR or from a text layer."""
 
-import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
-from ocrmill.ocr.geometry import Rect
-from ocrmill.ocr.reading.pixels import Points
-
-CJK = "\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
-_CJK = re.compile(f"[{CJK}]")
-
-
-def is_cjk(character: str) -> bool:
-    return bool(_CJK.match(character))
+from ocrmill.ocr.image import Points, Rect, enclosing
 
 
 @dataclass(eq=False)
@@ -45,17 +36,17 @@ class TextLine:
     def rect(self) -> Rect:
         return self.left, self.top, self.right, self.bottom
 
+    @property
+    def is_long(self) -> bool:
+        """Tells running text from labels and numbers: seven line heights hold about four words."""
+        return self.width > 7 * self.size
+
     @cached_property
     def text(self) -> str:
         return "".join(" " * word.space_before + word.text for word in self.words).strip()
 
 
 Row = list[TextLine]  # lines side by side, from left to right
-
-
-def enclosing(rects: list[Rect]) -> Rect:
-    lefts, tops, rights, bottoms = zip(*rects, strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def usual_size(lines: list[TextLine]) -> float:
@@ -100,21 +91,3 @@ def in_writing_order(words: list[TextWord]) -> list[TextWord]:
     if any(unicodedata.bidirectional(word.text[0]) in ("R", "AL") for word in words):
         return words
     return sorted(words, key=lambda word: word.rect[0])
-
-
-def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
-    """A large initial stands beside several lines, and belongs to the first."""
-    for cap in [line for line in lines if len(line.text) == 1 and line.text.isupper()]:
-        beside = [
-            line
-            for line in lines
-            if cap.size > 1.5 * line.size
-            and cap.top - 0.5 * line.size < line.middle < cap.bottom
-            and -line.size < line.left - cap.right < 1.5 * line.size
-        ]
-        first = min(beside, key=lambda line: line.top, default=None)
-        if first and len(beside) > 1 and first.text[0].isalpha() and first.width > 7 * first.size:
-            word, *rest = first.words
-            whole = replace(word, text=cap.text + word.text, rect=(cap.left, *word.rect[1:]), quad=None)
-            lines = [TextLine([whole, *rest]) if line is first else line for line in lines if line is not cap]
-    return lines

@@ -6,12 +6,11 @@ from statistics import median
 
 from ocrmill.ocr.layout.lines import TextLine, into_rows, usual_size
 from ocrmill.ocr.results import Label
+from ocrmill.ocr.typography import LIST_MARKER, PAGE_NUMBER
 
-LIST_MARKER = re.compile(r"[•·▪■●◦‣○►➢\uf0b7]\s*|[-–*]\s+|\(?(?:\d{1,2}|[a-z])[.)]\s+")
 _CAPTION = re.compile(
     r"(fig(ure|\.)?|table|tab\.|chart|plate|exhibit|图|表|図)\s*[\dIVX]+[a-z]?\s*([.:|—–-]|\s[^a-z]|$)", re.I
 )
-PAGE_NUMBER = re.compile(r"\W*(page\s*)?(\d{1,4}|[ivxlc]{1,6})(\s*(of|/)\s*\d+)?\W*", re.I)
 _MARGIN = 0.12  # of the page's height
 
 

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ocrmill.ocr.geometry import Frame
+from ocrmill.ocr.image import Frame, Pixels, paper_colour
 from ocrmill.ocr.layout.lines import Row, TextLine, into_rows, joined, usual_size
 from ocrmill.ocr.layout.tables import column_borders, columns_of
-from ocrmill.ocr.reading.pixels import Pixels, paper_colour
 from ocrmill.ocr.results import Cell
 
 _PIXELS = 900_000

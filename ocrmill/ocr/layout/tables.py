@@ -27,21 +27,6 @@ def split_at_tables(rows: list[Row]) -> Iterator[tuple[list[Row], list[Cell]]]:
         yield rows[done:], []
 
 
-def table_text(cells: list[Cell]) -> str:
-    """A line for each row, with tabs between the cells."""
-    grid = cell_grid(cells)
-    return "\n".join("\t".join(row).rstrip("\t") for row in grid)
-
-
-def cell_grid(cells: list[Cell]) -> list[list[str]]:
-    """A cell that spans stands in its first place only."""
-    width = max((cell.column + cell.column_span for cell in cells), default=0)
-    grid = [[""] * width for _ in range(max((cell.row + 1 for cell in cells), default=0))]
-    for cell in cells:
-        grid[cell.row][cell.column] = cell.text
-    return grid
-
-
 def _close_lines_joined(row: Row) -> Row:
     """Bullets and currency signs stand apart from what they belong to, but are no column."""
     groups = [[row[0]]]

@@ -7,9 +7,11 @@ from typing import Any
 
 from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
 from ocrmill.ocr.errors import disk_full
-from ocrmill.ocr.formats.markdown import block_markdown, html_table, page_markdown, pipe_table
+from ocrmill.ocr.formats.markdown import block_markdown, page_markdown
+from ocrmill.ocr.formats.markdown_tables import html_table, pipe_table
 from ocrmill.ocr.formats.pictures import crop_uris
 from ocrmill.ocr.results import Block, Page, Word
+from ocrmill.ocr.structure.document import Structure
 from ocrmill.ocr.tasks import Limits, PageTask, Source
 
 _BLOCK_TYPES = {
@@ -21,7 +23,7 @@ _ASSUMED_DPI = 200
 
 
 def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, limits: Limits, target: Path) -> None:
-    translated = list(map(_Translator(asked, source, limits).page, pages))
+    translated = list(map(_Translator(asked, source, limits).page, Structure(pages).pages))
     usage = UsageInfo(pages_processed=len(translated), doc_size_bytes=source.path.stat().st_size)
     try:
         target.write_text(

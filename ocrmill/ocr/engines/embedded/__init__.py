@@ -1,1 +1,1 @@
-"""PP-OCR on ONNX Runtime, on the CPU."""
+"""The engine that reads on the CPU, in worker processes."""

@@ -8,8 +8,8 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from ocrmill.ocr.engines.base import Engine, or_failed_page
-from ocrmill.ocr.engines.embedded.models import model_files
 from ocrmill.ocr.engines.embedded.page import read_page, warm_up
+from ocrmill.ocr.recognise.ppocr.models import model_files
 from ocrmill.ocr.results import Page
 from ocrmill.ocr.tasks import PageTask
 from ocrmill.ocr.workers.pool import WorkerPool

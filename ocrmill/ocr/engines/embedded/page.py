@@ -7,21 +7,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ocrmill.ocr.engines.embedded.detection import Mapper, detect_lines
-from ocrmill.ocr.engines.embedded.doubt import judge_page
-from ocrmill.ocr.engines.embedded.models import Models, load_models
-from ocrmill.ocr.engines.embedded.orientation import find_skew, find_turns, is_vertical_writing
-from ocrmill.ocr.engines.embedded.recognition import Reading, glance, read_line
-from ocrmill.ocr.engines.embedded.words import text_lines
-from ocrmill.ocr.geometry import Frame, corners, turned
-from ocrmill.ocr.ink import Ink
+from ocrmill.ocr.decode.files import check_blank_page, load_page
+from ocrmill.ocr.image import Frame, Ink, PageImage, Points, corners, turned
 from ocrmill.ocr.layout.blocks import lay_out, one_block
-from ocrmill.ocr.layout.lines import is_cjk
-from ocrmill.ocr.reading.files import check_blank_page, load_page
-from ocrmill.ocr.reading.pixels import PageImage, Points
-from ocrmill.ocr.reading.text_layer import TextLayer, read_text_layer
+from ocrmill.ocr.pdf_text.layer import TextLayer, read_text_layer
+from ocrmill.ocr.quality.judge import judge_lines
+from ocrmill.ocr.recognise.lines import text_lines
+from ocrmill.ocr.recognise.ppocr.detection import Mapper, detect_lines
+from ocrmill.ocr.recognise.ppocr.models import Models, load_models
+from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, glance, read_line
+from ocrmill.ocr.recognise.way_up import find_way_up
 from ocrmill.ocr.results import Page
 from ocrmill.ocr.tasks import PageTask
+from ocrmill.ocr.typography import is_cjk
 from ocrmill.timing.stages import stage
 
 _MIN_CONFIDENCE = 0.5  # below it a line is noise, as in PP-OCR itself
@@ -49,7 +47,6 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
 
 def _read_image(models: Models, task: PageTask, image: PageImage, layer: TextLayer | None, each: Mapper) -> Page:
     pixels = image.highres
-    size = pixels.shape[1], pixels.shape[0]
     page = image.blank_result(task.number, "embedded")
     with stage("detect"):
         ink = Ink.of(pixels)
@@ -60,16 +57,17 @@ def _read_image(models: Models, task: PageTask, image: PageImage, layer: TextLay
             quads, missed = [_around_ink(ink)], []
         else:
             quads = detect_lines(models.detector, image, ink.glyph_size, each)
-            missed = _not_covered(rows, quads, size)
-        turns = find_turns(models, pixels, quads)
-        angle = turns * math.pi / 2 + find_skew(quads, turns)
-        frame = layer.frame if layer else Frame(size, (image.width, image.height), angle)
-        is_vertical = turns == 1 and is_vertical_writing(models, pixels, quads)
+            missed = _not_covered(rows, quads, image.size)
+        way_up = find_way_up(models, pixels, quads)
+        frame = layer.frame if layer else Frame(image.size, (image.width, image.height), way_up.angle)
 
     with stage("recognise"):
-        readings: list[Reading] = list(each(lambda q: read_line(models, pixels, turned(q, turns)), quads))
+        readings: list[RecognisedLine] = list(each(lambda q: read_line(models, pixels, turned(q, way_up.turns)), quads))
         # What the detector passed over is tried too, but kept only if it is plainly text.
-        extra = each(lambda q: glance(models, pixels, turned(q, turns)), [] if turns % 2 else missed[:_MAX_MISSED_ROWS])
+        extra = each(
+            lambda q: glance(models, pixels, turned(q, way_up.turns)),
+            [] if way_up.turns % 2 else missed[:_MAX_MISSED_ROWS],
+        )
         readings += [reading for reading in extra if reading.confidence > 0.9 and reading.evidence > 3]
 
     with stage("layout"):
@@ -79,12 +77,12 @@ def _read_image(models: Models, task: PageTask, image: PageImage, layer: TextLay
         lines += layer.lines if layer else []
         is_region = task.options.skip_text_detection
         page.set_blocks(one_block(lines, frame) if is_region else lay_out(lines, frame, pixels))
-        page.rotation = 0 if is_vertical else frame.rotation
-        judge_page(page, readings, rows, models.alphabet)
+        page.rotation = 0 if way_up.is_vertical_writing else frame.rotation
+        judge_lines(page, readings, rows, models.alphabet)
     return page
 
 
-def _without_noise(readings: list[Reading]) -> list[Reading]:
+def _without_noise(readings: list[RecognisedLine]) -> list[RecognisedLine]:
     """Dust and ornaments read as a character or two, and tick boxes as a lone Chinese one."""
     kept = [r for r in readings if r.confidence >= (_MIN_CONFIDENCE if len(r.text) > 2 else 0.7)]
     if any(len(r.text) > 1 and any(map(is_cjk, r.text)) for r in kept):

@@ -9,19 +9,18 @@ from pathlib import Path
 
 from ocrmill.ocr.engines.base import Engine, or_failed_page
 from ocrmill.ocr.engines.vllm import steps
-from ocrmill.ocr.engines.vllm.family import Family, FamilyName, Prompt, Reply
 from ocrmill.ocr.engines.vllm.fleet import Fleet, FleetConfig
-from ocrmill.ocr.engines.vllm.granite import GraniteDocling
+from ocrmill.ocr.engines.vllm.generation import generate_all
 from ocrmill.ocr.engines.vllm.launcher import Launcher
 from ocrmill.ocr.engines.vllm.replica import ServedModel
-from ocrmill.ocr.engines.vllm.surya import Surya, SuryaMode
 from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.families.choice import choose_family
+from ocrmill.ocr.families.family import Family, FamilyName
+from ocrmill.ocr.families.surya import Surya, SuryaMode
 from ocrmill.ocr.results import Page
 from ocrmill.ocr.tasks import PageTask
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import WorkerLimits
-
-_LOOP_TEMPERATURES = (0.2, 0.4, 0.6)  # as Surya's own client retries
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class VllmEngine(Engine):
     def __init__(self, config: VllmConfig, workers: int, limits: WorkerLimits) -> None:
         super().__init__()
         self._config, self._page_seconds = config, limits.seconds
-        self._families: dict[str, Family] = {f.name: f for f in (Surya(config.surya_mode), GraniteDocling())}
+        self._family_of = partial(choose_family, config.family, config.surya_mode)
         self._family: Family | None = None
         self._checkpoint = ""
         self._pool = WorkerPool(workers, limits, steps.warm_up)
@@ -54,7 +53,7 @@ class VllmEngine(Engine):
     async def start(self) -> None:
         config = self._config.fleet
         if not config.urls:
-            model = config.model or self._families[self._config.family or "surya"].default_model
+            model = config.model or self._family_of("surya").default_model
             make = partial(Launcher, self._config.command, self._config.arguments, model, self._family_of(model))
             self._launcher = await asyncio.to_thread(make, config.api_key)
             config = replace(config, urls=(self._launcher.url,))
@@ -114,8 +113,8 @@ class VllmEngine(Engine):
                 raise EngineUnavailable.because(self.trouble or "vLLM is starting.")
             async with asyncio.timeout(self._page_seconds):
                 step = await self._pool.call(steps.begin, family, task, bulk=task.bulk)
-                while isinstance(step, steps.Progress):
-                    replies = await _all_or_none([_generate(fleet, prompt, task.bulk) for prompt in step.ask.prompts])
+                while isinstance(step, steps.PendingPage):
+                    replies = await generate_all(fleet, step.ask.prompts, task.bulk)
                     step.ask.prompts = []  # the images need not travel back
                     step = await self._pool.call(steps.resume, family, task, step, replies)
                 return step
@@ -129,42 +128,9 @@ class VllmEngine(Engine):
         family = self._family_of(model.root, model.id)
         # With --model, replicas may keep it in different folders under that one name.
         is_other = not self._config.fleet.model and Path(model.root).name != Path(self._checkpoint).name
-        if self._family and (self._family is not family or is_other):
+        if self._family and (self._family.name != family.name or is_other):
             message = f"A vLLM server now serves {model.root}, unlike {self._checkpoint}. Use one model, and restart."
             raise OcrmillError("bad_settings", message)
         if self._family is None:
             family.check_installed()
             self._family, self._checkpoint = family, model.root
-
-    def _family_of(self, *names: str) -> Family:
-        if self._config.family:
-            return self._families[self._config.family]
-        for name in names:
-            for family in self._families.values():
-                if family.name in name.lower().replace("_", "-"):
-                    return family
-        message = f"How to talk to {names[0]} is not known. Set --model-family to surya or granite-docling."
-        raise OcrmillError("bad_settings", message)
-
-
-async def _generate(fleet: Fleet, prompt: Prompt, bulk: bool) -> Reply:
-    """A loop is retried with more randomness, and more patience, in case the page does repeat itself."""
-    reply = await fleet.generate(prompt, prompt.fields, bulk, patience=1)
-    for patience, temperature in enumerate(_LOOP_TEMPERATURES, start=2):
-        if reply.ending != "loop":
-            break
-        spent = reply.tokens
-        reply = await fleet.generate(
-            prompt, prompt.fields | {"temperature": temperature, "top_p": 0.95}, bulk, patience
-        )
-        reply.tokens += spent
-    return reply
-
-
-async def _all_or_none(requests: list[Awaitable[Reply]]) -> list[Reply]:
-    tasks = [asyncio.ensure_future(request) for request in requests]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()

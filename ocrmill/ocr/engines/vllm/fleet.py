@@ -11,15 +11,15 @@ from typing import Any
 
 import aiohttp
 
-from ocrmill.ocr.engines.vllm.family import Prompt, Reply
+from ocrmill.ocr.engines.blame import Blame
 from ocrmill.ocr.engines.vllm.replica import Replica, ServedModel, Unreachable, is_about_context
 from ocrmill.ocr.engines.vllm.stream import Refusal
-from ocrmill.ocr.errors import EngineBusy, EngineUnavailable, OcrmillError
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.families.family import Prompt, Reply
 
 _ATTEMPTS = 5
 _MAX_BACKOFF_SECONDS = 10
 _MEASURE_SECONDS = 0.25
-_MAX_FAILURES_IN_A_ROW = 5  # so many pages are not all bad: the server is
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Fleet:
         self.replicas = [Replica(url, self._session, config.max_in_flight) for url in config.urls]
         self._seat_waiters: dict[asyncio.Future[None], bool] = {}
         self._watchers: list[asyncio.Task[None]] = []
-        self._failures_in_a_row = 0
+        self._blame = Blame()
 
     async def start(self) -> None:
         await self.check()
@@ -87,7 +87,7 @@ class Fleet:
                 try:
                     if replica:
                         reply = await replica.generate(prompt, fields, bulk, patience)
-                        self._failures_in_a_row = 0
+                        self._blame.refusals_in_a_row = 0
                         return reply
                 except Unreachable as error:
                     assert replica
@@ -100,18 +100,10 @@ class Fleet:
             if attempt < _ATTEMPTS - 1 and not set(self.healthy) - failed_on:
                 backoff = self._config.backoff_seconds * 2**attempt * random.uniform(0.8, 1.2)
                 await asyncio.sleep(min(max(backoff, refusal.retry_after if refusal else 0), _MAX_BACKOFF_SECONDS))
-        raise await self._whose_fault(replica, refusal)
-
-    async def _whose_fault(self, replica: Replica | None, refusal: Refusal | None) -> OcrmillError:
         if replica is None or refusal is None or await self._probe(replica):
-            return EngineUnavailable.because(self.trouble or "vLLM keeps dropping out. See its log.")
+            raise EngineUnavailable.because(self.trouble or "vLLM keeps dropping out. See its log.")
         message = f"vLLM at {replica.name} failed {_ATTEMPTS} times ({refusal}). See its log."
-        if refusal.status in (429, 503):
-            return EngineBusy.because(message)
-        self._failures_in_a_row += 1
-        if self._failures_in_a_row > _MAX_FAILURES_IN_A_ROW:
-            return EngineUnavailable.because(message)
-        return OcrmillError("engine_error", message)
+        raise self._blame.for_refusal(message, is_overloaded=refusal.status in (429, 503))
 
     @asynccontextmanager
     async def _seat(self, bulk: bool, failed_on: set[Replica]) -> AsyncIterator[Replica | None]:

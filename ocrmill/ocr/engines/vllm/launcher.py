@@ -15,8 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ocrmill.ocr.engines.vllm import guardian
-from ocrmill.ocr.engines.vllm.family import Family
 from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.families.family import Family
 
 _PROGRESS_SECONDS = 10
 _MAX_RESTART_SECONDS = 60

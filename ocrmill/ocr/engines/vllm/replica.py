@@ -11,20 +11,19 @@ from typing import Any
 
 import aiohttp
 from opentelemetry.trace import SpanKind
+from prometheus_client.parser import text_string_to_metric_families
 from yarl import URL
 
-from ocrmill.ocr.engines.vllm.family import Prompt, Reply
 from ocrmill.ocr.engines.vllm.limit import InFlightLimit
 from ocrmill.ocr.engines.vllm.stream import Refusal, read_reply, refusal_from
 from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.families.family import Prompt, Reply
 from ocrmill.timing.spans import span, trace_headers
 
 _TOKENS_PER_CHUNK = 16  # spares both sides an event for each token; older servers ignore it
 _PROBE_TIMEOUT = aiohttp.ClientTimeout(total=15)
 _IMAGE_PLACE = "@image@"
-_GAUGES = re.compile(
-    r"^vllm:(num_requests_running|num_requests_waiting|kv_cache_usage_perc)(?:\{.*\})? ([\d.e+-]+)$", re.M
-)
+_GAUGES = ("vllm:num_requests_running", "vllm:num_requests_waiting", "vllm:kv_cache_usage_perc")
 
 
 @dataclass(frozen=True)
@@ -183,8 +182,12 @@ class Replica:
         gauges: dict[str, float] = {}
         with suppress(aiohttp.ClientError, TimeoutError, ValueError):
             async with self._session.get(f"{self._base}/metrics", timeout=aiohttp.ClientTimeout(total=2)) as response:
-                for name, value in _GAUGES.findall(await response.text()):
-                    gauges[name] = gauges.get(name, 0) + float(value)
+                # vLLM's hundreds of histogram lines are left out, for this runs four times a second.
+                wanted = "\n".join(line for line in (await response.text()).splitlines() if line.startswith(_GAUGES))
+                for metric in text_string_to_metric_families(wanted):
+                    name = metric.name.removeprefix("vllm:")
+                    if metric.name in _GAUGES:
+                        gauges[name] = gauges.get(name, 0) + sum(sample.value for sample in metric.samples)
                 self._has_metrics = "num_requests_waiting" in gauges or response.status >= 500
         return gauges
 

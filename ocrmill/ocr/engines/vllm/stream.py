@@ -7,7 +7,7 @@ from collections.abc import Callable
 import aiohttp
 from pydantic_core import from_json
 
-from ocrmill.ocr.engines.vllm.family import Reply
+from ocrmill.ocr.families.family import Reply
 
 _MAX_CHARACTERS = 400_000  # far beyond any context, so only a broken server sends more
 _CHECK_EVERY = 400
@@ -74,7 +74,7 @@ class _Assembly:
             self._tokens = int((chunk.get("usage") or {}).get("completion_tokens") or self._tokens)
             for choice in chunk["choices"][:1]:
                 text = (choice.get("delta") or choice.get("message") or {}).get("content") or ""
-                self.parts.append(text + "")  # only text adds to text
+                self.parts.append(text + "")  # Raises TypeError if the delta is not a string.
                 self.length += len(text)
                 self.finish = choice.get("finish_reason") or self.finish
                 if tokens := (choice.get("logprobs") or {}).get("content"):

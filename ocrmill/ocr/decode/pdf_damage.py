@@ -6,7 +6,7 @@ import zlib
 import pikepdf
 from PIL import Image
 
-from ocrmill.ocr.reading.pdfs import damaged_page
+from ocrmill.ocr.decode.pdfs import damaged_page
 from ocrmill.ocr.tasks import Source
 
 _INFLATE_CHUNK = 2**16

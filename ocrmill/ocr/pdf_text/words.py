@@ -11,8 +11,9 @@ import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from ocrmill.ocr.geometry import Rect
-from ocrmill.ocr.layout.lines import is_cjk
+from ocrmill.ocr.image import Rect
+from ocrmill.ocr.layout.drop_caps import is_drop_cap
+from ocrmill.ocr.typography import is_cjk
 
 _LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # the first two are PDFium's own marks
 _MAX_UNMAPPED_SHARE = 0.02  # a bullet or a large bracket from a symbol font does not spoil a page
@@ -80,7 +81,7 @@ def _spans(handle: object, count: int) -> tuple[list[tuple[str, int, bool, list[
             touches = max(left - rect[2], rect[0] - right) < reach and max(bottom - rect[3], rect[1] - top) < reach
             wrapped = word[-1] == "-" and top < rect[1] + reach and right < rect[2]
             if touches and not wrapped and index not in blank_ends and (char.isascii() or not is_cjk(char)):
-                if len(word) == 1 and word.isupper() and rect[3] - rect[1] > 2 * (top - bottom):  # a drop cap
+                if is_drop_cap(word, rect[3] - rect[1], top - bottom):  # The word keeps the height of its line.
                     rect[1], rect[3] = bottom, top
                 rect[:] = min(rect[0], left), min(rect[1], bottom), max(rect[2], right), max(rect[3], top)
                 spans[-1] = word + char, first, space_before, rect

@@ -2,11 +2,11 @@
 
 import math
 
+from ocrmill.ocr.decode.images import load_image, outline_image, set_up_pillow, shown_size
+from ocrmill.ocr.decode.pdfs import opened_page, opened_pdf, render_page
+from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.reading.images import load_image, outline_image, set_up_pillow, shown_size
-from ocrmill.ocr.reading.pdfs import opened_page, opened_pdf, render_page
-from ocrmill.ocr.reading.pixels import PageImage
-from ocrmill.ocr.reading.sniff import file_type
+from ocrmill.ocr.image import PageImage
 from ocrmill.ocr.tasks import Limits, Outline, PageTask, Source
 from ocrmill.timing.stages import stage
 
@@ -60,7 +60,7 @@ def load_page(task: PageTask, at_scan_resolution: bool = True) -> PageImage:
 def check_blank_page(task: PageTask) -> None:
     """Raises if the page only looks blank because it is damaged."""
     if file_type(task.source.path) == "PDF":
-        from ocrmill.ocr.reading.pdf_damage import check_page_is_whole  # pikepdf is slow to import
+        from ocrmill.ocr.decode.pdf_damage import check_page_is_whole  # pikepdf is slow to import
 
         check_page_is_whole(task.source, task.number)
 

@@ -10,7 +10,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.reading.pixels import PageImage, Pixels, without_unused_colour
+from ocrmill.ocr.image import PageImage, Pixels, without_unused_colour
 from ocrmill.ocr.results import Notice
 from ocrmill.ocr.tasks import Source
 

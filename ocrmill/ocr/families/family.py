@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 import cv2
 
-from ocrmill.ocr.geometry import Rect
-from ocrmill.ocr.reading.pixels import PageImage, Pixels
+from ocrmill.ocr.image import PageImage, Pixels, Rect
 from ocrmill.ocr.results import Block
 
 FamilyName = Literal["surya", "granite-docling"]

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.geometry import quad_of_rect
-from ocrmill.ocr.reading.pixels import Pixels, Points, as_pixels, resize, to_grey
+from ocrmill.ocr.image.geometry import quad_of_rect
+from ocrmill.ocr.image.pixels import Pixels, Points, as_pixels, resize, to_grey
 
 _MAX_PIXELS = 3_000_000
 _PAPER_CELL = 8

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ocrmill.ocr.engines.vllm.family import Answer, Ask, Family, Prompt, Reply, View, png_base64
-from ocrmill.ocr.engines.vllm.formulas import FormulaWriter
-from ocrmill.ocr.geometry import Rect
-from ocrmill.ocr.layout.tables import table_text
-from ocrmill.ocr.reading.pixels import resize
-from ocrmill.ocr.results import Block, Cell, Label
+from ocrmill.ocr.families.family import Answer, Ask, Family, Prompt, Reply, View, png_base64
+from ocrmill.ocr.families.formulas import FormulaWriter
+from ocrmill.ocr.image import Rect, resize
+from ocrmill.ocr.results import Block, Cell, Label, table_text
 
 _LONGEST_SIDE = 2048  # the server scales to this, so more would only lengthen the upload
 _GRID = 500

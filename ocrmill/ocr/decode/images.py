@@ -14,16 +14,12 @@ import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.reading.pixels import (
-    MAX_WORKING_PIXELS,
-    PageImage,
-    Pixels,
-    as_pixels,
-    resize,
-    without_unused_colour,
-)
+from ocrmill.ocr.image import PageImage, Pixels, as_pixels, resize, without_unused_colour
 from ocrmill.ocr.results import Notice
 from ocrmill.ocr.tasks import Limits, Outline
+
+# A4 at 600 dpi fits. Larger pages are shrunk while they are decoded, to bound a worker's memory.
+MAX_WORKING_PIXELS = 36_000_000
 
 _PAGED_TYPES = ("TIFF", "HEIF")
 _ANIMATED_TYPES = ("GIF", "PNG", "WEBP", "AVIF")

@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.engines.embedded.models import Network
-from ocrmill.ocr.geometry import quad_of_rect
-from ocrmill.ocr.reading.pixels import PageImage, Pixels, Points, as_pixels, paper_colour, resize
+from ocrmill.ocr.image import PageImage, Pixels, Points, as_pixels, paper_colour, quad_of_rect, resize
+from ocrmill.ocr.recognise.ppocr.models import Network
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 

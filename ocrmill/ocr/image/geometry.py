@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.reading.pixels import Pixels, Points, as_pixels, paper_colour, resize, to_grey
+from ocrmill.ocr.image.pixels import Pixels, Points, as_pixels, paper_colour, resize, to_grey
 from ocrmill.ocr.results import Word
 
 Rect = tuple[float, float, float, float]  # left, top, right, bottom
@@ -30,6 +30,17 @@ def corners(rect: Rect) -> Points:
 
 def quad_size(quad: Points) -> tuple[float, float]:
     return math.dist(quad[0], quad[1]), math.dist(quad[0], quad[3])
+
+
+def enclosing(rects: list[Rect]) -> Rect:
+    lefts, tops, rights, bottoms = zip(*rects, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def elongation(quad: Points) -> float:
+    """Measures a line's length in line heights."""
+    length, thickness = quad_size(quad)
+    return length / max(thickness, 1e-6)
 
 
 def quad_angle(quad: Points) -> float:

@@ -4,41 +4,42 @@ import math
 
 import numpy as np
 
-from ocrmill.ocr.engines.embedded.recognition import Reading, in_logical_order
-from ocrmill.ocr.geometry import Frame, quad_angle, quad_size
-from ocrmill.ocr.layout.lines import TextLine, TextWord, is_cjk
+from ocrmill.ocr.image import Frame, quad_angle, quad_size
+from ocrmill.ocr.layout.lines import TextLine, TextWord
+from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, in_logical_order
+from ocrmill.ocr.typography import is_cjk
 
 _WIDE_GAP = 1.3  # in line heights: more than justified text leaves, less than a gutter or a table does
 
 
-def text_lines(reading: Reading, frame: Frame) -> list[TextLine]:
-    quad = frame.to_upright(reading.quad)
+def text_lines(line: RecognisedLine, frame: Frame) -> list[TextLine]:
+    quad = frame.to_upright(line.quad)
     length, thickness = quad_size(quad)
     along = quad[1] - quad[0]
     top, bottom = quad[0], quad[3]
     sideways = abs(quad_angle(quad)) > math.radians(30)
     groups: list[list[TextWord]] = []
     previous_end = -math.inf
-    for first, last, start, end in _spans(reading, thickness / length):
+    for first, last, start, end in _spans(line, thickness / length):
         word_quad = np.array([top + start * along, top + end * along, bottom + end * along, bottom + start * along])
         (left, upper), (right, lower) = word_quad.min(axis=0).tolist(), word_quad.max(axis=0).tolist()
         if (start - previous_end) * length > _WIDE_GAP * thickness:
             groups.append([])
         previous_end = end
         word = TextWord(
-            text="".join(reading.characters[first:last]),
+            text="".join(line.characters[first:last]),
             rect=(left, upper, right, lower),
-            confidence=sum(reading.scores[first:last]) / (last - first),
-            space_before=not groups[-1] or reading.characters[first - 1].isspace(),
+            confidence=sum(line.scores[first:last]) / (last - first),
+            space_before=not groups[-1] or line.characters[first - 1].isspace(),
             quad=word_quad,
         )
         groups[-1].append(word)
     return [TextLine(_logically_ordered(words), sideways) for words in groups]
 
 
-def _spans(reading: Reading, line_height: float) -> list[tuple[int, int, float, float]]:
+def _spans(line: RecognisedLine, line_height: float) -> list[tuple[int, int, float, float]]:
     """Each word's characters and its extent along the line. A Chinese or Japanese glyph is a word."""
-    characters, places = reading.characters, reading.places
+    characters, places = line.characters, line.places
     steps = np.diff(places)
     half = min(float(np.median(steps)), line_height) / 2 if len(steps) else 0.35 * line_height
     ranges: list[list[int]] = []

@@ -11,7 +11,7 @@ import yaml
 from numpy.typing import NDArray
 
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.reading.pixels import Pixels
+from ocrmill.ocr.image import Pixels
 
 
 class Network:
@@ -62,7 +62,7 @@ def model_files(folder: Path | None) -> tuple[Path, Path]:
 
 @cache
 def load_models(folder: Path | None) -> Models:
-    from ocrmill.ocr.engines.embedded.graph import quick_recogniser
+    from ocrmill.ocr.recognise.ppocr.graph import quick_recogniser
 
     detector_file, recogniser_file = model_files(folder)
     try:

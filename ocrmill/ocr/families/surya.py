@@ -15,11 +15,10 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from ocrmill.ocr.engines.vllm.family import WHOLE_PAGE, Answer, Ask, Family, Prompt, Reply, View, png_base64
-from ocrmill.ocr.engines.vllm.surya_html import block_from_html
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.geometry import Rect
-from ocrmill.ocr.reading.pixels import Pixels, resize
+from ocrmill.ocr.families.family import WHOLE_PAGE, Answer, Ask, Family, Prompt, Reply, View, png_base64
+from ocrmill.ocr.families.surya_html import block_from_html
+from ocrmill.ocr.image import Pixels, Rect, resize
 from ocrmill.ocr.results import Block, Label
 
 SuryaMode = Literal["page", "layout"]

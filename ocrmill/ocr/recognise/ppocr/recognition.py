@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.engines.embedded.models import Models, Network
-from ocrmill.ocr.geometry import crop_quad, quad_size, turned
-from ocrmill.ocr.reading.pixels import Pixels, Points, as_pixels, to_grey
+from ocrmill.ocr.image import Pixels, Points, as_pixels, crop_quad, quad_size, to_grey, turned
+from ocrmill.ocr.recognise.ppocr.models import Models, Network
 
 _QUICK_HEIGHT, _FULL_HEIGHT = 32, 48
 _QUICK_STRETCH = 1.1
@@ -21,7 +20,7 @@ _REREAD_LINE_BELOW, _REREAD_LETTER_BELOW = 0.97, 0.6
 
 
 @dataclass
-class Reading:
+class RecognisedLine:
     """The characters of a line, each with its probability and its place along the line from 0 to 1."""
 
     quad: Points
@@ -45,48 +44,50 @@ class Reading:
         return sum(s**4 for char, s in zip(self.characters, self.scores, strict=True) if char.isalnum())
 
 
-def glance(models: Models, pixels: Pixels, quad: Points) -> Reading:
+def glance(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
     if models.quick_recogniser is None:
         return read_in_full(models, pixels, quad)
     return _read(models.quick_recogniser, models.alphabet, pixels, quad, _QUICK_HEIGHT, _QUICK_STRETCH)
 
 
-def read_in_full(models: Models, pixels: Pixels, quad: Points) -> Reading:
+def read_in_full(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
     height = models.recogniser.fixed_height or _FULL_HEIGHT
     return _read(models.recogniser, models.alphabet, pixels, quad, height, 1.0)
 
 
-def read_line(models: Models, pixels: Pixels, quad: Points) -> Reading:
+def read_line(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
     """`quad` is labelled for the page's own direction. A tall one may run up or down the page."""
 
     length, thickness = quad_size(quad)
-    reading = glance(models, pixels, quad)
-    if thickness > 1.5 * length and (thickness > 2.5 * length or reading.confidence < _SURE):
+    line = glance(models, pixels, quad)
+    if thickness > 1.5 * length and (thickness > 2.5 * length or line.confidence < _SURE):
         sideways = [glance(models, pixels, turned(quad, turns)) for turns in (1, 3)]
-        reading = max(reading, *sideways, key=lambda r: r.evidence)
-    elif reading.confidence < 0.75 and length > 3 * thickness:
+        line = max(line, *sideways, key=lambda r: r.evidence)
+    elif line.confidence < 0.75 and length > 3 * thickness:
         upside_down = glance(models, pixels, turned(quad, 2))
-        if upside_down.confidence > _SURE and upside_down.evidence > 1.5 * reading.evidence + 2:
-            reading = upside_down
-    if models.quick_recogniser and _is_worth_rereading(reading):
-        reading = max(read_in_full(models, pixels, reading.quad), reading, key=lambda r: r.confidence)
-    return reading
+        if upside_down.confidence > _SURE and upside_down.evidence > 1.5 * line.evidence + 2:
+            line = upside_down
+    if models.quick_recogniser and _is_worth_rereading(line):
+        line = max(read_in_full(models, pixels, line.quad), line, key=lambda r: r.confidence)
+    return line
 
 
-def _is_worth_rereading(reading: Reading) -> bool:
-    if reading.skipped_share > 0.7:  # another script
+def _is_worth_rereading(line: RecognisedLine) -> bool:
+    if line.skipped_share > 0.7:  # another script
         return False
-    letters = [score for char, score in zip(reading.characters, reading.scores, strict=True) if char.isalnum()]
+    letters = [score for char, score in zip(line.characters, line.scores, strict=True) if char.isalnum()]
     # The tail of a letter on the line above easily passes for an accent.
-    accented = [s for char, s in zip(reading.characters, reading.scores, strict=True) if "À" <= char <= "ž"]
+    accented = [s for char, s in zip(line.characters, line.scores, strict=True) if "À" <= char <= "ž"]
     return (
-        reading.confidence < _REREAD_LINE_BELOW
+        line.confidence < _REREAD_LINE_BELOW
         or min(letters, default=1) < _REREAD_LETTER_BELOW
         or min(accented, default=1) < _SURE
     )
 
 
-def _read(network: Network, alphabet: list[str], pixels: Pixels, quad: Points, height: int, stretch: float) -> Reading:
+def _read(
+    network: Network, alphabet: list[str], pixels: Pixels, quad: Points, height: int, stretch: float
+) -> RecognisedLine:
     length, thickness = quad_size(quad)
     width = round(min(max(height * stretch * length / max(thickness, 1), _STEP), _MAX_WIDTH))
     crop = crop_quad(pixels, quad, width, height)
@@ -100,7 +101,7 @@ def _read(network: Network, alphabet: list[str], pixels: Pixels, quad: Points, h
     characters = [alphabet[index] for index in best[starts][keep]]
     places = middles[keep].clip(0, 1)
     marks = places[[not char.isspace() for char in characters]]
-    return Reading(quad, characters, scores[keep].tolist(), places.tolist(), _skipped_share(crop, marks * width))
+    return RecognisedLine(quad, characters, scores[keep].tolist(), places.tolist(), _skipped_share(crop, marks * width))
 
 
 def _skipped_share(crop: Pixels, character_columns: NDArray[np.float64]) -> float:

@@ -11,9 +11,6 @@ from ocrmill.ocr.results import EngineName, Notice, Page
 Pixels = NDArray[np.uint8]  # rows x columns for grey, rows x columns x 3 for RGB
 Points = NDArray[np.float32]  # (x, y) in the last axis
 
-# A4 at 600 dpi fits. Larger pages are shrunk while they are decoded, to bound a worker's memory.
-MAX_WORKING_PIXELS = 36_000_000
-
 
 @dataclass
 class PageImage:
@@ -25,6 +22,10 @@ class PageImage:
     dpi: float | None = None
     lowres: Pixels | None = None
     warnings: list[Notice] = field(default_factory=list)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.highres.shape[1], self.highres.shape[0]
 
     def blank_result(self, number: int, engine: EngineName) -> Page:
         return Page(

@@ -3,9 +3,9 @@
 import re
 from html.parser import HTMLParser
 
-from ocrmill.ocr.engines.vllm.formulas import FormulaWriter
-from ocrmill.ocr.layout.tables import table_text
-from ocrmill.ocr.results import Block, Cell, Label
+from ocrmill.ocr.families.formulas import FormulaWriter
+from ocrmill.ocr.results import Block, Cell, Label, table_text
+from ocrmill.ocr.typography import BULLET
 
 _BREAKS = frozenset("p div br hr pre ul ol li h1 h2 h3 h4 h5 h6 caption".split())
 _MAX_SPAN = 100
@@ -74,7 +74,7 @@ class _Reader(HTMLParser):
             self._math.append(data)
             return
         if self._marker and data.strip():
-            has_its_own = re.match(r"\s*([•·▪■●◦*–-]|\(?\w{1,3}[.)]\s|\[\d+\])", data)
+            has_its_own = re.match(rf"\s*({BULLET.pattern}|\(?\w{{1,3}}[.)]\s|\[\d+\])", data)
             data, self._marker = data if has_its_own else self._marker + data.lstrip(), ""
         self._parts.append(data if self._keeps_spaces else re.sub(r"\s+", " ", data))
 

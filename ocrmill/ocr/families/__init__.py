@@ -1,0 +1,1 @@
+"""Describes what each vLLM model is sent, and how its replies are parsed."""

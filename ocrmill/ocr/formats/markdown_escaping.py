@@ -1,0 +1,34 @@
+"""Keeps what was read from passing for Markdown."""
+
+import re
+from collections.abc import Callable
+
+_INLINE_MARKUP = re.compile(r"[\\`*\[\]<$|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+_LINE_MARKUP = re.compile(r"^(?=[#>=+-])|(?<=\d)(?=[.)](?:\s|$))")
+
+
+def escaped_paragraph(text: str, formulas: list[str]) -> str:
+    first_word, space, rest = with_math(text.strip(), formulas, escaped).partition(" ")
+    if first_word[:-1].isdecimal() or not first_word[:1].isalnum():
+        first_word = _LINE_MARKUP.sub(r"\\", first_word, count=1) if first_word[:1] != "$" else first_word
+    return first_word + space + rest
+
+
+def safe_math(latex: str) -> str:
+    """A viewer that knows no math must find no tag or link in it either."""
+    return latex.replace("<", "\\lt ").replace("](", "] (").replace("]:", "] :").replace("`", "'")
+
+
+def with_math(
+    text: str, formulas: list[str], plain: Callable[[str], str], math: Callable[[str], str] = safe_math
+) -> str:
+    if not formulas:
+        return plain(text)
+    pattern = "|".join(map(re.escape, sorted(set(formulas), key=len, reverse=True)))
+    return "".join(
+        math(part) if index % 2 else plain(part) for index, part in enumerate(re.split(f"({pattern})", text))
+    )
+
+
+def escaped(text: str) -> str:
+    return _INLINE_MARKUP.sub(lambda match: {"<": "&lt;", "&": "&amp;"}.get(match[0], "\\" + match[0]), text)

@@ -1,0 +1,30 @@
+"""Joins a large initial to the word that it begins."""
+
+from dataclasses import replace
+
+from ocrmill.ocr.layout.lines import TextLine
+
+_MIN_SIZE = 1.5  # Times the text's height. Small capitals differ from large ones by less.
+_MAX_GAP = 1.5  # In line heights, between the initial and the lines that are set around it.
+
+
+def is_drop_cap(text: str, size: float, text_size: float) -> bool:
+    return len(text) == 1 and text.isupper() and size > _MIN_SIZE * text_size
+
+
+def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
+    """Gives each initial that stands beside several lines to the first of them."""
+    for cap in [line for line in lines if len(line.text) == 1]:
+        beside = [
+            line
+            for line in lines
+            if is_drop_cap(cap.text, cap.size, line.size)
+            and cap.top - line.size / 2 < line.middle < cap.bottom
+            and -line.size < line.left - cap.right < _MAX_GAP * line.size
+        ]
+        first = min(beside, key=lambda line: line.top, default=None)
+        if first and len(beside) > 1 and first.text[0].isalpha() and first.is_long:
+            word, *rest = first.words
+            whole = replace(word, text=cap.text + word.text, rect=(cap.left, *word.rect[1:]), quad=None)
+            lines = [TextLine([whole, *rest]) if line is first else line for line in lines if line is not cap]
+    return lines

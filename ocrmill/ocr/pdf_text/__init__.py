@@ -1,0 +1,1 @@
+"""Takes the words of a born-digital PDF from the file itself."""

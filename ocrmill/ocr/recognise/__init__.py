@@ -1,0 +1,1 @@
+"""Finds the lines of a picture and its way up, and recognises their characters."""

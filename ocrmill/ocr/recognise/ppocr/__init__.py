@@ -1,0 +1,1 @@
+"""Runs PP-OCR's detector and recogniser on ONNX Runtime, on the CPU."""

@@ -1,0 +1,129 @@
+"""Finds which way up a page is, and its skew, by trying to read a few pieces of it."""
+
+import math
+from itertools import islice
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from ocrmill.ocr.image import (
+    Ink,
+    PageImage,
+    Pixels,
+    Points,
+    corners,
+    crop_quad,
+    elongation,
+    quad_angle,
+    quad_size,
+    turned,
+)
+from ocrmill.ocr.recognise.ppocr.detection import detect_lines
+from ocrmill.ocr.recognise.ppocr.models import Models
+from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, glance
+from ocrmill.ocr.typography import is_cjk
+
+_COARSER = 1.5  # The direction of the lines needs half the pixels that reading them does.
+_SAMPLES = 6
+_SAMPLE_LENGTH = 7  # in line heights
+
+
+class WayUp(NamedTuple):
+    """The lines are turned clockwise by `turns` quarter turns, and by `skew` radians beyond those."""
+
+    turns: int = 0
+    skew: float = 0.0
+    is_vertical_writing: bool = False  # The lines run down a page that is itself upright.
+
+    @property
+    def angle(self) -> float:
+        return self.turns * math.pi / 2 + self.skew
+
+
+def find_way_up(models: Models, pixels: Pixels, quads: list[Points]) -> WayUp:
+    turns = _find_turns(models, pixels, quads)
+    return WayUp(turns, _find_skew(quads, turns), turns == 1 and _is_vertical_writing(models, pixels, quads))
+
+
+def find_way_up_from_ink(models: Models, image: PageImage, ink: Ink) -> WayUp:
+    """Serves a reader that needs no lines of ours. Plainly upright pages never reach the detector."""
+    if min(image.size) < 200 or ink.glyph_size is None:
+        return WayUp()
+    # Figures stacked in the columns of a sideways table also form rows that read well.
+    if ink.runs_across and _reads_upright(models, image.highres, rows := ink.rows()):
+        return WayUp(skew=_find_skew(rows, 0))
+    return find_way_up(models, image.highres, detect_lines(models.detector, image, _COARSER * ink.glyph_size))
+
+
+def _reads_upright(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
+    """The cheap test that most pages pass: two pieces of level lines read far better as they are."""
+    samples = _samples([q for q in quads if elongation(q) > 3], _SAMPLES)
+    lines = (glance(models, pixels, quad) for quad in samples[::2] + samples[1::2])  # from all over the page
+    clear = list(islice((r for r in lines if r.confidence >= 0.93 and r.evidence >= 3), 2))
+    if not clear or len(clear) < min(2, len(samples)):
+        return False
+    # The model can read some type upside down, so reading well is not enough.
+    longer = max(clear, key=lambda line: line.evidence)
+    return glance(models, pixels, turned(longer.quad, 2)).evidence < 0.7 * longer.evidence
+
+
+def _find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:
+    """Quarter turns clockwise of the lines. Without clear evidence, the page stays as it is."""
+    level = [q for q in quads if elongation(q) > 1.5]
+    tall = [turned(q, 1) for q in quads if elongation(q) < 1 / 1.5]
+    sideways = sum(quad_size(q)[0] for q in tall) > 1.2 * sum(quad_size(q)[0] for q in level)
+    if not sideways and _reads_upright(models, pixels, level):
+        return 0
+    samples = _samples(tall if sideways else level, _SAMPLES)
+    as_they_lie, reversed_ = ([glance(models, pixels, turned(quad, turns)) for quad in samples] for turns in (0, 2))
+    forward, backward = (sum(line.evidence for line in lines) for lines in (as_they_lie, reversed_))
+    if sideways:
+        return 0 if max(forward, backward) < 2 else 1 if forward >= backward else 3
+    # A script that the model lacks gives scraps either way up, and is no reason to turn the page.
+    reads_well = backward > 2 * len(samples) and median(line.confidence for line in reversed_) > 0.9
+    return 2 if reads_well and backward > 1.15 * forward + 1.5 * len(samples) ** 0.5 else 0
+
+
+def _find_skew(quads: list[Points], turns: int) -> float:
+    """The slope of the lines in radians, beyond their quarter turns: a median weighted by length."""
+    lines = [q for quad in quads if elongation(q := turned(quad, turns)) > 3]
+    if not lines:
+        return 0.0
+    slopes = np.array([math.remainder(quad_angle(q), math.pi / 2) for q in lines])
+    order = np.argsort(slopes)
+    weights = np.cumsum([quad_size(lines[index])[0] for index in order])
+    return float(slopes[order[np.searchsorted(weights, weights[-1] / 2)]])
+
+
+def _is_vertical_writing(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
+    """For lines that run down the page: are these upright Chinese or Japanese glyphs, or a turned page?
+
+    The model reads both alike, so glyphs are cut out as they stand and set side by side.
+    """
+    same = total = 0
+    for quad in _samples([q for quad in quads if elongation(q := turned(quad, 1)) > 2], 3):
+        line = glance(models, pixels, quad)
+        glyphs = [(c, place) for c, place in zip(line.characters, line.places, strict=True) if is_cjk(c)]
+        if len(glyphs) >= 2:
+            row = np.hstack([_standing_glyph(pixels, line, place) for _, place in glyphs])
+            again = glance(models, row, corners((0, 0, row.shape[1], row.shape[0]))).text
+            same += sum(char in again for char, _ in glyphs)
+        total += len(line.text)
+    return same > 0.45 * total
+
+
+def _standing_glyph(pixels: Pixels, line: RecognisedLine, place: float) -> Pixels:
+    pitch = float(np.median(np.diff(line.places)))
+    return crop_quad(pixels, turned(_part(line.quad, place - pitch / 2, place + pitch / 2), 3), 48, 48)
+
+
+def _samples(quads: list[Points], count: int) -> list[Points]:
+    longest = sorted(quads, key=elongation, reverse=True)[: max(count, len(quads) // 2)]
+    chosen = longest[:: max(1, len(longest) // count)][:count]
+    return [_part(quad, 0, min(1.0, _SAMPLE_LENGTH / elongation(quad))) for quad in chosen]
+
+
+def _part(quad: Points, start: float, end: float) -> Points:
+    along = quad[1] - quad[0]
+    return np.asarray(quad[[0, 0, 3, 3]] + np.outer([start, end, end, start], along), np.float32)

@@ -1,0 +1,1 @@
+"""Decides what can only be told from several blocks or pages, before any format is written."""

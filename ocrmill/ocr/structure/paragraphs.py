@@ -1,0 +1,42 @@
+"""Rejoins what the printer broke up: paragraphs over columns, and words over lines."""
+
+import re
+
+from ocrmill.ocr.results import Block
+from ocrmill.ocr.typography import is_cjk
+
+
+def with_broken_paragraphs_joined(blocks: list[Block]) -> list[Block]:
+    """A sentence that runs from the foot of one column to the head of the next."""
+    joined: list[Block] = []
+    for block in blocks:
+        last = joined[-1] if joined else None
+        if (
+            last
+            and last.label == block.label == "text"
+            and len(last.lines) > 1
+            and block.text[:1].islower()
+            and (last.text[-1].isalpha() or last.text[-1] in ",-")
+        ):
+            joined[-1] = last.model_copy(update={"text": f"{last.text}\n{block.text}"})
+        else:
+            joined.append(block)
+    return joined
+
+
+def unwrapped(text: str, compounds: frozenset[str] | set[str]) -> str:
+    """Joins lines. A hyphen stays if the page spells that word with one elsewhere."""
+
+    def rejoin(match: re.Match[str]) -> str:
+        stays = not (match[1][-1].isalpha() and match[2][0].islower()) or f"{match[1]}-{match[2]}".lower() in compounds
+        return match[1] + "-" * stays
+
+    text = re.sub(
+        r"(?<!\S)(?=\S{0,200}[@/])(\S{1,200}-)\n(?=\w)|(-)\n(?=[\w.-]{1,64}@)", r"\1\2", text
+    )  # in an address
+    text = re.sub(r"\b(\w+)[-\u00ad\u2010¬]\n(?=(\w+))", rejoin, text)
+    return re.sub(r"(?<=(.))\n(?=(.))", lambda m: "" if is_cjk(m[1]) and is_cjk(m[2]) else " ", text).replace("\n", " ")
+
+
+def compounds_in(blocks: list[Block]) -> set[str]:
+    return {word.lower() for block in blocks for word in re.findall(r"\w+-\w+", block.text)}

@@ -1,0 +1,13 @@
+"""Patterns of printed text that layout, the model families and the formats must agree on."""
+
+import re
+
+BULLET = re.compile(r"[•·▪■●◦‣○►➢\uf0b7]\s*|[-–*]\s+")
+LIST_MARKER = re.compile(rf"{BULLET.pattern}|\(?(?:\d{{1,2}}|[a-z])[.)]\s+")
+PAGE_NUMBER = re.compile(r"\W*(page\s*)?(\d{1,4}|[ivxlc]{1,6})(\s*(of|/)\s*\d+)?\W*", re.I)
+
+_CJK = re.compile("[\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
+
+
+def is_cjk(character: str) -> bool:
+    return bool(_CJK.match(character))
