@@ -11,9 +11,21 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
-    "Block", "Cell", "Client", "Document", "EngineUnavailable", "Line", "Mill", "Notice", "OcrmillError",
-    "Page", "ReadOptions", "Timing", "Word", "read",
-]  # fmt: skip
+    "Block",
+    "Cell",
+    "Client",
+    "Document",
+    "EngineUnavailable",
+    "Line",
+    "Mill",
+    "Notice",
+    "OcrmillError",
+    "Page",
+    "ReadOptions",
+    "Timing",
+    "Word",
+    "read",
+]
 
 
 def __getattr__(name: str) -> Any:

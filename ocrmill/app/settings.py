@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.tasks import Limits
 
 _SUYA_NAMES = {
     "max_batch_size": "SUYA_MAX_BATCH_SIZE",
@@ -140,6 +141,10 @@ class Settings(BaseModel):
     @property
     def engine_name(self) -> str:
         return self.engine or ("vllm" if self.vllm_url else "embedded")
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(round(self.max_file_mb * 2**20), round(self.max_megapixels * 1e6), self.max_pages)
 
     def shown(self) -> dict[str, Any]:
         """Without keys, or anything that might hold one."""

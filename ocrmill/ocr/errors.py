@@ -73,3 +73,7 @@ class EngineBusy(EngineUnavailable):
 
 def disk_full(error: Exception) -> OcrmillError:
     return OcrmillError("disk_full", f"Cannot write to the disk ({error}). Free some space and try again.")
+
+
+def shutting_down() -> EngineUnavailable:
+    return EngineUnavailable("shutting_down", "ocrmill is shutting down. Try again shortly.", 5)

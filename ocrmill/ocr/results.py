@@ -12,9 +12,19 @@ SCHEMA_VERSION = 1
 PageStatus = Literal["ok", "blank", "low_confidence", "truncated", "failed"]
 EngineName = Literal["embedded", "vllm", "text_layer"]
 Label = Literal[
-    "text", "title", "heading", "list_item", "caption", "footnote", "page_header", "page_footer",
-    "table", "formula", "code", "figure",
-]  # fmt: skip
+    "text",
+    "title",
+    "heading",
+    "list_item",
+    "caption",
+    "footnote",
+    "page_header",
+    "page_footer",
+    "table",
+    "formula",
+    "code",
+    "figure",
+]
 INCOMPLETE: tuple[PageStatus, ...] = ("failed", "truncated")
 
 Box = tuple[int, int, int, int]

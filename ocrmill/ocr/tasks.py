@@ -1,8 +1,10 @@
 """What an engine is asked to read: references to pages, never their pixels."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 from ocrmill.ocr.errors import OcrmillError
 
@@ -14,6 +16,11 @@ class Options:
     skip_text_detection: bool = False
     recognize_math: bool | None = None
     with_bboxes: bool = True
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        """Picks the options out of a form's fields or a caller's keywords."""
+        return cls(**{name: values[name] for name in vars(cls()) if name in values})
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Outline:
+class InspectedFile:
     """What is known of a file before it is decoded. `pixels` is None for a PDF."""
 
     page_count: int

@@ -9,10 +9,10 @@ from PIL import Image
 
 import ocrmill
 from ocrmill.app.http.server import bind
-from ocrmill.app.order import Order
+from ocrmill.app.service import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.tasks import Outline, Source
+from ocrmill.ocr.tasks import Source
 from tests.support.documents import encoded, numbered_pdf
 from tests.support.engines import HeldEngine
 from tests.support.running import STREAM, json_lines, serving, until
@@ -87,21 +87,21 @@ async def test_a_long_document_fills_the_engine_but_not_the_queue_and_is_never_r
         result = (await document).json()
         assert (result["status"], [page["number"] for page in result["pages"]]) == ("partial", list(range(1, 61)))
         assert [(await upload).status_code for upload in uploads] == [200, 200]
-        assert not served.service.slots.held
+        assert not served.service.streams.slots.held
 
 
 async def test_a_slot_is_reclaimed_from_a_reader_who_stopped_but_not_while_its_pages_run(tmp_path):
     async with serving(tmp_path, engine := HeldEngine(), idle_timeout_seconds=0.01) as served:
         service, closed = served.service, asyncio.Event()
-        with service.read(Source(tmp_path), Outline(500, None), range(1, 501), Order()) as stream:
+        with await service.read(ReadRequest(Source(tmp_path), numbers=range(1, 501))) as stream:
             stream.on_close.append(closed.set)
             idle_slot_ended = asyncio.Event()
-            service.slots.take(idle_slot_ended.set)
+            service.streams.slots.take(idle_slot_ended.set)
             await idle_slot_ended.wait()
             assert not closed.is_set()
             engine.open()
             await closed.wait()
-            assert len(engine.started) < 30 and not service.slots.held
+            assert len(engine.started) < 30 and not service.streams.slots.held
             with pytest.raises(OcrmillError, match="--idle-timeout-seconds"):
                 await anext(stream)
 

@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 from PIL import Image
 
-from ocrmill.app.jobs.store import Store
 from ocrmill.app.settings import Settings
+from ocrmill.app.store import Store
 from ocrmill.ocr.errors import OcrmillError
 from tests.support.documents import EXAMPLES, SENTENCE, encoded, numbered_pdf, page_image, pdf_bytes, text_pdf
 from tests.support.running import OCRMILL, free_port, json_lines, ocrmill, process, wait_for

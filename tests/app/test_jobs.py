@@ -8,7 +8,8 @@ from contextlib import closing
 import pikepdf
 import pytest
 
-from ocrmill.app.jobs.store import Store
+from ocrmill.app.store import Store
+from ocrmill.app.store.pages import PageTable
 from ocrmill.ocr.errors import OcrmillError, disk_full
 from tests.support.documents import numbered_pdf, pdf_bytes, text_pdf
 from tests.support.engines import HeldEngine
@@ -60,14 +61,14 @@ async def test_an_idempotency_key_gives_the_same_job_or_a_conflict(tmp_path):
 
 async def test_a_job_waits_out_an_engine_that_is_down_and_a_disk_that_is_full(tmp_path, monkeypatch):
     monkeypatch.setattr("ocrmill.app.jobs.runner._RETRY_SECONDS", 0)
-    save_page, faults = Store.save_page, [disk_full(OSError("full"))]
+    save_page, faults = PageTable.save, [disk_full(OSError("full"))]
 
     def failing_once(*arguments):
         if faults:
             raise faults.pop()
         save_page(*arguments)
 
-    monkeypatch.setattr(Store, "save_page", failing_once)
+    monkeypatch.setattr(PageTable, "save", failing_once)
     async with serving(tmp_path, engine := HeldEngine()) as served:
         job = (await served.post("/jobs", numbered_pdf(3))).json()
         await until(lambda: engine.held)
@@ -116,7 +117,7 @@ def test_a_job_carries_on_at_the_page_after_the_server_ends(tmp_path, ending, ex
         assert http.process.wait() == exit_status
         wait_for(lambda: all(map(is_gone, children)))
     with closing(Store(tmp_path)) as store:
-        kept = len(store.statuses(f"{job}/0"))
+        kept = len(store.pages.statuses(f"{job}/0"))
     with server_process(tmp_path, "--workers", 2) as http:
         pages = json_lines(http.get(f"/jobs/{job}/pages").text)
         assert sorted((page["number"], page["text"]) for page in pages) == [

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import ocrmill
-from ocrmill.app.jobs.store import MIGRATIONS
+from ocrmill.app.store.database import MIGRATIONS
 from ocrmill.ocr.results import SCHEMA_VERSION
 from tests.support.engines import HeldEngine
 from tests.support.running import json_lines, serving

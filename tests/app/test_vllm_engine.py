@@ -12,14 +12,13 @@ import psutil
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrmill.app.order import Order
-from ocrmill.app.service import Service
+from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.engines.vllm import engine as vllm_engine
 from ocrmill.ocr.engines.vllm import launcher
 from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
 from ocrmill.ocr.families import surya
-from ocrmill.ocr.tasks import Options, Outline, Source
+from ocrmill.ocr.tasks import Options, Source
 from tests.support.documents import SENTENCE, encoded, page_image, prose_image, tagged_image, tiff_of
 from tests.support.running import descendants, is_gone, read_file, server_process, until, wait_for
 from tests.support.simulated_vllm import GRANITE, SURYA, SimulatedVllm, doctags, image_of
@@ -45,8 +44,8 @@ def reading(vllm, saved):
             Settings(**{"vllm_url": [vllm.url + "/v1"], "workers": 1, "batch_wait_ms": 0} | settings)
         ) as service:
 
-            async def read(image=None, **order):
-                return (await read_file(service, saved(encoded(image or tagged_image(7))), Order(**order)))[0]
+            async def read(image=None, **request):
+                return (await read_file(service, saved(encoded(image or tagged_image(7))), **request))[0]
 
             read.service = service
             yield read
@@ -130,7 +129,7 @@ async def test_readiness_tells_the_truth_and_the_service_recovers(reading, vllm,
         vllm.always = fault
         with pytest.raises(EngineUnavailable):
             await read()
-        assert vllm.url in read.service.trouble.message
+        assert vllm.url in read.service.unavailable_reason.message
         await vllm.stop()
         vllm.always = None
         await vllm.start()
@@ -200,7 +199,7 @@ async def test_auto_escalates_only_what_needs_it_and_serves_what_it_has_without_
             SENTENCE,
             ["vllm_unavailable", "math_unavailable"],
         )
-        assert read.service.trouble is None
+        assert read.service.unavailable_reason is None
         await vllm.start()
 
 
@@ -244,7 +243,7 @@ async def test_bulk_work_ends_though_vllm_fails_on_every_image(reading, vllm, sa
     async with reading() as read:
         vllm.script += [500] * 1000
         source = Source(saved(tiff_of([tagged_image(1)] * 7)))
-        pages = read.service.read_patiently(source, Outline(7, None), range(1, 8), Order(bulk=True), math.inf)
+        pages = read.service.read_with_retry(ReadRequest(source), math.inf)
         assert [page.error.code async for page in pages] == ["engine_error"] * 7
 
 

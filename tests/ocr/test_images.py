@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from ocrmill.ocr.decode import images
-from ocrmill.ocr.decode.files import load_page, outline_file
+from ocrmill.ocr.decode.files import inspect_file, load_page
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.tasks import Limits, PageTask, Source, select_pages
 from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image, tiff_of
@@ -70,7 +70,7 @@ def test_an_animation_says_that_only_its_first_frame_was_read(read):
 def test_a_tiff_cut_short_loses_no_page_silently(saved):
     whole = tiff_of([PAGE] * 3)
     source = Source(saved(whole[: len(whole) * 2 // 3 - 100]))
-    count = outline_file(source, Limits()).page_count
+    count = inspect_file(source, Limits()).page_count
     assert load_page(PageTask(source, 1)).width == 700
     with pytest.raises(OcrmillError, match="damaged or cut short"):
         load_page(PageTask(source, count))
@@ -113,13 +113,13 @@ def png_claiming(width, height):
 )
 def test_a_refusal_comes_before_decoding_and_names_the_remedy(saved, content, limits, code, remedy):
     with pytest.raises(OcrmillError, match=remedy) as refusal:
-        outline_file(Source(saved(content)), limits)
+        inspect_file(Source(saved(content)), limits)
     assert refusal.value.code == code
 
 
 def test_the_limits_let_real_use_pass(saved):
-    assert outline_file(Source(saved(png_claiming(9000, 9000))), Limits()).pixels == 81_000_000
-    assert outline_file(Source(saved(numbered_pdf(2000))), Limits()).page_count == 2000
+    assert inspect_file(Source(saved(png_claiming(9000, 9000))), Limits()).pixels == 81_000_000
+    assert inspect_file(Source(saved(numbered_pdf(2000))), Limits()).page_count == 2000
 
 
 @pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF", "WEBP", "AVIF", "BMP", "GIF", "JPEG2000", "PDF"])
@@ -132,7 +132,7 @@ def test_damage_gives_a_page_or_a_clear_error(saved, format):
             data[chance.randrange(min(len(data), chance.choice([64, 10**6])))] = chance.randrange(256)
         source, limits = Source(saved(data)), Limits(pixels=10**6)
         try:
-            load_page(PageTask(source, outline_file(source, limits).page_count, limits=limits))
+            load_page(PageTask(source, inspect_file(source, limits).page_count, limits=limits))
         except OcrmillError as error:
             assert 400 <= error.http_status < 500, base64.b64encode(data)
             refusals += 1

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ocrmill.app.order import Order
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.tasks import Options
@@ -104,7 +103,7 @@ async def test_fallback_truncation_one_region_and_a_short_context(their_manager,
 
         async def read(*script, path=REPORT, **options):
             vllm.script += script
-            return (await read_file(service, path, Order(Options(**options))))[0]
+            return (await read_file(service, path, options=Options(**options)))[0]
 
         page = await read("refused for its budget", "no divs", LAYOUT_REPLY, *(html for *_, html in PARTS[:3]))
         assert (page.status, [block.text for block in page.blocks]) == ("ok", TEXTS)

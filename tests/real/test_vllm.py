@@ -7,7 +7,6 @@ import httpx
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrmill.app.order import Order
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.engines.vllm import generation
@@ -98,7 +97,7 @@ async def test_vllm_accepts_each_of_suryas_requests(real_vllm, needs, saved, mon
 
     monkeypatch.setattr(generation, "_generate", noting)
     async with Service(Settings(vllm_url=[real_vllm.url], model_family="surya", workers=1)) as service:
-        await read_file(service, saved(encoded(line_image())), Order(bulk=True))
+        await read_file(service, saved(encoded(line_image())), bulk=True)
     assert endings == [
         (["OCR", "this", "image"], False, True),
         (["Output", "the", "layout"], True, True),

@@ -22,7 +22,7 @@ class HeldEngine(Engine):
         self.batches, self.cancelled, self.held = [], [], {}
 
     capacity = property(lambda self: self.seats)
-    trouble = property(lambda self: self.down)
+    unavailable_reason = property(lambda self: self.down)
 
     @property
     def started(self):

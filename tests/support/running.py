@@ -15,8 +15,7 @@ import httpx
 import psutil
 
 from ocrmill.app.http import server
-from ocrmill.app.order import Order
-from ocrmill.app.service import Service
+from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
 from ocrmill.ocr.tasks import Source
@@ -102,10 +101,8 @@ async def serving(data_dir, engine=None, **settings):
         await task
 
 
-async def read_file(service, path, order=None, highres=None):
-    source = Source(path, highres)
-    outline = await service.clerk.outline(source)
-    with service.read(source, outline, range(1, outline.page_count + 1), order or Order()) as stream:
+async def read_file(service, path, **request):
+    with await service.read(ReadRequest(Source(path), **request)) as stream:
         return [page async for page in stream]
 
 

@@ -4,16 +4,15 @@ import json
 import re
 import sys
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import ocrmill
 from ocrmill.app.bench.plot import save_plot
-from ocrmill.app.bench.trials import Sample, Trial, run_trial, samples_for_trial
+from ocrmill.app.bench.trials import Trial, run_trial, samples_for_trial
 from ocrmill.app.bench.verdict import verdict
-from ocrmill.app.order import Order
 from ocrmill.app.runs.walk import Walk
-from ocrmill.app.service import Service
+from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.tasks import Options, Source
@@ -38,14 +37,13 @@ class BenchArguments:
 async def bench_command(arguments: BenchArguments, settings: Settings) -> int:
     levels = _checked_levels(arguments)
     count = max(arguments.requests or _MIN_PAGES, levels[-1])
-    order = Order(Options(arguments.skip_text_detection), bulk=True)
     trials: list[Trial] = []
     async with Service(settings) as service:
         await service.wait_until_ready(settings.engine_wait_seconds)
-        originals = await _samples(service, arguments.paths or [_examples(arguments.skip_text_detection)], count)
+        originals = await _samples(service, arguments, count)
         with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
             warm_up = await samples_for_trial(service, originals, service.workers, Path(scratch))
-            rate = (await run_trial(service, warm_up, order, True, service.workers)).pages_per_second
+            rate = (await run_trial(service, warm_up, True, service.workers)).pages_per_second
             if arguments.requests is None:
                 count = max(count, min(round(rate * _TRIAL_SECONDS), _MAX_PAGES))
             print(f"{service.engine.name} engine, {service.workers} worker(s), {count} pages a trial", file=sys.stderr)
@@ -53,7 +51,7 @@ async def bench_command(arguments: BenchArguments, settings: Settings) -> int:
             for concurrency in levels:
                 for batching in (False, True):
                     samples = await samples_for_trial(service, originals, count, Path(scratch))
-                    trials.append(await run_trial(service, samples, order, batching, concurrency))
+                    trials.append(await run_trial(service, samples, batching, concurrency))
                     print(_row(trials[-1]), flush=True)
     words = verdict(trials, service.engine.name, service.workers)
     print(f"\n{words}")
@@ -88,15 +86,16 @@ def _examples(as_lines: bool) -> Path:
     return folder / "line.png" if as_lines else folder
 
 
-async def _samples(service: Service, paths: list[Path], count: int) -> list[Sample]:
-    samples: list[Sample] = []
-    for found in Walk(paths):
+async def _samples(service: Service, arguments: BenchArguments, count: int) -> list[ReadRequest]:
+    samples: list[ReadRequest] = []
+    for file in Walk(arguments.paths or [_examples(arguments.skip_text_detection)]):
         try:
-            if found.is_document():
-                outline = await service.clerk.outline(source := Source(Path(found.path)))
-                samples += [Sample(source, outline, number + 1) for number in range(outline.page_count)]
+            if file.is_document():
+                request = ReadRequest(Source(Path(file.path)), Options(arguments.skip_text_detection), bulk=True)
+                request = await service.inspector.select_pages(request)
+                samples += [replace(request, numbers=[number]) for number in request.numbers]
         except OcrmillError as error:
-            print(printable(f"left out {found.name}: {error}"), file=sys.stderr)
+            print(printable(f"left out {file.name}: {error}"), file=sys.stderr)
         if len(samples) >= count:
             break
     if not samples:
@@ -106,6 +105,11 @@ async def _samples(service: Service, paths: list[Path], count: int) -> list[Samp
 
 def _row(trial: Trial) -> str:
     return _ROW.format(
-        "on" if trial.batching else "off", trial.concurrency, f"{trial.pages_per_second:.3g}", f"{trial.p50_ms:.0f}",
-        f"{trial.p95_ms:.0f}", f"{trial.mean_batch_size:.1f}", f"{trial.mean_in_flight:.1f}",
-    )  # fmt: skip
+        "on" if trial.batching else "off",
+        trial.concurrency,
+        f"{trial.pages_per_second:.3g}",
+        f"{trial.p50_ms:.0f}",
+        f"{trial.p95_ms:.0f}",
+        f"{trial.mean_batch_size:.1f}",
+        f"{trial.mean_in_flight:.1f}",
+    )

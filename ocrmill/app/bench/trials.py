@@ -11,21 +11,13 @@ from statistics import mean
 import cv2
 import numpy as np
 
-from ocrmill.app.order import Order, new_id
-from ocrmill.app.service import Service
+from ocrmill.app.service import ReadRequest, Service, new_id
 from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import Outline, PageTask, Source
+from ocrmill.ocr.tasks import PageTask, Source
 from ocrmill.timing.recorder import spread_ms
 
 _MARK_SIDE = 12
-
-
-@dataclass(frozen=True)
-class Sample:
-    source: Source
-    outline: Outline
-    number: int
 
 
 @dataclass(frozen=True)
@@ -41,7 +33,7 @@ class Trial:
     mean_in_flight: float
 
 
-async def run_trial(service: Service, samples: list[Sample], order: Order, batching: bool, concurrency: int) -> Trial:
+async def run_trial(service: Service, samples: list[ReadRequest], batching: bool, concurrency: int) -> Trial:
     """Each of `concurrency` callers sends its next page as soon as it has an answer."""
     service.batcher.one_at_a_time = not batching
     unsent = iter(samples)
@@ -51,9 +43,7 @@ async def run_trial(service: Service, samples: list[Sample], order: Order, batch
     async def call() -> None:
         for sample in unsent:
             sent = time.perf_counter()
-            with service.read(
-                sample.source, sample.outline, [sample.number], replace(order, request_id=new_id())
-            ) as stream:
+            with await service.read(replace(sample, request_id=new_id())) as stream:
                 pages.append(await anext(stream))
             latencies.append(time.perf_counter() - sent)
 
@@ -75,16 +65,21 @@ async def run_trial(service: Service, samples: list[Sample], order: Order, batch
     )
 
 
-async def samples_for_trial(service: Service, originals: list[Sample], count: int, scratch: Path) -> list[Sample]:
+async def samples_for_trial(
+    service: Service, originals: list[ReadRequest], count: int, scratch: Path
+) -> list[ReadRequest]:
     """vLLM answers an image that it has seen from its cache, so it only ever gets new ones."""
     chosen = list(itertools.islice(itertools.cycle(originals), count))
     if service.engine.name == "embedded":
         return chosen
     copies = []
     for index, sample in enumerate(chosen):
-        task, target = PageTask(sample.source, sample.number, limits=service.clerk.limits), scratch / f"{index}.png"
-        await service.clerk.call(save_distinct_copy, task, target)
-        copies.append(Sample(Source(target), Outline(1, sample.outline.pixels), 1))
+        task, target = (
+            PageTask(sample.source, sample.numbers[0], limits=service.settings.limits),
+            scratch / f"{index}.png",
+        )
+        await service.exporter.pool.call(save_distinct_copy, task, target)
+        copies.append(replace(sample, source=Source(target), numbers=[1]))
     return copies
 
 

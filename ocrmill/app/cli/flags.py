@@ -24,9 +24,12 @@ def with_settings(*, server: bool) -> Callable[[Command], Command]:
                 continue
             has_default = field.default not in (None, [], "") and field.default is not False
             option = typer.Option(
-                flag_of(name), help=field.description, rich_help_panel=group, hidden=group == "Server" and not server,
+                flag_of(name),
+                help=field.description,
+                rich_help_panel=group,
+                hidden=group == "Server" and not server,
                 show_default=str(field.default) if has_default else False,
-            )  # fmt: skip
+            )
             annotation = Annotated[_flag_type(field.annotation) | None, option]  # type: ignore[valid-type]
             parameters.append(
                 inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -84,9 +84,22 @@ def ocr(
     from ocrmill.ocr.tasks import Options
 
     arguments = OcrArguments(
-        paths, out, format, pages, password, include or [], exclude or [], highres,
-        Options(skip_text_detection, math, bboxes), retry_failed, force, dry_run, server, api_key, ray,
-    )  # fmt: skip
+        paths,
+        out,
+        format,
+        pages,
+        password,
+        include or [],
+        exclude or [],
+        highres,
+        Options(skip_text_detection, math, bboxes),
+        retry_failed,
+        force,
+        dry_run,
+        server,
+        api_key,
+        ray,
+    )
     run_command(given, lambda settings, _: ocr_command(arguments, settings))
 
 

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ocrmill.app.cli.lifecycle import SOME_FAILED
-from ocrmill.app.jobs.store import Store
-from ocrmill.app.runs.cluster import cluster_reader
+from ocrmill.app.readers.base import Reader
+from ocrmill.app.readers.cluster import cluster_reader
+from ocrmill.app.readers.local import local_reader
 from ocrmill.app.runs.dry_run import dry_run
 from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import Progress
-from ocrmill.app.runs.readers import Reader, local_reader, server_reader
 from ocrmill.app.runs.to_folder import REPORT_NAME, FolderRun
 from ocrmill.app.runs.to_stdout import PrintRun
 from ocrmill.app.runs.walk import STATE_FOLDER, Walk
 from ocrmill.app.settings import Settings
+from ocrmill.app.store import Store
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.formats.names import check_boxes, check_formats
 from ocrmill.ocr.tasks import Options, parse_page_ranges
@@ -93,15 +94,23 @@ def _plan(arguments: OcrArguments, settings: Settings, scratch: Path) -> Plan:
             shutil.copyfileobj(sys.stdin.buffer, copy)
     avoid = [folder for folder in (out, arguments.highres) if folder]
     return Plan(
-        Walk(paths, arguments.include, arguments.exclude, avoid, standard_input), formats, arguments.options,
-        settings.text_layer, arguments.pages, arguments.password, arguments.highres,
-        arguments.retry_failed, arguments.force,
-    )  # fmt: skip
+        Walk(paths, arguments.include, arguments.exclude, avoid, standard_input),
+        formats,
+        arguments.options,
+        settings.text_layer,
+        arguments.pages,
+        arguments.password,
+        arguments.highres,
+        arguments.retry_failed,
+        arguments.force,
+    )
 
 
 def _reader(arguments: OcrArguments, settings: Settings) -> AbstractAsyncContextManager[Reader]:
     if arguments.server:
-        return server_reader(settings, arguments.server, arguments.api_key and arguments.api_key.split(",")[0].strip())
+        from ocrmill.app.readers.server import job_reader  # Its HTTP client is slow to import.
+
+        return job_reader(settings, arguments.server, arguments.api_key and arguments.api_key.split(",")[0].strip())
     return cluster_reader(settings, arguments.ray) if arguments.ray else local_reader(settings)
 
 

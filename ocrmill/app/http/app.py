@@ -6,11 +6,11 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
 from ocrmill import __version__
-from ocrmill.app.http import job_routes, ocr_routes, status_routes
-from ocrmill.app.http.backend import Backend
-from ocrmill.app.http.gate import Gate
-from ocrmill.app.http.mistral import routes as mistral_routes
-from ocrmill.app.http.replies import bad_field, error_response
+from ocrmill.app.http.common import Backend, bad_field, error_response
+from ocrmill.app.http.middleware import RequestMiddleware
+from ocrmill.app.http.mistral import files as mistral_files
+from ocrmill.app.http.mistral import ocr as mistral_ocr
+from ocrmill.app.http.routes import jobs, ocr, status
 from ocrmill.ocr.errors import OcrmillError
 
 
@@ -24,12 +24,12 @@ def create_app(backend: Backend) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = backend
-    for routes in (ocr_routes, job_routes, status_routes, mistral_routes):
+    for routes in (ocr, jobs, status, mistral_ocr, mistral_files):
         app.include_router(routes.router)
-    app.mount("/static", StaticFiles(directory=status_routes.WEB_FOLDER))
+    app.mount("/static", StaticFiles(directory=status.WEB_FOLDER))
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _in_our_shape)
-    app.add_middleware(Gate, settings=backend.service.settings)
+    app.add_middleware(RequestMiddleware, settings=backend.service.settings)
     return app
 
 

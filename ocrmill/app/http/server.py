@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 import uvicorn
 
 from ocrmill.app.http.app import create_app
-from ocrmill.app.http.backend import Backend, running_backend
+from ocrmill.app.http.common import Backend, running_backend
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
@@ -26,9 +26,14 @@ async def serve(service: Service, stop: Stop, listener: socket.socket | None = N
     with closing(listener or bind(settings)) as bound:
         async with running_backend(service) as backend:
             config = uvicorn.Config(
-                create_app(backend), log_config=None, access_log=False, lifespan="off", ws="none",
-                server_header=False, timeout_graceful_shutdown=2,
-            )  # fmt: skip
+                create_app(backend),
+                log_config=None,
+                access_log=False,
+                lifespan="off",
+                ws="none",
+                server_header=False,
+                timeout_graceful_shutdown=2,
+            )
             server = _Server(config)
             serving = asyncio.create_task(server.serve([bound]))
             host, port = bound.getsockname()[:2]
@@ -40,14 +45,14 @@ async def serve(service: Service, stop: Stop, listener: socket.socket | None = N
                 service.workers,
                 backend.data.path,
             )
-            if service.trouble:
-                log.warning("Not ready yet: %s", service.trouble)
+            if service.unavailable_reason:
+                log.warning("Not ready yet: %s", service.unavailable_reason)
             try:
                 await stop.wait()
                 await _drain(backend, server)
             finally:
                 service.abandon_all()
-                backend.jobs.wake_followers()
+                backend.jobs.followers.wake_all()
                 server.should_exit = True
                 await serving
 

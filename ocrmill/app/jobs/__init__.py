@@ -1,1 +1,1 @@
-"""Work that outlives a process: the store, and the jobs kept in it."""
+"""A server's durable jobs: accepting, running and following them, and writing their results."""

@@ -1,96 +1,83 @@
-"""Feeds the files of unfinished jobs to the service. Tenants each have their own places; jobs take turns."""
+"""Reads unfinished jobs to their end. Each tenant has its own places, in which its jobs take turns."""
 
 import asyncio
 import contextvars
 import logging
-from collections import Counter, deque
+import math
+from collections import defaultdict
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
-from ocrmill.app.jobs.job import Job
-from ocrmill.app.service import Service
+from ocrmill.app.jobs.folder import JobFolder, password_file
+from ocrmill.app.jobs.followers import Followers
+from ocrmill.app.jobs.results import JobResults
+from ocrmill.app.service import Feeder, Service
+from ocrmill.app.store import DataFolder, Job
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.results import Page
+from ocrmill.timing.spans import new_trace, parent_from
 
 _RETRY_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Active:
-    job: Job
-    unstarted: deque[int]
-    tasks: set[asyncio.Task[None]] = field(default_factory=set)
-    has_started: bool = False
-
-
 class Runner:
-    def __init__(
-        self,
-        service: Service,
-        read_file: Callable[[Job, int], Coroutine[Any, Any, None]],
-        finish_job: Callable[[Job], Coroutine[Any, Any, None]],
-    ) -> None:
-        self._service, self._read_file, self._finish_job = service, read_file, finish_job
-        self._active: dict[str, _Active] = {}
-        self._turns: dict[str, deque[_Active]] = {}
-        self._open_files: Counter[str] = Counter()
-
-    def has_started(self, job_id: str) -> bool:
-        return job_id in self._active and self._active[job_id].has_started
-
-    @property
-    def tasks(self) -> set[asyncio.Task[None]]:
-        return {task for active in self._active.values() for task in active.tasks}
+    def __init__(self, service: Service, data: DataFolder, results: JobResults, followers: Followers) -> None:
+        self.tasks: dict[str, asyncio.Task[None]] = {}
+        self.started: set[str] = set()
+        self._service, self._data, self._results, self._followers = service, data, results, followers
+        self._feeders: dict[str, Feeder] = defaultdict(lambda: Feeder(lambda: service.files_at_once))
 
     def add(self, job: Job) -> None:
-        self._active[job.id] = active = _Active(job, deque(range(len(job.files))))
-        self._turns.setdefault(job.tenant, deque()).append(active)
-        self.fill()
+        # An empty context keeps the job out of the trace of whoever added it.
+        self.tasks[job.id] = task = asyncio.create_task(self._run(job), context=contextvars.Context())
+        task.add_done_callback(lambda _: self.tasks.pop(job.id))
+        task.add_done_callback(lambda _: self.started.discard(job.id))
 
     async def cancel(self, job_id: str) -> None:
-        if active := self._active.pop(job_id, None):
-            active.unstarted.clear()
-            for task in active.tasks:
-                task.cancel()
-            await asyncio.gather(*active.tasks, return_exceptions=True)
+        if task := self.tasks.get(job_id):
+            task.cancel()
+            await asyncio.wait([task])
 
-    def fill(self) -> None:
-        for tenant, turns in self._turns.items():
-            while turns and self._open_files[tenant] < self._service.files_at_once and not self._service.is_draining:
-                active = turns.popleft()
-                if active.unstarted:
-                    self._start(active, active.unstarted.popleft())
-                if active.unstarted:
-                    turns.append(active)
+    async def _run(self, job: Job) -> None:
+        async with asyncio.TaskGroup() as group:
+            for position in takewhile(lambda _: not self._service.is_draining, range(len(job.files))):
+                read_file = partial(self._until_done, partial(self._read_file, job, position))
+                await self._feeders[job.tenant].start(group, read_file)
+                self.started.add(job.id)
+        if not self._service.is_draining:
+            await self._until_done(partial(asyncio.to_thread, self._data.store.jobs.finish, job.id))
+            log.info("Job %s is done: %d page(s)", job.id, job.pages_total)
+            self._followers.wake(job.id)
 
-    def _start(self, active: _Active, position: int) -> None:
-        def on_end(task: asyncio.Task[None]) -> None:
-            active.tasks.discard(task)
-            self._open_files[active.job.tenant] -= 1
-            if not (active.tasks or active.unstarted or task.cancelled() or self._service.is_draining):
-                active.tasks.add(asyncio.create_task(self._finish(active)))
-            self.fill()
-
-        active.has_started = True
-        self._open_files[active.job.tenant] += 1
-        work = self._until_done(lambda: self._read_file(active.job, position))
-        task = asyncio.create_task(work, context=contextvars.Context())  # not the trace of whoever woke us
-        active.tasks.add(task)
-        task.add_done_callback(on_end)
-
-    async def _finish(self, active: _Active) -> None:
-        await self._until_done(lambda: self._finish_job(active.job))
-        if self._active.get(active.job.id) is active:
-            del self._active[active.job.id]
+    async def _read_file(self, job: Job, position: int) -> None:
+        folder, pages, result_key = JobFolder(self._data, job), self._data.store.pages, job.result_key(position)
+        request, on_saved = folder.request(position), partial(self._followers.wake, job.id)
+        if error := job.files[position].error:
+            page = Page(number=1, status="failed", engine=self._service.engine.page_engine, error=error)
+            await asyncio.to_thread(pages.save, result_key, page, job.id)
+            return on_saved()
+        read = partial(self._service.read_with_retry, wait_seconds=math.inf)
+        link = parent_from(job.traceparent)
+        with new_trace("job_file", job.request_id, link=link, job_id=job.id, file_index=position):
+            await pages.read_missing(result_key, request, read, on_saved, job.id)
+            if request.source.password and job.format == "pdf":  # It cannot be made once the password is gone.
+                try:
+                    await self._results.export(job, position, "pdf", folder.prepared_pdf(position))
+                except OcrmillError as raised:
+                    if raised.http_status >= 500:
+                        raise
+        return password_file(folder.path, position).unlink(missing_ok=True)
 
     async def _until_done(self, step: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Accepted work is never dropped: a full disk, say, is waited out."""
-        while True:
+        """Repeats a step that fails, for accepted work is never dropped: a full disk, say, is waited out."""
+        while not self._service.is_draining:
             try:
                 return await step()
             except Exception as error:
-                if self._service.is_draining:
-                    return None
-                log.error("A job is held up, and tries again in %d s: %s", _RETRY_SECONDS, error)
-                await asyncio.sleep(_RETRY_SECONDS)
+                if not self._service.is_draining:
+                    log.error("A job is held up, and tries again in %d s: %s", _RETRY_SECONDS, error)
+                    await asyncio.sleep(_RETRY_SECONDS)

@@ -4,17 +4,15 @@ from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from ocrmill.app.clerk import Clerk
-from ocrmill.app.engines import make_engine
-from ocrmill.app.jobs.store import Store
 from ocrmill.app.runs.outputs import Outputs, digest_of
 from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import duration
-from ocrmill.app.runs.walk import STATE_FOLDER, Found
+from ocrmill.app.runs.walk import STATE_FOLDER, InputFile
+from ocrmill.app.service import FileInspector
+from ocrmill.app.service.engines import make_engine
 from ocrmill.app.settings import Settings
+from ocrmill.app.store import Store
 from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.results import INCOMPLETE
-from ocrmill.ocr.tasks import select_pages
 from ocrmill.ocr.workers.pool import affordable_workers
 from ocrmill.timing.logs import printable
 
@@ -22,7 +20,7 @@ _TYPICAL_CPU_SECONDS = 1.7  # for a scanned page, from docs/benchmarks.md
 
 
 async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bool) -> None:
-    clerk, counts = Clerk(settings), Counter[str]()
+    inspector, counts = FileInspector(settings), Counter[str]()
     workers = settings.workers or affordable_workers()
     is_embedded = is_local and settings.engine_name == "embedded"
     with ExitStack() as stack:
@@ -32,14 +30,14 @@ async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bo
             model = make_engine(settings, workers).model if is_embedded else store.fact("model") or ""
             outputs = Outputs(out, store, plan, model)
         try:
-            for found in plan.walk:
+            for file in plan.walk:
                 try:
-                    counts.update(await _count(found, plan, clerk, store, outputs))
+                    counts.update(await _count(file, plan, inspector, store, outputs))
                 except OcrmillError as error:
                     counts["failed"] += 1
-                    print(printable(f"would fail: {found.name}: {error}"))
+                    print(printable(f"would fail: {file.name}: {error}"))
         finally:
-            await clerk.close()
+            await inspector.pool.close()
         measured = store and store.fact("pages_per_second")
     print(
         f"Files: {counts['files']:,} to read or write, {counts['done']:,} done, "
@@ -64,18 +62,17 @@ async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bo
 
 
 async def _count(
-    found: Found, plan: Plan, clerk: Clerk, store: Store | None, outputs: Outputs | None
+    file: InputFile, plan: Plan, inspector: FileInspector, store: Store | None, outputs: Outputs | None
 ) -> dict[str, int]:
-    if not found.is_document():
+    if not file.is_document():
         return {"skipped": 1}
-    kept: set[int] = set()
+    kept: dict[int, str] = {}
     if store and outputs:
-        output, stamp = outputs.find(found), outputs.stamp(found)
+        output, stamp = outputs.find(file), outputs.stamp(file)
         if outputs.finished_report(output, stamp):
             return {"done": 1}
         if not plan.force:
-            digest = output.digest if output.digest and output.stamp == stamp else digest_of(plan.source(found))
-            statuses = store.statuses(outputs.reading(digest))
-            kept = {number for number, status in statuses.items() if not (plan.retry_failed and status in INCOMPLETE)}
-    outline = await clerk.outline(plan.source(found))
-    return {"files": 1, "pages": len(set(select_pages(plan.pages, outline.page_count)) - kept)}
+            result_key = outputs.result_key(digest_of(plan.request(file).source, output, stamp))
+            kept = store.pages.statuses(result_key, without_retryable=plan.retry_failed)
+    request = await inspector.select_pages(plan.request(file))
+    return {"files": 1, "pages": len(request.numbers - kept.keys())}

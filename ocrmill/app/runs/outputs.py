@@ -3,12 +3,14 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from ocrmill.app.jobs.store import Store
 from ocrmill.app.runs.plan import FileReport, Plan
-from ocrmill.app.runs.walk import Found, twin_of
+from ocrmill.app.runs.walk import InputFile, twin_of
+from ocrmill.app.store import Output, Store
+from ocrmill.app.store.keys import settings_text, sha256
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.formats.names import NEED_BOXES, Format, check_formats
 from ocrmill.ocr.tasks import Source
@@ -16,49 +18,26 @@ from ocrmill.ocr.tasks import Source
 _MAX_NAME_BYTES = 250  # leaves room for the longest extension
 
 
-@dataclass
-class Output:
-    """`name` lacks the format's extension. `stamp` tells cheaply that the input has not changed."""
-
-    name: str
-    input: str
-    stamp: str | None = None
-    digest: str | None = None
-    made_with: str | None = None
-    formats: str | None = None
-    report: str | None = None
-
-
 class Outputs:
     def __init__(self, folder: Path, store: Store, plan: Plan, model: str) -> None:
-        self._folder, self._store, self._plan = str(folder), store, plan
-        self._way = repr((model, *vars(plan.options).values(), plan.text_layer))
-        self._made_with = hashlib.sha256(repr((self._way, plan.pages)).encode()).hexdigest()[:16]
+        self._folder, self._table, self._plan = str(folder), store.outputs, plan
+        self._settings = settings_text(model, plan.options, plan.text_layer)
+        self._settings_key = sha256(repr((self._settings, plan.pages)))[:16]
 
-    def find(self, found: Found) -> Output:
-        """A name that is another input's, one that still exists, gets a suffix from this one's path."""
-        plain = _shortened(found.name)
-        for name in (plain, _shortened(f"{found.name}~{_short_hash(found.path)}")):
-            rows = self._store.sql("SELECT * FROM outputs WHERE name = ?", os.fsencode(name))
-            if not rows:
+    def find(self, file: InputFile) -> Output:
+        """Finds an input's output. A name that another existing input has gets a suffix from this one's path."""
+        for name in (_shortened(file.name), _shortened(f"{file.name}~{sha256(file.path)[:8]}")):
+            if (output := self._table.find(name)) is None:
                 break
-            output = Output(name, os.fsdecode(rows[0][1]), *rows[0][2:])
-            if output.input == found.path or not _is_another_file(output.input, found.path):
-                output.input = found.path
-                return output
-        return Output(name, found.path)
+            if output.input == file.path or not _is_another_file(output.input, file.path):
+                return replace(output, input=file.path)
+        return Output(name, file.path)
 
-    def save(self, output: Output) -> None:
-        values = os.fsencode(output.name), os.fsencode(output.input), *list(vars(output).values())[2:]
-        self._store.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?)", *values)
-
-    def stamp(self, found: Found) -> str | None:
-        paths: list[str | Path] = [found.path]
-        try:
-            if self._plan.highres:
-                paths.append(twin_of(found, self._plan.highres))
-        except OcrmillError:
-            pass  # a PDF has none
+    def stamp(self, file: InputFile) -> str | None:
+        paths: list[str | Path] = [file.path]
+        if self._plan.highres:
+            with suppress(OcrmillError):  # A PDF has no twin.
+                paths.append(twin_of(file, self._plan.highres))
         try:
             return " ".join(f"{s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for s in map(os.stat, paths))
         except OSError:
@@ -66,7 +45,7 @@ class Outputs:
 
     def finished_report(self, output: Output, stamp: str | None) -> FileReport | None:
         """The report of an earlier run, if that left nothing to do."""
-        if self._plan.force or not output.report or (output.stamp, output.made_with) != (stamp, self._made_with):
+        if self._plan.force or not output.report or (output.stamp, output.settings_key) != (stamp, self._settings_key):
             return None
         report = FileReport(**json.loads(output.report) | {"file": output.input})
         if self._plan.retry_failed and (report.errors or report.warnings):
@@ -79,8 +58,8 @@ class Outputs:
         """Of a file with no page read, only JSON can say so. An empty text would pass for a blank page."""
         return [format for format in self._plan.formats if report.status != "failed" or format == "json"]
 
-    def reading(self, digest: str) -> str:
-        return hashlib.sha256(f"{digest} {self._way}".encode()).hexdigest()[:32]
+    def result_key(self, digest: str) -> str:
+        return sha256(f"{digest} {self._settings}")[:32]
 
     def path(self, output: Output, format: str) -> str:
         return f"{self._folder}/{output.name}.{format}"
@@ -90,7 +69,7 @@ class Outputs:
         formats = self.formats_for(report)
         if report.status == "failed":
             self.remove_stale(output)
-        elif pages_changed or output.made_with != self._made_with:
+        elif pages_changed or output.settings_key != self._settings_key:
             for format in check_formats((output.formats or "").split()):
                 if format in NEED_BOXES and not self._plan.options.with_bboxes:
                     Path(self.path(output, format)).unlink(missing_ok=True)
@@ -100,22 +79,25 @@ class Outputs:
 
     def mark_written(self, output: Output, report: FileReport) -> None:
         output.formats = " ".join(sorted({*(output.formats or "").split(), *self.formats_for(report)}))
-        output.made_with, output.report = self._made_with, json.dumps(vars(report))
-        self.save(output)
+        output.settings_key, output.report = self._settings_key, json.dumps(vars(report))
+        self._table.save(output)
 
     def remove_stale(self, output: Output) -> None:
         """What an earlier run wrote for this input, which has changed and can no longer be read."""
         for format in (output.formats or "").split():
             Path(self.path(output, format)).unlink(missing_ok=True)
-        self.save(Output(output.name, output.input))
+        self._table.save(Output(output.name, output.input))
 
 
-def digest_of(source: Source) -> str:
+def digest_of(source: Source, output: Output, stamp: str | None) -> str:
+    """Hashes the input, unless its stamp shows that the stored digest still holds."""
+    if output.digest and output.stamp == stamp:
+        return output.digest
     digests = []
     for path in filter(None, (source.path, source.highres_path)):
         try:
-            with path.open("rb") as file:
-                digests.append(hashlib.file_digest(file, "sha256").hexdigest()[:32])
+            with path.open("rb") as content:
+                digests.append(hashlib.file_digest(content, "sha256").hexdigest()[:32])
         except OSError as error:
             raise OcrmillError(
                 "unreadable", f"It cannot be read: {error.strerror}. Check its disk and permissions."
@@ -134,8 +116,4 @@ def _shortened(name: str) -> str:
     folder, slash, base = name.rpartition("/")
     if len(os.fsencode(base)) <= _MAX_NAME_BYTES:
         return name
-    return f"{folder}{slash}{os.fsencode(base)[:230].decode(errors='ignore')}~{_short_hash(base)}"
-
-
-def _short_hash(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:8]
+    return f"{folder}{slash}{os.fsencode(base)[:230].decode(errors='ignore')}~{sha256(base)[:8]}"

@@ -14,8 +14,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from ocrmill.app.runs.plan import FileReport
-from ocrmill.app.runs.walk import Found, Walk
-from ocrmill.ocr.results import Page
+from ocrmill.app.runs.walk import InputFile, Walk
 from ocrmill.timing.logs import printable
 
 _PLAIN_LINE_SECONDS = 10
@@ -38,9 +37,13 @@ class Progress:
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
         columns = bars.BarColumn(bar_width=16), bars.TextColumn("{task.description}", markup=False)
         self._bar = bars.Progress(
-            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False,
-            refresh_per_second=4, disable=not self._console.is_terminal,
-        )  # fmt: skip
+            *columns,
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=4,
+            disable=not self._console.is_terminal,
+        )
         self._task = self._bar.add_task("", total=None)
 
     @property
@@ -71,20 +74,20 @@ class Progress:
         if shares_screen:
             self._bar.start()
 
-    def announce(self, found: Found) -> None:
-        if len(self._walk.paths) > 1 or not found.is_direct:
-            self._console.print(f"==> {printable(found.name)} <==", style="bold")
+    def announce(self, file: InputFile) -> None:
+        if len(self._walk.paths) > 1 or not file.is_direct:
+            self._console.print(f"==> {printable(file.name)} <==", style="bold")
 
-    def opened(self, found: Found, page_count: int) -> None:
-        self._unread[found.path] = page_count
+    def opened(self, file: InputFile, page_count: int) -> None:
+        self._unread[file.path] = page_count
         self._opened_files += 1
         self._opened_pages += page_count
         if self._opened_files == 1:  # not before, so that a run with nothing to do walks only once
             threading.Thread(target=self._count_files, daemon=True).start()
 
-    def page_read(self, found: Found, page: Page) -> None:
+    def page_read(self, file: InputFile) -> None:
         self.pages_read += 1
-        self._unread[found.path] = self._unread.get(found.path, 1) - 1
+        self._unread[file.path] = self._unread.get(file.path, 1) - 1
 
     def file_done(self, report: FileReport) -> None:
         self._unread.pop(report.file, None)

@@ -4,91 +4,63 @@ import asyncio
 import sys
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 
-from ocrmill.app.runs.plan import FileReport, Plan, display_name, ends_the_run
-from ocrmill.app.runs.progress import Progress
-from ocrmill.app.runs.readers import Reader
-from ocrmill.app.runs.walk import Found
-from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.formats.export import Export, PagesInFile, page_text
+from ocrmill.app.runs.plan import FileReport
+from ocrmill.app.runs.run import Run
+from ocrmill.app.runs.walk import InputFile
+from ocrmill.app.service import ReadRequest, spool_pages
+from ocrmill.ocr.formats.export import page_text
 from ocrmill.ocr.results import Page, document_status
-from ocrmill.ocr.tasks import select_pages
-from ocrmill.timing.spans import new_trace
 
 _PAGES_AHEAD = 32  # of a file whose turn has not come
 
 
-class PrintRun:
-    def __init__(self, plan: Plan, reader: Reader, progress: Progress, scratch: Path) -> None:
-        self._plan, self._reader, self._progress, self._scratch = plan, reader, progress, scratch
-        (self._format,) = plan.formats
-        self._has_printed = False
+class PrintRun(Run):
+    _has_printed = False
 
     async def run(self) -> None:
-        open_files: list[asyncio.Task[None]] = []
+        (turn := asyncio.Event()).set()
         async with asyncio.TaskGroup() as group:
-            for found in self._plan.walk:
-                open_files.append(group.create_task(self._file(found, open_files[-1] if open_files else None)))
-                while len(open_files) > self._reader.files_at_once:
-                    await open_files.pop(0)
+            for file in self._plan.walk:
+                next_turn = asyncio.Event()
+                await self._feeder.start(group, partial(self._file, file, turn, next_turn))
+                turn = next_turn
 
-    async def _file(self, found: Found, previous: asyncio.Task[None] | None) -> None:
-        try:
-            report = (
-                await self._read_and_print(found, previous)
-                if found.is_document()
-                else FileReport(found.path, "skipped")
-            )
-        except OcrmillError as error:
-            if ends_the_run(error):
-                raise
-            report = FileReport.refused(found, error)
-        if previous:
-            await previous
+    async def _file(self, file: InputFile, turn: asyncio.Event, next_turn: asyncio.Event) -> None:
+        report = await self._report_on(file, partial(self._read_and_print, file, turn))
+        await turn.wait()
         self._progress.file_done(report)
+        next_turn.set()
 
-    async def _read_and_print(self, found: Found, previous: asyncio.Task[None] | None) -> FileReport:
-        clerk, order, report = self._reader.clerk, self._plan.order(), FileReport(found.path, "ok")
-        with new_trace("ocr_file", order.request_id, file=display_name(found.name)):
-            source = self._plan.source(found)
-            outline = await clerk.outline(source)
-            numbers = select_pages(self._plan.pages, outline.page_count)
-            self._progress.opened(found, len(numbers))
-            spool = self._scratch / order.request_id
-            async with aclosing(
-                self._in_turn(found, self._reader.read(source, outline, numbers, order), numbers, previous)
-            ) as pages:
+    async def _read_and_print(self, file: InputFile, turn: asyncio.Event, request: ReadRequest) -> FileReport:
+        (format,), report, spool = self._plan.formats, FileReport(file.path, "ok"), self._scratch / request.request_id
+        async with aclosing(self._in_turn(file, request, turn)) as pages:
+            if format == "txt":
                 async for page in pages:
+                    if not report.pages:
+                        self._progress.announce(file)
                     report.note(page)
-                    if self._format == "txt":
-                        self._print(page_text(page, is_first=not self._has_printed).encode())
-                    else:
-                        with spool.open("a", encoding="utf-8") as lines:
-                            lines.write(page.model_dump_json() + "\n")
-            report.status = document_status(report.pages.values())
-            if self._format != "txt":
-                export = Export(PagesInFile(spool), display_name(found.name), order.request_id, source, clerk.limits)
-                await clerk.write(export, {self._format: spool}, self._scratch)
-                self._print(b"\n" * (self._has_printed and self._format == "md") + spool.read_bytes())
+                    self._print(page_text(page, is_first=not self._has_printed).encode())
+            else:
+                spooled = await spool_pages(pages, spool, report.note)
+                await self._reader.exporter.write(spooled, request, {format: spool}, self._scratch)
+                self._print(b"\n" * (self._has_printed and format == "md") + spool.read_bytes())
                 spool.unlink()
-            return report
+        return replace(report, status=document_status(report.pages.values()))
 
-    async def _in_turn(
-        self, found: Found, pages: AsyncGenerator[Page, None], numbers: list[int], previous: asyncio.Task[None] | None
-    ) -> AsyncGenerator[Page, None]:
-        """The pages in order, once the file before has been printed."""
+    async def _in_turn(self, file: InputFile, request: ReadRequest, turn: asyncio.Event) -> AsyncGenerator[Page, None]:
+        """Yields the pages in order, once the file before has been printed."""
         early: dict[int, Page] = {}
-        due = numbers[::-1]
-        async with aclosing(pages):
+        due = list(reversed(request.numbers))
+        async with aclosing(self._reader.read(request)) as pages:
             async for page in pages:
-                self._progress.page_read(found, page)
+                self._progress.page_read(file)
                 early[page.number] = page
-                if previous and len(early) >= min(_PAGES_AHEAD, len(due)):
-                    await previous
-                while due and due[-1] in early and (previous is None or previous.done()):
-                    if len(due) == len(numbers) and self._format == "txt":
-                        self._progress.announce(found)
+                if len(early) >= min(_PAGES_AHEAD, len(due)):
+                    await turn.wait()
+                while due and due[-1] in early and turn.is_set():
                     yield early.pop(due.pop())
 
     def _print(self, data: bytes) -> None:

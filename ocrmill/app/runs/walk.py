@@ -16,7 +16,7 @@ _LITTER = frozenset(("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadi
 
 
 @dataclass(frozen=True)
-class Found:
+class InputFile:
     """`name` is the path under the input folder. Paths are text, as a million `Path`s are slow."""
 
     path: str
@@ -48,50 +48,50 @@ class Walk:
     avoid: Sequence[Path] = ()  # the output folder and the high-resolution one, where they lie inside
     standard_input: Path | None = None
 
-    def __iter__(self) -> Iterator[Found]:
+    def __iter__(self) -> Iterator[InputFile]:
         avoided = {_identity(os.stat(folder)) for folder in self.avoid if folder.exists()}
         for path in dict.fromkeys(self.paths):
             if str(path) == "-":
-                yield Found(str(self.standard_input), "stdin", is_direct=True)
+                yield InputFile(str(self.standard_input), "stdin", is_direct=True)
             elif os.path.isdir(path):
                 yield from self._folder(os.path.abspath(path), "", avoided | {_identity(os.stat(path))})
             else:
-                yield _checked(Found(os.path.abspath(path), path.name, is_direct=True))
+                yield _checked(InputFile(os.path.abspath(path), path.name, is_direct=True))
 
-    def _folder(self, folder: str, prefix: str, closed: set[tuple[int, int]]) -> Iterator[Found]:
+    def _folder(self, folder: str, prefix: str, closed: set[tuple[int, int]]) -> Iterator[InputFile]:
         """`closed` holds the folders above, so that a link to one of them is not a way round in circles."""
         try:
             names = sorted(os.listdir(folder))
         except OSError as error:
-            yield Found(folder, prefix.rstrip("/") or os.path.basename(folder), error=_unreadable(error))
+            yield InputFile(folder, prefix.rstrip("/") or os.path.basename(folder), error=_unreadable(error))
             return
         for base in names:
             path, name = f"{folder}/{base}", prefix + base
             if base == STATE_FOLDER or _matches(name, self.exclude):
                 continue
             if base.startswith("._") or base.lower() in _LITTER:
-                yield Found(path, name, is_litter=True)
+                yield InputFile(path, name, is_litter=True)
             elif os.path.isdir(path):
                 if (identity := _identity(os.stat(path))) not in closed:
                     yield from self._folder(path, f"{name}/", closed | {identity})
             elif not self.include or _matches(name, self.include):
-                yield _checked(Found(path, name))
+                yield _checked(InputFile(path, name))
 
 
-def _checked(found: Found) -> Found:
+def _checked(file: InputFile) -> InputFile:
     """Reading a pipe or a device could wait for ever, and a broken link has nothing to read."""
     try:
-        if stat.S_ISREG(os.stat(found.path).st_mode):
-            return found
+        if stat.S_ISREG(os.stat(file.path).st_mode):
+            return file
         error = OcrmillError("unreadable", "This is not a regular file. To read from a pipe, name `-`.")
     except OSError as raised:
         error = _unreadable(raised)
-    return Found(found.path, found.name, is_litter=True, error=error if _should_be_document(found) else None)
+    return InputFile(file.path, file.name, is_litter=True, error=error if _should_be_document(file) else None)
 
 
-def twin_of(found: Found, highres_folder: Path) -> Path:
+def twin_of(file: InputFile, highres_folder: Path) -> Path:
     """The file of the same name, under any image's extension."""
-    same = highres_folder / found.name
+    same = highres_folder / file.name
     suffixes = sorted(DOCUMENT_SUFFIXES - {".pdf"})
     for twin in (same, *(same.with_suffix(case(suffix)) for suffix in suffixes for case in (str.lower, str.upper))):
         if os.path.isfile(twin):
@@ -99,8 +99,8 @@ def twin_of(found: Found, highres_folder: Path) -> Path:
     raise OcrmillError("pair_mismatch", f"It has no twin in {highres_folder}. Add one, or leave it out with --exclude.")
 
 
-def _should_be_document(found: Found) -> bool:
-    return found.is_direct or os.path.splitext(found.name)[1].lower() in DOCUMENT_SUFFIXES
+def _should_be_document(file: InputFile) -> bool:
+    return file.is_direct or os.path.splitext(file.name)[1].lower() in DOCUMENT_SUFFIXES
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

@@ -1,21 +1,17 @@
-"""The two things asked of any file: its outline, and one page's pixels."""
+"""The two things asked of any file: what its headers say, and one page's pixels."""
 
 import math
 
-from ocrmill.ocr.decode.images import load_image, outline_image, set_up_pillow, shown_size
+from ocrmill.ocr.decode.images import inspect_image, load_image, shown_size
 from ocrmill.ocr.decode.pdfs import opened_page, opened_pdf, render_page
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.image import PageImage
-from ocrmill.ocr.tasks import Limits, Outline, PageTask, Source
+from ocrmill.ocr.tasks import InspectedFile, Limits, PageTask, Source
 from ocrmill.timing.stages import stage
 
 
-def warm_up() -> None:
-    set_up_pillow()
-
-
-def outline_file(source: Source, limits: Limits) -> Outline:
+def inspect_file(source: Source, limits: Limits) -> InspectedFile:
     """Checks the type and the limits from the headers alone."""
     kind = file_type(source.path)
     if source.path.stat().st_size > limits.file_bytes:
@@ -23,17 +19,17 @@ def outline_file(source: Source, limits: Limits) -> Outline:
         raise OcrmillError("file_too_large", message)
     if kind == "PDF":
         with opened_pdf(source) as document:
-            outline = Outline(len(document), None)
+            inspected = InspectedFile(len(document), None)
     else:
-        outline = outline_image(source.path, kind, limits)
-    if outline.page_count > limits.pages:
+        inspected = inspect_image(source.path, kind, limits)
+    if inspected.page_count > limits.pages:
         message = f"The file has more than {limits.pages} pages. Split it, or raise --max-pages."
         raise OcrmillError("too_many_pages", message)
     if source.highres_path is None:
-        return outline
+        return inspected
 
-    twin = outline_file(Source(source.highres_path), limits)
-    if outline.pixels is None or twin.pixels is None or outline.page_count != twin.page_count:
+    twin = inspect_file(Source(source.highres_path), limits)
+    if inspected.pixels is None or twin.pixels is None or inspected.page_count != twin.page_count:
         message = "A pair must be two images with the same number of pages. Send a PDF alone."
         raise OcrmillError("pair_mismatch", message)
     _check_same_shape(shown_size(source.path, kind), shown_size(source.highres_path, file_type(source.highres_path)))

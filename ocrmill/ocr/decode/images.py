@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.image import PageImage, Pixels, as_pixels, resize, without_unused_colour
 from ocrmill.ocr.results import Notice
-from ocrmill.ocr.tasks import Limits, Outline
+from ocrmill.ocr.tasks import InspectedFile, Limits
 
 # A4 at 600 dpi fits. Larger pages are shrunk while they are decoded, to bound a worker's memory.
 MAX_WORKING_PIXELS = 36_000_000
@@ -28,13 +28,13 @@ _STRIP_ROWS = 512
 _ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
 
 
-def outline_image(path: Path, kind: str, limits: Limits) -> Outline:
+def inspect_image(path: Path, kind: str, limits: Limits) -> InspectedFile:
     with _opened(path, kind) as image:
         pixels = image.width * image.height
         count = len(_page_frames(path, kind, limits))
         if count == 1:
             _check_size(image, limits)
-        return Outline(count, pixels)
+        return InspectedFile(count, pixels)
 
 
 def shown_size(path: Path, kind: str) -> tuple[int, int]:

@@ -48,7 +48,7 @@ class Engine(ABC):
         return "vllm" if self.name == "vllm" else "embedded"
 
     @property
-    def trouble(self) -> str | None:
+    def unavailable_reason(self) -> str | None:
         """Why it cannot serve now."""
         return None
 

@@ -13,12 +13,29 @@ _LONGEST_SIDE = 2048  # the server scales to this, so more would only lengthen t
 _GRID = 500
 
 _LABELS: dict[str, Label] = {
-    "text": "text", "paragraph": "text", "reference": "text", "handwritten_text": "text", "smiles": "text",
-    "checkbox_selected": "text", "checkbox_unselected": "text", "key_value_region": "text", "form": "text",
-    "title": "title", "section_header": "heading", "list_item": "list_item", "caption": "caption",
-    "footnote": "footnote", "page_header": "page_header", "page_footer": "page_footer", "formula": "formula",
-    "code": "code", "otsl": "table", "document_index": "table", "picture": "figure", "chart": "figure",
-}  # fmt: skip
+    "text": "text",
+    "paragraph": "text",
+    "reference": "text",
+    "handwritten_text": "text",
+    "smiles": "text",
+    "checkbox_selected": "text",
+    "checkbox_unselected": "text",
+    "key_value_region": "text",
+    "form": "text",
+    "title": "title",
+    "section_header": "heading",
+    "list_item": "list_item",
+    "caption": "caption",
+    "footnote": "footnote",
+    "page_header": "page_header",
+    "page_footer": "page_footer",
+    "formula": "formula",
+    "code": "code",
+    "otsl": "table",
+    "document_index": "table",
+    "picture": "figure",
+    "chart": "figure",
+}
 _CHECKBOXES = {"checkbox_selected": "☑ ", "checkbox_unselected": "☐ "}
 _WRAPPERS = "doctag|unordered_list|ordered_list|inline|group|page_break|end_of_utterance"
 # Only the model's own tags are markup. Any other <word> was printed on the page.

@@ -24,10 +24,19 @@ from ocrmill.ocr.results import Block, Label
 SuryaMode = Literal["page", "layout"]
 
 _LABELS: dict[str, Label] = {
-    "Caption": "caption", "Footnote": "footnote", "Equation": "formula", "ListGroup": "list_item",
-    "PageHeader": "page_header", "PageFooter": "page_footer", "SectionHeader": "heading", "Table": "table",
-    "Code": "code", "Picture": "figure", "Figure": "figure", "Diagram": "figure",
-}  # fmt: skip
+    "Caption": "caption",
+    "Footnote": "footnote",
+    "Equation": "formula",
+    "ListGroup": "list_item",
+    "PageHeader": "page_header",
+    "PageFooter": "page_footer",
+    "SectionHeader": "heading",
+    "Table": "table",
+    "Code": "code",
+    "Picture": "figure",
+    "Figure": "figure",
+    "Diagram": "figure",
+}
 _LOWRES_PIXELS = 860_000  # a letter page at 96 dpi
 _CROP_MARGIN = 4
 

@@ -37,16 +37,26 @@ class InvisibleFont:
         groups = (pairs[start : start + 100] for start in range(0, len(pairs), 100))  # a CMap's own limit
         ranges = "\n".join(f"{len(group)} beginbfchar\n{chr(10).join(group)}\nendbfchar" for group in groups)
         descriptor = Dictionary(
-            Type=Name.FontDescriptor, FontName=self.object.BaseFont, Flags=5, ItalicAngle=0, StemV=80,
-            FontBBox=[0, -_BELOW, _WIDTH, _ABOVE], Ascent=_ABOVE, Descent=-_BELOW, CapHeight=_ABOVE,
+            Type=Name.FontDescriptor,
+            FontName=self.object.BaseFont,
+            Flags=5,
+            ItalicAngle=0,
+            StemV=80,
+            FontBBox=[0, -_BELOW, _WIDTH, _ABOVE],
+            Ascent=_ABOVE,
+            Descent=-_BELOW,
+            CapHeight=_ABOVE,
             FontFile2=self._pdf.make_stream(_font_file(), Length1=len(_font_file())),
-        )  # fmt: skip
+        )
         glyphs = Dictionary(
-            Type=Name.Font, Subtype=Name.CIDFontType2, BaseFont=self.object.BaseFont, DW=_WIDTH,
+            Type=Name.Font,
+            Subtype=Name.CIDFontType2,
+            BaseFont=self.object.BaseFont,
+            DW=_WIDTH,
             CIDSystemInfo=Dictionary(Registry="Adobe", Ordering="Identity", Supplement=0),
             FontDescriptor=self._pdf.make_indirect(descriptor),
             CIDToGIDMap=self._pdf.make_stream(b"\0\1" * (len(self._codes) + 1)),
-        )  # fmt: skip
+        )
         self.object.DescendantFonts = [self._pdf.make_indirect(glyphs)]
         self.object.ToUnicode = self._pdf.make_stream(_CMAP.format(ranges).encode())
 

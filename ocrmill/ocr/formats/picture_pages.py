@@ -50,6 +50,12 @@ def _picture(pdf: pikepdf.Pdf, task: PageTask, pixels: Pixels) -> pikepdf.Stream
             pixels, bits = np.packbits(pixels > 0, axis=1), 1
         data, codec = zlib.compress(pixels.tobytes()), Name.FlateDecode
     return pdf.make_stream(
-        data, Type=Name.XObject, Subtype=Name.Image, Width=width, Height=height, BitsPerComponent=bits,
-        ColorSpace=Name.DeviceGray if is_grey else Name.DeviceRGB, Filter=codec,
-    )  # fmt: skip
+        data,
+        Type=Name.XObject,
+        Subtype=Name.Image,
+        Width=width,
+        Height=height,
+        BitsPerComponent=bits,
+        ColorSpace=Name.DeviceGray if is_grey else Name.DeviceRGB,
+        Filter=codec,
+    )

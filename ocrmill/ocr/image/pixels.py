@@ -29,9 +29,14 @@ class PageImage:
 
     def blank_result(self, number: int, engine: EngineName) -> Page:
         return Page(
-            number=number, status="blank", engine=engine, width=self.width, height=self.height,
-            dpi=self.dpi, warnings=self.warnings,
-        )  # fmt: skip
+            number=number,
+            status="blank",
+            engine=engine,
+            width=self.width,
+            height=self.height,
+            dpi=self.dpi,
+            warnings=self.warnings,
+        )
 
 
 def as_pixels(array: cv2.typing.MatLike) -> Pixels:

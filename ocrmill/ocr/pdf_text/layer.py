@@ -38,9 +38,14 @@ class TextLayer:
     def result(self, number: int) -> Page:
         width, height = self.frame.shown
         page = Page(
-            number=number, status="ok", engine="text_layer", width=width, height=height,
-            rotation=self.frame.rotation, dpi=self.dpi,
-        )  # fmt: skip
+            number=number,
+            status="ok",
+            engine="text_layer",
+            width=width,
+            height=height,
+            rotation=self.frame.rotation,
+            dpi=self.dpi,
+        )
         with stage("layout"):
             page.set_blocks(lay_out(self.lines, self.frame, self.drawing))
         return page

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, TypeVarTuple, cast
 
 import psutil
 
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError, shutting_down
 from ocrmill.ocr.workers.child import HEADER_BYTES, framed
 from ocrmill.timing.spans import record_stages
 
@@ -83,7 +83,7 @@ class Worker:
     async def _ensure_running(self) -> None:
         for attempts_left in (2, 1, 0):
             if self._closed:
-                raise EngineUnavailable("shutting_down", "ocrmill is shutting down. Try again shortly.", 5)
+                raise shutting_down()
             if self._process is not None and self._process.returncode is None:
                 return
             self._process = await asyncio.create_subprocess_exec(

@@ -15,9 +15,17 @@ from ocrmill.ocr.structure.document import Structure
 from ocrmill.ocr.tasks import Limits, PageTask, Source
 
 _BLOCK_TYPES = {
-    "title": "title", "heading": "title", "list_item": "list", "caption": "caption", "page_header": "header",
-    "page_footer": "footer", "table": "table", "formula": "equation", "code": "code", "figure": "image",
-}  # fmt: skip
+    "title": "title",
+    "heading": "title",
+    "list_item": "list",
+    "caption": "caption",
+    "page_header": "header",
+    "page_footer": "footer",
+    "table": "table",
+    "formula": "equation",
+    "code": "code",
+    "figure": "image",
+}
 _CORNERS = ("top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y")
 _ASSUMED_DPI = 200
 

@@ -7,8 +7,8 @@ from urllib.parse import unquote_to_bytes
 
 from pydantic import ValidationError
 
+from ocrmill.app.http.common import bad_field
 from ocrmill.app.http.mistral.schema import DocumentReference, ImageUrl, OcrRequest
-from ocrmill.app.http.replies import bad_field
 from ocrmill.ocr.errors import OcrmillError, disk_full
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ocrmill.app.http.forms import File
+from ocrmill.app.http.common import File
 
 
 class ImageUrl(BaseModel):

@@ -82,8 +82,8 @@ class VllmEngine(Engine):
         return self._config.fleet.model
 
     @property
-    def trouble(self) -> str | None:
-        return self._fleet.trouble if self._fleet else "vLLM is starting."
+    def unavailable_reason(self) -> str | None:
+        return self._fleet.unavailable_reason if self._fleet else "vLLM is starting."
 
     def load(self) -> dict[str, float]:
         gauges = [replica.gauges for replica in self._fleet.healthy] if self._fleet else []
@@ -109,8 +109,8 @@ class VllmEngine(Engine):
     async def _read_in_time(self, task: PageTask) -> Page:
         fleet, family = self._fleet, self._family
         try:
-            if fleet is None or family is None or self.trouble:
-                raise EngineUnavailable.because(self.trouble or "vLLM is starting.")
+            if fleet is None or family is None or self.unavailable_reason:
+                raise EngineUnavailable.because(self.unavailable_reason or "vLLM is starting.")
             async with asyncio.timeout(self._page_seconds):
                 step = await self._pool.call(steps.begin, family, task, bulk=task.bulk)
                 while isinstance(step, steps.PendingPage):

@@ -37,9 +37,12 @@ class FleetConfig:
 
 class Fleet:
     def __init__(
-        self, config: FleetConfig, accept: Callable[[ServedModel], None], on_change: Callable[[], None],
+        self,
+        config: FleetConfig,
+        accept: Callable[[ServedModel], None],
+        on_change: Callable[[], None],
         is_pressed: Callable[[], bool],
-    ) -> None:  # fmt: skip
+    ) -> None:
         """`accept` raises for a model that cannot be used. `on_change` hears of new limits and health."""
         self._config, self._accept, self._on_change, self._is_pressed = config, accept, on_change, is_pressed
         self._session = aiohttp.ClientSession(
@@ -73,11 +76,11 @@ class Fleet:
 
     @property
     def healthy(self) -> list[Replica]:
-        return [replica for replica in self.replicas if replica.trouble is None]
+        return [replica for replica in self.replicas if replica.unavailable_reason is None]
 
     @property
-    def trouble(self) -> str | None:
-        return None if self.healthy else " ".join(replica.trouble or "" for replica in self.replicas)
+    def unavailable_reason(self) -> str | None:
+        return None if self.healthy else " ".join(replica.unavailable_reason or "" for replica in self.replicas)
 
     async def generate(self, prompt: Prompt, fields: dict[str, Any], bulk: bool, patience: int) -> Reply:
         failed_on: set[Replica] = set()
@@ -91,7 +94,7 @@ class Fleet:
                         return reply
                 except Unreachable as error:
                     assert replica
-                    self._set_trouble(replica, str(error))
+                    self._set_unavailable(replica, str(error))
                 except Refusal as raised:
                     assert replica
                     refusal = _retryable(raised)
@@ -101,7 +104,7 @@ class Fleet:
                 backoff = self._config.backoff_seconds * 2**attempt * random.uniform(0.8, 1.2)
                 await asyncio.sleep(min(max(backoff, refusal.retry_after if refusal else 0), _MAX_BACKOFF_SECONDS))
         if replica is None or refusal is None or await self._probe(replica):
-            raise EngineUnavailable.because(self.trouble or "vLLM keeps dropping out. See its log.")
+            raise EngineUnavailable.because(self.unavailable_reason or "vLLM keeps dropping out. See its log.")
         message = f"vLLM at {replica.name} failed {_ATTEMPTS} times ({refusal}). See its log."
         raise self._blame.for_refusal(message, is_overloaded=refusal.status in (429, 503))
 
@@ -133,15 +136,15 @@ class Fleet:
         try:
             await replica.probe(self._config.model, self._accept)
         except (Unreachable, OcrmillError) as error:
-            self._set_trouble(replica, str(error))
+            self._set_unavailable(replica, str(error))
             return error
-        self._set_trouble(replica, None)
+        self._set_unavailable(replica, None)
         return None
 
-    def _set_trouble(self, replica: Replica, trouble: str | None) -> None:
-        if trouble != replica.trouble and self._watchers:
-            log.warning("%s", trouble or f"vLLM at {replica.name} is ready.")
-        replica.trouble = trouble
+    def _set_unavailable(self, replica: Replica, unavailable_reason: str | None) -> None:
+        if unavailable_reason != replica.unavailable_reason and self._watchers:
+            log.warning("%s", unavailable_reason or f"vLLM at {replica.name} is ready.")
+        replica.unavailable_reason = unavailable_reason
         self._wake_seat_waiters()
         self._on_change()
 
@@ -165,7 +168,7 @@ class Fleet:
     def _give_up_on(self, replica: Replica) -> None:
         silent_seconds = self._config.stall_seconds
         replica.is_suspect = True
-        self._set_trouble(
+        self._set_unavailable(
             replica, f"vLLM at {replica.name} has generated nothing for {silent_seconds:g} s. See its log."
         )
         replica.abort_requests()

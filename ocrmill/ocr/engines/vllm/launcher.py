@@ -22,9 +22,12 @@ _PROGRESS_SECONDS = 10
 _MAX_RESTART_SECONDS = 60
 _ASSUMED_GIGABYTES = 24.0
 _ENVIRONMENT = {
-    "VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "HF_HUB_DISABLE_TELEMETRY": "1",
-    "VLLM_HOST_IP": "127.0.0.1", "PYTHONUNBUFFERED": "1",
-}  # fmt: skip
+    "VLLM_NO_USAGE_STATS": "1",
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "PYTHONUNBUFFERED": "1",
+}
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +49,16 @@ class Launcher:
             port = unused.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
         ours = [
-            "serve", model, "--host", "127.0.0.1", "--port", str(port), "--scheduling-policy", "priority",
+            "serve",
+            model,
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(port),
+            "--scheduling-policy",
+            "priority",
             *family.launch_flags(gigabytes or _ASSUMED_GIGABYTES),
-        ]  # fmt: skip
+        ]
         self._command = [*program, *ours, *shlex.split(arguments)]
         self._shown = shlex.join(ours)  # the user's own arguments may hold a token
         self._environment = _ENVIRONMENT | dict(os.environ) | {"VLLM_API_KEY": api_key or ""}
@@ -93,9 +103,12 @@ class Launcher:
         self._last_lines.clear()
         self._process = process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-I", guardian.__file__, *self._command),
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-            env=self._environment, start_new_session=True,
-        )  # fmt: skip
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=self._environment,
+            start_new_session=True,
+        )
         assert process.stdout
         while output := await process.stdout.read(2**16):  # not by line, for progress bars end none
             for line in filter(str.strip, output.decode(errors="replace").splitlines()):

@@ -48,7 +48,7 @@ class Replica:
         self._base = url.rstrip("/").removesuffix("/v1")
         self.name = str(URL(self._base).with_user(None))  # a password in the URL stays out of logs
         self.limit = InFlightLimit(limit)
-        self.trouble: str | None = f"vLLM at {self.name} has not answered yet."
+        self.unavailable_reason: str | None = f"vLLM at {self.name} has not answered yet."
         self.is_suspect = False  # it failed a request, so listing its models is no proof of health
         self.model = ServedModel("", "", None)
         self.seats_taken = 0
@@ -111,7 +111,7 @@ class Replica:
                             raise await refusal_from(response)
                         reply = await read_reply(response, patience, on_output)
             except (aiohttp.ClientConnectorError, TimeoutError) as error:
-                raise Unreachable(self.trouble or self._unreachable(error)) from error
+                raise Unreachable(self.unavailable_reason or self._unreachable(error)) from error
             except aiohttp.ClientError as error:
                 raise Refusal(502, f"its answer broke off ({type(error).__name__})") from error
             finally:
@@ -137,7 +137,7 @@ class Replica:
             if self.is_suspect:
                 await self._generate_one_token()
         except (aiohttp.ClientError, TimeoutError) as error:
-            is_only_busy = isinstance(error, TimeoutError) and self._requests and not self.trouble
+            is_only_busy = isinstance(error, TimeoutError) and self._requests and not self.unavailable_reason
             if not is_only_busy:
                 raise Unreachable(self._unreachable(error)) from error
 

@@ -1,0 +1,67 @@
+"""The multipart forms. They validate what `uploads` received, and describe it in OpenAPI."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
+
+from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.tasks import Options, parse_page_ranges
+
+_BINARY = {"type": "string", "format": "binary"}
+File = Annotated[bytes, WithJsonSchema(_BINARY)]
+Files = Annotated[bytes, WithJsonSchema({"type": "array", "items": _BINARY})]
+
+
+class ReadingForm(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)  # a misspelt option must not pass unseen
+
+    skip_text_detection: bool = Field(False, description="The image is one region: a line, a paragraph or a formula.")
+    recognize_math: bool | None = Field(None, description="Formulas as LaTeX. By default, what the engine can do.")
+    with_bboxes: bool = Field(True, description="False leaves out every box.")
+    pages: str | None = Field(None, description="Such as 1,3-5. By default, all.", max_length=60_000)
+    format: Format = "json"
+    text_layer: Literal["auto", "never"] | None = Field(None, description="By default, the server's setting.")
+    password: str | None = Field(None, description="Of a PDF.", repr=False, max_length=1024)
+    max_latency_ms: float | None = Field(
+        None, gt=0, description="429 if the first page would take longer. Jobs ignore it."
+    )
+
+    @field_validator("pages")
+    @classmethod
+    def _check_pages(cls, pages: str | None) -> str | None:
+        if pages:
+            parse_page_ranges(pages)
+        return pages
+
+    @property
+    def options(self) -> Options:
+        return Options.among(vars(self))
+
+
+class OcrForm(ReadingForm):
+    file: File = Field(description="An image or a PDF, or the low-resolution image of a pair.")
+    highres_file: File = Field(b"", description="The same page at a higher resolution.")
+    preview: bool = Field(False, description="In a stream, add a picture of each page and its formulas as MathML.")
+
+
+class JobForm(ReadingForm):
+    file: Files = Field(description="Images or PDFs.")
+    highres_file: Files = Field(b"", description="One for each `file`, in the same order, or none.")
+
+
+class ExportForm(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    result: File = Field(description="A JSON result.")
+    format: Format
+    file: File = Field(b"", description="The file that was read. Only `pdf` needs it.")
+    password: str | None = Field(None, repr=False, max_length=1024)
+
+
+def openapi_body(form: type[BaseModel]) -> dict[str, Any]:
+    schema = form.model_json_schema()
+    for field in schema["properties"].values():  # a form has no null, only fields left out
+        field.update(field.pop("anyOf", [{}])[0])
+        if field.get("default", 0) in (None, ""):
+            del field["default"]
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}

@@ -1,0 +1,136 @@
+"""The shapes of replies: errors, downloads and streams of JSON lines."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.types import Message, Receive, Scope, Send
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.formats.names import MEDIA_TYPES
+from ocrmill.ocr.results import Notice
+
+NDJSON = "application/x-ndjson"
+
+OTHER_FORMATS: dict[str, Any] = {
+    kind.partition(";")[0]: {} for kind in MEDIA_TYPES.values() if kind != "application/json"
+}
+
+Result = TypeVar("Result")
+
+
+class ErrorReply(BaseModel):
+    error: Notice
+    request_id: str
+
+
+ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorReply, "description": "Refused. `error.code` names the cause; a 429 has Retry-After."},
+    "5XX": {"model": ErrorReply, "description": "Engine trouble, a full disk or a deadline."},
+}
+
+
+def error_body(error: OcrmillError, request_id: str) -> dict[str, Any]:
+    message = error.message.encode(errors="replace").decode()
+    return {"error": {"code": error.code, "message": message}, "request_id": request_id}
+
+
+def error_response(error: OcrmillError, request_id: str) -> Response:
+    headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
+    if error.code == "upload_timeout":
+        headers["Connection"] = "close"
+    if error.retry_after_seconds:
+        headers["Retry-After"] = str(round(error.retry_after_seconds))
+    return JSONResponse(error_body(error, request_id), error.http_status, headers)
+
+
+def bad_field(error: ValidationError | Any) -> OcrmillError:
+    """Names the field, but never quotes its value, which may be a password."""
+    problem = error.errors()[0]
+    name = ".".join(str(part)[:40] for part in problem["loc"] if part not in ("body", "query", "path", "header"))
+    reason = "There is no such field; /docs lists them" if problem["type"] == "extra_forbidden" else problem["msg"]
+    return OcrmillError("bad_field", f"{name or 'The body'}: {reason[:300]}.")
+
+
+def attachment(name: str) -> dict[str, str]:
+    plain = re.sub(r"[^A-Za-z0-9._ -]", "_", name)
+    return {"Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"}
+
+
+async def while_connected(receive: Receive, work: Awaitable[Result]) -> Result:
+    """Cancels the work as soon as the caller leaves. The body must have been read."""
+
+    async def leaves() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
+    task, watcher = asyncio.ensure_future(work), asyncio.ensure_future(leaves())
+    try:
+        await asyncio.wait([task, watcher], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
+            raise ClientDisconnect
+        return task.result()
+    finally:
+        watcher.cancel()
+        task.cancel()
+
+
+class Download(FileResponse):
+    """A file that is cleaned up after, however its sending ends."""
+
+    def __init__(self, path: Path, media_type: str, headers: dict[str, str], clean_up: Callable[[], object]) -> None:
+        super().__init__(path, media_type=media_type, headers=headers)
+        self._clean_up = clean_up
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_unless_stalled(message: Message) -> None:
+            try:
+                await asyncio.wait_for(send(message), scope["state"]["idle_seconds"])
+            except TimeoutError:
+                raise ClientDisconnect from None
+
+        try:
+            await super().__call__(scope, receive, send_unless_stalled)
+        finally:
+            self._clean_up()
+
+
+class JsonLines(Response):
+    """An error once the stream has begun becomes its last line."""
+
+    def __init__(
+        self, request: Request, lines: AsyncGenerator[bytes, None], clean_up: Callable[[], object] = lambda: None
+    ) -> None:
+        super().__init__()
+        self._state, self._lines, self._clean_up = request.state, lines, clean_up
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await while_connected(receive, self._send_all(send))
+        finally:
+            self._clean_up()
+
+    async def _send_all(self, send: Send) -> None:
+        headers = [(b"content-type", NDJSON.encode()), (b"cache-control", b"no-store"), (b"x-accel-buffering", b"no")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        last = b""
+        try:
+            async with aclosing(self._lines) as lines:
+                async for line in lines:
+                    await send({"type": "http.response.body", "body": line, "more_body": True})
+        except OcrmillError as error:
+            self._state.error = error.code
+            last = json_line({"done": True, "status": "failed", **error_body(error, self._state.request_id)})
+        await send({"type": "http.response.body", "body": last})
+
+
+def json_line(value: object) -> bytes:
+    return json.dumps(value).encode() + b"\n"

@@ -1,0 +1,57 @@
+"""What a reply says about a document whose pages have passed by and are no longer held."""
+
+from typing import Any
+
+from starlette.requests import Request
+
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.results import SCHEMA_VERSION, Notice, Page, document_status
+
+_PAGES_IN_HEADER = 200
+
+
+class DocumentSummary:
+    def __init__(self, request: Request, file: str) -> None:
+        self.file = file
+        self.request_id: str = request.state.request_id
+        self._timings: dict[str, float] = request.state.timings
+        self._statuses: set[str] = set()
+        self._count = 0
+        self._errors: dict[int, Notice] = {}
+        self._warnings: dict[str, Notice] = {}
+
+    def add(self, page: Page) -> Page:
+        self._count += 1
+        self._statuses.add(page.status)
+        self._warnings |= {warning.message: warning for warning in page.warnings}
+        if page.error:
+            self._errors[page.number] = page.error
+        for name, ms in (("queue", page.timing.queue_ms), ("process", page.timing.process_ms)):
+            self._timings[name] = max(self._timings.get(name, 0), ms)
+        return page
+
+    def raise_if_all_failed(self) -> None:
+        if document_status(self._statuses) == "failed":
+            error = next(iter(self._errors.values()))
+            raise OcrmillError(error.code, error.message)
+
+    def headers(self) -> dict[str, str]:
+        """Formats other than JSON have no place for a status."""
+        headers: dict[str, str] = {"X-OCR-Status": document_status(self._statuses)}
+        if self._errors:
+            headers["X-OCR-Failed-Pages"] = ",".join(map(str, list(self._errors)[:_PAGES_IN_HEADER]))
+        if self._warnings:
+            headers["X-OCR-Warnings"] = ",".join(sorted({warning.code for warning in self._warnings.values()}))
+        return headers
+
+    def last_line(self) -> dict[str, Any]:
+        return {
+            "done": True,
+            "schema_version": SCHEMA_VERSION,
+            "request_id": self.request_id,
+            "file": self.file,
+            "status": document_status(self._statuses),
+            "pages_total": self._count,
+            "pages_failed": len(self._errors),
+            "warnings": [warning.model_dump() for warning in self._warnings.values()],
+        }

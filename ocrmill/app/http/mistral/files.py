@@ -1,0 +1,96 @@
+"""/v1/files: uploads that are read later, and signed links to them."""
+
+import asyncio
+import time
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import FileResponse
+
+from ocrmill.app.http.common import ERRORS, Backend, attachment, backend_of, openapi_body
+from ocrmill.app.http.mistral.schema import FileForm, FileInfo, FileList
+from ocrmill.app.store import StoredFile
+
+_BYTES: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-stream": {}}}}
+
+router = APIRouter(prefix="/v1", tags=["Mistral OCR API"], responses=ERRORS)
+
+
+@router.post("/files", openapi_extra=openapi_body(FileForm))
+async def upload_file(request: Request) -> FileInfo:
+    backend = backend_of(request)
+    upload = await backend.receiver.receive(request, max_files=1, needs_room=True)
+    try:
+        purpose, file = upload.form(FileForm).purpose, upload.files["file"][0]
+        return _info(
+            backend, await asyncio.to_thread(backend.files.add, file.path, request.state.tenant, file.name, purpose)
+        )
+    finally:
+        upload.discard()
+
+
+@router.get("/files")
+def list_files(
+    request: Request,
+    page: Annotated[int, Query(ge=0)] = 0,
+    page_size: Annotated[int, Query(ge=1, le=1000)] = 100,
+    purpose: str = "",
+    search: str = "",
+) -> FileList:
+    backend = backend_of(request)
+    files = [
+        f for f in backend.files.of_tenant(request.state.tenant) if purpose in ("", f.purpose) and search in f.name
+    ]
+    return FileList(data=[_info(backend, file) for file in files[page * page_size :][:page_size]], total=len(files))
+
+
+@router.get("/files/{id}")
+def get_file(request: Request, id: str) -> FileInfo:
+    backend = backend_of(request)
+    return _info(backend, backend.files.find(id, request.state.tenant))
+
+
+@router.get("/files/{id}/url")
+def signed_url(request: Request, id: str, expiry: Annotated[int, Query(ge=1, le=24 * 365)] = 24) -> dict[str, str]:
+    """A link that needs no key, for `expiry` hours."""
+    files = backend_of(request).files
+    file, expires = files.find(id, request.state.tenant), int(time.time()) + expiry * 3600
+    query = urlencode({"expires": expires, "signature": files.sign(file.id, expires)})
+    return {"url": f"{request.url_for('signed_content', id=file.id)}?{query}"}
+
+
+@router.get("/files/{id}/content", response_class=Response, responses=_BYTES)
+def file_content(request: Request, id: str) -> Response:
+    backend = backend_of(request)
+    return _content(backend, backend.files.find(id, request.state.tenant))
+
+
+@router.get("/signed/{id}", response_class=Response, responses=_BYTES)
+def signed_content(request: Request, id: str, expires: int = 0, signature: str = "") -> Response:
+    backend = backend_of(request)
+    backend.files.check_signature(id, expires, signature)
+    return _content(backend, backend.files.find(id, None))
+
+
+@router.delete("/files/{id}")
+def delete_file(request: Request, id: str) -> dict[str, str | bool]:
+    files = backend_of(request).files
+    files.delete(files.find(id, request.state.tenant).id)
+    return {"id": id, "object": "file", "deleted": True}
+
+
+def _content(backend: Backend, file: StoredFile) -> Response:
+    return FileResponse(backend.files.path(file), media_type="application/octet-stream", headers=attachment(file.name))
+
+
+def _info(backend: Backend, file: StoredFile) -> FileInfo:
+    expires = int(file.created + backend.service.settings.retention_hours * 3600)
+    return FileInfo(
+        id=file.id,
+        bytes=file.bytes,
+        created_at=int(file.created),
+        expires_at=expires,
+        filename=file.name,
+        purpose=file.purpose,
+    )

@@ -1,0 +1,126 @@
+"""POST /v1/ocr."""
+
+import asyncio
+import re
+import shutil
+from contextlib import ExitStack, aclosing
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from ocrmill.app.http.common import (
+    ERRORS,
+    Backend,
+    Download,
+    backend_of,
+    deadline,
+    too_large,
+    while_connected,
+)
+from ocrmill.app.http.mistral.pages import write_response
+from ocrmill.app.http.mistral.request_body import one_based, parse_body
+from ocrmill.app.http.mistral.schema import DocumentReference, OcrRequest, OcrResponse
+from ocrmill.app.service import PageStream, ReadRequest, spool_pages
+from ocrmill.app.store import StoredFile
+from ocrmill.ocr.errors import OcrmillError, disk_full
+from ocrmill.ocr.results import Page
+from ocrmill.ocr.tasks import Source
+
+_MAX_BODY_BYTES = 200 * 2**20  # a body is parsed whole, in several copies
+_SIGNED_URL = re.compile(r"https?://[^?#]*/v1/signed/([\w-]{1,64})\?expires=([0-9]{1,12})&signature=(\w{1,128})")
+
+router = APIRouter(prefix="/v1", tags=["Mistral OCR API"], responses=ERRORS)
+
+
+def _json_body() -> dict[str, Any]:
+    schema = OcrRequest.model_json_schema()
+    models = schema.pop("$defs")
+
+    def inlined(node: Any) -> Any:
+        if isinstance(node, dict):
+            return (
+                inlined(models[node["$ref"].rpartition("/")[2]])
+                if "$ref" in node
+                else {k: inlined(v) for k, v in node.items()}
+            )
+        return [inlined(item) for item in node] if isinstance(node, list) else node
+
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": inlined(schema)}}}}
+
+
+@router.post("/ocr", response_model=OcrResponse, openapi_extra=_json_body())
+async def mistral_ocr(request: Request) -> Response:
+    """The document is a data URI, a file id or one of this server's signed URLs."""
+    backend = backend_of(request)
+    service = backend.service
+    service.check_door()
+    with ExitStack() as clean_up:
+        spool = backend.data.new_spool()
+        clean_up.callback(shutil.rmtree, spool, ignore_errors=True)
+        async with deadline(service):
+            await _receive_body(backend, request, spool / "body")
+            asked = await service.exporter.pool.call(parse_body, spool / "body", spool / "file")
+            if not (spool / "file").exists():  # a link of its own, in case the file is deleted meanwhile
+                stored = await _stored_file(backend, asked.document, request.state.tenant)
+                (spool / "file").hardlink_to(backend.files.path(stored))
+            source = Source(spool / "file")
+            with await _start_reading(request, source, one_based(asked.pages)) as stream:
+                pages = await while_connected(request.receive, spool_pages(stream, spool / "pages", _fail_on_error))
+            await service.exporter.pool.call(
+                write_response, pages, asked, source, service.settings.limits, spool / "reply"
+            )
+        return Download(spool / "reply", "application/json", {}, clean_up.pop_all().close)
+
+
+async def _start_reading(request: Request, source: Source, pages: str | None) -> PageStream:
+    service, state = backend_of(request).service, request.state
+    try:
+        return await service.read(ReadRequest(source, pages=pages, tenant=state.tenant, request_id=state.request_id))
+    except OcrmillError as error:
+        if error.code != "bad_field":
+            raise
+        last = (await service.inspector.inspect(source)).page_count - 1  # Our own message would count from 1.
+        raise OcrmillError("bad_field", f"pages: give rising ranges between 0 and {last}.") from None
+
+
+def _fail_on_error(page: Page) -> None:
+    """This API has no place for a page's error, so one failed page fails the call."""
+    if page.error:
+        raise OcrmillError(page.error.code, f"Page index {page.number - 1}: {page.error.message}")
+
+
+async def _receive_body(backend: Backend, request: Request, target: Path) -> None:
+    file_bytes = backend.service.settings.limits.file_bytes
+
+    def check(size: int) -> None:
+        if size > file_bytes * 1.4 + 2**16:
+            raise too_large(file_bytes)
+        if size > _MAX_BODY_BYTES:
+            raise OcrmillError(
+                "file_too_large", f"The body is over {_MAX_BODY_BYTES >> 20} MB. Upload the file to /v1/files."
+            )
+
+    check(int(request.headers.get("content-length", 0)))
+    try:
+        with target.open("wb") as body:
+            async with aclosing(backend.receiver.chunks(request)) as chunks:
+                async for chunk in chunks:
+                    body.write(chunk)
+                    check(body.tell())
+    except OSError as error:
+        raise disk_full(error) from error
+
+
+async def _stored_file(backend: Backend, document: DocumentReference, tenant: str) -> StoredFile:
+    if document.file_id:
+        return await asyncio.to_thread(backend.files.find, document.file_id, tenant)
+    signed = _SIGNED_URL.fullmatch(document.document_url or "")
+    if not signed:
+        raise OcrmillError(
+            "not_supported",
+            "ocrmill never fetches an outside URL. Send the file as a data URI, "
+            "or upload it to /v1/files and give its file id or signed URL.",
+        )
+    backend.files.check_signature(signed[1], int(signed[2]), signed[3])
+    return await asyncio.to_thread(backend.files.find, signed[1], tenant)

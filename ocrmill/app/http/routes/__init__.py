@@ -1,0 +1,1 @@
+"""ocrmill's own routes."""

@@ -1,0 +1,161 @@
+"""/jobs: work that is safely on disk before it is acknowledged."""
+
+import asyncio
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+from ocrmill.app.http.common import (
+    ERRORS,
+    NDJSON,
+    OTHER_FORMATS,
+    Download,
+    JobForm,
+    JsonLines,
+    Upload,
+    attachment,
+    backend_of,
+    error_response,
+    openapi_body,
+)
+from ocrmill.app.service import new_id
+from ocrmill.app.store import Job, JobStatus
+from ocrmill.app.store.keys import job_fingerprint
+from ocrmill.ocr.errors import OcrmillError, shutting_down
+from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes
+from ocrmill.ocr.results import document_status
+from ocrmill.ocr.tasks import Source
+from ocrmill.timing.spans import trace_headers
+
+_MAX_FILES = 10_000
+_MAX_INTEGER = 2**63 - 1
+
+router = APIRouter(tags=["Jobs"], responses=ERRORS)
+
+
+class JobList(BaseModel):
+    jobs: list[JobStatus]
+
+
+@router.post("/jobs", status_code=202, response_model=JobStatus, openapi_extra=openapi_body(JobForm))
+async def submit(request: Request, idempotency_key: Annotated[str, Header(max_length=256)] = "") -> Response:
+    """A file that cannot be read becomes one failed page, unless none can be: then the job is refused."""
+    backend = backend_of(request)
+    if backend.service.is_draining:
+        raise shutting_down()
+    tenant, key = request.state.tenant, idempotency_key or None
+    is_replay = await asyncio.to_thread(backend.data.store.jobs.with_key, tenant, key)  # It will take no room.
+    upload = await backend.receiver.receive(request, _MAX_FILES, needs_room=not is_replay, with_digest=True)
+    try:
+        form = upload.form(JobForm)
+        asked = await _job_of(request, upload, form)
+        job = await backend.jobs.accept(asked, upload.folder, form.password, key)
+    finally:
+        upload.discard()
+    if job.fingerprint == asked.fingerprint:
+        reply: Response = JSONResponse((await backend.jobs.status(job.id, tenant)).model_dump(), 202)
+    else:
+        message = "This Idempotency-Key was used for another request. Use a new one."
+        reply = error_response(OcrmillError("idempotency_conflict", message), request.state.request_id)
+    reply.headers["Location"] = f"/jobs/{job.id}"
+    return reply
+
+
+async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
+    check_boxes([form.format], form.with_bboxes)
+    uploaded = upload.files["file"]
+    twins: list[Path | None] = [twin.path for twin in upload.files.get("highres_file", [])] or [None] * len(uploaded)
+    if len(twins) != len(uploaded):
+        raise OcrmillError("pair_mismatch", "highres_file: send one for each `file`, or none.")
+    files = [
+        await backend_of(request).jobs.inspect(file.name, Source(file.path, twin, form.password), form.pages)
+        for file, twin in zip(uploaded, twins, strict=True)
+    ]
+    if files[0].error and all(file.error for file in files):
+        raise OcrmillError(files[0].error.code, files[0].error.message)
+    job = Job(
+        id=new_id(),
+        tenant=request.state.tenant,
+        request_id=request.state.request_id,
+        traceparent=trace_headers(),
+        fingerprint=job_fingerprint(upload.digest, form, [(file.name, file.size) for file in uploaded]),
+        options=form.options,
+        text_layer=form.text_layer,
+        pages=form.pages,
+        format=form.format,
+        files=files,
+    )
+    job.pages_total = sum(len(job.numbers(position)) for position in range(len(files)))
+    return job
+
+
+@router.get("/jobs")
+def list_jobs(
+    request: Request,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, le=_MAX_INTEGER)] = 0,
+) -> JobList:
+    """The caller's jobs, newest first."""
+    backend = backend_of(request)
+    return JobList(
+        jobs=backend.data.store.jobs.of_tenant(request.state.tenant, limit, offset, backend.jobs.runner.started)
+    )
+
+
+@router.get("/jobs/{id}")
+async def status(request: Request, id: str) -> JobStatus:
+    return await backend_of(request).jobs.status(id, request.state.tenant)
+
+
+@router.get("/jobs/{id}/pages", response_class=Response, responses={200: {"content": {NDJSON: {}}}})
+async def pages(request: Request, id: str, after: Annotated[int, Query(ge=0, le=_MAX_INTEGER)] = 0) -> Response:
+    """A page result per line, with its `file` and a `cursor`, until the job ends. `after` resumes."""
+    jobs = backend_of(request).jobs
+    return JsonLines(request, jobs.followers.follow(await jobs.find(id, request.state.tenant), after))
+
+
+@router.get("/jobs/{id}/result", responses={200: {"content": {**OTHER_FORMATS, "application/zip": {}}}})
+async def result(request: Request, id: str, format: Format | None = None) -> Response:
+    """The file in that format, or a zip for several files. By default, the format the job was given."""
+    backend = backend_of(request)
+    job = await backend.jobs.find(id, request.state.tenant)
+    state = await backend.jobs.status(id, job.tenant)
+    if state.status != "done":
+        raise OcrmillError(
+            "job_not_done", f"{state.pages_done} of {state.pages_total} pages are done. Wait, or follow /pages.", 2
+        )
+    format = format or job.format
+    check_boxes([format], job.options.with_bboxes)
+    with ExitStack() as clean_up:
+        spool = backend.data.new_spool()
+        clean_up.callback(shutil.rmtree, spool, ignore_errors=True)
+        headers: dict[str, str] = {
+            "X-OCR-Status": document_status(await asyncio.to_thread(backend.data.store.pages.statuses_of_job, id))
+        }
+        if len(job.files) == 1:
+            await backend.jobs.results.write_file(job, 0, format, spool / "result")
+            media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{format}"
+        else:
+            await backend.jobs.results.write_zip(job, format, spool / "result")
+            media_type, name = "application/zip", f"{job.id}.zip"
+        return Download(spool / "result", media_type, headers | attachment(name), clean_up.pop_all().close)
+
+
+@router.post("/jobs/{id}/retry", status_code=202)
+async def retry(request: Request, id: str) -> JobStatus:
+    """Reads the failed and truncated pages again."""
+    jobs = backend_of(request).jobs
+    await jobs.retry(id, request.state.tenant)
+    return await jobs.status(id, request.state.tenant)
+
+
+@router.delete("/jobs/{id}", status_code=204)
+async def delete(request: Request, id: str) -> None:
+    """Cancels the job, and deletes its files and results."""
+    jobs = backend_of(request).jobs
+    await jobs.delete((await jobs.find(id, request.state.tenant)).id)

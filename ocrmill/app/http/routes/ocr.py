@@ -1,0 +1,149 @@
+"""POST /ocr, from the socket to the reply."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import ExitStack
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+
+from ocrmill.app.http.common import (
+    ERRORS,
+    NDJSON,
+    OTHER_FORMATS,
+    DocumentSummary,
+    Download,
+    ExportForm,
+    JsonLines,
+    OcrForm,
+    Upload,
+    attachment,
+    backend_of,
+    deadline,
+    json_line,
+    openapi_body,
+    past_deadline,
+    while_connected,
+)
+from ocrmill.app.http.routes.previews import preview_fields
+from ocrmill.app.service import PageStream, ReadRequest, Service, spool_pages
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.formats.export import convert_result
+from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes
+from ocrmill.ocr.results import Document, Page
+from ocrmill.ocr.structure.document import Structure
+from ocrmill.ocr.tasks import PageTask, Source
+
+router = APIRouter(tags=["OCR"], responses=ERRORS)
+
+
+@router.post(
+    "/ocr",
+    response_model=Document,
+    responses={200: {"content": {**OTHER_FORMATS, NDJSON: {}}}},
+    openapi_extra=openapi_body(OcrForm),
+)
+async def ocr(request: Request) -> Response:
+    """Reads one file or pair. With `Accept: application/x-ndjson`, a line per page, then one with `done`."""
+    backend = backend_of(request)
+    service = backend.service
+    service.check_door()
+    with ExitStack() as clean_up:
+        async with deadline(service) as timeout:
+            upload = await backend.receiver.receive(request, max_files=2)
+            clean_up.callback(upload.discard)
+            form = upload.form(OcrForm)
+            check_boxes([form.format], form.with_bboxes)
+            wants_stream = NDJSON in request.headers.get("accept", "")
+            if wants_stream and form.format != "json":
+                raise OcrmillError(
+                    "bad_field", "format: a stream is always JSON. Leave out `format`, or the Accept header."
+                )
+            stream = clean_up.enter_context(await service.read(_read_request(request, upload, form)))
+            summary = DocumentSummary(request, stream.request.name)
+            if not wants_stream:
+                reply = _whole(service, stream, summary, form.format, upload.folder, clean_up)
+                return await while_connected(request.receive, reply)
+
+            # The status waits for a page that worked, since all of them failing is no 200.
+            first_pages = await while_connected(request.receive, _up_to_a_good_page(stream, summary))
+        stream.on_close.append(upload.discard)  # It also closes when its slot is reclaimed, or at the deadline.
+        alarm = asyncio.get_running_loop().call_at(timeout.when() or 0, stream.close, past_deadline(service))
+        clean_up.callback(alarm.cancel)
+        return JsonLines(request, _lines(service, first_pages, stream, summary, form.preview), clean_up.pop_all().close)
+
+
+@router.post("/export", responses={200: {"content": OTHER_FORMATS}}, openapi_extra=openapi_body(ExportForm))
+async def export(request: Request) -> Response:
+    """Turns a JSON result into another format, without reading anything again."""
+    backend = backend_of(request)
+    with ExitStack() as clean_up:
+        upload = await backend.receiver.receive(request, max_files=2)
+        clean_up.callback(upload.discard)
+        form = upload.form(ExportForm)
+        if form.format == "pdf" and "file" not in upload.files:
+            raise OcrmillError("bad_field", "file: a searchable PDF is made from the original, so send that too.")
+        result, target = upload.files["result"][0], upload.folder / "export"
+        source = Source(upload.files.get("file", [result])[0].path, password=form.password)
+        workers, limits = backend.service.exporter.pool, backend.service.settings.limits
+        name = await workers.call(convert_result, result.path, source, limits, form.format, target)
+        return Download(target, MEDIA_TYPES[form.format], attachment(f"{name}.{form.format}"), clean_up.pop_all().close)
+
+
+def _read_request(request: Request, upload: Upload, form: OcrForm) -> ReadRequest:
+    files, twins = upload.files["file"], upload.files.get("highres_file", [])
+    if len(files) > 1:
+        raise OcrmillError("bad_field", "file: /ocr takes one file. Send several to /jobs.")
+    return ReadRequest(
+        Source(files[0].path, twins[0].path if twins else None, form.password),
+        form.options,
+        form.pages,
+        form.text_layer,
+        form.max_latency_ms,
+        tenant=request.state.tenant,
+        name=files[0].name,
+        request_id=request.state.request_id,
+    )
+
+
+async def _whole(
+    service: Service, stream: PageStream, summary: DocumentSummary, format: Format, scratch: Path, clean_up: ExitStack
+) -> Response:
+    if len(stream.request.numbers) == 1 and format == "json":  # The common case is spared the disk and a worker.
+        document = Structure([summary.add(await anext(stream))]).document(summary.file, summary.request_id)
+        summary.raise_if_all_failed()
+        return Response(document.model_dump_json(), media_type=MEDIA_TYPES[format], headers=summary.headers())
+    with stream:
+        pages = await spool_pages(stream, scratch / "pages", summary.add)
+    summary.raise_if_all_failed()
+    await service.exporter.write(pages, stream.request, {format: scratch / "result"}, scratch)
+    headers = summary.headers() | ({} if format == "json" else attachment(f"{Path(summary.file).name}.{format}"))
+    return Download(scratch / "result", MEDIA_TYPES[format], headers, clean_up.pop_all().close)
+
+
+async def _up_to_a_good_page(stream: PageStream, summary: DocumentSummary) -> list[Page]:
+    pages = []
+    async for page in stream:
+        pages.append(summary.add(page))
+        if page.status != "failed":
+            break
+    summary.raise_if_all_failed()
+    return pages
+
+
+async def _lines(
+    service: Service, first_pages: list[Page], stream: PageStream, summary: DocumentSummary, with_preview: bool
+) -> AsyncGenerator[bytes, None]:
+    async def line(page: Page) -> bytes:
+        if not with_preview:
+            return page.model_dump_json().encode() + b"\n"
+        task = PageTask(stream.request.source, page.number, limits=service.settings.limits)
+        formulas = [formula for block in page.blocks for formula in block.formulas]
+        preview = await service.exporter.pool.call(preview_fields, task, formulas)
+        return json_line(page.model_dump() | {"pages_total": len(stream.request.numbers), **preview})
+
+    while first_pages:
+        yield await line(first_pages.pop(0))
+    async for page in stream:
+        yield await line(summary.add(page))
+    yield json_line(summary.last_line())

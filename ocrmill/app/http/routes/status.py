@@ -1,0 +1,57 @@
+"""Health, statistics and the web page."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import prometheus_client
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import FileResponse
+
+from ocrmill.app.http.common import ERRORS, backend_of
+from ocrmill.app.service import status
+
+WEB_FOLDER = Path(__file__).parents[2] / "web"
+
+_PAGE_POLICY = (
+    "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+)
+
+router = APIRouter(tags=["Status"], responses=ERRORS)
+
+
+@router.head("/healthz", include_in_schema=False)
+@router.get("/healthz")
+async def alive() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@router.head("/readyz", include_in_schema=False)
+@router.get("/readyz")
+async def ready(request: Request) -> dict[str, str]:
+    """503, with the reason, while the engine is down or the server is shutting down."""
+    if reason := backend_of(request).service.unavailable_reason:
+        raise reason
+    return {"status": "ready"}
+
+
+@router.get("/stats")
+async def stats(request: Request, batches: Annotated[int, Query(ge=0, le=1000)] = 0) -> dict[str, Any]:
+    """What batching is doing. `batches` adds that many of the newest batch records, without request ids."""
+    service = backend_of(request).service
+    if not batches:
+        return status.stats(service)
+    records = [record.as_json() for record in list(service.recorder.batches)[-batches:]]
+    for record in records:
+        del record["request_ids"]  # they may be other tenants'
+    return status.stats(service) | {"batches": records}
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def metrics(request: Request) -> Response:
+    registry = backend_of(request).service.recorder.registry
+    return Response(prometheus_client.generate_latest(registry), media_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+@router.get("/", include_in_schema=False)
+async def web_page() -> Response:
+    return FileResponse(WEB_FOLDER / "index.html", headers={"Content-Security-Policy": _PAGE_POLICY})

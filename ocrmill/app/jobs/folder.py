@@ -1,0 +1,35 @@
+"""The files of one job on disk."""
+
+from pathlib import Path
+
+from ocrmill.app.service import ReadRequest
+from ocrmill.app.store import DataFolder, Job
+from ocrmill.ocr.tasks import Source
+
+
+class JobFolder:
+    def __init__(self, data: DataFolder, job: Job) -> None:
+        self.path, self._job = data.path / "jobs" / job.id, job
+
+    def request(self, position: int) -> ReadRequest:
+        """Asks for one of the job's files, with its password for as long as that is kept."""
+        job, file, secret = self._job, self._job.files[position], password_file(self.path, position)
+        twin = self.path / file.highres_stored_as if file.highres_stored_as else None
+        return ReadRequest(
+            Source(self.path / file.stored_as, twin, secret.read_text("utf-8") if secret.exists() else None),
+            job.options,
+            text_layer=job.text_layer,
+            tenant=job.tenant,
+            name=file.name,
+            request_id=job.request_id,
+            numbers=job.numbers(position),
+            pixels=file.outline.pixels if file.outline else None,
+        )
+
+    def prepared_pdf(self, position: int) -> Path:
+        """Names the searchable PDF that was made while the password was still kept."""
+        return self.path / f"{position}.pdf"
+
+
+def password_file(folder: Path, position: int) -> Path:
+    return folder / f"{position}.password"

@@ -1,0 +1,45 @@
+"""Streams a job's pages to callers as they are stored."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator
+
+from ocrmill.app.service import Service
+from ocrmill.app.store import Job, Store
+from ocrmill.ocr.errors import shutting_down
+
+_PAGES_PER_QUERY = 50
+
+
+class Followers:
+    def __init__(self, service: Service, store: Store) -> None:
+        self._service, self._store = service, store
+        self._news: dict[str, asyncio.Event] = {}
+
+    async def follow(self, job: Job, after: int) -> AsyncGenerator[bytes, None]:
+        """Yields a JSON line for each page, in the order in which they ended, until the job does."""
+        try:
+            while True:
+                news = self._news.setdefault(job.id, asyncio.Event())
+                is_finished = await asyncio.to_thread(self._store.jobs.is_finished, job.id)
+                rows = await asyncio.to_thread(self._store.pages.of_job, job.id, after, _PAGES_PER_QUERY)
+                for after, result_key, page_json in rows:
+                    position = job.position(result_key)
+                    head = json.dumps({"cursor": after, "file": job.files[position].name, "file_index": position})
+                    yield head[:-1].encode() + b"," + page_json[1:] + b"\n"
+                if not rows:
+                    if is_finished:
+                        return
+                    if self._service.is_draining:
+                        raise shutting_down()
+                    await news.wait()
+        finally:
+            self.wake(job.id)  # Otherwise the event of a job that has ended would be kept for ever.
+
+    def wake(self, job_id: str) -> None:
+        if news := self._news.pop(job_id, None):
+            news.set()
+
+    def wake_all(self) -> None:
+        for job_id in list(self._news):
+            self.wake(job_id)

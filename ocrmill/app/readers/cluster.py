@@ -1,0 +1,211 @@
+"""Spreads a run over an existing Ray cluster whose nodes all see the input files."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ocrmill.app.readers.base import Reader
+from ocrmill.app.readers.local import local_reader
+from ocrmill.app.service import Exporter, FileInspector, ReadRequest
+from ocrmill.app.settings import Settings
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.results import Page
+
+_CPUS_PER_ACTOR = 4  # small enough to fit beside other work, large enough to share a parent process
+_ATTEMPTS = 3
+_NO_ACTOR_SECONDS = 120
+
+log = logging.getLogger(__name__)
+
+
+class ServiceActor:
+    """The ordinary service. Errors are returned, not raised, so that Ray never retries one."""
+
+    async def start(self, settings: Settings) -> tuple[str, int] | OcrmillError:
+        self._open = AsyncExitStack()  # It is never closed: the service ends with the actor's process.
+        try:
+            self._reader = await self._open.enter_async_context(local_reader(settings))
+        except OcrmillError as error:
+            return error
+        return self._reader.model, self._reader.service.engine.capacity
+
+    async def read(self, request: ReadRequest) -> tuple[list[Page], int] | OcrmillError:
+        if not os.path.exists(path := request.source.path):
+            return OcrmillError(
+                "bad_settings", f"A Ray node cannot see {path}. Mount the input at the same path on all."
+            )
+        try:
+            return [page async for page in self._reader.read(request)], self._reader.service.engine.capacity
+        except OcrmillError as error:
+            return error
+
+
+@dataclass(eq=False)
+class _Actor:
+    handle: Any
+    cpus: int
+    capacity: int = 0
+    busy: int = 0
+
+    @property
+    def places(self) -> int:
+        """One more than it works on, so that it never waits for the driver."""
+        return self.capacity + max(1, self.capacity // 4)
+
+
+class ClusterReader(Reader):
+    def __init__(self, ray: Any, settings: Settings) -> None:
+        super().__init__(FileInspector(settings), Exporter(settings))
+        self._ray, self._settings = ray, settings
+        self._ready: set[_Actor] = set()
+        self._starting: dict[_Actor, asyncio.Task[None]] = {}
+        self._start_error: OcrmillError | None = None
+        self._changed = asyncio.Condition()
+
+    def files_at_once(self) -> int:
+        return 4 + sum(actor.places for actor in self._ready)
+
+    async def start(self) -> None:
+        size = self._settings.workers or _CPUS_PER_ACTOR
+        for node in self._ray.nodes():
+            whole, rest = divmod(int(node["Resources"].get("CPU", 0)) if node["Alive"] else 0, size)
+            for cpus in [size] * whole + [rest] * bool(rest):
+                self._add_actor(cpus)
+        await self._release(await self._take_place())
+
+    async def aclose(self) -> None:
+        for task in self._starting.values():
+            task.cancel()
+        await super().aclose()
+
+    async def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
+        """Sends one page at a time, so that each is stored as it ends and a lost node costs little."""
+        unsent, running = list(reversed(request.numbers)), set[asyncio.Task[Page]]()
+        try:
+            while unsent or running:
+                while unsent and len(running) < self.files_at_once():
+                    running.add(asyncio.create_task(self._read_page(request, unsent.pop())))
+                done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                for task in done:
+                    running.remove(task)
+                    yield task.result()
+        finally:
+            for task in running:
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+
+    async def _read_page(self, request: ReadRequest, number: int) -> Page:
+        for _ in range(_ATTEMPTS):
+            actor = await self._take_place()
+            try:
+                outcome = await actor.handle.read.remote(replace(request, numbers=[number]))
+            except self._ray.exceptions.RayError:
+                self._replace(actor)
+                continue
+            finally:
+                await self._release(actor)
+            if isinstance(outcome, OcrmillError):
+                raise outcome
+            (page,), actor.capacity = outcome
+            assert isinstance(page, Page)
+            return page
+        error = OcrmillError(
+            "worker_crashed", f"{_ATTEMPTS} Ray actors were lost while they held this page. Try --retry-failed."
+        )
+        return Page.failed(number, "vllm" if self._settings.engine_name == "vllm" else "embedded", error)
+
+    async def _take_place(self) -> _Actor:
+        async with self._changed:
+            while not (free := [actor for actor in self._ready if actor.busy < actor.places]):
+                if self._start_error and not self._ready and not self._starting:
+                    raise self._start_error
+                try:
+                    async with asyncio.timeout(None if self._ready else _NO_ACTOR_SECONDS if self._starting else 0):
+                        await self._changed.wait()
+                except TimeoutError:
+                    raise EngineUnavailable.because(
+                        "The Ray cluster has no free CPU for an actor. See `ray status`."
+                    ) from None
+            actor = min(free, key=lambda actor: actor.busy / actor.places)
+            actor.busy += 1
+            return actor
+
+    async def _release(self, actor: _Actor) -> None:
+        actor.busy -= 1
+        async with self._changed:
+            self._changed.notify(1 if actor in self._ready else len(self._ready) + 1)
+
+    def _replace(self, actor: _Actor) -> None:
+        if actor in self._ready:
+            log.warning("A Ray actor was lost. Its pages go to the others")
+            self._ready.remove(actor)
+            self._ray.kill(actor.handle)
+            self._add_actor(actor.cpus)
+
+    def _add_actor(self, cpus: int) -> None:
+        remote = self._ray.remote(num_cpus=cpus, max_restarts=0, max_task_retries=0, max_concurrency=10_000)
+        actor = _Actor(remote(ServiceActor).remote(), cpus)
+        self._starting[actor] = asyncio.create_task(self._start_actor(actor))
+
+    async def _start_actor(self, actor: _Actor) -> None:
+        try:
+            outcome = await actor.handle.start.remote(self._settings.model_copy(update={"workers": actor.cpus}))
+        except self._ray.exceptions.RayError as error:
+            cause = str(error).strip().splitlines()[-1][:300]
+            outcome = EngineUnavailable.because(
+                f"A Ray actor cannot start ({cause}). Install the same ocrmill on every node."
+            )
+        del self._starting[actor]
+        if isinstance(outcome, OcrmillError):
+            log.warning("%s", outcome)
+            self._start_error = outcome
+        else:
+            self.model, actor.capacity = outcome
+            self._ready.add(actor)
+        async with self._changed:
+            self._changed.notify_all()
+
+
+@asynccontextmanager
+async def cluster_reader(settings: Settings, address: str) -> AsyncIterator[ClusterReader]:
+    if settings.engine_name != "embedded" and not settings.vllm_url:
+        raise OcrmillError("bad_settings", "With --ray, give --vllm-url: actors do not each start a vLLM.")
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        import ray
+    except ImportError:
+        raise OcrmillError(
+            "bad_settings", "--ray needs the `ray` extra. In the ocrmill folder, run: pip install '.[ray]'"
+        ) from None
+    await _check_reachable(address)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit on the spot
+    except (ConnectionError, RuntimeError, ValueError) as error:
+        raise EngineUnavailable.because(f"Cannot join the Ray cluster at {address}: {error}") from error
+    reader = ClusterReader(ray, settings)
+    try:
+        await reader.start()
+        yield reader
+    finally:
+        await reader.aclose()
+        ray.shutdown()
+
+
+async def _check_reachable(address: str) -> None:
+    """Ray itself keeps trying a wrong address for many minutes."""
+    host, _, port = address.rpartition("://")[2].rpartition(":")
+    if port.isdecimal():
+        try:
+            _, writer = await asyncio.wait_for(asyncio.open_connection(host.strip("[]"), int(port)), 10)
+        except (OSError, OverflowError) as error:
+            raise EngineUnavailable.because(
+                f"No Ray cluster answers at {address}. Check --ray, or see `ray status`."
+            ) from error
+        writer.close()

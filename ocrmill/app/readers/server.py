@@ -1,0 +1,92 @@
+"""Reads on a running ocrmill: as uploads for `Client`, and as jobs for `ocr --server`."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
+from itertools import groupby
+
+from ocrmill.app.readers.base import RESTART_SECONDS, Reader
+from ocrmill.app.readers.remote import RemoteServer
+from ocrmill.app.service import Exporter, FileInspector, ReadRequest
+from ocrmill.app.settings import Settings
+from ocrmill.app.store.keys import server_job_key
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.results import Page
+
+
+class UploadReader(Reader):
+    def __init__(self, settings: Settings, server: RemoteServer) -> None:
+        super().__init__(FileInspector(settings), Exporter(settings))
+        self.server = server
+
+    def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
+        return self.server.ocr(request)
+
+    async def aclose(self) -> None:
+        await asyncio.gather(self.server.close(), super().aclose())
+
+
+class JobReader(UploadReader):
+    """Sends each file as a job, under a key that lets an interrupted run find it again."""
+
+    _files_at_once = 1
+
+    def files_at_once(self) -> int:
+        return self._files_at_once
+
+    async def watch(self) -> None:
+        """Raises once the server's engine has been down for too long. Its jobs would wait for ever."""
+        ready_at = time.monotonic()
+        while time.monotonic() - ready_at < self.server.wait_seconds:
+            await asyncio.sleep(2)
+            if (reason := await self.look()) is None:
+                ready_at = time.monotonic()
+        raise EngineUnavailable.because(reason or "")
+
+    async def look(self) -> str | None:
+        """Notes the server's model and size, and returns why it is not ready, if it is not."""
+        stats = await self.server.get("/stats")
+        self.model = self.model or stats["model"]
+        self._files_at_once = min(200, stats["capacity"] + 2 * stats["settings"]["max_batch_size"])
+        return None if stats["ready"] else str(stats["bottleneck"])
+
+    async def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
+        key = server_job_key(request.source, request.options, request.text_layer)
+        unread = dict.fromkeys(request.numbers)
+        while unread:  # A job that an earlier run left may be for other pages.
+            try:
+                async with aclosing(self.server.job(replace(request, pages=_page_ranges(unread)), key)) as pages:
+                    async for page in pages:
+                        if unread.pop(page.number, True) is None:
+                            yield page
+            except OcrmillError as error:
+                if error.code != "not_found":  # A job that the server has lost is sent again.
+                    raise
+
+
+@asynccontextmanager
+async def upload_reader(url: str, api_key: str | None, retry_seconds: float) -> AsyncIterator[Reader]:
+    server = RemoteServer(url, api_key, wait_seconds=min(5, retry_seconds), busy_seconds=retry_seconds)
+    async with aclosing(UploadReader(Settings(), server)) as reader:
+        yield reader
+
+
+@asynccontextmanager
+async def job_reader(settings: Settings, url: str, api_key: str | None) -> AsyncIterator[Reader]:
+    server = RemoteServer(url, api_key, settings.engine_wait_seconds, busy_seconds=math.inf)
+    async with aclosing(JobReader(settings, server)) as reader:
+        await server.get("/readyz")
+        await reader.look()
+        server.wait_seconds = max(settings.engine_wait_seconds, RESTART_SECONDS)
+        async with asyncio.TaskGroup() as group:
+            watcher = group.create_task(reader.watch())
+            yield reader
+            watcher.cancel()
+
+
+def _page_ranges(numbers: Iterable[int]) -> str:
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    return ",".join(f"{run[0]}-{run[-1]}" for run in runs)

@@ -1,0 +1,39 @@
+"""What a caller asks for, whichever way it came in."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ocrmill.ocr.tasks import Options, Source
+
+_FULL_PAGE_PIXELS = 500_000
+_CROP_PIXELS = 250_000
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    """Names one file, and how to read it. A field that is None takes the service's setting."""
+
+    source: Source
+    options: Options = Options()
+    pages: str | None = None
+    text_layer: str | None = None
+    max_latency_ms: float | None = None
+    bulk: bool = False
+    in_order: bool = True
+    tenant: str = ""
+    name: str = "upload"
+    request_id: str = field(default_factory=new_id)
+    # Inspection fills in these two: the pages to read, and an image's size.
+    numbers: Sequence[int] = ()
+    pixels: int | None = None
+
+    @property
+    def page_cost(self) -> float:
+        """A full page costs 1. Eight crops of a line or two fit in that, so they travel together."""
+        pixels = self.pixels or _FULL_PAGE_PIXELS
+        return min(1.0, pixels / _FULL_PAGE_PIXELS if pixels > _CROP_PIXELS else pixels / _CROP_PIXELS / 4)

@@ -1,0 +1,130 @@
+"""The one service. HTTP, jobs, the command line and the Python API all read pages through it."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from dataclasses import replace
+from typing import Self
+
+from ocrmill.app.service.admission import Admission
+from ocrmill.app.service.engines import make_engine
+from ocrmill.app.service.files import Exporter, FileInspector
+from ocrmill.app.service.page_stream import OpenStreams, PageStream
+from ocrmill.app.service.request import ReadRequest
+from ocrmill.app.settings import Settings
+from ocrmill.batcher.batcher import Batcher
+from ocrmill.batcher.scheduler import Scheduler
+from ocrmill.ocr.engines.base import Engine
+from ocrmill.ocr.engines.blame import Blame
+from ocrmill.ocr.errors import EngineUnavailable, OcrmillError, shutting_down
+from ocrmill.ocr.results import Page
+from ocrmill.ocr.tasks import PageTask
+from ocrmill.ocr.workers.pool import affordable_workers
+from ocrmill.timing.recorder import Recorder
+from ocrmill.timing.records import BatchRecord
+
+_ENGINE_POLL_SECONDS = 0.25
+
+
+class Service:
+    def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
+        self.settings = settings
+        self.workers = settings.workers or affordable_workers()
+        self.engine = engine or make_engine(settings, self.workers)
+        self.inspector, self.exporter = FileInspector(settings), Exporter(settings)
+        self.recorder = Recorder()
+        scheduler = Scheduler(settings.max_batch_size, settings.max_queue_size, settings.bulk_share)
+        self.batcher: Batcher[PageTask, Page] = Batcher(self.engine, scheduler, self._record, _describe)
+        self.streams = OpenStreams(settings, self.engine, self.batcher)
+        self.admission = Admission(self.streams, self.recorder)
+        self.is_draining = False
+        self.engine.on_room = self.batcher.wake
+
+    async def __aenter__(self) -> Self:
+        try:
+            try:
+                self.recorder.open_log(self.settings.batch_log)
+            except OSError as error:
+                raise OcrmillError("bad_settings", f"--batch-log: cannot write there ({error}).") from error
+            for outcome in await asyncio.gather(
+                self.engine.start(), self.inspector.pool.start(), return_exceptions=True
+            ):
+                if outcome is not None:
+                    raise outcome
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.abandon_all()
+        await asyncio.gather(self.engine.close(), self.inspector.pool.close(), self.exporter.pool.close())
+        await asyncio.gather(*(ticket.task for ticket in self.batcher.running if ticket.task), return_exceptions=True)
+        self.recorder.close_log()
+
+    async def read(self, request: ReadRequest, blame: Blame | None = None) -> PageStream:
+        """Inspects the file, selects its pages, and starts reading them. Raises if it is refused."""
+        request = await self.inspector.select_pages(request)
+        if self.unavailable_reason:
+            raise self.unavailable_reason
+        return self.admission.admit(request, blame or Blame())
+
+    async def read_with_retry(self, request: ReadRequest, wait_seconds: float) -> AsyncGenerator[Page, None]:
+        """Reads as bulk work, and waits out an engine that is down for up to `wait_seconds` without a page."""
+        request = await self.inspector.select_pages(replace(request, bulk=True))
+        unread, blame, give_up_at = dict.fromkeys(request.numbers), Blame(), None
+        while unread:
+            try:
+                with await self.read(replace(request, numbers=list(unread)), blame) as stream:
+                    async for page in stream:
+                        del unread[page.number]
+                        give_up_at = None
+                        yield page
+            except EngineUnavailable:
+                give_up_at = give_up_at or time.monotonic() + wait_seconds
+                if self.is_draining or time.monotonic() >= give_up_at:
+                    raise
+                await asyncio.sleep(_ENGINE_POLL_SECONDS)
+
+    @property
+    def unavailable_reason(self) -> OcrmillError | None:
+        if self.is_draining:
+            return shutting_down()
+        return EngineUnavailable.because(self.engine.unavailable_reason) if self.engine.unavailable_reason else None
+
+    @property
+    def files_at_once(self) -> int:
+        """Tells how many one-page files must be open to keep the engine and its next batches full."""
+        return self.engine.capacity + self.settings.max_batch_size * (min(self.workers, 8) + 1)
+
+    def check_door(self) -> None:
+        """Raises if a new upload would be refused whatever it held, so that it need not be received."""
+        if self.unavailable_reason or self.batcher.is_full:
+            raise self.unavailable_reason or self.admission.queue_full()
+
+    async def wait_until_ready(self, seconds: float) -> None:
+        give_up_at = time.monotonic() + seconds
+        while reason := self.unavailable_reason:
+            if time.monotonic() >= give_up_at:
+                raise reason
+            await asyncio.sleep(_ENGINE_POLL_SECONDS)
+
+    def drain(self) -> None:
+        """Refuses new work. Uploads finish; bulk work stops after the pages in the engine."""
+        self.is_draining = True
+        for stream in self.streams.by_bulk[True]:
+            stream.wind_down()
+        self.batcher.drain()
+
+    def abandon_all(self) -> None:
+        self.is_draining = True
+        for stream in set.union(*self.streams.by_bulk.values()):
+            stream.close(shutting_down())
+
+    def _record(self, record: BatchRecord) -> None:
+        record.engine_load = self.engine.load()
+        self.recorder.add(record)
+
+
+def _describe(page: Page) -> tuple[str | None, int]:
+    return page.error.code if page.error else None, page.tokens

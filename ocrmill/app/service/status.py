@@ -1,0 +1,91 @@
+"""The service's state for /stats and /metrics, and in one sentence what limits it."""
+
+import time
+from collections.abc import Iterator
+from statistics import mean
+from typing import Any
+
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from ocrmill.app.service.service import Service
+
+
+def gauges(service: Service) -> dict[str, float]:
+    return {
+        "in_flight": len(service.batcher.running),
+        "waiting": service.batcher.waiting,
+        "waiting_interactive": service.batcher.scheduler.waiting(bulk=False),
+        "capacity": service.engine.capacity,
+        "slots_in_use": len(service.streams.slots.held),
+        "slots_free": service.streams.slots.free,
+        **service.engine.load(),
+    }
+
+
+def stats(service: Service) -> dict[str, Any]:
+    return {
+        "bottleneck": bottleneck(service),
+        "time": time.time(),
+        "engine": service.engine.name,
+        "model": service.engine.model,
+        "ready": service.unavailable_reason is None,
+        **gauges(service),
+        **service.recorder.summary(),
+        "settings": service.settings.shown() | {"engine": service.engine.name, "workers": service.workers},
+    }
+
+
+class GaugeCollector(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[Metric]:
+        for name, value in (gauges(self._service) | {"ready": self._service.unavailable_reason is None}).items():
+            yield GaugeMetricFamily(f"ocrmill_{name}", f"`{name}` of /stats.", value)
+
+
+def bottleneck(service: Service) -> str:
+    if service.unavailable_reason:
+        return f"Nothing is being read: {service.unavailable_reason}"
+    recent = service.recorder.recent()[-50:]
+    batcher, window = service.batcher, service.settings.batch_wait_ms / 1000
+    if not recent and not batcher.running and not batcher.waiting:
+        return "The server is idle, so only the lack of work limits it."
+    members = [member for record in recent for member in record.members]
+    waited = mean(member.wait_seconds for member in members) if members else 0
+    worked = mean(member.process_seconds or 0 for member in members) if members else 0
+    is_busy = bool(batcher.running)
+    if is_busy and ((batcher.waiting and not service.engine.room()[0]) or waited > 2 * window + 0.25 * worked):
+        return _why_full(service)
+    if window > 0.3 * worked and sum(r.reason == "window" and r.size == 1 for r in recent) > 0.8 * len(recent):
+        return (
+            f"Pages wait {window * 1000:g} ms for batch mates that do not come; "
+            "lower --batch-wait-ms, or send more requests at once."
+        )
+    return (
+        f"Callers limit throughput: {len(batcher.running)} page(s) in flight where {service.engine.capacity} fit, "
+        "so send more requests at once; no setting would help."
+    )
+
+
+def _why_full(service: Service) -> str:
+    load, workers = service.engine.load(), service.workers
+    if service.engine.name == "embedded" or (service.engine.name == "auto" and not load["vllm_waiting"]):
+        return (
+            f"The CPU limits throughput: all {workers} worker(s) are busy, so add cores and raise --workers, "
+            "or use --engine vllm; larger batches would not help."
+        )
+    if load["waiting_for_workers"] > max(2 * workers, load["vllm_waiting"]):
+        return f"Preparing pages limits throughput: all {workers} worker(s) are busy, so add cores and raise --workers."
+    if load["vllm_waiting"]:
+        return (
+            f"vLLM is full, with {load['vllm_running']:g} running and {load['vllm_waiting']:g} waiting, "
+            "so batches near 1 are healthy; for more, add a replica with --vllm-url or raise vLLM's --max-num-seqs."
+        )
+    if service.settings.max_in_flight:
+        return (
+            f"--max-in-flight of {service.settings.max_in_flight} holds pages back while vLLM has room; "
+            "raise or unset it."
+        )
+    return f"vLLM has room, and --max-in-flight, now {service.engine.capacity} pages, is rising by itself."

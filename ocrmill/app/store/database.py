@@ -1,0 +1,119 @@
+"""The SQLite file: its lock, its migrations and its transactions."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from ocrmill.ocr.errors import OcrmillError, disk_full
+
+# Step N takes a store from version N to N + 1. Released steps never change: add one.
+MIGRATIONS = [
+    """
+    -- `reading` holds the result key: `JOB/POSITION` for a job's file, and a digest for a run's.
+    CREATE TABLE pages (
+        cursor INTEGER PRIMARY KEY AUTOINCREMENT, reading TEXT NOT NULL, number INTEGER NOT NULL,
+        job TEXT, status TEXT NOT NULL, retryable INTEGER NOT NULL, has_notices INTEGER NOT NULL,
+        result BLOB NOT NULL,
+        UNIQUE (reading, number));
+    CREATE INDEX pages_of_job ON pages (job, cursor, status) WHERE job IS NOT NULL;
+    CREATE TABLE jobs (
+        id TEXT PRIMARY KEY, tenant TEXT NOT NULL, created REAL NOT NULL, finished REAL,
+        bytes INTEGER NOT NULL, idempotency_key TEXT, manifest TEXT NOT NULL,
+        UNIQUE (tenant, idempotency_key));
+    CREATE TABLE uploads (
+        id TEXT PRIMARY KEY, tenant TEXT NOT NULL, created REAL NOT NULL, bytes INTEGER NOT NULL,
+        name TEXT NOT NULL, purpose TEXT NOT NULL);
+    CREATE TABLE outputs (
+        name BLOB PRIMARY KEY, input BLOB NOT NULL, stamp TEXT, digest TEXT, made_with TEXT,
+        formats TEXT, report TEXT) WITHOUT ROWID;
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    """,
+]
+
+_DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+
+
+class Database:
+    """Runs the statements of this package. One process owns a folder at a time. Any of its threads may call."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / "store.sqlite"
+        self._turn = threading.RLock()
+        self._lock = filelock.FileLock(folder / "lock", blocking=False, thread_local=False)
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock.acquire()
+        except filelock.Timeout:
+            message = f"Another ocrmill is using {folder}. Wait for it to end, or choose another folder."
+            raise OcrmillError("bad_store", message) from None
+        except OSError as error:
+            raise OcrmillError(
+                "bad_store", f"Cannot use {folder} ({error.strerror}). Choose another folder."
+            ) from error
+        try:
+            self._db = sqlite3.connect(self.path, check_same_thread=False, isolation_level=None)
+            self._migrate()
+        except (sqlite3.Error, OcrmillError) as error:
+            self._lock.release()
+            if isinstance(error, OcrmillError):
+                raise
+            message = f"{self.path} cannot be opened ({error}). Free some disk space, or move it away to start afresh."
+            raise OcrmillError("bad_store", message) from error
+
+    def close(self) -> None:
+        with self._turn:
+            self._db.close()
+        self._lock.release()
+
+    def sql(self, statement: str, *values: object) -> list[Any]:
+        with self._turn:
+            try:
+                return self._db.execute(statement, values).fetchall()
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF in _DISK_ERRORS:
+                    raise disk_full(error) from error
+                raise
+
+    @contextmanager
+    def durably(self) -> Iterator[None]:
+        """One transaction that survives a power cut. Others survive a crash, and cost no disk flush."""
+        with self._turn:
+            self.sql("PRAGMA synchronous = FULL")
+            try:
+                self.sql("BEGIN")
+                yield
+                self.sql("COMMIT")
+            finally:
+                if self._db.in_transaction:
+                    self._db.rollback()
+                self.sql("PRAGMA synchronous = NORMAL")
+
+    def fact(self, name: str) -> str | None:
+        return next((value for (value,) in self.sql("SELECT value FROM facts WHERE name = ?", name)), None)
+
+    def set_fact(self, name: str, value: str) -> None:
+        self.sql("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
+
+    def _migrate(self) -> None:
+        ((version,),) = self.sql("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise OcrmillError(
+                "bad_store",
+                f"{self.path} was written by a newer ocrmill (store version {version}; this one knows "
+                f"{len(MIGRATIONS)}). Upgrade ocrmill, or choose another folder.",
+            )
+        for pragma in (
+            "auto_vacuum = FULL",
+            "journal_mode = WAL",
+            "synchronous = NORMAL",
+            "journal_size_limit = 4194304",
+        ):
+            self.sql(f"PRAGMA {pragma}")
+        for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
+            self._db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")

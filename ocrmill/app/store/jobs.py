@@ -1,0 +1,148 @@
+"""A job as it is stored, and as it is shown, and the table of jobs."""
+
+import time
+from collections.abc import Container
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel
+
+from ocrmill.app.store.database import Database
+from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.results import INCOMPLETE, Notice
+from ocrmill.ocr.tasks import InspectedFile, Options, select_pages
+
+Found = TypeVar("Found")
+
+
+class JobFile(BaseModel):
+    """A file that was refused has an `error` and no outline, and counts as one failed page."""
+
+    name: str
+    stored_as: str
+    highres_stored_as: str | None = None
+    outline: InspectedFile | None = None
+    error: Notice | None = None
+
+
+class Job(BaseModel):
+    """Its JSON is part of the store's format. The password is a file, so that it can really be deleted."""
+
+    id: str
+    tenant: str
+    request_id: str
+    traceparent: dict[str, str] = {}
+    fingerprint: str
+    options: Options
+    text_layer: str | None
+    pages: str | None
+    format: Format
+    files: list[JobFile]
+    pages_total: int = 0
+
+    def result_key(self, position: int) -> str:
+        return f"{self.id}/{position}"
+
+    def position(self, result_key: str) -> int:
+        return int(result_key.rpartition("/")[2])
+
+    def numbers(self, position: int) -> list[int]:
+        outline = self.files[position].outline
+        return select_pages(self.pages, outline.page_count) if outline else [1]
+
+
+class JobStatus(BaseModel):
+    """`pages_done` counts every page that has a result, and `pages_failed` those failed or truncated."""
+
+    id: str
+    status: Literal["queued", "running", "done"]
+    pages_total: int
+    pages_done: int
+    pages_failed: int
+    files: int
+    request_id: str
+    created_at: float
+    finished_at: float | None
+
+
+class JobTable:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, job: Job, size: int, idempotency_key: str | None) -> None:
+        with self._db.durably():
+            values = job.id, job.tenant, time.time(), size, idempotency_key, job.model_dump_json()
+            self._db.sql("INSERT INTO jobs VALUES (?, ?, ?, NULL, ?, ?, ?)", *values)
+
+    def find(self, job_id: str, tenant: str) -> Job:
+        return _only(self._jobs("id = ? AND tenant = ?", job_id, tenant))
+
+    def with_key(self, tenant: str, idempotency_key: str | None) -> Job | None:
+        return next(iter(self._jobs("tenant = ? AND idempotency_key = ?", tenant, idempotency_key)), None)
+
+    def unfinished(self) -> list[Job]:
+        return self._jobs("finished IS NULL ORDER BY created")
+
+    def finished_before(self, moment: float) -> list[str]:
+        return [job_id for (job_id,) in self._db.sql("SELECT id FROM jobs WHERE finished < ?", moment)]
+
+    def is_finished(self, job_id: str) -> bool:
+        return bool(_only(self._db.sql("SELECT finished FROM jobs WHERE id = ?", job_id))[0])
+
+    def status(self, job_id: str, tenant: str, started: Container[str]) -> JobStatus:
+        return _only(self._statuses(started, "id = ? AND tenant = ?", job_id, tenant))
+
+    def of_tenant(self, tenant: str, limit: int, offset: int, started: Container[str]) -> list[JobStatus]:
+        return self._statuses(started, "tenant = ? ORDER BY created DESC LIMIT ? OFFSET ?", tenant, limit, offset)
+
+    def finish(self, job_id: str) -> None:
+        self._db.sql("UPDATE jobs SET finished = ? WHERE id = ?", time.time(), job_id)
+
+    def reopen(self, job_id: str, result_keys: list[str]) -> None:
+        """Forgets the retryable pages of these files, and marks the job as unfinished."""
+        with self._db.durably():
+            for key in result_keys:
+                self._db.sql("DELETE FROM pages WHERE reading = ? AND retryable", key)
+            self._db.sql("UPDATE jobs SET finished = NULL WHERE id = ?", job_id)
+
+    def delete(self, job_id: str) -> None:
+        with self._db.durably():
+            self._db.sql("DELETE FROM jobs WHERE id = ?", job_id)
+            self._db.sql("DELETE FROM pages WHERE job = ?", job_id)
+
+    def _jobs(self, condition: str, *values: object) -> list[Job]:
+        rows = self._db.sql(f"SELECT manifest FROM jobs WHERE {condition}", *values)
+        return [Job.model_validate_json(manifest) for (manifest,) in rows]
+
+    def _statuses(self, started: Container[str], condition: str, *values: object) -> list[JobStatus]:
+        """`started` holds the jobs that are being read, which may have no page to show for it yet."""
+        rows = self._db.sql(
+            f"""SELECT id, created, finished, json_extract(manifest, '$.pages_total'),
+                   json_array_length(manifest, '$.files'), json_extract(manifest, '$.request_id'),
+                   (SELECT count(*) FROM pages WHERE job = jobs.id),
+                   (SELECT count(*) FROM pages WHERE job = jobs.id AND status IN {INCOMPLETE})
+                FROM jobs WHERE {condition}""",
+            *values,
+        )
+        return [
+            JobStatus(
+                id=id,
+                status="done" if finished else "running" if done or id in started else "queued",
+                pages_total=total,
+                pages_done=done,
+                pages_failed=failed,
+                files=files,
+                request_id=request_id,
+                created_at=created,
+                finished_at=finished,
+            )
+            for id, created, finished, total, files, request_id, done, failed in rows
+        ]
+
+
+def _only(rows: list[Found]) -> Found:
+    if not rows:
+        raise OcrmillError(
+            "not_found", "There is no such job. It may have been deleted, or have passed --retention-hours."
+        )
+    return rows[0]

@@ -1,0 +1,34 @@
+"""What a run has written, and from which input."""
+
+import os
+from dataclasses import astuple, dataclass
+
+from ocrmill.app.store.database import Database
+
+
+@dataclass
+class Output:
+    """Describes one input's outputs. `name` lacks the extension, and `stamp` tells cheaply that nothing changed."""
+
+    name: str
+    input: str
+    stamp: str | None = None
+    digest: str | None = None
+    settings_key: str | None = None
+    formats: str | None = None
+    report: str | None = None
+
+
+class OutputTable:
+    """Keeps paths as bytes, for a file's name need not be UTF-8."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def find(self, name: str) -> Output | None:
+        rows = self._db.sql("SELECT * FROM outputs WHERE name = ?", os.fsencode(name))
+        return Output(name, os.fsdecode(rows[0][1]), *rows[0][2:]) if rows else None
+
+    def save(self, output: Output) -> None:
+        values = os.fsencode(output.name), os.fsencode(output.input), *astuple(output)[2:]
+        self._db.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?)", *values)

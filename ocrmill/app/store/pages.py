@@ -1,0 +1,104 @@
+"""Page results. A result key names one file, read one way."""
+
+import asyncio
+import json
+import sqlite3
+import zlib
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
+from contextlib import aclosing, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ocrmill.app.service import ReadRequest
+from ocrmill.app.store.database import Database
+from ocrmill.ocr.results import Page
+
+_RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
+
+
+class PageTable:
+    """A page's cursor rises with each page that is saved. A retry reads the pages marked `retryable`, and no others."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def save(self, result_key: str, page: Page, job_id: str | None = None) -> None:
+        retryable = page.error is not None or any(warning.code in _RETRYABLE_WARNINGS for warning in page.warnings)
+        result = zlib.compress(page.model_dump_json().encode(), 3)
+        self._db.sql(
+            "INSERT OR IGNORE INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            *(result_key, page.number, job_id, page.status, retryable, bool(page.error or page.warnings), result),
+        )
+
+    async def read_missing(
+        self,
+        result_key: str,
+        request: ReadRequest,
+        read: Callable[[ReadRequest], AsyncGenerator[Page, None]],
+        on_saved: Callable[[], None],
+        job_id: str | None = None,
+    ) -> dict[int, str]:
+        """Has `read` read the pages that the store lacks, and returns the status of each page asked for."""
+        statuses = await asyncio.to_thread(self.statuses, result_key)
+        if missing := [number for number in request.numbers if number not in statuses]:
+            async with aclosing(read(replace(request, numbers=missing, in_order=False))) as pages:
+                async for page in pages:
+                    # The shield keeps a page that has been read even if the run is interrupted now.
+                    await asyncio.shield(asyncio.to_thread(self.save, result_key, page, job_id))
+                    statuses[page.number] = page.status
+                    on_saved()
+        return {number: statuses[number] for number in request.numbers}
+
+    def statuses(self, result_key: str, without_retryable: bool = False) -> dict[int, str]:
+        query = "SELECT number, status FROM pages WHERE reading = ? AND NOT (retryable AND ?)"
+        return dict(self._db.sql(query, result_key, without_retryable))
+
+    def with_notices(self, result_key: str) -> list[Page]:
+        rows = self._db.sql("SELECT result FROM pages WHERE reading = ? AND has_notices ORDER BY number", result_key)
+        return [_page(result).model_copy(update={"blocks": []}) for (result,) in rows]
+
+    def in_order(self, result_key: str, numbers: Sequence[int]) -> Iterable[Page]:
+        return _StoredPages(self._db.path, result_key, set(numbers))
+
+    def last_cursor(self) -> int:
+        return int(self._db.sql("SELECT ifnull(max(cursor), 0) FROM pages")[0][0])
+
+    def forget(self, result_key: str, numbers: Sequence[int], up_to_cursor: int, only_retryable: bool) -> None:
+        self._db.sql(
+            "DELETE FROM pages WHERE reading = ? AND cursor <= ? AND (retryable OR NOT ?) "
+            "AND number IN (SELECT value FROM json_each(?))",
+            *(result_key, up_to_cursor, only_retryable, json.dumps(numbers)),
+        )
+
+    def of_job(self, job_id: str, after: int, limit: int) -> list[tuple[int, str, bytes]]:
+        """Gives the cursor, the result key and the JSON of each page, in the order in which they ended."""
+        query = "SELECT cursor, reading, result FROM pages WHERE job = ? AND cursor > ? ORDER BY cursor LIMIT ?"
+        return [
+            (cursor, key, zlib.decompress(result)) for cursor, key, result in self._db.sql(query, job_id, after, limit)
+        ]
+
+    def statuses_of_job(self, job_id: str) -> list[str]:
+        return [status for (status,) in self._db.sql("SELECT DISTINCT status FROM pages WHERE job = ?", job_id)]
+
+    def retryable_keys(self, job_id: str) -> list[str]:
+        return [
+            key for (key,) in self._db.sql("SELECT DISTINCT reading FROM pages WHERE job = ? AND retryable", job_id)
+        ]
+
+
+@dataclass(frozen=True)
+class _StoredPages:
+    """Can be sent to a worker, which walks it on a connection of its own."""
+
+    path: Path
+    result_key: str
+    numbers: set[int]
+
+    def __iter__(self) -> Iterator[Page]:
+        with closing(sqlite3.connect(self.path)) as db:
+            rows = db.execute("SELECT number, result FROM pages WHERE reading = ? ORDER BY number", [self.result_key])
+            yield from (_page(result) for number, result in rows if number in self.numbers)
+
+
+def _page(stored: bytes) -> Page:
+    return Page.model_validate_json(zlib.decompress(stored))

@@ -1,0 +1,73 @@
+"""Files uploaded ahead of their OCR, as the Mistral API has it, and signed links to them."""
+
+import hmac
+import secrets
+import shutil
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from ocrmill.app.store.data_folder import DataFolder
+from ocrmill.ocr.errors import OcrmillError
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    id: str
+    tenant: str
+    created: float
+    bytes: int
+    name: str
+    purpose: str
+
+
+class StoredFiles:
+    """Every method may wait on the disk."""
+
+    def __init__(self, data: DataFolder) -> None:
+        self._data, self._store = data, data.store
+        self._secret = self._store.fact("signing_secret") or secrets.token_hex(32)
+        self._store.set_fact("signing_secret", self._secret)
+
+    def path(self, file: StoredFile) -> Path:
+        return self._data.path / "uploads" / file.id / "content"
+
+    def add(self, spooled: Path, tenant: str, name: str, purpose: str) -> StoredFile:
+        file = StoredFile(str(uuid.uuid4()), tenant, time.time(), spooled.stat().st_size, name, purpose)
+        self._data.keep(spooled.rename(spooled.with_name("content")).parent, "uploads", file.id)
+        with self._store.durably():
+            self._store.sql("INSERT INTO uploads VALUES (?, ?, ?, ?, ?, ?)", *vars(file).values())
+        return file
+
+    def find(self, id: str, tenant: str | None) -> StoredFile:
+        """A `tenant` of None is for a caller whose signature has been checked."""
+        for row in self._store.sql("SELECT * FROM uploads WHERE id = ?", id):
+            if tenant in (None, row[1]):
+                return StoredFile(*row)
+        raise OcrmillError(
+            "not_found", "There is no such file. It may have been deleted, or have expired: upload it again."
+        )
+
+    def of_tenant(self, tenant: str) -> list[StoredFile]:
+        return [
+            StoredFile(*row)
+            for row in self._store.sql("SELECT * FROM uploads WHERE tenant = ? ORDER BY created DESC", tenant)
+        ]
+
+    def delete(self, id: str) -> None:
+        shutil.rmtree(self._data.path / "uploads" / id, ignore_errors=True)
+        self._store.sql("DELETE FROM uploads WHERE id = ?", id)
+
+    def expire(self, before: float) -> None:
+        for (id,) in self._store.sql("SELECT id FROM uploads WHERE created < ?", before):
+            self.delete(id)
+
+    def sign(self, id: str, expires: int) -> str:
+        return hmac.new(self._secret.encode(), f"{id} {expires}".encode(errors="replace"), "sha256").hexdigest()
+
+    def check_signature(self, id: str, expires: int, signature: str) -> None:
+        if expires < time.time() or not hmac.compare_digest(
+            self.sign(id, expires).encode(), signature.encode(errors="replace")
+        ):
+            raise OcrmillError("unauthorized", "The signed URL is wrong or has expired. Ask for a new one.")
