@@ -10,18 +10,15 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 from ocrmill.app.readers.background import BackgroundReader
-from ocrmill.app.readers.base import Reader
 from ocrmill.app.readers.inputs import Input, name_of, on_disk
-from ocrmill.app.readers.local import local_reader
+from ocrmill.app.readers.reader import Reader, local_reader
 from ocrmill.app.readers.server import upload_reader
 from ocrmill.app.service import Exporter, ReadRequest, new_id
 from ocrmill.app.settings import Settings
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import Document, Limits, OcrmillError, Options, Page, Source
 from ocrmill.ocr.formats.export import export_of, write, write_files
 from ocrmill.ocr.formats.names import Format, check_formats
-from ocrmill.ocr.results import Document, Page
 from ocrmill.ocr.structure.document import Structure
-from ocrmill.ocr.tasks import Limits, Options, Source
 from ocrmill.timing.spans import current_request_id
 
 

@@ -8,8 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.tasks import Limits
+from ocrmill.ocr import Limits, OcrmillError
 
 _SUYA_NAMES = {
     "max_batch_size": "SUYA_MAX_BATCH_SIZE",
@@ -86,7 +85,7 @@ class Settings(BaseModel):
 
     @classmethod
     def load(cls, **given: Any) -> Self:
-        """What is given beats an OCRMILL_ variable, which beats a SUYA_ one."""
+        """Loads the settings. What is given beats an OCRMILL_ variable, which beats a SUYA_ one."""
         values = {name: value for name, value in given.items() if value is not None and value != []}
         origins = {}
         for name in cls.model_fields.keys() - values.keys():
@@ -147,7 +146,7 @@ class Settings(BaseModel):
         return Limits(round(self.max_file_mb * 2**20), round(self.max_megapixels * 1e6), self.max_pages)
 
     def shown(self) -> dict[str, Any]:
-        """Without keys, or anything that might hold one."""
+        """Gives the settings without keys, or anything that might hold one."""
         values = self.model_dump(mode="json", exclude=set(_SECRETS))
         urls = [urlsplit(url) for url in self.vllm_url]
         return values | {"vllm_url": [url._replace(netloc=url.netloc.rpartition("@")[2]).geturl() for url in urls]}

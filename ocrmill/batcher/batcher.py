@@ -21,7 +21,7 @@ Produced = TypeVar("Produced", covariant=True)
 
 class Engine(Protocol[Item, Produced]):
     def room(self) -> tuple[int, float]:
-        """How many items, of what total cost, the next batch may hold."""
+        """Tells how many items, of what total cost, the next batch may hold."""
 
     def run(self, batch: Sequence[Item]) -> Mapping[Item, Awaitable[Produced]]:
         """Takes the room at once. Each item's awaitable is started, and frees its room as it ends."""
@@ -51,7 +51,10 @@ class Ticket(Entry, Generic[Item, Outcome]):
 
 
 class Batcher(Generic[Item, Outcome]):
-    """There is no loop that could die: each event (a put, an end, a timer) dispatches what it can."""
+    """Queues items for an engine.
+
+    There is no loop that could die: each event (a put, an end, a timer) dispatches what it can.
+    """
 
     def __init__(
         self,
@@ -63,7 +66,7 @@ class Batcher(Generic[Item, Outcome]):
         """`describe` gives an outcome's error code, if any, and its token count, for the records."""
         self.scheduler = scheduler
         self.forecast = Forecast()
-        self.one_at_a_time = False  # batching off, for a benchmark to compare with
+        self.one_at_a_time = False  # This turns batching off, for a benchmark to compare with.
         self.running: set[Ticket[Item, Outcome]] = set()
         self._engine = engine
         self._on_batch = never_raises(on_batch)
@@ -81,7 +84,10 @@ class Batcher(Generic[Item, Outcome]):
         return self.scheduler.waiting(bulk=False) >= self.scheduler.max_queue_size
 
     def put(self, ticket: Ticket[Item, Outcome], refusable: bool = False) -> None:
-        """A full queue refuses a `refusable` ticket. Any other waits for a place, ahead of new ones."""
+        """Queues a ticket.
+
+        A full queue refuses a `refusable` ticket. Any other waits for a place, ahead of new ones.
+        """
         ticket.spans = PageSpans(ticket.request_id, ticket.page)
         ticket.arrived = time.monotonic()
         if self.scheduler.add(ticket):
@@ -106,7 +112,7 @@ class Batcher(Generic[Item, Outcome]):
         self.wake()
 
     def seconds_until_started(self) -> float:
-        """How long a new interactive item would wait for the engine."""
+        """Estimates how long a new interactive item would wait for the engine."""
         ahead = [entry.cost for entry in self.scheduler.entries(bulk=False)]
         if not ahead and self._engine.room()[0] > 0:
             return 0.0
@@ -117,7 +123,7 @@ class Batcher(Generic[Item, Outcome]):
         try:
             while departure := self.scheduler.next_batch(time.monotonic(), room := self._room()):
                 self._start(departure)
-        except Exception as error:  # an engine that cannot even tell its room must not strand callers
+        except Exception as error:  # An engine that cannot even tell its room must not strand callers.
             for bulk in (False, True):
                 for entry in list(self.scheduler.entries(bulk)):
                     self.scheduler.remove(entry)

@@ -7,7 +7,7 @@ _SIZE_CLASSES = 8
 
 
 class Forecast:
-    """A moving mean for each doubling of cost. It includes waiting for batch mates in the engine."""
+    """Keeps a moving mean for each doubling of cost. It includes waiting for batch mates in the engine."""
 
     def __init__(self) -> None:
         self.learned_at = -math.inf
@@ -20,7 +20,10 @@ class Forecast:
         self.learned_at = max(self.learned_at, now + seconds)
 
     def seconds(self, cost: float) -> float:
-        """0 while nothing is known. A size never seen is scaled from the nearest that was."""
+        """Estimates an item's time, or gives 0 while nothing is known.
+
+        A new size is scaled from the nearest known one.
+        """
         if not self._seconds:
             return 0.0
         size = _size_class(cost)
@@ -28,12 +31,12 @@ class Forecast:
         return self._seconds[nearest] * math.pow(2, min(0, nearest - size))
 
     def seconds_to_clear(self, waiting_costs: list[float], running_costs: list[float]) -> float:
-        """Until those waiting have started and one more place is free, by Little's law."""
+        """Estimates, by Little's law, the time until those waiting have started and one more place is free."""
         places = max(1, len(running_costs))
         until_one_ends = sum(map(self.seconds, running_costs)) / places
         return (sum(map(self.seconds, waiting_costs)) + until_one_ends) / places
 
 
 def _size_class(cost: float) -> int:
-    """0 for a cost of 1 or more, and one higher for each halving."""
+    """Gives 0 for a cost of 1 or more, and one more for each halving."""
     return min(_SIZE_CLASSES, max(0, round(-math.log2(max(cost, 1e-9)))))

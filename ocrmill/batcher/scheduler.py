@@ -19,7 +19,7 @@ class Entry:
     cost: float = 1.0
     bulk: bool = False
     tenant: Hashable = None
-    stream: Hashable = None  # within a tenant, streams take turns; all of a stream has one key
+    stream: Hashable = None  # A tenant's streams take turns, and all of a stream has one key.
 
 
 class Room(NamedTuple):
@@ -35,11 +35,13 @@ class Departure(NamedTuple):
 
 
 class Scheduler:
-    """`max_queue_size` bounds each class apart, so that bulk work never takes an upload's place."""
+    """Holds the waiting entries.
+
+    `max_queue_size` bounds each class apart, so that bulk work never takes an upload's place.
+    """
 
     def __init__(self, max_batch_size: int, max_queue_size: int, bulk_share: float = 0.1) -> None:
-        self.max_batch_size = max_batch_size
-        self.max_queue_size = max_queue_size
+        self.max_batch_size, self.max_queue_size = max_batch_size, max_queue_size
         self.draining = False
         self._bulk_owed_per_cost = bulk_share / (1 - bulk_share)
         self._owed_to_bulk = 0.0
@@ -55,7 +57,7 @@ class Scheduler:
         return (entry for queue in self._lines[bulk].by_key.values() for entry in queue)
 
     def add(self, entry: Entry) -> bool:
-        """False if its class is full."""
+        """Adds an entry, or returns False if its class is full."""
         if self.waiting(entry.bulk) >= self.max_queue_size:
             return False
         self._lines[entry.bulk].add(entry)
@@ -73,7 +75,7 @@ class Scheduler:
             departure = self._take(bulk, bulk_ready, room)
             self._owed_to_bulk = max(0.0, self._owed_to_bulk - _cost(departure.entries, at_least=1))
             return departure
-        if bulk_ready and not ready:  # the room would go to bulk work while an upload sat out its window
+        if bulk_ready and not ready:  # Otherwise the room would go to bulk work while an upload sat out its window.
             ready = dict.fromkeys(interactive.by_key, "priority")
         if not ready:
             return None
@@ -83,7 +85,7 @@ class Scheduler:
         return departure
 
     def next_due(self) -> float | None:
-        """When the first window ends."""
+        """Tells when the first window ends."""
         entries = (entry for bulk in self._lines for entry in self.entries(bulk))
         return min((entry.arrived + entry.window for entry in entries), default=None)
 
@@ -123,7 +125,7 @@ def _cost(entries: list[Entry], at_least: float = 0) -> float:
 
 
 class _Line:
-    """The entries of one class, by key, and by whose turn it is. The inner dicts are ordered sets."""
+    """Holds the entries of one class, by key, and by whose turn it is. The inner dicts are ordered sets."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -147,13 +149,16 @@ class _Line:
             del self._turns[entry.tenant]
 
     def next_in_turn(self, keys: Container[Hashable], batch: list[Entry]) -> Entry | None:
-        """Of the tenant with the fewest entries in the batch so far."""
+        """Picks the next entry of the tenant with the fewest in the batch so far."""
         taken = Counter(entry.tenant for entry in batch)
         heads = (next(iter(queue)) for streams in self._turns.values() for queue in streams.values())
         return min((entry for entry in heads if entry.key in keys), key=lambda e: taken[e.tenant], default=None)
 
     def take(self, entry: Entry, leads: bool) -> None:
-        """Only leading a batch uses up a tenant's turn, or one that kept filling others' would never choose the key."""
+        """Removes an entry, and moves the turns on.
+
+        Only leading a batch uses up a tenant's turn, or one that kept filling others' would never choose the key.
+        """
         streams = self._turns[entry.tenant]
         streams[entry.stream, entry.key] = streams.pop((entry.stream, entry.key))
         if leads:

@@ -6,9 +6,8 @@ from collections.abc import Callable
 
 class Slots:
     def __init__(self, capacity: int, idle_seconds: float) -> None:
-        self.capacity = capacity
-        self.idle_seconds = idle_seconds
-        self.held: set[Slot] = set()  # by identity, so that a stale release cannot free a newer holder
+        self.capacity, self.idle_seconds = capacity, idle_seconds
+        self.held: set[Slot] = set()  # They are held by identity, so that a stale release cannot free a newer holder.
 
     @property
     def free(self) -> int:
@@ -25,12 +24,11 @@ class Slots:
 
 class Slot:
     def __init__(self, slots: Slots, on_reclaimed: Callable[[], object]) -> None:
-        self._slots = slots
-        self._on_reclaimed = on_reclaimed
+        self._slots, self._on_reclaimed = slots, on_reclaimed
         self._timer: asyncio.TimerHandle | None = None
 
     def set_idle(self, idle: bool) -> None:
-        """Each call with True starts the idle time afresh."""
+        """Starts or stops the idle timer. Each call with True starts the idle time afresh."""
         if self._timer is not None:
             self._timer.cancel()
             self._timer = None

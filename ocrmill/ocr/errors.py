@@ -1,5 +1,8 @@
 """Errors that users meet. Each has a stable code, and a message with the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 HTTP_STATUS = {
     "bad_request": 400,
     "unauthorized": 401,
@@ -46,10 +49,8 @@ class OcrmillError(Exception):
     """A refusal or a failure. `code` is one of the words in `HTTP_STATUS`."""
 
     def __init__(self, code: str, message: str, retry_after_seconds: float | None = None) -> None:
-        super().__init__(code, message, retry_after_seconds)  # all three, so that it pickles
-        self.code = code
-        self.message = message
-        self.retry_after_seconds = retry_after_seconds
+        super().__init__(code, message, retry_after_seconds)  # It needs all three to be pickled.
+        self.code, self.message, self.retry_after_seconds = code, message, retry_after_seconds
 
     def __str__(self) -> str:
         return self.message
@@ -68,7 +69,7 @@ class EngineUnavailable(OcrmillError):
 
 
 class EngineBusy(EngineUnavailable):
-    """It turned the page away unseen."""
+    """The engine turned the page away unseen."""
 
 
 def disk_full(error: Exception) -> OcrmillError:
@@ -77,3 +78,21 @@ def disk_full(error: Exception) -> OcrmillError:
 
 def shutting_down() -> EngineUnavailable:
     return EngineUnavailable("shutting_down", "ocrmill is shutting down. Try again shortly.", 5)
+
+
+@contextmanager
+def writing_to_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise disk_full(error) from error
+
+
+def cannot_open(error: OSError) -> OcrmillError:
+    return OcrmillError("unreadable", f"The file cannot be opened: {error.strerror}. Check its path and permissions.")
+
+
+def too_large(file_bytes: int) -> OcrmillError:
+    return OcrmillError(
+        "file_too_large", f"The file is over {file_bytes / 2**20:g} MB. Split it, or raise --max-file-mb."
+    )

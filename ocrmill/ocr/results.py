@@ -145,20 +145,20 @@ def document_status(page_statuses: Iterable[str]) -> Literal["ok", "partial", "f
 
 
 def mean_confidence(parts: Iterable[Word]) -> float | None:
-    """Weighted by length, so that a stray mark does not count as much as a paragraph."""
+    """Averages by length, so that a stray mark does not count as much as a paragraph."""
     scored = [(part.confidence, len(part.text)) for part in parts if part.confidence is not None]
     length = sum(weight for _, weight in scored)
     return round(sum(score * weight for score, weight in scored) / length, 4) if length else None
 
 
 def table_text(cells: list[Cell]) -> str:
-    """A line for each row, with tabs between the cells."""
+    """Gives a line for each row, with tabs between the cells."""
     grid = cell_grid(cells)
     return "\n".join("\t".join(row).rstrip("\t") for row in grid)
 
 
 def cell_grid(cells: list[Cell]) -> list[list[str]]:
-    """A cell that spans stands in its first place only."""
+    """Lays the cells' texts out in rows. A cell that spans stands in its first place only."""
     width = max((cell.column + cell.column_span for cell in cells), default=0)
     grid = [[""] * width for _ in range(max((cell.row + 1 for cell in cells), default=0))]
     for cell in cells:

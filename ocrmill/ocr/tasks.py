@@ -47,7 +47,7 @@ class InspectedFile:
     pixels: int | None
 
 
-@dataclass(frozen=True, eq=False)  # compared by identity, which is how outcomes find their pages
+@dataclass(frozen=True, eq=False)  # Tasks are compared by identity, which is how outcomes find their pages.
 class PageTask:
     source: Source
     number: int
@@ -58,7 +58,7 @@ class PageTask:
 
 
 def parse_page_ranges(text: str) -> list[tuple[int, int | None]]:
-    """`1,3-5,8-` as (first, last) pairs, where an open end is None."""
+    """Parses `1,3-5,8-` into (first, last) pairs, where an open end is None."""
     ranges = []
     for part in text.strip(" ,").split(","):
         match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:([-\u2013])\s*([0-9]{1,9})?\s*)?", part)
@@ -66,20 +66,22 @@ def parse_page_ranges(text: str) -> list[tuple[int, int | None]]:
             first = int(match[1])
             last = int(match[3]) if match[3] else None if match[2] else first
         if not match or first < 1 or (last is not None and last < first):
-            message = f"pages: {part[:40]!r} is not a page or a range. Count from 1, as in 1,3-5."
-            raise OcrmillError("bad_field", message)
+            raise OcrmillError(
+                "bad_field", f"pages: {part[:40]!r} is not a page or a range. Count from 1, as in 1,3-5."
+            )
         ranges.append((first, last))
     return ranges
 
 
 def select_pages(text: str | None, page_count: int) -> list[int]:
-    """The page numbers asked for, in order. Those past the end are left out, unless all are."""
+    """Lists the page numbers asked for, in order. Those past the end are left out, unless all are."""
     if not text:
         return list(range(1, page_count + 1))
     numbers: set[int] = set()
     for first, last in parse_page_ranges(text):
         numbers.update(range(first, min(last or page_count, page_count) + 1))
     if not numbers:
-        message = f"pages: the file has {page_count} page(s), and {text[:40]!r} names none of them."
-        raise OcrmillError("bad_field", message)
+        raise OcrmillError(
+            "bad_field", f"pages: the file has {page_count} page(s), and {text[:40]!r} names none of them."
+        )
     return sorted(numbers)

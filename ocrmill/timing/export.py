@@ -42,7 +42,7 @@ def exporting_traces() -> Iterator[None]:
     try:
         yield
     finally:
-        flush = threading.Thread(target=provider.shutdown, daemon=True)  # a dead collector must not delay the exit
+        flush = threading.Thread(target=provider.shutdown, daemon=True)  # A dead collector must not delay the exit.
         flush.start()
         flush.join(_FLUSH_SECONDS)
         if flush.is_alive():

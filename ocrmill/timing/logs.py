@@ -38,7 +38,8 @@ class _Formatter(logging.Formatter):
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            sys.stderr.write(self.format(record) + "\n")  # looked up each time, for a progress bar swaps it
+            # The stream is looked up each time, for a progress bar swaps it.
+            sys.stderr.write(self.format(record) + "\n")
         except Exception:
             self.handleError(record)
 
@@ -48,4 +49,4 @@ def set_up_logging(level: str, as_json: bool) -> None:
     handler.setFormatter(_Formatter(as_json))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("ocrmill").setLevel(level.upper())
-    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the caller is told instead
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # The caller is told instead.

@@ -22,7 +22,10 @@ log = logging.getLogger(__name__)
 
 
 class Recorder:
-    """Every label is a word of ours (an option set, a reason, an error code), so their number is bounded."""
+    """Counts batches.
+
+    Every label is a word of ours (an option set, a reason, an error code), so their number is bounded.
+    """
 
     def __init__(self) -> None:
         self.batches: deque[BatchRecord] = deque(maxlen=_KEPT_BATCHES)
@@ -91,7 +94,7 @@ class Recorder:
         return [record for record in self.batches if record.left_at + record.seconds > since]
 
     def summary(self) -> dict[str, Any]:
-        """Counts are since the start; spreads of time are over the last thousand batches."""
+        """Gives the statistics. Counts are since the start; spreads of time are over the last thousand batches."""
         recent = self.recent()
         seconds = time.monotonic() - min((record.left_at for record in recent), default=0)
         by_options = defaultdict(list)

@@ -12,20 +12,23 @@ class Member:
     request_id: str
     page: int
     wait_seconds: float
-    process_seconds: float | None = None  # None until it ends
+    process_seconds: float | None = None  # It is None until the page ends.
     error: str | None = None
     tokens: int = 0
 
 
 @dataclass
 class BatchRecord:
-    """`in_flight` and `waiting` count pages as the batch left, and `in_flight` includes its own."""
+    """Describes one batch.
+
+    `in_flight` and `waiting` count pages as the batch left, and `in_flight` includes its own.
+    """
 
     batch_id: int
     options: Any
     reason: str
     bulk: bool
-    left_at: float  # on the monotonic clock
+    left_at: float  # This is on the monotonic clock.
     in_flight: int
     waiting: int
     members: list[Member]

@@ -18,7 +18,7 @@ def never_raises(function: Callable[Arguments, Returned]) -> Callable[Arguments,
         try:
             return function(*args, **kwargs)
         except Exception:
-            with contextlib.suppress(Exception):  # the log may be what is broken
+            with contextlib.suppress(Exception):  # The log may be what is broken.
                 log.exception("Recording timings failed; the work goes on")
             return None
 

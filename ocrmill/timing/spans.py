@@ -15,14 +15,14 @@ from ocrmill.timing.stages import Stage
 
 current_request_id: ContextVar[str] = ContextVar("request_id", default="")
 
-_tracer = trace.ProxyTracer("ocrmill")  # get_tracer() would read the environment on import
+_tracer = trace.ProxyTracer("ocrmill")  # Calling get_tracer() would read the environment on import.
 
 
 @contextmanager
 def span(
     name: str, parent: context.Context | None = None, kind: SpanKind = SpanKind.INTERNAL, **attributes: Any
 ) -> Iterator[Span]:
-    """An error leaves only its code on the span, since a message could quote the user's data."""
+    """Opens a span. An error leaves only its code on the span, since a message could quote the user's data."""
     started = _start(name, parent, kind=kind, attributes={"request_id": current_request_id.get(), **attributes})
     error_code = None
     try:
@@ -83,7 +83,7 @@ def record_stages(stages: Iterable[Stage]) -> None:
 
 
 class PageSpans:
-    """Made in the caller's context and keeps it, for later steps run in whichever task woke the batcher."""
+    """Holds a page's spans. It keeps the caller's context, for later steps run in whichever task woke the batcher."""
 
     def __init__(self, request_id: str, page: int) -> None:
         self._request_id = request_id
@@ -139,12 +139,7 @@ def _current(target: Span) -> AbstractContextManager[Span]:
 
 
 def _start(name: str, parent: context.Context | None, **options: Any) -> Span:
-    return _start_or_none(name, parent, options) or INVALID_SPAN
-
-
-@never_raises
-def _start_or_none(name: str, parent: context.Context | None, options: dict[str, Any]) -> Span:
-    return _tracer.start_span(name, parent, **options)
+    return never_raises(_tracer.start_span)(name, parent, **options) or INVALID_SPAN
 
 
 @never_raises

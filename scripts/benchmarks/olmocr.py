@@ -10,7 +10,7 @@ from typing import Any
 from rapidfuzz import fuzz
 
 import ocrmill
-from ocrmill.ocr.results import cell_grid
+from ocrmill.ocr import cell_grid
 from scripts.benchmarks.measuring import absolute, read_lines, report
 
 Check = dict[str, Any]

@@ -1,7 +1,7 @@
 import pytest
 
+from ocrmill.ocr import Options, PageTask, Source
 from ocrmill.ocr.engines.embedded.page import read_page
-from ocrmill.ocr.tasks import Options, PageTask, Source
 
 
 @pytest.fixture

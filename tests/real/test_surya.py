@@ -10,7 +10,7 @@ from PIL import Image
 
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
-from ocrmill.ocr.tasks import Options
+from ocrmill.ocr import Options
 from tests.support.documents import EXAMPLES, LEFT_COLUMN, encoded, line_image
 from tests.support.running import read_file
 from tests.support.simulated_vllm import SURYA, image_of, surya_div

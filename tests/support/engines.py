@@ -7,9 +7,8 @@ import signal
 import time
 from pathlib import Path
 
+from ocrmill.ocr import Block, EngineUnavailable, OcrmillError, Page
 from ocrmill.ocr.engines.base import Engine
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
-from ocrmill.ocr.results import Block, Page
 
 
 class HeldEngine(Engine):

@@ -18,7 +18,7 @@ from ocrmill.app.http import server
 from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
-from ocrmill.ocr.tasks import Source
+from ocrmill.ocr import Source
 
 ROOT = Path(__file__).parents[2]
 OCRMILL = [sys.executable, "-m", "ocrmill"]
@@ -144,3 +144,7 @@ def ocrmill(*arguments, env=None, **options):
     return subprocess.run(
         command, capture_output=True, encoding=options.pop("encoding", "utf-8"), env=os.environ | (env or {}), **options
     )
+
+
+def code_of(reply):
+    return reply.status_code, reply.json()["error"]["code"]

@@ -14,14 +14,13 @@ from ocrmill.app.bench.verdict import verdict
 from ocrmill.app.runs.walk import Walk
 from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.settings import Settings
-from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.tasks import Options, Source
+from ocrmill.ocr import OcrmillError, Options, Source
 from ocrmill.timing.logs import printable
 
 _ROW = "{:<9}{:>12}{:>9}{:>10}{:>10}{:>12}{:>11}"
 _HEADINGS = _ROW.format("batching", "concurrency", "pages/s", "p50 ms", "p95 ms", "batch size", "in flight")
 _MIN_PAGES, _MAX_PAGES = 16, 500
-_TRIAL_SECONDS = 8  # in shorter trials, noise passes for a gain
+_TRIAL_SECONDS = 8  # In shorter trials, noise passes for a gain.
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,8 @@ def _checked_levels(arguments: BenchArguments) -> list[int]:
 
 def _examples(as_lines: bool) -> Path:
     package = Path(ocrmill.__file__).parent
-    folder = package / "examples" if (package / "examples").is_dir() else package.parent / "examples"  # in a checkout
+    # A checkout keeps them beside the package.
+    folder = package / "examples" if (package / "examples").is_dir() else package.parent / "examples"
     return folder / "line.png" if as_lines else folder
 
 

@@ -12,9 +12,8 @@ import cv2
 import numpy as np
 
 from ocrmill.app.service import ReadRequest, Service, new_id
+from ocrmill.ocr import Page, PageTask, Source
 from ocrmill.ocr.decode.files import load_page
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import PageTask, Source
 from ocrmill.timing.recorder import spread_ms
 
 _MARK_SIDE = 12
@@ -34,7 +33,7 @@ class Trial:
 
 
 async def run_trial(service: Service, samples: list[ReadRequest], batching: bool, concurrency: int) -> Trial:
-    """Each of `concurrency` callers sends its next page as soon as it has an answer."""
+    """Runs one trial. Each of `concurrency` callers sends its next page as soon as it has an answer."""
     service.batcher.one_at_a_time = not batching
     unsent = iter(samples)
     pages: list[Page] = []
@@ -68,7 +67,7 @@ async def run_trial(service: Service, samples: list[ReadRequest], batching: bool
 async def samples_for_trial(
     service: Service, originals: list[ReadRequest], count: int, scratch: Path
 ) -> list[ReadRequest]:
-    """vLLM answers an image that it has seen from its cache, so it only ever gets new ones."""
+    """Picks a trial's pages. vLLM answers an image that it has seen from its cache, so it only ever gets new ones."""
     chosen = list(itertools.islice(itertools.cycle(originals), count))
     if service.engine.name == "embedded":
         return chosen
@@ -84,7 +83,7 @@ async def samples_for_trial(
 
 
 def save_distinct_copy(task: PageTask, target: Path) -> None:
-    """With faint noise in a corner: too faint to be ink, and wide enough to outlast scaling."""
+    """Saves the page with noise in a corner: too faint to be ink, and wide enough to outlast scaling."""
     pixels = load_page(task, at_scan_resolution=False).highres.copy()
     corner = pixels[:_MARK_SIDE, :_MARK_SIDE]
     noise = np.random.default_rng(secrets.randbits(64)).integers(0, 16, corner.shape[:2], np.uint8)

@@ -13,7 +13,10 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 
 def with_settings(*, server: bool) -> Callable[[Command], Command]:
-    """The command takes them as `**given`: None where a flag was not used, so that variables apply."""
+    """Adds a flag for each setting.
+
+    The command takes them as `**given`: None where a flag was not used, so that variables apply.
+    """
 
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command)
@@ -44,4 +47,4 @@ def with_settings(*, server: bool) -> Callable[[Command], Command]:
 def _flag_type(annotation: Any) -> Any:
     if annotation in (int, float, str, bool, Path) or get_origin(annotation) in (list, Literal):
         return annotation
-    return _flag_type(get_args(annotation)[0])  # inside `| None` or `Annotated`
+    return _flag_type(get_args(annotation)[0])  # This looks inside `| None` or `Annotated`.

@@ -12,7 +12,7 @@ import uvloop
 
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr import EngineUnavailable, OcrmillError
 from ocrmill.timing.export import exporting_traces
 from ocrmill.timing.logs import printable, set_up_logging
 
@@ -35,7 +35,7 @@ def run_command(given: dict[str, Any], command: Command) -> NoReturn:
     except* (KeyboardInterrupt, asyncio.CancelledError):
         print("Interrupted.", file=sys.stderr)
         status = INTERRUPTED
-    except* BrokenPipeError:  # as after `| head`
+    except* BrokenPipeError:  # The reader of our output has left, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 0
     except* OcrmillError as errors:
@@ -71,7 +71,10 @@ def _first_of(errors: BaseExceptionGroup[OcrmillError]) -> OcrmillError:
 
 
 def _allow_many_open_files() -> None:
-    """Each upload and each page in vLLM holds a socket, and 256 or 1,024 is a common default."""
+    """Raises the limit on open files.
+
+    Each upload and each page in vLLM holds a socket, and 256 or 1,024 is a common default.
+    """
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports its work only when it runs, so that --help is quick."""
 
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,19 +8,29 @@ import typer
 
 from ocrmill import __version__
 from ocrmill.app.cli.flags import with_settings
+from ocrmill.app.settings import Settings
+from ocrmill.app.stop import Stop
+from ocrmill.ocr import Options
+from ocrmill.ocr.formats.names import check_formats
 
 app = typer.Typer(
     help=(
         "A self-hosted OCR batch server. Every setting is also a variable: --max-batch-size is OCRMILL_MAX_BATCH_SIZE."
     ),
     no_args_is_help=True,
-    pretty_exceptions_enable=False,  # they would print local variables, keys among them
+    pretty_exceptions_enable=False,  # They would print local variables, keys among them.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
 def _option(help: str, panel: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
+
+
+def _run(given: dict[str, Any], command: Callable[[Settings, Stop], Coroutine[Any, Any, int]]) -> None:
+    from ocrmill.app.cli.lifecycle import run_command
+
+    run_command(given, command)
 
 
 def _print_version(asked: bool) -> None:
@@ -79,45 +90,38 @@ def ocr(
     **given: Any,
 ) -> None:
     """Read files and folders."""
-    from ocrmill.app.cli.lifecycle import run_command
-    from ocrmill.app.cli.ocr import OcrArguments, ocr_command
-    from ocrmill.ocr.tasks import Options
+    from ocrmill.app.cli.ocr import Destination, ocr_command
+    from ocrmill.app.runs.plan import Plan
+    from ocrmill.app.runs.walk import Walk
 
-    arguments = OcrArguments(
-        paths,
-        out,
-        format,
-        pages,
-        password,
-        include or [],
-        exclude or [],
-        highres,
-        Options(skip_text_detection, math, bboxes),
-        retry_failed,
-        force,
-        dry_run,
-        server,
-        api_key,
-        ray,
-    )
-    run_command(given, lambda settings, _: ocr_command(arguments, settings))
+    async def run(settings: Settings, _: Stop) -> int:
+        plan = Plan(
+            Walk(paths, include or [], exclude or [], avoid=[folder for folder in (out, highres) if folder]),
+            check_formats((format or ("txt,json" if out else "txt")).strip(", ").split(",")),
+            Options(skip_text_detection, math, bboxes),
+            pages=pages,
+            password=password,
+            highres=highres,
+            retry_failed=retry_failed,
+            force=force,
+        )
+        return await ocr_command(plan, Destination(out, dry_run, server, api_key, ray), settings)
+
+    _run(given, run)
 
 
 @app.command()
 @with_settings(server=True)
 def serve(**given: Any) -> None:
     """Run the HTTP server and its web page."""
-    from ocrmill.app.cli.lifecycle import run_command
     from ocrmill.app.http import server
     from ocrmill.app.service import Service
-    from ocrmill.app.settings import Settings
-    from ocrmill.app.stop import Stop
 
     async def run(settings: Settings, stop: Stop) -> int:
         await server.serve(Service(settings), stop)
         return 0
 
-    run_command(given, run)
+    _run(given, run)
 
 
 @app.command()
@@ -139,10 +143,9 @@ def bench(
 ) -> None:
     """Measure what batching gains on this machine."""
     from ocrmill.app.bench.command import BenchArguments, bench_command
-    from ocrmill.app.cli.lifecycle import run_command
 
     arguments = BenchArguments(paths or [], concurrency, requests, skip_text_detection, json, plot)
-    run_command(given, lambda settings, _: bench_command(arguments, settings))
+    _run(given, lambda settings, _: bench_command(arguments, settings))
 
 
 def main() -> None:

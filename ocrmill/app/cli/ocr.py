@@ -4,60 +4,55 @@ import shutil
 import sys
 import tempfile
 from contextlib import AbstractAsyncContextManager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ocrmill.app.cli.lifecycle import SOME_FAILED
-from ocrmill.app.readers.base import Reader
 from ocrmill.app.readers.cluster import cluster_reader
-from ocrmill.app.readers.local import local_reader
+from ocrmill.app.readers.reader import Reader, local_reader
 from ocrmill.app.runs.dry_run import dry_run
 from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import Progress
 from ocrmill.app.runs.to_folder import REPORT_NAME, FolderRun
 from ocrmill.app.runs.to_stdout import PrintRun
-from ocrmill.app.runs.walk import STATE_FOLDER, Walk
+from ocrmill.app.runs.walk import STATE_FOLDER
 from ocrmill.app.settings import Settings
 from ocrmill.app.store import Store
-from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.formats.names import check_boxes, check_formats
-from ocrmill.ocr.tasks import Options, parse_page_ranges
+from ocrmill.ocr import OcrmillError, parse_page_ranges
+from ocrmill.ocr.formats.names import check_boxes
 
 
 @dataclass(frozen=True)
-class OcrArguments:
-    paths: list[Path]
+class Destination:
+    """Says where a run's pages are read, and where their results go."""
+
     out: Path | None
-    format: str | None
-    pages: str | None
-    password: str | None
-    include: list[str]
-    exclude: list[str]
-    highres: Path | None
-    options: Options
-    retry_failed: bool
-    force: bool
     dry_run: bool
     server: str | None
     api_key: str | None
     ray: str | None
 
 
-async def ocr_command(arguments: OcrArguments, settings: Settings) -> int:
-    out = arguments.out and arguments.out.absolute()
+async def ocr_command(plan: Plan, destination: Destination, settings: Settings) -> int:
+    out = destination.out and destination.out.absolute()
+    _check(plan, destination)
     with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
-        plan = _plan(arguments, settings, Path(scratch))
-        if arguments.dry_run:
-            await dry_run(plan, out, settings, is_local=not arguments.server)
+        standard_input = Path(scratch, "stdin")
+        if Path("-") in plan.walk.paths:
+            with standard_input.open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+        plan = replace(plan, walk=replace(plan.walk, standard_input=standard_input), text_layer=settings.text_layer)
+        if destination.dry_run:
+            await dry_run(plan, out, settings, is_local=not destination.server)
             return 0
         progress = Progress(plan.walk)
         if out is None:
-            async with _reader(arguments, settings) as reader, progress.shown():
+            async with _reader(destination, settings) as reader, progress.shown():
                 await PrintRun(plan, reader, progress, Path(scratch)).run()
             progress.summarise(None)
         else:
             with closing(Store(out / STATE_FOLDER)) as store:
-                async with _reader(arguments, settings) as reader:
+                async with _reader(destination, settings) as reader:
                     try:
                         async with progress.shown():
                             await FolderRun(plan, out, store, reader, progress).run()
@@ -69,49 +64,33 @@ async def ocr_command(arguments: OcrArguments, settings: Settings) -> int:
     return SOME_FAILED if progress.has_failures else 0
 
 
-def _plan(arguments: OcrArguments, settings: Settings, scratch: Path) -> Plan:
-    paths, out = arguments.paths, arguments.out
-    formats = check_formats((arguments.format or ("txt,json" if out else "txt")).strip(", ").split(","))
-    check_boxes(formats, arguments.options.with_bboxes)
-    if arguments.pages:
-        parse_page_ranges(arguments.pages)
-    if arguments.server and arguments.ray:
+def _check(plan: Plan, destination: Destination) -> None:
+    paths, formats, out = plan.walk.paths, plan.formats, destination.out
+    check_boxes(formats, plan.options.with_bboxes)
+    if plan.pages:
+        parse_page_ranges(plan.pages)
+    if destination.server and destination.ray:
         raise _usage("Choose one of --server and --ray.")
     if out is None and len(formats) > 1:
         raise _usage("Only one format can be printed. For several, give --out.")
     if out is None and formats == ["pdf"] and (sys.stdout.isatty() or len(paths) > 1 or paths[0].is_dir()):
         raise _usage("A PDF can only be printed for one file, into a file or a pipe. Give --out.")
-    for path in paths:
-        if str(path) != "-" and not path.exists() and len(paths) == 1:
-            raise _usage(f"{path} does not exist.")
-        if out and out.exists() and path.exists() and path.samefile(out):
-            raise _usage(
-                "--out is the input folder, whose results would be read in turn. Choose a folder inside or beside it."
-            )
-    standard_input = None
-    if Path("-") in paths:
-        with (standard_input := scratch / "stdin").open("wb") as copy:
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-    avoid = [folder for folder in (out, arguments.highres) if folder]
-    return Plan(
-        Walk(paths, arguments.include, arguments.exclude, avoid, standard_input),
-        formats,
-        arguments.options,
-        settings.text_layer,
-        arguments.pages,
-        arguments.password,
-        arguments.highres,
-        arguments.retry_failed,
-        arguments.force,
-    )
+    if len(paths) == 1 and str(paths[0]) != "-" and not paths[0].exists():
+        raise _usage(f"{paths[0]} does not exist.")
+    if out and out.exists() and any(path.exists() and path.samefile(out) for path in paths):
+        raise _usage(
+            "--out is the input folder, whose results would be read in turn. Choose a folder inside or beside it."
+        )
 
 
-def _reader(arguments: OcrArguments, settings: Settings) -> AbstractAsyncContextManager[Reader]:
-    if arguments.server:
+def _reader(destination: Destination, settings: Settings) -> AbstractAsyncContextManager[Reader]:
+    if destination.server:
         from ocrmill.app.readers.server import job_reader  # Its HTTP client is slow to import.
 
-        return job_reader(settings, arguments.server, arguments.api_key and arguments.api_key.split(",")[0].strip())
-    return cluster_reader(settings, arguments.ray) if arguments.ray else local_reader(settings)
+        return job_reader(
+            settings, destination.server, destination.api_key and destination.api_key.split(",")[0].strip()
+        )
+    return cluster_reader(settings, destination.ray) if destination.ray else local_reader(settings)
 
 
 def _usage(message: str) -> OcrmillError:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 
 from ocrmill.app.settings import Settings
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 
 _HEALTH = ("/healthz", "/readyz")
 _WITHOUT_KEY = re.compile(r"/|/healthz|/readyz|/static/[\w.-]+|/v1/signed/[\w-]+")
@@ -62,7 +62,7 @@ def _host_of(text: str) -> str:
 
 
 def _is_local_name(host: str) -> bool:
-    """One that no outsider's DNS can answer for."""
+    """Tells whether a name is one that no outsider's DNS can answer for."""
     try:
         ipaddress.ip_address(host)
     except ValueError:

@@ -11,7 +11,7 @@ from ocrmill.app.http.middleware import RequestMiddleware
 from ocrmill.app.http.mistral import files as mistral_files
 from ocrmill.app.http.mistral import ocr as mistral_ocr
 from ocrmill.app.http.routes import jobs, ocr, status
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 
 
 def create_app(backend: Backend) -> FastAPI:

@@ -17,7 +17,7 @@ from ocrmill.app.http.access import Access
 from ocrmill.app.http.common import error_response
 from ocrmill.app.service import new_id
 from ocrmill.app.settings import Settings
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 from ocrmill.timing.spans import current_trace_id, mark_failed, new_trace, parent_from
 
 _SANE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:=+/@-]{0,127}")
@@ -52,7 +52,7 @@ class RequestMiddleware:
                     reply["X-Trace-ID"] = trace_id
             await send(message)
 
-        is_work = scope["method"] not in ("GET", "HEAD")  # polls and probes would drown the traces and the log
+        is_work = scope["method"] not in ("GET", "HEAD")  # Polls and probes would drown the traces and the log.
         trace = new_trace(scope["method"], request_id, parent_from(headers), kind=SpanKind.SERVER)
         with trace if is_work else nullcontext(INVALID_SPAN) as span:
             try:
@@ -61,9 +61,12 @@ class RequestMiddleware:
             except ClientDisconnect:
                 status = 499
             except Exception as raised:
-                if not isinstance(raised, OcrmillError):
+                if not isinstance(error := raised, OcrmillError):
                     log.exception("A request failed")
-                error = raised if isinstance(raised, OcrmillError) else _internal_error()
+                    error = OcrmillError(
+                        "internal_error",
+                        "ocrmill met a fault of its own. Its log has the details under this request id.",
+                    )
                 state["error"] = error.code
                 if not status:
                     await error_response(error, request_id)(scope, receive, send_with_headers)
@@ -75,10 +78,3 @@ class RequestMiddleware:
             if is_work:
                 outcome = f"{status} {state.get('error', '')}".strip()
                 log.info("%s %s in %.0f ms", route, outcome, (time.perf_counter() - started) * 1000)
-        return None
-
-
-def _internal_error() -> OcrmillError:
-    return OcrmillError(
-        "internal_error", "ocrmill met a fault of its own. Its log has the details under this request id."
-    )

@@ -15,13 +15,13 @@ from ocrmill.app.http.common import Backend, running_backend
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 
 log = logging.getLogger(__name__)
 
 
 async def serve(service: Service, stop: Stop, listener: socket.socket | None = None) -> None:
-    """Until `stop` is asked for. One process, for several would each have a queue of their own."""
+    """Serves until `stop` is asked for. It is one process, for several would each have a queue of their own."""
     settings = service.settings
     with closing(listener or bind(settings)) as bound:
         async with running_backend(service) as backend:
@@ -62,8 +62,10 @@ def bind(settings: Settings) -> socket.socket:
     try:
         family, kind, _, _, address = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)[0]
         if not (ipaddress.ip_address(address[0]).is_loopback or settings.api_key or settings.allow_unauthenticated):
-            message = f"--host {settings.host} lets other machines in. Set --api-key, or pass --allow-unauthenticated."
-            raise OcrmillError("bad_settings", message)
+            raise OcrmillError(
+                "bad_settings",
+                f"--host {settings.host} lets other machines in. Set --api-key, or pass --allow-unauthenticated.",
+            )
         listener = socket.socket(family, kind, socket.IPPROTO_TCP)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
@@ -72,8 +74,10 @@ def bind(settings: Settings) -> socket.socket:
             listener.close()
             raise
     except (OSError, UnicodeError) as error:
-        message = f"Cannot listen on {settings.host}:{settings.port} ({error}). Choose another --host or --port."
-        raise OcrmillError("bad_settings", message) from error
+        raise OcrmillError(
+            "bad_settings",
+            f"Cannot listen on {settings.host}:{settings.port} ({error}). Choose another --host or --port.",
+        ) from error
     return listener
 
 
@@ -89,4 +93,4 @@ async def _drain(backend: Backend, server: uvicorn.Server) -> None:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # the command handles them, and drains first
+        yield  # The command handles signals, and drains first.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.store import DataFolder, Job
-from ocrmill.ocr.tasks import Source
+from ocrmill.ocr import Source
 
 
 class JobFolder:

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 
 from ocrmill.app.service import Service
 from ocrmill.app.store import Job, Store
-from ocrmill.ocr.errors import shutting_down
+from ocrmill.ocr import shutting_down
 
 _PAGES_PER_QUERY = 50
 

@@ -10,9 +10,7 @@ from ocrmill.app.jobs.results import JobResults
 from ocrmill.app.jobs.runner import Runner
 from ocrmill.app.service import Service
 from ocrmill.app.store import DataFolder, Job, JobFile, JobStatus
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError, disk_full
-from ocrmill.ocr.results import Notice
-from ocrmill.ocr.tasks import Source, select_pages
+from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, Source, disk_full, select_pages
 
 
 class Jobs:
@@ -98,6 +96,5 @@ class Jobs:
 
     async def _is_locked(self, job: Job, position: int) -> bool:
         """Tells whether a file's password is gone. Its pages cannot be read again, so they keep what they have."""
-        source = JobFolder(self._data, job).request(position).source
-        file = await self.inspect(job.files[position].name, source, None)
+        file = await self.inspect(job.files[position].name, JobFolder(self._data, job).request(position).source, None)
         return file.error is not None and file.error.code == "password_required"

@@ -9,7 +9,7 @@ from ocrmill.app.jobs.folder import JobFolder
 from ocrmill.app.service import Exporter
 from ocrmill.app.settings import Settings
 from ocrmill.app.store import DataFolder, Job
-from ocrmill.ocr.errors import OcrmillError, disk_full
+from ocrmill.ocr import OcrmillError, writing_to_disk
 from ocrmill.ocr.formats.names import Format
 
 
@@ -34,25 +34,23 @@ class JobResults:
         except OcrmillError as raised:
             if raised.code != "password_required":
                 raise
-            message = "The job no longer keeps this PDF's password. Submit it with format=pdf, or use /export."
-            raise OcrmillError(raised.code, message) from None
+            raise OcrmillError(
+                raised.code, "The job no longer keeps this PDF's password. Submit it with format=pdf, or use /export."
+            ) from None
 
     async def write_zip(self, job: Job, format: Format, target: Path) -> None:
         member, taken = target.with_name("member"), set[str]()
-        try:
-            with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
-                for position, file in enumerate(job.files):
-                    parts = PurePosixPath(file.name.replace("\\", "/").replace(":", "_")).parts
-                    name = "/".join(part for part in parts if part.strip("./")) or "upload"
-                    while name.lower() in taken:
-                        name += f"~{position + 1}"
-                    taken.add(name.lower())
-                    try:
-                        await self.write_file(job, position, format, member)
-                        await asyncio.to_thread(archive.write, member, f"{name}.{format}")
-                    except OcrmillError as error:
-                        if error.http_status >= 500 and not file.error:
-                            raise
-                        archive.writestr(f"{name}.error", f"{error.code}: {error.message}\n")
-        except OSError as error:
-            raise disk_full(error) from error
+        with writing_to_disk(), zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+            for position, file in enumerate(job.files):
+                parts = PurePosixPath(file.name.replace("\\", "/").replace(":", "_")).parts
+                name = "/".join(part for part in parts if part.strip("./")) or "upload"
+                while name.lower() in taken:
+                    name += f"~{position + 1}"
+                taken.add(name.lower())
+                try:
+                    await self.write_file(job, position, format, member)
+                    await asyncio.to_thread(archive.write, member, f"{name}.{format}")
+                except OcrmillError as error:
+                    if error.http_status >= 500 and not file.error:
+                        raise
+                    archive.writestr(f"{name}.error", f"{error.code}: {error.message}\n")

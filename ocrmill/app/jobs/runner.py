@@ -15,8 +15,7 @@ from ocrmill.app.jobs.followers import Followers
 from ocrmill.app.jobs.results import JobResults
 from ocrmill.app.service import Feeder, Service
 from ocrmill.app.store import DataFolder, Job
-from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.results import Page
+from ocrmill.ocr import OcrmillError, Page
 from ocrmill.timing.spans import new_trace, parent_from
 
 _RETRY_SECONDS = 5
@@ -61,8 +60,9 @@ class Runner:
             await asyncio.to_thread(pages.save, result_key, page, job.id)
             return on_saved()
         read = partial(self._service.read_with_retry, wait_seconds=math.inf)
-        link = parent_from(job.traceparent)
-        with new_trace("job_file", job.request_id, link=link, job_id=job.id, file_index=position):
+        with new_trace(
+            "job_file", job.request_id, link=parent_from(job.traceparent), job_id=job.id, file_index=position
+        ):
             await pages.read_missing(result_key, request, read, on_saved, job.id)
             if request.source.password and job.format == "pdf":  # It cannot be made once the password is gone.
                 try:

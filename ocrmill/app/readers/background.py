@@ -8,8 +8,8 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
-from ocrmill.app.readers.base import Reader
-from ocrmill.ocr.results import Page
+from ocrmill.app.readers.reader import Reader
+from ocrmill.ocr import Page
 
 Result = TypeVar("Result")
 
@@ -66,8 +66,9 @@ class BackgroundReader:
         with self._lock:
             if self._loop is None:
                 self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
-                opening = self._open.enter_async_context(self._open_reader())
-                self._opening = asyncio.run_coroutine_threadsafe(opening, self._loop)
+                self._opening = asyncio.run_coroutine_threadsafe(
+                    self._open.enter_async_context(self._open_reader()), self._loop
+                )
                 self._thread = threading.Thread(target=self._run_loop, args=[self._loop], name="ocrmill", daemon=True)
                 self._thread.start()
                 atexit.register(self.close)

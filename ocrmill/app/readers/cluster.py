@@ -5,18 +5,16 @@ import logging
 import os
 import signal
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ocrmill.app.readers.base import Reader
-from ocrmill.app.readers.local import local_reader
+from ocrmill.app.readers.reader import Reader, local_reader
 from ocrmill.app.service import Exporter, FileInspector, ReadRequest
 from ocrmill.app.settings import Settings
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
-from ocrmill.ocr.results import Page
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Page
 
-_CPUS_PER_ACTOR = 4  # small enough to fit beside other work, large enough to share a parent process
+_CPUS_PER_ACTOR = 4  # This is small enough to fit beside other work, and large enough to share a parent process.
 _ATTEMPTS = 3
 _NO_ACTOR_SECONDS = 120
 
@@ -24,12 +22,12 @@ log = logging.getLogger(__name__)
 
 
 class ServiceActor:
-    """The ordinary service. Errors are returned, not raised, so that Ray never retries one."""
+    """Runs the ordinary service. Errors are returned, not raised, so that Ray never retries one."""
 
     async def start(self, settings: Settings) -> tuple[str, int] | OcrmillError:
-        self._open = AsyncExitStack()  # It is never closed: the service ends with the actor's process.
+        self._open = local_reader(settings)  # It is never closed: the service ends with the actor's process.
         try:
-            self._reader = await self._open.enter_async_context(local_reader(settings))
+            self._reader = await self._open.__aenter__()
         except OcrmillError as error:
             return error
         return self._reader.model, self._reader.service.engine.capacity
@@ -54,7 +52,7 @@ class _Actor:
 
     @property
     def places(self) -> int:
-        """One more than it works on, so that it never waits for the driver."""
+        """Allows a few more pages than it works on, so that it never waits for the driver."""
         return self.capacity + max(1, self.capacity // 4)
 
 
@@ -186,7 +184,7 @@ async def cluster_reader(settings: Settings, address: str) -> AsyncIterator[Clus
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit on the spot
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would exit on the spot.
     except (ConnectionError, RuntimeError, ValueError) as error:
         raise EngineUnavailable.because(f"Cannot join the Ray cluster at {address}: {error}") from error
     reader = ClusterReader(ray, settings)
@@ -199,7 +197,7 @@ async def cluster_reader(settings: Settings, address: str) -> AsyncIterator[Clus
 
 
 async def _check_reachable(address: str) -> None:
-    """Ray itself keeps trying a wrong address for many minutes."""
+    """Raises if nothing listens there. Ray itself keeps trying a wrong address for many minutes."""
     host, _, port = address.rpartition("://")[2].rpartition(":")
     if port.isdecimal():
         try:

@@ -13,7 +13,7 @@ Input = str | os.PathLike[str] | bytes | BinaryIO | Image.Image
 def on_disk(file: Input, spare: Path) -> Path:
     if isinstance(file, str | os.PathLike):
         return Path(file).expanduser().absolute()
-    if isinstance(file, Image.Image):  # TIFF takes every mode, and keeps the dpi and the orientation
+    if isinstance(file, Image.Image):  # TIFF takes every mode, and keeps the dpi and the orientation.
         orientation = {ExifTags.Base.Orientation: file.getexif().get(ExifTags.Base.Orientation, 1)}
         file.save(
             spare,

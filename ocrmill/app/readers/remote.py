@@ -14,8 +14,7 @@ import aiohttp
 
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.settings import check_url
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
-from ocrmill.ocr.results import Page
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, cannot_open
 from ocrmill.timing.spans import trace_headers
 
 _TRY_AGAIN = (429, 503, 507)
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 
 class RemoteServer:
     def __init__(self, url: str, api_key: str | None, wait_seconds: float, busy_seconds: float) -> None:
-        """How long to keep trying a server that is down, and one that answers `Retry-After`."""
+        """The seconds say how long to keep trying a server that is down, and one that answers `Retry-After`."""
         try:
             check_url(url)
         except ValueError as error:
@@ -45,7 +44,7 @@ class RemoteServer:
             return await response.json()
 
     async def ocr(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
-        """Pages in order, as interactive work."""
+        """Yields the pages in order, read as interactive work."""
         async with self._request("POST", "/ocr", request, {"Accept": "application/x-ndjson"}) as response:
             with suppress(aiohttp.ClientError):
                 async for line in _json_lines(response):
@@ -57,13 +56,16 @@ class RemoteServer:
         raise EngineUnavailable.because(f"{self._url} broke off before the last page. Ask for the rest with `pages`.")
 
     async def job(self, request: ReadRequest, key: str) -> AsyncGenerator[Page, None]:
-        """Pages as they end, as bulk work. A job that already has this `key` is followed, not repeated."""
+        """Yields the pages as they end, read as bulk work.
+
+        A job that already has this `key` is followed, not repeated.
+        """
         async with self._request("POST", "/jobs", request, {"Idempotency-Key": key}) as response:
             path = response.headers["Location"]
         cursor = 0
         while True:
             is_whole = False
-            with suppress(aiohttp.ClientError):  # the server restarts; its job carries on
+            with suppress(aiohttp.ClientError):  # If the server restarts, its job carries on.
                 async with self._request("GET", f"{path}/pages?after={cursor}") as response:
                     is_cut_short = False
                     async for line in _json_lines(response):
@@ -135,9 +137,7 @@ def _form(request: ReadRequest, files: ExitStack) -> aiohttp.FormData:
                 file = files.enter_context(open(os.open(path, os.O_RDONLY), "rb"))  # noqa: SIM115
                 form.add_field(name, file, filename=file_name)
             except OSError as error:
-                raise OcrmillError(
-                    "unreadable", f"The file cannot be opened: {error.strerror}. Check its path."
-                ) from error
+                raise cannot_open(error) from error
     return form
 
 
@@ -147,7 +147,7 @@ async def _error_of(response: aiohttp.ClientResponse) -> OcrmillError:
     try:
         error = (await response.json())["error"]
         code, message = error["code"], error["message"]
-    except (aiohttp.ClientError, ValueError, KeyError, TypeError):  # a proxy's page, or not ocrmill at all
+    except (aiohttp.ClientError, ValueError, KeyError, TypeError):  # This is a proxy's page, or not ocrmill at all.
         code = {429: "queue_full", 413: "file_too_large"}.get(response.status, "engine_unavailable")
         message = f"{response.url.origin()} answered {response.status}, and not as ocrmill does. Check the address."
     kind = EngineUnavailable if code in ("engine_unavailable", "shutting_down") else OcrmillError
@@ -155,7 +155,7 @@ async def _error_of(response: aiohttp.ClientResponse) -> OcrmillError:
 
 
 async def _json_lines(response: aiohttp.ClientResponse) -> AsyncIterator[dict[str, Any]]:
-    pending = b""  # a line may be far longer than aiohttp's readline allows
+    pending = b""  # A line may be far longer than aiohttp's readline allows.
     async for data in response.content.iter_any():
         *lines, pending = (pending + data).split(b"\n")
         for line in lines:

@@ -8,13 +8,12 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from itertools import groupby
 
-from ocrmill.app.readers.base import RESTART_SECONDS, Reader
+from ocrmill.app.readers.reader import RESTART_SECONDS, Reader
 from ocrmill.app.readers.remote import RemoteServer
 from ocrmill.app.service import Exporter, FileInspector, ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.app.store.keys import server_job_key
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
-from ocrmill.ocr.results import Page
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Page
 
 
 class UploadReader(Reader):
@@ -32,11 +31,6 @@ class UploadReader(Reader):
 class JobReader(UploadReader):
     """Sends each file as a job, under a key that lets an interrupted run find it again."""
 
-    _files_at_once = 1
-
-    def files_at_once(self) -> int:
-        return self._files_at_once
-
     async def watch(self) -> None:
         """Raises once the server's engine has been down for too long. Its jobs would wait for ever."""
         ready_at = time.monotonic()
@@ -50,7 +44,7 @@ class JobReader(UploadReader):
         """Notes the server's model and size, and returns why it is not ready, if it is not."""
         stats = await self.server.get("/stats")
         self.model = self.model or stats["model"]
-        self._files_at_once = min(200, stats["capacity"] + 2 * stats["settings"]["max_batch_size"])
+        self.capacity = min(200, stats["capacity"] + 2 * stats["settings"]["max_batch_size"])
         return None if stats["ready"] else str(stats["bottleneck"])
 
     async def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:

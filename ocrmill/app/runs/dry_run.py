@@ -12,11 +12,11 @@ from ocrmill.app.service import FileInspector
 from ocrmill.app.service.engines import make_engine
 from ocrmill.app.settings import Settings
 from ocrmill.app.store import Store
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.workers.pool import affordable_workers
 from ocrmill.timing.logs import printable
 
-_TYPICAL_CPU_SECONDS = 1.7  # for a scanned page, from docs/benchmarks.md
+_TYPICAL_CPU_SECONDS = 1.7  # This is for a scanned page, from docs/benchmarks.md.
 
 
 async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bool) -> None:

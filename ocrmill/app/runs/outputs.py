@@ -11,11 +11,10 @@ from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.runs.walk import InputFile, twin_of
 from ocrmill.app.store import Output, Store
 from ocrmill.app.store.keys import settings_text, sha256
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError, Source, cannot_open
 from ocrmill.ocr.formats.names import NEED_BOXES, Format, check_formats
-from ocrmill.ocr.tasks import Source
 
-_MAX_NAME_BYTES = 250  # leaves room for the longest extension
+_MAX_NAME_BYTES = 250  # This leaves room for the longest extension.
 
 
 class Outputs:
@@ -44,7 +43,7 @@ class Outputs:
             return None
 
     def finished_report(self, output: Output, stamp: str | None) -> FileReport | None:
-        """The report of an earlier run, if that left nothing to do."""
+        """Returns the report of an earlier run, if that left nothing to do."""
         if self._plan.force or not output.report or (output.stamp, output.settings_key) != (stamp, self._settings_key):
             return None
         report = FileReport(**json.loads(output.report) | {"file": output.input})
@@ -55,7 +54,10 @@ class Outputs:
         return report if is_there else None
 
     def formats_for(self, report: FileReport) -> list[Format]:
-        """Of a file with no page read, only JSON can say so. An empty text would pass for a blank page."""
+        """Lists the formats to write.
+
+        A file with no page read gets only JSON, as an empty text would pass for a blank page.
+        """
         return [format for format in self._plan.formats if report.status != "failed" or format == "json"]
 
     def result_key(self, digest: str) -> str:
@@ -65,7 +67,7 @@ class Outputs:
         return f"{self._folder}/{output.name}.{format}"
 
     def targets(self, output: Output, report: FileReport, pages_changed: bool) -> dict[Format, Path]:
-        """What is asked for, and any format of an earlier run that would otherwise be left out of date."""
+        """Lists what is asked for, and any format of an earlier run that would otherwise be left out of date."""
         formats = self.formats_for(report)
         if report.status == "failed":
             self.remove_stale(output)
@@ -83,7 +85,7 @@ class Outputs:
         self._table.save(output)
 
     def remove_stale(self, output: Output) -> None:
-        """What an earlier run wrote for this input, which has changed and can no longer be read."""
+        """Deletes what an earlier run wrote for this input, which has changed and can no longer be read."""
         for format in (output.formats or "").split():
             Path(self.path(output, format)).unlink(missing_ok=True)
         self._table.save(Output(output.name, output.input))
@@ -99,9 +101,7 @@ def digest_of(source: Source, output: Output, stamp: str | None) -> str:
             with path.open("rb") as content:
                 digests.append(hashlib.file_digest(content, "sha256").hexdigest()[:32])
         except OSError as error:
-            raise OcrmillError(
-                "unreadable", f"It cannot be read: {error.strerror}. Check its disk and permissions."
-            ) from error
+            raise cannot_open(error) from error
     return "+".join(digests)
 
 

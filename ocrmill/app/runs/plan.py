@@ -7,10 +7,9 @@ from typing import Literal
 
 from ocrmill.app.runs.walk import InputFile, Walk, twin_of
 from ocrmill.app.service import ReadRequest
+from ocrmill.ocr import Options, Page, Source
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.formats.names import Format
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import Options, Source
 
 
 @dataclass(frozen=True)

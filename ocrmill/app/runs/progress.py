@@ -29,7 +29,7 @@ class Progress:
         self.pages_read = 0
         self._walk = walk
         self._total_files: int | None = None
-        self._unread: dict[str, int] = {}  # pages left, of each open file
+        self._unread: dict[str, int] = {}  # This counts the pages left in each open file.
         self._opened_files = self._opened_pages = 0
         self._failures: list[str] = []
         self._warnings: Counter[str] = Counter()
@@ -66,7 +66,7 @@ class Progress:
 
     @contextmanager
     def out_of_the_way(self) -> Iterator[None]:
-        """For printing results to the terminal that the bar is on."""
+        """Hides the bar while results are printed to the same terminal."""
         shares_screen = self._console.is_terminal and sys.stdout.isatty()
         if shares_screen:
             self._bar.stop()
@@ -82,7 +82,7 @@ class Progress:
         self._unread[file.path] = page_count
         self._opened_files += 1
         self._opened_pages += page_count
-        if self._opened_files == 1:  # not before, so that a run with nothing to do walks only once
+        if self._opened_files == 1:  # Counting starts only now, so that a run with nothing to do walks only once.
             threading.Thread(target=self._count_files, daemon=True).start()
 
     def page_read(self, file: InputFile) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from ocrmill.app.readers.base import Reader
+from ocrmill.app.readers.reader import Reader
 from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.runs.progress import Progress
 from ocrmill.app.runs.walk import InputFile
 from ocrmill.app.service import Feeder, ReadRequest
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 from ocrmill.timing.spans import new_trace
 
 # With one of these, every other file would meet the same fate.

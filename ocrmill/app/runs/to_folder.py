@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ocrmill.app.readers.base import Reader
+from ocrmill.app.readers.reader import Reader
 from ocrmill.app.runs.outputs import Outputs, digest_of
 from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.runs.progress import Progress
@@ -17,8 +17,7 @@ from ocrmill.app.runs.run import Run
 from ocrmill.app.runs.walk import InputFile
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.store import Output, Store
-from ocrmill.ocr.errors import OcrmillError, disk_full
-from ocrmill.ocr.results import document_status
+from ocrmill.ocr import OcrmillError, disk_full, document_status
 
 REPORT_NAME = "report.jsonl"
 

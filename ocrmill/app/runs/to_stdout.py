@@ -11,10 +11,10 @@ from ocrmill.app.runs.plan import FileReport
 from ocrmill.app.runs.run import Run
 from ocrmill.app.runs.walk import InputFile
 from ocrmill.app.service import ReadRequest, spool_pages
+from ocrmill.ocr import Page, document_status
 from ocrmill.ocr.formats.export import page_text
-from ocrmill.ocr.results import Page, document_status
 
-_PAGES_AHEAD = 32  # of a file whose turn has not come
+_PAGES_AHEAD = 32  # A file whose turn has not come is read no further than this.
 
 
 class PrintRun(Run):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ocrmill.ocr import OcrmillError, cannot_open
 from ocrmill.ocr.decode.sniff import DOCUMENT_SUFFIXES, file_type
-from ocrmill.ocr.errors import OcrmillError
 
 STATE_FOLDER = ".ocrmill"
 
@@ -17,7 +17,10 @@ _LITTER = frozenset(("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadi
 
 @dataclass(frozen=True)
 class InputFile:
-    """`name` is the path under the input folder. Paths are text, as a million `Path`s are slow."""
+    """A file that the walk found.
+
+    `name` is its path under the input folder. Paths are text, as a million `Path`s are slow.
+    """
 
     path: str
     name: str
@@ -26,7 +29,7 @@ class InputFile:
     error: OcrmillError | None = None
 
     def is_document(self) -> bool:
-        """False for what is to be skipped. Raises for what should be a document, and is not."""
+        """Returns False for what is to be skipped. Raises for what should be a document, and is not."""
         if self.error:
             raise self.error
         if self.is_litter:
@@ -45,7 +48,7 @@ class Walk:
     paths: Sequence[Path]
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
-    avoid: Sequence[Path] = ()  # the output folder and the high-resolution one, where they lie inside
+    avoid: Sequence[Path] = ()  # These are the output and high-resolution folders, which may lie inside an input.
     standard_input: Path | None = None
 
     def __iter__(self) -> Iterator[InputFile]:
@@ -59,11 +62,14 @@ class Walk:
                 yield _checked(InputFile(os.path.abspath(path), path.name, is_direct=True))
 
     def _folder(self, folder: str, prefix: str, closed: set[tuple[int, int]]) -> Iterator[InputFile]:
-        """`closed` holds the folders above, so that a link to one of them is not a way round in circles."""
+        """Walks one folder.
+
+        `closed` holds those above it, so that a link to one of them does not lead round in circles.
+        """
         try:
             names = sorted(os.listdir(folder))
         except OSError as error:
-            yield InputFile(folder, prefix.rstrip("/") or os.path.basename(folder), error=_unreadable(error))
+            yield InputFile(folder, prefix.rstrip("/") or os.path.basename(folder), error=cannot_open(error))
             return
         for base in names:
             path, name = f"{folder}/{base}", prefix + base
@@ -79,18 +85,18 @@ class Walk:
 
 
 def _checked(file: InputFile) -> InputFile:
-    """Reading a pipe or a device could wait for ever, and a broken link has nothing to read."""
+    """Marks what is no regular file. A pipe or a device could block for ever, and a broken link has nothing to read."""
     try:
         if stat.S_ISREG(os.stat(file.path).st_mode):
             return file
         error = OcrmillError("unreadable", "This is not a regular file. To read from a pipe, name `-`.")
     except OSError as raised:
-        error = _unreadable(raised)
+        error = cannot_open(raised)
     return InputFile(file.path, file.name, is_litter=True, error=error if _should_be_document(file) else None)
 
 
 def twin_of(file: InputFile, highres_folder: Path) -> Path:
-    """The file of the same name, under any image's extension."""
+    """Finds the file of the same name, under any image's extension."""
     same = highres_folder / file.name
     suffixes = sorted(DOCUMENT_SUFFIXES - {".pdf"})
     for twin in (same, *(same.with_suffix(case(suffix)) for suffix in suffixes for case in (str.lower, str.upper))):
@@ -112,7 +118,3 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
 
 def _identity(status: os.stat_result) -> tuple[int, int]:
     return status.st_dev, status.st_ino
-
-
-def _unreadable(error: OSError) -> OcrmillError:
-    return OcrmillError("unreadable", f"It cannot be opened: {error.strerror}. Check its path and permissions.")

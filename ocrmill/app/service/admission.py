@@ -7,8 +7,8 @@ from functools import partial
 from ocrmill.app.service.page_stream import OpenStreams, PageStream
 from ocrmill.app.service.request import ReadRequest
 from ocrmill.batcher.batcher import QueueFull
+from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.engines.blame import Blame
-from ocrmill.ocr.errors import OcrmillError
 from ocrmill.timing.recorder import Recorder
 
 _FORECAST_LIFE_SECONDS = 30
@@ -36,8 +36,10 @@ class Admission:
         return OcrmillError(code, message, max(1, math.ceil(self._batcher.seconds_until_started())))
 
     def queue_full(self) -> OcrmillError:
-        message = f"{self._settings.max_queue_size} pages are waiting (--max-queue-size). Retry later, or use /jobs."
-        return self.overloaded("queue_full", message)
+        return self.overloaded(
+            "queue_full",
+            f"{self._settings.max_queue_size} pages are waiting (--max-queue-size). Retry later, or use /jobs.",
+        )
 
     def _give_slot(self, stream: PageStream) -> None:
         slots = self._streams.slots
@@ -46,8 +48,10 @@ class Admission:
         )
         stream.slot = slots.take(partial(stream.close, OcrmillError("idle_timeout", message)))
         if stream.slot is None:
-            message = f"{slots.capacity} documents are being read (--max-documents). Retry later, or use /jobs."
-            raise self.overloaded("too_many_documents", message)
+            raise self.overloaded(
+                "too_many_documents",
+                f"{slots.capacity} documents are being read (--max-documents). Retry later, or use /jobs.",
+            )
         stream.on_close.append(stream.slot.release)
 
     def _batch_wait(self, request: ReadRequest) -> float:
@@ -61,9 +65,9 @@ class Admission:
         # With nothing let in, a forecast that was too gloomy could never be corrected.
         is_stale = not self._batcher.running and time.monotonic() - forecast.learned_at > _FORECAST_LIFE_SECONDS
         if expected > latency_ms / 1000 and not is_stale:
-            message = (
+            raise self.overloaded(
+                "latency_unreachable",
                 f"This would take about {expected * 1000:.0f} ms, over max_latency_ms of {latency_ms:g}. "
-                "Retry later, or allow more."
+                "Retry later, or allow more.",
             )
-            raise self.overloaded("latency_unreachable", message)
         return max(0.0, min(seconds, (latency_ms / 1000 - expected) / 2))

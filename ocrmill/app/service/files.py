@@ -1,18 +1,17 @@
-"""Native work that is not OCR. It has workers of its own, so it never waits behind a page."""
+"""The work on a file before and after its OCR. It has workers of its own, so it never waits behind a page."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterable, Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from ocrmill.app.service.engines import worker_limits
 from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
+from ocrmill.ocr import InspectedFile, Page, Source, select_pages, writing_to_disk
 from ocrmill.ocr.decode.files import inspect_file
 from ocrmill.ocr.decode.images import set_up_pillow
-from ocrmill.ocr.formats.export import Export, write_files
+from ocrmill.ocr.formats.export import Export, PagesInFile, write_files
 from ocrmill.ocr.formats.names import Format
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import InspectedFile, Source, select_pages
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.timing.spans import span
 
@@ -52,3 +51,12 @@ class Exporter:
         export = Export(pages, request.name, request.request_id, request.source, self._limits)
         with span("export", formats=list(targets)):
             await self.pool.call(write_files, export, targets, scratch)
+
+
+async def spool_pages(pages: AsyncIterable[Page], path: Path, on_page: Callable[[Page], object]) -> PagesInFile:
+    """Keeps the pages on disk until all are read, so that a long document is never in memory whole."""
+    with writing_to_disk(), path.open("w", encoding="utf-8") as lines:
+        async for page in pages:
+            on_page(page)
+            lines.write(page.model_dump_json() + "\n")
+    return PagesInFile(path)

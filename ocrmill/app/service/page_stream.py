@@ -13,11 +13,9 @@ from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.batcher.batcher import Batcher, Ticket
 from ocrmill.batcher.slots import Slot, Slots
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask, Timing
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.blame import Blame
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
-from ocrmill.ocr.results import Page, Timing
-from ocrmill.ocr.tasks import PageTask
 
 PageTicket = Ticket[PageTask, Page]
 
@@ -117,9 +115,15 @@ class PageStream:
         request, settings, options = self.request, self._streams.settings, self.request.options
         if options.recognize_math is None:
             options = replace(options, recognize_math=self._streams.engine.math_by_default)
-        use_text_layer = (request.text_layer or settings.text_layer) == "auto"
         return PageTicket(
-            item=PageTask(request.source, number, options, use_text_layer, request.bulk, settings.limits),
+            item=PageTask(
+                request.source,
+                number,
+                options,
+                (request.text_layer or settings.text_layer) == "auto",
+                request.bulk,
+                settings.limits,
+            ),
             key=options,
             cost=request.page_cost,
             window=self._batch_wait,

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ocrmill.ocr.tasks import Options, Source
+from ocrmill.ocr import Options, Source
 
 _FULL_PAGE_PIXELS = 500_000
 _CROP_PIXELS = 250_000
@@ -34,6 +34,9 @@ class ReadRequest:
 
     @property
     def page_cost(self) -> float:
-        """A full page costs 1. Eight crops of a line or two fit in that, so they travel together."""
+        """Weighs a page for the batcher.
+
+        A full page costs 1. Eight crops of a line or two fit in that, so they travel together.
+        """
         pixels = self.pixels or _FULL_PAGE_PIXELS
         return min(1.0, pixels / _FULL_PAGE_PIXELS if pixels > _CROP_PIXELS else pixels / _CROP_PIXELS / 4)

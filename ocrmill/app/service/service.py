@@ -14,12 +14,10 @@ from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.batcher.batcher import Batcher
 from ocrmill.batcher.scheduler import Scheduler
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask, shutting_down
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.blame import Blame
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError, shutting_down
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import PageTask
-from ocrmill.ocr.workers.pool import affordable_workers
+from ocrmill.ocr.workers.pool import affordable_workers, start_all
 from ocrmill.timing.recorder import Recorder
 from ocrmill.timing.records import BatchRecord
 
@@ -46,11 +44,7 @@ class Service:
                 self.recorder.open_log(self.settings.batch_log)
             except OSError as error:
                 raise OcrmillError("bad_settings", f"--batch-log: cannot write there ({error}).") from error
-            for outcome in await asyncio.gather(
-                self.engine.start(), self.inspector.pool.start(), return_exceptions=True
-            ):
-                if outcome is not None:
-                    raise outcome
+            await start_all(self.engine.start(), self.inspector.pool.start())
         except BaseException:
             await self.__aexit__()
             raise

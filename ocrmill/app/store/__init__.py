@@ -5,5 +5,3 @@ from ocrmill.app.store.jobs import Job, JobFile, JobStatus
 from ocrmill.app.store.outputs import Output
 from ocrmill.app.store.store import Store
 from ocrmill.app.store.stored_files import StoredFile, StoredFiles
-
-__all__ = ["DataFolder", "Job", "JobFile", "JobStatus", "Output", "Store", "StoredFile", "StoredFiles"]

@@ -4,12 +4,13 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from ocrmill.ocr.errors import OcrmillError, disk_full
+from ocrmill.ocr import OcrmillError, disk_full
 
 # Step N takes a store from version N to N + 1. Released steps never change: add one.
 MIGRATIONS = [
@@ -50,8 +51,9 @@ class Database:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock.acquire()
         except filelock.Timeout:
-            message = f"Another ocrmill is using {folder}. Wait for it to end, or choose another folder."
-            raise OcrmillError("bad_store", message) from None
+            raise OcrmillError(
+                "bad_store", f"Another ocrmill is using {folder}. Wait for it to end, or choose another folder."
+            ) from None
         except OSError as error:
             raise OcrmillError(
                 "bad_store", f"Cannot use {folder} ({error.strerror}). Choose another folder."
@@ -63,8 +65,10 @@ class Database:
             self._lock.release()
             if isinstance(error, OcrmillError):
                 raise
-            message = f"{self.path} cannot be opened ({error}). Free some disk space, or move it away to start afresh."
-            raise OcrmillError("bad_store", message) from error
+            raise OcrmillError(
+                "bad_store",
+                f"{self.path} cannot be opened ({error}). Free some disk space, or move it away to start afresh.",
+            ) from error
 
     def close(self) -> None:
         with self._turn:
@@ -82,7 +86,7 @@ class Database:
 
     @contextmanager
     def durably(self) -> Iterator[None]:
-        """One transaction that survives a power cut. Others survive a crash, and cost no disk flush."""
+        """Makes one transaction that survives a power cut. Others survive a crash, and cost no disk flush."""
         with self._turn:
             self.sql("PRAGMA synchronous = FULL")
             try:
@@ -117,3 +121,8 @@ class Database:
             self.sql(f"PRAGMA {pragma}")
         for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
             self._db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
+
+
+@dataclass(frozen=True)
+class Table:
+    _db: Database

@@ -6,11 +6,9 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
-from ocrmill.app.store.database import Database
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.app.store.database import Table
+from ocrmill.ocr import INCOMPLETE, InspectedFile, Notice, OcrmillError, Options, select_pages
 from ocrmill.ocr.formats.names import Format
-from ocrmill.ocr.results import INCOMPLETE, Notice
-from ocrmill.ocr.tasks import InspectedFile, Options, select_pages
 
 Found = TypeVar("Found")
 
@@ -26,7 +24,10 @@ class JobFile(BaseModel):
 
 
 class Job(BaseModel):
-    """Its JSON is part of the store's format. The password is a file, so that it can really be deleted."""
+    """Describes a job.
+
+    Its JSON is part of the store's format. The password is a file, so that it can really be deleted.
+    """
 
     id: str
     tenant: str
@@ -65,10 +66,7 @@ class JobStatus(BaseModel):
     finished_at: float | None
 
 
-class JobTable:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
+class JobTable(Table):
     def add(self, job: Job, size: int, idempotency_key: str | None) -> None:
         with self._db.durably():
             values = job.id, job.tenant, time.time(), size, idempotency_key, job.model_dump_json()
@@ -115,7 +113,10 @@ class JobTable:
         return [Job.model_validate_json(manifest) for (manifest,) in rows]
 
     def _statuses(self, started: Container[str], condition: str, *values: object) -> list[JobStatus]:
-        """`started` holds the jobs that are being read, which may have no page to show for it yet."""
+        """Counts the pages of the jobs that match.
+
+        `started` holds the jobs that are being read, which may have no page to show for it yet.
+        """
         rows = self._db.sql(
             f"""SELECT id, created, finished, json_extract(manifest, '$.pages_total'),
                    json_array_length(manifest, '$.files'), json_extract(manifest, '$.request_id'),

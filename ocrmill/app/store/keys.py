@@ -8,7 +8,7 @@ import hashlib
 
 from pydantic import BaseModel
 
-from ocrmill.ocr.tasks import Options, Source
+from ocrmill.ocr import Options, Source
 
 _FIRST_OPTIONS = ("skip_text_detection", "recognize_math", "with_bboxes")
 _FIRST_FIELDS = (*_FIRST_OPTIONS, "pages", "format", "text_layer", "max_latency_ms", "file", "highres_file")

@@ -3,7 +3,7 @@
 import os
 from dataclasses import astuple, dataclass
 
-from ocrmill.app.store.database import Database
+from ocrmill.app.store.database import Table
 
 
 @dataclass
@@ -19,11 +19,8 @@ class Output:
     report: str | None = None
 
 
-class OutputTable:
+class OutputTable(Table):
     """Keeps paths as bytes, for a file's name need not be UTF-8."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     def find(self, name: str) -> Output | None:
         rows = self._db.sql("SELECT * FROM outputs WHERE name = ?", os.fsencode(name))

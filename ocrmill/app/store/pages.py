@@ -10,17 +10,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ocrmill.app.service import ReadRequest
-from ocrmill.app.store.database import Database
-from ocrmill.ocr.results import Page
+from ocrmill.app.store.database import Table
+from ocrmill.ocr import Page
 
 _RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
 
 
-class PageTable:
-    """A page's cursor rises with each page that is saved. A retry reads the pages marked `retryable`, and no others."""
+class PageTable(Table):
+    """Keeps page results.
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    The cursor rises with each one saved. A retry reads those marked `retryable`, and no others.
+    """
 
     def save(self, result_key: str, page: Page, job_id: str | None = None) -> None:
         retryable = page.error is not None or any(warning.code in _RETRYABLE_WARNINGS for warning in page.warnings)
@@ -50,8 +50,13 @@ class PageTable:
         return {number: statuses[number] for number in request.numbers}
 
     def statuses(self, result_key: str, without_retryable: bool = False) -> dict[int, str]:
-        query = "SELECT number, status FROM pages WHERE reading = ? AND NOT (retryable AND ?)"
-        return dict(self._db.sql(query, result_key, without_retryable))
+        return dict(
+            self._db.sql(
+                "SELECT number, status FROM pages WHERE reading = ? AND NOT (retryable AND ?)",
+                result_key,
+                without_retryable,
+            )
+        )
 
     def with_notices(self, result_key: str) -> list[Page]:
         rows = self._db.sql("SELECT result FROM pages WHERE reading = ? AND has_notices ORDER BY number", result_key)
@@ -88,7 +93,7 @@ class PageTable:
 
 @dataclass(frozen=True)
 class _StoredPages:
-    """Can be sent to a worker, which walks it on a connection of its own."""
+    """Yields a file's stored pages. It can be sent to a worker, which walks it on a connection of its own."""
 
     path: Path
     result_key: str

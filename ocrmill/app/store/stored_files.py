@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ocrmill.app.store.data_folder import DataFolder
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class StoredFile:
 
 
 class StoredFiles:
-    """Every method may wait on the disk."""
+    """Keeps uploaded files. Every method may wait on the disk."""
 
     def __init__(self, data: DataFolder) -> None:
         self._data, self._store = data, data.store
@@ -41,10 +41,9 @@ class StoredFiles:
         return file
 
     def find(self, id: str, tenant: str | None) -> StoredFile:
-        """A `tenant` of None is for a caller whose signature has been checked."""
-        for row in self._store.sql("SELECT * FROM uploads WHERE id = ?", id):
-            if tenant in (None, row[1]):
-                return StoredFile(*row)
+        """Finds a tenant's file. A `tenant` of None is for a caller whose signature has been checked."""
+        for row in self._store.sql("SELECT * FROM uploads WHERE id = ? AND tenant = ifnull(?, tenant)", id, tenant):
+            return StoredFile(*row)
         raise OcrmillError(
             "not_found", "There is no such file. It may have been deleted, or have expired: upload it again."
         )

@@ -2,12 +2,11 @@
 
 import math
 
+from ocrmill.ocr import InspectedFile, Limits, OcrmillError, PageTask, Source, too_large
 from ocrmill.ocr.decode.images import inspect_image, load_image, shown_size
 from ocrmill.ocr.decode.pdfs import opened_page, opened_pdf, render_page
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.image import PageImage
-from ocrmill.ocr.tasks import InspectedFile, Limits, PageTask, Source
 from ocrmill.timing.stages import stage
 
 
@@ -15,23 +14,24 @@ def inspect_file(source: Source, limits: Limits) -> InspectedFile:
     """Checks the type and the limits from the headers alone."""
     kind = file_type(source.path)
     if source.path.stat().st_size > limits.file_bytes:
-        message = f"The file is over {limits.file_bytes / 2**20:g} MB. Split it, or raise --max-file-mb."
-        raise OcrmillError("file_too_large", message)
+        raise too_large(limits.file_bytes)
     if kind == "PDF":
         with opened_pdf(source) as document:
             inspected = InspectedFile(len(document), None)
     else:
         inspected = inspect_image(source.path, kind, limits)
     if inspected.page_count > limits.pages:
-        message = f"The file has more than {limits.pages} pages. Split it, or raise --max-pages."
-        raise OcrmillError("too_many_pages", message)
+        raise OcrmillError(
+            "too_many_pages", f"The file has more than {limits.pages} pages. Split it, or raise --max-pages."
+        )
     if source.highres_path is None:
         return inspected
 
     twin = inspect_file(Source(source.highres_path), limits)
     if inspected.pixels is None or twin.pixels is None or inspected.page_count != twin.page_count:
-        message = "A pair must be two images with the same number of pages. Send a PDF alone."
-        raise OcrmillError("pair_mismatch", message)
+        raise OcrmillError(
+            "pair_mismatch", "A pair must be two images with the same number of pages. Send a PDF alone."
+        )
     _check_same_shape(shown_size(source.path, kind), shown_size(source.highres_path, file_type(source.highres_path)))
     return twin
 
@@ -48,7 +48,7 @@ def load_page(task: PageTask, at_scan_resolution: bool = True) -> PageImage:
             return image
         twin = load_image(source.highres_path, file_type(source.highres_path), task.number, task.limits)
         _check_same_shape((image.width, image.height), (twin.width, twin.height))
-        low, high = sorted((image, twin), key=lambda half: half.width)  # in case they were swapped
+        low, high = sorted((image, twin), key=lambda half: half.width)  # The caller may have swapped them.
         high.lowres = low.highres
         return high
 
@@ -56,7 +56,7 @@ def load_page(task: PageTask, at_scan_resolution: bool = True) -> PageImage:
 def check_blank_page(task: PageTask) -> None:
     """Raises if the page only looks blank because it is damaged."""
     if file_type(task.source.path) == "PDF":
-        from ocrmill.ocr.decode.pdf_damage import check_page_is_whole  # pikepdf is slow to import
+        from ocrmill.ocr.decode.pdf_damage import check_page_is_whole  # It brings in pikepdf, which is slow to import.
 
         check_page_is_whole(task.source, task.number)
 

@@ -13,10 +13,8 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import InspectedFile, Limits, Notice, OcrmillError
 from ocrmill.ocr.image import PageImage, Pixels, as_pixels, resize, without_unused_colour
-from ocrmill.ocr.results import Notice
-from ocrmill.ocr.tasks import InspectedFile, Limits
 
 # A4 at 600 dpi fits. Larger pages are shrunk while they are decoded, to bound a worker's memory.
 MAX_WORKING_PIXELS = 36_000_000
@@ -48,7 +46,7 @@ def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
         if kind in _PAGED_TYPES:
             image.seek(_page_frames(path, kind, limits)[number - 1])
         _check_size(image, limits)
-        if kind == "TIFF":  # Pillow 10 gives a turned TIFF's true size only once it is decoded
+        if kind == "TIFF":  # Pillow 10 gives a turned TIFF's true size only once it is decoded.
             image.load()
         notices = []
         if kind in _ANIMATED_TYPES and getattr(image, "is_animated", False):
@@ -58,7 +56,7 @@ def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
         shrink = math.ceil(math.sqrt(image.width * image.height / MAX_WORKING_PIXELS))
         is_huge_webp = kind == "WEBP" and shrink > 1 and not notices
         pixels = _flattened(_decoded_by_opencv(path) if is_huge_webp else image, shrink)
-        mirrored, turns = _orientation(image)  # after decoding, for a PNG may hold it at its end
+        mirrored, turns = _orientation(image)  # This follows decoding, for a PNG may hold the orientation at its end.
     if not math.isclose(width / height, pixels.shape[1] / pixels.shape[0], rel_tol=0.01):
         pixels = resize(pixels, width / shrink, height / shrink)
     pixels = np.ascontiguousarray(np.rot90(pixels[:, ::-1] if mirrored else pixels, turns))
@@ -69,10 +67,10 @@ def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
 
 @cache
 def set_up_pillow() -> None:
-    Image.MAX_IMAGE_PIXELS = None  # our own limit is checked first, and names its setting
+    Image.MAX_IMAGE_PIXELS = None  # Our own limit is checked first, and names its setting.
     pi_heif.register_heif_opener()
     Image.init()
-    if "AVIF" not in Image.OPEN:  # Pillow before 11.3, which the `surya` extra brings
+    if "AVIF" not in Image.OPEN:  # The `surya` extra brings a Pillow from before 11.3, which lacks it.
         with suppress(ImportError):
             import_module("pillow_avif")
 
@@ -90,17 +88,18 @@ def _opened(path: Path, kind: str) -> Iterator[Image.Image]:
             yield image
     except OcrmillError:
         raise
-    except Exception as error:  # decoders raise anything at all on damaged input
+    except Exception as error:  # Decoders raise anything at all on damaged input.
         cause = "bad header" if isinstance(error, UnidentifiedImageError) else str(error)[:120]
-        message = f"The {kind} image is damaged or cut short ({cause}). Save or copy it again."
-        raise OcrmillError("unreadable", message) from error
+        raise OcrmillError(
+            "unreadable", f"The {kind} image is damaged or cut short ({cause}). Save or copy it again."
+        ) from error
 
 
 _last_frames: dict[tuple[Path, int, int], list[int]] = {}
 
 
 def _page_frames(path: Path, kind: str, limits: Limits) -> list[int]:
-    """The frames that are pages. The last file's are kept, or a long TIFF is walked once per page."""
+    """Lists the frames that are pages. The last file's are kept, or a long TIFF is walked once per page."""
     if kind not in _PAGED_TYPES:
         return [0]
     stat = path.stat()
@@ -121,7 +120,7 @@ def _walk_frames(image: Image.Image, limits: Limits) -> list[int]:
         except EOFError:
             break
         except Exception:
-            return [*frames, index]  # a broken frame is a page that fails, not one that vanishes
+            return [*frames, index]  # A broken frame is a page that fails, not one that vanishes.
         is_reduced = getattr(image, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & 1
         if not (is_reduced and image.width < first_width):
             frames.append(index)
@@ -138,18 +137,18 @@ def _check_size(image: Image.Image, limits: Limits) -> None:
 
 
 def _orientation(image: Image.Image) -> tuple[int, int]:
-    if image.format == "TIFF":  # Pillow applies a TIFF's orientation itself
+    if image.format == "TIFF":  # Pillow applies a TIFF's orientation itself.
         return 0, 0
-    if image.format == "PNG" and "exif" not in image.info:  # asking would decode the whole file
+    if image.format == "PNG" and "exif" not in image.info:  # Asking would decode the whole file.
         return 0, 0
     try:
         return _ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0))
-    except Exception:  # damaged metadata does not spoil the picture
+    except Exception:  # Damaged metadata does not spoil the picture.
         return 0, 0
 
 
 def _dpi(image: Image.Image) -> tuple[float, float]:
-    """Zeros where the file's resolution is missing or absurd."""
+    """Gives the resolution across and down, or zeros where it is missing or absurd."""
     with suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
         across, down = (round(float(value), 1) for value in image.info["dpi"])
         if 50 <= across <= 4800 and 50 <= down <= 4800:
@@ -158,7 +157,7 @@ def _dpi(image: Image.Image) -> tuple[float, float]:
 
 
 def _square_size(image: Image.Image) -> tuple[int, int]:
-    """The size with square pixels. A standard fax has half as many rows per inch as columns."""
+    """Gives the size with square pixels. A standard fax has half as many rows per inch as columns."""
     across, down = _dpi(image)
     if across and 1.2 < max(across, down) / min(across, down) < 4.3:
         finest = max(across, down)
@@ -167,7 +166,7 @@ def _square_size(image: Image.Image) -> tuple[int, int]:
 
 
 def _decoded_by_opencv(path: Path) -> Image.Image:
-    """Pillow's WebP decoder holds four copies of the picture."""
+    """Decodes a huge WebP. Pillow's WebP decoder holds four copies of the picture."""
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("bad data")
@@ -178,7 +177,7 @@ def _decoded_by_opencv(path: Path) -> Image.Image:
 
 def _flattened(image: Image.Image, shrink: int) -> Pixels:
     """Converts strip by strip, so that a huge image is never held twice."""
-    if shrink > 1 and image.format == "JPEG2000":  # its decoder needs 16 bytes a pixel
+    if shrink > 1 and image.format == "JPEG2000":  # Its decoder needs 16 bytes a pixel.
         setattr(image, "reduce", math.ceil(math.log2(shrink)))  # noqa: B010
         shrink = 1
     image.load()
@@ -201,7 +200,10 @@ def _strips(image: Image.Image, shrink: int) -> Iterator[Image.Image]:
 
 
 def _stretched_to_8_bits(image: Image.Image, shrink: int) -> Pixels:
-    """16-bit and float files seldom fill their range, and Pillow's own conversion clips at 255."""
+    """Scales the values to fill 8 bits.
+
+    16-bit and float files seldom fill their range, and Pillow's own conversion clips at 255.
+    """
     strips = [np.asarray(s.convert("F").reduce(shrink)) for s in _strips(image, shrink)]
     values = np.nan_to_num(np.vstack(strips), copy=False, posinf=0, neginf=0)
     darkest, lightest = min(0.0, float(values.min())), float(values.max())
@@ -210,7 +212,7 @@ def _stretched_to_8_bits(image: Image.Image, shrink: int) -> Pixels:
 
 
 def _on_contrasting_paper(rgba: Pixels) -> Pixels:
-    """White paper, unless the ink that borders on transparency is itself light."""
+    """Lays the picture on white paper, unless the ink that borders on transparency is itself light."""
     alpha = np.ascontiguousarray(rgba[..., 3])
     if alpha.min() == 255:
         return np.ascontiguousarray(rgba[..., :3])

@@ -6,8 +6,8 @@ import zlib
 import pikepdf
 from PIL import Image
 
+from ocrmill.ocr import Source
 from ocrmill.ocr.decode.pdfs import damaged_page
-from ocrmill.ocr.tasks import Source
 
 _INFLATE_CHUNK = 2**16
 
@@ -53,7 +53,7 @@ def _decodes(stream: pikepdf.Object) -> bool:
         data = stream.read_raw_bytes()
         if data and first == "/FlateDecode":
             inflater = zlib.decompressobj()
-            for start in range(0, len(data), _INFLATE_CHUNK):  # in pieces, as it may be a bomb
+            for start in range(0, len(data), _INFLATE_CHUNK):  # It is inflated in pieces, as it may be a bomb.
                 inflater.decompress(data[start : start + _INFLATE_CHUNK])
             return inflater.eof
         if first in ("/DCTDecode", "/JPXDecode"):

@@ -9,10 +9,8 @@ import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import Notice, OcrmillError, Source
 from ocrmill.ocr.image import PageImage, Pixels, without_unused_colour
-from ocrmill.ocr.results import Notice
-from ocrmill.ocr.tasks import Source
 
 RENDER_DPI = 200
 _MAX_SCAN_DPI = 600
@@ -28,28 +26,34 @@ def opened_pdf(source: Source) -> Iterator[pdfium.PdfDocument]:
         document = pdfium.PdfDocument(source.path, password=source.password)
     except pdfium.PdfiumError as error:
         if error.err_code != raw.FPDF_ERR_PASSWORD:
-            message = "The PDF is damaged or cut short. Save or copy it again, or repair it with qpdf."
-            raise OcrmillError("unreadable", message) from error
+            raise OcrmillError(
+                "unreadable", "The PDF is damaged or cut short. Save or copy it again, or repair it with qpdf."
+            ) from error
         document = _opened_without_password(source.path, bool(source.password))
     with closing(document):
         yield document
 
 
 def _opened_without_password(path: Path, one_was_given: bool) -> pdfium.PdfDocument:
-    """One password is given for a whole folder, where other files may only restrict editing."""
+    """Tries without the password.
+
+    One password is given for a whole folder, where other files may only restrict editing.
+    """
     try:
         return pdfium.PdfDocument(path)
     except pdfium.PdfiumError as error:
         cause = ", and the one given is wrong" if one_was_given else ""
-        message = f"The PDF needs a password to open{cause}. Give it as --password or the `password` field."
-        raise OcrmillError("password_required", message) from error
+        raise OcrmillError(
+            "password_required",
+            f"The PDF needs a password to open{cause}. Give it as --password or the `password` field.",
+        ) from error
 
 
 @contextmanager
 def opened_page(source: Source, number: int) -> Iterator[pdfium.PdfPage]:
     with opened_pdf(source) as document:
         try:
-            document.init_forms()  # or the values of form fields are not drawn
+            document.init_forms()  # Without this, the values of form fields are not drawn.
             with closing(document[number - 1]) as page:
                 yield page
         except pdfium.PdfiumError as error:
@@ -61,7 +65,7 @@ def damaged_page(number: int, cause: str) -> OcrmillError:
 
 
 def render_scale(page: pdfium.PdfPage, at_scan_resolution: bool) -> float:
-    """Pixels per point: 200 dpi or the scan's own, within bounds for stamps and posters."""
+    """Chooses the pixels per point: 200 dpi or the scan's own, within bounds for stamps and posters."""
     width, height = page.get_size()
     area = max(1.0, width * height)
     scale = max(RENDER_DPI / 72, math.sqrt(_MIN_RENDER_PIXELS / area))
@@ -74,7 +78,7 @@ def render_scale(page: pdfium.PdfPage, at_scan_resolution: bool) -> float:
 
 
 def _scan_scale(page: pdfium.PdfPage, page_area: float) -> float:
-    """Pixels per point of the finest picture that covers most of the page, or 0."""
+    """Gives the pixels per point of the finest picture that covers most of the page, or 0."""
     finest = 0.0
     for picture in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE], max_depth=3):
         left, bottom, right, top = bounds_on_page(picture)
@@ -85,7 +89,10 @@ def _scan_scale(page: pdfium.PdfPage, page_area: float) -> float:
 
 
 def bounds_on_page(drawn: pdfium.PdfObject) -> tuple[float, float, float, float]:
-    """PDFium gives the bounds of an object inside a form in that form's own space."""
+    """Gives an object's bounds on the page.
+
+    PDFium gives the bounds of an object inside a form in that form's own space.
+    """
     bounds: tuple[float, float, float, float] = drawn.get_bounds()
     while drawn := drawn.container:
         bounds = drawn.get_matrix().on_rect(*bounds)

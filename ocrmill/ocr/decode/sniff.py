@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError, cannot_open
 
 DOCUMENT_SUFFIXES = frozenset(
     ".png .jpg .jpeg .jpe .jfif .tif .tiff .webp .heic .heif .avif .jp2 .jpx .jpf .j2k .bmp .gif .pdf".split()
@@ -25,8 +25,7 @@ def file_type(path: Path) -> str:
         with path.open("rb") as file:
             head = file.read(1024)
     except OSError as error:
-        message = f"The file cannot be opened: {error.strerror}. Check its path and permissions."
-        raise OcrmillError("unreadable", message) from error
+        raise cannot_open(error) from error
     if not head:
         raise OcrmillError("empty_file", "The file is empty. Save or copy it again.")
     if kind := _type_of(head):

@@ -3,19 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
 
+from ocrmill.ocr import EngineUnavailable, Page, PageTask
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
 from ocrmill.ocr.engines.vllm.engine import VllmEngine
-from ocrmill.ocr.errors import EngineUnavailable
 from ocrmill.ocr.quality.judge import is_doubtful
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import PageTask
 
 
 class AutoEngine(Engine):
     name = "auto"
     reads_math = True
-    math_by_default = None  # it can read math, but only goes to vLLM for it when asked
+    math_by_default = None  # It can read math, but only goes to vLLM for it when asked.
 
     def __init__(self, embedded: EmbeddedEngine, vllm: VllmEngine, escalate_below: float) -> None:
         super().__init__()
@@ -42,7 +40,10 @@ class AutoEngine(Engine):
         return self._vllm.load()
 
     def room(self) -> tuple[int, float]:
-        """Escalations may queue for vLLM, so that easy pages pass them, but only so many."""
+        """Gives the embedded engine's room.
+
+        Escalations may queue for vLLM, so that easy pages pass them, but only so many.
+        """
         return self._embedded.room() if self._escalated < 2 * self._vllm.capacity else (0, 0.0)
 
     def run(self, batch: Sequence[PageTask]) -> Mapping[PageTask, Awaitable[Page]]:
@@ -59,9 +60,7 @@ class AutoEngine(Engine):
         except EngineUnavailable as error:
             cheap.warn("vllm_unavailable", f"This page needed vLLM, and was read without it. {error}")
         else:
-            if better.error is None and (better.text or not cheap.text):
-                return better
-            if better.error and not cheap.text:
+            if not cheap.text or (better.text and not better.error):
                 return better
             cause = better.error.message if better.error else "It found no text."
             cheap.warn("vllm_failed", f"This page needed vLLM, which did no better. {cause}")

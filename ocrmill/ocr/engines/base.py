@@ -3,20 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
-from ocrmill.ocr.results import EngineName, Page
-from ocrmill.ocr.tasks import PageTask
+from ocrmill.ocr import EngineName, EngineUnavailable, OcrmillError, Page, PageTask
 
 
 class Engine(ABC):
-    """A bad page is a `failed` result. `EngineUnavailable` means that the page is not to blame."""
+    """Reads batches of pages.
+
+    A bad page is a `failed` result. `EngineUnavailable` means that the page is not to blame.
+    """
 
     name: str
     reads_math: bool
     math_by_default: bool | None
 
     def __init__(self) -> None:
-        self.on_room: Callable[[], None] = lambda: None  # for room that opens without a page ending
+        self.on_room: Callable[[], None] = lambda: None  # This is called for room that opens without a page ending.
 
     @abstractmethod
     async def start(self) -> None: ...
@@ -26,16 +27,16 @@ class Engine(ABC):
 
     @abstractmethod
     def room(self) -> tuple[int, float]:
-        """How many pages, of what total cost, the next batch may hold. A full page costs 1."""
+        """Tells how many pages, of what total cost, the next batch may hold. A full page costs 1."""
 
     @abstractmethod
     def run(self, batch: Sequence[PageTask]) -> Mapping[PageTask, Awaitable[Page]]:
-        """Each page ends, and may be cancelled, by itself."""
+        """Starts a batch. Each page ends, and may be cancelled, by itself."""
 
     @property
     @abstractmethod
     def capacity(self) -> int:
-        """How many full pages it works on at once."""
+        """Tells how many full pages it works on at once."""
 
     @property
     @abstractmethod
@@ -44,12 +45,12 @@ class Engine(ABC):
 
     @property
     def page_engine(self) -> EngineName:
-        """What a page that never reached the engine is put down to."""
+        """Names the engine for a page that never reached one."""
         return "vllm" if self.name == "vllm" else "embedded"
 
     @property
     def unavailable_reason(self) -> str | None:
-        """Why it cannot serve now."""
+        """Tells why it cannot serve now, if it cannot."""
         return None
 
     def load(self) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ocrmill.ocr.errors import EngineBusy, EngineUnavailable, OcrmillError
+from ocrmill.ocr import EngineBusy, EngineUnavailable, OcrmillError
 
 _MAX_COINCIDENCES = 5
 

@@ -4,10 +4,9 @@ import re
 
 import numpy as np
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import Block, OcrmillError, mean_confidence
 from ocrmill.ocr.families.family import WHOLE_PAGE, Answer
 from ocrmill.ocr.image import Frame, corners
-from ocrmill.ocr.results import Block, mean_confidence
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 

@@ -1,6 +1,6 @@
 """Tells which family a model belongs to."""
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.families.family import Family, FamilyName
 from ocrmill.ocr.families.granite import GraniteDocling
 from ocrmill.ocr.families.surya import Surya, SuryaMode
@@ -12,5 +12,6 @@ def choose_family(chosen: FamilyName | None, surya_mode: SuryaMode, *model_names
         for family in (Surya(surya_mode), GraniteDocling()):
             if family.name in name.lower().replace("_", "-"):
                 return family
-    message = f"How to talk to {model_names[0]} is not known. Set --model-family to surya or granite-docling."
-    raise OcrmillError("bad_settings", message)
+    raise OcrmillError(
+        "bad_settings", f"How to talk to {model_names[0]} is not known. Set --model-family to surya or granite-docling."
+    )

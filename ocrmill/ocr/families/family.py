@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import cv2
 
+from ocrmill.ocr import Block
 from ocrmill.ocr.image import PageImage, Pixels, Rect
-from ocrmill.ocr.results import Block
 
 FamilyName = Literal["surya", "granite-docling"]
 
@@ -36,7 +36,7 @@ class Reply:
     pieces: list[tuple[int, float, int]] = field(default_factory=list)
 
     def confidence_of(self, start: int, end: int) -> float | None:
-        """The mean probability of the tokens in the pieces that overlap this part of the text."""
+        """Gives the mean probability of the tokens in the pieces that overlap this part of the text."""
         total, count, piece_start = 0.0, 0, 0
         for piece_end, probability, tokens in self.pieces:
             if piece_end > start and piece_start < end:
@@ -73,12 +73,15 @@ class View:
 
 
 class Family(ABC):
-    """Its methods but `check_installed` and `launch_flags` run in workers, and keep no state."""
+    """Describes a kind of model.
+
+    Its methods but `check_installed` and `launch_flags` run in workers, and keep no state.
+    """
 
     name: FamilyName
     default_model: str
 
-    def check_installed(self) -> None:  # noqa: B027 - most need nothing
+    def check_installed(self) -> None:  # noqa: B027
         """Raises if a package that it needs is missing."""
 
     def warm_up(self) -> None:  # noqa: B027
@@ -95,6 +98,6 @@ class Family(ABC):
 
 
 def png_base64(pixels: Pixels) -> bytes:
-    """OpenCV's defaults favour speed: several times quicker than Pillow's, and as lossless."""
+    """Encodes with OpenCV, whose defaults are several times quicker than Pillow's, and as lossless."""
     bgr = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
     return base64.b64encode(cv2.imencode(".png", bgr)[1].data)

@@ -22,11 +22,11 @@ class FormulaWriter:
 
 
 def plain_text(latex: str) -> str:
-    tight = re.sub(r"\s*([_^{}])\s*", r"\1", latex)  # granite-docling puts a space after every token
+    tight = re.sub(r"\s*([_^{}])\s*", r"\1", latex)  # The model puts a space after every token.
     grouped = re.sub(r"([_^])\{([^{}]*[-+=,][^{}]*)\}", r"\1(\2)", tight)
     try:
         return " ".join(_converter().latex_to_text(grouped).split())
-    except Exception:  # the parser trips on some malformed LaTeX, and its words beat nothing
+    except Exception:  # The parser trips on some malformed LaTeX, and its words beat nothing.
         return " ".join(re.sub(r"[\\{}$]", " ", latex).split())
 
 
@@ -38,7 +38,7 @@ def _converter() -> Any:
         parts = [l2tobj.nodelist_to_text([part]).strip() for part in node.nodeargd.argnlist]
         return "/".join(part if part.isalnum() else f"({part})" for part in parts)
 
-    logging.getLogger("pylatexenc").setLevel(logging.CRITICAL)  # its warnings quote the page
+    logging.getLogger("pylatexenc").setLevel(logging.CRITICAL)  # Its warnings quote the page.
     context = latex2text.get_default_latex_context_db()
     macros = [latex2text.MacroTextSpec("frac", fraction), latex2text.MacroTextSpec("hdots", "…")]
     context.add_context_category("ocrmill", macros=macros, prepend=True)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ocrmill.ocr import Block, Cell, Label, table_text
 from ocrmill.ocr.families.family import Answer, Ask, Family, Prompt, Reply, View, png_base64
 from ocrmill.ocr.families.formulas import FormulaWriter
 from ocrmill.ocr.image import Rect, resize
-from ocrmill.ocr.results import Block, Cell, Label, table_text
 
-_LONGEST_SIDE = 2048  # the server scales to this, so more would only lengthen the upload
+_LONGEST_SIDE = 2048  # The server scales to this, so more would only lengthen the upload.
 _GRID = 500
 
 _LABELS: dict[str, Label] = {
@@ -60,7 +60,7 @@ class GraniteDocling(Family):
         (reply,) = replies
         blocks = [_block(element, reply, view.wants_math) for element in _elements(reply)]
         if view.is_one_region and asked.step == "page" and blocks and not any(block.text for block, _ in blocks):
-            return _ask(view, "formula", "Convert formula to LaTeX.")  # it took a formula for a picture
+            return _ask(view, "formula", "Convert formula to LaTeX.")  # The model took a formula for a picture.
         kept = [(block, rect) for block, rect in blocks if block.text or block.label == "figure"]
         return Answer(kept, is_whole=reply.ending == "stop")
 
@@ -81,7 +81,7 @@ class _Element:
 
 
 def _elements(reply: Reply) -> Iterator[_Element]:
-    """In the order in which they open. A caption lies inside its table or picture."""
+    """Lists the elements in the order in which they open. A caption lies inside its table or picture."""
     text = reply.text if reply.ending == "stop" else re.sub(r"<[/\w]*$", "", reply.text)
     tags = list(_TAG.finditer(text))
     elements: list[_Element] = []
@@ -91,7 +91,7 @@ def _elements(reply: Reply) -> Iterator[_Element]:
         content = text[tag.end() : end]
         if name in _LABELS and not is_closing:
             if open_elements and _LABELS[open_elements[-1].tag] not in ("table", "figure"):
-                open_elements.pop()  # never closed
+                open_elements.pop()  # That element was never closed.
             elements.append(_Element(name, tag.start()))
             open_elements.append(elements[-1])
         elif is_closing and any(element.tag == name for element in open_elements):
@@ -100,7 +100,7 @@ def _elements(reply: Reply) -> Iterator[_Element]:
         if open_elements:
             open_elements[-1].parts.append(content)
             open_elements[-1].end = end
-        elif _NOISE.sub("", content).strip():  # text outside any element is text all the same
+        elif _NOISE.sub("", content).strip():  # Text outside any element is text all the same.
             elements.append(_Element("text", tag.end(), end, [content]))
     return iter(elements)
 
@@ -126,7 +126,7 @@ def _block(element: _Element, reply: Reply, wants_math: bool) -> tuple[Block, Re
     elif block.label == "formula":
         block.text = formula(content, display=True)
     elif block.label == "figure":
-        block.text = re.sub(r"<[a-z_]+>", "", content).strip()  # the kind of picture
+        block.text = re.sub(r"<[a-z_]+>", "", content).strip()  # Such a tag names the kind of picture.
     else:
         block.text = _CHECKBOXES.get(element.tag, "") + (content if block.label == "code" else with_math(content))
     block.formulas = formula.written
@@ -134,7 +134,7 @@ def _block(element: _Element, reply: Reply, wants_math: bool) -> tuple[Block, Re
 
 
 def _cells(otsl: str) -> list[Cell]:
-    """In OTSL, `lcel` continues the cell to its left, `ucel` the one above, and `xcel` both."""
+    """Parses a table. In OTSL, `lcel` continues the cell to its left, `ucel` the one above, and `xcel` both."""
     cells: dict[tuple[int, int], Cell] = {}
     covering: dict[tuple[int, int], Cell] = {}
     row = column = 0

@@ -15,11 +15,10 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import Block, Label, OcrmillError
 from ocrmill.ocr.families.family import WHOLE_PAGE, Answer, Ask, Family, Prompt, Reply, View, png_base64
 from ocrmill.ocr.families.surya_html import block_from_html
 from ocrmill.ocr.image import Pixels, Rect, resize
-from ocrmill.ocr.results import Block, Label
 
 SuryaMode = Literal["page", "layout"]
 
@@ -37,13 +36,13 @@ _LABELS: dict[str, Label] = {
     "Figure": "figure",
     "Diagram": "figure",
 }
-_LOWRES_PIXELS = 860_000  # a letter page at 96 dpi
+_LOWRES_PIXELS = 860_000  # This is a letter page at 96 dpi.
 _CROP_MARGIN = 4
 
 
 @dataclass
 class _Region:
-    label: str  # Surya's own
+    label: str  # This is Surya's own label.
     rect: Rect
     html: str = ""
     token_estimate: int = 0
@@ -67,10 +66,10 @@ class Surya(Family):
 
     def warm_up(self) -> None:
         import_module("surya.recognition")
-        logging.getLogger("surya").disabled = True  # its warnings quote the model's output
+        logging.getLogger("surya").disabled = True  # Its warnings quote the model's output.
 
     def launch_flags(self, gpu_gigabytes: float) -> list[str]:
-        """Those that Surya's own launcher uses, which scales them from a 24 GB card."""
+        """Gives the flags of Surya's own launcher, which scales them from a 24 GB card."""
         ratio = gpu_gigabytes / 24
         return [
             *("--max-model-len", "18000", "--gpu-memory-utilization", "0.85", "--enable-prefix-caching"),
@@ -110,7 +109,7 @@ def _after_page(view: View, reply: Reply) -> Ask | Answer:
 
 
 def _ask_layout(view: View, partial: Answer | None = None) -> Ask:
-    """`partial` is what reading the whole page gave, kept in case this gives nothing."""
+    """Asks for the layout. `partial` is what reading the whole page gave, kept in case this gives nothing."""
     from surya.inference.prompts import LAYOUT_JSON_SCHEMA
     from surya.settings import settings
 
@@ -177,7 +176,7 @@ def _region(parsed: Any, **fields: Any) -> _Region:
 
 
 def _on_ink(view: View, regions: list[_Region]) -> list[_Region]:
-    """The model sometimes invents a paragraph over bare paper."""
+    """Drops text regions over bare paper, which the model sometimes invents."""
     from surya.layout.label import TEXT_LABELS
 
     return [region for region in regions if region.label not in TEXT_LABELS or view.has_ink(region.rect)]

@@ -3,9 +3,8 @@
 import re
 from html.parser import HTMLParser
 
+from ocrmill.ocr import BULLET, Block, Cell, Label, table_text
 from ocrmill.ocr.families.formulas import FormulaWriter
-from ocrmill.ocr.results import Block, Cell, Label, table_text
-from ocrmill.ocr.typography import BULLET
 
 _BREAKS = frozenset("p div br hr pre ul ol li h1 h2 h3 h4 h5 h6 caption".split())
 _MAX_SPAN = 100
@@ -13,7 +12,7 @@ _MAX_SPAN = 100
 
 def block_from_html(html: str, label: Label, confidence: float | None, wants_math: bool) -> Block:
     reader = _Reader(FormulaWriter(wants_math), label)
-    reader.feed(html.replace("<!", "&lt;!"))  # the parser raises on malformed declarations
+    reader.feed(html.replace("<!", "&lt;!"))  # The parser raises on malformed declarations.
     reader.close()
     reader.end_math()
     block = Block(label=label, text=reader.take_text(), confidence=confidence, formulas=reader.formula.written)
@@ -42,7 +41,7 @@ class _Reader(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = dict(attrs)
-        if self._math is not None:  # `a<b` in a formula, which only looks like a tag
+        if self._math is not None:  # In a formula, `a<b` only looks like a tag.
             self._math.append(self.get_starttag_text() or "")
         elif tag == "math":
             self._math, self._is_display = [], self._is_formula_block or attributes.get("display") == "block"
@@ -90,7 +89,7 @@ class _Reader(HTMLParser):
     def end_cell(self, text: str) -> None:
         if self._cell is not None:
             self._cell.text, self._cell = " ".join(text.split()), None
-        elif text:  # a caption or a note beside the cells gets a row of its own
+        elif text:  # A caption or a note beside the cells gets a row of its own.
             self._row += 1
             self.cells.append(Cell(text=" ".join(text.split()), row=self._row, column=0))
             self._column = 1

@@ -9,18 +9,16 @@ from typing import BinaryIO
 
 from pydantic import ValidationError
 
-from ocrmill.ocr.errors import OcrmillError, disk_full
+from ocrmill.ocr import SCHEMA_VERSION, Document, Limits, OcrmillError, Page, Source, disk_full
 from ocrmill.ocr.formats.hocr import hocr_parts
 from ocrmill.ocr.formats.markdown import markdown_parts
 from ocrmill.ocr.formats.names import Format, check_boxes
-from ocrmill.ocr.results import SCHEMA_VERSION, Document, Page
 from ocrmill.ocr.structure.document import Structure
-from ocrmill.ocr.tasks import Limits, Source
 
 
 @dataclass(frozen=True)
 class Export:
-    """`pages` is in order, and can be walked more than once. Only `pdf` needs the `source`."""
+    """Names what to write. `pages` is in order, and can be walked more than once. Only `pdf` needs the `source`."""
 
     pages: Iterable[Page]
     file: str
@@ -31,7 +29,7 @@ class Export:
 
 @dataclass(frozen=True)
 class PagesInFile:
-    """Page results, one JSON line each."""
+    """Yields the page results of a file that has one on each line."""
 
     path: Path
 
@@ -43,12 +41,12 @@ class PagesInFile:
 def write(export: Export, format: Format, out: BinaryIO) -> None:
     structure = Structure(export.pages)
     if format == "pdf":
-        from ocrmill.ocr.formats.searchable_pdf import write_pdf  # slow to import, and seldom asked for
+        from ocrmill.ocr.formats.searchable_pdf import write_pdf  # It is slow to import, and seldom asked for.
 
         write_pdf(structure.pages, export.source, export.limits, out)
         return
     parts = {
-        "txt": _text_parts(structure.pages),
+        "txt": (page_text(page, is_first=not index) for index, page in enumerate(structure.pages)),
         "json": _json_parts(structure.pages, export.file, export.request_id),
         "md": markdown_parts(structure),
         "hocr": hocr_parts(structure.pages, export.file),
@@ -57,7 +55,7 @@ def write(export: Export, format: Format, out: BinaryIO) -> None:
 
 
 def write_files(export: Export, targets: dict[Format, Path], scratch: Path) -> None:
-    """Each file appears whole or not at all. `scratch` is a folder on the same disk."""
+    """Writes each file whole or not at all. `scratch` is a folder on the same disk."""
     partial = scratch / f"{os.getpid()}.partial"
     try:
         for format, target in targets.items():
@@ -68,8 +66,10 @@ def write_files(export: Export, targets: dict[Format, Path], scratch: Path) -> N
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS):
             raise disk_full(error) from error
-        message = f"The result cannot be written ({error.strerror}). Check what is in its place, and the permissions."
-        raise OcrmillError("unwritable", message) from error
+        raise OcrmillError(
+            "unwritable",
+            f"The result cannot be written ({error.strerror}). Check what is in its place, and the permissions.",
+        ) from error
     finally:
         partial.unlink(missing_ok=True)
 
@@ -89,11 +89,6 @@ def export_of(document: Document, source: Source, limits: Limits, format: Format
         raise OcrmillError("bad_field", "result: it was written by a newer ocrmill. Upgrade this one.")
     check_boxes([format], all(block.polygon for page in document.pages for block in page.blocks))
     return Export(document.pages, document.file, document.request_id, source, limits)
-
-
-def _text_parts(pages: Iterable[Page]) -> Iterator[str]:
-    for index, page in enumerate(pages):
-        yield page_text(page, is_first=not index)
 
 
 def page_text(page: Page, is_first: bool) -> str:

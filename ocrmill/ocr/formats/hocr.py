@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
+from ocrmill.ocr import Block, Page, Word
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
-from ocrmill.ocr.results import Block, Page, Word
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -39,7 +39,7 @@ def _block(block: Block, rotation: int) -> Iterator[str]:
     if not block.text:
         yield f'<div class="ocr_photo" title="{_bbox(block)}"></div>\n'
         return
-    angle = f"; textangle {360 - rotation}" if rotation else ""  # hOCR counts anticlockwise
+    angle = f"; textangle {360 - rotation}" if rotation else ""  # In hOCR, angles count anticlockwise.
     yield (
         f'<div class="ocr_carea" title="{_bbox(block)}; '
         f'x_label {block.label}"><p class="ocr_par" title="{_bbox(block)}">\n'

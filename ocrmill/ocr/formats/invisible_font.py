@@ -8,7 +8,7 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from pikepdf import Dictionary, Name
 
-GLYPH_WIDTH, DESCENT = 0.5, 0.2  # of the font's size
+GLYPH_WIDTH, DESCENT = 0.5, 0.2  # These are shares of the font's size.
 
 _NAME = "OcrmillInvisible"
 _WIDTH, _BELOW, _ABOVE = round(GLYPH_WIDTH * 1000), round(DESCENT * 1000), round((1 - DESCENT) * 1000)
@@ -32,9 +32,9 @@ class InvisibleFont:
         return "<" + "".join(f"{self._codes.setdefault(char, len(self._codes) + 1):04X}" for char in text) + ">"
 
     def finish(self) -> None:
-        """Once all the text is encoded."""
+        """Writes the font, once all the text is encoded."""
         pairs = [f"<{code:04X}> <{char.encode('utf-16-be', 'replace').hex()}>" for char, code in self._codes.items()]
-        groups = (pairs[start : start + 100] for start in range(0, len(pairs), 100))  # a CMap's own limit
+        groups = (pairs[start : start + 100] for start in range(0, len(pairs), 100))  # A CMap allows 100 in a group.
         ranges = "\n".join(f"{len(group)} beginbfchar\n{chr(10).join(group)}\nendbfchar" for group in groups)
         descriptor = Dictionary(
             Type=Name.FontDescriptor,
@@ -63,7 +63,7 @@ class InvisibleFont:
 
 @cache
 def _font_file() -> bytes:
-    pen = TTGlyphPen(None)  # a contour without area: it paints nothing, yet gives viewers a box to select
+    pen = TTGlyphPen(None)  # A contour without area paints nothing, yet gives viewers a box to select.
     pen.moveTo((0, -_BELOW))
     pen.lineTo((_WIDTH, _ABOVE))
     pen.closePath()

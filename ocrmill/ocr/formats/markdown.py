@@ -1,14 +1,14 @@
 """Markdown. What was read stays text: only our own headings, tables, lists and math are markup."""
 
+import html
 import re
 from collections.abc import Callable, Iterator
+from itertools import groupby
 
-from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_paragraph, with_math
-from ocrmill.ocr.formats.markdown_tables import html_table, pipe_table
-from ocrmill.ocr.results import Block
+from ocrmill.ocr import BULLET, Block, cell_grid
+from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_paragraph, safe_math, with_math
 from ocrmill.ocr.structure.document import Structure
 from ocrmill.ocr.structure.paragraphs import compounds_in, unwrapped, with_broken_paragraphs_joined
-from ocrmill.ocr.typography import BULLET
 
 _NUMBER = re.compile(r"\d{1,3}[.)]\s+")
 
@@ -25,7 +25,7 @@ def markdown_parts(structure: Structure) -> Iterator[str]:
 
 
 def page_markdown(blocks: list[Block], render: Callable[[Block], str | None] = lambda block: None) -> str:
-    """`render` may give a block's Markdown itself."""
+    """Writes one page. `render` may give a block's Markdown itself."""
     compounds = compounds_in(blocks)
     parts = (render(block) or block_markdown(block, compounds) for block in with_broken_paragraphs_joined(blocks))
     return "\n\n".join(filter(None, parts))
@@ -54,3 +54,34 @@ def _list_item(text: str, formulas: list[str]) -> str:
         return number[0] + escaped_paragraph(text[number.end() :], formulas)
     bullet = BULLET.match(text)
     return "- " + escaped_paragraph(text[bullet.end() :] if bullet else text, formulas)
+
+
+def pipe_table(block: Block) -> str:
+    def cell(text: str) -> str:
+        return with_math(text, block.formulas, escaped, lambda latex: safe_math(latex).replace("|", "\\vert "))
+
+    head, *body = ([cell(text) for text in row] for row in cell_grid(block.cells))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
+
+
+def html_table(block: Block) -> str:
+    rows = []
+    for _, cells in groupby(_with_gaps_filled(block), key=lambda place: place[0]):
+        rows.append(f"<tr>{''.join(markup for _, markup in cells)}</tr>")
+    return "\n".join(["<table>", *rows, "</table>"])
+
+
+def _with_gaps_filled(block: Block) -> Iterator[tuple[int, str]]:
+    """Yields each row's cells. HTML has no way to skip a place, so an empty one needs a cell."""
+    starts = {(cell.row, cell.column): cell for cell in block.cells}
+    covered = {(c.row + r, c.column + k) for c in block.cells for r in range(c.row_span) for k in range(c.column_span)}
+    for row, texts in enumerate(cell_grid(block.cells)):
+        tag = "td" if row else "th"
+        yield row, ""
+        for column in range(len(texts)):
+            if cell := starts.get((row, column)):
+                spans = {"rowspan": cell.row_span, "colspan": cell.column_span}
+                attributes = "".join(f' {name}="{count}"' for name, count in spans.items() if count > 1)
+                yield row, f"<{tag}{attributes}>{html.escape(cell.text, quote=False)}</{tag}>"
+            elif (row, column) not in covered:
+                yield row, f"<{tag}></{tag}>"

@@ -15,7 +15,7 @@ def escaped_paragraph(text: str, formulas: list[str]) -> str:
 
 
 def safe_math(latex: str) -> str:
-    """A viewer that knows no math must find no tag or link in it either."""
+    """Defuses LaTeX, so that a viewer that knows no math finds no tag or link in it either."""
     return latex.replace("<", "\\lt ").replace("](", "] (").replace("]:", "] :").replace("`", "'")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 
 Format = Literal["txt", "json", "md", "hocr", "pdf"]
 
@@ -29,5 +29,6 @@ def check_formats(names: Iterable[str]) -> list[Format]:
 
 def check_boxes(formats: Iterable[str], with_bboxes: bool) -> None:
     if not with_bboxes and NEED_BOXES.intersection(formats):
-        message = "hocr and pdf place text by its boxes. Leave boxes on, or choose txt, json or md."
-        raise OcrmillError("boxes_required", message)
+        raise OcrmillError(
+            "boxes_required", "hocr and pdf place text by its boxes. Leave boxes on, or choose txt, json or md."
+        )

@@ -8,22 +8,21 @@ import pikepdf
 from pikepdf import Dictionary, Name
 from PIL import ExifTags, Image
 
+from ocrmill.ocr import OcrmillError, PageTask
 from ocrmill.ocr.decode.files import load_page
+from ocrmill.ocr.decode.pdfs import RENDER_DPI
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.image import Pixels
-from ocrmill.ocr.tasks import PageTask
 
-_ASSUMED_DPI = 200
-_MAX_POINTS = 14_400  # the format's own limit
+_MAX_POINTS = 14_400  # PDF allows no longer side.
 
 
 def add_picture_page(pdf: pikepdf.Pdf, task: PageTask) -> pikepdf.Page:
     try:
         image = load_page(task)
-    except OcrmillError:  # the page is reported as failed; an empty one keeps the others' numbers
+    except OcrmillError:  # The page is reported as failed; an empty one keeps the others' numbers.
         return pdf.add_blank_page()
-    points_per_pixel = min(72 / (image.dpi or _ASSUMED_DPI), _MAX_POINTS / max(image.width, image.height))
+    points_per_pixel = min(72 / (image.dpi or RENDER_DPI), _MAX_POINTS / max(image.width, image.height))
     width, height = (max(3.0, round(side * points_per_pixel, 2)) for side in (image.width, image.height))
     page = pdf.add_blank_page(page_size=(width, height))
     page.Resources = Dictionary(XObject=Dictionary(Picture=_picture(pdf, task, image.highres)))
@@ -32,7 +31,7 @@ def add_picture_page(pdf: pikepdf.Pdf, task: PageTask) -> pikepdf.Page:
 
 
 def _picture(pdf: pikepdf.Pdf, task: PageTask, pixels: Pixels) -> pikepdf.Stream:
-    """A plain JPEG goes in as it is, other photographs as fine JPEGs, and all else without loss."""
+    """Embeds a plain JPEG as it is, other photographs as fine JPEGs, and all else without loss."""
     path = task.source.highres_path or task.source.path
     kind, (height, width), is_grey, bits = file_type(path), pixels.shape[:2], pixels.ndim == 2, 8
     if kind in ("JPEG", "HEIF", "AVIF"):

@@ -5,10 +5,9 @@ import io
 
 from PIL import Image
 
+from ocrmill.ocr import Box, PageTask
 from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.image import Pixels, resize
-from ocrmill.ocr.results import Box
-from ocrmill.ocr.tasks import PageTask
 
 _PREVIEW_SIDE = 1600
 

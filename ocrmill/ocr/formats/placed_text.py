@@ -3,13 +3,13 @@
 import math
 import textwrap
 
-from ocrmill.ocr.results import Block, Line, Polygon, Word
+from ocrmill.ocr import Block, Line, Polygon, Word
 
-_GLYPH_ASPECT = 2.3  # line height over mean letter width
+_GLYPH_ASPECT = 2.3  # This is a line's height over the mean width of a letter.
 
 
 def placed_lines(block: Block) -> list[Line]:
-    """Without real lines, the text is spread evenly over its block."""
+    """Gives a block's lines. Without real lines, the text is spread evenly over its block."""
     if block.lines or not block.polygon or not block.text.strip():
         return block.lines
     outline = block.polygon
@@ -36,7 +36,7 @@ def placed_lines(block: Block) -> list[Line]:
 
 
 def spaced_words(line: Line) -> list[tuple[Word, bool]]:
-    """Each word, and whether a space follows it. Chinese and Japanese have none."""
+    """Pairs each word with whether a space follows it. Chinese and Japanese have none."""
     pairs, position = [], 0
     for word in line.words:
         position = line.text.find(word.text, position) + len(word.text)

@@ -9,17 +9,15 @@ import numpy as np
 import pikepdf
 from pikepdf import Dictionary, Name
 
+from ocrmill.ocr import Limits, OcrmillError, Page, PageTask, Source, Word
 from ocrmill.ocr.decode.pdf_damage import opened_with_pikepdf
 from ocrmill.ocr.decode.pdfs import opened_page, opened_pdf
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.formats.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFont
 from ocrmill.ocr.formats.picture_pages import add_picture_page
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.pdf_text.words import UntrustedLayer, read_words
-from ocrmill.ocr.results import Page, Word
-from ocrmill.ocr.tasks import Limits, PageTask, Source
 
 _FONT = Name("/OcrmillInvisible")
 _SHOW_TEXT = ("Tj", "TJ", "'", '"')
@@ -28,7 +26,7 @@ _SHOW_TEXT = ("Tj", "TJ", "'", '"')
 def write_pdf(pages: Iterable[Page], source: Source, limits: Limits, out: BinaryIO) -> None:
     is_pdf = file_type(source.path) == "PDF"
     if is_pdf:
-        with opened_pdf(source):  # for its messages on passwords and damage
+        with opened_pdf(source):  # Opening it raises our messages on passwords and damage.
             pass
     try:
         with opened_with_pikepdf(source, inherit=True) if is_pdf else pikepdf.new() as pdf:
@@ -43,12 +41,13 @@ def write_pdf(pages: Iterable[Page], source: Source, limits: Limits, out: Binary
             font.finish()
             pdf.save(out, encryption=pdf.is_encrypted or None)
     except (pikepdf.PdfError, IndexError) as error:
-        message = "The PDF is too damaged to add text to. Repair it with qpdf, or choose another format."
-        raise OcrmillError("unreadable", message) from error
+        raise OcrmillError(
+            "unreadable", "The PDF is too damaged to add text to. Repair it with qpdf, or choose another format."
+        ) from error
 
 
 def _as_shown(source: Source, page: Page) -> tuple[tuple[float, ...], int, list[Rect]]:
-    """The visible box, the quarter turns, and where the page has good text of its own already."""
+    """Gives the visible box, the quarter turns, and where the page has good text of its own already."""
     with opened_page(source, page.number) as sheet, closing(sheet.get_textpage()) as text:
         try:
             own = [word.rect for word in read_words(sheet, text, (page.width, page.height))]
@@ -80,7 +79,7 @@ def _add_text(
             words = [(word, spaced, on_sheet(word)) for word, spaced in spaced_words(line) if is_new(word)]
             commands += _line_commands(on_sheet(line), words, font) if words else []
     if commands:
-        resources = _copy_of(sheet.obj, "/Resources")  # copies, as pages may share them
+        resources = _copy_of(sheet.obj, "/Resources")  # These are copies, as pages may share their resources.
         resources.Font = _copy_of(resources, "/Font")
         resources.Font[_FONT] = font.object
         sheet.Resources = resources
@@ -95,9 +94,9 @@ def _copy_of(owner: pikepdf.Object, key: str) -> Dictionary:
 def _line_commands(
     outline: np.ndarray, words: list[tuple[Word, bool, np.ndarray]], font: InvisibleFont
 ) -> Iterator[str]:
-    """All on one baseline, each word stretched to its box."""
+    """Sets a line's words on one baseline, each stretched to its box."""
     angle = math.atan2(*(outline[1] - outline[0])[::-1])
-    if abs(math.remainder(angle, math.pi / 2)) < 0.02:  # extractors break up lines that slope
+    if abs(math.remainder(angle, math.pi / 2)) < 0.02:  # Extractors break up lines that slope.
         angle = round(angle / (math.pi / 2)) * math.pi / 2
     along, up = np.array([math.cos(angle), math.sin(angle)]), np.array([-math.sin(angle), math.cos(angle)])
     size = max(1.0, float(np.median([math.dist(quad[0], quad[3]) for *_, quad in words])))
@@ -107,7 +106,7 @@ def _line_commands(
     for (word, spaced, quad), start, next_start in zip(words, starts, [*starts[1:], math.inf], strict=True):
         x, y = baseline + start * along
         width = math.dist(quad[0], quad[1])
-        if not spaced and next_start - start < width + size:  # extractors take any gap for a space
+        if not spaced and next_start - start < width + size:  # Extractors take any gap for a space.
             width = next_start - start
         stretch = 100 * max(0.5, width) / (len(word.text) * GLYPH_WIDTH * size)
         matrix = f"{along[0]:.4f} {along[1]:.4f} {up[0]:.4f} {up[1]:.4f} {x:.2f} {y:.2f} Tm"
@@ -116,7 +115,7 @@ def _line_commands(
 
 
 def _remove_invisible_text(pdf: pikepdf.Pdf, owner: pikepdf.Object, depth: int = 0) -> None:
-    """An earlier OCR layer, which would otherwise be found beside ours."""
+    """Removes an earlier OCR layer, which would otherwise be found beside ours."""
     kept, modes = [], [0]
     instructions = pikepdf.parse_content_stream(owner)
     for instruction in instructions:

@@ -23,25 +23,3 @@ from ocrmill.ocr.image.pixels import (
     to_grey,
     without_unused_colour,
 )
-
-__all__ = [
-    "Frame",
-    "Ink",
-    "PageImage",
-    "Pixels",
-    "Points",
-    "Rect",
-    "as_pixels",
-    "corners",
-    "crop_quad",
-    "elongation",
-    "enclosing",
-    "paper_colour",
-    "quad_angle",
-    "quad_of_rect",
-    "quad_size",
-    "resize",
-    "to_grey",
-    "turned",
-    "without_unused_colour",
-]

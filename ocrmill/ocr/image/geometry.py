@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrmill.ocr import Word
 from ocrmill.ocr.image.pixels import Pixels, Points, as_pixels, paper_colour, resize, to_grey
-from ocrmill.ocr.results import Word
 
-Rect = tuple[float, float, float, float]  # left, top, right, bottom
+Rect = tuple[float, float, float, float]  # The order is left, top, right, bottom.
 
 
 def quad_of_rect(centre: Iterable[float], length: float, thickness: float, angle: float) -> Points:
-    """Corners clockwise from the top left, for a rectangle turned clockwise by `angle` radians."""
+    """Gives the corners, clockwise from the top left, of a rectangle turned clockwise by `angle` radians."""
     along = np.array([math.cos(angle), math.sin(angle)]) * length / 2
     down = np.array([-math.sin(angle), math.cos(angle)]) * thickness / 2
     corners = np.array([-along - down, along - down, along + down, down - along])
@@ -48,7 +48,7 @@ def quad_angle(quad: Points) -> float:
 
 
 def turned(quad: Points, quarter_turns: int) -> Points:
-    """The same corners, relabelled for text that is turned clockwise."""
+    """Relabels the corners for text that is turned clockwise."""
     return np.roll(quad, -quarter_turns, axis=0)
 
 
@@ -65,7 +65,7 @@ def crop_quad(pixels: Pixels, quad: Points, width: int, height: int) -> Pixels:
 
 @dataclass(frozen=True)
 class Frame:
-    """Coordinates in which the text is level and upright, for an image of `size`.
+    """Gives coordinates in which the text is level and upright, for an image of `size`.
 
     `angle` is how far the text is turned clockwise, in radians. `shown` is the page's reported size.
     """
@@ -103,7 +103,7 @@ class Frame:
         return as_pixels(cv2.warpAffine(pixels, matrix, size, flags=cv2.INTER_CUBIC, borderValue=paper_colour(pixels)))
 
     def thumbnail(self, pixels: Pixels, max_pixels: int) -> tuple[Pixels, float]:
-        """The page small, grey and upright, and its scale."""
+        """Gives the page small, grey and upright, and its scale."""
         scale = min(1, math.sqrt(max_pixels / math.prod(self.size)))
         return self.upright_pixels(to_grey(resize(pixels, self.size[0] * scale, self.size[1] * scale))), scale
 

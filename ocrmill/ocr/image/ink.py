@@ -20,7 +20,7 @@ class Ink:
 
     mask: Pixels
     scale: float
-    marks: NDArray[np.int32]  # left, top, width, height and area of each connected mark
+    marks: NDArray[np.int32]  # Each connected mark has its left, top, width, height and area.
 
     @classmethod
     def of(cls, pixels: Pixels) -> "Ink":
@@ -33,7 +33,7 @@ class Ink:
 
     @property
     def glyphs(self) -> NDArray[np.int32]:
-        """The marks that could be letters: not specks, rules or pictures."""
+        """Lists the marks that could be letters: not specks, rules or pictures."""
         short, long = self.marks[:, 2:4].min(axis=1), self.marks[:, 2:4].max(axis=1)
         is_solid = self.marks[:, 4] > 0.7 * short * long
         is_speck = (long < 4) | (is_solid & (long < 2 * short))
@@ -41,7 +41,7 @@ class Ink:
 
     @property
     def glyph_size(self) -> float | None:
-        """The size of a small letter of the body text, in the page's own pixels."""
+        """Estimates the size of a small letter of the body text, in the page's own pixels."""
         glyphs = self.glyphs
         if len(glyphs) < 10:
             return None
@@ -51,10 +51,10 @@ class Ink:
 
     @property
     def is_blank(self) -> bool:
-        """No mark but dust and a scanner's dark edges. When in doubt, the page is not blank."""
+        """Tells whether there is no mark but dust and a scanner's dark edges. When in doubt, the page is not blank."""
         height, width = self.mask.shape
         left, top, across, down, area = self.marks.T
-        if min(height, width) < 200:  # a crop, where the text is small and touches the edge
+        if min(height, width) < 200:  # This is a crop, where the text is small and touches the edge.
             return not (area > 2).any()
         at_edge = (left == 0) | (top == 0) | (left + across == width) | (top + down == height)
         is_border = at_edge & ((across > width / 2) | (down > height / 2))
@@ -63,7 +63,7 @@ class Ink:
 
     @property
     def runs_across(self) -> bool:
-        """Whether the lines are plainly level: letters lie closer to those beside them than to the next line."""
+        """Tells whether the lines are plainly level: letters lie closer to those beside them than to the next line."""
         boxes = np.zeros_like(self.mask)
         for left, top, width, height, _ in self.glyphs.tolist():
             boxes[top : top + height, left : left + width] = 1
@@ -75,12 +75,12 @@ class Ink:
         return bool(across > 3 * down)
 
     def rows(self) -> list[Points]:
-        """Quadrilaterals around runs of glyphs that lie side by side, roughly level, longest first."""
+        """Finds quadrilaterals around runs of glyphs that lie side by side, roughly level, longest first."""
         glyphs = self.glyphs
         size_class = np.floor(np.log2(glyphs[:, 3].clip(1)))
         rows: list[Points] = []
         taken = np.zeros(len(glyphs), dtype=bool)
-        for level in np.unique(size_class):  # a row mixes short and tall letters, so two classes at a time
+        for level in np.unique(size_class):  # A row mixes short and tall letters, so two classes are taken at a time.
             members = np.flatnonzero(~taken & ((size_class == level) | (size_class == level + 1)))
             for run in _runs(glyphs[members]):
                 if (quad := _row_quad(glyphs[members[run]])) is not None:
@@ -90,10 +90,10 @@ class Ink:
 
 
 def _ink_mask(grey: Pixels) -> Pixels:
-    """Pixels well apart from the paper around them, so that shadows and tints are not ink."""
+    """Marks the pixels well apart from the paper around them, so that shadows and tints are not ink."""
     height, width = grey.shape
     sample = grey[:: max(1, height // 200), :: max(1, width // 200)]
-    if np.median(sample) < sample.mean() - 1 and np.median(sample) < 160:  # light on dark
+    if np.median(sample) < sample.mean() - 1 and np.median(sample) < 160:  # The text is light on dark.
         grey = as_pixels(cv2.bitwise_not(grey))
     coarse = resize(grey, width / _PAPER_CELL, height / _PAPER_CELL)
     lightest = cv2.blur(cv2.dilate(coarse, np.ones((5, 5), np.uint8)), (3, 3))

@@ -6,15 +6,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.results import EngineName, Notice, Page
+from ocrmill.ocr import EngineName, Notice, Page
 
-Pixels = NDArray[np.uint8]  # rows x columns for grey, rows x columns x 3 for RGB
-Points = NDArray[np.float32]  # (x, y) in the last axis
+Pixels = NDArray[np.uint8]  # The shape is rows by columns for grey, and by 3 more for RGB.
+Points = NDArray[np.float32]  # The last axis holds x and y.
 
 
 @dataclass
 class PageImage:
-    """`width` and `height` are the page as a viewer shows it; `highres` may be smaller than that."""
+    """Holds a decoded page. `width` and `height` are as a viewer shows it; `highres` may be smaller than that."""
 
     highres: Pixels
     width: int
@@ -48,7 +48,7 @@ def to_grey(pixels: Pixels) -> Pixels:
 
 
 def without_unused_colour(pixels: Pixels) -> Pixels:
-    """Grey pages saved as RGB are common, and a third of the work once that is noticed."""
+    """Makes a grey page of one saved as RGB. Such pages are common, and grey is a third of the work."""
     if pixels.ndim == 2:
         return pixels
     sample = pixels[::16, ::16]

@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from ocrmill.ocr import Block, Cell, Label, Line, Word, mean_confidence, table_text
 from ocrmill.ocr.image import Frame, Pixels, Points, corners, enclosing
 from ocrmill.ocr.layout.columns import into_columns
 from ocrmill.ocr.layout.drop_caps import with_drop_caps_joined
 from ocrmill.ocr.layout.figures import find_figures
 from ocrmill.ocr.layout.lines import Row, TextLine, TextWord, into_rows, joined, usual_size
-from ocrmill.ocr.layout.paragraphs import into_paragraphs, label_of, split_margins
+from ocrmill.ocr.layout.margins import split_margins
+from ocrmill.ocr.layout.paragraphs import into_paragraphs, label_of
 from ocrmill.ocr.layout.ruled_tables import Rule, RuledTable, find_rules, ruled_tables
 from ocrmill.ocr.layout.tables import split_at_tables
-from ocrmill.ocr.results import Block, Cell, Label, Line, Word, mean_confidence, table_text
 
 _Draft = tuple[Label, list[TextLine], list[Cell]]
 
 
 def lay_out(lines: list[TextLine], frame: Frame, pixels: Pixels | None = None) -> list[Block]:
-    """With `pixels`, the page's figures and ruled tables are found too."""
+    """Groups lines into blocks, in reading order. With `pixels`, the page's figures and ruled tables are found too."""
     if not lines:
         return []
     drafts = list(_drafts(lines, frame, [] if pixels is None else find_rules(pixels, frame)))
@@ -33,7 +34,7 @@ def lay_out(lines: list[TextLine], frame: Frame, pixels: Pixels | None = None) -
 
 
 def one_block(lines: list[TextLine], frame: Frame) -> list[Block]:
-    """For an image that is already one region."""
+    """Makes one block of an image that is already one region."""
     blocks = _placed([("text", [joined(row) for row in into_rows(lines)], [])] if lines else [], frame)
     frame.place([(block, corners((0, 0, *frame.upright_size))) for block in blocks])
     return blocks
@@ -62,7 +63,7 @@ def _drafts(lines: list[TextLine], frame: Frame, rules: list[Rule]) -> Iterator[
 
 
 def _stand_in(table: RuledTable) -> TextLine:
-    """One line as wide as the table, to hold its place in the reading order."""
+    """Makes one line as wide as the table, to hold its place in the reading order."""
     left, top, right, _ = enclosing([line.rect for line in table.lines])
     return TextLine([TextWord("-", (left, top, right, top + table.lines[0].size))])
 

@@ -8,26 +8,38 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ocrmill.ocr.layout.lines import TextLine, into_rows, usual_size
+from ocrmill.ocr.layout.lines import TextLine, into_rows, is_wordy, usual_size
 
-_MAX_DEPTH = 24
-_MAX_GUTTERS = 12
-_PROSE_WIDTH = 7  # in line heights: about four words
+_MAX_DEPTH, _MAX_GUTTERS = 24, 12  # These bound the work on a page of scattered words.
+_MIN_LINES = 4  # Two columns need two lines each.
+_CLEARLY_BETTER = 1.05  # Of two cuts that are about as good, the left one stands.
+_MAX_INSET_SHARE = 0.15  # If more of the lines cross a gutter, they are the text and not an inset.
+_MIN_LEVEL_SHARE, _LABEL_LEVEL_SHARE = 0.7, 0.8  # With so many lines level with the other side's, they form rows.
+_ONE_SIDED_SCORE = 0.8  # A cut with prose on one side only is worth less than one between two columns of it.
+_FULL_WIDTH = 0.8  # A line that runs on is at least this share of the widest near it.
+_MIN_PROSE_SHARE, _SURE_PROSE_LINES = 0.25, 8  # Fewer running lines than either are chance, as in a table of phrases.
+
+# These are in line heights.
+_CLEARANCE = 0.1  # A gutter lies just outside the lines that mark it.
+_TOLERANCE = 0.3  # Boxes are this inexact: a line may reach so far over a gutter, or lie so far off its row.
+_WALL_REACH = 0.4  # A line this near in height to one that crosses the gutter is part of its row.
+_BAND_GAP = 1.2  # A wider gap across the page parts a table or a title block from the columns.
+_MAX_PITCH, _MAX_INDENT = 2.1, 3  # The lines of a paragraph are at most double-spaced, and start near each other.
 
 Sides = tuple[list[TextLine], list[TextLine]]
 
 
 def into_columns(lines: list[TextLine], depth: int = 0) -> list[list[TextLine]]:
-    """Groups of lines in reading order. Each is to be read from top to bottom, row by row."""
+    """Groups the lines in reading order. Each group is to be read from top to bottom, row by row."""
     best: Sides | None = None
     best_score = 0.0
-    if len(lines) >= 4 and depth < _MAX_DEPTH:
+    if len(lines) >= _MIN_LINES and depth < _MAX_DEPTH:
         size = usual_size(lines)
         for gutter in _gutters(lines, size):
             for stretch in _stretches(lines, gutter):
                 sides = _without_rows_at_ends(stretch, gutter, size)
                 score = _height(sides[0] + sides[1]) * _columns_score(sides) if all(sides) else 0
-                if score > 1.05 * best_score:
+                if score > _CLEARLY_BETTER * best_score:
                     best, best_score = sides, score
     if best is None:
         return [lines] if lines else []
@@ -39,34 +51,36 @@ def into_columns(lines: list[TextLine], depth: int = 0) -> list[list[TextLine]]:
 
 
 def _gutters(lines: list[TextLine], size: float) -> list[float]:
-    """Just left of where several lines start, and just right of where several long ones end."""
+    """Proposes gutters just left of where several lines start, and just right of where several long ones end."""
     starts, ends = defaultdict(list), defaultdict(list)
     for line in lines:
         starts[round(line.left / size)].append(line.left)
-        if line.width > _PROSE_WIDTH * line.size:
+        if line.is_long:
             ends[round(line.right / size)].append(line.right)
-    votes = Counter({min(xs) - 0.1 * size: len(xs) for xs in starts.values() if len(xs) > 1})
-    votes.update({max(xs) + 0.1 * size: len(xs) for xs in ends.values() if len(xs) > 2})
+    votes = Counter({min(xs) - _CLEARANCE * size: len(xs) for xs in starts.values() if len(xs) > 1})
+    votes.update({max(xs) + _CLEARANCE * size: len(xs) for xs in ends.values() if len(xs) > 2})
     left, right = min(line.right for line in lines), max(line.left for line in lines)
     return sorted([x for x, _ in votes.most_common() if left <= x + size and x - size <= right][:_MAX_GUTTERS])
 
 
 def _stretches(lines: list[TextLine], gutter: float) -> Iterator[list[TextLine]]:
-    """The lines between each pair of those that cross the gutter."""
-    crossing = {line for line in lines if line.left + 0.3 * line.size < gutter < line.right - 0.3 * line.size}
+    """Yields the lines between each pair of those that cross the gutter."""
+    crossing = {
+        line for line in lines if line.left + _TOLERANCE * line.size < gutter < line.right - _TOLERANCE * line.size
+    }
     walls = sorted(line.middle for line in crossing - _insets(crossing, lines))
     between = defaultdict(list)
     for line in lines:
-        if line not in crossing and not _is_near(walls, line.middle, 0.4 * line.size):
+        if line not in crossing and not _is_near(walls, line.middle, _WALL_REACH * line.size):
             between[bisect(walls, line.middle)].append(line)
-    return (stretch for stretch in between.values() if len(stretch) >= 4)
+    return (stretch for stretch in between.values() if len(stretch) >= _MIN_LINES)
 
 
 def _insets(crossing: set[TextLine], lines: list[TextLine]) -> set[TextLine]:
-    """A caption or a quotation set into the gutter, with the columns flowing past on both sides."""
-    if len(crossing) > 0.15 * len(lines):
+    """Finds a caption or a quotation set into the gutter, with the columns flowing past on both sides."""
+    if len(crossing) > _MAX_INSET_SHARE * len(lines):
         return set()
-    prose = [line for line in lines if line not in crossing and line.width > _PROSE_WIDTH * line.size]
+    prose = [line for line in lines if line not in crossing and line.is_long]
     insets = set()
     for line in crossing:
         beside = [other for other in prose if abs(other.middle - line.middle) < 2 * other.size]
@@ -81,11 +95,11 @@ def _sides(lines: list[TextLine], gutter: float) -> Sides:
 
 
 def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> Sides:
-    """A table or a title block above or below the columns may happen to have a gap at the gutter."""
+    """Splits at the gutter, leaving out a table or title block at either end that happens to have a gap there."""
     bands: list[list[TextLine]] = []
     bottom = float("-inf")
     for line in sorted(lines, key=lambda line: line.top):
-        if line.top - bottom > 1.2 * size:
+        if line.top - bottom > _BAND_GAP * size:
             bands.append([])
         bands[-1].append(line)
         bottom = max(bottom, line.bottom)
@@ -94,27 +108,28 @@ def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> 
             left, right = _sides(bands[end], gutter)
             if not (left and right) or _prose_lines(left, True) or _prose_lines(right, False):
                 break
-            if min(_level_share(left, right), _level_share(right, left)) < 0.7:
+            if min(_level_share(left, right), _level_share(right, left)) < _MIN_LEVEL_SHARE:
                 break
             if end == 0 and len(left) == len(right) == 1 and abs(right[0].left - gutter) < size:
-                break  # a heading for each column
+                break  # These are a heading for each column.
             bands.pop(end)
     return _sides([line for band in bands for line in band], gutter)
 
 
 def _columns_score(sides: Sides) -> float:
-    """0 where the two sides are to be read across."""
+    """Rates a cut from 0 to 1, where 0 means that the two sides are to be read across."""
     left, right = sides
     prose = _prose_lines(left, True), _prose_lines(right, False)
-    if min(prose) >= 2 and max(prose) >= 3:
+    if min(prose) >= 2 and max(prose) >= 3:  # There is a short paragraph on each side.
         return 1.0
-    if max(prose) < 4:
+    if max(prose) < _MIN_LINES:
         return 0.0
     text, other = (left, right) if prose[0] > prose[1] else (right, left)
     # Short items that each sit level with a line of the text are its numbers, labels or values.
     top, bottom = min(line.top for line in text), max(line.bottom for line in text)
     beside = [line for line in other if top < line.middle < bottom] or other
-    return 0.0 if _level_share(beside, text) > 0.8 and prose[text is left] < 1 else 0.8
+    are_labels = min(prose) == 0 and _level_share(beside, text) > _LABEL_LEVEL_SHARE
+    return 0.0 if are_labels else _ONE_SIDED_SCORE
 
 
 def _prose_lines(side: list[TextLine], is_left: bool) -> int:
@@ -124,19 +139,19 @@ def _prose_lines(side: list[TextLine], is_left: bool) -> int:
     for index, line in enumerate(facing[:-1]):
         below = facing[index + 1]
         widest = max(other.width for other in facing[max(0, index - 2) : index + 3])
-        letters = sum(char.isalpha() for char in line.text)
         count += (
-            line.width > max(_PROSE_WIDTH * line.size, 0.8 * widest)
-            and letters > 0.55 * len(line.text)
-            and below.middle - line.middle < 2.1 * line.size
-            and abs(below.left - line.left) < 3 * line.size
+            line.is_long
+            and line.width > _FULL_WIDTH * widest
+            and is_wordy(line.text)
+            and below.middle - line.middle < _MAX_PITCH * line.size
+            and abs(below.left - line.left) < _MAX_INDENT * line.size
         )
-    return count if count >= 0.25 * len(facing) or count >= 8 else 0
+    return count if count >= min(_MIN_PROSE_SHARE * len(facing), _SURE_PROSE_LINES) else 0
 
 
 def _level_share(lines: list[TextLine], others: list[TextLine]) -> float:
     middles = sorted(other.middle for other in others)
-    return sum(_is_near(middles, line.middle, 0.3 * line.size) for line in lines) / len(lines)
+    return sum(_is_near(middles, line.middle, _TOLERANCE * line.size) for line in lines) / len(lines)
 
 
 def _is_near(ordered: list[float], value: float, tolerance: float) -> bool:

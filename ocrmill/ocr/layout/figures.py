@@ -5,16 +5,18 @@ import numpy as np
 
 from ocrmill.ocr.image import Frame, Pixels, Rect, paper_colour
 from ocrmill.ocr.layout.lines import TextLine
+from ocrmill.ocr.layout.ruled_tables import MIN_CONTRAST
 
-_CELLS = 30_000
-_MIN_SIDE = 0.08  # of the page's shorter side
-_MAX_AREA = 0.8
+_CELLS = 30_000  # At this size, letters blur away and pictures do not.
+_MIN_SIDE, _MIN_CELLS = 0.08, 8  # As a share of the page's shorter side, and in cells. Logos and bullets are smaller.
+_MAX_AREA = 0.8  # A larger patch is the page's background.
+_MIN_FILL, _MAX_TEXT = 0.35, 0.1  # A frame fills less of its box, and a shaded table holds more text.
 
 
 def find_figures(pixels: Pixels, lines: list[TextLine], frame: Frame) -> list[Rect]:
-    """In upright coordinates. `pixels` is the page as shown, at any resolution."""
+    """Finds figures in upright coordinates. `pixels` is the page as shown, at any resolution."""
     thumbnail, scale = frame.thumbnail(pixels, _CELLS)
-    marked = (np.abs(thumbnail - np.float32(paper_colour(thumbnail)[0])) > 30).astype(np.uint8)
+    marked = (np.abs(thumbnail - np.float32(paper_colour(thumbnail)[0])) > MIN_CONTRAST).astype(np.uint8)
     text = np.zeros_like(marked)
     for line in lines:
         left, top, right, bottom = (max(0, int(edge * scale)) for edge in line.rect)
@@ -24,8 +26,13 @@ def find_figures(pixels: Pixels, lines: list[TextLine], frame: Frame) -> list[Re
     figures = []
     for left, top, width, height, area in cv2.connectedComponentsWithStats(patches)[2][1:].tolist():
         is_large = (
-            min(width, height) > max(8, _MIN_SIDE * min(marked.shape)) and width * height < _MAX_AREA * marked.size
+            min(width, height) > max(_MIN_CELLS, _MIN_SIDE * min(marked.shape))
+            and width * height < _MAX_AREA * marked.size
         )
-        if is_large and area > 0.35 * width * height and text[top : top + height, left : left + width].mean() < 0.1:
+        if (
+            is_large
+            and area > _MIN_FILL * width * height
+            and text[top : top + height, left : left + width].mean() < _MAX_TEXT
+        ):
             figures.append((left / scale, top / scale, (left + width) / scale, (top + height) / scale))
     return figures

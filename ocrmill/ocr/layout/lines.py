@@ -8,6 +8,12 @@ from statistics import median
 
 from ocrmill.ocr.image import Points, Rect, enclosing
 
+_LONG_LINE = 7  # In line heights, which is about four words. Labels and numbers are shorter.
+_MIN_LETTER_SHARE = 0.55  # Prose has more letters than this, and a row of figures fewer.
+# A line's height counts as at least this share of its neighbour's, so superscripts stay in their row.
+_SMALLEST_PEER = 0.6
+_MAX_OVERLAP = 0.6  # A line that shares more of its width with another lies above it, not beside it.
+
 
 @dataclass(eq=False)
 class TextWord:
@@ -15,7 +21,7 @@ class TextWord:
     rect: Rect
     confidence: float = 1.0
     space_before: bool = True
-    quad: Points | None = None  # where the word is not level, `rect` only encloses it
+    quad: Points | None = None  # Where the word is not level, `rect` only encloses it.
 
 
 @dataclass(eq=False)
@@ -38,19 +44,18 @@ class TextLine:
 
     @property
     def is_long(self) -> bool:
-        """Tells running text from labels and numbers: seven line heights hold about four words."""
-        return self.width > 7 * self.size
+        return self.width > _LONG_LINE * self.size
 
     @cached_property
     def text(self) -> str:
         return "".join(" " * word.space_before + word.text for word in self.words).strip()
 
 
-Row = list[TextLine]  # lines side by side, from left to right
+Row = list[TextLine]  # These lines lie side by side, from left to right.
 
 
 def usual_size(lines: list[TextLine]) -> float:
-    """The line height of most of the text."""
+    """Gives the line height of most of the text."""
     ordered = sorted(lines, key=lambda line: line.size)
     remaining = sum(len(line.text) for line in lines) / 2
     for line in ordered:
@@ -60,8 +65,14 @@ def usual_size(lines: list[TextLine]) -> float:
     return 1.0
 
 
-def level_with(one: TextLine, other: TextLine) -> bool:
-    return abs(one.middle - other.middle) < 0.5 * max(min(one.size, other.size), 0.6 * max(one.size, other.size))
+def is_wordy(text: str) -> bool:
+    return sum(map(str.isalpha, text)) > _MIN_LETTER_SHARE * len(text)
+
+
+def _is_level_with(one: TextLine, other: TextLine) -> bool:
+    return (
+        abs(one.middle - other.middle) < max(min(one.size, other.size), _SMALLEST_PEER * max(one.size, other.size)) / 2
+    )
 
 
 def into_rows(lines: list[TextLine]) -> list[Row]:
@@ -70,7 +81,7 @@ def into_rows(lines: list[TextLine]) -> list[Row]:
         for row in reversed(rows[-2:]):
             nearest = min(row, key=lambda other: abs(other.left - line.left))
             overlap = max(min(line.right, other.right) - max(line.left, other.left) for other in row)
-            if level_with(line, nearest) and overlap < min(line.size, 0.6 * line.width):
+            if _is_level_with(line, nearest) and overlap < min(line.size, _MAX_OVERLAP * line.width):
                 row.append(line)
                 break
         else:
@@ -87,7 +98,10 @@ def joined(row: Row) -> TextLine:
 
 
 def in_writing_order(words: list[TextWord]) -> list[TextWord]:
-    """A PDF may draw superscripts after the rest of their line. Right-to-left text is left as it is."""
+    """Sorts words from left to right.
+
+    A PDF may draw superscripts after the rest of their line. Right-to-left text is left as it is.
+    """
     if any(unicodedata.bidirectional(word.text[0]) in ("R", "AL") for word in words):
         return words
     return sorted(words, key=lambda word: word.rect[0])

@@ -8,15 +8,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ocrmill.ocr import Cell
 from ocrmill.ocr.image import Frame, Pixels, paper_colour
-from ocrmill.ocr.layout.lines import Row, TextLine, into_rows, joined, usual_size
-from ocrmill.ocr.layout.tables import column_borders, columns_of
-from ocrmill.ocr.results import Cell
+from ocrmill.ocr.layout.lines import Row, TextLine, into_rows, is_wordy, joined, usual_size
+from ocrmill.ocr.layout.tables import MIN_ROWS, column_borders, columns_of
 
-_PIXELS = 900_000
-_MIN_LENGTH = 0.2  # of the page's width
-_MAX_THICKNESS = 8
-_MIN_ROWS = 3
+MIN_CONTRAST = 30  # In grey levels from the paper's. Noise and show-through stay below it.
+
+_PIXELS = 900_000  # A hairline still shows at this size.
+# As a share of the page's width, and in pixels. Underlines are shorter, bars thicker.
+_MIN_LENGTH, _MAX_THICKNESS = 0.2, 8
+_WRAP_WIDTH, _MAX_CELL_LINES = 9, 12  # A first line of so many heights was probably wrapped. More lines are a column.
 
 
 class Rule(NamedTuple):
@@ -26,7 +28,7 @@ class Rule(NamedTuple):
 
 
 class RuledTable(NamedTuple):
-    lines: list[TextLine]  # cell by cell
+    lines: list[TextLine]  # They come cell by cell.
     cells: list[Cell]
 
     def others(self, lines: list[TextLine]) -> list[TextLine]:
@@ -35,9 +37,9 @@ class RuledTable(NamedTuple):
 
 
 def find_rules(pixels: Pixels, frame: Frame) -> list[Rule]:
-    """Long level strokes, from the top down, in upright coordinates."""
+    """Finds long level strokes, from the top down, in upright coordinates."""
     small, scale = frame.thumbnail(pixels, _PIXELS)
-    dark = cv2.dilate((small < paper_colour(small)[0] - 30).astype(np.uint8), np.ones((2, 1), np.uint8))
+    dark = cv2.dilate((small < paper_colour(small)[0] - MIN_CONTRAST).astype(np.uint8), np.ones((2, 1), np.uint8))
     strokes = cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones((1, int(_MIN_LENGTH * small.shape[1]) | 1), np.uint8))
     boxes = map(cv2.boundingRect, cv2.findContours(strokes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
     return sorted(Rule((y + h / 2) / scale, x / scale, (x + w) / scale) for x, y, w, h in boxes if h <= _MAX_THICKNESS)
@@ -45,7 +47,7 @@ def find_rules(pixels: Pixels, frame: Frame) -> list[Rule]:
 
 def ruled_tables(lines: list[TextLine], rules: list[Rule]) -> Iterator[RuledTable]:
     size, unused = usual_size(lines), list(rules)
-    while len(unused) > _MIN_ROWS:
+    while len(unused) > MIN_ROWS:
         first = unused[0]
         alike = [rule for rule in unused if abs(rule.left - first.left) + abs(rule.right - first.right) < 2 * size]
         unused = [rule for rule in unused if rule not in alike]
@@ -58,8 +60,8 @@ def ruled_tables(lines: list[TextLine], rules: list[Rule]) -> Iterator[RuledTabl
 
 
 def _table(bands: list[list[Row]]) -> RuledTable | None:
-    """None unless some cell wraps, and all that have several lines do. Otherwise a band holds several rows."""
-    borders = column_borders([row for band in bands for row in band]) if len(bands) >= _MIN_ROWS else []
+    """Makes a table if some cell wraps, and all that have several lines do. Otherwise a band holds several rows."""
+    borders = column_borders([row for band in bands for row in band]) if len(bands) >= MIN_ROWS else []
     pieces: dict[tuple[int, int], list[TextLine]] = defaultdict(list)
     for index, band in enumerate(bands):
         for line in (line for row in band for line in row):
@@ -81,6 +83,5 @@ def _table(bands: list[list[Row]]) -> RuledTable | None:
 
 
 def _wraps(lines: list[TextLine]) -> bool:
-    text = "".join(line.text for line in lines)
-    runs_on = any(line.text[0].islower() for line in lines[1:]) or lines[0].width > 9 * lines[0].size
-    return len(lines) <= 12 and runs_on and sum(map(str.isalpha, text)) > 0.55 * len(text)
+    runs_on = any(line.text[0].islower() for line in lines[1:]) or lines[0].width > _WRAP_WIDTH * lines[0].size
+    return len(lines) <= _MAX_CELL_LINES and runs_on and is_wordy("".join(line.text for line in lines))

@@ -4,15 +4,23 @@ from bisect import bisect
 from collections.abc import Iterator
 from itertools import pairwise
 
+from ocrmill.ocr import Cell
 from ocrmill.ocr.layout.lines import Row, TextLine, joined
-from ocrmill.ocr.results import Cell
 
-_MIN_ROWS = 3
+MIN_ROWS = 3  # Two rows line up by chance.
+
+# More single lines in a row, or wider ones, are prose after the table.
+_MAX_SUBHEADINGS, _MAX_SUBHEADING_WIDTH = 2, 0.65
+_MAX_MISFITS = 0.2  # So many cells, or rows, may cross a border, as headings that span do.
+_MIN_FILLED = 0.45  # A grid with more gaps is scattered text, as in a diagram.
+_MAX_MARKER_LENGTH = 4  # A list's numbers are as short as "(12)".
+# In line heights: within a cell, between rows, and a box's error.
+_TOUCHING, _MAX_ROW_GAP, _EDGE_SLACK = 0.25, 2.2, 0.1
 _CURRENCY = frozenset("$€£¥")
 
 
 def split_at_tables(rows: list[Row]) -> Iterator[tuple[list[Row], list[Cell]]]:
-    """All the rows in order, in runs. A run that is a table comes with its cells."""
+    """Yields all the rows in order, in runs. A run that is a table comes with its cells."""
     rows = [_close_lines_joined(row) for row in rows]
     done = start = 0
     while start < len(rows):
@@ -28,11 +36,11 @@ def split_at_tables(rows: list[Row]) -> Iterator[tuple[list[Row], list[Cell]]]:
 
 
 def _close_lines_joined(row: Row) -> Row:
-    """Bullets and currency signs stand apart from what they belong to, but are no column."""
+    """Joins bullets and currency signs to what they belong to. They stand apart, but are no column."""
     groups = [[row[0]]]
     for before, line in pairwise(row):
         is_marker = before is row[0] and len(before.text) == 1 and not before.text.isalnum()
-        if line.left - before.right < 0.25 * line.size or before.text in _CURRENCY or is_marker:
+        if line.left - before.right < _TOUCHING * line.size or before.text in _CURRENCY or is_marker:
             groups[-1].append(line)
         else:
             groups.append([line])
@@ -40,30 +48,35 @@ def _close_lines_joined(row: Row) -> Row:
 
 
 def _end_of_run(rows: list[Row], start: int) -> int:
-    """Rows of several cells, and between them up to two short single lines, such as subheadings."""
+    """Finds where a run ends.
+
+    It holds rows of several cells, and short single lines between them, such as subheadings.
+    """
     if len(rows[start]) < 2:
         return start
     end = start + 1
     left, right = rows[start][0].left, rows[start][-1].right
     for index in range(start + 1, len(rows)):
         row, above = rows[index], rows[index - 1]
-        if row[0].top - max(line.bottom for line in above) > 2.2 * row[0].size:
+        if row[0].top - max(line.bottom for line in above) > _MAX_ROW_GAP * row[0].size:
             break
         if len(row) > 1:
             end = index + 1
             left, right = min(left, row[0].left), max(right, row[-1].right)
-        elif index - end >= 2 or row[0].width > 0.65 * (right - left):
+        elif index - end >= _MAX_SUBHEADINGS or row[0].width > _MAX_SUBHEADING_WIDTH * (right - left):
             break
     return end
 
 
 def _cells(rows: list[Row]) -> list[Cell]:
     full_rows = [row for row in rows if len(row) > 1]
-    if len(full_rows) < _MIN_ROWS:
+    if len(full_rows) < MIN_ROWS:
         return []
     borders = column_borders(full_rows)
     is_form = sum(row[0].text.endswith(":") or row[1].text.startswith(":") for row in full_rows) > len(full_rows) / 2
-    is_list = len(borders) == 1 and all(len(row[0].text) <= 4 and row[0].text[-1] in ".)]" for row in full_rows)
+    is_list = len(borders) == 1 and all(
+        len(row[0].text) <= _MAX_MARKER_LENGTH and row[0].text[-1] in ".)]" for row in full_rows
+    )
     if not borders or is_form or is_list:
         return []
     cells: list[Cell] = []
@@ -79,18 +92,18 @@ def _cells(rows: list[Row]) -> list[Cell]:
                 cells.append(Cell(text=line.text, row=index, column=first, column_span=last - first + 1))
                 misfits += last > first
     filled = len(cells) / (len(rows) * (len(borders) + 1))
-    return cells if misfits <= 0.2 * len(cells) and filled > 0.45 else []
+    return cells if misfits <= _MAX_MISFITS * len(cells) and filled > _MIN_FILLED else []
 
 
 def column_borders(rows: list[Row]) -> list[float]:
-    """Where white space runs down through the rows. A few may cross it, as headings that span do."""
+    """Finds where white space runs down through the rows. A few may cross it, as headings that span do."""
     edges = sorted(
         edge
         for row in rows
         for line in row
-        for edge in ((line.left + 0.1 * line.size, 1), (line.right - 0.1 * line.size, -1))
+        for edge in ((line.left + _EDGE_SLACK * line.size, 1), (line.right - _EDGE_SLACK * line.size, -1))
     )
-    allowed = len(rows) // 5
+    allowed = int(_MAX_MISFITS * len(rows))
     borders: list[float] = []
     valley: list[tuple[int, float, float]] = []
     depth, seen_column = 0, False
@@ -100,11 +113,11 @@ def column_borders(rows: list[Row]) -> list[float]:
             valley.append((depth, x - next_x, (x + next_x) / 2))
             continue
         if valley and seen_column:
-            borders.append(min(valley)[2])  # the emptiest place, and the widest of those
+            borders.append(min(valley)[2])  # This is the emptiest place, and the widest of those.
         valley, seen_column = [], True
     return borders
 
 
 def columns_of(line: TextLine, borders: list[float]) -> tuple[int, int]:
-    slack = min(0.5 * line.size, line.width / 2)
+    slack = min(line.size, line.width) / 2
     return bisect(borders, line.left + slack), bisect(borders, line.right - slack)

@@ -9,6 +9,7 @@ import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from ocrmill.ocr import Page, PageTask
 from ocrmill.ocr.decode import pdfs
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.image import Frame, Ink, Pixels, Rect, paper_colour
@@ -17,8 +18,6 @@ from ocrmill.ocr.layout.lines import TextLine
 from ocrmill.ocr.pdf_text.lines import into_lines
 from ocrmill.ocr.pdf_text.objects import has_annotations, lies_under_a_scan, may_show_letters
 from ocrmill.ocr.pdf_text.words import UntrustedLayer, read_words
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import PageTask
 from ocrmill.timing.stages import stage
 
 _CHECK_PIXELS = 900_000
@@ -26,14 +25,14 @@ _CHECK_PIXELS = 900_000
 
 @dataclass
 class TextLayer:
-    """`is_complete` is false where more text seems to be in pictures or outlines."""
+    """Holds a page's own text. `is_complete` is false where more text seems to be in pictures or outlines."""
 
     lines: list[TextLine]
     frame: Frame
     dpi: float
     shown_rects: list[Rect]
     is_complete: bool = True
-    drawing: Pixels | None = None  # a small rendering, if the page has more than text
+    drawing: Pixels | None = None  # This is a small rendering, if the page has more than text.
 
     def result(self, number: int) -> Page:
         width, height = self.frame.shown
@@ -60,7 +59,7 @@ class TextLayer:
 
 
 def read_text_layer(task: PageTask) -> TextLayer | None:
-    """None if the file is no PDF, or the page has no text that can be trusted."""
+    """Returns None if the file is no PDF, or the page has no text that can be trusted."""
     if file_type(task.source.path) != "PDF":
         return None
     with stage("text_layer"), pdfs.opened_page(task.source, task.number) as page:
@@ -71,7 +70,7 @@ def read_text_layer(task: PageTask) -> TextLayer | None:
 
 
 def _layer_with_annotations(page: pdfium.PdfPage, number: int) -> TextLayer | None:
-    """Flattening, in memory, makes the values of form fields and typed notes the page's own text."""
+    """Flattens the page in memory, which makes the values of form fields and typed notes its own text."""
     box = page.get_bbox()
     if raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY) == raw.FLATTEN_FAIL:
         raise UntrustedLayer

@@ -10,7 +10,7 @@ from ocrmill.ocr.image import Frame, corners, enclosing, turned
 from ocrmill.ocr.layout.lines import TextLine, TextWord, in_writing_order
 from ocrmill.ocr.pdf_text.words import BLANK, PdfWord
 
-_WIDE_GAP = 0.85  # in line heights
+_WIDE_GAP = 0.85  # This is in line heights.
 _LOOSE_ACCENTS = {
     "´": "\u0301",
     "¨": "\u0308",
@@ -24,7 +24,7 @@ _ACCENT_THEN_LETTER = re.compile(f"([{''.join(_LOOSE_ACCENTS)}])([A-Za-zı])")
 
 
 def into_lines(words: list[PdfWord], frame: Frame, page_turns: int) -> list[TextLine]:
-    """Words follow the order in which they are drawn, for as long as they stay on a line."""
+    """Groups words in the order in which they are drawn, for as long as they stay on a line."""
     words = _without_filled_blanks(words)
     quads = frame.to_upright(np.array([corners(word.rect) for word in words]))
     rects = np.hstack([quads.min(axis=1), quads.max(axis=1)]).tolist()
@@ -63,7 +63,7 @@ def _composed(text: str) -> str:
 
 
 def _without_filled_blanks(words: list[PdfWord]) -> list[PdfWord]:
-    """A row of underscores or dots gives way to the value that is written on it."""
+    """Drops each row of underscores or dots that has a value written on it."""
     runs = [(is_blank, list(run)) for is_blank, run in groupby(words, lambda word: not word.text.strip("_.…"))]
     written = np.array([word.rect for is_blank, run in runs if not is_blank for word in run]).reshape(-1, 4)
     x, y = written[:, ::2].mean(axis=1), written[:, 1::2].mean(axis=1)

@@ -8,11 +8,11 @@ import pypdfium2.raw as raw
 
 from ocrmill.ocr.decode.pdfs import bounds_on_page
 
-_MANY_PATH_SEGMENTS = 16  # more than a rule or a box has, so perhaps letters drawn as outlines
+_MANY_PATH_SEGMENTS = 16  # A rule or a box has fewer, so such a path may be letters drawn as outlines.
 
 
 def has_annotations(page: pdfium.PdfPage) -> bool:
-    """Those that show text of their own: form fields, typed notes and stamps."""
+    """Tells whether the page has annotations that show text: form fields, typed notes and stamps."""
     kinds = set()
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
@@ -22,7 +22,7 @@ def has_annotations(page: pdfium.PdfPage) -> bool:
 
 
 def lies_under_a_scan(page: pdfium.PdfPage) -> bool:
-    """As an earlier OCR layer may."""
+    """Tells whether most of the text is covered by a picture of the page, as an earlier OCR layer may be."""
     text_count = covered_count = 0
     for drawn in page.get_objects(max_depth=6):
         if drawn.type == raw.FPDF_PAGEOBJ_TEXT:

@@ -11,15 +11,15 @@ import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from ocrmill.ocr import is_cjk
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.layout.drop_caps import is_drop_cap
-from ocrmill.ocr.typography import is_cjk
 
-_LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # the first two are PDFium's own marks
-_MAX_UNMAPPED_SHARE = 0.02  # a bullet or a large bracket from a symbol font does not spoil a page
+_LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # The first two are PDFium's own marks.
+_MAX_UNMAPPED_SHARE = 0.02  # A bullet or a large bracket from a symbol font does not spoil a page.
 _BOLD_WEIGHT = 600
 
-BLANK = re.compile("[_.…]{5,}")  # to be filled in
+BLANK = re.compile("[_.…]{5,}")  # This is a line to be filled in.
 
 
 class UntrustedLayer(Exception):
@@ -30,7 +30,7 @@ class UntrustedLayer(Exception):
 class PdfWord:
     text: str
     rect: Rect
-    turns: int  # quarter turns clockwise
+    turns: int  # These are quarter turns clockwise.
     bold: bool
     space_before: bool
 
@@ -46,7 +46,7 @@ def read_words(page: pdfium.PdfPage, text: pdfium.PdfTextPage, size: tuple[int, 
     page_turns = page.get_rotation() // 90
     words, hidden = [], 0
     for (word, index, space_before, _), (left, top, right, bottom) in zip(spans, rects, strict=True):
-        if right <= 0 or bottom <= 0 or left >= size[0] or top >= size[1]:  # cropped away
+        if right <= 0 or bottom <= 0 or left >= size[0] or top >= size[1]:  # The word is cropped away.
             continue
         if _is_invisible(handle, index):
             hidden += 1
@@ -59,7 +59,7 @@ def read_words(page: pdfium.PdfPage, text: pdfium.PdfTextPage, size: tuple[int, 
 
 
 def _spans(handle: object, count: int) -> tuple[list[tuple[str, int, bool, list[float]]], list[int]]:
-    """Each word's text, first index, whether a space precedes it, and box; and the glyphs left out."""
+    """Gives each word's text, first index, whether a space precedes it, and box; and the glyphs left out."""
     spans: list[tuple[str, int, bool, list[float]]] = []
     unmapped = []
     box = raw.FS_RECTF()
@@ -95,10 +95,10 @@ def _spans(handle: object, count: int) -> tuple[list[tuple[str, int, bool, list[
 
 @cache
 def _character(code: int) -> str | None:
-    """None for a glyph that has no meaning in Unicode."""
+    """Gives a code's character, or None for a glyph that has no meaning in Unicode."""
     if code in _LINE_END_HYPHENS:
         return "-"
-    if code in (0xF0B7, 0xF0A7):  # Word's bullets, from the Symbol and Wingdings fonts
+    if code in (0xF0B7, 0xF0A7):  # These are Word's bullets, from the Symbol and Wingdings fonts.
         return "•"
     if code > 0x10FFFF or code == 0xFFFD:
         return None
@@ -111,7 +111,7 @@ def _character(code: int) -> str | None:
 
 
 def _is_bold(handle: object, index: int) -> bool:
-    """The weight is PDFium's guess from the stem width, which many files leave out."""
+    """Looks at the font's name too, since the weight is PDFium's guess from a stem width that many files leave out."""
     name = ctypes.create_string_buffer(128)
     raw.FPDFText_GetFontInfo(handle, index, name, len(name), None)
     return b"bold" in name.value.lower() or bool(raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT)

@@ -6,21 +6,21 @@ marks that it keeps. So its confidence is not enough, and ink that no character 
 
 import re
 
+from ocrmill.ocr import Notice, Page
 from ocrmill.ocr.image import Points, elongation
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
-from ocrmill.ocr.results import Notice, Page
 
 _LOW_PAGE_CONFIDENCE = 0.9
 _LOW_LINE_CONFIDENCE = 0.8
 _LOW_MODEL_CONFIDENCE = 0.7
 _MAX_DOUBTFUL_SHARE = 0.3
-_MAX_SKIPPED_LENGTH = 12  # in line heights: about four words
+_MAX_SKIPPED_LENGTH = 12  # This is in line heights, and about four words.
 # Alphabets of which a model may know most letters: one that it then lacks, and how the text shows.
 _PARTLY_KNOWN = {
     "ά": re.compile("[α-ω]{3}"),
     "ộ": re.compile("[ĩũơư]|đ[àáãăâêôồìò]|[ăêôồà]ng\\b|\\b(?:hò|xã)"),
-}  # Greek, Vietnamese
-_LOOK_ALIKES = re.compile("[Α-ω][a-z]{1,3}[Α-ω][a-z]")  # a Cyrillic word, made up of Greek and Latin letters
+}  # These are Greek and Vietnamese.
+_LOOK_ALIKES = re.compile("[Α-ω][a-z]{1,3}[Α-ω][a-z]")  # A Cyrillic word comes out as Greek and Latin letters.
 _WAY_OUT = "Use --engine vllm or auto, or give --models for that script."
 
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from ocrmill.ocr import is_cjk
 from ocrmill.ocr.image import Frame, quad_angle, quad_size
 from ocrmill.ocr.layout.lines import TextLine, TextWord
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, in_logical_order
-from ocrmill.ocr.typography import is_cjk
 
-_WIDE_GAP = 1.3  # in line heights: more than justified text leaves, less than a gutter or a table does
+_WIDE_GAP = 1.3  # In line heights, this is more than justified text leaves, and less than a gutter or a table does.
 
 
 def text_lines(line: RecognisedLine, frame: Frame) -> list[TextLine]:
@@ -38,7 +38,7 @@ def text_lines(line: RecognisedLine, frame: Frame) -> list[TextLine]:
 
 
 def _spans(line: RecognisedLine, line_height: float) -> list[tuple[int, int, float, float]]:
-    """Each word's characters and its extent along the line. A Chinese or Japanese glyph is a word."""
+    """Gives each word's characters and its extent along the line. A Chinese or Japanese glyph is a word."""
     characters, places = line.characters, line.places
     steps = np.diff(places)
     half = min(float(np.median(steps)), line_height) / 2 if len(steps) else 0.35 * line_height

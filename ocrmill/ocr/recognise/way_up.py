@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ocrmill.ocr import is_cjk
 from ocrmill.ocr.image import (
     Ink,
     PageImage,
@@ -22,11 +23,10 @@ from ocrmill.ocr.image import (
 from ocrmill.ocr.recognise.ppocr.detection import detect_lines
 from ocrmill.ocr.recognise.ppocr.models import Models
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, glance
-from ocrmill.ocr.typography import is_cjk
 
 _COARSER = 1.5  # The direction of the lines needs half the pixels that reading them does.
 _SAMPLES = 6
-_SAMPLE_LENGTH = 7  # in line heights
+_SAMPLE_LENGTH = 7  # This is in line heights.
 
 
 class WayUp(NamedTuple):
@@ -57,9 +57,10 @@ def find_way_up_from_ink(models: Models, image: PageImage, ink: Ink) -> WayUp:
 
 
 def _reads_upright(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
-    """The cheap test that most pages pass: two pieces of level lines read far better as they are."""
+    """Makes the cheap test that most pages pass: two pieces of level lines read far better as they are."""
     samples = _samples([q for q in quads if elongation(q) > 3], _SAMPLES)
-    lines = (glance(models, pixels, quad) for quad in samples[::2] + samples[1::2])  # from all over the page
+    # The first few come from all over the page.
+    lines = (glance(models, pixels, quad) for quad in samples[::2] + samples[1::2])
     clear = list(islice((r for r in lines if r.confidence >= 0.93 and r.evidence >= 3), 2))
     if not clear or len(clear) < min(2, len(samples)):
         return False
@@ -69,7 +70,7 @@ def _reads_upright(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
 
 
 def _find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:
-    """Quarter turns clockwise of the lines. Without clear evidence, the page stays as it is."""
+    """Finds the lines' quarter turns clockwise. Without clear evidence, the page stays as it is."""
     level = [q for q in quads if elongation(q) > 1.5]
     tall = [turned(q, 1) for q in quads if elongation(q) < 1 / 1.5]
     sideways = sum(quad_size(q)[0] for q in tall) > 1.2 * sum(quad_size(q)[0] for q in level)
@@ -86,7 +87,7 @@ def _find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:
 
 
 def _find_skew(quads: list[Points], turns: int) -> float:
-    """The slope of the lines in radians, beyond their quarter turns: a median weighted by length."""
+    """Finds the slope of the lines in radians, beyond their quarter turns: a median weighted by length."""
     lines = [q for quad in quads if elongation(q := turned(quad, turns)) > 3]
     if not lines:
         return 0.0
@@ -97,7 +98,7 @@ def _find_skew(quads: list[Points], turns: int) -> float:
 
 
 def _is_vertical_writing(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
-    """For lines that run down the page: are these upright Chinese or Japanese glyphs, or a turned page?
+    """Tells upright Chinese or Japanese glyphs that run down the page from a page that is turned.
 
     The model reads both alike, so glyphs are cut out as they stand and set side by side.
     """

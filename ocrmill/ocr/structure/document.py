@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from ocrmill.ocr.results import Block, Document, Page
-from ocrmill.ocr.typography import PAGE_NUMBER
+from ocrmill.ocr import PAGE_NUMBER, Block, Document, Page
 
 _NUMBER_AT_END = re.compile(r"^\d{1,4}\s+|\s+\d{1,4}(\s*(of|/)\s*\d{1,4})?$")
 
@@ -25,7 +24,10 @@ class Structure:
         return [block for block in page.blocks if not self._is_running(block)] or page.blocks
 
     def _is_running(self, block: Block) -> bool:
-        """Text in the margin of one page only may be an account number, or the amount due."""
+        """Tells whether a block repeats in the margin.
+
+        On one page only, it may be an account number or the amount due.
+        """
         wording = _margin_wording(block)
         return wording is not None and (self._margins[wording] > 1 or bool(PAGE_NUMBER.fullmatch(block.text)))
 

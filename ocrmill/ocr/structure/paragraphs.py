@@ -2,12 +2,11 @@
 
 import re
 
-from ocrmill.ocr.results import Block
-from ocrmill.ocr.typography import is_cjk
+from ocrmill.ocr import Block, is_cjk
 
 
 def with_broken_paragraphs_joined(blocks: list[Block]) -> list[Block]:
-    """A sentence that runs from the foot of one column to the head of the next."""
+    """Joins a sentence that runs from the foot of one column to the head of the next."""
     joined: list[Block] = []
     for block in blocks:
         last = joined[-1] if joined else None
@@ -31,9 +30,8 @@ def unwrapped(text: str, compounds: frozenset[str] | set[str]) -> str:
         stays = not (match[1][-1].isalpha() and match[2][0].islower()) or f"{match[1]}-{match[2]}".lower() in compounds
         return match[1] + "-" * stays
 
-    text = re.sub(
-        r"(?<!\S)(?=\S{0,200}[@/])(\S{1,200}-)\n(?=\w)|(-)\n(?=[\w.-]{1,64}@)", r"\1\2", text
-    )  # in an address
+    # A hyphen in an address stays.
+    text = re.sub(r"(?<!\S)(?=\S{0,200}[@/])(\S{1,200}-)\n(?=\w)|(-)\n(?=[\w.-]{1,64}@)", r"\1\2", text)
     text = re.sub(r"\b(\w+)[-\u00ad\u2010¬]\n(?=(\w+))", rejoin, text)
     return re.sub(r"(?<=(.))\n(?=(.))", lambda m: "" if is_cjk(m[1]) and is_cjk(m[2]) else " ", text).replace("\n", " ")
 

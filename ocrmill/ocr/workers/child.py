@@ -9,7 +9,7 @@ import threading
 import time
 import traceback
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 from ocrmill.timing.stages import take_stages
 
 HEADER_BYTES = 8
@@ -27,7 +27,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that what a library prints cannot corrupt a reply
+    os.dup2(2, 1)  # What a library prints must not corrupt a reply.
     while header := sys.stdin.buffer.read(HEADER_BYTES):
         replies.write(framed((_answer(sys.stdin.buffer.read(int.from_bytes(header))), take_stages())))
         replies.flush()
@@ -47,7 +47,7 @@ def _answer(request: bytes) -> object:
 
 
 def _die_with_parent(parent: int) -> None:
-    if sys.platform == "linux":  # works even while native code hangs holding the GIL
+    if sys.platform == "linux":  # This works even while native code hangs holding the GIL.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
     def watch() -> None:

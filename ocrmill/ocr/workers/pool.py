@@ -4,7 +4,7 @@ import asyncio
 import math
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,11 +13,11 @@ import psutil
 from ocrmill.ocr.workers.worker import Arguments, Returned, Worker, WorkerLimits
 
 _MEMORY_PER_WORKER = 800 * 2**20
-_BULK_TURN = 10  # with both classes waiting, every tenth call is bulk work's
+_BULK_TURN = 10  # With both classes waiting, every tenth call is bulk work's.
 
 
 class WorkerPool:
-    """A worker's process starts on its first call, or on `start`."""
+    """Lends workers. A worker's process starts on its first call, or on `start`."""
 
     def __init__(self, size: int, limits: WorkerLimits, warm_up: Callable[[], object] = os.getpid) -> None:
         self._workers = [Worker(limits, warm_up) for _ in range(size)]
@@ -38,16 +38,13 @@ class WorkerPool:
         return sum(map(len, self._waiters.values()))
 
     async def start(self) -> None:
-        starts = (worker.start() for worker in self._workers)
-        for outcome in await asyncio.gather(*starts, return_exceptions=True):
-            if outcome is not None:
-                raise outcome
+        await start_all(*(worker.start() for worker in self._workers))
 
     async def close(self) -> None:
         await asyncio.gather(*(worker.close() for worker in self._workers))
 
     def take(self) -> Worker:
-        """An idle worker, which there must be. The one used last, for it is sure to be running."""
+        """Takes an idle worker, which there must be. It is the one used last, for that is sure to be running."""
         return self._idle.pop()
 
     def give_back(self, worker: Worker) -> None:
@@ -75,20 +72,26 @@ class WorkerPool:
         try:
             return await waiter
         except asyncio.CancelledError:
-            if not waiter.cancelled():  # it was handed over just as the caller left
+            if not waiter.cancelled():  # It was handed over just as the caller left.
                 self.give_back(waiter.result())
             raise
 
 
+async def start_all(*starts: Awaitable[None]) -> None:
+    """Raises the first failure, but only once all have ended, so that each can then be closed."""
+    for failure in filter(None, await asyncio.gather(*starts, return_exceptions=True)):
+        raise failure
+
+
 def affordable_workers(cgroups: Path = Path("/sys/fs/cgroup")) -> int:
-    """What the cores and the memory allow, a container's limits included."""
+    """Counts the workers that the cores and the memory allow, a container's limits included."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     memory = psutil.virtual_memory().total
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):  # absent, or "max"
+        with suppress(OSError, ValueError):  # The file is absent, or says "max".
             quota, period = map(int, " ".join((cgroups / name).read_text() for name in files).split())
             cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
     for name in ("memory.max", "memory/memory.limit_in_bytes"):
         with suppress(OSError, ValueError):
             memory = min(memory, int((cgroups / name).read_text()))
-    return max(1, min(cores, int(memory // _MEMORY_PER_WORKER) - 1))  # one share is the parent's
+    return max(1, min(cores, int(memory // _MEMORY_PER_WORKER) - 1))  # One share is the parent's.

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, TypeVarTuple, cast
 
 import psutil
 
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError, shutting_down
+from ocrmill.ocr import EngineUnavailable, OcrmillError, shutting_down
 from ocrmill.ocr.workers.child import HEADER_BYTES, framed
 from ocrmill.timing.spans import record_stages
 
@@ -39,11 +39,10 @@ class _WorkerLost(OcrmillError):
 
 
 class Worker:
-    """Not `multiprocessing`, which would run the user's script again in each child, or fork."""
+    """Runs functions in a child process. `multiprocessing` would fork, or run the user's script again in each child."""
 
     def __init__(self, limits: WorkerLimits, warm_up: Callable[[], object]) -> None:
-        self._limits = limits
-        self._warm_up = warm_up
+        self._limits, self._warm_up = limits, warm_up
         self._process: asyncio.subprocess.Process | None = None
         self._turn = asyncio.Lock()
         self._closed = False
@@ -52,16 +51,19 @@ class Worker:
         await self.call(os.getpid)
 
     async def call(self, function: Callable[[*Arguments], Returned], *arguments: *Arguments) -> Returned:
-        """Calls are served in order. One that is cancelled keeps the worker until it has ended."""
+        """Calls a function in the worker.
+
+        Calls are served in order. One that is cancelled keeps the worker until it has ended.
+        """
         async with self._turn:
             attempts = asyncio.ensure_future(self._call_twice_at_most(framed((function, arguments))))
             try:
                 return cast(Returned, await asyncio.shield(attempts))
             except asyncio.CancelledError:
                 while not attempts.done():
-                    with contextlib.suppress(asyncio.CancelledError):  # a deadline may follow a disconnect
+                    with contextlib.suppress(asyncio.CancelledError):  # A deadline may follow a disconnect.
                         await asyncio.wait([attempts])
-                _ = attempts.cancelled() or attempts.exception()  # nobody is left to hear of it
+                _ = attempts.cancelled() or attempts.exception()  # Nobody is left to hear of it.
                 raise
 
     async def close(self) -> None:
@@ -113,7 +115,7 @@ class Worker:
             process.stdin.write(request)
             size = int.from_bytes(await process.stdout.readexactly(HEADER_BYTES))
             answer, stages = pickle.loads(await process.stdout.readexactly(size))
-        except (asyncio.IncompleteReadError, OSError, RuntimeError):  # the last is uvloop's closed pipe
+        except (asyncio.IncompleteReadError, OSError, RuntimeError):  # The last is uvloop's closed pipe.
             await self._kill()
             raise watchdog.verdict or _WorkerLost(
                 "worker_crashed",
@@ -150,14 +152,15 @@ class _Watchdog:
     def _look(self) -> None:
         with contextlib.suppress(psutil.Error, ProcessLookupError):
             if self._loop.time() > self._deadline:
-                message = f"Reading this took over {self._seconds:g} s. Raise --page-timeout-seconds."
-                self.verdict = _WorkerLost("page_timeout", message)
-            elif psutil.Process(self._process.pid).memory_info().rss > self._memory_bytes:
-                message = (
-                    f"Reading this needs over {self._memory_bytes >> 20} MB. "
-                    "Scale it down, or raise --worker-memory-mb."
+                self.verdict = _WorkerLost(
+                    "page_timeout", f"Reading this took over {self._seconds:g} s. Raise --page-timeout-seconds."
                 )
-                self.verdict = _WorkerLost("too_many_pixels", message)
+            elif psutil.Process(self._process.pid).memory_info().rss > self._memory_bytes:
+                self.verdict = _WorkerLost(
+                    "too_many_pixels",
+                    f"Reading this needs over {self._memory_bytes >> 20} MB. "
+                    "Scale it down, or raise --worker-memory-mb.",
+                )
             if self.verdict:
                 self._process.kill()
             else:

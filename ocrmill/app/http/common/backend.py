@@ -7,13 +7,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 
-from starlette.requests import Request
+from fastapi import Request
 
 from ocrmill.app.http.common.uploads import Receiver
 from ocrmill.app.jobs.jobs import Jobs
 from ocrmill.app.service import Service
 from ocrmill.app.service.status import GaugeCollector
 from ocrmill.app.store import DataFolder, StoredFiles
+from ocrmill.ocr import OcrmillError
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,8 @@ def backend_of(request: Request) -> Backend:
 
 @asynccontextmanager
 async def running_backend(service: Service) -> AsyncIterator[Backend]:
-    with closing(DataFolder(service.settings)) as data:  # first, so that a second server fails before models load
+    # This comes first, so that a second server fails before models load.
+    with closing(DataFolder(service.settings)) as data:
         async with service:
             service.recorder.registry.register(GaugeCollector(service))
             backend = Backend(service, data, Receiver(service, data), Jobs(service, data), StoredFiles(data))
@@ -61,3 +63,19 @@ async def _expire_now_and_then(backend: Backend) -> None:
         except Exception:
             log.exception("Old jobs could not be removed")
         await asyncio.sleep(min(60, retention / 4))
+
+
+@asynccontextmanager
+async def deadline(service: Service) -> AsyncIterator[asyncio.Timeout]:
+    try:
+        async with asyncio.timeout(service.settings.timeout_seconds) as timeout:
+            yield timeout
+    except TimeoutError:
+        raise past_deadline(service) from None
+
+
+def past_deadline(service: Service) -> OcrmillError:
+    seconds = service.settings.timeout_seconds
+    return OcrmillError(
+        "deadline_exceeded", f"The request took over {seconds:g} s (--timeout-seconds). Use /jobs for long work."
+    )

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 
+from ocrmill.ocr import Options, parse_page_ranges
 from ocrmill.ocr.formats.names import Format
-from ocrmill.ocr.tasks import Options, parse_page_ranges
 
 _BINARY = {"type": "string", "format": "binary"}
 File = Annotated[bytes, WithJsonSchema(_BINARY)]
@@ -13,7 +13,7 @@ Files = Annotated[bytes, WithJsonSchema({"type": "array", "items": _BINARY})]
 
 
 class ReadingForm(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)  # a misspelt option must not pass unseen
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)  # A misspelt option must not pass unseen.
 
     skip_text_detection: bool = Field(False, description="The image is one region: a line, a paragraph or a formula.")
     recognize_math: bool | None = Field(None, description="Formulas as LaTeX. By default, what the engine can do.")
@@ -60,7 +60,7 @@ class ExportForm(BaseModel):
 
 def openapi_body(form: type[BaseModel]) -> dict[str, Any]:
     schema = form.model_json_schema()
-    for field in schema["properties"].values():  # a form has no null, only fields left out
+    for field in schema["properties"].values():  # A form has no null, only fields left out.
         field.update(field.pop("anyOf", [{}])[0])
         if field.get("default", 0) in (None, ""):
             del field["default"]

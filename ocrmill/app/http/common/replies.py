@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from fastapi.responses import FileResponse, JSONResponse, Response
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import Notice, OcrmillError
 from ocrmill.ocr.formats.names import MEDIA_TYPES
-from ocrmill.ocr.results import Notice
 
 NDJSON = "application/x-ndjson"
 
@@ -84,7 +83,7 @@ async def while_connected(receive: Receive, work: Awaitable[Result]) -> Result:
 
 
 class Download(FileResponse):
-    """A file that is cleaned up after, however its sending ends."""
+    """Sends a file, and cleans up after it however the sending ends."""
 
     def __init__(self, path: Path, media_type: str, headers: dict[str, str], clean_up: Callable[[], object]) -> None:
         super().__init__(path, media_type=media_type, headers=headers)
@@ -104,7 +103,7 @@ class Download(FileResponse):
 
 
 class JsonLines(Response):
-    """An error once the stream has begun becomes its last line."""
+    """Streams JSON lines. An error once the stream has begun becomes its last line."""
 
     def __init__(
         self, request: Request, lines: AsyncGenerator[bytes, None], clean_up: Callable[[], object] = lambda: None

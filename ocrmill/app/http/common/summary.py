@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from starlette.requests import Request
+from fastapi import Request
 
-from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.results import SCHEMA_VERSION, Notice, Page, document_status
+from ocrmill.ocr import SCHEMA_VERSION, Notice, OcrmillError, Page, document_status
 
 _PAGES_IN_HEADER = 200
 

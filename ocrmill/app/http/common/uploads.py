@@ -11,16 +11,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from fastapi import Request
 from pydantic import BaseModel, ValidationError
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
-from starlette.requests import Request
 
 from ocrmill.app.http.common.forms import ReadingForm
 from ocrmill.app.http.common.replies import bad_field
 from ocrmill.app.service import Service
 from ocrmill.app.store import DataFolder
-from ocrmill.ocr.errors import OcrmillError, disk_full
+from ocrmill.ocr import OcrmillError, disk_full, too_large
 from ocrmill.timing.spans import span
 
 Form = TypeVar("Form", bound=BaseModel)
@@ -42,10 +42,10 @@ class Upload:
     folder: Path
     fields: dict[str, str] = field(default_factory=dict)
     files: dict[str, list[UploadedFile]] = field(default_factory=dict)
-    digest: str = ""  # of the files' bytes, where asked for
+    digest: str = ""  # This hashes the files' bytes, where that was asked for.
 
     def form(self, model: type[Form]) -> Form:
-        """An empty field is one that a browser's form left alone."""
+        """Validates the fields. An empty field is one that a browser's form left alone."""
         values = {name: value for name, value in self.fields.items() if value != ""}
         if misplaced := sorted(values.keys() & {"file", "highres_file", "result"}):
             raise OcrmillError(
@@ -68,7 +68,7 @@ class Receiver:
     async def receive(
         self, request: Request, max_files: int, needs_room: bool = False, with_digest: bool = False
     ) -> Upload:
-        """`needs_room`: the files will be stored, so they count against the disk quota."""
+        """Spools a form to disk. With `needs_room` the files will be stored, so they count against the disk quota."""
         kind, parameters = parse_options_header(request.headers.get("content-type"))
         if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
             raise OcrmillError("bad_field", "file: send a multipart form, as in curl -F file=@scan.pdf.")
@@ -103,11 +103,12 @@ class Receiver:
         return upload
 
     async def chunks(self, request: Request) -> AsyncGenerator[bytes, None]:
-        """The body, from a sender that neither stalls nor trickles."""
+        """Yields the body, and raises if its sender stalls or trickles."""
         settings = self._service.settings
         if self._arriving >= settings.max_uploads:
-            message = f"{settings.max_uploads} uploads are arriving (--max-uploads). Retry later."
-            raise self._service.admission.overloaded("too_many_uploads", message)
+            raise self._service.admission.overloaded(
+                "too_many_uploads", f"{settings.max_uploads} uploads are arriving (--max-uploads). Retry later."
+            )
         self._arriving += 1
         try:
             body, allowance = request.stream(), settings.idle_timeout_seconds
@@ -117,8 +118,10 @@ class Receiver:
                     async with asyncio.timeout(allowance):
                         chunk = await anext(body, None)
                 except TimeoutError:
-                    message = "The upload stalled (--idle-timeout-seconds). Send it again over a better connection."
-                    raise OcrmillError("upload_timeout", message) from None
+                    raise OcrmillError(
+                        "upload_timeout",
+                        "The upload stalled (--idle-timeout-seconds). Send it again over a better connection.",
+                    ) from None
                 if chunk is None:
                     return
                 earned = len(chunk) / _MIN_BYTES_PER_SECOND - (time.monotonic() - waiting_since)
@@ -128,14 +131,8 @@ class Receiver:
             self._arriving -= 1
 
 
-def too_large(file_bytes: int) -> OcrmillError:
-    return OcrmillError(
-        "file_too_large", f"The file is over {file_bytes / 2**20:g} MB. Split it, or raise --max-file-mb."
-    )
-
-
 class _Parts:
-    """The parser's callbacks. Files are stored under numbers, so a name can never reach the disk."""
+    """Holds the parser's callbacks. Files are stored under numbers, so a name can never reach the disk."""
 
     def __init__(self, upload: Upload, max_files: int, file_bytes: int, with_digest: bool) -> None:
         self._upload, self._max_files, self._file_bytes = upload, max_files, file_bytes
@@ -207,7 +204,7 @@ class _Parts:
             return
         (file, out), self._file = self._file, None
         out.close()
-        if file.name or file.size:  # a browser sends a nameless, empty part for an input left alone
+        if file.name or file.size:  # A browser sends a nameless, empty part for an input left alone.
             file.name = file.name or "upload"
             self._upload.files.setdefault(self._name, []).append(file)
 

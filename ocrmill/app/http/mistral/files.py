@@ -53,7 +53,7 @@ def get_file(request: Request, id: str) -> FileInfo:
 
 @router.get("/files/{id}/url")
 def signed_url(request: Request, id: str, expiry: Annotated[int, Query(ge=1, le=24 * 365)] = 24) -> dict[str, str]:
-    """A link that needs no key, for `expiry` hours."""
+    """Gives a link that needs no key, for `expiry` hours."""
     files = backend_of(request).files
     file, expires = files.find(id, request.state.tenant), int(time.time()) + expiry * 3600
     query = urlencode({"expires": expires, "signature": files.sign(file.id, expires)})

@@ -9,25 +9,15 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from ocrmill.app.http.common import (
-    ERRORS,
-    Backend,
-    Download,
-    backend_of,
-    deadline,
-    too_large,
-    while_connected,
-)
+from ocrmill.app.http.common import ERRORS, Backend, Download, backend_of, deadline, while_connected
 from ocrmill.app.http.mistral.pages import write_response
 from ocrmill.app.http.mistral.request_body import one_based, parse_body
 from ocrmill.app.http.mistral.schema import DocumentReference, OcrRequest, OcrResponse
 from ocrmill.app.service import PageStream, ReadRequest, spool_pages
 from ocrmill.app.store import StoredFile
-from ocrmill.ocr.errors import OcrmillError, disk_full
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import Source
+from ocrmill.ocr import OcrmillError, Page, Source, too_large, writing_to_disk
 
-_MAX_BODY_BYTES = 200 * 2**20  # a body is parsed whole, in several copies
+_MAX_BODY_BYTES = 200 * 2**20  # A body is parsed whole, in several copies.
 _SIGNED_URL = re.compile(r"https?://[^?#]*/v1/signed/([\w-]{1,64})\?expires=([0-9]{1,12})&signature=(\w{1,128})")
 
 router = APIRouter(prefix="/v1", tags=["Mistral OCR API"], responses=ERRORS)
@@ -51,7 +41,7 @@ def _json_body() -> dict[str, Any]:
 
 @router.post("/ocr", response_model=OcrResponse, openapi_extra=_json_body())
 async def mistral_ocr(request: Request) -> Response:
-    """The document is a data URI, a file id or one of this server's signed URLs."""
+    """Reads a document, which is a data URI, a file id or one of this server's signed URLs."""
     backend = backend_of(request)
     service = backend.service
     service.check_door()
@@ -61,7 +51,7 @@ async def mistral_ocr(request: Request) -> Response:
         async with deadline(service):
             await _receive_body(backend, request, spool / "body")
             asked = await service.exporter.pool.call(parse_body, spool / "body", spool / "file")
-            if not (spool / "file").exists():  # a link of its own, in case the file is deleted meanwhile
+            if not (spool / "file").exists():  # It gets a link of its own, in case the file is deleted meanwhile.
                 stored = await _stored_file(backend, asked.document, request.state.tenant)
                 (spool / "file").hardlink_to(backend.files.path(stored))
             source = Source(spool / "file")
@@ -85,7 +75,7 @@ async def _start_reading(request: Request, source: Source, pages: str | None) ->
 
 
 def _fail_on_error(page: Page) -> None:
-    """This API has no place for a page's error, so one failed page fails the call."""
+    """Fails the whole call for one failed page, since this API has no place for a page's error."""
     if page.error:
         raise OcrmillError(page.error.code, f"Page index {page.number - 1}: {page.error.message}")
 
@@ -102,14 +92,11 @@ async def _receive_body(backend: Backend, request: Request, target: Path) -> Non
             )
 
     check(int(request.headers.get("content-length", 0)))
-    try:
-        with target.open("wb") as body:
-            async with aclosing(backend.receiver.chunks(request)) as chunks:
-                async for chunk in chunks:
-                    body.write(chunk)
-                    check(body.tell())
-    except OSError as error:
-        raise disk_full(error) from error
+    with writing_to_disk(), target.open("wb") as body:
+        async with aclosing(backend.receiver.chunks(request)) as chunks:
+            async for chunk in chunks:
+                body.write(chunk)
+                check(body.tell())
 
 
 async def _stored_file(backend: Backend, document: DocumentReference, tenant: str) -> StoredFile:

@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
-from ocrmill.ocr.errors import disk_full
-from ocrmill.ocr.formats.markdown import block_markdown, page_markdown
-from ocrmill.ocr.formats.markdown_tables import html_table, pipe_table
+from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, writing_to_disk
+from ocrmill.ocr.decode.pdfs import RENDER_DPI
+from ocrmill.ocr.formats.markdown import block_markdown, html_table, page_markdown, pipe_table
 from ocrmill.ocr.formats.pictures import crop_uris
-from ocrmill.ocr.results import Block, Page, Word
 from ocrmill.ocr.structure.document import Structure
-from ocrmill.ocr.tasks import Limits, PageTask, Source
 
 _BLOCK_TYPES = {
     "title": "title",
@@ -27,18 +25,15 @@ _BLOCK_TYPES = {
     "figure": "image",
 }
 _CORNERS = ("top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y")
-_ASSUMED_DPI = 200
 
 
 def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, limits: Limits, target: Path) -> None:
     translated = list(map(_Translator(asked, source, limits).page, Structure(pages).pages))
     usage = UsageInfo(pages_processed=len(translated), doc_size_bytes=source.path.stat().st_size)
-    try:
+    with writing_to_disk():
         target.write_text(
             OcrResponse(model=asked.model or "ocrmill", pages=translated, usage_info=usage).model_dump_json(), "utf-8"
         )
-    except OSError as error:
-        raise disk_full(error) from error
 
 
 class _Translator:
@@ -64,7 +59,7 @@ class _Translator:
         result = {
             "index": page.number - 1,
             "markdown": markdown,
-            "dimensions": {"dpi": round(page.dpi or _ASSUMED_DPI), "width": page.width, "height": page.height},
+            "dimensions": {"dpi": round(page.dpi or RENDER_DPI), "width": page.width, "height": page.height},
             "images": self._images(page, figures, names),
             "tables": [self._table(block, names[id(block)]) for block in tables],
             "hyperlinks": [],
@@ -125,7 +120,7 @@ class _Translator:
         }
         if self._asked.confidence_scores_granularity == "word":
             found, position = [], 0
-            for word in words:  # one that was escaped, rejoined or moved out of the Markdown is passed over
+            for word in words:  # A word that was escaped, rejoined or moved out of the Markdown is passed over.
                 if (start := markdown.find(word.text, position, position + len(word.text) + 200)) >= 0:
                     found.append({"text": word.text, "confidence": word.confidence, "start_index": start})
                     position = start + len(word.text)
@@ -134,7 +129,7 @@ class _Translator:
 
 
 def _words(block: Block) -> list[Word]:
-    """An engine that gives no words lends each of them its block's confidence."""
+    """Lists a block's words. An engine that gives no words lends each of them its block's confidence."""
     words = [word for line in block.lines for word in line.words]
     return words or [Word(text=text, confidence=block.confidence) for text in block.text.split()]
 

@@ -9,11 +9,11 @@ from pydantic import ValidationError
 
 from ocrmill.app.http.common import bad_field
 from ocrmill.app.http.mistral.schema import DocumentReference, ImageUrl, OcrRequest
-from ocrmill.ocr.errors import OcrmillError, disk_full
+from ocrmill.ocr import OcrmillError, writing_to_disk
 
 
 def parse_body(body: Path, inline_file: Path) -> OcrRequest:
-    """A data URI is decoded into `inline_file`. Any other URL is left in `document_url`."""
+    """Parses the request. A data URI is decoded into `inline_file`. Any other URL is left in `document_url`."""
     try:
         asked = OcrRequest.model_validate_json(body.read_bytes())
     except ValidationError as error:
@@ -30,10 +30,8 @@ def parse_body(body: Path, inline_file: Path) -> OcrRequest:
     if not (url or document.file_id):
         raise OcrmillError("bad_field", "document: give document_url, image_url or file_id.")
     if url and url[:5].lower() == "data:":
-        try:
+        with writing_to_disk():
             inline_file.write_bytes(_decoded(url))
-        except OSError as error:
-            raise disk_full(error) from error
         url = None
     asked.document = DocumentReference(document_url=url, file_id=document.file_id)
     return asked

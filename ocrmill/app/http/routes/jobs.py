@@ -26,10 +26,8 @@ from ocrmill.app.http.common import (
 from ocrmill.app.service import new_id
 from ocrmill.app.store import Job, JobStatus
 from ocrmill.app.store.keys import job_fingerprint
-from ocrmill.ocr.errors import OcrmillError, shutting_down
+from ocrmill.ocr import OcrmillError, Source, document_status, shutting_down
 from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes
-from ocrmill.ocr.results import document_status
-from ocrmill.ocr.tasks import Source
 from ocrmill.timing.spans import trace_headers
 
 _MAX_FILES = 10_000
@@ -44,7 +42,10 @@ class JobList(BaseModel):
 
 @router.post("/jobs", status_code=202, response_model=JobStatus, openapi_extra=openapi_body(JobForm))
 async def submit(request: Request, idempotency_key: Annotated[str, Header(max_length=256)] = "") -> Response:
-    """A file that cannot be read becomes one failed page, unless none can be: then the job is refused."""
+    """Accepts a job.
+
+    A file that cannot be read becomes one failed page, unless none can be: then the job is refused.
+    """
     backend = backend_of(request)
     if backend.service.is_draining:
         raise shutting_down()
@@ -60,8 +61,10 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
     if job.fingerprint == asked.fingerprint:
         reply: Response = JSONResponse((await backend.jobs.status(job.id, tenant)).model_dump(), 202)
     else:
-        message = "This Idempotency-Key was used for another request. Use a new one."
-        reply = error_response(OcrmillError("idempotency_conflict", message), request.state.request_id)
+        reply = error_response(
+            OcrmillError("idempotency_conflict", "This Idempotency-Key was used for another request. Use a new one."),
+            request.state.request_id,
+        )
     reply.headers["Location"] = f"/jobs/{job.id}"
     return reply
 
@@ -100,7 +103,7 @@ def list_jobs(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, le=_MAX_INTEGER)] = 0,
 ) -> JobList:
-    """The caller's jobs, newest first."""
+    """Lists the caller's jobs, newest first."""
     backend = backend_of(request)
     return JobList(
         jobs=backend.data.store.jobs.of_tenant(request.state.tenant, limit, offset, backend.jobs.runner.started)
@@ -114,14 +117,14 @@ async def status(request: Request, id: str) -> JobStatus:
 
 @router.get("/jobs/{id}/pages", response_class=Response, responses={200: {"content": {NDJSON: {}}}})
 async def pages(request: Request, id: str, after: Annotated[int, Query(ge=0, le=_MAX_INTEGER)] = 0) -> Response:
-    """A page result per line, with its `file` and a `cursor`, until the job ends. `after` resumes."""
+    """Streams a page result per line, with its `file` and a `cursor`, until the job ends. `after` resumes."""
     jobs = backend_of(request).jobs
     return JsonLines(request, jobs.followers.follow(await jobs.find(id, request.state.tenant), after))
 
 
 @router.get("/jobs/{id}/result", responses={200: {"content": {**OTHER_FORMATS, "application/zip": {}}}})
 async def result(request: Request, id: str, format: Format | None = None) -> Response:
-    """The file in that format, or a zip for several files. By default, the format the job was given."""
+    """Gives the file in that format, or a zip for several files. The default is the format that the job was given."""
     backend = backend_of(request)
     job = await backend.jobs.find(id, request.state.tenant)
     state = await backend.jobs.status(id, job.tenant)

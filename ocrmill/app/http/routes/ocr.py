@@ -27,12 +27,10 @@ from ocrmill.app.http.common import (
 )
 from ocrmill.app.http.routes.previews import preview_fields
 from ocrmill.app.service import PageStream, ReadRequest, Service, spool_pages
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import Document, OcrmillError, Page, PageTask, Source
 from ocrmill.ocr.formats.export import convert_result
 from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes
-from ocrmill.ocr.results import Document, Page
 from ocrmill.ocr.structure.document import Structure
-from ocrmill.ocr.tasks import PageTask, Source
 
 router = APIRouter(tags=["OCR"], responses=ERRORS)
 

@@ -3,9 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError, PageTask
 from ocrmill.ocr.formats.pictures import preview_uri
-from ocrmill.ocr.tasks import PageTask
 
 _MATHML_TAGS = (
     "math mrow mi mn mo ms mtext mspace mfrac msqrt mroot mstyle mpadded mphantom menclose msub msup msubsup "
@@ -16,7 +15,7 @@ _MATHML_ATTRIBUTES = "display displaystyle stretchy fence form width columnalign
 
 def preview_fields(task: PageTask, formulas: list[str]) -> dict[str, Any]:
     fields: dict[str, Any] = {"mathml": {formula: markup for formula in formulas if (markup := _mathml(formula))}}
-    with suppress(OcrmillError):  # the page's own result says why
+    with suppress(OcrmillError):  # The page's own result says why.
         fields["preview"] = preview_uri(task)
     return fields
 
@@ -27,6 +26,6 @@ def _mathml(formula: str) -> str | None:
 
     try:
         markup = convert(formula.strip("$"), display="block" if formula.startswith("$$") else "inline")
-    except Exception:  # the LaTeX is shown as it is
+    except Exception:  # The LaTeX is shown as it is.
         return None
     return nh3.clean(markup, tags=set(_MATHML_TAGS.split()), attributes={"*": set(_MATHML_ATTRIBUTES.split())})

@@ -28,7 +28,7 @@ async def alive() -> dict[str, str]:
 @router.head("/readyz", include_in_schema=False)
 @router.get("/readyz")
 async def ready(request: Request) -> dict[str, str]:
-    """503, with the reason, while the engine is down or the server is shutting down."""
+    """Answers 503, with the reason, while the engine is down or the server is shutting down."""
     if reason := backend_of(request).service.unavailable_reason:
         raise reason
     return {"status": "ready"}
@@ -36,13 +36,13 @@ async def ready(request: Request) -> dict[str, str]:
 
 @router.get("/stats")
 async def stats(request: Request, batches: Annotated[int, Query(ge=0, le=1000)] = 0) -> dict[str, Any]:
-    """What batching is doing. `batches` adds that many of the newest batch records, without request ids."""
+    """Tells what batching is doing. `batches` adds that many of the newest batch records, without request ids."""
     service = backend_of(request).service
     if not batches:
         return status.stats(service)
     records = [record.as_json() for record in list(service.recorder.batches)[-batches:]]
     for record in records:
-        del record["request_ids"]  # they may be other tenants'
+        del record["request_ids"]  # They may be other tenants'.
     return status.stats(service) | {"batches": records}
 
 

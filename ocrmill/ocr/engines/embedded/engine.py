@@ -7,15 +7,14 @@ from collections.abc import Awaitable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+from ocrmill.ocr import Page, PageTask
 from ocrmill.ocr.engines.base import Engine, or_failed_page
 from ocrmill.ocr.engines.embedded.page import read_page, warm_up
 from ocrmill.ocr.recognise.ppocr.models import model_files
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import PageTask
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import WorkerLimits
 
-_MAX_THREADS = 4  # each holds a detector tile in memory
+_MAX_THREADS = 4  # Each thread holds a detector tile in memory.
 
 
 class EmbeddedEngine(Engine):

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ocrmill.ocr import Page, PageTask, is_cjk
 from ocrmill.ocr.decode.files import check_blank_page, load_page
 from ocrmill.ocr.image import Frame, Ink, PageImage, Points, corners, turned
 from ocrmill.ocr.layout.blocks import lay_out, one_block
@@ -17,12 +18,9 @@ from ocrmill.ocr.recognise.ppocr.detection import Mapper, detect_lines
 from ocrmill.ocr.recognise.ppocr.models import Models, load_models
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, glance, read_line
 from ocrmill.ocr.recognise.way_up import find_way_up
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import PageTask
-from ocrmill.ocr.typography import is_cjk
 from ocrmill.timing.stages import stage
 
-_MIN_CONFIDENCE = 0.5  # below it a line is noise, as in PP-OCR itself
+_MIN_CONFIDENCE = 0.5  # Below this a line is noise, as in PP-OCR itself.
 _MAX_MISSED_ROWS = 150
 
 
@@ -31,13 +29,13 @@ def warm_up(models_folder: Path | None) -> None:
 
 
 def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> Page:
-    """`threads` lends idle cores to this page. The result does not depend on it."""
+    """Reads one page. `threads` lends idle cores to this page. The result does not depend on it."""
     layer = read_text_layer(task) if task.use_text_layer and not task.options.skip_text_detection else None
     if layer and layer.is_complete:
         return layer.result(task.number)
     image = load_page(task)
     if layer:
-        image.highres = layer.erased(image.highres)  # leaves for OCR what the layer does not hold
+        image.highres = layer.erased(image.highres)  # This leaves for OCR what the layer does not hold.
     with ThreadPoolExecutor(threads) as pool:
         page = _read_image(load_models(models_folder), task, image, layer, pool.map if threads > 1 else map)
     if page.status == "blank":
@@ -83,11 +81,11 @@ def _read_image(models: Models, task: PageTask, image: PageImage, layer: TextLay
 
 
 def _without_noise(readings: list[RecognisedLine]) -> list[RecognisedLine]:
-    """Dust and ornaments read as a character or two, and tick boxes as a lone Chinese one."""
+    """Drops what is not text. Dust and ornaments read as a character or two, and tick boxes as a lone Chinese one."""
     kept = [r for r in readings if r.confidence >= (_MIN_CONFIDENCE if len(r.text) > 2 else 0.7)]
     if any(len(r.text) > 1 and any(map(is_cjk, r.text)) for r in kept):
         return kept
-    if all(len(r.text) == 1 for r in kept):  # nothing else on the page vouches for them
+    if all(len(r.text) == 1 for r in kept):  # Nothing else on the page vouches for them.
         return [r for r in kept if r.text.isalnum() and r.confidence > 0.98]
     return [r for r in kept if not is_cjk(r.text[0])]
 

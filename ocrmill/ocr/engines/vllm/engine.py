@@ -7,25 +7,23 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask
 from ocrmill.ocr.engines.base import Engine, or_failed_page
 from ocrmill.ocr.engines.vllm import steps
 from ocrmill.ocr.engines.vllm.fleet import Fleet, FleetConfig
 from ocrmill.ocr.engines.vllm.generation import generate_all
 from ocrmill.ocr.engines.vllm.launcher import Launcher
 from ocrmill.ocr.engines.vllm.replica import ServedModel
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
 from ocrmill.ocr.families.choice import choose_family
 from ocrmill.ocr.families.family import Family, FamilyName
 from ocrmill.ocr.families.surya import Surya, SuryaMode
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import PageTask
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import WorkerLimits
 
 
 @dataclass(frozen=True)
 class VllmConfig:
-    """Without URLs, the engine starts a vLLM of its own."""
+    """Configures the engine, which starts a vLLM of its own if it has no URLs."""
 
     fleet: FleetConfig
     family: FamilyName | None = None
@@ -115,12 +113,13 @@ class VllmEngine(Engine):
                 step = await self._pool.call(steps.begin, family, task, bulk=task.bulk)
                 while isinstance(step, steps.PendingPage):
                     replies = await generate_all(fleet, step.ask.prompts, task.bulk)
-                    step.ask.prompts = []  # the images need not travel back
+                    step.ask.prompts = []  # The images need not travel back.
                     step = await self._pool.call(steps.resume, family, task, step, replies)
                 return step
         except TimeoutError:
-            message = f"vLLM took over {self._page_seconds:g} s on this page. Raise --page-timeout-seconds."
-            raise OcrmillError("page_timeout", message) from None
+            raise OcrmillError(
+                "page_timeout", f"vLLM took over {self._page_seconds:g} s on this page. Raise --page-timeout-seconds."
+            ) from None
         finally:
             self._in_flight -= 1
 
@@ -129,8 +128,10 @@ class VllmEngine(Engine):
         # With --model, replicas may keep it in different folders under that one name.
         is_other = not self._config.fleet.model and Path(model.root).name != Path(self._checkpoint).name
         if self._family and (self._family.name != family.name or is_other):
-            message = f"A vLLM server now serves {model.root}, unlike {self._checkpoint}. Use one model, and restart."
-            raise OcrmillError("bad_settings", message)
+            raise OcrmillError(
+                "bad_settings",
+                f"A vLLM server now serves {model.root}, unlike {self._checkpoint}. Use one model, and restart.",
+            )
         if self._family is None:
             family.check_installed()
             self._family, self._checkpoint = family, model.root

@@ -11,10 +11,10 @@ from typing import Any
 
 import aiohttp
 
+from ocrmill.ocr import EngineUnavailable, OcrmillError
 from ocrmill.ocr.engines.blame import Blame
 from ocrmill.ocr.engines.vllm.replica import Replica, ServedModel, Unreachable, is_about_context
 from ocrmill.ocr.engines.vllm.stream import Refusal
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
 from ocrmill.ocr.families.family import Prompt, Reply
 
 _ATTEMPTS = 5
@@ -62,7 +62,7 @@ class Fleet:
         self._watchers = [asyncio.create_task(watch(replica)) for replica in self.replicas for watch in watches]
 
     async def check(self) -> bool:
-        """Whether any is ready. One that is down may come up later; one that is up and wrong raises."""
+        """Tells whether any replica is ready. One that is down may come up later; one that is up and wrong raises."""
         for error in await asyncio.gather(*map(self._probe, self.replicas)):
             if isinstance(error, OcrmillError):
                 raise error
@@ -87,19 +87,17 @@ class Fleet:
         for attempt in range(_ATTEMPTS):
             refusal = None
             async with self._seat(bulk, failed_on) as replica:
-                try:
-                    if replica:
+                if replica:
+                    try:
                         reply = await replica.generate(prompt, fields, bulk, patience)
                         self._blame.refusals_in_a_row = 0
                         return reply
-                except Unreachable as error:
-                    assert replica
-                    self._set_unavailable(replica, str(error))
-                except Refusal as raised:
-                    assert replica
-                    refusal = _retryable(raised)
-                    failed_on.add(replica)
-                    replica.is_suspect |= refusal.status != 429
+                    except Unreachable as error:
+                        self._set_unavailable(replica, str(error))
+                    except Refusal as raised:
+                        refusal = _retryable(raised)
+                        failed_on.add(replica)
+                        replica.is_suspect |= refusal.status != 429
             if attempt < _ATTEMPTS - 1 and not set(self.healthy) - failed_on:
                 backoff = self._config.backoff_seconds * 2**attempt * random.uniform(0.8, 1.2)
                 await asyncio.sleep(min(max(backoff, refusal.retry_after if refusal else 0), _MAX_BACKOFF_SECONDS))
@@ -110,7 +108,7 @@ class Fleet:
 
     @asynccontextmanager
     async def _seat(self, bulk: bool, failed_on: set[Replica]) -> AsyncIterator[Replica | None]:
-        """On the least loaded healthy replica, or None if there is no healthy one."""
+        """Takes a seat on the least loaded healthy replica. Yields None if there is no healthy one."""
         while self.healthy and not (free := [r for r in self.healthy if r.seats_taken < r.limit.value]):
             waiter: asyncio.Future[None] = asyncio.Future()
             self._seat_waiters[waiter] = bulk
@@ -128,7 +126,7 @@ class Fleet:
 
     def _wake_seat_waiters(self) -> None:
         waiters, self._seat_waiters = self._seat_waiters, {}
-        for waiter in sorted(waiters, key=waiters.__getitem__):  # interactive first
+        for waiter in sorted(waiters, key=waiters.__getitem__):  # Interactive work is woken first.
             if not waiter.done():
                 waiter.set_result(None)
 
@@ -166,10 +164,9 @@ class Fleet:
                 self._on_change()
 
     def _give_up_on(self, replica: Replica) -> None:
-        silent_seconds = self._config.stall_seconds
         replica.is_suspect = True
         self._set_unavailable(
-            replica, f"vLLM at {replica.name} has generated nothing for {silent_seconds:g} s. See its log."
+            replica, f"vLLM at {replica.name} has generated nothing for {self._config.stall_seconds:g} s. See its log."
         )
         replica.abort_requests()
 
@@ -177,8 +174,10 @@ class Fleet:
 def _retryable(refusal: Refusal) -> Refusal:
     """Raises if it is the request that is wrong, for no retry would mend that."""
     if is_about_context(refusal):
-        message = f"The page does not fit vLLM's context. Start it with a larger --max-model-len. It said: {refusal}"
-        raise OcrmillError("context_too_short", message)
+        raise OcrmillError(
+            "context_too_short",
+            f"The page does not fit vLLM's context. Start it with a larger --max-model-len. It said: {refusal}",
+        )
     if refusal.status in (400, 413, 422):
         raise OcrmillError("engine_error", f"vLLM refused the page ({refusal}).")
     return refusal

@@ -5,7 +5,7 @@ import asyncio
 from ocrmill.ocr.engines.vllm.fleet import Fleet
 from ocrmill.ocr.families.family import Prompt, Reply
 
-_LOOP_TEMPERATURES = (0.2, 0.4, 0.6)  # as Surya's own client retries
+_LOOP_TEMPERATURES = (0.2, 0.4, 0.6)  # Surya's own client retries with these.
 
 
 async def generate_all(fleet: Fleet, prompts: list[Prompt], bulk: bool) -> list[Reply]:
@@ -19,7 +19,10 @@ async def generate_all(fleet: Fleet, prompts: list[Prompt], bulk: bool) -> list[
 
 
 async def _generate(fleet: Fleet, prompt: Prompt, bulk: bool) -> Reply:
-    """A loop is retried with more randomness, and more patience, in case the page does repeat itself."""
+    """Gets one reply.
+
+    A loop is retried with more randomness, and more patience, in case the page does repeat itself.
+    """
     reply = await fleet.generate(prompt, prompt.fields, bulk, patience=1)
     for patience, temperature in enumerate(_LOOP_TEMPERATURES, start=2):
         if reply.ending != "loop":

@@ -32,7 +32,7 @@ def main() -> None:
     threading.Thread(target=stop_when_parent_goes, daemon=True).start()
     status = child.wait()
     ended.set()
-    signal_group(signal.SIGKILL)  # its engine processes outlive a crash of the server
+    signal_group(signal.SIGKILL)  # Its engine processes outlive a crash of the server.
     sys.exit(status if status >= 0 else 128 - status)
 
 

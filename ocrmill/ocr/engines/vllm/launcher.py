@@ -14,8 +14,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ocrmill.ocr import EngineUnavailable, OcrmillError
 from ocrmill.ocr.engines.vllm import guardian
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
 from ocrmill.ocr.families.family import Family
 
 _PROGRESS_SECONDS = 10
@@ -43,8 +43,10 @@ class Launcher:
         family.check_installed()
         program = shlex.split(command or "vllm")
         if shutil.which(program[0]) is None:
-            message = f"`{program[0]}` was not found. Run scripts/install-vllm, or name it with --vllm-command."
-            raise OcrmillError("bad_settings", message)
+            raise OcrmillError(
+                "bad_settings",
+                f"`{program[0]}` was not found. Run scripts/install-vllm, or name it with --vllm-command.",
+            )
         with socket.create_server(("127.0.0.1", 0)) as unused:
             port = unused.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
@@ -60,7 +62,7 @@ class Launcher:
             *family.launch_flags(gigabytes or _ASSUMED_GIGABYTES),
         ]
         self._command = [*program, *ours, *shlex.split(arguments)]
-        self._shown = shlex.join(ours)  # the user's own arguments may hold a token
+        self._shown = shlex.join(ours)  # The user's own arguments may hold a token.
         self._environment = _ENVIRONMENT | dict(os.environ) | {"VLLM_API_KEY": api_key or ""}
         self._last_lines: deque[str] = deque(maxlen=25)
         self._process: asyncio.subprocess.Process | None = None
@@ -110,7 +112,7 @@ class Launcher:
             start_new_session=True,
         )
         assert process.stdout
-        while output := await process.stdout.read(2**16):  # not by line, for progress bars end none
+        while output := await process.stdout.read(2**16):  # It is not read by line, for progress bars end none.
             for line in filter(str.strip, output.decode(errors="replace").splitlines()):
                 self._last_lines.append(line[:400])
                 log.debug("vLLM: %s", line)
@@ -122,9 +124,9 @@ class Launcher:
 
 
 def gpu_gigabytes() -> float | None:
-    """The memory of the first GPU, or None if there is none."""
+    """Gives the memory of the first GPU, or None if there is none."""
     query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
     with suppress(OSError, subprocess.SubprocessError, IndexError):
         megabytes = subprocess.run(query, capture_output=True, text=True, check=True, timeout=30).stdout.split()[0]
         return round(int(megabytes) / 1024) if megabytes.isdecimal() else _ASSUMED_GIGABYTES
-    return _ASSUMED_GIGABYTES if Path("/dev/kfd").exists() else None  # AMD's
+    return _ASSUMED_GIGABYTES if Path("/dev/kfd").exists() else None  # AMD's driver makes this device.

@@ -16,11 +16,14 @@ class InFlightLimit:
         return self._fixed or round(self._limit)
 
     def observe(self, running: float, waiting: float, sent: int, is_pressed: bool) -> None:
-        """`sent` are ours among the server's requests. `is_pressed`: the limit is holding pages back."""
+        """Moves the limit.
+
+        `sent` counts our own requests, and `is_pressed` says that the limit is holding pages back.
+        """
         ours = min(running, sent)
         spare = max(2, math.ceil(ours / 8))
         if waiting > spare:
-            if ours:  # while nothing runs yet, the server is only starting on its first pages
+            if ours:  # While nothing runs yet, the server is only starting on its first pages.
                 self._limit = min(self._limit, max(ours + spare, self._limit - (waiting - spare) / 2))
         elif is_pressed:
             wanted = self._limit * 1.5 if waiting == 0 else self._limit + (spare - waiting) / 2
@@ -28,5 +31,5 @@ class InFlightLimit:
             self._limit = max(self._limit, min(wanted, 2 * ours + _START))
 
     def give_up(self) -> None:
-        """Neither metrics nor first tokens tell what waits."""
+        """Fixes the limit, for when neither metrics nor first tokens tell what waits."""
         self._limit = _WITHOUT_SIGNAL

@@ -14,13 +14,13 @@ from opentelemetry.trace import SpanKind
 from prometheus_client.parser import text_string_to_metric_families
 from yarl import URL
 
+from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.engines.vllm.limit import InFlightLimit
 from ocrmill.ocr.engines.vllm.stream import Refusal, read_reply, refusal_from
-from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.families.family import Prompt, Reply
 from ocrmill.timing.spans import span, trace_headers
 
-_TOKENS_PER_CHUNK = 16  # spares both sides an event for each token; older servers ignore it
+_TOKENS_PER_CHUNK = 16  # This spares both sides an event for each token. Older servers ignore it.
 _PROBE_TIMEOUT = aiohttp.ClientTimeout(total=15)
 _IMAGE_PLACE = "@image@"
 _GAUGES = ("vllm:num_requests_running", "vllm:num_requests_waiting", "vllm:kv_cache_usage_perc")
@@ -29,7 +29,7 @@ _GAUGES = ("vllm:num_requests_running", "vllm:num_requests_waiting", "vllm:kv_ca
 @dataclass(frozen=True)
 class ServedModel:
     id: str
-    root: str  # the checkpoint behind an alias
+    root: str  # This is the checkpoint behind an alias.
     context: int | None
 
 
@@ -46,10 +46,10 @@ class _Request:
 class Replica:
     def __init__(self, url: str, session: aiohttp.ClientSession, limit: int | None) -> None:
         self._base = url.rstrip("/").removesuffix("/v1")
-        self.name = str(URL(self._base).with_user(None))  # a password in the URL stays out of logs
+        self.name = str(URL(self._base).with_user(None))  # A password in the URL stays out of logs.
         self.limit = InFlightLimit(limit)
         self.unavailable_reason: str | None = f"vLLM at {self.name} has not answered yet."
-        self.is_suspect = False  # it failed a request, so listing its models is no proof of health
+        self.is_suspect = False  # After a failed request, listing its models is no proof of health.
         self.model = ServedModel("", "", None)
         self.seats_taken = 0
         self.gauges: dict[str, float] = {}
@@ -117,7 +117,7 @@ class Replica:
             finally:
                 self._requests.discard(request)
             on_output()
-            if self.heard_at - sent_at > 0.2:  # long enough to tell whether the first token came early
+            if self.heard_at - sent_at > 0.2:  # That is long enough to tell whether the first token came early.
                 self._streams = self.heard_at - (request.first_output_at or 0) > 0.01 * (self.heard_at - sent_at)
             current.set_attributes({"tokens": reply.tokens, "ending": reply.ending})
             return reply
@@ -157,8 +157,9 @@ class Replica:
                 for m in json.loads(listing)["data"]
             ]
         except (ValueError, KeyError, TypeError) as error:
-            message = f"{self.name} does not list models as vLLM does. Check --vllm-url."
-            raise OcrmillError("bad_settings", message) from error
+            raise OcrmillError(
+                "bad_settings", f"{self.name} does not list models as vLLM does. Check --vllm-url."
+            ) from error
         for model in models:
             if wanted in (None, model.id, model.root):
                 return model
@@ -166,7 +167,7 @@ class Replica:
         raise OcrmillError("bad_settings", f"vLLM at {self.name} serves {served}, not {wanted}. Check --model.")
 
     async def measure_load(self, is_pressed: bool) -> None:
-        """From /metrics, or else from which of our own requests have had a first token."""
+        """Measures the load from /metrics, or else from which of our own requests have had a first token."""
         gauges = await self._metrics() if self._has_metrics else {}
         if "num_requests_waiting" not in gauges:
             running = sum(request.first_output_at is not None for request in self._requests)

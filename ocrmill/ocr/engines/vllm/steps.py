@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from ocrmill.ocr import Page, PageTask
 from ocrmill.ocr.decode.files import check_blank_page, load_page
 from ocrmill.ocr.families.answers import placed_blocks
 from ocrmill.ocr.families.family import Ask, Family, Reply, View
@@ -16,19 +17,17 @@ from ocrmill.ocr.image import Frame, Ink, PageImage, Pixels, Rect, as_pixels, re
 from ocrmill.ocr.quality.judge import judge_answer
 from ocrmill.ocr.recognise.ppocr.models import load_models
 from ocrmill.ocr.recognise.way_up import WayUp, find_way_up_from_ink
-from ocrmill.ocr.results import Page
-from ocrmill.ocr.tasks import PageTask
 from ocrmill.timing.stages import stage
 
 _INK_CELL = 8
-_MIN_SKEW = math.radians(2)  # less does the model no harm, and turning blurs
+_MIN_SKEW = math.radians(2)  # Less does the model no harm, and turning blurs.
 
 
 @dataclass
 class PendingPage:
     page: Page
     frame: Frame
-    ink: Pixels  # a coarse map of the upright page
+    ink: Pixels  # This is a coarse map of the upright page.
     ask: Ask
 
 
@@ -37,7 +36,7 @@ def warm_up() -> None:
 
 
 def begin(family: Family, task: PageTask) -> Page | PendingPage:
-    family.warm_up()  # again, in case this worker has replaced another
+    family.warm_up()  # This worker may have replaced one that was warmed up.
     image = load_page(task, at_scan_resolution=False)
     page = image.blank_result(task.number, "vllm")
     with stage("orient"):

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from ocrmill.ocr.families.family import Reply
 
-_MAX_CHARACTERS = 400_000  # far beyond any context, so only a broken server sends more
+_MAX_CHARACTERS = 400_000  # This is far beyond any context, so only a broken server sends more.
 _CHECK_EVERY = 400
 _ANCHOR = 48
 # A looping model often keeps moving its boxes down the page while it repeats the text.
@@ -37,9 +37,12 @@ async def refusal_from(response: aiohttp.ClientResponse) -> Refusal:
 
 
 async def read_reply(response: aiohttp.ClientResponse, patience: int, on_output: Callable[[], None]) -> Reply:
-    """Returning early closes the connection, which is what makes vLLM stop."""
+    """Reads the stream to its end, or to a loop.
+
+    Returning early closes the connection, which is what makes vLLM stop.
+    """
     reply = _Assembly()
-    if response.content_type == "application/json":  # a proxy that gathers the stream
+    if response.content_type == "application/json":  # A proxy has gathered the stream.
         reply.add(await response.read())
     else:
         pending, checked = b"", 0
@@ -98,7 +101,10 @@ class _Assembly:
 
 
 def is_looping(text: str, patience: float) -> bool:
-    """Dot leaders and empty table rows repeat too, so a pattern without words must run far longer."""
+    """Tells whether the text ends in a loop.
+
+    Dot leaders and empty table rows repeat too, so a pattern without words must run far longer.
+    """
     tail = _COORDINATES.sub("", text[-round(16_000 * max(patience, 1)) :])
     period, span = _repeated_tail(tail)
     if not period:
@@ -110,10 +116,10 @@ def is_looping(text: str, patience: float) -> bool:
 
 
 def _repeated_tail(text: str) -> tuple[int, int]:
-    """The length of the pattern in which the text ends, and how far back it repeats."""
+    """Finds the length of the pattern in which the text ends, and how far back it repeats."""
     best = 0, 0
     earlier = len(text) - _ANCHOR
-    for _ in range(12):  # the last characters may also recur inside the pattern
+    for _ in range(12):  # The last characters may also recur inside the pattern.
         earlier = text.rfind(text[-_ANCHOR:], 0, max(0, earlier + _ANCHOR - 1))
         if earlier < 0:
             break

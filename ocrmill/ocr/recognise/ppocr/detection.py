@@ -14,22 +14,22 @@ from ocrmill.ocr.recognise.ppocr.models import Network
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
-_GLYPH_PIXELS = 7.0  # the size of a small letter at which the detector is both sure and quick
+_GLYPH_PIXELS = 7.0  # With small letters of this size, the detector is both sure and quick.
 _MIN_PIXELS, _USUAL_PIXELS, _MAX_PIXELS = 350_000, 850_000, 9_000_000
-_TILE_PIXELS = 600_000  # the network needs about 300 MB a megapixel
+_TILE_PIXELS = 600_000  # The network needs about 300 MB a megapixel.
 _TILE_OVERLAP = 32
 _STRIDE = 32
 _MARGIN = 8
-_PIXEL_THRESHOLD, _BOX_THRESHOLD = 0.3, 0.5  # as PP-OCR publishes them
-_GROWTH = 1.1  # tighter than its 1.6: the type fills more of the crop, which small print needs
+_PIXEL_THRESHOLD, _BOX_THRESHOLD = 0.3, 0.5  # PP-OCR publishes these.
+_GROWTH = 1.1  # This is tighter than its 1.6, so the type fills more of the crop, which small print needs.
 
 
 def detect_lines(detector: Network, image: PageImage, glyph_size: float | None, each: Mapper = map) -> list[Points]:
-    """Quadrilaterals in the high-resolution image. The scale follows the size of the type."""
+    """Finds the lines, as quadrilaterals in the high-resolution image. The scale follows the size of the type."""
     height, width = image.highres.shape[:2]
     wanted = width * height * (_GLYPH_PIXELS / glyph_size) ** 2 if glyph_size else _USUAL_PIXELS
     scale = math.sqrt(min(max(wanted, _MIN_PIXELS), _MAX_PIXELS) / (width * height))
-    if min(width, height) < 200:  # a crop, whose text is as large as it is
+    if min(width, height) < 200:  # This is a crop, whose text is as large as it is.
         scale = min(scale, 64 / min(width, height) if min(width, height) < 64 else 1.0)
     scale = min(scale, 2.0)
     source = image.highres if image.lowres is None else image.lowres
@@ -65,7 +65,7 @@ def _cuts(length: int, parts: int) -> list[tuple[int, int]]:
 
 
 def _quads(heat: NDArray[np.float32]) -> Iterator[Points]:
-    """RapidOCR's own step rounds to low-resolution pixels, too coarse for the crops, and stops at 1,000."""
+    """Outlines the hot areas. RapidOCR's own step rounds too coarsely for the crops, and stops at 1,000."""
     mask = cv2.dilate((heat > _PIXEL_THRESHOLD).astype(np.uint8), np.ones((1, 2), np.uint8))
     for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         (x, y), (length, thickness), degrees = cv2.minAreaRect(contour)
@@ -77,7 +77,7 @@ def _quads(heat: NDArray[np.float32]) -> Iterator[Points]:
         degrees -= 90 * quarter_turns
         if quarter_turns % 2:
             length, thickness = thickness, length
-        if max(length, thickness) < 2 * min(length, thickness):  # too short to have a direction
+        if max(length, thickness) < 2 * min(length, thickness):  # It is too short to have a direction.
             degrees, length, thickness = 0, across - 1, down - 1
         length, thickness = length + 1, thickness + 1
         growth = _GROWTH * length * thickness / (length + thickness)

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 _MIN_CHANNELS = 96
-# 7-bit weights: CPUs without VNNI add pairs of products in 16 bits, which 8-bit weights overflow.
+# The weights get 7 bits: CPUs without VNNI add pairs of products in 16 bits, which 8-bit weights overflow.
 _WEIGHT_RANGE = 63
 
 
 def quick_recogniser(path: Path) -> bytes:
-    """The model with 8-bit products, taking lines of any height that is a multiple of 16."""
+    """Builds the model with 8-bit products, taking lines of any height that is a multiple of 16."""
     graph = _Graph(onnx.load(path))
     for node in list(graph.nodes):
         if node.op_type == "Erf":

@@ -10,20 +10,20 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.image import Pixels
 
 
 class Network:
-    """One ONNX model on one thread. Several threads may call it at once."""
+    """Runs one ONNX model on one thread. Several threads may call it at once."""
 
     def __init__(self, model: Path | bytes) -> None:
-        import onnxruntime  # only workers pay for this import
+        import onnxruntime  # Only workers pay for this import.
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # no two inputs have the same shape
+        options.enable_mem_pattern = False  # No two inputs have the same shape.
         options.log_severity_level = 3
         self.session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self._input = self.session.get_inputs()[0]
@@ -35,7 +35,7 @@ class Network:
 
     def __call__(self, pixels: Pixels) -> NDArray[Any]:
         planes = np.empty((1, 3, *pixels.shape[:2]), dtype=np.float32)
-        planes[0] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # trained on BGR
+        planes[0] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # The models were trained on BGR.
         planes *= 2 / 255
         planes -= 1
         return np.asarray(self.session.run(None, {self._input.name: planes})[0][0])
@@ -45,12 +45,12 @@ class Network:
 class Models:
     detector: Network
     recogniser: Network
-    quick_recogniser: Network | None  # only for the bundled model, on which it was measured
+    quick_recogniser: Network | None  # Only the bundled model has one, for it was measured on that.
     alphabet: list[str]
 
 
 def model_files(folder: Path | None) -> tuple[Path, Path]:
-    """The detector and the recogniser. A folder may replace either or both."""
+    """Finds the detector and the recogniser. A folder may replace either or both."""
     detector, recogniser = _bundled("det"), _bundled("rec")
     if folder is None:
         return detector, recogniser
@@ -73,9 +73,9 @@ def load_models(folder: Path | None) -> Models:
     except Exception as error:
         raise _bad_folder(folder, f"a model in it does not run as PP-OCR: {str(error)[:200]}") from error
     characters = _characters(recogniser, recogniser_file)
-    if len(characters) - characters.count(" ") == class_count - 2:  # then lines of spaces are only empty lines
+    if len(characters) - characters.count(" ") == class_count - 2:  # Then lines of spaces are only empty lines.
         characters = [character for character in characters if character != " "]
-    alphabet = ["", *characters, " "]  # CTC's blank first, a space last
+    alphabet = ["", *characters, " "]  # CTC's blank comes first, and a space last.
     if class_count not in (len(alphabet), len(alphabet) - 1):
         cause = f"{recogniser_file.name} has {class_count} classes, and its dictionary {len(alphabet) - 2}"
         raise _bad_folder(folder, f"{cause}. Put its own inference.yml or dictionary .txt beside it")
@@ -91,7 +91,7 @@ def _bundled(role: str) -> Path:
 
 
 def _find(folder: Path, role: str) -> Path | None:
-    def label(path: Path) -> str:  # PaddlePaddle's own are all `inference.onnx`, in named folders
+    def label(path: Path) -> str:  # PaddlePaddle's own are all `inference.onnx`, in named folders.
         return (path.parent.resolve().name if path.stem in ("inference", "model") else path.stem).lower()
 
     found = [p for p in sorted(folder.rglob("*.onnx")) if role in label(p) and not p.name.startswith(".")]

@@ -13,8 +13,8 @@ from ocrmill.ocr.recognise.ppocr.models import Models, Network
 
 _QUICK_HEIGHT, _FULL_HEIGHT = 32, 48
 _QUICK_STRETCH = 1.1
-_MAX_WIDTH = 6000  # attention grows with the square of it
-_STEP = 8  # pixels for each of the network's outputs
+_MAX_WIDTH = 6000  # Attention grows with the square of the width.
+_STEP = 8  # The network gives one output for so many pixels.
 _SURE = 0.9
 _REREAD_LINE_BELOW, _REREAD_LETTER_BELOW = 0.97, 0.6
 
@@ -27,7 +27,7 @@ class RecognisedLine:
     characters: list[str]
     scores: list[float]
     places: list[float]
-    skipped_share: float  # of its inked length, with no character near
+    skipped_share: float  # This share of its inked length has no character near.
 
     @property
     def text(self) -> str:
@@ -40,7 +40,7 @@ class RecognisedLine:
 
     @property
     def evidence(self) -> float:
-        """How much was read with certainty. A wrong way up gives few characters, or unsure ones."""
+        """Measures how much was read with certainty. A wrong way up gives few characters, or unsure ones."""
         return sum(s**4 for char, s in zip(self.characters, self.scores, strict=True) if char.isalnum())
 
 
@@ -51,12 +51,11 @@ def glance(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
 
 
 def read_in_full(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
-    height = models.recogniser.fixed_height or _FULL_HEIGHT
-    return _read(models.recogniser, models.alphabet, pixels, quad, height, 1.0)
+    return _read(models.recogniser, models.alphabet, pixels, quad, models.recogniser.fixed_height or _FULL_HEIGHT, 1.0)
 
 
 def read_line(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
-    """`quad` is labelled for the page's own direction. A tall one may run up or down the page."""
+    """Recognises one line. `quad` is labelled for the page's own direction. A tall one may run up or down the page."""
 
     length, thickness = quad_size(quad)
     line = glance(models, pixels, quad)
@@ -73,7 +72,7 @@ def read_line(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
 
 
 def _is_worth_rereading(line: RecognisedLine) -> bool:
-    if line.skipped_share > 0.7:  # another script
+    if line.skipped_share > 0.7:  # It is in another script.
         return False
     letters = [score for char, score in zip(line.characters, line.scores, strict=True) if char.isalnum()]
     # The tail of a letter on the line above easily passes for an accent.
@@ -94,7 +93,7 @@ def _read(
     padded = cv2.copyMakeBorder(crop, 0, 0, 0, max(-width % _STEP, height - width), cv2.BORDER_REPLICATE)
     probabilities = network(as_pixels(padded))
     best = probabilities.argmax(axis=1)
-    starts = np.flatnonzero(np.diff(best, prepend=-1))  # CTC: a run of one class is one character
+    starts = np.flatnonzero(np.diff(best, prepend=-1))  # In CTC, a run of one class is one character.
     scores = np.maximum.reduceat(probabilities[np.arange(len(best)), best], starts)
     middles = (starts + np.append(starts[1:], len(best))) / 2 * padded.shape[1] / len(best) / width
     keep = best[starts] != 0
@@ -115,7 +114,7 @@ def _skipped_share(crop: Pixels, character_columns: NDArray[np.float64]) -> floa
 
 
 def in_logical_order(text: str) -> str:
-    """A model for Arabic or Hebrew gives characters from left to right, as they lie on the page."""
+    """Reverses Arabic or Hebrew, whose model gives the characters from left to right, as they lie on the page."""
     if not any(unicodedata.bidirectional(char) in ("R", "AL") for char in text):
         return text
     return "".join(reversed(re.findall(r"[A-Za-z\d](?:[A-Za-z\d.,:/% -]*[A-Za-z\d%])?|.", text)))

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from ocrmill.ocr import Limits, OcrmillError, PageTask, Source
 from ocrmill.ocr.decode import images
 from ocrmill.ocr.decode.files import inspect_file, load_page
-from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.tasks import Limits, PageTask, Source, select_pages
 from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image, tiff_of
 
 PAGE = page_image(size=(700, 220))
@@ -80,13 +79,12 @@ def test_a_tiff_cut_short_loses_no_page_silently(saved):
 @pytest.mark.parametrize(
     "mode, format", [("1", "PNG"), ("P", "PNG"), ("RGBA", "PNG"), ("I;16", "TIFF"), ("L", "JPEG2000"), ("RGB", "WEBP")]
 )
-def test_a_huge_image_is_shrunk_but_its_boxes_are_not(read, monkeypatch, mode, format):
+def test_a_huge_image_is_shrunk_but_its_boxes_are_not(read, saved, monkeypatch, mode, format):
     monkeypatch.setattr(images, "MAX_WORKING_PIXELS", 400_000)
-    page = read(
-        encoded(
-            page_image(size=(1600, 800), type_size=70, at=(200, 600)).convert(mode, dither=Image.Dither.NONE), format
-        )
-    )
+    image = page_image(size=(1600, 800), type_size=70, at=(200, 600))
+    content = encoded(image.convert(mode, dither=Image.Dither.NONE), format)
+    assert load_page(PageTask(Source(saved(content)), 1)).size == (800, 400)
+    page = read(content)
     assert (page.text, page.width) == (SENTENCE, 1600)
     assert page.blocks[0].bbox[:2] == pytest.approx((200, 605), abs=25)
 
@@ -137,17 +135,3 @@ def test_damage_gives_a_page_or_a_clear_error(saved, format):
             assert 400 <= error.http_status < 500, base64.b64encode(data)
             refusals += 1
     assert refusals
-
-
-@pytest.mark.parametrize(
-    "text, numbers",
-    [("1,3-5", [1, 3, 4, 5]), (" 5- , 2,2,", [2, 5, 6]), ("4–99", [4, 5, 6]), (None, [1, 2, 3, 4, 5, 6])],
-)
-def test_page_ranges(text, numbers):
-    assert select_pages(text, 6) == numbers
-
-
-@pytest.mark.parametrize("text", ["0", "3-1", "x", "7", "1--2", "²", "9" * 5000])
-def test_bad_page_ranges(text):
-    with pytest.raises(OcrmillError, match="pages"):
-        select_pages(text, 6)

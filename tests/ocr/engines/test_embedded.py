@@ -1,29 +1,15 @@
-import math
-import shutil
-from pathlib import Path
-
 import numpy as np
-import onnx
-import pikepdf
 import pytest
-import yaml
 from PIL import Image, ImageDraw
 
-from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.quality.judge import judge_lines
-from ocrmill.ocr.recognise.ppocr.models import load_models, model_files
-from ocrmill.ocr.recognise.ppocr.recognition import in_logical_order
-from ocrmill.ocr.results import Page
 from tests.support.documents import (
     EXAMPLES,
     LEFT_COLUMN,
     RIGHT_COLUMN,
     SENTENCE,
-    add_page,
     encoded,
     line_image,
     page_image,
-    pdf_bytes,
     prose_image,
 )
 
@@ -109,61 +95,6 @@ def test_blank_pages_give_no_text(read, image):
     assert (page.status, page.text) == ("blank", "")
 
 
-def test_a_script_that_the_model_lacks_is_low_confidence(read):
-    pdf = pikepdf.new()  # every PDF viewer carries the Symbol font, which is Greek
-    sheet = add_page(
-        pdf,
-        "BT /F1 16 Tf 30 100 Td (o muloV brisketai sthn ocqh tou potamou) Tj 0 -24 "
-        "Td (kaqe prwi oi ergateV fernoun sitari) Tj ET",
-        (400, 150),
-    )
-    sheet.Resources.Font.F1.BaseFont = pikepdf.Name.Symbol
-    del sheet.Resources.Font.F1.Encoding
-    page = read(pdf_bytes(pdf), text_layer=False)
-    assert page.status == "low_confidence" and "--engine vllm" in page.warnings[0].message
-
-
 def test_lending_a_page_more_cores_does_not_change_it(read):
-    assert read(encoded(prose_image()), threads=3) == read(encoded(prose_image()))
-
-
-@pytest.fixture(scope="module")
-def bare_recogniser():
-    model = onnx.load(model_files(None)[1])
-    characters = model.metadata_props.pop().value.strip("\n").split("\n")
-    return model.SerializeToString(), [{"m": "w", "w": "m"}.get(char, char) for char in characters]
-
-
-@pytest.mark.parametrize("layout", ["hub", "Windows text"])
-def test_other_models_come_from_a_folder_with_their_own_dictionary(read, saved, bare_recogniser, layout):
-    model, swapped = bare_recogniser
-    if layout == "hub":
-        saved(yaml.safe_dump({"PostProcess": {"character_dict": swapped}}).encode(), "models/x_rec_onnx/inference.yml")
-        folder = saved(model, "models/x_rec_onnx/inference.onnx").parent.parent
-    else:
-        saved(" \r\n".join(["", *swapped, ""]).encode("utf-8-sig"), "models/dict.txt")
-        folder = saved(model, "models/x_rec.onnx").parent
-    assert read(encoded(page_image()), models=folder).text == "The will ground tmelve tons of mheat"
-
-
-@pytest.mark.parametrize("name, cause", [("notes.txt", "no .onnx file"), ("rec.onnx", "does not run as PP-OCR")])
-def test_a_wrong_models_folder_is_explained(tmp_path, name, cause):
-    shutil.copy(model_files(None)[0], tmp_path / name)
-    with pytest.raises(OcrmillError, match=cause):
-        load_models(Path(tmp_path))
-
-
-def test_right_to_left_text_is_put_in_logical_order():
-    assert in_logical_order("120 םולש") == "שלום 120"
-    assert in_logical_order(str(math.pi)) == str(math.pi)
-
-
-@pytest.mark.parametrize(
-    "text, status",
-    [("Smoker: □ Yes No", "ok"), ("The customer is Ba Πeτpo", "low_confidence")],
-    ids=["tick", "Cyrillic"],
-)
-def test_what_the_model_makes_of_marks_that_it_lacks_gives_a_warning(text, status):
-    page = Page(number=1, status="blank", engine="embedded", text=text, confidence=0.99)
-    judge_lines(page, [], [], [])
-    assert (page.status, page.warnings[0].code) == (status, "unread_text")
+    shared, alone = (read(encoded(prose_image()), threads=threads) for threads in (3, 1))
+    assert shared == alone and flat(shared.text) == LEFT_COLUMN

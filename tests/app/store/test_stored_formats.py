@@ -12,7 +12,7 @@ import pytest
 
 import ocrmill
 from ocrmill.app.store.database import MIGRATIONS
-from ocrmill.ocr.results import SCHEMA_VERSION
+from ocrmill.ocr import SCHEMA_VERSION
 from tests.support.engines import HeldEngine
 from tests.support.running import json_lines, serving
 from tests.support.running import ocrmill as run_ocrmill

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.workers.pool import WorkerPool, affordable_workers
 from ocrmill.ocr.workers.worker import WorkerLimits
 from tests.support import engines
@@ -51,7 +51,9 @@ async def test_an_unforeseen_error_does_not_quote_the_data(pool):
 
 
 @pytest.mark.parametrize("name, limit", [("cpu.max", "50000 100000"), ("memory.max", str(2**30))])
-def test_a_containers_limits_set_the_number_of_workers(tmp_path, name, limit):
+def test_a_containers_limits_set_the_number_of_workers(tmp_path, monkeypatch, name, limit):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    assert affordable_workers(tmp_path) > 1
     (tmp_path / name).write_text(limit)
     assert affordable_workers(tmp_path) == 1
 

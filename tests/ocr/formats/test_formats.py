@@ -1,4 +1,3 @@
-import io
 import json
 from xml.etree import ElementTree
 
@@ -9,23 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from ocrmill.ocr.formats.export import Export, write
-from ocrmill.ocr.results import Block, Cell, Document, Line, Notice, Page
-from ocrmill.ocr.tasks import Source
+from ocrmill.ocr import Block, Cell, Document, Line, Notice
 from tests.support.documents import EXAMPLES, SENTENCE, encoded, page_image, pdf_bytes, scan_pdf, show_text, text_pdf
+from tests.support.results import exported, page_of
 
 PLACE = {"bbox": (20, 20, 780, 80), "polygon": [(20, 20), (780, 20), (780, 80), (20, 80)]}
-
-
-def page_of(*blocks, **fields):
-    page = Page(**{"number": 1, "status": "ok", "engine": "vllm", "width": 800, "height": 400} | fields)
-    page.set_blocks(list(blocks))
-    return page
-
-
-def exported(format, *pages, path=None, name="scan.png"):
-    write(Export(pages, name, "id", Source(path)), format, out := io.BytesIO())
-    return out.getvalue() if format == "pdf" else out.getvalue().decode()
 
 
 def test_a_form_feed_separates_pages_even_empty_ones():
@@ -120,17 +107,3 @@ def test_a_page_that_has_text_gets_no_second_copy(read, saved):
 def test_a_jpeg_goes_into_the_pdf_untouched():
     photo = EXAMPLES / "receipt.jpg"
     assert photo.read_bytes() in exported("pdf", page_of(Block(text="a", **PLACE)), path=photo)
-
-
-def test_markdown_drops_from_the_margins_only_what_repeats():
-    def page(number, footer):
-        header = Block(text=f"The Millers Journal {number}", label="page_header")
-        return page_of(header, Block(text="Body"), Block(text=footer, label="page_footer"))
-
-    markdown = exported("md", page(1, "Amount due: 319.20"), page(2, "Amount due: 41.00"))
-    assert markdown.split("\n\n") == ["Body", "Amount due: 319.20", "Body", "Amount due: 41.00\n"]
-
-
-@pytest.mark.parametrize("text", ["claims@north-\nwest.example", "example.org/my-\naccount", "mary-\nann@example.org"])
-def test_a_hyphen_in_an_address_survives_rejoining(text):
-    assert exported("md", page_of(Block(text=text, lines=[Line(text="")]))).strip() == text.replace("\n", "")

@@ -1,19 +1,21 @@
 import asyncio
 import io
 import signal
-import sqlite3
+import time
 import zipfile
 from contextlib import closing
+from types import SimpleNamespace
 
 import pikepdf
 import pytest
 
+from ocrmill.app.http.common import backend
 from ocrmill.app.store import Store
 from ocrmill.app.store.pages import PageTable
-from ocrmill.ocr.errors import OcrmillError, disk_full
-from tests.support.documents import numbered_pdf, pdf_bytes, text_pdf
+from ocrmill.ocr import disk_full
+from tests.support.documents import encoded, numbered_pdf, pdf_bytes, tagged_image, text_pdf
 from tests.support.engines import HeldEngine
-from tests.support.running import descendants, is_gone, json_lines, server_process, serving, until, wait_for
+from tests.support.running import code_of, descendants, is_gone, json_lines, server_process, serving, until, wait_for
 
 
 async def pages_of(served, job, after=0):
@@ -81,30 +83,57 @@ async def test_a_job_waits_out_an_engine_that_is_down_and_a_disk_that_is_full(tm
 
 async def test_a_password_is_gone_once_its_file_is_done(tmp_path):
     locked = pdf_bytes(text_pdf(["Hidden"]), encryption=pikepdf.Encryption(user="sesame", owner="o"))
-    async with serving(tmp_path, HeldEngine(is_open=True)) as served:
+
+    def files_with_password():
+        return [path for path in tmp_path.rglob("*") if path.is_file() and b"sesame" in path.read_bytes()]
+
+    async with serving(tmp_path, engine := HeldEngine()) as served:
         assert (await served.post("/jobs", locked)).json()["error"]["code"] == "password_required"
         job = (await served.post("/jobs", locked, password="sesame", format="pdf")).json()
+        assert len(files_with_password()) == 1
+        engine.open()
         await pages_of(served, job)
-        assert not any(b"sesame" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+        assert not files_with_password()
         result = await served.http.get(f"/jobs/{job['id']}/result")
         assert pikepdf.open(io.BytesIO(result.content), password="sesame").is_encrypted
 
 
-async def test_the_quota_refuses_cleanly_and_retention_makes_room(tmp_path):
-    async with serving(tmp_path, HeldEngine(is_open=True), disk_quota_mb=0.5, retention_hours=0.0002) as served:
-        too_large = await served.post("/jobs", numbered_pdf(1) + bytes(600_000))
-        assert (too_large.status_code, served.spooled()) == (413, [])
-        await served.post("/jobs", numbered_pdf(1)), await served.post("/v1/files", numbered_pdf(1))
-        await until(lambda: not any(tmp_path.glob("*/*")))
+async def test_the_quota_refuses_cleanly_and_retention_makes_room(tmp_path, monkeypatch):
+    monkeypatch.setattr(backend, "time", clock := SimpleNamespace(time=lambda: 0))
+    async with serving(tmp_path, HeldEngine(is_open=True), disk_quota_mb=1, retention_hours=0.0001) as served:
+        assert code_of(await served.post("/jobs", numbered_pdf(1) + bytes(2**20))) == (413, "file_too_large")
+        content = numbered_pdf(1) + bytes(400_000)
+        accepted = [await served.post(path, content) for path in ("/jobs", "/v1/files")]
+        assert [reply.status_code for reply in accepted] == [202, 200]
+        for path in ("/jobs", "/v1/files"):
+            assert (code_of(await served.post(path, content)), served.spooled()) == ((507, "disk_full"), [])
+
+        async def is_all_gone():
+            listed = [(await served.http.get(path)).json() for path in ("/jobs", "/v1/files")]
+            return not (listed[0]["jobs"] or listed[1]["data"] or any(tmp_path.glob("*/*")))
+
+        clock.time = time.time
+        await until(is_all_gone)
+        assert (await served.post("/jobs", content + bytes(400_000))).status_code == 202
 
 
-def test_a_newer_store_and_a_second_owner_are_refused(tmp_path):
-    with closing(Store(tmp_path)), pytest.raises(OcrmillError, match="Another ocrmill"):
-        Store(tmp_path)
-    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
-        db.execute("PRAGMA user_version = 99")
-    with pytest.raises(OcrmillError, match="newer ocrmill"):
-        Store(tmp_path)
+async def test_a_job_whose_pages_are_all_truncated_is_partial_as_its_document_is(tmp_path, vllm):
+    vllm.script.append(("length", "<doctag><text>So far"))
+    async with serving(tmp_path, vllm_url=[vllm.url]) as served:
+        job = (await served.post("/jobs", encoded(tagged_image(1)))).json()
+        await pages_of(served, job)
+        result = await served.http.get(f"/jobs/{job['id']}/result")
+        assert result.headers["X-OCR-Status"] == result.json()["status"] == "partial"
+
+
+async def test_a_tenants_jobs_take_turns(tmp_path):
+    async with serving(tmp_path, engine := HeldEngine(), max_batch_size=1) as served:
+        long, short = [
+            (await served.http.post("/jobs", files=[("file", numbered_pdf(1))] * count)).json() for count in (20, 1)
+        ]
+        engine.open()
+        await pages_of(served, long)
+        assert [task.source.path.parent.name for task in engine.started].index(short["id"]) < 6
 
 
 @pytest.mark.parametrize("ending, exit_status", [(signal.SIGKILL, -9), (signal.SIGTERM, 0)])

@@ -7,9 +7,6 @@ import psutil
 import pytest
 
 import ocrmill
-from ocrmill.app.bench.trials import Trial, save_distinct_copy
-from ocrmill.app.bench.verdict import verdict
-from ocrmill.ocr.tasks import PageTask, Source
 from tests.support.documents import EXAMPLES, SENTENCE, encoded, numbered_pdf, page_image
 
 
@@ -52,18 +49,5 @@ async def test_a_mill_serves_blocking_and_async_callers_inside_a_running_loop():
         assert [page.number async for page in mill.pages_async(numbered_pdf(3))] == [1, 2, 3]
         with pytest.raises(ocrmill.OcrmillError, match="cut short"):
             mill.ocr(encoded(page_image())[:900])
+        assert len(psutil.Process().children()) > len(before)
     assert psutil.Process().children() == before
-
-
-@pytest.mark.parametrize(
-    "speed, engine, words", [(3.0, "vllm", "3.0x"), (1.05, "embedded", "No gain (1.05x), because a lone page")]
-)
-def test_the_verdict_is_honest(speed, engine, words):
-    trials = [Trial(batching, 8, 8, 0, speed if batching else 1.0, 1, 1, 1, 8) for batching in (False, True)]
-    assert words in verdict(trials, engine, workers=2)
-
-
-def test_benchmark_copies_differ_so_that_no_cache_can_answer(tmp_path):
-    for name in ("a.png", "b.png"):
-        save_distinct_copy(PageTask(Source(EXAMPLES / "line.png"), 1), tmp_path / name)
-    assert (tmp_path / "a.png").read_bytes() != (tmp_path / "b.png").read_bytes()

@@ -1,31 +1,22 @@
 """Overload, deadlines and access, on a real uvicorn with an engine that the test holds."""
 
 import asyncio
-import logging
 import time
 
 import pytest
 from PIL import Image
 
-import ocrmill
-from ocrmill.app.http.server import bind
 from ocrmill.app.service import ReadRequest
-from ocrmill.app.settings import Settings
-from ocrmill.ocr.errors import OcrmillError
-from ocrmill.ocr.tasks import Source
+from ocrmill.ocr import OcrmillError, Source
 from tests.support.documents import encoded, numbered_pdf
 from tests.support.engines import HeldEngine
-from tests.support.running import STREAM, json_lines, serving, until
+from tests.support.running import STREAM, code_of, json_lines, serving, until
 
 ONE, MANY = numbered_pdf(1), numbered_pdf(60)
 HEAD = (
     b"POST /ocr HTTP/1.1\r\nHost: localhost\r\nContent-Type: multipart/form-data; "
     b"boundary=b\r\nContent-Length: %d\r\n\r\n"
 )
-
-
-def code_of(reply):
-    return reply.status_code, reply.json()["error"]["code"]
 
 
 async def half_sent(served, length=1000):
@@ -49,20 +40,6 @@ async def test_a_full_queue_is_429_with_retry_after_and_a_leaver_frees_its_place
         running.cancel()
         await until(lambda: engine.cancelled and not served.spooled())
         assert len(engine.started) == 1
-
-
-async def test_the_client_waits_as_long_as_retry_after_says(tmp_path):
-    async with (
-        serving(tmp_path, engine := HeldEngine(), max_documents=1) as served,
-        ocrmill.Client(served.url) as client,
-    ):
-        first = served.begin("/ocr", MANY)
-        await until(lambda: engine.held)
-        second = asyncio.create_task(client.ocr_async(numbered_pdf(2)))
-        await until(lambda: served.service.recorder.summary()["refusals"])
-        engine.open()
-        assert ((await first).status_code, (await second).status) == (200, "ok")
-        assert served.service.recorder.summary()["refusals"] == {"too_many_documents": 1}
 
 
 async def test_the_deadline_is_504_or_the_last_line_of_a_stream(tmp_path):
@@ -151,50 +128,6 @@ async def test_stopping_turns_unready_and_finishes_the_work_in_hand(tmp_path):
         )
         engine.open()
         assert len((await upload).json()["pages"]) == 3
-
-
-async def test_keys_guard_all_but_health_and_the_page_and_keep_tenants_apart(tmp_path, spans, caplog):
-    caplog.set_level(logging.DEBUG, "ocrmill")
-    ours, theirs = ({"Authorization": f"Bearer {key}"} for key in ("key-ours", "key-theirs"))
-    async with serving(tmp_path, HeldEngine(is_open=True), api_key=["key-ours", "key-theirs"]) as served:
-        get = served.http.get
-        assert {(await get(path)).status_code for path in ("/healthz", "/readyz", "/", "/static/main.js")} == {200}
-        assert {(await get(path)).status_code for path in ("/stats", "/metrics", "/jobs", "/docs", "/v1/files")} == {
-            401
-        }
-        assert code_of(await served.post("/ocr", ONE, headers={"Authorization": "Bearer key-our"})) == (
-            401,
-            "unauthorized",
-        )
-        job = (await served.post("/jobs", ONE, headers=ours, password="sesame")).json()["id"]
-        file = (await served.post("/v1/files", ONE, headers=ours)).json()["id"]
-        for path in (f"/jobs/{job}", f"/jobs/{job}/pages", f"/v1/files/{file}/content"):
-            assert [(await get(path, headers=key)).status_code for key in (ours, theirs)] == [200, 404]
-        assert (await get("/jobs", headers=theirs)).json() == {"jobs": []}
-        seen = (
-            (await get("/stats", headers=ours)).text
-            + caplog.text
-            + "".join(span.to_json() for span in spans.get_finished_spans())
-        )
-        assert "batcher_process_jobs" in seen and not any(secret in seen for secret in ("key-ours", "sesame", "page 1"))
-
-
-async def test_another_site_cannot_drive_a_local_server(tmp_path):
-    async with serving(tmp_path, HeldEngine(is_open=True), allowed_host=["ocr.example.org"]) as served:
-        for headers in (
-            {"Origin": "https://example.com"},
-            {"Origin": "null"},
-            {"Origin": "http://127.0.0.1:1"},
-            {"Host": "example.com"},
-        ):
-            assert code_of(await served.post("/ocr", ONE, headers=headers)) == (403, "forbidden_origin")
-        for headers in ({"Origin": served.url}, {"Host": "ocr.example.org", "Origin": "https://ocr.example.org"}):
-            assert (await served.post("/ocr", ONE, headers=headers)).status_code == 200
-
-
-def test_listening_beyond_loopback_needs_a_key_or_a_flag():
-    with pytest.raises(OcrmillError, match="--allow-unauthenticated"):
-        bind(Settings(host="0.0.0.0"))
 
 
 async def test_a_download_that_nobody_reads_is_dropped(tmp_path):

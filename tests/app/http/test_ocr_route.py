@@ -1,31 +1,15 @@
 """A real `ocrmill serve`, with the real embedded engine."""
 
 import json
-import os
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from mistralai.client import Mistral
-from mistralai.client.errors import MistralError
-from PIL import Image
 
-import ocrmill
-from tests.support.documents import EXAMPLES, SENTENCE, data_uri, encoded, line_image, numbered_pdf, page_image
-from tests.support.running import STREAM, json_lines, server_process
-from tests.support.running import ocrmill as run_ocrmill
+from tests.support.documents import SENTENCE, encoded, line_image, numbered_pdf, page_image
+from tests.support.running import STREAM, json_lines
 
 PAGE = encoded(page_image())
-
-
-@pytest.fixture(scope="module")
-def http(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("server")
-    with server_process(
-        folder / "data", "--workers", 2, "--batch-log", folder / "batches", "--batch-wait-ms", 100
-    ) as client:
-        client.folder = folder
-        yield client
 
 
 def post(http, content, name="scan.png", headers=None, highres=None, **fields):
@@ -160,80 +144,6 @@ def test_stats_metrics_and_openapi(http):
     )
 
 
-def test_the_client_returns_the_same_types_and_streams(http):
-    with ocrmill.Client(http.url) as client:
-        assert client.ocr(page_image()).pages[0].blocks[0].text == SENTENCE
-        assert [page.number for page in client.pages(numbered_pdf(4), pages="2-")] == [2, 3, 4]
-        with pytest.raises(ocrmill.OcrmillError, match="not an image"):
-            client.ocr(b"words")
-
-
-def test_a_run_can_be_sent_to_the_server(http, saved, tmp_path):
-    saved(numbered_pdf(3), "in/a.pdf"), saved(PAGE, "in/b.png")
-    assert run_ocrmill("ocr", tmp_path / "in", "--out", tmp_path / "out", "--server", http.url).returncode == 0
-    assert (tmp_path / "out/b.png.txt").read_text() == SENTENCE + "\n"
-    assert (tmp_path / "out/a.pdf.txt").read_text().count("This is page") == 3
-    assert http.get("/jobs").json()["jobs"] == []
-
-
-@pytest.fixture
-def mistral(http):
-    with Mistral(api_key="unused", server_url=http.url) as sdk:
-        yield sdk
-
-
-def test_mistrals_sdk_uploads_signs_reads_and_deletes(mistral, http):
-    file = mistral.files.upload(file={"file_name": "a.pdf", "content": numbered_pdf(4)}, purpose="ocr")
-    url = mistral.files.get_signed_url(file_id=file.id).url
-    for document in ({"type": "document_url", "document_url": url}, {"type": "file", "file_id": file.id}):
-        reply = mistral.ocr.process(model="any-name", document=document, pages="0,2-3")
-        assert [(page.index, page.markdown) for page in reply.pages] == [
-            (n, f"This is page {n + 1}") for n in (0, 2, 3)
-        ]
-    assert mistral.files.download(file_id=file.id).read() == http.get(url).content
-    assert http.get(url.replace("expires=1", "expires=2")).status_code == 401
-    assert [each.id for each in mistral.files.list().data] == [mistral.files.retrieve(file_id=file.id).id]
-    assert mistral.files.delete(file_id=file.id).deleted and http.get(url).status_code == 404
-
-
-def test_mistrals_sdk_gets_blocks_tables_figures_and_confidences_of_a_data_uri(mistral):
-    report = Image.open(EXAMPLES / "report.png")
-    report.paste(Image.linear_gradient("L").resize((200, 160)).point(lambda v: v // 2), (1200, 40))
-    (page,) = mistral.ocr.process(
-        model="m", document={"type": "image_url", "image_url": data_uri(encoded(report))}, table_format="html",
-        include_image_base64=True, confidence_scores_granularity="word",
-    ).pages  # fmt: skip
-    assert page.markdown.startswith("# Harvest Report") and "[tbl-0.html](tbl-0.html)" in page.markdown
-    assert "<td>Barley</td>" in page.tables[0].content and page.dimensions.width == 1500
-    assert {block.type for block in page.blocks} == {"title", "text", "caption", "table", "image"}
-    assert page.images[0].image_base64.startswith("data:image/jpeg") and page.images[0].top_left_x == pytest.approx(
-        1200, abs=15
-    )
-    word = page.confidence_scores.word_confidence_scores[1]
-    assert page.markdown[word.start_index :].startswith("Report") and word.confidence > 0.9
-
-
-@pytest.mark.parametrize(
-    "url, fields, words",
-    [
-        ("http://127.0.0.1:9/a.pdf", {}, "never fetches an outside URL"),
-        (data_uri(PAGE), {"document_annotation_format": {"type": "json_object"}}, "no annotations"),
-        (data_uri(PAGE[:900]), {}, "Page index 0"),
-    ],
-    ids=["outside", "annotations", "failed page"],
-)
-def test_mistrals_sdk_is_told_what_cannot_be_done(mistral, url, fields, words):
-    with pytest.raises(MistralError) as raised:
-        mistral.ocr.process(model="m", document={"type": "document_url", "document_url": url}, **fields)
-    assert raised.value.status_code == 422 and words in raised.value.body
-
-
 def test_an_option_in_the_url_is_refused_and_health_answers_head(http):
     assert "form field" in http.post("/ocr?format=txt", files={"file": PAGE}).json()["error"]["message"]
     assert http.head("/healthz").status_code == http.head("/readyz").status_code == 200
-
-
-def test_a_client_sends_open_files_and_names_that_are_not_utf8(http, saved):
-    path = saved(numbered_pdf(2), os.fsdecode(b"caf\xe9.pdf"))
-    with ocrmill.Client(http.url) as client, path.open("rb") as file:
-        assert client.ocr(path, pages=2).text == client.ocr(file, pages="2").text == "This is page 2"

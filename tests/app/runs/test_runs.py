@@ -1,16 +1,12 @@
 import json
 import os
-import shutil
 import signal
 import subprocess
 from contextlib import closing
 
 import pytest
-from PIL import Image
 
-from ocrmill.app.settings import Settings
 from ocrmill.app.store import Store
-from ocrmill.ocr.errors import OcrmillError
 from tests.support.documents import EXAMPLES, SENTENCE, encoded, numbered_pdf, page_image, pdf_bytes, text_pdf
 from tests.support.running import OCRMILL, free_port, json_lines, ocrmill, process, wait_for
 
@@ -133,22 +129,9 @@ def test_exit_codes(run, saved, tmp_path):
         assert "Another ocrmill" in run().stderr
 
 
-def test_a_flag_beats_a_variable_which_beats_suyas(monkeypatch):
-    monkeypatch.setenv("SUYA_MAX_BATCH_SIZE", "3")
-    assert Settings.load().max_batch_size == 3
-    monkeypatch.setenv("OCRMILL_MAX_BATCH_SIZE", "4")
-    assert (Settings.load().max_batch_size, Settings.load(max_batch_size=5).max_batch_size) == (4, 5)
-    monkeypatch.setenv("OCRMILL_VLLM_URL", "http://a:1, http://b:2/v1")
-    assert (Settings.load().vllm_url, Settings.load().engine_name) == (["http://a:1", "http://b:2/v1"], "vllm")
-    monkeypatch.setenv("SUYA_BATCH_WAIT_MS", "soon")
-    with pytest.raises(OcrmillError, match="SUYA_BATCH_WAIT_MS"):
-        Settings.load()
-
-
-def test_bench_compares_off_with_on_and_gives_a_verdict(tmp_path):
-    shutil.copy(EXAMPLES / "line.png", tmp_path)
-    flags = "--skip-text-detection --workers 1 --concurrency 1,8 --requests 8 --json r.json --plot r.png".split()
-    result = ocrmill("bench", "line.png", *flags, cwd=tmp_path)
-    report = json.loads((tmp_path / "r.json").read_text())
-    assert [trial["mean_batch_size"] for trial in report["trials"]] == [1, 1, 1, 8]
-    assert result.stdout.strip().endswith(report["verdict"]) and Image.open(tmp_path / "r.png").width > 500
+def test_a_dry_run_counts_the_pages_that_a_retry_reads(run, saved):
+    saved(pdf("a"), "in/a.pdf")
+    flags = "--engine", "auto", "--math", "--vllm-url", f"http://127.0.0.1:{free_port()}"
+    assert "was read without it" in run(*flags).stderr
+    assert "Pages: 1 to read." in run(*flags, "--retry-failed", "--dry-run").stdout
+    assert run(*flags, "--retry-failed").pages_read == 1

@@ -6,7 +6,9 @@ import shlex
 import sys
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from unittest.mock import AsyncMock
 
+import aiohttp
 import numpy as np
 import psutil
 import pytest
@@ -14,11 +16,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.settings import Settings
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Options, Source
 from ocrmill.ocr.engines.vllm import engine as vllm_engine
 from ocrmill.ocr.engines.vllm import launcher
-from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+from ocrmill.ocr.engines.vllm.replica import Replica
 from ocrmill.ocr.families import surya
-from ocrmill.ocr.tasks import Options, Source
 from tests.support.documents import SENTENCE, encoded, page_image, prose_image, tagged_image, tiff_of
 from tests.support.running import descendants, is_gone, read_file, server_process, until, wait_for
 from tests.support.simulated_vllm import GRANITE, SURYA, SimulatedVllm, doctags, image_of
@@ -261,3 +263,14 @@ async def test_our_own_vllm_with_another_model_stops_the_start_and_its_arguments
         async with reading(engine="vllm", vllm_url=[], **settings):
             pass
     assert "Starting vLLM" in caplog.text and "sesame" not in caplog.text
+
+
+async def test_load_is_summed_over_vllms_engines_whatever_their_labels_hold(vllm, monkeypatch):
+    text = (
+        'vllm:num_requests_running{engine="0",model_name="a} 9"} 2.0\nvllm:num_requests_running{engine="1"} 3e0 17\n'
+        'vllm:num_requests_waiting 1\nvllm:num_requests_waiting_by_reason{reason="capacity"} 1\n'
+    )
+    monkeypatch.setattr(aiohttp.ClientResponse, "text", AsyncMock(return_value=text))
+    async with aiohttp.ClientSession() as session:
+        await (replica := Replica(vllm.url, session, None)).measure_load(is_pressed=False)
+    assert replica.gauges == {"num_requests_running": 5, "num_requests_waiting": 1}

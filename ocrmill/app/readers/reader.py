@@ -1,0 +1,55 @@
+"""What a run and the Python API need of the place that reads their pages, and the plainest such place."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+
+from ocrmill.app.service import Exporter, FileInspector, ReadRequest, Service
+from ocrmill.app.settings import Settings
+from ocrmill.ocr import Page
+
+RESTART_SECONDS = 120  # Once a run is under way, its server or its vLLM may restart.
+
+
+class Reader(ABC):
+    """Reads files somewhere.
+
+    Files are inspected and results are written on this machine, wherever the pages are read.
+    """
+
+    def __init__(self, inspector: FileInspector, exporter: Exporter) -> None:
+        self.inspector, self.exporter = inspector, exporter
+        self.model, self.capacity = "", 1
+
+    @abstractmethod
+    def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]: ...
+
+    def files_at_once(self) -> int:
+        """Tells how many one-page files must be open to keep it busy."""
+        return self.capacity
+
+    async def aclose(self) -> None:
+        await asyncio.gather(self.inspector.pool.close(), self.exporter.pool.close())
+
+
+class LocalReader(Reader):
+    def __init__(self, service: Service) -> None:
+        super().__init__(service.inspector, service.exporter)
+        self.service, self.model = service, service.engine.model
+
+    def files_at_once(self) -> int:
+        return self.service.files_at_once
+
+    def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
+        settings = self.service.settings
+        restart = 5 * RESTART_SECONDS if settings.engine_name == "vllm" and not settings.vllm_url else 0
+        return self.service.read_with_retry(request, max(settings.engine_wait_seconds, restart))
+
+
+@asynccontextmanager
+async def local_reader(settings: Settings, must_be_ready: bool = True) -> AsyncIterator[LocalReader]:
+    async with Service(settings) as service:
+        if must_be_ready:
+            await service.wait_until_ready(settings.engine_wait_seconds)
+        yield LocalReader(service)

@@ -1,0 +1,43 @@
+import math
+import shutil
+from pathlib import Path
+
+import onnx
+import pytest
+import yaml
+
+from ocrmill.ocr import OcrmillError
+from ocrmill.ocr.recognise.ppocr.models import load_models, model_files
+from ocrmill.ocr.recognise.ppocr.recognition import in_logical_order
+from tests.support.documents import encoded, page_image
+
+
+@pytest.fixture(scope="module")
+def bare_recogniser():
+    model = onnx.load(model_files(None)[1])
+    characters = model.metadata_props.pop().value.strip("\n").split("\n")
+    return model.SerializeToString(), [{"m": "w", "w": "m"}.get(char, char) for char in characters]
+
+
+@pytest.mark.parametrize("layout", ["hub", "Windows text"])
+def test_other_models_come_from_a_folder_with_their_own_dictionary(read, saved, bare_recogniser, layout):
+    model, swapped = bare_recogniser
+    if layout == "hub":
+        saved(yaml.safe_dump({"PostProcess": {"character_dict": swapped}}).encode(), "models/x_rec_onnx/inference.yml")
+        folder = saved(model, "models/x_rec_onnx/inference.onnx").parent.parent
+    else:
+        saved(" \r\n".join(["", *swapped, ""]).encode("utf-8-sig"), "models/dict.txt")
+        folder = saved(model, "models/x_rec.onnx").parent
+    assert read(encoded(page_image()), models=folder).text == "The will ground tmelve tons of mheat"
+
+
+@pytest.mark.parametrize("name, cause", [("notes.txt", "no .onnx file"), ("rec.onnx", "does not run as PP-OCR")])
+def test_a_wrong_models_folder_is_explained(tmp_path, name, cause):
+    shutil.copy(model_files(None)[0], tmp_path / name)
+    with pytest.raises(OcrmillError, match=cause):
+        load_models(Path(tmp_path))
+
+
+def test_right_to_left_text_is_put_in_logical_order():
+    assert in_logical_order("120 םולש") == "שלום 120"
+    assert in_logical_order(str(math.pi)) == str(math.pi)

@@ -1,0 +1,17 @@
+"""Page results made by hand, and what the formats make of them."""
+
+import io
+
+from ocrmill.ocr import Page, Source
+from ocrmill.ocr.formats.export import Export, write
+
+
+def page_of(*blocks, **fields):
+    page = Page(**{"number": 1, "status": "ok", "engine": "vllm", "width": 800, "height": 400} | fields)
+    page.set_blocks(list(blocks))
+    return page
+
+
+def exported(format, *pages, path=None, name="scan.png"):
+    write(Export(pages, name, "id", Source(path)), format, out := io.BytesIO())
+    return out.getvalue() if format == "pdf" else out.getvalue().decode()
