@@ -29,6 +29,7 @@ from ocrmill.ocr.results import (
     document_status,
     mean_confidence,
     table_text,
+    without_places,
 )
 from ocrmill.ocr.tasks import InspectedFile, Limits, Options, PageTask, Source, parse_page_ranges, select_pages
-from ocrmill.ocr.typography import BULLET, LIST_MARKER, PAGE_NUMBER, is_cjk
+from ocrmill.ocr.typography import BULLET, LIST_MARKER, PAGE_NUMBER, TICKED, UNTICKED, is_cjk, lowered, raised

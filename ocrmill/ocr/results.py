@@ -38,6 +38,9 @@ class Notice(BaseModel):
 
     code: str
     message: str
+    bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=None, description="Where on the page the doubt lies."
+    )
 
 
 class Word(BaseModel):
@@ -99,15 +102,22 @@ class Page(BaseModel):
         notice = Notice(code=error.code, message=error.message)
         return cls(number=number, status="failed", engine=engine, error=notice)
 
-    def warn(self, code: str, message: str) -> None:
-        self.warnings.append(Notice(code=code, message=message))
+    def warn(self, code: str, message: str, bbox: Box | None = None) -> None:
+        self.warnings.append(Notice(code=code, message=message, bbox=bbox))
 
     def set_blocks(self, blocks: list[Block]) -> None:
         self.blocks = blocks
         self.text = "\n\n".join(block.text for block in blocks if block.text)
         self.confidence = mean_confidence(blocks)
 
+    @property
+    def doubts(self) -> list[Notice]:
+        """Lists the warnings that say why the page is `low_confidence`."""
+        codes = ("unread_text", "low_confidence") if self.status == "low_confidence" else ()
+        return [warning for warning in self.warnings if warning.code in codes]
+
     def drop_boxes(self) -> None:
+        self.warnings = without_places(self.warnings)
         for block in self.blocks:
             block.bbox = block.polygon = None
             for line in block.lines:
@@ -120,21 +130,29 @@ class Document(BaseModel):
     request_id: str
     file: str
     status: Literal["ok", "partial", "failed"]
+    pages_low_confidence: Annotated[int, _LEFT_OUT_WHEN_EMPTY] = 0
     text: str
     warnings: list[Notice]
     pages: list[Page]
 
     @classmethod
     def of(cls, pages: list[Page], file: str, request_id: str) -> Self:
-        warnings = {(w.code, w.message): w for page in pages for w in page.warnings}
         return cls(
             request_id=request_id,
             file=file,
             status=document_status(page.status for page in pages),
+            pages_low_confidence=sum(page.status == "low_confidence" for page in pages),
             text="\f".join(page.text for page in pages),
-            warnings=list(warnings.values()),
+            warnings=without_places(warning for page in pages for warning in page.warnings),
             pages=pages,
         )
+
+
+def without_places(warnings: Iterable[Notice]) -> list[Notice]:
+    """Gives each warning once, without its box."""
+    return [
+        Notice(code=code, message=message) for code, message in dict.fromkeys((w.code, w.message) for w in warnings)
+    ]
 
 
 def document_status(page_statuses: Iterable[str]) -> Literal["ok", "partial", "failed"]:

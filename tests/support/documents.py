@@ -4,11 +4,12 @@ import base64
 import io
 import textwrap
 import zlib
+from collections import Counter
 from pathlib import Path
 
 import pikepdf
 from pikepdf import Dictionary, Name
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -112,3 +113,19 @@ def tag_of(image):
 
 def data_uri(content):
     return f"data:application/octet-stream;base64,{base64.b64encode(content).decode()}"
+
+
+def smudged_page():
+    """Prose whose third and fourth lines are too blurred to read. They lie between the heights 212 and 292."""
+    image = prose_image()
+    band = (0, 212, image.width, 292)
+    image.paste(image.filter(ImageFilter.GaussianBlur(5)).crop(band), band)
+    return image
+
+
+def flat(text):
+    return " ".join(text.split())
+
+
+def share_read(text, wanted):
+    return (Counter(text.split()) & Counter(wanted.split())).total() / len(wanted.split())

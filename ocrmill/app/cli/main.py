@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -78,6 +78,10 @@ def ocr(
     ] = None,
     bboxes: Annotated[bool, _option("Give boxes, as by default.", "Reading", "--bboxes/--no-bboxes")] = True,
     retry_failed: Annotated[bool, _option("Read failed and truncated pages again.", "Run", "--retry-failed")] = False,
+    fail_on: Annotated[
+        Literal["failed", "low_confidence"],
+        _option("With low_confidence, doubtful pages give exit code 1 too.", "Run", envvar="OCRMILL_FAIL_ON"),
+    ] = "failed",
     force: Annotated[bool, _option("Read everything again.", "Run", "--force")] = False,
     dry_run: Annotated[bool, _option("Count files and pages, and estimate the time.", "Run", "--dry-run")] = False,
     server: Annotated[
@@ -104,6 +108,7 @@ def ocr(
             highres=highres,
             retry_failed=retry_failed,
             force=force,
+            fail_on=fail_on,
         )
         return await ocr_command(plan, Destination(out, dry_run, server, api_key, ray), settings)
 

@@ -61,7 +61,8 @@ async def ocr_command(plan: Plan, destination: Destination, settings: Settings) 
                         raise
                     finally:
                         progress.summarise(store.folder / REPORT_NAME)
-    return SOME_FAILED if progress.has_failures else 0
+    fails_on_doubt = plan.fail_on == "low_confidence" and progress.pages["low_confidence"]
+    return SOME_FAILED if progress.has_failures or fails_on_doubt else 0
 
 
 def _check(plan: Plan, destination: Destination) -> None:

@@ -1,9 +1,10 @@
 """What a run was asked to do, and what became of each file."""
 
+import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ocrmill.app.runs.walk import InputFile, Walk, twin_of
 from ocrmill.app.service import ReadRequest
@@ -23,6 +24,7 @@ class Plan:
     highres: Path | None = None
     retry_failed: bool = False
     force: bool = False
+    fail_on: str = "failed"
 
     def request(self, file: InputFile) -> ReadRequest:
         path = Path(file.path)
@@ -42,9 +44,18 @@ class FileReport:
     pages: dict[str, str] = field(default_factory=dict)
     errors: list[dict[str, str | int | None]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    doubts: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def doubtful_pages(self) -> list[str]:
+        return [number for number, status in self.pages.items() if status == "low_confidence"]
+
+    def as_json(self) -> str:
+        return json.dumps(vars(self) | {"pages_low_confidence": len(self.doubtful_pages)})
 
     def note(self, page: Page) -> None:
         self.pages[str(page.number)] = page.status
         if error := page.error:
             self.errors.append({"page": page.number, "code": error.code, "message": error.message})
-        self.warnings += [warning.message for warning in page.warnings if warning.message not in self.warnings]
+        self.doubts += [{"page": page.number, **doubt.model_dump(mode="json")} for doubt in page.doubts]
+        self.warnings = list(dict.fromkeys([*self.warnings, *(warning.message for warning in page.warnings)]))

@@ -18,8 +18,8 @@ from ocrmill.app.runs.walk import InputFile, Walk
 from ocrmill.timing.logs import printable
 
 _PLAIN_LINE_SECONDS = 10
-_LISTED_FAILURES = 20
-_LISTED_WARNINGS = 10
+_LISTED_FILES = 20
+_LISTED_WARNINGS = _LISTED_PAGES = 10
 
 
 class Progress:
@@ -32,6 +32,8 @@ class Progress:
         self._unread: dict[str, int] = {}  # This counts the pages left in each open file.
         self._opened_files = self._opened_pages = 0
         self._failures: list[str] = []
+        self._doubts: list[str] = []
+        self._doubtful_files = 0
         self._warnings: Counter[str] = Counter()
         self._started = time.monotonic()
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
@@ -93,10 +95,18 @@ class Progress:
         self._unread.pop(report.file, None)
         self.files[report.status] += 1
         self.pages.update(report.pages.values())
-        for warning in report.warnings:
+        reasons = dict.fromkeys(doubt["message"] for doubt in report.doubts)
+        if numbers := report.doubtful_pages:
+            reasons = reasons or dict.fromkeys(report.warnings)  # An earlier version's report has only these.
+            self._doubtful_files += 1
+            if len(self._doubts) < _LISTED_FILES:
+                more = f" and {len(numbers) - _LISTED_PAGES} more" if len(numbers) > _LISTED_PAGES else ""
+                pages = f"page{'s' * (len(numbers) > 1)} {', '.join(numbers[:_LISTED_PAGES])}{more}"
+                self._doubts.append(printable(f"{_short_path(report.file)}, {pages}: {' '.join(reasons)}"))
+        for warning in (warning for warning in report.warnings if warning not in reasons):
             if warning in self._warnings or len(self._warnings) < _LISTED_WARNINGS:
                 self._warnings[warning] += 1
-        if report.errors and len(self._failures) < _LISTED_FAILURES:
+        if report.errors and len(self._failures) < _LISTED_FILES:
             first, *others = report.errors
             where = f", page {first['page']}" + (f" and {len(others)} more" if others else "") if first["page"] else ""
             self._failures.append(printable(f"{_short_path(report.file)}{where}: {first['message']} [{first['code']}]"))
@@ -105,6 +115,10 @@ class Progress:
         say, seconds = self._console.print, time.monotonic() - self._started
         for warning, count in self._warnings.items():
             say(f"warning, in {count} file(s): {printable(warning)}", style="yellow")
+        for doubt in self._doubts:
+            say(f"low_confidence: {doubt}", style="yellow")
+        if unlisted := self._doubtful_files - len(self._doubts):
+            say(f"… and {unlisted} more files with low_confidence pages", style="yellow")
         for failure in self._failures:
             say(f"failed: {failure}", style="red")
         if (unlisted := self.files["failed"] + self.files["partial"] - len(self._failures)) > 0:

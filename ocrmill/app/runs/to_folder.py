@@ -1,7 +1,6 @@
 """A run with --out: reads what is missing into the store, and writes the outputs from there."""
 
 import asyncio
-import json
 import shutil
 import weakref
 from contextlib import suppress
@@ -91,5 +90,5 @@ class FolderRun(Run):
         return report
 
     def _report(self, report: FileReport) -> None:
-        self._report_file.write(json.dumps(vars(report)) + "\n")
+        self._report_file.write(report.as_json() + "\n")
         self._progress.file_done(report)

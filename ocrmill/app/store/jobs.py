@@ -60,6 +60,7 @@ class JobStatus(BaseModel):
     pages_total: int
     pages_done: int
     pages_failed: int
+    pages_low_confidence: int = 0
     files: int
     request_id: str
     created_at: float
@@ -121,7 +122,8 @@ class JobTable(Table):
             f"""SELECT id, created, finished, json_extract(manifest, '$.pages_total'),
                    json_array_length(manifest, '$.files'), json_extract(manifest, '$.request_id'),
                    (SELECT count(*) FROM pages WHERE job = jobs.id),
-                   (SELECT count(*) FROM pages WHERE job = jobs.id AND status IN {INCOMPLETE})
+                   (SELECT count(*) FROM pages WHERE job = jobs.id AND status IN {INCOMPLETE}),
+                   (SELECT count(*) FROM pages WHERE job = jobs.id AND status = 'low_confidence')
                 FROM jobs WHERE {condition}""",
             *values,
         )
@@ -132,12 +134,13 @@ class JobTable(Table):
                 pages_total=total,
                 pages_done=done,
                 pages_failed=failed,
+                pages_low_confidence=doubtful,
                 files=files,
                 request_id=request_id,
                 created_at=created,
                 finished_at=finished,
             )
-            for id, created, finished, total, files, request_id, done, failed in rows
+            for id, created, finished, total, files, request_id, done, failed, doubtful in rows
         ]
 
 

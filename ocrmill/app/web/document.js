@@ -38,9 +38,10 @@ export class DocumentCard {
     for await (const { preview, mathml, pages_total, ...line } of jsonLines(response)) {
       if (line.done && line.error) throw new Error(line.error.message);
       if (line.done) {
-        const { schema_version, request_id, file, status, warnings, pages_failed } = line;
-        this.#result = { schema_version, request_id, file, status, warnings, pages, text: pages.map((page) => page.text).join("\f") };
+        const { schema_version, request_id, file, status, warnings, pages_failed, pages_low_confidence } = line;
+        this.#result = { schema_version, request_id, file, status, pages_low_confidence, warnings, pages, text: pages.map((page) => page.text).join("\f") };
         this.#state.textContent = `${pages.length} page${pages.length > 1 ? "s" : ""} read${pages_failed ? `, ${pages_failed} with errors` : ""}`;
+        if (pages_low_confidence) this.#state.textContent += `, ${pages_low_confidence} doubtful`;
         return this.#enableButtons();
       }
       pages.push(line);

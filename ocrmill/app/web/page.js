@@ -4,7 +4,7 @@ import { duration, html, note, svg } from "./dom.js";
 export function pageView(page, preview, mathml) {
   const boxes = svg("svg", { viewBox: `0 0 ${page.width} ${page.height}`, preserveAspectRatio: "none", "aria-hidden": true });
   const text = html("div", { class: "text" }, page.error && note(page.error.message, "error"));
-  text.append(...page.warnings.map((warning) => note(warning.message)));
+  text.append(...[...new Set(page.warnings.map((warning) => warning.message))].map((message) => note(message)));
   if (page.status === "blank") text.append(html("small", {}, "This page is blank."));
   for (const block of page.blocks) {
     const view = html("div", { class: "block", "data-label": block.label, tabindex: 0, dir: "auto" }, ...content(block, mathml));

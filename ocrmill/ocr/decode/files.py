@@ -4,7 +4,7 @@ import math
 
 from ocrmill.ocr import InspectedFile, Limits, OcrmillError, PageTask, Source, too_large
 from ocrmill.ocr.decode.images import inspect_image, load_image, shown_size
-from ocrmill.ocr.decode.pdfs import opened_page, opened_pdf, render_page
+from ocrmill.ocr.decode.pdfs import is_cut_short, opened_page, opened_pdf, refuse_dynamic_form, render_page
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.image import PageImage
 from ocrmill.timing.stages import stage
@@ -17,6 +17,7 @@ def inspect_file(source: Source, limits: Limits) -> InspectedFile:
         raise too_large(limits.file_bytes)
     if kind == "PDF":
         with opened_pdf(source) as document:
+            refuse_dynamic_form(document)
             inspected = InspectedFile(len(document), None)
     else:
         inspected = inspect_image(source.path, kind, limits)
@@ -53,12 +54,13 @@ def load_page(task: PageTask, at_scan_resolution: bool = True) -> PageImage:
         return high
 
 
-def check_blank_page(task: PageTask) -> None:
-    """Raises if the page only looks blank because it is damaged."""
-    if file_type(task.source.path) == "PDF":
-        from ocrmill.ocr.decode.pdf_damage import check_page_is_whole  # It brings in pikepdf, which is slow to import.
+def check_page_is_whole(task: PageTask, is_blank: bool) -> None:
+    """Raises for a PDF page that PDFium drew without a damaged or lost part. Only suspects are looked at."""
+    path = task.source.path
+    if file_type(path) == "PDF" and (is_blank or is_cut_short(path)):
+        from ocrmill.ocr.decode.pdf_damage import check_objects  # It brings in pikepdf, which is slow to import.
 
-        check_page_is_whole(task.source, task.number)
+        check_objects(task.source, task.number)
 
 
 def _check_same_shape(one: tuple[int, int], other: tuple[int, int]) -> None:

@@ -7,7 +7,7 @@ import pikepdf
 from PIL import Image
 
 from ocrmill.ocr import Source
-from ocrmill.ocr.decode.pdfs import damaged_page
+from ocrmill.ocr.decode.pdfs import damaged_page, is_cut_short
 
 _INFLATE_CHUNK = 2**16
 
@@ -19,32 +19,37 @@ def opened_with_pikepdf(source: Source, inherit: bool = False) -> pikepdf.Pdf:
         return pikepdf.open(source.path, inherit_page_attributes=inherit)
 
 
-def check_page_is_whole(source: Source, number: int) -> None:
+def check_objects(source: Source, number: int) -> None:
     try:
         with opened_with_pikepdf(source) as pdf:
-            cause = _damage(pdf.pages[number - 1])
+            cause = _damage(pdf.pages[number - 1], is_cut_short(source.path))
     except (pikepdf.PdfError, IndexError):
         cause = "its objects cannot be found"
     if cause:
         raise damaged_page(number, cause)
 
 
-def _damage(page: pikepdf.Page) -> str | None:
+def _damage(page: pikepdf.Page, file_is_cut_short: bool) -> str | None:
+    """An object that is lost reads as absent, which in a whole file is how an empty page is written."""
     contents = page.obj.get("/Contents")
+    if contents is None and file_is_cut_short:
+        return "the file is cut short, and its content is lost"
     for stream in contents.as_list() if isinstance(contents, pikepdf.Array) else [contents]:
-        if stream is not None and not _decodes(stream):
+        if contents is not None and not _decodes(stream):
             return "its content cannot be decoded"
     pictures = page.obj.get("/Resources", pikepdf.Dictionary()).get("/XObject", pikepdf.Dictionary())
     try:
         drawn = [str(command.operands[0]) for command in pikepdf.parse_content_stream(page, "Do") if command.operands]
     except (pikepdf.PdfError, TypeError):
         return "its content cannot be parsed"
+    if file_is_cut_short and any(pictures.get(name) is None for name in drawn):
+        return "the file is cut short, and a picture on it is lost"
     if any(name in drawn and not _decodes(picture) for name, picture in pictures.items()):
         return "a picture on it cannot be decoded"
     return None
 
 
-def _decodes(stream: pikepdf.Object) -> bool:
+def _decodes(stream: pikepdf.Object | None) -> bool:
     if not isinstance(stream, pikepdf.Stream):
         return False
     filters = stream.get("/Filter")

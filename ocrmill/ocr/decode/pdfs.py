@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import numpy as np
+import cv2
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from ocrmill.ocr import Notice, OcrmillError, Source
-from ocrmill.ocr.image import PageImage, Pixels, without_unused_colour
+from ocrmill.ocr.image import PageImage, Pixels, as_pixels, without_unused_colour
 
 RENDER_DPI = 200
 _MAX_SCAN_DPI = 600
@@ -18,6 +18,7 @@ _MIN_LEGIBLE_DPI = 72
 _MAX_RENDER_PIXELS = 24_000_000
 _MIN_RENDER_PIXELS = 250_000
 _MAX_SIDE = 30_000
+_TAIL_BYTES = 2048  # Viewers accept about half this much after the mark that ends a PDF.
 
 
 @contextmanager
@@ -58,6 +59,22 @@ def opened_page(source: Source, number: int) -> Iterator[pdfium.PdfPage]:
                 yield page
         except pdfium.PdfiumError as error:
             raise damaged_page(number, str(error).rstrip(".")) from error
+
+
+def is_cut_short(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        return b"%%EOF" not in file.read()
+
+
+def refuse_dynamic_form(document: pdfium.PdfDocument) -> None:
+    """A dynamic XFA form is laid out by its viewer. Its one PDF page only tells other viewers so."""
+    if document.get_formtype() == raw.FORMTYPE_XFA_FULL and len(document) == 1:
+        raise OcrmillError(
+            "not_supported",
+            "This PDF is a dynamic XFA form, and its page is only a placeholder. "
+            "Open it in Adobe Acrobat Reader or Firefox, print it to a new PDF, and send that.",
+        )
 
 
 def damaged_page(number: int, cause: str) -> OcrmillError:
@@ -114,7 +131,7 @@ def render_pixels(page: pdfium.PdfPage, scale: float) -> Pixels:
             raw.FPDF_SetFormFieldHighlightAlpha(page.formenv, 0)
             raw.FPDF_FFLDraw(page.formenv, *placement)
         pixels = without_unused_colour(bitmap.to_numpy())
-        return pixels if pixels.ndim == 2 else np.ascontiguousarray(pixels[..., ::-1])
+        return pixels if pixels.ndim == 2 else as_pixels(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
 
 
 def render_page(page: pdfium.PdfPage, at_scan_resolution: bool) -> PageImage:

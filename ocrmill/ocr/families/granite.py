@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ocrmill.ocr import Block, Cell, Label, table_text
+from ocrmill.ocr import TICKED, UNTICKED, Block, Cell, Label, table_text
 from ocrmill.ocr.families.family import Answer, Ask, Family, Prompt, Reply, View, png_base64
 from ocrmill.ocr.families.formulas import FormulaWriter
 from ocrmill.ocr.image import Rect, resize
@@ -36,7 +36,7 @@ _LABELS: dict[str, Label] = {
     "picture": "figure",
     "chart": "figure",
 }
-_CHECKBOXES = {"checkbox_selected": "☑ ", "checkbox_unselected": "☐ "}
+_CHECKBOXES = {"checkbox_selected": f"{TICKED} ", "checkbox_unselected": f"{UNTICKED} "}
 _WRAPPERS = "doctag|unordered_list|ordered_list|inline|group|page_break|end_of_utterance"
 # Only the model's own tags are markup. Any other <word> was printed on the page.
 _TAG = re.compile(rf"<(/?)({'|'.join(_LABELS)}|{_WRAPPERS})(?:_level_\d)?>")

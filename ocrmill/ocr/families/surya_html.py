@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-from ocrmill.ocr import BULLET, Block, Cell, Label, table_text
+from ocrmill.ocr import BULLET, TICKED, UNTICKED, Block, Cell, Label, table_text
 from ocrmill.ocr.families.formulas import FormulaWriter
 
 _BREAKS = frozenset("p div br hr pre ul ol li h1 h2 h3 h4 h5 h6 caption".split())
@@ -53,7 +53,9 @@ class _Reader(HTMLParser):
             self._start_cell(_span(attributes.get("rowspan")), _span(attributes.get("colspan")))
         elif tag == "input":
             is_box = attributes.get("type") in ("checkbox", "radio")
-            self._parts.append(("☑ " if "checked" in attributes else "☐ ") if is_box else attributes.get("value") or "")
+            self._parts.append(
+                f"{TICKED if 'checked' in attributes else UNTICKED} " if is_box else attributes.get("value") or ""
+            )
         elif tag in _BREAKS:
             self._parts.append("\n")
             self._note_list(tag)

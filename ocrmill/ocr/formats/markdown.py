@@ -2,13 +2,13 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from ocrmill.ocr import BULLET, Block, cell_grid
+from ocrmill.ocr import BULLET, Block, Box, Notice, Page, cell_grid
 from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_paragraph, safe_math, with_math
 from ocrmill.ocr.structure.document import Structure
-from ocrmill.ocr.structure.paragraphs import compounds_in, unwrapped, with_broken_paragraphs_joined
+from ocrmill.ocr.structure.paragraphs import compounds_in, place_among, unwrapped, with_broken_paragraphs_joined
 
 _NUMBER = re.compile(r"\d{1,3}[.)]\s+")
 
@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"\d{1,3}[.)]\s+")
 def markdown_parts(structure: Structure) -> Iterator[str]:
     separator = ""
     for page in structure.pages:
-        text = page_markdown(structure.body(page))
+        text = page_markdown(structure.body(page), notes=[(doubt.bbox, _comment(page, doubt)) for doubt in page.doubts])
         if page.error:
             text = f"{text}\n\n> Page {page.number} {page.status}: {escaped(page.error.message)}".lstrip()
         if text:
@@ -24,11 +24,24 @@ def markdown_parts(structure: Structure) -> Iterator[str]:
             separator = "\n"
 
 
-def page_markdown(blocks: list[Block], render: Callable[[Block], str | None] = lambda block: None) -> str:
-    """Writes one page. `render` may give a block's Markdown itself."""
-    compounds = compounds_in(blocks)
-    parts = (render(block) or block_markdown(block, compounds) for block in with_broken_paragraphs_joined(blocks))
-    return "\n\n".join(filter(None, parts))
+def page_markdown(
+    blocks: list[Block],
+    render: Callable[[Block], str | None] = lambda block: None,
+    notes: Sequence[tuple[Box | None, str]] = (),
+) -> str:
+    """Writes one page. `render` may give a block's Markdown itself, and each note goes to the place of its box."""
+    compounds, blocks = compounds_in(blocks), with_broken_paragraphs_joined(blocks)
+    parts = [[render(block) or block_markdown(block, compounds)] for block in blocks] + [[]]
+    for box, note in reversed(notes):
+        parts[place_among(blocks, box)].insert(0, note)
+    return "\n\n".join(filter(None, (part for group in parts for part in group)))
+
+
+def _comment(page: Page, doubt: Notice) -> str:
+    """A stored result may hold any message, and only `>` can end a comment."""
+    place = f" at {list(doubt.bbox)}" if doubt.bbox else ""
+    words = " ".join(f"low_confidence on page {page.number}{place}: {doubt.message}".split())
+    return f"<!-- {html.escape(words, quote=False)} -->"
 
 
 def block_markdown(block: Block, compounds: frozenset[str] | set[str] = frozenset()) -> str:

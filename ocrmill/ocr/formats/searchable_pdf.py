@@ -17,7 +17,8 @@ from ocrmill.ocr.formats.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFo
 from ocrmill.ocr.formats.picture_pages import add_picture_page
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 from ocrmill.ocr.image import Rect
-from ocrmill.ocr.pdf_text.words import UntrustedLayer, read_words
+from ocrmill.ocr.pdf_text.glyphs import read_glyphs
+from ocrmill.ocr.pdf_text.words import into_words
 
 _FONT = Name("/OcrmillInvisible")
 _SHOW_TEXT = ("Tj", "TJ", "'", '"')
@@ -49,10 +50,10 @@ def write_pdf(pages: Iterable[Page], source: Source, limits: Limits, out: Binary
 def _as_shown(source: Source, page: Page) -> tuple[tuple[float, ...], int, list[Rect]]:
     """Gives the visible box, the quarter turns, and where the page has good text of its own already."""
     with opened_page(source, page.number) as sheet, closing(sheet.get_textpage()) as text:
-        try:
-            own = [word.rect for word in read_words(sheet, text, (page.width, page.height))]
-        except UntrustedLayer:
-            own = []
+        glyphs = [glyph for glyph in read_glyphs(text) if not glyph.style.is_invisible]
+        words = into_words(glyphs, sheet, (page.width, page.height))
+        is_good = sum(word.text in page.text for word in words) > len(words) / 2  # Otherwise it is hidden, or wrong.
+        own = [word.rect for word in words if is_good]
         return sheet.get_bbox(), sheet.get_rotation() // 90, own
 
 

@@ -3,23 +3,30 @@
 from ocrmill.ocr.image.geometry import (
     Frame,
     Rect,
+    bounds,
     corners,
     crop_quad,
     elongation,
     enclosing,
+    overlap,
     quad_angle,
     quad_of_rect,
     quad_size,
+    scaled,
     turned,
 )
-from ocrmill.ocr.image.ink import Ink
+from ocrmill.ocr.image.ink import Ink, side_by_side
 from ocrmill.ocr.image.pixels import (
     PageImage,
     Pixels,
     Points,
     as_pixels,
+    painted_over,
     paper_colour,
     resize,
+    stretched,
+    sums_within,
     to_grey,
     without_unused_colour,
 )
+from ocrmill.ocr.image.warp import Warp, axes_of

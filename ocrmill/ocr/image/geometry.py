@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr import Word
+from ocrmill.ocr import Box, Word
 from ocrmill.ocr.image.pixels import Pixels, Points, as_pixels, paper_colour, resize, to_grey
+from ocrmill.ocr.image.warp import Warp, axes_of
 
 Rect = tuple[float, float, float, float]  # The order is left, top, right, bottom.
 
@@ -35,6 +36,23 @@ def quad_size(quad: Points) -> tuple[float, float]:
 def enclosing(rects: list[Rect]) -> Rect:
     lefts, tops, rights, bottoms = zip(*rects, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def bounds(points: NDArray[Any]) -> Rect:
+    (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+    return left, top, right, bottom
+
+
+def scaled(rect: Rect, factor: float) -> Rect:
+    left, top, right, bottom = rect
+    return left * factor, top * factor, right * factor, bottom * factor
+
+
+def overlap(one: Rect, other: Rect) -> float:
+    """Gives the share of the smaller rectangle that lies in the other."""
+    across, down = (min(one[axis + 2], other[axis + 2]) - max(one[axis], other[axis]) for axis in (0, 1))
+    smaller = min((right - left) * (bottom - top) for left, top, right, bottom in (one, other))
+    return across * down / max(smaller, 1e-6) if across > 0 and down > 0 else 0.0
 
 
 def elongation(quad: Points) -> float:
@@ -67,16 +85,18 @@ def crop_quad(pixels: Pixels, quad: Points, width: int, height: int) -> Pixels:
 class Frame:
     """Gives coordinates in which the text is level and upright, for an image of `size`.
 
-    `angle` is how far the text is turned clockwise, in radians. `shown` is the page's reported size.
+    `angle` is how far the text is turned clockwise, in radians. `shown` is the page's reported size. If the image was
+    turned or flattened from the page's own picture, `warp` leads back to that.
     """
 
     size: tuple[int, int]
     shown: tuple[int, int]
     angle: float = 0.0
+    warp: Warp | None = None
 
     @property
     def rotation(self) -> int:
-        return round(math.degrees(self.angle) / 90) % 4 * 90
+        return round(math.degrees(self.angle + (self.warp.angle if self.warp else 0)) / 90) % 4 * 90
 
     @property
     def upright_size(self) -> tuple[int, int]:
@@ -85,17 +105,20 @@ class Frame:
 
     @property
     def _axes(self) -> NDArray[np.float64]:
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
-        return np.array([[cos, sin], [-sin, cos]])
+        return axes_of(self.angle)
 
     def to_upright(self, points: Points) -> Points:
         centred = points - np.divide(self.size, 2)
         return np.asarray(centred @ self._axes.T + np.divide(self.upright_size, 2), dtype=np.float32)
 
+    def from_upright(self, points: NDArray[Any]) -> Points:
+        centred = points - np.divide(self.upright_size, 2)
+        return np.asarray(centred @ self._axes + np.divide(self.size, 2), dtype=np.float32)
+
     def upright_pixels(self, pixels: Pixels) -> Pixels:
         """Turns the page, or a copy of it at another resolution."""
-        if math.isclose(math.degrees(self.angle) % 360, self.rotation, abs_tol=1e-6):
-            return np.ascontiguousarray(np.rot90(pixels, self.rotation // 90))
+        if abs(math.remainder(self.angle, math.pi / 2)) < 1e-8:
+            return np.ascontiguousarray(np.rot90(pixels, round(self.angle / (math.pi / 2))))
         scale = pixels.shape[1] / self.size[0]
         origin = self.to_upright(np.zeros(2, np.float32)) * scale
         size = [round(side * scale) for side in self.upright_size]
@@ -111,10 +134,19 @@ class Frame:
         """Gives each part its polygon and box on the page as shown, from its upright corners."""
         if not parts:
             return
-        upright: NDArray[Any] = np.array([quad for _, quad in parts]) - np.divide(self.upright_size, 2)
-        shown = (upright @ self._axes + np.divide(self.size, 2)) * np.divide(self.shown, self.size)
-        polygons = shown.round().clip(0, self.shown).astype(int)
-        boxes = np.hstack([polygons.min(axis=1), polygons.max(axis=1)]).tolist()
-        for (part, _), polygon, box in zip(parts, polygons.tolist(), boxes, strict=True):
+        polygons, boxes = self._as_shown(self.from_upright(np.array([quad for _, quad in parts])))
+        for (part, _), polygon, box in zip(parts, polygons, boxes, strict=True):
             part.polygon = [(x, y) for x, y in polygon]
-            part.bbox = tuple(box)
+            part.bbox = box
+
+    def box_of(self, rect: Rect) -> Box:
+        """Gives the box, on the page as shown, of a rectangle of the image."""
+        return self._as_shown(corners(rect)[None])[1][0]
+
+    def _as_shown(self, quads: NDArray[Any]) -> tuple[list[list[list[int]]], list[Box]]:
+        points, size = quads, self.size
+        if self.warp:  # A box must also hold the bulge of a curved edge.
+            edges = [quads + (np.roll(quads, -1, axis=1) - quads) * share for share in (0, 0.25, 0.5, 0.75)]
+            points, size = self.warp.to_picture(np.concatenate(edges, axis=1)), self.warp.picture_size
+        shown = (points * np.divide(self.shown, size)).round().clip(0, self.shown).astype(int)
+        return shown[:, :4].tolist(), list(map(tuple, np.hstack([shown.min(axis=1), shown.max(axis=1)]).tolist()))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr.image.geometry import quad_of_rect
 from ocrmill.ocr.image.pixels import Pixels, Points, as_pixels, resize, to_grey
+from ocrmill.ocr.image.warp import axes_of
 
 _MAX_PIXELS = 3_000_000
 _PAPER_CELL = 8
@@ -23,11 +25,12 @@ class Ink:
     marks: NDArray[np.int32]  # Each connected mark has its left, top, width, height and area.
 
     @classmethod
-    def of(cls, pixels: Pixels) -> "Ink":
+    def of(cls, pixels: Pixels, palest: float = 0.35) -> "Ink":
+        """`palest` is the least contrast that counts as ink, as a share of the page's strongest."""
         grey, scale = to_grey(pixels), 1.0
         while grey.size > _MAX_PIXELS and min(grey.shape) > 400:
             grey, scale = resize(grey, grey.shape[1] // 2, grey.shape[0] // 2), scale / 2
-        mask = _ink_mask(grey)
+        mask = _ink_mask(grey, palest)
         stats = cv2.connectedComponentsWithStats(mask, connectivity=8)[2]
         return cls(mask, scale, np.asarray(stats[1:], dtype=np.int32))
 
@@ -82,14 +85,14 @@ class Ink:
         taken = np.zeros(len(glyphs), dtype=bool)
         for level in np.unique(size_class):  # A row mixes short and tall letters, so two classes are taken at a time.
             members = np.flatnonzero(~taken & ((size_class == level) | (size_class == level + 1)))
-            for run in _runs(glyphs[members]):
+            for run in side_by_side(glyphs[members]):
                 if (quad := _row_quad(glyphs[members[run]])) is not None:
                     rows.append(quad / np.float32(self.scale))
                     taken[members[run]] = True
         return sorted(rows, key=lambda quad: float(quad[0, 0] - quad[1, 0]))
 
 
-def _ink_mask(grey: Pixels) -> Pixels:
+def _ink_mask(grey: Pixels, palest: float) -> Pixels:
     """Marks the pixels well apart from the paper around them, so that shadows and tints are not ink."""
     height, width = grey.shape
     sample = grey[:: max(1, height // 200), :: max(1, width // 200)]
@@ -98,11 +101,11 @@ def _ink_mask(grey: Pixels) -> Pixels:
     coarse = resize(grey, width / _PAPER_CELL, height / _PAPER_CELL)
     lightest = cv2.blur(cv2.dilate(coarse, np.ones((5, 5), np.uint8)), (3, 3))
     darkness = cv2.subtract(cv2.resize(lightest, (width, height), interpolation=cv2.INTER_LINEAR), grey)
-    threshold = max(24, 0.35 * cv2.minMaxLoc(darkness)[1])
+    threshold = max(24, palest * cv2.minMaxLoc(darkness)[1])
     return as_pixels(cv2.threshold(darkness, threshold, 255, cv2.THRESH_BINARY)[1])
 
 
-def _runs(glyphs: NDArray[np.int32]) -> list[NDArray[np.intp]]:
+def side_by_side(glyphs: NDArray[Any]) -> list[NDArray[np.intp]]:
     """Groups glyphs whose middles touch once they are smeared sideways."""
     if len(glyphs) < 4:
         return []
@@ -114,8 +117,9 @@ def _runs(glyphs: NDArray[np.int32]) -> list[NDArray[np.intp]]:
     for a, b, c, d in zip(y0.tolist(), y1.tolist(), x0.tolist(), x1.tolist(), strict=True):
         smear[a : b + 1, c : d + 1] = 1
     labels = cv2.connectedComponents(smear, connectivity=4)[1][y0, x0]
-    order = np.argsort(labels, kind="stable")
-    return [run for run in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(run) >= 4]
+    chained = np.flatnonzero(np.bincount(labels)[labels] >= 4)
+    order = chained[np.argsort(labels[chained], kind="stable")]
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
 
 
 def _row_quad(glyphs: NDArray[np.int32]) -> Points | None:
@@ -123,7 +127,7 @@ def _row_quad(glyphs: NDArray[np.int32]) -> Points | None:
     middles = glyphs[:, :2] + glyphs[:, 2:4] / 2
     across, down = (middles - middles.mean(axis=0)).T
     angle = math.atan2(float(across @ down), float(across @ across)) if len(glyphs) > 8 else 0.0
-    axes = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+    axes = axes_of(angle)
     along = corners @ axes.T
     low, high = along.min(axis=0), along.max(axis=0)
     length, thickness = high - low

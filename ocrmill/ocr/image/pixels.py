@@ -1,6 +1,8 @@
 """A decoded page, and the array helpers that all stages share."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import cv2
 import numpy as np
@@ -39,7 +41,7 @@ class PageImage:
         )
 
 
-def as_pixels(array: cv2.typing.MatLike) -> Pixels:
+def as_pixels(array: cv2.typing.MatLike | NDArray[np.bool_]) -> Pixels:
     return np.asarray(array, dtype=np.uint8)
 
 
@@ -74,3 +76,31 @@ def resize(pixels: Pixels, width: float, height: float) -> Pixels:
 def paper_colour(pixels: Pixels) -> tuple[float, ...]:
     sample = pixels[:: max(1, pixels.shape[0] // 64), :: max(1, pixels.shape[1] // 64)]
     return tuple(np.atleast_1d(np.median(sample, axis=(0, 1))).tolist())
+
+
+def sums_within(values: Pixels, rects: NDArray[Any]) -> NDArray[np.int32]:
+    """Adds up the values in each rectangle, or in as much of it as lies on the picture."""
+    table = cv2.integral(values)
+    whole = np.hstack([np.floor(rects[:, :2]), np.ceil(rects[:, 2:])])
+    left, top, right, bottom = whole.clip(0, values.shape[::-1] * 2).astype(int).T
+    return np.asarray(table[bottom, right] - table[top, right] - table[bottom, left] + table[top, left], np.int32)
+
+
+def stretched(pixels: Pixels) -> Pixels:
+    """Gives a piece of a page in grey, with its ink black and its paper white."""
+    grey = to_grey(pixels)
+    darkest, paper, lightest = np.percentile(grey[::2, ::2], (1, 50, 99))
+    ink = darkest if paper - darkest >= lightest - paper else lightest
+    levels = (np.arange(256) - ink) * 245 / ((paper - ink) or 1)
+    return as_pixels(cv2.LUT(grey, as_pixels(levels.clip(0, 255))))
+
+
+def painted_over(pixels: Pixels, rects: Iterable[Sequence[float]]) -> Pixels:
+    """Gives a copy in which each rectangle has the colour of the paper around it."""
+    clean = pixels.copy()
+    for rect in rects:
+        left, top, right, bottom = np.add(rect, [-1, -1, 2, 2]).clip(0).astype(int).tolist()
+        reach = max(4, min(right - left, bottom - top) // 2)
+        around = pixels[max(0, top - reach) : bottom + reach, max(0, left - reach) : right + reach]
+        clean[top:bottom, left:right] = paper_colour(around)
+    return clean

@@ -90,7 +90,7 @@ def _placed(drafts: list[_Draft], frame: Frame) -> list[Block]:
 
 def _line(source: TextLine, outlines: list[tuple[Word, Points]]) -> Line:
     words = [Word(text=word.text, confidence=round(word.confidence, 4)) for word in source.words]
-    quads = [corners(word.rect) if word.quad is None else word.quad for word in source.words]
+    quads = [word.outline for word in source.words]
     line = Line(text=source.text, confidence=mean_confidence(words), words=words)
     outline = quads[0].copy()
     outline[1:3] = quads[-1][1:3]

@@ -1,24 +1,22 @@
 """Joins a large initial to the word that it begins."""
 
+import re
 from dataclasses import replace
 
 from ocrmill.ocr.layout.lines import TextLine
 
+_INITIAL = re.compile(r"[“‘«\"]?\w")
 _MIN_SIZE = 1.5  # Times the text's height. Small capitals differ from large ones by less.
 _MAX_GAP = 1.5  # In line heights, between the initial and the lines that are set around it.
 
 
-def is_drop_cap(text: str, size: float, text_size: float) -> bool:
-    return len(text) == 1 and text.isupper() and size > _MIN_SIZE * text_size
-
-
 def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
     """Gives each initial that stands beside several lines to the first of them."""
-    for cap in [line for line in lines if len(line.text) == 1]:
+    for cap in [line for line in lines if _INITIAL.fullmatch(line.text) and line.text.isupper()]:
         beside = [
             line
             for line in lines
-            if is_drop_cap(cap.text, cap.size, line.size)
+            if cap.size > _MIN_SIZE * line.size
             and cap.top - line.size / 2 < line.middle < cap.bottom
             and -line.size < line.left - cap.right < _MAX_GAP * line.size
         ]

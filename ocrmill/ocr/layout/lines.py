@@ -1,12 +1,12 @@
 """What layout works on: words and lines in upright coordinates, from OCR or from a text layer."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
-from ocrmill.ocr.image import Points, Rect, enclosing
+from ocrmill.ocr.image import Points, Rect, corners, enclosing
 
 _LONG_LINE = 7  # In line heights, which is about four words. Labels and numbers are shorter.
 _MIN_LETTER_SHARE = 0.55  # Prose has more letters than this, and a row of figures fewer.
@@ -22,6 +22,10 @@ class TextWord:
     confidence: float = 1.0
     space_before: bool = True
     quad: Points | None = None  # Where the word is not level, `rect` only encloses it.
+
+    @property
+    def outline(self) -> Points:
+        return corners(self.rect) if self.quad is None else self.quad
 
 
 @dataclass(eq=False)
@@ -105,3 +109,21 @@ def in_writing_order(words: list[TextWord]) -> list[TextWord]:
     if any(unicodedata.bidirectional(word.text[0]) in ("R", "AL") for word in words):
         return words
     return sorted(words, key=lambda word: word.rect[0])
+
+
+def with_word(lines: list[TextLine], word: TextWord) -> list[TextLine]:
+    """Sets a word that was found apart, such as a tick box, into the line that it lies in or next to."""
+    alone = TextLine([word])
+
+    def gap(line: TextLine) -> float:
+        """A box goes with the label after it sooner than with the one before."""
+        return max(line.left - alone.right, 2 * (alone.left - line.right), 0)
+
+    near = [line for line in lines if not line.sideways and _is_level_with(alone, line) and gap(line) < 2 * line.size]
+    if not (host := min(near, key=gap, default=None)):
+        return [*lines, alone]
+    before = [other for other in host.words if other.rect[0] + other.rect[2] < alone.left + alone.right]
+    after = [other for other in host.words if other not in before]
+    word = replace(word, rect=(alone.left, host.middle - host.size / 2, alone.right, host.middle + host.size / 2))
+    words = [*before, word, *(replace(first, space_before=True) for first in after[:1]), *after[1:]]
+    return [replace(host, words=words) if line is host else line for line in lines]

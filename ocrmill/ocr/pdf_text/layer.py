@@ -1,38 +1,65 @@
-"""Takes the text of a born-digital PDF page from the file itself, where it can be trusted."""
+"""Takes the text of a born-digital PDF page from the file itself, as far as it shows on the page."""
 
 import math
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
 
 import numpy as np
 import pypdfium2 as pdfium
-import pypdfium2.raw as raw
 
 from ocrmill.ocr import Page, PageTask
-from ocrmill.ocr.decode import pdfs
+from ocrmill.ocr.decode.pdfs import opened_page, pixel_size, render_pixels, render_scale
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.image import Frame, Ink, Pixels, Rect, paper_colour
+from ocrmill.ocr.image import Frame, Pixels, Rect, bounds, corners, overlap, painted_over, scaled
+from ocrmill.ocr.image.tick_boxes import TickBox, find_tick_boxes
 from ocrmill.ocr.layout.blocks import lay_out
-from ocrmill.ocr.layout.lines import TextLine
+from ocrmill.ocr.layout.lines import TextLine, TextWord, with_word
+from ocrmill.ocr.pdf_text.drawing import Drawing
+from ocrmill.ocr.pdf_text.fields import Fields, flattened, shown_fields
+from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, on_page_as_shown, read_glyphs
 from ocrmill.ocr.pdf_text.lines import into_lines
-from ocrmill.ocr.pdf_text.objects import has_annotations, lies_under_a_scan, may_show_letters
-from ocrmill.ocr.pdf_text.words import UntrustedLayer, read_words
+from ocrmill.ocr.pdf_text.visibility import visible_glyphs
+from ocrmill.ocr.pdf_text.word import PdfWord
+from ocrmill.ocr.pdf_text.words import into_words
 from ocrmill.timing.stages import stage
 
-_CHECK_PIXELS = 900_000
+_MAX_UNKNOWN_SHARE = 0.02  # Bullets, large brackets and ligatures without Unicode do not spoil a page.
+_MIN_PICTURE_CONTRAST = 8  # In grey levels. Under this, the place of a word is bare on the page as shown.
+_TICKS = frozenset("Xx✓✔✗✘×●•■" + UNKNOWN)
 
 
 @dataclass
 class TextLayer:
-    """Holds a page's own text. `is_complete` is false where more text seems to be in pictures or outlines."""
+    """Holds a page's own words. It draws from the open page, so it lasts only as long as `opened_text_layer`."""
 
-    lines: list[TextLine]
+    words: list[PdfWord]
+    tick_boxes: list[TickBox]
     frame: Frame
-    dpi: float
-    shown_rects: list[Rect]
-    is_complete: bool = True
-    drawing: Pixels | None = None  # This is a small rendering, if the page has more than text.
+    scale: float  # This is the pixels per point of the page as shown.
+    drawing: Drawing
+    picture: Pixels  # This and `background`, which lacks the text, are small drawings.
+    background: Pixels
+
+    @property
+    def lines(self) -> list[TextLine]:
+        lines = into_lines(self.words, self.frame, self.frame.rotation // 90) if self.words else []
+        for box in self.tick_boxes:
+            lines = with_word(lines, TextWord(box.text, bounds(self.frame.to_upright(corners(box.rect)))))
+        return lines
+
+    @cached_property
+    def fine_picture(self) -> Pixels:
+        return self.drawing.pixels(self.scale)
+
+    def remainder(self, fine: bool) -> Pixels:
+        """Draws what the layer does not account for: pictures, and letters drawn as outlines."""
+        pixels = self.drawing.pixels(self.scale, keep=()) if fine else self.background
+        factor = pixels.shape[1] / self.frame.size[0]
+        return painted_over(pixels, [scaled(box.rect, factor) for box in self.tick_boxes])
 
     def result(self, number: int) -> Page:
         width, height = self.frame.shown
@@ -43,69 +70,79 @@ class TextLayer:
             width=width,
             height=height,
             rotation=self.frame.rotation,
-            dpi=self.dpi,
+            dpi=round(self.scale * 72, 1),
         )
         with stage("layout"):
-            page.set_blocks(lay_out(self.lines, self.frame, self.drawing))
+            page.set_blocks(lay_out(self.lines, self.frame, self.picture if self.drawing.has_shapes else None))
         return page
 
-    def erased(self, pixels: Pixels) -> Pixels:
-        pixels, paper = pixels.copy(), paper_colour(pixels)
-        scale = pixels.shape[1] / self.frame.size[0]
-        rects = (np.array(self.shown_rects) * scale + [-1, 0, 2, 1]).clip(0).astype(int)
-        for left, top, right, bottom in rects.tolist():
-            pixels[top:bottom, left:right] = paper
-        return pixels
+
+@contextmanager
+def opened_text_layer(task: PageTask) -> Iterator[TextLayer | None]:
+    """Yields None if the file is no PDF, or if the page shows no text of its own that has a meaning in Unicode."""
+    with ExitStack() as opened:
+        layer = None
+        if file_type(task.source.path) == "PDF":
+            with stage("text_layer"):
+                page = opened.enter_context(opened_page(task.source, task.number))
+                fields = shown_fields(page)
+                if not fields.has_text:
+                    layer = _layer_of(page, fields)
+                else:
+                    as_shown = render_pixels(page, render_scale(page, at_scan_resolution=False) / 2)
+                    flat = opened.enter_context(flattened(page, task.number))
+                    layer = flat and _layer_of(flat, fields, as_shown)
+        yield layer
 
 
-def read_text_layer(task: PageTask) -> TextLayer | None:
-    """Returns None if the file is no PDF, or the page has no text that can be trusted."""
-    if file_type(task.source.path) != "PDF":
-        return None
-    with stage("text_layer"), pdfs.opened_page(task.source, task.number) as page:
-        try:
-            return _layer_with_annotations(page, task.number) if has_annotations(page) else _layer_of(page)
-        except UntrustedLayer:
-            return None
-
-
-def _layer_with_annotations(page: pdfium.PdfPage, number: int) -> TextLayer | None:
-    """Flattens the page in memory, which makes the values of form fields and typed notes its own text."""
-    box = page.get_bbox()
-    if raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY) == raw.FLATTEN_FAIL:
-        raise UntrustedLayer
-    with closing(page.pdf[number - 1]) as flattened:
-        if flattened.get_bbox() != box:
-            raise UntrustedLayer
-        return _layer_of(flattened)
-
-
-def _layer_of(page: pdfium.PdfPage) -> TextLayer | None:
+def _layer_of(page: pdfium.PdfPage, fields: Fields, as_shown: Pixels | None = None) -> TextLayer | None:
     with closing(page.get_textpage()) as text:
-        if text.count_chars() <= 0:
-            return None
-        scale = pdfs.render_scale(page, at_scan_resolution=True)
-        size = pdfs.pixel_size(page, scale)
-        words = read_words(page, text, size)
+        glyphs = [glyph for glyph in read_glyphs(text) if not glyph.style.is_invisible]
+    if not glyphs:
+        return None
+    drawing, scale = Drawing(page), render_scale(page, at_scan_resolution=True)
+    size = pixel_size(page, scale)
+    glyphs, picture, background = visible_glyphs(glyphs, page, drawing)
+    for place, _ in fields.ticks:
+        glyphs = [glyph for glyph in glyphs if not _holds(place, glyph)]
+    characters = len(glyphs) + sum(bool(glyph.space_before) for glyph in glyphs)
+    if sum(glyph.char == UNKNOWN for glyph in glyphs) > _MAX_UNKNOWN_SHARE * characters:
+        return None
+    words = into_words(glyphs, page, size)
+    if as_shown is not None:  # Flattening also draws the annotations of a layer that is switched off.
+        words = [word for word in words if _contrast(as_shown, word.rect, size) > _MIN_PICTURE_CONTRAST]
     if not words:
         return None
-    objects = [raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page))]
-    may_hide_text = any(map(may_show_letters, objects))
-    if may_hide_text and lies_under_a_scan(page):
-        raise UntrustedLayer
+    places = on_page_as_shown([box for box, _ in fields.ticks], page, size).tolist()
+    boxes = [TickBox(tuple(rect), is_on) for rect, (_, is_on) in zip(places, fields.ticks, strict=True)]
+    if drawing.has_small_squares and not boxes:
+        words, boxes = _with_drawn_tick_boxes(words, drawing.pixels(scale, keep=()))
     letters: Counter[int] = Counter()
     for word in words:
         letters[word.turns] += len(word.text)
-    turns = letters.most_common(1)[0][0]
-    frame = Frame(size, size, turns * math.pi / 2)
-    lines = into_lines(words, frame, turns)
-    layer = TextLayer(lines, frame, round(scale * 72, 1), [word.rect for word in words])
-    if any(raw.FPDFPageObj_GetType(drawn) != raw.FPDF_PAGEOBJ_TEXT for drawn in objects):
-        layer.drawing = pdfs.render_pixels(page, scale * min(1, math.sqrt(_CHECK_PIXELS / math.prod(size))))
-        layer.is_complete = not (may_hide_text and _shows_text(layer.erased(layer.drawing)))
-    return layer
+    frame = Frame(size, size, max(letters, key=letters.__getitem__, default=0) * math.pi / 2)
+    return TextLayer(words, boxes, frame, scale, drawing, picture, background)
 
 
-def _shows_text(pixels: Pixels) -> bool:
-    ink = Ink.of(pixels)
-    return len(ink.glyphs) > 30 or bool(ink.rows())
+def _holds(box: Rect, glyph: Glyph) -> bool:
+    left, bottom, right, top = glyph.box
+    return box[0] < (left + right) / 2 < box[2] and box[1] < (bottom + top) / 2 < box[3]
+
+
+def _contrast(pixels: Pixels, rect: Rect, size: tuple[int, int]) -> int:
+    left, top, right, bottom = (max(0, int(edge)) for edge in scaled(rect, pixels.shape[1] / size[0]))
+    piece = pixels[top : bottom + 1, left : right + 1]
+    return int(np.ptp(piece, axis=(0, 1)).max()) if piece.size else 0
+
+
+def _with_drawn_tick_boxes(words: list[PdfWord], background: Pixels) -> tuple[list[PdfWord], list[TickBox]]:
+    """Finds the boxes of a form that was printed to PDF. A typed X ticks one, and any other text makes it a field."""
+    ticks, boxes = set(), []
+    height = median(word.rect[3 - word.turns % 2] - word.rect[1 - word.turns % 2] for word in words)
+    for box in find_tick_boxes(background, 1.2 * height):
+        inside = [word for word in words if overlap(word.rect, box.rect) > 0.5]
+        is_a_field = any(word.text not in _TICKS for word in inside)
+        if not is_a_field and box.has_label(word.rect for word in words if word not in inside):
+            boxes.append(TickBox(box.rect, box.is_ticked or bool(inside)))
+            ticks.update(inside)
+    return [word for word in words if word not in ticks], boxes

@@ -1,137 +1,156 @@
-"""Reads the words of a PDF page from PDFium, with their places on the page as shown."""
+"""Groups a PDF page's glyphs into the words that a person reads."""
 
-import ctypes
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
-from functools import cache
+from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 import pypdfium2 as pdfium
-import pypdfium2.raw as raw
 
 from ocrmill.ocr import is_cjk
-from ocrmill.ocr.image import Rect
-from ocrmill.ocr.layout.drop_caps import is_drop_cap
-
-_LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # The first two are PDFium's own marks.
-_MAX_UNMAPPED_SHARE = 0.02  # A bullet or a large bracket from a symbol font does not spoil a page.
-_BOLD_WEIGHT = 600
+from ocrmill.ocr.pdf_text.accents import ACCENTS, with_accents
+from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, Style, on_page_as_shown
+from ocrmill.ocr.pdf_text.shaping import in_reading_order
+from ocrmill.ocr.pdf_text.superscripts import MAX_SHIFT, MIN_SHIFT, is_shifted, with_superscripts
+from ocrmill.ocr.pdf_text.word import PdfWord
 
 BLANK = re.compile("[_.…]{5,}")  # This is a line to be filled in.
 
 
-class UntrustedLayer(Exception):
-    """What the file says that the page holds may differ from what it shows."""
+# These are in type sizes.
+_SAME_PLACE = 0.15  # Text that is drawn again for bold or for a shadow moves by less.
+_MAX_LETTER_SPACING = 0.7  # Single letters that stand further apart are the cells of a table.
 
 
-@dataclass
-class PdfWord:
-    text: str
-    rect: Rect
-    turns: int  # These are quarter turns clockwise.
-    bold: bool
-    space_before: bool
+def into_words(glyphs: list[Glyph], page: pdfium.PdfPage, size: tuple[int, int]) -> list[PdfWord]:
+    if not all(glyph.char.isascii() and glyph.char not in ACCENTS for glyph in glyphs):
+        glyphs = in_reading_order(with_accents(_without_strays(glyphs)))
+    words = with_superscripts(_with_spaced_letters_joined(_without_copies(_runs(glyphs))))
+    page_angle = math.radians(page.get_rotation())
+    for word, rect in zip(words, on_page_as_shown([word.box for word in words], page, size).tolist(), strict=True):
+        word.text, word.rect, word.angle = _spelt(word.text), tuple(rect), page_angle - word.style.angle
+    return [word for word in words if word.text.strip(UNKNOWN) or len(word.text) > 3]
 
 
-def read_words(page: pdfium.PdfPage, text: pdfium.PdfTextPage, size: tuple[int, int]) -> list[PdfWord]:
-    handle = text.raw
-    spans, unmapped = _spans(handle, text.count_chars())
-    if len(unmapped) > _MAX_UNMAPPED_SHARE * text.count_chars():
-        raise UntrustedLayer
-    if not spans:
-        return []
-    rects = _on_page_as_shown(np.array([rect for *_, rect in spans]), page, size)
-    page_turns = page.get_rotation() // 90
-    words, hidden = [], 0
-    for (word, index, space_before, _), (left, top, right, bottom) in zip(spans, rects, strict=True):
-        if right <= 0 or bottom <= 0 or left >= size[0] or top >= size[1]:  # The word is cropped away.
-            continue
-        if _is_invisible(handle, index):
-            hidden += 1
-            continue
-        turns = (round(raw.FPDFText_GetCharAngle(handle, index) / (math.pi / 2)) + page_turns) % 4
-        words.append(PdfWord(word, (left, top, right, bottom), turns, _is_bold(handle, index), space_before))
-    if hidden > len(words):
-        raise UntrustedLayer
+def _without_strays(glyphs: list[Glyph]) -> list[Glyph]:
+    """Drops unknown glyphs that are no part of a word: bullets and large brackets from a symbol font."""
+    kept = []
+    for index, glyph in enumerate(glyphs):
+        if glyph.char == UNKNOWN:
+            before = glyphs[index - 1 : index] * (not glyph.space_before)
+            after = [other for other in glyphs[index + 1 : index + 2] if not other.space_before]
+            neighbours = [other.char for other in before + after if other.style.font == glyph.style.font]
+            if not any(char.isalnum() or char == UNKNOWN for char in neighbours):
+                for other in after:
+                    other.space_before = glyph.space_before
+                continue
+        kept.append(glyph)
+    return kept
+
+
+def _runs(glyphs: list[Glyph]) -> list[PdfWord]:
+    """Joins glyphs that touch on one baseline. A Chinese or Japanese glyph is a word, and so is a blank."""
+    blank_ends = {end for blank in BLANK.finditer("".join(glyph.char[0] for glyph in glyphs)) for end in blank.span()}
+    words: list[PdfWord] = []
+    for index, glyph in enumerate(glyphs):
+        space = glyph.space_before
+        if words and (not space or (space == "guessed" and _follows_closely(words[-1], glyph))):
+            word, may_join = words[-1], index not in blank_ends
+            if may_join and _is_next_letter(word, glyph):
+                word.text, word.box[2] = word.text + glyph.char, glyph.box[2]
+                continue
+            space = _space_between(word, glyph)
+            if may_join and not space and not is_cjk(glyph.char):
+                word.take_in(glyph.char, glyph.box)
+                continue
+        words.append(PdfWord(glyph.char, list(glyph.box), glyph.style, space))
     return words
 
 
-def _spans(handle: object, count: int) -> tuple[list[tuple[str, int, bool, list[float]]], list[int]]:
-    """Gives each word's text, first index, whether a space precedes it, and box; and the glyphs left out."""
-    spans: list[tuple[str, int, bool, list[float]]] = []
-    unmapped = []
-    box = raw.FS_RECTF()
-    spaced = True
-    chars = [_character(raw.FPDFText_GetUnicode(handle, index)) for index in range(count)]
-    blank_ends = {end for blank in BLANK.finditer("".join(char or " " for char in chars)) for end in blank.span()}
-    for index, char in enumerate(chars):
-        if char is None or (char.strip() and raw.FPDFText_HasUnicodeMapError(handle, index) == 1):
-            unmapped.append(index)
-            continue
-        if not char.strip():
-            spaced = spaced or bool(char)
-            continue
-        raw.FPDFText_GetLooseCharBox(handle, index, box)
-        left, bottom, right, top = box.left, box.bottom, box.right, box.top
-        if not spaced:
-            word, first, space_before, rect = spans[-1]
-            reach = 0.5 * max(top - bottom, right - left)
-            touches = max(left - rect[2], rect[0] - right) < reach and max(bottom - rect[3], rect[1] - top) < reach
-            wrapped = word[-1] == "-" and top < rect[1] + reach and right < rect[2]
-            if touches and not wrapped and index not in blank_ends and (char.isascii() or not is_cjk(char)):
-                if is_drop_cap(word, rect[3] - rect[1], top - bottom):  # The word keeps the height of its line.
-                    rect[1], rect[3] = bottom, top
-                rect[:] = min(rect[0], left), min(rect[1], bottom), max(rect[2], right), max(rect[3], top)
-                spans[-1] = word + char, first, space_before, rect
-                continue
-            spaced = wrapped or not touches
-        spans.append((char, index, spaced, [left, bottom, right, top]))
-        spaced = False
-    # Characters beyond 16 bits arrive as two halves.
-    return [(w.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), *rest) for w, *rest in spans], unmapped  # type: ignore[misc]
+def _is_next_letter(word: PdfWord, glyph: Glyph) -> bool:
+    """Nearly every glyph is a Latin letter at the end of its level word, so that case gets a short way."""
+    style, is_latin = glyph.style, glyph.char.isascii() and glyph.char.isalpha()
+    return is_latin and style is word.style and not style.angle and abs(glyph.box[0] - word.box[2]) < style.size / 4
 
 
-@cache
-def _character(code: int) -> str | None:
-    """Gives a code's character, or None for a glyph that has no meaning in Unicode."""
-    if code in _LINE_END_HYPHENS:
-        return "-"
-    if code in (0xF0B7, 0xF0A7):  # These are Word's bullets, from the Symbol and Wingdings fonts.
-        return "•"
-    if code > 0x10FFFF or code == 0xFFFD:
-        return None
-    char = chr(code)
-    if char in "\t\r\n" or unicodedata.category(char) == "Zs":
-        return " "
-    if char in "\u200b\ufeff":
-        return ""
-    return None if unicodedata.category(char) in ("Cc", "Co", "Cn") else char
+def _space_between(word: PdfWord, glyph: Glyph) -> str:
+    """Gives "drawn" if they stand apart, "shift" if they touch on different baselines, and else nothing."""
+    box, (left, bottom, right, top) = word.box, glyph.box
+    reach = max(top - bottom, right - left) / 2
+    touches = max(left - box[2], box[0] - right) < reach and max(bottom - box[3], box[1] - top) < reach
+    is_wrapped = word.text[-1] == "-" and top < box[1] + reach and right < box[2]
+    if is_wrapped or not touches or on_different_lines(word.style, glyph.style):
+        return "drawn"
+    return "shift" if is_shifted(word.style, glyph.style) else ""
 
 
-def _is_bold(handle: object, index: int) -> bool:
-    """Looks at the font's name too, since the weight is PDFium's guess from a stem width that many files leave out."""
-    name = ctypes.create_string_buffer(128)
-    raw.FPDFText_GetFontInfo(handle, index, name, len(name), None)
-    return b"bold" in name.value.lower() or bool(raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT)
+def _follows_closely(word: PdfWord, glyph: Glyph) -> bool:
+    """PDFium guesses a new line at each step of turned text, and where a baseline returns after an exponent."""
+    one, other = word.style, glyph.style
+    if not (one.angle or is_shifted(one, other)):
+        return False
+    size, gap = max(one.size, other.size), PdfWord("", list(glyph.box), other, "").extent[0] - word.extent[1]
+    return abs(one.baseline - other.baseline) < MAX_SHIFT * size and abs(gap) < MIN_SHIFT * size
 
 
-def _is_invisible(handle: object, index: int) -> bool:
-    mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(handle, index))
-    if mode != raw.FPDF_TEXTRENDERMODE_FILL:
-        return mode in (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
-    colour, alpha = ctypes.c_uint(), ctypes.c_uint(255)
-    raw.FPDFText_GetFillColor(handle, index, colour, colour, colour, alpha)
-    return alpha.value == 0
+def on_different_lines(one: Style, other: Style) -> bool:
+    """A drop cap touches the first of its lines, but stands on the baseline of the last."""
+    small, large = sorted((one.size, other.size))
+    return one.angle == other.angle and large > 1.5 * small and abs(one.baseline - other.baseline) > 1.05 * small
 
 
-def _on_page_as_shown(rects: np.ndarray, page: pdfium.PdfPage, size: tuple[int, int]) -> list[list[float]]:
-    """Applies the crop box and /Rotate."""
-    left, bottom, right, top = page.get_bbox()
-    x, y = (rects[:, ::2] - left) / (right - left), (top - rects[:, 1::2]) / (top - bottom)
-    for _ in range(page.get_rotation() // 90):
-        x, y = 1 - y, x
-    x, y = np.sort(x) * size[0], np.sort(y) * size[1]
-    shown: list[list[float]] = np.column_stack([x[:, 0], y[:, 0], x[:, 1], y[:, 1]]).tolist()
-    return shown
+def _without_copies(words: list[PdfWord]) -> list[PdfWord]:
+    places: dict[tuple[str, int], list[PdfWord]] = defaultdict(list)
+    kept = []
+    for word in words:
+        near, band = _SAME_PLACE * word.style.size, round(word.box[1] / 20)
+        earlier = (other for step in (-1, 0, 1) for other in places.get((word.text, band + step), ()))
+        if not any(max(abs(other.box[0] - word.box[0]), abs(other.box[1] - word.box[1])) < near for other in earlier):
+            places[word.text, band].append(word)
+            kept.append(word)
+    return kept
+
+
+def _with_spaced_letters_joined(words: list[PdfWord]) -> list[PdfWord]:
+    """PDFium guesses a space at every wide gap. In a row of single letters, only the widest gaps are spaces."""
+    rows: list[list[PdfWord]] = []
+    for before, word in zip([None, *words], words, strict=False):
+        goes_on = (
+            before is not None
+            and max(len(before.text), len(word.text)) <= 2
+            and abs(before.style.baseline - word.style.baseline) < MIN_SHIFT * word.style.size
+            and (before.style.font, before.style.angle) == (word.style.font, word.style.angle)
+            and 0 <= word.extent[0] - before.extent[1] < 3 * _MAX_LETTER_SPACING * word.style.size
+        )
+        if not goes_on:
+            rows.append([])
+        rows[-1].append(word)
+    return [word for row in rows for word in (_joined(row) if _is_letter_spaced(row) else row)]
+
+
+def _is_letter_spaced(row: list[PdfWord]) -> bool:
+    letters = sum(len(word.text) == 1 and word.text.isalpha() and not is_cjk(word.text) for word in row)
+    return letters >= max(len(row) / 2, 3 if all(word.text.isupper() for word in row) else 4)
+
+
+def _joined(row: list[PdfWord]) -> list[PdfWord]:
+    gaps = [(word.extent[0] - before.extent[1]) / word.style.size for before, word in pairwise(row)]
+    widest = min(float(np.percentile(gaps, 40)) + _SAME_PLACE, _MAX_LETTER_SPACING)
+    words = row[:1]
+    for gap, word in zip(gaps, row[1:], strict=True):
+        if gap < widest and word.space_before != "drawn":
+            words[-1].take_in(word.text, word.box)
+        else:
+            words.append(word)
+    return words
+
+
+def _spelt(text: str) -> str:
+    """Spells out ligatures, and joins the accents and quotation marks that are drawn in parts."""
+    if text.isascii():
+        return text
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # Rare characters arrive in halves.
+    text = re.sub("[\ufb00-\ufb06]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    return unicodedata.normalize("NFC", text).replace("‘‘", "“").replace("’’", "”")

@@ -1,76 +1,102 @@
-"""Tells when a page was not really read.
+"""Sets a page's status, confidence and warnings, for every engine and for the text layer.
 
-The recogniser does not guess at a script that it lacks: it skips the letters, and is sure of the few
-marks that it keeps. So its confidence is not enough, and ink that no character accounts for counts too.
+A reader is sure of what it did read, and silent on what it skipped. So its scores count only together with the writing
+that its result leaves over.
 """
 
-import re
+from dataclasses import dataclass, field, replace
 
-from ocrmill.ocr import Notice, Page
-from ocrmill.ocr.image import Points, elongation
+from ocrmill.ocr import Box, Notice, Page, Word
+from ocrmill.ocr.image import Frame, elongation
+from ocrmill.ocr.quality.confidence import accuracy_of_what_was_read
+from ocrmill.ocr.quality.writing import Writing
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
 
-_LOW_PAGE_CONFIDENCE = 0.9
-_LOW_LINE_CONFIDENCE = 0.8
-_LOW_MODEL_CONFIDENCE = 0.7
-_MAX_DOUBTFUL_SHARE = 0.3
-_MAX_SKIPPED_LENGTH = 12  # This is in line heights, and about four words.
-# Alphabets of which a model may know most letters: one that it then lacks, and how the text shows.
-_PARTLY_KNOWN = {
-    "ά": re.compile("[α-ω]{3}"),
-    "ộ": re.compile("[ĩũơư]|đ[àáãăâêôồìò]|[ăêôồà]ng\\b|\\b(?:hò|xã)"),
-}  # These are Greek and Vietnamese.
-_LOOK_ALIKES = re.compile("[Α-ω][a-z]{1,3}[Α-ω][a-z]")  # A Cyrillic word comes out as Greek and Latin letters.
-_WAY_OUT = "Use --engine vllm or auto, or give --models for that script."
+_LOW_CONFIDENCE = 0.85  # This leaves room for the prediction's error above a page that lost a third of its words.
+_MIN_UNREAD = 12  # In letters, or about two words. Less is mostly a signature, a formula's parts or a logo.
+_UNSURE_LINE = 0.85
+_MAX_BOXES = 12  # With more places in doubt, one box around them all says as much.
+_LETTERS_PER_HEIGHT = 2.2
+
+_REMEDIES = {
+    "embedded": "Scan it more finely, use --engine vllm or auto, or give --models for its script.",
+    "vllm": "Check it, or try --engine embedded.",
+    "text_layer": "Use --text-layer never, or --engine vllm or auto.",
+}
 
 
-def judge_lines(page: Page, readings: list[RecognisedLine], glyph_rows: list[Points], alphabet: list[str]) -> None:
-    lines = [(reading, length) for reading in readings if (length := elongation(reading.quad)) >= 2.5]
-    total = sum(length for _, length in lines)
-    skipped = sum(length * reading.skipped_share for reading, length in lines if reading.skipped_share > 0.3)
-    doubtful = sum(length for r, length in lines if r.skipped_share > 0.3 or r.confidence < _LOW_LINE_CONFIDENCE)
-    if not page.text:
-        is_unread = bool(lines) or any(elongation(row) > 6 for row in glyph_rows)
-    else:
-        is_unread = (
-            skipped > _MAX_SKIPPED_LENGTH
-            or doubtful > _MAX_DOUBTFUL_SHARE * total
-            or (page.confidence or 0) < _LOW_PAGE_CONFIDENCE
-            or _is_partly_known_alphabet(page.text, alphabet)
-            or bool(_LOOK_ALIKES.search(page.text))
+@dataclass
+class Findings:
+    """Holds what comparing a result with its page showed. Boxes are on the page as shown."""
+
+    unread: list[tuple[Box, int]] = field(default_factory=list)  # Each place has its number of letters.
+    missed_letters: float = 0
+    foreign_share: float = 0  # This share of the words is in a script that the recogniser lacks.
+
+    def __add__(self, other: "Findings") -> "Findings":
+        missed = self.missed_letters + other.missed_letters
+        return Findings(self.unread + other.unread, missed, max(self.foreign_share, other.foreign_share))
+
+    @classmethod
+    def of(cls, unread: Writing, frame: Frame) -> "Findings":
+        return cls([(frame.box_of(patch.rect), len(patch)) for patch in unread.patches()], len(unread))
+
+    @classmethod
+    def of_lines(cls, unread: Writing, lines: list[RecognisedLine], frame: Frame, foreign_share: float) -> "Findings":
+        """Also counts the ink that the recogniser passed over, since joined or blurred letters make few marks."""
+        skipped = sum(
+            elongation(line.quad) * (1 if line.confidence < 0.5 else line.skipped_share)
+            for line in lines
+            if elongation(line.quad) > 2.5 and line.skipped_share > 0.3
         )
-    page.status = "low_confidence" if is_unread else "ok" if page.text else "blank"
-    if is_unread:
-        page.warn("unread_text", f"Some text is too poor, or in a script that the embedded model lacks. {_WAY_OUT}")
-    elif "□" in page.text or "☐" in page.text:
-        page.warn("unread_text", "The embedded model often misses the ticks in tick boxes. Use --engine vllm or auto.")
+        missed = max(len(unread), _LETTERS_PER_HEIGHT * skipped)
+        return replace(cls.of(unread, frame), missed_letters=missed, foreign_share=foreign_share)
 
 
-def judge_answer(page: Page, is_whole: bool) -> None:
-    """Sets the status of a page that a model behind vLLM has read."""
-    page.status = "ok"
-    if not is_whole:
-        message = (
-            "The model's answer was cut off, or looped, so text is missing. "
-            "Give vLLM a larger --max-model-len, or read the page in parts."
+def judge(page: Page, findings: Findings) -> None:
+    letters, remedy = sum(map(str.isalnum, page.text)), _REMEDIES[page.engine]
+    missed_share = findings.missed_letters / (letters + findings.missed_letters or 1)
+    # On a page with little text, a few letters are much.
+    unread = [box for box, count in findings.unread if count >= min(_MIN_UNREAD, letters / 4)]
+    if not (page.text or page.error or unread or findings.missed_letters >= _MIN_UNREAD):
+        page.status, page.confidence = "blank", None
+        return
+    page.confidence = round(accuracy_of_what_was_read(page) * (1 - missed_share) * (1 - findings.foreign_share), 4)
+    for box in _few(unread):
+        page.warn("unread_text", f"Some writing could not be read. {remedy}", box)
+    if findings.foreign_share:
+        page.warn("unread_text", f"Some text is in a script that the model lacks. {remedy}", _unsure_part(page))
+    elif page.confidence < _LOW_CONFIDENCE and not (unread and missed_share > 1 - _LOW_CONFIDENCE):
+        page.warn("low_confidence", f"Many words are probably wrong. {remedy}", _unsure_part(page))
+    if not page.error:
+        page.status = (
+            "low_confidence" if unread or findings.foreign_share or page.confidence < _LOW_CONFIDENCE else "ok"
         )
-        page.status, page.error = "truncated", Notice(code="output_truncated", message=message)
-    elif not page.text:
-        page.status = "low_confidence"
-        page.warn("unread_text", "The model saw only pictures here. If there is text, try --engine embedded.")
-    elif page.confidence is not None and page.confidence < _LOW_MODEL_CONFIDENCE:
-        page.status = "low_confidence"
-        page.warn("low_confidence", "The model was unsure of this page. Check it, or scan it again more finely.")
+
+
+def mark_truncated(page: Page) -> None:
+    message = (
+        "The model's answer was cut off, or looped, so text is missing. "
+        "Give vLLM a larger --max-model-len, or read the page in parts."
+    )
+    page.status, page.error = "truncated", Notice(code="output_truncated", message=message)
 
 
 def is_doubtful(page: Page, min_confidence: float) -> bool:
     """Tells whether a better engine should read the page again."""
-    has_unread_text = any(warning.code == "unread_text" for warning in page.warnings)
-    return page.status == "low_confidence" or (page.confidence or 0) < min_confidence or has_unread_text
+    return page.status == "low_confidence" or (page.confidence or 0) < min_confidence
 
 
-def _is_partly_known_alphabet(text: str, alphabet: list[str]) -> bool:
-    return any(
-        len(sign.findall(text)) > max(1, len(text) / 150) and letter not in alphabet
-        for letter, sign in _PARTLY_KNOWN.items()
-    )
+def _few(boxes: list[Box]) -> list[Box]:
+    return boxes if len(boxes) <= _MAX_BOXES else [_around(boxes)]
+
+
+def _unsure_part(page: Page) -> Box:
+    parts: list[Word] = [line for block in page.blocks for line in block.lines] or [*page.blocks]
+    unsure = [part for part in parts if (part.confidence or 0) < _UNSURE_LINE]
+    return _around([part.bbox for part in unsure or parts if part.bbox] or [(0, 0, page.width, page.height)])
+
+
+def _around(boxes: list[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)

@@ -46,14 +46,17 @@ def find_way_up(models: Models, pixels: Pixels, quads: list[Points]) -> WayUp:
     return WayUp(turns, _find_skew(quads, turns), turns == 1 and _is_vertical_writing(models, pixels, quads))
 
 
-def find_way_up_from_ink(models: Models, image: PageImage, ink: Ink) -> WayUp:
+def find_way_up_from_ink(models: Models, image: PageImage, ink: Ink, letter_height: float | None) -> WayUp:
     """Serves a reader that needs no lines of ours. Plainly upright pages never reach the detector."""
-    if min(image.size) < 200 or ink.glyph_size is None:
+    size = ink.glyph_size
+    if letter_height and not 0.5 < (size or 0) / letter_height < 2:  # The ink was misled, as by a table top.
+        size = letter_height
+    if min(image.size) < 200 or size is None:
         return WayUp()
     # Figures stacked in the columns of a sideways table also form rows that read well.
     if ink.runs_across and _reads_upright(models, image.highres, rows := ink.rows()):
         return WayUp(skew=_find_skew(rows, 0))
-    return find_way_up(models, image.highres, detect_lines(models.detector, image, _COARSER * ink.glyph_size))
+    return find_way_up(models, image.highres, detect_lines(models.detector, image, _COARSER * size).quads)
 
 
 def _reads_upright(models: Models, pixels: Pixels, quads: list[Points]) -> bool:

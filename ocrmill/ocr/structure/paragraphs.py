@@ -2,7 +2,7 @@
 
 import re
 
-from ocrmill.ocr import Block, is_cjk
+from ocrmill.ocr import Block, Box, is_cjk
 
 
 def with_broken_paragraphs_joined(blocks: list[Block]) -> list[Block]:
@@ -38,3 +38,13 @@ def unwrapped(text: str, compounds: frozenset[str] | set[str]) -> str:
 
 def compounds_in(blocks: list[Block]) -> set[str]:
     return {word.lower() for block in blocks for word in re.findall(r"\w+-\w+", block.text)}
+
+
+def place_among(blocks: list[Block], box: Box | None) -> int:
+    """Gives the index of the block that a place on the page lies in, or else comes before in reading order."""
+    if box is None:
+        return 0
+    placed = [(index, block.bbox) for index, block in enumerate(blocks) if block.bbox]
+    in_column = [(index, other) for index, other in placed if other[0] < box[2] and box[0] < other[2]] or placed
+    after = [index for index, other in in_column if other[3] > box[1] + min(box[3] - box[1], other[3] - other[1]) / 3]
+    return after[0] if after else in_column[-1][0] + 1 if in_column else 0

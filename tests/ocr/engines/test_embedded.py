@@ -8,14 +8,11 @@ from tests.support.documents import (
     RIGHT_COLUMN,
     SENTENCE,
     encoded,
+    flat,
     line_image,
     page_image,
     prose_image,
 )
-
-
-def flat(text):
-    return " ".join(text.split())
 
 
 def test_a_report_comes_out_in_order_with_its_structure(read):

@@ -21,7 +21,16 @@ from ocrmill.ocr.engines.vllm import engine as vllm_engine
 from ocrmill.ocr.engines.vllm import launcher
 from ocrmill.ocr.engines.vllm.replica import Replica
 from ocrmill.ocr.families import surya
-from tests.support.documents import SENTENCE, encoded, page_image, prose_image, tagged_image, tiff_of
+from tests.support.documents import (
+    LEFT_COLUMN,
+    SENTENCE,
+    encoded,
+    page_image,
+    prose_image,
+    smudged_page,
+    tagged_image,
+    tiff_of,
+)
 from tests.support.running import descendants, is_gone, read_file, server_process, until, wait_for
 from tests.support.simulated_vllm import GRANITE, SURYA, SimulatedVllm, doctags, image_of
 
@@ -74,7 +83,7 @@ async def test_options_blank_pages_and_turned_pages(reading, vllm):
         assert plain.text == "Let\n\nx^2" and "bbox" not in plain.model_dump_json()
 
         for turns in range(4):
-            vllm.script.append("<text><loc_0><loc_0><loc_100><loc_50>top left</text>")
+            vllm.script.append(f"<text><loc_0><loc_0><loc_450><loc_400>{LEFT_COLUMN}</text>")
             page = await read(prose_image().rotate(-90 * turns, expand=True))
             assert np.array_equal(image_of(vllm.requests[-1]), prose_image())
             corner = [(0, 0), (page.width, 0), (page.width, page.height), (0, page.height)][turns]
@@ -203,6 +212,12 @@ async def test_auto_escalates_only_what_needs_it_and_serves_what_it_has_without_
         )
         assert read.service.unavailable_reason is None
         await vllm.start()
+
+
+async def test_auto_escalates_a_page_whose_reading_left_writing_over(reading, vllm):
+    async with reading(engine="auto", escalate_below=0) as read:
+        vllm.script.append(doctags(LEFT_COLUMN))
+        assert [(await read(image)).engine for image in (prose_image(), smudged_page())] == ["embedded", "vllm"]
 
 
 async def test_without_a_gpu_nothing_is_started(reading, monkeypatch):

@@ -78,7 +78,7 @@ def test_a_drop_cap_and_a_superscript_drawn_late_are_in_their_places(read):
     content += show_text("and far away from the mill", 113, 684) + show_text("to a field of ten m", 72, 400)
     add_page(pdf, content + show_text("or", 194, 400) + show_text("2", 183, 405, 9))
     assert " ".join(read(pdf_bytes(pdf)).text.split()) == (
-        "Over the hills it goes and far away from the mill to a field of ten m 2 or"
+        "Over the hills it goes and far away from the mill to a field of ten m² or"
     )
 
 

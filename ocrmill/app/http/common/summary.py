@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import Request
 
-from ocrmill.ocr import SCHEMA_VERSION, Notice, OcrmillError, Page, document_status
+from ocrmill.ocr import SCHEMA_VERSION, Notice, OcrmillError, Page, document_status, without_places
 
 _PAGES_IN_HEADER = 200
 
@@ -17,12 +17,15 @@ class DocumentSummary:
         self._statuses: set[str] = set()
         self._count = 0
         self._errors: dict[int, Notice] = {}
-        self._warnings: dict[str, Notice] = {}
+        self._doubtful: list[int] = []
+        self._warnings: list[Notice] = []
 
     def add(self, page: Page) -> Page:
         self._count += 1
         self._statuses.add(page.status)
-        self._warnings |= {warning.message: warning for warning in page.warnings}
+        self._warnings = without_places([*self._warnings, *page.warnings])
+        if page.status == "low_confidence":
+            self._doubtful.append(page.number)
         if page.error:
             self._errors[page.number] = page.error
         for name, ms in (("queue", page.timing.queue_ms), ("process", page.timing.process_ms)):
@@ -34,13 +37,16 @@ class DocumentSummary:
             error = next(iter(self._errors.values()))
             raise OcrmillError(error.code, error.message)
 
-    def headers(self) -> dict[str, str]:
-        """Formats other than JSON have no place for a status."""
+    def headers(self, first_page: int = 1) -> dict[str, str]:
+        """Serves the formats that have no place for a status. Mistral's API has a `first_page` of 0."""
         headers: dict[str, str] = {"X-OCR-Status": document_status(self._statuses)}
         if self._errors:
             headers["X-OCR-Failed-Pages"] = ",".join(map(str, list(self._errors)[:_PAGES_IN_HEADER]))
+        if self._doubtful:
+            numbers = (number - 1 + first_page for number in self._doubtful[:_PAGES_IN_HEADER])
+            headers["X-OCR-Low-Confidence-Pages"] = ",".join(map(str, numbers))
         if self._warnings:
-            headers["X-OCR-Warnings"] = ",".join(sorted({warning.code for warning in self._warnings.values()}))
+            headers["X-OCR-Warnings"] = ",".join(sorted({warning.code for warning in self._warnings}))
         return headers
 
     def last_line(self) -> dict[str, Any]:
@@ -52,5 +58,6 @@ class DocumentSummary:
             "status": document_status(self._statuses),
             "pages_total": self._count,
             "pages_failed": len(self._errors),
-            "warnings": [warning.model_dump() for warning in self._warnings.values()],
+            "pages_low_confidence": len(self._doubtful),
+            "warnings": [warning.model_dump() for warning in self._warnings],
         }

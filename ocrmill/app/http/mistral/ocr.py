@@ -4,12 +4,13 @@ import asyncio
 import re
 import shutil
 from contextlib import ExitStack, aclosing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from ocrmill.app.http.common import ERRORS, Backend, Download, backend_of, deadline, while_connected
+from ocrmill.app.http.common import ERRORS, Backend, DocumentSummary, Download, backend_of, deadline, while_connected
 from ocrmill.app.http.mistral.pages import write_response
 from ocrmill.app.http.mistral.request_body import one_based, parse_body
 from ocrmill.app.http.mistral.schema import DocumentReference, OcrRequest, OcrResponse
@@ -54,13 +55,15 @@ async def mistral_ocr(request: Request) -> Response:
             if not (spool / "file").exists():  # It gets a link of its own, in case the file is deleted meanwhile.
                 stored = await _stored_file(backend, asked.document, request.state.tenant)
                 (spool / "file").hardlink_to(backend.files.path(stored))
-            source = Source(spool / "file")
+            source, summary = Source(spool / "file"), DocumentSummary(request, "upload")
             with await _start_reading(request, source, one_based(asked.pages)) as stream:
-                pages = await while_connected(request.receive, spool_pages(stream, spool / "pages", _fail_on_error))
+                pages = await while_connected(
+                    request.receive, spool_pages(stream, spool / "pages", partial(_add, summary))
+                )
             await service.exporter.pool.call(
                 write_response, pages, asked, source, service.settings.limits, spool / "reply"
             )
-        return Download(spool / "reply", "application/json", {}, clean_up.pop_all().close)
+        return Download(spool / "reply", "application/json", summary.headers(first_page=0), clean_up.pop_all().close)
 
 
 async def _start_reading(request: Request, source: Source, pages: str | None) -> PageStream:
@@ -74,8 +77,9 @@ async def _start_reading(request: Request, source: Source, pages: str | None) ->
         raise OcrmillError("bad_field", f"pages: give rising ranges between 0 and {last}.") from None
 
 
-def _fail_on_error(page: Page) -> None:
+def _add(summary: DocumentSummary, page: Page) -> None:
     """Fails the whole call for one failed page, since this API has no place for a page's error."""
+    summary.add(page)
     if page.error:
         raise OcrmillError(page.error.code, f"Page index {page.number - 1}: {page.error.message}")
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
-from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, writing_to_disk
+from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, without_places, writing_to_disk
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
 from ocrmill.ocr.formats.markdown import block_markdown, html_table, page_markdown, pipe_table
+from ocrmill.ocr.formats.markdown_escaping import escaped
 from ocrmill.ocr.formats.pictures import crop_uris
 from ocrmill.ocr.structure.document import Structure
 
@@ -56,6 +57,9 @@ class _Translator:
             return name and f"{'' if block.cells else '!'}[{name}]({name})"
 
         markdown = page_markdown([block for block in page.blocks if not apart.get(block.label)], link)
+        if page.status == "low_confidence":  # The apps that call this show or index the Markdown, and nothing else.
+            reasons = " ".join(escaped(doubt.message) for doubt in without_places(page.doubts))
+            markdown = f"{markdown}\n\n> Page {page.number} may be incomplete or wrong. {reasons}".lstrip()
         result = {
             "index": page.number - 1,
             "markdown": markdown,

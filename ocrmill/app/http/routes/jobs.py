@@ -140,6 +140,8 @@ async def result(request: Request, id: str, format: Format | None = None) -> Res
         headers: dict[str, str] = {
             "X-OCR-Status": document_status(await asyncio.to_thread(backend.data.store.pages.statuses_of_job, id))
         }
+        if state.pages_low_confidence:
+            headers["X-OCR-Low-Confidence-Count"] = str(state.pages_low_confidence)
         if len(job.files) == 1:
             await backend.jobs.results.write_file(job, 0, format, spool / "result")
             media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{format}"

@@ -1,27 +1,36 @@
 """Reads one page with the embedded models. This runs in a worker."""
 
-import math
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ocrmill.ocr import Page, PageTask, is_cjk
-from ocrmill.ocr.decode.files import check_blank_page, load_page
-from ocrmill.ocr.image import Frame, Ink, PageImage, Points, corners, turned
+from ocrmill.ocr import Page, PageTask
+from ocrmill.ocr.decode.files import check_page_is_whole, load_page
+from ocrmill.ocr.engines.embedded.retry import read_left_over
+from ocrmill.ocr.engines.embedded.sheet import Sheet, detect_at_a_fitting_scale, prepared, set_upright
+from ocrmill.ocr.image import Frame, Ink, PageImage, Points, Rect, bounds, corners, turned
+from ocrmill.ocr.image.tick_boxes import TickBox
 from ocrmill.ocr.layout.blocks import lay_out, one_block
-from ocrmill.ocr.pdf_text.layer import TextLayer, read_text_layer
-from ocrmill.ocr.quality.judge import judge_lines
+from ocrmill.ocr.layout.lines import TextLine, TextWord, with_word
+from ocrmill.ocr.pdf_text.layer import TextLayer, opened_text_layer
+from ocrmill.ocr.quality.judge import Findings, judge
+from ocrmill.ocr.quality.layer_check import has_wrong_unicode, mend_words
+from ocrmill.ocr.quality.scripts import foreign_share
+from ocrmill.ocr.quality.second_look import is_blank, may_hold_writing
+from ocrmill.ocr.quality.writing import ANY_LINE
+from ocrmill.ocr.recognise.exponents import with_exponents
 from ocrmill.ocr.recognise.lines import text_lines
-from ocrmill.ocr.recognise.ppocr.detection import Mapper, detect_lines
+from ocrmill.ocr.recognise.noise import without_noise
+from ocrmill.ocr.recognise.ppocr.detection import Mapper
 from ocrmill.ocr.recognise.ppocr.models import Models, load_models
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, glance, read_line
+from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, read_line
+from ocrmill.ocr.recognise.tick_boxes import read_tick_boxes
 from ocrmill.ocr.recognise.way_up import find_way_up
 from ocrmill.timing.stages import stage
-
-_MIN_CONFIDENCE = 0.5  # Below this a line is noise, as in PP-OCR itself.
-_MAX_MISSED_ROWS = 150
 
 
 def warm_up(models_folder: Path | None) -> None:
@@ -30,64 +39,82 @@ def warm_up(models_folder: Path | None) -> None:
 
 def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> Page:
     """Reads one page. `threads` lends idle cores to this page. The result does not depend on it."""
-    layer = read_text_layer(task) if task.use_text_layer and not task.options.skip_text_detection else None
-    if layer and layer.is_complete:
-        return layer.result(task.number)
-    image = load_page(task)
-    if layer:
-        image.highres = layer.erased(image.highres)  # This leaves for OCR what the layer does not hold.
-    with ThreadPoolExecutor(threads) as pool:
-        page = _read_image(load_models(models_folder), task, image, layer, pool.map if threads > 1 else map)
-    if page.status == "blank":
-        check_blank_page(task)
+    models, may_use_layer = load_models(models_folder), task.use_text_layer and not task.options.skip_text_detection
+    with ExitStack() as opened:
+        each: Mapper = opened.enter_context(ThreadPoolExecutor(threads)).map if threads > 1 else map
+        layer = opened.enter_context(opened_text_layer(task)) if may_use_layer else None
+        from_layer = _read_layer(models, task, layer, each) if layer else None
+        page, findings = from_layer or _read_image(models, task, load_page(task), None, each)
+    judge(page, findings)
+    check_page_is_whole(task, is_blank=page.status == "blank")
     return page
 
 
-def _read_image(models: Models, task: PageTask, image: PageImage, layer: TextLayer | None, each: Mapper) -> Page:
-    pixels = image.highres
-    page = image.blank_result(task.number, "embedded")
+def _read_layer(models: Models, task: PageTask, layer: TextLayer, each: Mapper) -> tuple[Page, Findings] | None:
+    """Takes the PDF's own text, and reads what its pictures add. Returns None if that text is not what shows."""
+    with stage("check"):
+        if has_wrong_unicode(models, layer):
+            return None
+        findings = mend_words(models, layer)
+        is_whole = not (layer.drawing.may_show_letters and may_hold_writing(layer.remainder(fine=False)))
+    if is_whole:
+        return layer.result(task.number), findings
+    with stage("render"):
+        image = PageImage(layer.remainder(fine=True), *layer.frame.shown, dpi=round(layer.scale * 72, 1))
+    page, more = _read_image(models, task, image, layer, each)
+    return page, findings + more
+
+
+def _read_image(
+    models: Models, task: PageTask, image: PageImage, layer: TextLayer | None, each: Mapper
+) -> tuple[Page, Findings]:
+    page, is_region = image.blank_result(task.number, "embedded"), task.options.skip_text_detection
     with stage("detect"):
-        ink = Ink.of(pixels)
-        if ink.is_blank:
-            return layer.result(task.number) if layer else page
-        rows = ink.rows()
-        if task.options.skip_text_detection and _is_one_line(ink):
-            quads, missed = [_around_ink(ink)], []
+        sheet = Sheet.of(image.highres, layer.frame if layer else Frame(image.size, (image.width, image.height)))
+        if is_blank(models.detector, sheet.pixels, sheet.ink, sheet.writing):
+            return layer.result(task.number) if layer else page, Findings()
+        if layer:  # The page's own text has settled which way is up.
+            quads = detect_at_a_fitting_scale(models, sheet, image, each).quads
+            sheet.quads = [turned(quad, layer.frame.rotation // 90) for quad in quads]
+        elif is_region and _is_one_line(sheet.ink):
+            quads = [_around_ink(sheet.ink)]
+            sheet = set_upright(sheet, quads, find_way_up(models, sheet.pixels, quads))
         else:
-            quads = detect_lines(models.detector, image, ink.glyph_size, each)
-            missed = _not_covered(rows, quads, image.size)
-        way_up = find_way_up(models, pixels, quads)
-        frame = layer.frame if layer else Frame(image.size, (image.width, image.height), way_up.angle)
+            sheet = prepared(models, sheet, image, each)
 
     with stage("recognise"):
-        readings: list[RecognisedLine] = list(each(lambda q: read_line(models, pixels, turned(q, way_up.turns)), quads))
-        # What the detector passed over is tried too, but kept only if it is plainly text.
-        extra = each(
-            lambda q: glance(models, pixels, turned(q, way_up.turns)),
-            [] if way_up.turns % 2 else missed[:_MAX_MISSED_ROWS],
-        )
-        readings += [reading for reading in extra if reading.confidence > 0.9 and reading.evidence > 3]
+        recognised = list(each(partial(read_line, models, sheet.pixels), sheet.quads))
+        recognised = read_left_over(models, sheet, recognised, each)
+        recognised, tick_boxes = read_tick_boxes(models, sheet.pixels, recognised)
 
     with stage("layout"):
-        lines = [line for reading in _without_noise(readings) for line in text_lines(reading, frame)]
+        kept = [with_exponents(line, sheet.pixels) for line in without_noise(recognised)]
+        lines = _text_lines(kept, tick_boxes, sheet)
+        outlines = np.array([word.outline for line in lines for word in line.words]).reshape(-1, 4, 2)
         if layer and not lines:
-            return layer.result(task.number)
-        lines += layer.lines if layer else []
-        is_region = task.options.skip_text_detection
-        page.set_blocks(one_block(lines, frame) if is_region else lay_out(lines, frame, pixels))
-        page.rotation = 0 if way_up.is_vertical_writing else frame.rotation
-        judge_lines(page, readings, rows, models.alphabet)
-    return page
+            page = layer.result(task.number)
+        else:
+            lines += layer.lines if layer else []
+            page.set_blocks(one_block(lines, sheet.frame) if is_region else lay_out(lines, sheet.frame, sheet.pixels))
+            page.rotation = 0 if sheet.is_vertical_writing else sheet.frame.rotation
+
+    with stage("check"):
+        is_read = sheet.writing.within(list(sheet.frame.from_upright(outlines)), ANY_LINE)
+        unread = sheet.writing.left_over(is_read).inside_lines(sheet.quads)
+        foreign = foreign_share(" ".join(line.text for line in kept), models.alphabet)
+        return page, Findings.of_lines(unread, recognised, sheet.frame, foreign)
 
 
-def _without_noise(readings: list[RecognisedLine]) -> list[RecognisedLine]:
-    """Drops what is not text. Dust and ornaments read as a character or two, and tick boxes as a lone Chinese one."""
-    kept = [r for r in readings if r.confidence >= (_MIN_CONFIDENCE if len(r.text) > 2 else 0.7)]
-    if any(len(r.text) > 1 and any(map(is_cjk, r.text)) for r in kept):
-        return kept
-    if all(len(r.text) == 1 for r in kept):  # Nothing else on the page vouches for them.
-        return [r for r in kept if r.text.isalnum() and r.confidence > 0.98]
-    return [r for r in kept if not is_cjk(r.text[0])]
+def _text_lines(recognised: list[RecognisedLine], tick_boxes: list[TickBox], sheet: Sheet) -> list[TextLine]:
+    lines = [line for one in recognised for line in text_lines(one, sheet.frame)]
+    lines += [TextLine([_word(letter, rect, sheet.frame)]) for letter, rect in sheet.initials]
+    for box in tick_boxes:
+        lines = with_word(lines, _word(box.text, box.rect, sheet.frame))
+    return lines
+
+
+def _word(text: str, rect: Rect, frame: Frame) -> TextWord:
+    return TextWord(text, bounds(frame.to_upright(corners(rect))))
 
 
 def _is_one_line(ink: Ink) -> bool:
@@ -103,17 +130,3 @@ def _around_ink(ink: Ink) -> Points:
     rect = np.array([left - margin, top - margin, left + width + margin, top + height + margin])
     left, top, right, bottom = rect.clip(0, np.tile(ink.mask.shape[::-1], 2)) / ink.scale
     return corners((left, top, right, bottom))
-
-
-def _not_covered(rows: list[Points], quads: list[Points], size: tuple[int, int]) -> list[Points]:
-    cell = max(1.0, math.sqrt(size[0] * size[1] / 500_000))
-    covered = np.zeros((int(size[1] / cell) + 1, int(size[0] / cell) + 1), np.uint8)
-    for quad in quads:
-        cv2.fillConvexPoly(covered, (quad / cell).round().astype(np.int32), 1)
-
-    def share_covered(row: Points) -> float:
-        along = np.linspace((row[0] + row[3]) / 2, (row[1] + row[2]) / 2, 20) / cell
-        x, y = along.clip(0, np.subtract(covered.shape[::-1], 1)).astype(int).T
-        return float(covered[y, x].mean())
-
-    return [row for row in rows if share_covered(row) < 0.1]

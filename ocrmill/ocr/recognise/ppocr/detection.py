@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -24,19 +24,36 @@ _PIXEL_THRESHOLD, _BOX_THRESHOLD = 0.3, 0.5  # PP-OCR publishes these.
 _GROWTH = 1.1  # This is tighter than its 1.6, so the type fills more of the crop, which small print needs.
 
 
-def detect_lines(detector: Network, image: PageImage, glyph_size: float | None, each: Mapper = map) -> list[Points]:
+class Detection(NamedTuple):
+    """`heat` is the network's own map of where text is, and `to_page` scales its pixels to the page's."""
+
+    quads: list[Points]
+    heat: NDArray[np.float32]
+    to_page: Points
+
+
+def detect_lines(detector: Network, image: PageImage, glyph_size: float | None, each: Mapper = map) -> Detection:
     """Finds the lines, as quadrilaterals in the high-resolution image. The scale follows the size of the type."""
-    height, width = image.highres.shape[:2]
+    width, height = image.size
     wanted = width * height * (_GLYPH_PIXELS / glyph_size) ** 2 if glyph_size else _USUAL_PIXELS
     scale = math.sqrt(min(max(wanted, _MIN_PIXELS), _MAX_PIXELS) / (width * height))
     if min(width, height) < 200:  # This is a crop, whose text is as large as it is.
         scale = min(scale, 64 / min(width, height) if min(width, height) < 64 else 1.0)
-    scale = min(scale, 2.0)
-    source = image.highres if image.lowres is None else image.lowres
-    small = resize(source, width * scale, height * scale)
-    to_page = np.array([width / small.shape[1], height / small.shape[0]], np.float32)
+    return _detect(detector, image.highres if image.lowres is None else image.lowres, image.size, min(scale, 2.0), each)
+
+
+def detect_in_crop(detector: Network, crop: Pixels, glyph_size: float, each: Mapper = map) -> list[Points]:
+    """Finds the lines in a piece of a page, whose type is known to have this size."""
+    height, width = crop.shape[:2]
+    scale = min(_GLYPH_PIXELS / glyph_size, math.sqrt(_MAX_PIXELS / (width * height)), 2.0)
+    return _detect(detector, crop, (width, height), scale, each).quads
+
+
+def _detect(detector: Network, source: Pixels, size: tuple[int, int], scale: float, each: Mapper) -> Detection:
+    small = resize(source, size[0] * scale, size[1] * scale)
+    to_page = np.divide(size, small.shape[1::-1]).astype(np.float32)
     heat = _heat_map(detector, small, each)
-    return [(quad - _MARGIN) * to_page for quad in _quads(heat)]
+    return Detection([(quad - _MARGIN) * to_page for quad in _quads(heat)], heat[_MARGIN:, _MARGIN:], to_page)
 
 
 def _heat_map(detector: Network, pixels: Pixels, each: Mapper) -> NDArray[np.float32]:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Pixels, Points, as_pixels, crop_quad, quad_size, to_grey, turned
+from ocrmill.ocr.image import Pixels, Points, Rect, as_pixels, crop_quad, quad_size, to_grey, turned
 from ocrmill.ocr.recognise.ppocr.models import Models, Network
 
 _QUICK_HEIGHT, _FULL_HEIGHT = 32, 48
@@ -19,7 +19,7 @@ _SURE = 0.9
 _REREAD_LINE_BELOW, _REREAD_LETTER_BELOW = 0.97, 0.6
 
 
-@dataclass
+@dataclass(eq=False)
 class RecognisedLine:
     """The characters of a line, each with its probability and its place along the line from 0 to 1."""
 
@@ -37,6 +37,12 @@ class RecognisedLine:
     def confidence(self) -> float:
         scores = [score for char, score in zip(self.characters, self.scores, strict=True) if char != " "]
         return sum(scores) / len(scores) if scores else 0.0
+
+    def indices_in(self, rect: Rect) -> list[int]:
+        """Finds the characters whose places lie in a rectangle of the page."""
+        start, end = (self.quad[0] + self.quad[3]) / 2, (self.quad[1] + self.quad[2]) / 2
+        x, y = (start + np.outer(self.places, end - start)).T
+        return np.flatnonzero((rect[0] <= x) & (x <= rect[2]) & (rect[1] <= y) & (y <= rect[3])).tolist()
 
     @property
     def evidence(self) -> float:

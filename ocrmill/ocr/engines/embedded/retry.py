@@ -1,0 +1,59 @@
+"""Tries again where the quality check finds writing that no line covers."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from statistics import median
+
+import cv2
+
+from ocrmill.ocr.engines.embedded.sheet import Sheet
+from ocrmill.ocr.image import Points, quad_angle, quad_size
+from ocrmill.ocr.quality.second_look import CloseUp, close_ups
+from ocrmill.ocr.quality.writing import ONE_LINE
+from ocrmill.ocr.recognise.ppocr.detection import Mapper
+from ocrmill.ocr.recognise.ppocr.models import Models
+from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, read_line
+
+_THICK = 1.6  # Times the usual line.
+_MIN_CONFIDENCE = 0.8  # What the first pass missed is kept only if it is plainly text.
+
+
+def read_left_over(models: Models, sheet: Sheet, lines: list[RecognisedLine], each: Mapper) -> list[RecognisedLine]:
+    """Returns the lines with those found on a second look. It adds to `sheet.quads` what it took for writing."""
+    usual = median(quad_size(line.quad)[1] for line in lines) if lines else 0
+    # A thick box that gave nothing may hold several lines, or a column of figures.
+    sound = [line.quad for line in lines if line.confidence > _MIN_CONFIDENCE or _thickness(line.quad) < _THICK * usual]
+    left_over = sheet.writing.left_over(sheet.writing.within(sound, ONE_LINE))
+    for close_up in close_ups(models.detector, sheet.pixels, left_over, list(sheet.quads), each):
+        sheet.quads += close_up.quads
+        found = each(partial(_read, models, close_up), close_up.quads)
+        lines = _with_better(lines, [line for line in found if line.confidence > _MIN_CONFIDENCE])
+    return lines
+
+
+def _thickness(quad: Points) -> float:
+    """Measures a box down the page, whichever way it was read."""
+    return quad_size(quad)[abs(math.sin(quad_angle(quad))) < 0.7]
+
+
+def _read(models: Models, close_up: CloseUp, quad: Points) -> RecognisedLine:
+    line = read_line(models, close_up.pixels, quad - close_up.origin)
+    return replace(line, quad=line.quad + close_up.origin)
+
+
+def _with_better(lines: list[RecognisedLine], found: list[RecognisedLine]) -> list[RecognisedLine]:
+    """Adds each new line. Where old and new ones lie on each other, the side that read more stays."""
+    clashes = {new: [old for old in lines if _lie_on_each_other(old.quad, new.quad)] for new in found}
+    dropped: set[RecognisedLine] = set()
+    for new, olds in clashes.items():
+        allies = [other for other in found if other is new or any(old in olds for old in clashes[other])]
+        rivals = {old for ally in allies for old in clashes[ally]}
+        is_better = sum(ally.evidence for ally in allies) > sum(old.evidence for old in rivals) + 1
+        dropped |= set(olds) if is_better else {new}
+    return [line for line in lines + found if line not in dropped]
+
+
+def _lie_on_each_other(one: Points, other: Points) -> bool:
+    shared = cv2.intersectConvexConvex(one, other)[0]
+    return bool(shared > 0.45 * min(cv2.contourArea(one), cv2.contourArea(other)))

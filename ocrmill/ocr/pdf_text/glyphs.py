@@ -1,0 +1,125 @@
+"""Reads the glyphs of a PDF page from PDFium: what each means, where it lies, and how it is set."""
+
+import ctypes
+import math
+import sys
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+from numpy.typing import NDArray
+
+from ocrmill.ocr import TICKED, UNTICKED
+from ocrmill.ocr.image import Rect
+
+UNKNOWN = "\ufffd"  # This stands for a glyph that has no meaning in Unicode.
+
+_LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # The first two are PDFium's own marks.
+_BOLD_WEIGHT = 600
+# Word takes its bullets and boxes from the Symbol and Wingdings fonts, which have private codes.
+_SYMBOLS = {0xF0B7: "•", 0xF0A7: "•", 0xF0A8: UNTICKED, 0xF0FD: TICKED, 0xF0FE: TICKED, 0x2611: TICKED}
+
+
+@dataclass(eq=False)
+class Style:
+    """Describes one text object, whose glyphs share a font, a direction and a baseline."""
+
+    address: int
+    font: str
+    bold: bool
+    is_invisible: bool
+    size: float
+    angle: float  # This is anticlockwise, in radians, as is usual in PDF.
+    baseline: float  # This is the distance from the page's origin, across the direction of writing.
+
+
+@dataclass(eq=False, slots=True)
+class Glyph:
+    """`box` is left, bottom, right and top, in points, and spans the line's height."""
+
+    char: str
+    box: Rect
+    style: Style
+    space_before: str  # This is "drawn" for a space in the file, "guessed" for a gap that PDFium took for one, or "".
+
+
+def read_glyphs(text: pdfium.PdfTextPage) -> list[Glyph]:
+    """Calls into PDFium are most of a page's time, so each is made only where its answer can have changed."""
+    handle, box = text.raw, raw.FS_RECTF()
+    glyphs: list[Glyph] = []
+    is_mapped: dict[tuple[str, str], bool] = {}
+    style, space, height = None, "drawn", (0.0, 0.0)
+    for index in range(text.count_chars()):
+        char = _character(raw.FPDFText_GetUnicode(handle, index))
+        if char == " " and space != "drawn":
+            space = "guessed" if raw.FPDFText_IsGenerated(handle, index) == 1 else "drawn"
+        if char in " ":
+            continue
+        raw.FPDFText_GetLooseCharBox(handle, index, box)
+        rect = box.left, box.bottom, box.right, box.top
+        if space or height != rect[1::2] or 2 * rect[0] < glyphs[-1].box[0] + glyphs[-1].box[2]:
+            drawn, height = raw.FPDFText_GetTextObject(handle, index), rect[1::2]
+            if drawn and (style is None or style.address != address_of(drawn)):
+                style = _style(handle, index, drawn, box)
+        if style:
+            if (style.font, char) not in is_mapped:
+                is_mapped[style.font, char] = raw.FPDFText_HasUnicodeMapError(handle, index) != 1
+            glyphs.append(Glyph(char if is_mapped[style.font, char] else UNKNOWN, rect, style, space))
+            space = ""
+    return glyphs
+
+
+def address_of(drawn: Any) -> int:
+    return ctypes.addressof(drawn.contents)
+
+
+def _style(handle: object, index: int, drawn: Any, box: Any) -> Style:
+    name, matrix, x, y = ctypes.create_string_buffer(128), raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
+    raw.FPDFText_GetFontInfo(handle, index, name, len(name), None)
+    raw.FPDFText_GetMatrix(handle, index, matrix)
+    raw.FPDFText_GetCharOrigin(handle, index, x, y)
+    size = raw.FPDFText_GetFontSize(handle, index)
+    angle = math.atan2(matrix.b * size, matrix.a * size)
+    size = abs(size) * math.hypot(matrix.c, matrix.d)
+    height = box.top - box.bottom if abs(math.cos(angle)) > 0.5 else box.right - box.left
+    return Style(
+        address_of(drawn),
+        name.value.decode(errors="replace"),
+        # The weight is PDFium's guess from the stem width, which many files leave out.
+        bold=b"bold" in name.value.lower() or raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT,
+        is_invisible=raw.FPDFTextObj_GetTextRenderMode(drawn)
+        in (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP),
+        size=size if height / 4 < size < 4 * height else height,  # A bitmap font's size means nothing.
+        angle=angle,
+        baseline=y.value * math.cos(angle) - x.value * math.sin(angle),
+    )
+
+
+@cache
+def _character(code: int) -> str:
+    if code in _LINE_END_HYPHENS or code in _SYMBOLS:
+        return _SYMBOLS.get(code, "-")
+    char = chr(code) if code <= sys.maxunicode else UNKNOWN
+    if char in "\t\r\n" or unicodedata.category(char) == "Zs":
+        return " "
+    if char in "\u200b\ufeff":
+        return ""
+    return UNKNOWN if unicodedata.category(char) in ("Cc", "Co", "Cn") else char
+
+
+def on_page_as_shown(
+    boxes: Sequence[Sequence[float]], page: pdfium.PdfPage, size: tuple[int, int]
+) -> NDArray[np.float64]:
+    """Applies the crop box and /Rotate, and gives rectangles in the pixels of a drawing of `size`."""
+    left, bottom, right, top = page.get_bbox()
+    rects = np.array(boxes).reshape(-1, 4)
+    x, y = (rects[:, ::2] - left) / (right - left), (top - rects[:, 1::2]) / (top - bottom)
+    for _ in range(page.get_rotation() // 90):
+        x, y = 1 - y, x
+    x, y = np.sort(x) * size[0], np.sort(y) * size[1]
+    return np.column_stack([x[:, 0], y[:, 0], x[:, 1], y[:, 1]])

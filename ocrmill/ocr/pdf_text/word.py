@@ -1,0 +1,40 @@
+"""A word of a PDF page, with its place and its style."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ocrmill.ocr.image import Rect
+from ocrmill.ocr.pdf_text.glyphs import Style
+
+
+@dataclass(eq=False)
+class PdfWord:
+    """`box` is in the PDF's points. `rect` and `angle`, which is clockwise, are on the page as shown."""
+
+    text: str
+    box: list[float]
+    style: Style
+    space_before: str
+    rect: Rect = (0, 0, 0, 0)
+    angle: float = 0
+
+    @property
+    def turns(self) -> int:
+        return round(self.angle / (math.pi / 2)) % 4
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """Gives where it starts and ends, along its own direction."""
+        cos, sin = math.cos(self.style.angle), math.sin(self.style.angle)
+        ends = [x * cos + y * sin for x in self.box[::2] for y in self.box[1::2]]
+        return min(ends), max(ends)
+
+    def take_in(self, text: str, box: Sequence[float]) -> None:
+        self.text += text
+        self.box = [
+            min(self.box[0], box[0]),
+            min(self.box[1], box[1]),
+            max(self.box[2], box[2]),
+            max(self.box[3], box[3]),
+        ]

@@ -1,0 +1,28 @@
+"""Predicts the share of a page's words that are right in its result, the missed ones included."""
+
+from statistics import fmean
+
+from ocrmill.ocr import Block, Page, mean_confidence
+
+# `scripts/benchmark quality` fits these to the embedded engine, on real pages and degraded copies of them.
+# They are the accuracy of a page that is wholly sure, the sureness of mere guesses, and the curve between the two.
+FIT = 0.99, 0.4, 0.55
+
+
+def sureness(blocks: list[Block]) -> float:
+    """Gives the mean chance, by the recogniser's own scores, that every character of a word is right."""
+    words = [word for block in blocks for line in block.lines for word in line.words]
+    chances = [(word.confidence or 0) ** len(word.text) for word in words if any(map(str.isalnum, word.text))]
+    return fmean(chances) if chances else 0.0
+
+
+def accuracy_of(sureness: float, fit: tuple[float, float, float] = FIT) -> float:
+    ceiling, floor, power = fit
+    return float(ceiling * max(0, (sureness - floor) / (1 - floor)) ** power)
+
+
+def accuracy_of_what_was_read(page: Page) -> float:
+    """A PDF's own words are exact. For a model behind vLLM, its tokens' probability is all that is known."""
+    if page.engine == "embedded":
+        return accuracy_of(sureness(page.blocks))
+    return 1.0 if (scored := mean_confidence(page.blocks)) is None else scored

@@ -1,0 +1,103 @@
+"""Checks a PDF's own text against its picture, since a font may give its glyphs any Unicode at all."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from difflib import SequenceMatcher
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ocrmill.ocr.image import Points, corners, elongation, enclosing, turned
+from ocrmill.ocr.pdf_text.glyphs import UNKNOWN
+from ocrmill.ocr.pdf_text.layer import TextLayer
+from ocrmill.ocr.pdf_text.lines import continues, is_diagonal
+from ocrmill.ocr.pdf_text.word import PdfWord
+from ocrmill.ocr.quality.judge import Findings
+from ocrmill.ocr.recognise.ppocr.models import Models
+from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, glance, read_line
+
+_MAX_FONTS = 4
+_MIN_LETTERS, _MAX_LETTERS = 5, 24  # A sample has so many, or half as many digits.
+_SAMPLES = 10  # Each costs several milliseconds, so these are read only if a short first one differs.
+_SURE = 0.95
+_MAX_MENDED = 80
+_LOOK_ALIKES = str.maketrans("0i1|ſ", "ollls")
+
+
+class _Piece(NamedTuple):
+    text: str
+    quad: Points
+
+
+def has_wrong_unicode(models: Models, layer: TextLayer) -> bool:
+    """Reads a few pieces in each font from the picture. Digits are sampled apart, for only they may be wrong."""
+    known, factor = frozenset(models.alphabet), layer.picture.shape[1] / layer.frame.size[0]
+    for rank, pieces in enumerate(sorted(_pieces_by_font(layer.words).values(), key=len, reverse=True)[:_MAX_FONTS]):
+        differs = partial(_differs, known=known, is_main_font=rank == 0)
+        samples = _spread(pieces, _SAMPLES)
+        first = min(samples, key=lambda piece: (not piece.text.isalnum(), elongation(piece.quad)))
+        if differs(first.text, glance(models, layer.picture, first.quad * factor)):
+            wrong = sum(differs(piece.text, read_line(models, layer.fine_picture, piece.quad)) for piece in samples)
+            if wrong >= max(0.4 * len(samples), min(2, len(samples))):
+                return True
+    return False
+
+
+def mend_words(models: Models, layer: TextLayer) -> Findings:
+    """Reads from the picture each word that has a glyph without Unicode, as ligatures often have."""
+    lost = []
+    for count, word in enumerate(word for word in layer.words if UNKNOWN in word.text):
+        pattern = re.sub(f"{UNKNOWN}+", lambda holes: f".{{{len(holes[0])},{len(holes[0]) + 2}}}", re.escape(word.text))
+        line = read_line(models, layer.fine_picture, _quad([word])) if count < _MAX_MENDED else None
+        if line and line.confidence > 0.9 and re.fullmatch(pattern, line.text):
+            word.text = line.text
+        else:
+            lost.append(word)
+    letters = sum(len(word.text) for word in lost)
+    for word in lost:
+        word.text = word.text.replace(UNKNOWN, "")
+    layer.words = [word for word in layer.words if word.text]
+    return Findings([(layer.frame.box_of(word.rect), letters) for word in lost], letters)
+
+
+def _differs(text: str, line: RecognisedLine, known: frozenset[str], is_main_font: bool) -> bool:
+    said, seen = _plain(text), _plain(line.text)
+    likeness = SequenceMatcher(None, said, seen).ratio()
+    is_sure = line.confidence > _SURE and line.skipped_share < 0.1 and len(seen) > 0.7 * len(said)
+    if not known.issuperset(text):  # The recogniser cannot read that script, so it must not read the picture either.
+        return is_sure and likeness < 0.3 and line.text.isascii() and not line.text.isupper()
+    if is_sure:
+        return likeness < 0.6 or (len(said) == len(seen) and said != seen and min(line.scores) > 0.9)
+    return is_main_font and likeness < 0.4  # It may be another script. In a lesser font, it may be only ornate.
+
+
+def _plain(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold())).translate(_LOOK_ALIKES)
+
+
+def _pieces_by_font(words: list[PdfWord]) -> dict[tuple[str, bool], list[list[PdfWord]]]:
+    pieces = defaultdict(list)
+    run: list[PdfWord] = []
+    for word in words:
+        if run and not (continues(run[-1], word) and run[-1].style.font == word.style.font):
+            run = []
+        run = [] if is_diagonal(word) or UNKNOWN in word.text or len(word.text) > _MAX_LETTERS else [*run, word]
+        text = "".join(member.text for member in run)
+        digits = sum(map(str.isdigit, text))
+        if digits >= _MIN_LETTERS / 2 or sum(map(str.isalpha, text)) >= _MIN_LETTERS:
+            pieces[word.style.font, digits > len(text) / 2].append(run)
+            run = []
+    return pieces
+
+
+def _spread(runs: list[list[PdfWord]], count: int) -> list[_Piece]:
+    chosen = runs[len(runs) // (2 * count) :: max(1, len(runs) // count)][:count]
+    return [_Piece("".join(word.text for word in run), _quad(run)) for run in chosen]
+
+
+def _quad(words: list[PdfWord]) -> Points:
+    quad = turned(corners(enclosing([word.rect for word in words])), words[0].turns)
+    along = (quad[1] - quad[0]) / max(elongation(quad), 1) / 8  # The recogniser likes a little paper at both ends.
+    return np.asarray(quad + np.outer([-1, 1, 1, -1], along), np.float32)

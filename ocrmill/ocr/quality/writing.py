@@ -1,0 +1,165 @@
+"""Finds the writing on a picture, to compare a result with.
+
+It shares nothing with the estimates that guide the reading. It assumes no size, polarity or lighting: writing is any
+run of letter-like marks, or the smear that a line leaves when it is out of focus.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrmill.ocr.image import (
+    Pixels,
+    Points,
+    Rect,
+    as_pixels,
+    enclosing,
+    paper_colour,
+    quad_size,
+    resize,
+    sums_within,
+    to_grey,
+)
+from ocrmill.ocr.quality.marks import Run, find_marks, into_runs
+from ocrmill.ocr.quality.smears import find_smears
+
+_MAX_PIXELS = 4_000_000
+_COARSE = 3  # A second look at this fraction of the size sees display type, and letters made of dots.
+_MIN_CLEAR = 20  # With fewer clear marks, the picture does not tell the size of its type.
+_LETTERS_DOWN_A_PAGE = 150  # A book's page is about this many small letters tall.
+_MIN_SMEARED = 24  # In letters. A lone short smear may be a crease or a stroke of a marker pen.
+_DUST_SIDE = 1000  # In pixels. At this size, a slight blur joins the specks of a broken letter.
+_DUST_CONTRAST, _MUCH_DUST = 60, 300  # So many specks, so many grey levels under the paper, may be faint print.
+_DUST_CELLS, _MIN_CLUMPING = 20, 2  # Counted in a grid, strewn specks have a variance that equals their mean.
+_MIN_RUN = 4  # Fewer marks line up by chance.
+
+# In letter heights. A line's box that is thicker than the first may hold two lines, and is worth a second look.
+# One that is thicker than the second cannot be that line's own.
+ONE_LINE, ANY_LINE = 4.2, 6
+
+
+@dataclass(frozen=True)
+class Writing:
+    """Holds the marks that look like letters. Each array has a row for each mark."""
+
+    rects: NDArray[np.float64]
+    sizes: NDArray[np.float64]  # This is the usual height of the letters in the mark's run.
+    runs: NDArray[np.intp]
+    is_smear: NDArray[np.bool_]  # The detector is blind to these, so it is not asked to confirm them.
+
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Writing":
+        writing = cls._at_a_glance(pixels)
+        if len(writing) >= _MIN_CLEAR or min(pixels.shape[:2]) < 200:
+            return writing
+        # Faint print that was scanned in black and white is only dust, until it is seen out of focus.
+        scale = min(1, _DUST_SIDE / max(pixels.shape))
+        small = to_grey(resize(pixels, pixels.shape[1] * scale, pixels.shape[0] * scale))
+        paper = paper_colour(small)[0]
+        if not _is_gathered(as_pixels(small < paper - _DUST_CONTRAST)):
+            return writing
+        darkness = 3.0 * (paper - cv2.GaussianBlur(small, (0, 0), 2).astype(np.float32))
+        gathered = cls._at_a_glance(as_pixels(255 - darkness.clip(0, 255)))
+        return max(writing, replace(gathered, rects=gathered.rects / scale, sizes=gathered.sizes / scale), key=len)
+
+    @classmethod
+    def _at_a_glance(cls, pixels: Pixels) -> "Writing":
+        scale = min(1.0, math.sqrt(_MAX_PIXELS / math.prod(pixels.shape[:2])))
+        grey = resize(to_grey(pixels), pixels.shape[1] * scale, pixels.shape[0] * scale)
+        runs = into_runs(find_marks(grey))
+        seen = np.zeros(grey.shape, np.uint8)
+        seen[tuple(_middles(_rects_of(runs)).astype(int).T[::-1])] = 1
+        small = resize(grey, grey.shape[1] / _COARSE, grey.shape[0] / _COARSE)
+        coarse = find_marks(as_pixels(cv2.GaussianBlur(small, (0, 0), 0.7))) * [*[_COARSE] * 4, 1, 1]
+        runs += into_runs(coarse[sums_within(seen, coarse[:, :4]) == 0])
+        clear_count, runs = len(runs), runs + _smears(pixels, scale, runs)
+        lengths = [len(run.rects) for run in runs]
+        numbers = np.repeat(np.arange(len(runs)), lengths)
+        sizes = np.repeat([run.size for run in runs], lengths)
+        return cls(_rects_of(runs) / scale, sizes / scale, numbers, is_smear=numbers >= clear_count)
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __getitem__(self, chosen: NDArray[np.bool_]) -> "Writing":
+        return Writing(self.rects[chosen], self.sizes[chosen], self.runs[chosen], self.is_smear[chosen])
+
+    @property
+    def rect(self) -> Rect:
+        return enclosing(self.rects.tolist())
+
+    @property
+    def size(self) -> float:
+        return float(np.median(self.sizes))
+
+    def within(self, outlines: Sequence[Points], max_thickness: float = math.inf) -> NDArray[np.bool_]:
+        """Tells which marks lie in any outline that is less than `max_thickness` of their letter heights thick."""
+        if not len(self) or not outlines:
+            return np.zeros(len(self), bool)
+        cell = max(1.0, float(self.sizes.min()) / 3, float(self.rects.max()) / 1500)
+        centres = (_middles(self.rects) / cell).round().astype(int)
+        thickness = np.full(centres.max(axis=0)[::-1] + 1, np.inf, np.float32)
+        for across, outline in sorted(((min(quad_size(quad)), quad) for quad in outlines), key=lambda pair: -pair[0]):
+            cv2.fillConvexPoly(thickness, (outline / cell).round().astype(np.int32), across)
+        return np.asarray(thickness[centres[:, 1], centres[:, 0]] < max_thickness * self.sizes)
+
+    def left_over(self, is_read: NDArray[np.bool_]) -> "Writing":
+        """Keeps the unread marks, but not the stray ends of a run that was read."""
+        unread = self[~is_read]
+        return unread[np.bincount(unread.runs)[unread.runs] >= _MIN_RUN]
+
+    def inside_lines(self, quads: Sequence[Points]) -> "Writing":
+        """Keeps what the detector took for text, and the smears."""
+        counts = self.is_smear & (self.is_smear.sum() >= _MIN_SMEARED)
+        return self.left_over(~(self.within(quads, ANY_LINE) | counts))
+
+    def patches(self) -> list["Writing"]:
+        """Groups runs that lie near each other, largest group first."""
+        if not len(self):
+            return []
+        cell = max(2.0, float(self.rects.max()) / 400)
+        reach = (self.rects + self.sizes[:, None] * [-2, -1.5, 2, 1.5]) / cell
+        boxes = reach.clip(0).astype(int)
+        near = np.zeros(boxes[:, 2:].max(axis=0)[::-1] + 1, np.uint8)
+        for left, top, right, bottom in boxes.tolist():
+            near[top : bottom + 1, left : right + 1] = 1
+        labels = cv2.connectedComponents(near)[1][boxes[:, 1], boxes[:, 0]]
+        return sorted((self[labels == label] for label in np.unique(labels)), key=len, reverse=True)
+
+
+def _is_gathered(specks: Pixels) -> bool:
+    """Tells the many specks of broken print, which keep to its lines, from dust that is strewn by chance."""
+    x, y = np.asarray(cv2.connectedComponentsWithStats(specks)[3][1:], np.float64).T
+    if len(x) < _MUCH_DUST:
+        return False
+    counts = np.histogram2d(x, y, bins=_DUST_CELLS)[0]
+    return bool(counts.var() > _MIN_CLUMPING * counts.mean())
+
+
+def _rects_of(runs: list[Run]) -> NDArray[np.float64]:
+    return np.concatenate([np.empty((0, 4)), *(run.rects for run in runs)])
+
+
+def _middles(rects: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (rects[:, :2] + rects[:, 2:]) / 2
+
+
+def _smears(pixels: Pixels, scale: float, runs: list[Run]) -> list[Run]:
+    """Looks in the direction of the clear lines and at their size, or else at the size of a book's type."""
+    marks = [(run.size, run.is_across) for run in runs for _ in run.rects]
+    size = (
+        median(size for size, _ in marks)
+        if len(marks) >= _MIN_CLEAR
+        else max(pixels.shape) * scale / _LETTERS_DOWN_A_PAGE
+    )
+    if min(pixels.shape[:2]) * scale < 10 * size or size < 3:
+        return []
+    is_across = 2 * sum(is_across for _, is_across in marks) >= len(marks)
+    level, order = (pixels, [0, 1, 2, 3]) if is_across else (as_pixels(cv2.transpose(pixels)), [1, 0, 3, 2])
+    smears = find_smears(level, size / scale, _rects_of(runs)[:, order] / scale)
+    return [Run(rects[:, order] * scale, size, is_across) for rects in smears]

@@ -1,0 +1,31 @@
+"""Drops what the recogniser made of things that are not text."""
+
+from ocrmill.ocr import is_cjk
+from ocrmill.ocr.image import bounds, quad_size
+from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
+
+_MIN_CONFIDENCE = 0.5  # Below this a line is noise, as in PP-OCR itself.
+
+
+def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
+    """Drops what is not text. Dust and ornaments read as a character or two, and tick boxes as a lone Chinese one."""
+    kept = [line for line in lines if line.confidence >= (_MIN_CONFIDENCE if len(line.text) > 2 else 0.7)]
+    kept = [line for line in kept if not _is_part_of_a_watermark(line, kept)]
+    if any(sum(map(is_cjk, line.text)) > 1 for line in kept):
+        return kept
+    if all(len(line.text) == 1 for line in kept):  # Nothing else on the page vouches for them.
+        return [line for line in kept if line.text.isalnum() and line.confidence > 0.98]
+    return [line for line in kept if not is_cjk(line.text[0])]
+
+
+def _is_part_of_a_watermark(line: RecognisedLine, lines: list[RecognisedLine]) -> bool:
+    """The text on top breaks up a large pale word, and the few letters that are left mean nothing."""
+    if len(line.text) > 3:
+        return False
+    left, top, right, bottom = bounds(line.quad)
+    smaller = (
+        bounds(other.quad)
+        for other in lines
+        if len(other.text) > 10 and 2 * quad_size(other.quad)[1] < min(quad_size(line.quad))
+    )
+    return any(x0 < (left + right) / 2 < x1 and top < (y0 + y1) / 2 < bottom for x0, y0, x1, y1 in smaller)

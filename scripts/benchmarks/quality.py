@@ -1,0 +1,144 @@
+"""Whether statuses and confidences tell the truth, on real pages and on degraded copies of them.
+
+Pages fall into two halves by their source. The confidence is fitted on one, and reported on the other.
+"""
+
+import argparse
+import itertools
+import json
+import re
+import shutil
+import unicodedata
+import zlib
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+
+import cv2
+import numpy as np
+
+from ocrmill.ocr import Page, PageTask, Source
+from ocrmill.ocr.decode.files import load_page
+from ocrmill.ocr.image import to_grey
+from ocrmill.ocr.quality import confidence
+from scripts.benchmarks.measuring import absolute, read_lines, report
+from tests.support import wear
+from tests.support.running import ocrmill
+
+CJK = "\u3040-\u30ff\u3400-\u9fff"
+COPIES = 3
+WELL_READ, BADLY_READ = 0.95, 2 / 3
+
+
+@dataclass
+class Outcome:
+    name: str
+    is_fitted: bool
+    accuracy: float
+    page: Page
+
+
+def words(text: str, cased: bool) -> Counter[str]:
+    text = re.sub(r"(?<=\w)-[ \t]*\n\s*(?=\w)", "", unicodedata.normalize("NFKC", text))
+    return Counter(re.findall(rf"[{CJK}]|[^\W_{CJK}]+", text if cased else text.casefold()))
+
+
+def accuracy(page: Path, entry: dict, text: str) -> float:
+    """The share of the true words that are in the result."""
+    cased = entry.get("case_sensitive", True)
+    wanted = words(page.with_suffix(".gt.txt").read_text("utf-8"), cased)
+    return (wanted & words(text, cased)).total() / wanted.total()
+
+
+def is_fitted(name: str) -> bool:
+    """A page's copies and photographs stay in its half."""
+    return zlib.crc32(re.sub(r"(~.*|_flat|_photo\d|_layer)?\.\w+$", "", name).encode()) % 2 == 0
+
+
+def degrade(page: Path, entry: dict, folder: Path) -> list[dict]:
+    chance, grey = (
+        np.random.default_rng(zlib.crc32(page.name.encode())),
+        to_grey(load_page(PageTask(Source(page), 1)).highres),
+    )
+    copies = []
+    for kind in chance.choice(wear.KINDS, COPIES, replace=False):
+        copy = folder / f"{page.stem}~{kind.__name__}.png"
+        cv2.imwrite(str(copy), kind(grey, chance.random(), chance))
+        shutil.copy(page.with_suffix(".gt.txt"), copy.with_suffix(".gt.txt"))
+        copies.append(entry | {"file": copy.name, "category": kind.__name__})
+    return copies
+
+
+def make_copies(pages: Path, folder: Path) -> None:
+    entries = [entry for entry in read_lines(pages / "manifest.jsonl") if entry["category"] != "other"]
+    folder.mkdir(parents=True)
+    with ProcessPoolExecutor() as pool:
+        copies = pool.map(degrade, [pages / entry["file"] for entry in entries], entries, itertools.repeat(folder))
+        (folder / "manifest.jsonl").write_text("".join(json.dumps(copy) + "\n" for some in copies for copy in some))
+
+
+def outcomes_of(folder: Path, out: Path) -> list[Outcome]:
+    ocrmill("ocr", folder, "--out", out, "--format", "json", check=True)
+    outcomes = []
+    for entry in read_lines(folder / "manifest.jsonl"):
+        page = Page.model_validate(json.loads((out / f"{entry['file']}.json").read_bytes())["pages"][0])
+        share = accuracy(folder / entry["file"], entry, page.text)
+        outcomes.append(Outcome(entry["file"], is_fitted(entry["file"]), share, page))
+    return outcomes
+
+
+def report_statuses(outcomes: list[Outcome]) -> None:
+    bad = [outcome for outcome in outcomes if outcome.accuracy <= BADLY_READ]
+    good = [outcome for outcome in outcomes if outcome.accuracy >= WELL_READ]
+    passed = [outcome.name for outcome in bad if outcome.page.status in ("ok", "blank")]
+    flagged = [outcome.name for outcome in good if outcome.page.status != "ok"]
+    report(f"{len(passed)} of {len(bad)} pages that lost a third of their words are ok or blank: {passed}")
+    report(f"{len(flagged)} of {len(good)} pages with {WELL_READ:.0%} of their words right are flagged: {flagged}")
+
+
+def report_calibration(outcomes: list[Outcome]) -> None:
+    pairs = [(outcome.page.confidence or 0, outcome.accuracy) for outcome in outcomes]
+    for low, high in itertools.pairwise((0, 0.2, 0.5, 0.7, 0.8, 0.9, 0.95, 1.01)):
+        if within := [pair for pair in pairs if low <= pair[0] < high]:
+            said, true = map(mean, zip(*within, strict=True))
+            report(f"confidence from {low}: {len(within)} pages, mean {said:.3f}, true accuracy {true:.3f}")
+    report(f"mean error of a page: {mean(abs(said - true) for said, true in pairs):.3f}")
+
+
+def report_fit(outcomes: list[Outcome]) -> None:
+    """Searches for the constants of `quality/confidence.py`. The share of writing found is recovered from each page."""
+    samples = []
+    for outcome in outcomes:
+        sureness = confidence.sureness(outcome.page.blocks)
+        if outcome.page.engine == "embedded" and (accuracy_as_read := confidence.accuracy_of(sureness)):
+            samples.append((sureness, (outcome.page.confidence or 0) / accuracy_as_read, outcome.accuracy))
+
+    def error(fit: tuple[float, float, float]) -> float:
+        return mean(abs(confidence.accuracy_of(sureness, fit) * found - true) for sureness, found, true in samples)
+
+    grid = itertools.product(np.arange(95, 101) / 100, np.arange(10) / 20, np.arange(5, 31) / 20)
+    best = min(grid, key=error)
+    for name, fit in (("best", tuple(map(float, best))), ("in use", confidence.FIT)):
+        report(f"{name}: {fit}, with a mean error of {error(fit):.3f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "corpus", type=absolute, help="holds pages/, photos/ and scripts/, each with its manifest.jsonl"
+    )
+    parser.add_argument("work", type=absolute, help="a folder for the copies and the results; a second run reuses them")
+    given = parser.parse_args()
+    if not (given.work / "degraded").exists():
+        make_copies(given.corpus / "pages", given.work / "degraded")
+    folders = [*(given.corpus / name for name in ("pages", "photos", "scripts")), given.work / "degraded"]
+    everything = [outcome for folder in folders for outcome in outcomes_of(folder, given.work / "out" / folder.name)]
+    print(f"All {len(everything)} pages")
+    report_statuses(everything)
+    print("The best fit on the first half")
+    report_fit([outcome for outcome in everything if outcome.is_fitted])
+    print("The other half")
+    report_statuses(held_out := [outcome for outcome in everything if not outcome.is_fitted])
+    report_calibration(held_out)
