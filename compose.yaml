@@ -1,18 +1,24 @@
 # docker compose up                      the embedded engine and Jaeger
-# docker compose --env-file gpu.env up   Surya on vLLM too (the `gpu` profile)
+# docker compose --env-file gpu.env up   vLLM too (the `gpu` profile), with Surya unless OCRMILL_MODEL names another
 name: ocrmill
+
+x-ocrmill: &ocrmill
+  build:
+    context: .
+    args:
+      EXTRA: ${OCRMILL_EXTRA:-}
+  # --env-file stops Compose from reading .env, so that is named here. The second file lets the shell's values win.
+  env_file: &settings
+    - { path: .env, required: false }
+    - compose.env
 
 services:
   ocrmill:
-    build:
-      context: .
-      args:
-        EXTRA: ${OCRMILL_EXTRA:-}
+    <<: *ocrmill
     init: true
     ports: ["127.0.0.1:8000:8000"]
     environment:
       OCRMILL_ALLOW_UNAUTHENTICATED: "true" # the port is published on loopback only
-      OCRMILL_API_KEY: ${OCRMILL_API_KEY:-}
       OCRMILL_VLLM_URL: ${OCRMILL_VLLM_URL:-}
       OCRMILL_JAEGER_URL: http://localhost:16686
       OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
@@ -25,35 +31,34 @@ services:
     ports: ["127.0.0.1:16686:16686"]
     restart: unless-stopped
 
-  vllm:
+  # This writes the command that suits the model and the card, so that vLLM starts as it does under ocrmill itself.
+  vllm-command:
+    <<: *ocrmill
     profiles: [gpu]
-    image: vllm/vllm-openai:v0.32.0 # the one pin of vLLM: scripts/install-vllm reads it too
-    command:
-      - ${OCRMILL_MODEL:-datalab-to/surya-ocr-2}
-      - --scheduling-policy=priority
-      - --otlp-traces-endpoint=http://jaeger:4318/v1/traces
-      # Surya's own flags for a 24 GB card.
-      - --max-model-len=18000
-      - --max-num-seqs=32
-      - --max-num-batched-tokens=8192
-      - --gpu-memory-utilization=0.85
-      - --enable-prefix-caching
-      - '--mm-processor-kwargs={"min_pixels": 3136, "max_pixels": 6291456}'
-      - '--speculative-config={"method": "mtp", "num_speculative_tokens": 2}'
-    environment:
-      OTEL_SERVICE_NAME: vllm
-      OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: http/protobuf
-      VLLM_NO_USAGE_STATS: "1"
-      HF_HUB_DISABLE_TELEMETRY: "1"
-      HF_TOKEN: ${HF_TOKEN:-}
-    ipc: host
-    volumes: ["models:/root/.cache/huggingface"]
-    deploy:
+    entrypoint: [sh, -c, "ocrmill vllm-command > /data/command"]
+    healthcheck: { disable: true }
+    volumes: ["launch:/data"]
+    deploy: &gpu
       resources:
         reservations:
           devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+
+  vllm:
+    profiles: [gpu]
+    image: vllm/vllm-openai:v0.32.0 # the one pin of vLLM: scripts/install-vllm reads it too
+    depends_on:
+      vllm-command: { condition: service_completed_successfully }
+    entrypoint: [sh, -c, 'eval "exec $$(cat /launch/command) --otlp-traces-endpoint=http://jaeger:4318/v1/traces"']
+    env_file: *settings
+    environment:
+      OTEL_SERVICE_NAME: vllm
+      OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: http/protobuf
+    ipc: host
+    volumes: ["models:/root/.cache/huggingface", "launch:/launch:ro"]
+    deploy: *gpu
     restart: unless-stopped
 
 volumes:
   data:
+  launch:
   models:

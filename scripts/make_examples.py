@@ -7,9 +7,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from tests.support.documents import LEFT_COLUMN, RIGHT_COLUMN, line_image, text_pdf
-
-EXAMPLES = Path(__file__).parent.parent / "examples"
+from ocrmill.app.examples import CAPTION, EXAMPLES, LEFT_COLUMN, RIGHT_COLUMN, TABLE, TITLE
+from tests.support.documents import line_image, text_pdf
 
 
 def sheet(size: tuple[int, int], texts: list[tuple[int, int, int, str, str]]) -> Image.Image:
@@ -20,12 +19,11 @@ def sheet(size: tuple[int, int], texts: list[tuple[int, int, int, str, str]]) ->
 
 
 def report() -> Image.Image:
-    texts = [(120, 110, 64, "la", "Harvest Report"), (120, 660, 28, "la", "Table 1: Grain ground in the autumn")]
+    texts = [(120, 110, 64, "la", TITLE), (120, 660, 28, "la", CAPTION)]
     for x, column in ((120, LEFT_COLUMN), (800, RIGHT_COLUMN)):
         texts += [(x, 250 + 42 * row, 29, "la", line) for row, line in enumerate(textwrap.wrap(column, 42))]
-    table = ["Grain|Farms|Tons|Price", "Wheat|14|120|340.00", "Barley|9|75|215.50", "Rye|4|18|198.25"]
-    for row, cells in enumerate(table):
-        texts += [(120 + 300 * index, 730 + 52 * row, 29, "la", cell) for index, cell in enumerate(cells.split("|"))]
+    for row, cells in enumerate(TABLE):
+        texts += [(120 + 300 * index, 730 + 52 * row, 29, "la", cell) for index, cell in enumerate(cells.split())]
     return sheet((1500, 1060), texts)
 
 

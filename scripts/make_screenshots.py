@@ -8,9 +8,9 @@ from pathlib import Path
 
 from PIL import Image
 
+from ocrmill.app.examples import EXAMPLES
 from scripts.benchmarks.callers import at_a_rate, submit_job
 from tests.support.browser import chromium
-from tests.support.documents import EXAMPLES
 from tests.support.running import ROOT, server_process, wait_for
 
 IMAGES = ROOT / "docs" / "images"

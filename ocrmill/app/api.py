@@ -15,7 +15,7 @@ from ocrmill.app.readers.reader import Reader, local_reader
 from ocrmill.app.readers.server import upload_reader
 from ocrmill.app.service import Exporter, ReadRequest, new_id
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import Document, Limits, OcrmillError, Options, Page, Source
+from ocrmill.ocr import Document, Limits, OcrmillError, Options, Page, Source, Verify
 from ocrmill.ocr.formats.export import export_of, write, write_files
 from ocrmill.ocr.formats.names import Format, check_formats
 from ocrmill.ocr.structure.document import Structure
@@ -29,6 +29,7 @@ class ReadOptions(TypedDict, total=False):
     skip_text_detection: bool
     recognize_math: bool | None
     with_bboxes: bool
+    verify: Verify | None
     pages: str | int | None
     text_layer: Literal["auto", "never"] | None
     password: str | None

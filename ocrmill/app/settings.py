@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from ocrmill.ocr import Limits, OcrmillError
+from ocrmill.ocr import Limits, OcrmillError, Verify
 
 _SUYA_NAMES = {
     "max_batch_size": "SUYA_MAX_BATCH_SIZE",
@@ -18,6 +18,7 @@ _SUYA_NAMES = {
 }
 _SECRETS = ("api_key", "vllm_api_key", "vllm_args", "vllm_command")
 
+FamilyName = Literal["surya", "granite-docling", "lightonocr", "deepseek-ocr", "chandra", "olmocr", "markdown"]
 Count = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(gt=0, le=1e9)]
 
@@ -43,7 +44,11 @@ class Settings(BaseModel):
     vllm_url: list[str] = _setting([], "vLLM", "Base URL, with or without /v1. Repeat it for replicas.")
     vllm_api_key: str | None = _setting(None, "vLLM", "The key that vLLM asks for.", repr=False)
     model: str | None = _setting(None, "vLLM", "The checkpoint. By default what the server reports, or Surya 2.")
-    model_family: Literal["surya", "granite-docling"] | None = _setting(None, "vLLM", "How to talk to the model.")
+    model_family: FamilyName | None = _setting(None, "vLLM", "How to talk to the model. By default, told by its name.")
+    model_file: Path | None = _setting(None, "vLLM", "A TOML file that describes a family of your own.")
+    verify: Verify | None = _setting(
+        None, "vLLM", "How answers are checked. By default ink; full under auto, and for hocr and pdf."
+    )
     surya_mode: Literal["page", "layout"] = _setting("page", "vLLM", "Read whole pages, or layout and then each block.")
     max_in_flight: Count | None = _setting(
         None, "vLLM", "Pages inside each replica at once. By default it finds itself."
@@ -126,7 +131,7 @@ class Settings(BaseModel):
         shlex.split(value or "")
         return value and value.strip()
 
-    @field_validator("models", "batch_log", "data_dir")
+    @field_validator("models", "model_file", "batch_log", "data_dir")
     @classmethod
     def _make_absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
@@ -135,6 +140,8 @@ class Settings(BaseModel):
     def _check_models(self) -> Self:
         if self.models and not self.models.is_dir():
             raise ValueError(f"--models: {self.models} is not a folder.")
+        if self.model_file and self.model_family:
+            raise ValueError("Give one of --model-file and --model-family.")
         return self
 
     @property

@@ -31,5 +31,16 @@ from ocrmill.ocr.results import (
     table_text,
     without_places,
 )
-from ocrmill.ocr.tasks import InspectedFile, Limits, Options, PageTask, Source, parse_page_ranges, select_pages
-from ocrmill.ocr.typography import BULLET, LIST_MARKER, PAGE_NUMBER, TICKED, UNTICKED, is_cjk, lowered, raised
+from ocrmill.ocr.tasks import InspectedFile, Limits, Options, PageTask, Source, Verify, parse_page_ranges, select_pages
+from ocrmill.ocr.typography import (
+    BULLET,
+    CJK_RANGES,
+    LIST_MARKER,
+    ORDINAL_ENDINGS,
+    PAGE_NUMBER,
+    TICKED,
+    UNTICKED,
+    is_cjk,
+    lowered,
+    raised,
+)

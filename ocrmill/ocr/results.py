@@ -26,6 +26,7 @@ Label = Literal[
     "figure",
 ]
 INCOMPLETE: tuple[PageStatus, ...] = ("failed", "truncated")
+_DOUBTS = ("unread_text", "low_confidence", "invented_text", "readings_differ")
 
 Box = tuple[int, int, int, int]
 Polygon = list[tuple[int, int]]
@@ -71,6 +72,16 @@ class Block(Word):
     formulas: Annotated[list[str], _LEFT_OUT_WHEN_EMPTY] = Field(
         default=[], description="The parts of `text` that are LaTeX, with their dollar signs."
     )
+    struck: Annotated[list[str], _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=[], description="The parts of `text` that are struck out, with the ~~ around them."
+    )
+    level: Annotated[int | None, _LEFT_OUT_WHEN_EMPTY] = Field(default=None, description="Of a heading, from 1.")
+    continues: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=False, description="It carries on the paragraph before it."
+    )
+    description: Annotated[str, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default="", description="What a model says of a figure, or guesses of a chart. It is not printed on the page."
+    )
 
 
 class Timing(BaseModel):
@@ -113,8 +124,7 @@ class Page(BaseModel):
     @property
     def doubts(self) -> list[Notice]:
         """Lists the warnings that say why the page is `low_confidence`."""
-        codes = ("unread_text", "low_confidence") if self.status == "low_confidence" else ()
-        return [warning for warning in self.warnings if warning.code in codes]
+        return [warning for warning in self.warnings if warning.code in _DOUBTS and self.status == "low_confidence"]
 
     def drop_boxes(self) -> None:
         self.warnings = without_places(self.warnings)

@@ -4,18 +4,35 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 from ocrmill.ocr.errors import OcrmillError
 
+Verify = Literal["off", "ink", "full"]
+
 
 @dataclass(frozen=True)
-class Options:
-    """The batch key. `recognize_math` of None leaves the choice to the engine."""
+class BatchKey:
+    """Holds the options that the pages of a batch share."""
 
     skip_text_detection: bool = False
     recognize_math: bool | None = None
     with_bboxes: bool = True
+
+
+@dataclass(frozen=True)
+class Options(BatchKey):
+    """Says how to read a page. None leaves the choice to the service."""
+
+    verify: Verify | None = None
+
+    def __post_init__(self) -> None:
+        if self.verify not in (None, *get_args(Verify)):
+            raise OcrmillError("bad_field", "verify: give off, ink or full.")
+
+    @property
+    def batch_key(self) -> BatchKey:
+        return BatchKey(self.skip_text_detection, self.recognize_math, self.with_bboxes)
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> Self:

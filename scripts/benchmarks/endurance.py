@@ -11,10 +11,11 @@ import pikepdf
 import psutil
 from PIL import Image
 
+from ocrmill.app.examples import EXAMPLES, LEFT_COLUMN
 from scripts.benchmarks.callers import at_a_rate, in_turns, submit_job
 from scripts.benchmarks.measuring import PeakMemory, megabytes, report, run_trials, tree
 from tests.support import documents
-from tests.support.documents import EXAMPLES, LEFT_COLUMN, encoded, line_image, numbered_pdf, page_image, pdf_bytes
+from tests.support.documents import encoded, line_image, numbered_pdf, page_image, pdf_bytes
 from tests.support.running import STREAM, descendants, json_lines, server_process
 
 

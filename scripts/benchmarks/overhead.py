@@ -5,15 +5,19 @@ import asyncio
 import json
 import time
 from contextlib import ExitStack
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
+import httpx
+import psutil
 from PIL import Image, ImageOps
 
-from scripts.benchmarks.callers import Answer, in_turns, session, small_images, timed
+from ocrmill.app.examples import EXAMPLES
+from scripts.benchmarks.callers import Answer, in_turns, session, small_images, submit_job, timed
 from scripts.benchmarks.measuring import absolute, cpu_seconds, read_lines, report, run_trials
-from tests.support.documents import EXAMPLES, data_uri
-from tests.support.running import server_process, simulated_vllm_process
+from tests.support.documents import data_uri
+from tests.support.running import server_process, simulated_vllm_process, wait_for
 from tests.support.simulated_vllm import SURYA, doctags
 
 INSTANT = ("--answer", doctags("A line of text"))
@@ -59,6 +63,21 @@ def cpu_per_page(scratch: Path, given: argparse.Namespace) -> None:
         read(paths)
         theirs = (time.process_time() - before) / len(paths)
     report(f"ocrmill {ours * 1000:.0f} ms a page, surya-ocr {theirs * 1000:.0f} ms: {ours / theirs:.2f} of it")
+
+
+def memory_per_page(scratch: Path, given: argparse.Namespace) -> None:
+    """the server's own memory while the stand-in holds 16, and then 128, real pages"""
+    files = [(given.corpus / entry["file"]).read_bytes() for entry in read_lines(given.corpus / "manifest.jsonl")]
+    with (
+        simulated_vllm_process("--seats", 128, "--answer", "hang") as (url, _),
+        server_process(scratch, "--vllm-url", url, "--max-in-flight", 128, "--drain-seconds", 0) as http,
+    ):
+        sizes = []
+        for count, total in ((16, 16), (112, 128)):
+            submit_job(http, list(islice(cycle(files), count)))
+            wait_for(lambda total=total: httpx.get(f"{url}/usage").json()["received"] >= total, 600)
+            sizes.append(psutil.Process(http.process.pid).memory_info().rss / 2**20)
+    report(f"{(sizes[1] - sizes[0]) / 112:.2f} MB a page")
 
 
 def small_requests(scratch: Path, _: argparse.Namespace) -> None:
@@ -107,4 +126,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=absolute, help="pages and manifest.jsonl")
     parser.add_argument("--otlp-url", default="http://127.0.0.1:4318", help="a running Jaeger")
-    run_trials(parser, cpu_per_page, small_requests, tracing)
+    run_trials(parser, cpu_per_page, memory_per_page, small_requests, tracing)

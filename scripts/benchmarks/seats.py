@@ -44,6 +44,18 @@ def backlog(scratch: Path, _: argparse.Namespace) -> None:
                 time.sleep(MEASURE_SECONDS)
 
 
+def gateway(scratch: Path, _: argparse.Namespace) -> None:
+    """a job of 40 pages of 6 s, behind a gateway that answers 429 beyond 8 requests"""
+    with (
+        simulated_vllm_process("--mean-seconds", 6, "--gateway-seats", 8) as (url, _),
+        server_process(scratch, "--vllm-url", url) as http,
+    ):
+        started, job = time.monotonic(), submit_job(http, small_images(40))
+        statuses = Counter(page["status"] for page in json_lines(http.get(f"{job}/pages").text))
+        begun = httpx.get(f"{url}/usage").json()["received"]
+        report(f"{dict(statuses)} in {time.monotonic() - started:.0f} s, from {begun} generations")
+
+
 def barrier(*_: object) -> None:
     """for comparison, a client that sends 8 pages and waits for them all"""
 
@@ -124,4 +136,4 @@ def replicas(scratch: Path, _: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_trials(argparse.ArgumentParser(description=__doc__), backlog, barrier, uploads, overload, replicas)
+    run_trials(argparse.ArgumentParser(description=__doc__), backlog, gateway, barrier, uploads, overload, replicas)

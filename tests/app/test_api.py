@@ -7,7 +7,8 @@ import psutil
 import pytest
 
 import ocrmill
-from tests.support.documents import EXAMPLES, SENTENCE, encoded, numbered_pdf, page_image
+from ocrmill.app.examples import EXAMPLES
+from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image
 
 
 def test_the_public_names_are_pinned():

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from ocrmill.app.examples import EXAMPLES
 from tests.support.docs import PAGES, code_blocks
-from tests.support.documents import EXAMPLES
 from tests.support.running import ROOT, free_port, process, wait_for
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(600)]

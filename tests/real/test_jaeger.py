@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from tests.support.documents import EXAMPLES, encoded, line_image
+from ocrmill.app.examples import EXAMPLES
+from tests.support.documents import encoded, line_image
 from tests.support.running import server_process, wait_for
 
 pytestmark = pytest.mark.real

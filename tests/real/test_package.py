@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.documents import EXAMPLES
+from ocrmill.app.examples import EXAMPLES
 from tests.support.running import ROOT, server_process
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(900)]

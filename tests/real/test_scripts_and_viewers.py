@@ -8,7 +8,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import ocrmill
-from tests.support.documents import EXAMPLES, page_image
+from ocrmill.app.examples import EXAMPLES
+from tests.support.documents import page_image
 
 pytestmark = pytest.mark.real
 

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ocrmill.app.examples import EXAMPLES, LEFT_COLUMN
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import Options
-from tests.support.documents import EXAMPLES, LEFT_COLUMN, encoded, line_image
+from tests.support.documents import encoded, line_image
 from tests.support.running import read_file
 from tests.support.simulated_vllm import SURYA, image_of, surya_div
 
@@ -46,9 +47,9 @@ def their_manager(needs, vllm):
     return Manager()
 
 
-async def our_page(vllm, path, order=None, highres=None, **settings):
-    async with Service(Settings(vllm_url=[vllm.url], workers=1, max_in_flight=1, **settings)) as service:
-        return (await read_file(service, path, order, highres))[0]
+async def our_page(vllm, path, highres=None, **settings):
+    async with Service(Settings(vllm_url=[vllm.url], workers=1, max_in_flight=1, verify="off", **settings)) as service:
+        return (await read_file(service, path, highres))[0]
 
 
 def assert_same_requests(vllm):
@@ -85,6 +86,15 @@ async def test_a_whole_page_matches_suryas_own_client(their_manager, vllm, saved
     assert_same_requests(vllm)
 
 
+async def test_invented_text_is_dropped_with_a_warning_and_a_refused_schema_is_simplified(their_manager, vllm):
+    vllm.script.append(PAGE_REPLY)
+    (warning,) = (await our_page(vllm, REPORT)).warnings
+    assert warning.code == "dropped_text" and "invented over bare paper" in warning.message
+    vllm.refuse = lambda body: "\\d" in json.dumps(body.get("response_format")) and "JSON schema conversion failed"
+    vllm.script += ["refused", LAYOUT_REPLY, *(html for *_, html in PARTS[:3])]
+    assert [block.text for block in (await our_page(vllm, REPORT, surya_mode="layout")).blocks] == TEXTS
+
+
 async def test_layout_on_the_small_image_and_blocks_from_the_large_match_too(their_manager, vllm):
     from surya.layout import LayoutPredictor
     from surya.recognition import RecognitionPredictor
@@ -99,7 +109,7 @@ async def test_layout_on_the_small_image_and_blocks_from_the_large_match_too(the
 
 async def test_fallback_truncation_one_region_and_a_short_context(their_manager, vllm, saved):
     vllm.refuse = lambda body: body.get("max_tokens", 0) > 10_000 and "maximum context length is 12800 tokens"
-    async with Service(Settings(vllm_url=[vllm.url], workers=1, max_in_flight=1)) as service:
+    async with Service(Settings(vllm_url=[vllm.url], workers=1, max_in_flight=1, verify="off")) as service:
 
         async def read(*script, path=REPORT, **options):
             vllm.script += script
@@ -108,7 +118,7 @@ async def test_fallback_truncation_one_region_and_a_short_context(their_manager,
         page = await read("refused for its budget", "no divs", LAYOUT_REPLY, *(html for *_, html in PARTS[:3]))
         assert (page.status, [block.text for block in page.blocks]) == ("ok", TEXTS)
         assert (await read("", "no JSON")).error.code == "bad_model_output"
-        page = await read(("length", PAGE_REPLY[:130]))
+        page = await read(("length", PAGE_REPLY[:130]), "no JSON")
         assert page.status == "truncated" and page.text.startswith("Harvest Report")
         region = await read(
             "<math display='block'>a+b</math>", path=saved(encoded(line_image())), skip_text_detection=True

@@ -87,8 +87,8 @@ async def test_vllm_accepts_each_of_suryas_requests(real_vllm, needs, saved, mon
     monkeypatch.setenv("SURYA_MAX_TOKENS_LAYOUT", "8")
     generate, endings = generation._generate, []
 
-    async def noting(fleet, prompt, bulk):
-        reply = await generate(fleet, prompt, bulk)
+    async def noting(fleet, request, bulk):
+        reply, prompt = await generate(fleet, request, bulk), request.prompt
         endings.append((prompt.text.split()[:3], "response_format" in prompt.fields, reply.tokens > 0))
         reply.text = (
             '[{"label": "Text", "bbox": "0 0 1000 1000", "count": 0}]' if prompt.fields.get("response_format") else ""
@@ -103,6 +103,24 @@ async def test_vllm_accepts_each_of_suryas_requests(real_vllm, needs, saved, mon
         (["Output", "the", "layout"], True, True),
         (["OCR", "this", "block"], False, True),
     ]
+
+
+@pytest.mark.parametrize("name", ["lightonocr", "deepseek-ocr", "chandra", "olmocr", "markdown"])
+async def test_vllm_accepts_each_described_familys_request(real_vllm, needs, saved, monkeypatch, name):
+    """Here too the model behind it is granite-docling, and a few tokens prove the wire."""
+    if name in ("chandra", "olmocr"):
+        needs.package(name)
+    generate, tokens = generation._generate, []
+
+    async def briefly(fleet, request, bulk):
+        request.prompt.max_tokens = 4
+        tokens.append((reply := await generate(fleet, request, bulk)).tokens)
+        return reply
+
+    monkeypatch.setattr(generation, "_generate", briefly)
+    async with Service(Settings(vllm_url=[real_vllm.url], model_family=name, verify="off", workers=1)) as service:
+        await read_file(service, saved(encoded(line_image())))
+    assert len(tokens) == 1 and tokens[0] > 0
 
 
 def test_ocrmill_recovers_when_vllm_is_restarted(http, real_vllm, needs):

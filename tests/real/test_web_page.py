@@ -6,8 +6,9 @@ from contextlib import contextmanager
 import pypdfium2 as pdfium
 import pytest
 
+from ocrmill.app.examples import EXAMPLES
 from tests.support.browser import chromium
-from tests.support.documents import EXAMPLES, encoded, pdf_bytes, tagged_image, text_pdf
+from tests.support.documents import encoded, pdf_bytes, tagged_image, text_pdf
 from tests.support.running import server_process, simulated_vllm_process
 
 pytestmark = pytest.mark.real

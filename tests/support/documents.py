@@ -5,25 +5,14 @@ import io
 import textwrap
 import zlib
 from collections import Counter
-from pathlib import Path
 
 import pikepdf
 from pikepdf import Dictionary, Name
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from ocrmill.app.examples import LEFT_COLUMN
 
 SENTENCE = "The mill ground twelve tons of wheat"
-LEFT_COLUMN = (
-    "The mill stands where the river leaves the hills, and its wheel has turned for more than a hundred years. "
-    "Farmers bring their grain each morning and take the flour away before the evening comes. This autumn was "
-    "the busiest that anyone here remembers."
-)
-RIGHT_COLUMN = (
-    "Wheat made up most of the work, though barley gained ground after the dry summer. The upper stones were "
-    "dressed twice and the sluice was mended once. Next year we hope to open a second loft so that no cart has "
-    "to wait outside in the rain."
-)
 
 
 def line_image(text=SENTENCE, size=30, ink=0, paper=255, mode="L"):

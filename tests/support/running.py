@@ -101,8 +101,8 @@ async def serving(data_dir, engine=None, **settings):
         await task
 
 
-async def read_file(service, path, **request):
-    with await service.read(ReadRequest(Source(path), **request)) as stream:
+async def read_file(service, path, highres=None, **request):
+    with await service.read(ReadRequest(Source(path, highres), **request)) as stream:
         return [page async for page in stream]
 
 

@@ -13,7 +13,7 @@ import json
 import math
 import random
 import time
-from collections import deque
+from collections import Counter, deque
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -33,7 +33,7 @@ def surya_div(html, label="Text", bbox="0 0 1000 1000"):
 
 
 def image_of(body):
-    url = body["messages"][0]["content"][0]["image_url"]["url"]
+    (url,) = (part["image_url"]["url"] for part in body["messages"][0]["content"] if "image_url" in part)
     return Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
 
 
@@ -45,7 +45,8 @@ class SimulatedVllm:
         self.metrics, self.api_key, self.words = metrics, api_key, words
         self.script = deque()
         self.always = None
-        self.refuse = lambda body: None
+        self.refuse = self.breaks_on = lambda body: None
+        self.gateway_seats, self.turned_away = math.inf, Counter()
         self.gate = asyncio.Event()
         self.gate.set()
         self.requests = deque(maxlen=200)
@@ -61,7 +62,14 @@ class SimulatedVllm:
         return f"http://127.0.0.1:{self.port}"
 
     async def start(self):
-        app = web.Application(client_max_size=2**27)
+        @web.middleware
+        async def gateway(request, handler):
+            if self.running >= self.gateway_seats:
+                self.turned_away[request.path] += 1
+                raise web.HTTPTooManyRequests
+            return await handler(request)
+
+        app = web.Application(client_max_size=2**27, middlewares=[gateway])
         app.add_routes([
             web.get("/v1/models", self._models), web.get("/metrics", self._metrics), web.get("/usage", self._usage),
             web.post("/v1/chat/completions", self._complete),
@@ -137,6 +145,7 @@ class SimulatedVllm:
         if not is_probe:
             self.received += 1
             self.requests.append(body | {"headers": dict(request.headers)})
+            answer = 500 if self.breaks_on(body) else answer
         if (message := self.refuse(body)) or isinstance(answer, int):
             return web.json_response({"error": {"message": message or "scripted"}}, status=400 if message else answer)
         if is_probe and answer != "hang":
@@ -214,6 +223,7 @@ async def _main():
     parser.add_argument("--mean-seconds", type=float, default=0)
     parser.add_argument("--words", type=int, default=0)
     parser.add_argument("--answer")
+    parser.add_argument("--gateway-seats", type=float, default=math.inf)
     parser.add_argument("--no-metrics", action="store_true")
     given, _ = parser.parse_known_args()
     server = SimulatedVllm(
@@ -223,7 +233,7 @@ async def _main():
         not given.no_metrics,
         words=given.words,
     )
-    server.port, server.always = given.port, given.answer
+    server.port, server.always, server.gateway_seats = given.port, given.answer, given.gateway_seats
     await server.start()
     await asyncio.Future()
 

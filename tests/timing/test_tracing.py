@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_service_pb2_grpc
 
+from ocrmill.app.examples import EXAMPLES
 from ocrmill.timing.logs import _Formatter
 from ocrmill.timing.spans import new_trace
-from tests.support.documents import EXAMPLES, encoded, tagged_image
+from tests.support.documents import encoded, tagged_image
 from tests.support.running import free_port, ocrmill, serving, until
 
 TRACE = "0af7651916cd43dd8448eb211c80319c"

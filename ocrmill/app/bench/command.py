@@ -7,10 +7,10 @@ import tempfile
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import ocrmill
 from ocrmill.app.bench.plot import save_plot
 from ocrmill.app.bench.trials import Trial, run_trial, samples_for_trial
 from ocrmill.app.bench.verdict import verdict
+from ocrmill.app.examples import EXAMPLES
 from ocrmill.app.runs.walk import Walk
 from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.settings import Settings
@@ -79,16 +79,9 @@ def _checked_levels(arguments: BenchArguments) -> list[int]:
     return sorted(set(map(int, arguments.concurrency.split(","))))
 
 
-def _examples(as_lines: bool) -> Path:
-    package = Path(ocrmill.__file__).parent
-    # A checkout keeps them beside the package.
-    folder = package / "examples" if (package / "examples").is_dir() else package.parent / "examples"
-    return folder / "line.png" if as_lines else folder
-
-
 async def _samples(service: Service, arguments: BenchArguments, count: int) -> list[ReadRequest]:
     samples: list[ReadRequest] = []
-    for file in Walk(arguments.paths or [_examples(arguments.skip_text_detection)]):
+    for file in Walk(arguments.paths or [EXAMPLES / "line.png" if arguments.skip_text_detection else EXAMPLES]):
         try:
             if file.is_document():
                 request = ReadRequest(Source(Path(file.path)), Options(arguments.skip_text_detection), bulk=True)

@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports its work only when it runs, so that --help is quick."""
 
+import shlex
 from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -151,6 +152,32 @@ def bench(
 
     arguments = BenchArguments(paths or [], concurrency, requests, skip_text_detection, json, plot)
     _run(given, lambda settings, _: bench_command(arguments, settings))
+
+
+@app.command()
+@with_settings(server=False)
+def check(**given: Any) -> None:
+    """Tell whether this set-up reads right, and what to do if not."""
+    from ocrmill.app.cli.check import check_command
+
+    _run(given, lambda settings, _: check_command(settings))
+
+
+@app.command("vllm-command")
+@with_settings(server=False)
+def vllm_command(**given: Any) -> None:
+    """Print the command that starts vLLM for the chosen model on this machine's GPU."""
+    from ocrmill.app.service.engines import family_choice
+    from ocrmill.ocr.engines.vllm.command_line import ENVIRONMENT, serve_arguments
+    from ocrmill.ocr.engines.vllm.machine import find_gpu
+
+    async def run(settings: Settings, _: Stop) -> int:
+        arguments = serve_arguments(*family_choice(settings).to_start(settings.model), find_gpu())
+        variables, program = [f"{name}={value}" for name, value in ENVIRONMENT.items()], settings.vllm_command or "vllm"
+        print(shlex.join(["env", *variables, *shlex.split(program), *arguments, *shlex.split(settings.vllm_args)]))
+        return 0
+
+    _run(given, run)
 
 
 def main() -> None:

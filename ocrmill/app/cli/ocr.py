@@ -42,6 +42,8 @@ async def ocr_command(plan: Plan, destination: Destination, settings: Settings) 
             with standard_input.open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
         plan = replace(plan, walk=replace(plan.walk, standard_input=standard_input), text_layer=settings.text_layer)
+        if destination.server or settings.engine_name != "embedded":  # Otherwise it would change nothing but the key.
+            plan = replace(plan, options=replace(plan.options, verify=settings.verify))
         if destination.dry_run:
             await dry_run(plan, out, settings, is_local=not destination.server)
             return 0

@@ -34,9 +34,10 @@ def create_app(backend: Backend) -> FastAPI:
 
 
 async def _in_our_shape(request: Request, raised: Exception) -> Response:
+    request_id, path = request.state.request_id, request.scope["path"]
     if not isinstance(raised, HTTPException):
-        return error_response(bad_field(raised), request.state.request_id)
+        return error_response(bad_field(raised), request_id, path)
     code = {404: "not_found", 405: "method_not_allowed"}.get(raised.status_code, "bad_request")
-    response = error_response(OcrmillError(code, f"{raised.detail}. /docs lists the routes."), request.state.request_id)
+    response = error_response(OcrmillError(code, f"{raised.detail}. /docs lists the routes."), request_id, path)
     response.headers.update(raised.headers or {})
     return response

@@ -69,7 +69,7 @@ class RequestMiddleware:
                     )
                 state["error"] = error.code
                 if not status:
-                    await error_response(error, request_id)(scope, receive, send_with_headers)
+                    await error_response(error, request_id, scope["path"])(scope, receive, send_with_headers)
             route = f"{scope['method']} {getattr(scope.get('route'), 'path', '')}".strip()
             span.update_name(route)
             span.set_attribute("http.response.status_code", status)

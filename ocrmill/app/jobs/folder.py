@@ -5,6 +5,7 @@ from pathlib import Path
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.store import DataFolder, Job
 from ocrmill.ocr import Source
+from ocrmill.ocr.formats.names import NEED_BOXES
 
 
 class JobFolder:
@@ -21,6 +22,7 @@ class JobFolder:
             text_layer=job.text_layer,
             tenant=job.tenant,
             name=file.name,
+            wants_word_boxes=job.format in NEED_BOXES,
             request_id=job.request_id,
             numbers=job.numbers(position),
             pixels=file.outline.pixels if file.outline else None,

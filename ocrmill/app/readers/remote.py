@@ -121,6 +121,7 @@ def _form(request: ReadRequest, files: ExitStack) -> aiohttp.FormData:
     fields = {
         **vars(request.options),
         "pages": request.pages,
+        "format": "hocr" if request.wants_word_boxes else None,
         "text_layer": request.text_layer,
         "password": request.source.password,
         "max_latency_ms": request.max_latency_ms,

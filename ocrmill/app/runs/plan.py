@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ from ocrmill.app.runs.walk import InputFile, Walk, twin_of
 from ocrmill.app.service import ReadRequest
 from ocrmill.ocr import Options, Page, Source
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.formats.names import NEED_BOXES, Format
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Plan:
         twin = twin_of(file, self.highres) if self.highres and file_type(path) != "PDF" else None
         name = os.fsencode(file.name).decode(errors="backslashreplace")  # JSON and hOCR hold only Unicode.
         source = Source(path, twin, self.password)
-        return ReadRequest(source, self.options, self.pages, self.text_layer, bulk=True, in_order=False, name=name)
+        request = ReadRequest(source, self.options, self.pages, self.text_layer, bulk=True, in_order=False, name=name)
+        return replace(request, wants_word_boxes=not NEED_BOXES.isdisjoint(self.formats))
 
 
 @dataclass

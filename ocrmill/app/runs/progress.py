@@ -18,7 +18,7 @@ from ocrmill.app.runs.walk import InputFile, Walk
 from ocrmill.timing.logs import printable
 
 _PLAIN_LINE_SECONDS = 10
-_LISTED_FILES = 20
+_LISTED_FILES, _LISTED_REASONS = 20, 3
 _LISTED_WARNINGS = _LISTED_PAGES = 10
 
 
@@ -102,7 +102,9 @@ class Progress:
             if len(self._doubts) < _LISTED_FILES:
                 more = f" and {len(numbers) - _LISTED_PAGES} more" if len(numbers) > _LISTED_PAGES else ""
                 pages = f"page{'s' * (len(numbers) > 1)} {', '.join(numbers[:_LISTED_PAGES])}{more}"
-                self._doubts.append(printable(f"{_short_path(report.file)}, {pages}: {' '.join(reasons)}"))
+                self._doubts.append(
+                    printable(f"{_short_path(report.file)}, {pages}: {' '.join(list(reasons)[:_LISTED_REASONS])}")
+                )
         for warning in (warning for warning in report.warnings if warning not in reasons):
             if warning in self._warnings or len(self._warnings) < _LISTED_WARNINGS:
                 self._warnings[warning] += 1

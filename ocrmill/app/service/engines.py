@@ -1,13 +1,21 @@
 """Makes the engine that the settings ask for."""
 
+from functools import partial
+
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
+from ocrmill.ocr.engines.embedded.page import read_page
+from ocrmill.ocr.families.choice import FamilyChoice
 from ocrmill.ocr.workers.worker import WorkerLimits
 
 
 def worker_limits(settings: Settings, seconds: float) -> WorkerLimits:
     return WorkerLimits(seconds, settings.worker_memory_mb * 2**20)
+
+
+def family_choice(settings: Settings) -> FamilyChoice:
+    return FamilyChoice(settings.model_family, settings.model_file, settings.surya_mode)
 
 
 def make_engine(settings: Settings, workers: int) -> Engine:
@@ -28,9 +36,8 @@ def make_engine(settings: Settings, workers: int) -> Engine:
         max_in_flight=settings.max_in_flight,
         stall_seconds=min(settings.vllm_stall_seconds, 0.8 * settings.page_timeout_seconds),
     )
-    config = VllmConfig(
-        fleet, settings.model_family, settings.surya_mode, settings.vllm_command or None, settings.vllm_args
-    )
+    config = VllmConfig(fleet, family_choice(settings), settings.vllm_command or None, settings.vllm_args)
+    read_on_cpu = partial(read_page, settings.models)
     if settings.engine_name == "vllm":
-        return VllmEngine(config, workers, limits)
-    return AutoEngine(embedded, VllmEngine(config, max(1, workers // 2), limits), settings.escalate_below)
+        return VllmEngine(config, workers, limits, read_on_cpu)
+    return AutoEngine(embedded, VllmEngine(config, max(1, workers // 2), limits, read_on_cpu), settings.escalate_below)

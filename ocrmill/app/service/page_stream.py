@@ -13,7 +13,7 @@ from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.batcher.batcher import Batcher, Ticket
 from ocrmill.batcher.slots import Slot, Slots
-from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask, Timing
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask, Timing, Verify
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.blame import Blame
 
@@ -115,16 +115,17 @@ class PageStream:
         request, settings, options = self.request, self._streams.settings, self.request.options
         if options.recognize_math is None:
             options = replace(options, recognize_math=self._streams.engine.math_by_default)
+        usual: Verify = "full" if request.wants_word_boxes or settings.engine_name == "auto" else "ink"
         return PageTicket(
             item=PageTask(
                 request.source,
                 number,
-                options,
+                replace(options, verify=options.verify or settings.verify or usual),
                 (request.text_layer or settings.text_layer) == "auto",
                 request.bulk,
                 settings.limits,
             ),
-            key=options,
+            key=options.batch_key,
             cost=request.page_cost,
             window=self._batch_wait,
             bulk=request.bulk,

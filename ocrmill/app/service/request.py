@@ -27,6 +27,7 @@ class ReadRequest:
     in_order: bool = True
     tenant: str = ""
     name: str = "upload"
+    wants_word_boxes: bool = False  # Its result is to become hOCR or a PDF.
     request_id: str = field(default_factory=new_id)
     # Inspection fills in these two: the pages to read, and an image's size.
     numbers: Sequence[int] = ()

@@ -71,10 +71,16 @@ def bottleneck(service: Service) -> str:
 
 def _why_full(service: Service) -> str:
     load, workers = service.engine.load(), service.workers
-    if service.engine.name == "embedded" or (service.engine.name == "auto" and not load["vllm_waiting"]):
+    is_vllm_full = load.get("vllm_waiting") or load.get("vllm_turns_away")
+    if service.engine.name == "embedded" or (service.engine.name == "auto" and not is_vllm_full):
         return (
             f"The CPU limits throughput: all {workers} worker(s) are busy, so add cores and raise --workers, "
             "or use --engine vllm; larger batches would not help."
+        )
+    if load.get("vllm_turns_away"):
+        return (
+            f"vLLM, or a gateway before it, turns requests away beyond {load['in_flight_limit']:g} at once; "
+            "raise its limit, or add a replica with --vllm-url."
         )
     if load["waiting_for_workers"] > max(2 * workers, load["vllm_waiting"]):
         return f"Preparing pages limits throughput: all {workers} worker(s) are busy, so add cores and raise --workers."

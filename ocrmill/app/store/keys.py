@@ -5,6 +5,7 @@ So an upgrade neither reads finished work again, nor takes a repeated request fo
 """
 
 import hashlib
+from dataclasses import replace
 
 from pydantic import BaseModel
 
@@ -16,6 +17,8 @@ _FIRST_FIELDS = (*_FIRST_OPTIONS, "pages", "format", "text_layer", "max_latency_
 
 def settings_text(model: str, options: Options, text_layer: str) -> str:
     """Names all that a run's page results depend on, besides the file."""
+    if options.verify == "ink":  # Naming the default changes nothing.
+        options = replace(options, verify=None)
     first = [getattr(options, name) for name in _FIRST_OPTIONS]
     return repr((model, *first, text_layer, *_later_options(options)))
 

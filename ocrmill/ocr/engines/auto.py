@@ -7,7 +7,7 @@ from ocrmill.ocr import EngineUnavailable, Page, PageTask
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
 from ocrmill.ocr.engines.vllm.engine import VllmEngine
-from ocrmill.ocr.quality.judge import is_doubtful
+from ocrmill.ocr.quality.judge import is_better, is_doubtful
 
 
 class AutoEngine(Engine):
@@ -56,13 +56,13 @@ class AutoEngine(Engine):
             return cheap
         self._escalated += 1
         try:
-            better = await self._vllm.read(task)
+            better = await self._vllm.read(task, second_reading=cheap)
         except EngineUnavailable as error:
             cheap.warn("vllm_unavailable", f"This page needed vLLM, and was read without it. {error}")
         else:
-            if not cheap.text or (better.text and not better.error):
+            if is_better(better, cheap):
                 return better
-            cause = better.error.message if better.error else "It found no text."
+            cause = better.error.message if better.error else "Its reading lacked too much."
             cheap.warn("vllm_failed", f"This page needed vLLM, which did no better. {cause}")
         finally:
             self._escalated -= 1

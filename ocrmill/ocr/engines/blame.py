@@ -1,6 +1,7 @@
 """Decides whose fault a failure is. The page's fault fails that page; the engine's is waited out."""
 
 from collections import Counter
+from collections.abc import Awaitable, Callable
 
 from ocrmill.ocr import EngineBusy, EngineUnavailable, OcrmillError
 
@@ -14,13 +15,17 @@ class Blame:
         self.refusals_in_a_row = 0
         self._engine_failures: Counter[int] = Counter()
 
-    def for_refusal(self, message: str, is_overloaded: bool) -> OcrmillError:
-        """Blames the page that a healthy server keeps refusing, unless it refuses one page after another."""
+    async def for_refusal(
+        self, message: str, is_overloaded: bool, reads_other_pages: Callable[[], Awaitable[bool]]
+    ) -> OcrmillError:
+        """Blames the page that a healthy server keeps refusing. One that refuses many is put to a test."""
         if is_overloaded:
             return EngineBusy.because(message)
         self.refusals_in_a_row += 1
         if self.refusals_in_a_row > _MAX_COINCIDENCES:
-            return EngineUnavailable.because(message)
+            if not await reads_other_pages():
+                return EngineUnavailable.because(message)
+            self.refusals_in_a_row = 0
         return OcrmillError("engine_error", message)
 
     def for_breakdown(self, error: EngineUnavailable, page: int) -> OcrmillError:

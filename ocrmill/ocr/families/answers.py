@@ -5,34 +5,57 @@ import re
 import numpy as np
 
 from ocrmill.ocr import Block, OcrmillError, mean_confidence
-from ocrmill.ocr.families.family import WHOLE_PAGE, Answer
+from ocrmill.ocr.families.family import WHOLE_PAGE, Answer, Placed, Reply
 from ocrmill.ocr.image import Frame, corners
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_QUOTED = 120
 
 
-def placed_blocks(answer: Answer, frame: Frame, is_one_region: bool) -> list[Block]:
-    if not answer.blocks:
+def check_answer(answer: Answer, replies: list[Reply]) -> None:
+    """Raises if there is nothing in the answer, for its page has ink."""
+    said = " ".join(_CONTROLS.sub("", replies[-1].text).split()) if replies else ""
+    if said.startswith("!!!!") and not said.strip("! "):
         raise OcrmillError(
             "bad_model_output",
-            "The page has ink, but the model's answer was empty or could not be parsed. "
-            "Check --model-family, or try --engine embedded.",
+            'The model answers only "!!!!", as some do in float16. Start vLLM with --dtype bfloat16 or float32.',
         )
-    placed = [(_merged([block for block, _ in answer.blocks]), None)] if is_one_region else answer.blocks
-    frame.place(
-        [(block, corners(rect or WHOLE_PAGE) * np.array(frame.upright_size, np.float32)) for block, rect in placed]
-    )
+    if not (answer.says_blank or any(_has_content(block) for block, _ in answer.blocks)):
+        raise OcrmillError(
+            "bad_model_output",
+            f"The page has ink, but the model's answer was empty or could not be parsed ({said[:_QUOTED]!r}). "
+            "Check --model-family, and that the server keeps special tokens; or try --engine embedded.",
+        )
+
+
+def placed_blocks(blocks: list[Placed], frame: Frame, is_one_region: bool = False) -> list[Block]:
+    """A block for which the model gave no box gets the whole page's."""
+    placed = [(block, rect) for block, rect in blocks if _has_content(block)]
+    if is_one_region and placed:
+        placed = [(_merged([block for block, _ in placed]), None)]
+    size = np.array(frame.upright_size, np.float32)
+    frame.place([(block, corners(rect or WHOLE_PAGE) * size) for block, rect in placed])
     for block, _ in placed:
-        block.text = _CONTROLS.sub("", block.text)
-        block.formulas = [_CONTROLS.sub("", formula) for formula in block.formulas]
+        block.text, block.description = _CONTROLS.sub("", block.text), _CONTROLS.sub("", block.description)
+        for parts in (block.formulas, block.struck):
+            parts[:] = [_CONTROLS.sub("", part) for part in parts]
         for cell in block.cells:
             cell.text = _CONTROLS.sub("", cell.text)
     return [block for block, _ in placed]
 
 
+def _has_content(block: Block) -> bool:
+    """A table of empty cells has none."""
+    return bool(block.text.strip()) or block.label == "figure"
+
+
 def _merged(blocks: list[Block]) -> Block:
     if len(blocks) == 1:
         return blocks[0]
-    text = "\n".join(block.text for block in blocks if block.text)
-    formulas = [formula for block in blocks for formula in block.formulas]
-    return Block(text=text, confidence=mean_confidence(blocks), formulas=formulas)
+    return Block(
+        text="\n".join(block.text for block in blocks if block.text),
+        confidence=mean_confidence(blocks),
+        formulas=[formula for block in blocks for formula in block.formulas],
+        struck=[words for block in blocks for words in block.struck],
+        description="\n".join(block.description for block in blocks if block.description),
+    )

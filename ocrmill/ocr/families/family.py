@@ -11,9 +11,9 @@ import cv2
 from ocrmill.ocr import Block
 from ocrmill.ocr.image import PageImage, Pixels, Rect
 
-FamilyName = Literal["surya", "granite-docling"]
-
 WHOLE_PAGE: Rect = (0, 0, 1, 1)
+
+Placed = tuple[Block, Rect | None]  # The box is in fractions of the upright page, if the model gave one.
 
 
 @dataclass
@@ -24,6 +24,7 @@ class Prompt:
     text: str
     max_tokens: int | None = None
     fields: dict[str, Any] = field(default_factory=dict)
+    is_text_first: bool = False
 
 
 @dataclass
@@ -56,10 +57,13 @@ class Ask:
 
 @dataclass
 class Answer:
-    """Blocks in reading order, each with its place in fractions of the upright page."""
+    """Holds the blocks in reading order."""
 
-    blocks: list[tuple[Block, Rect | None]]
+    blocks: list[Placed]
     is_whole: bool = True
+    says_blank: bool = False  # The model did answer, and found nothing.
+    rotation: int = 0  # The model found the text turned clockwise by so many degrees more.
+    over_bare_paper: list[Placed] = field(default_factory=list)  # The family left these out as invented.
 
 
 @dataclass
@@ -78,8 +82,15 @@ class Family(ABC):
     Its methods but `check_installed` and `launch_flags` run in workers, and keep no state.
     """
 
-    name: FamilyName
-    default_model: str
+    name: str
+    model: str | None  # This checkpoint is started if the user names none.
+    weights_gigabytes: float
+    drops_margins: bool  # It leaves out headers and footers by design.
+
+    @property
+    def key(self) -> str:
+        """Names what a result depends on besides the checkpoint, for runs that resume."""
+        return ""
 
     def check_installed(self) -> None:  # noqa: B027
         """Raises if a package that it needs is missing."""
@@ -88,7 +99,7 @@ class Family(ABC):
         """Does slow imports ahead of the first page."""
 
     @abstractmethod
-    def launch_flags(self, gpu_gigabytes: float) -> list[str]: ...
+    def launch_flags(self, gpu_gigabytes: float, has_bfloat16: bool) -> list[str]: ...
 
     @abstractmethod
     def begin(self, view: View) -> Ask: ...

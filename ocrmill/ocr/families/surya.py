@@ -1,4 +1,4 @@
-"""Surya 2. Its prompts, scaling, parsers and labels come from the surya-ocr package.
+"""Surya 2. Its prompts, scaling and layout parser come from the surya-ocr package.
 
 Its predictors are not used: they block, and hold a decoded page for as long as its request runs.
 The package imports torch, so it is only imported inside the methods that run in workers.
@@ -15,46 +15,39 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from ocrmill.ocr import Block, Label, OcrmillError
+from ocrmill.ocr import Label, OcrmillError
 from ocrmill.ocr.families.family import WHOLE_PAGE, Answer, Ask, Family, Prompt, Reply, View, png_base64
-from ocrmill.ocr.families.surya_html import block_from_html
+from ocrmill.ocr.families.grammars.boxed_html import parse_boxed_html, without_fence
+from ocrmill.ocr.families.grammars.html_blocks import html_blocks, without_half_a_tag
+from ocrmill.ocr.families.grammars.regions import Parsing, label_of
 from ocrmill.ocr.image import Pixels, Rect, resize
 
 SuryaMode = Literal["page", "layout"]
 
-_LABELS: dict[str, Label] = {
-    "Caption": "caption",
-    "Footnote": "footnote",
-    "Equation": "formula",
-    "ListGroup": "list_item",
-    "PageHeader": "page_header",
-    "PageFooter": "page_footer",
-    "SectionHeader": "heading",
-    "Table": "table",
-    "Code": "code",
-    "Picture": "figure",
-    "Figure": "figure",
-    "Diagram": "figure",
-}
 _LOWRES_PIXELS = 860_000  # This is a letter page at 96 dpi.
 _CROP_MARGIN = 4
+_BLANK_PAGE = "Blank-Page"
 
 
 @dataclass
 class _Region:
-    label: str  # This is Surya's own label.
+    label: Label
     rect: Rect
-    html: str = ""
     token_estimate: int = 0
-    confidence: float | None = None
 
 
 @dataclass(frozen=True)
 class Surya(Family):
     name = "surya"
-    default_model = "datalab-to/surya-ocr-2"
+    model = "datalab-to/surya-ocr-2"
+    weights_gigabytes = 1.5
+    drops_margins = False
 
     mode: SuryaMode = "page"
+
+    @property
+    def key(self) -> str:
+        return self.mode
 
     def check_installed(self) -> None:
         if find_spec("surya") is None:
@@ -65,14 +58,14 @@ class Surya(Family):
             )
 
     def warm_up(self) -> None:
-        import_module("surya.recognition")
+        import_module("surya.inference.parsers")
         logging.getLogger("surya").disabled = True  # Its warnings quote the model's output.
 
-    def launch_flags(self, gpu_gigabytes: float) -> list[str]:
+    def launch_flags(self, gpu_gigabytes: float, has_bfloat16: bool) -> list[str]:
         """Gives the flags of Surya's own launcher, which scales them from a 24 GB card."""
         ratio = gpu_gigabytes / 24
         return [
-            *("--max-model-len", "18000", "--gpu-memory-utilization", "0.85", "--enable-prefix-caching"),
+            *("--max-model-len", "18000"),
             *("--max-num-seqs", str(max(8, int(32 * ratio) // 8 * 8))),
             *("--max-num-batched-tokens", str(max(1024, 2 ** int(math.log2(8192 * ratio))))),
             *("--mm-processor-kwargs", json.dumps({"min_pixels": 3136, "max_pixels": 6291456})),
@@ -84,7 +77,7 @@ class Surya(Family):
 
         if view.is_one_region:
             prompt = _prompt(view.image().highres, "block", settings.SURYA_MAX_TOKENS_BLOCK_CEILING)
-            return Ask("blocks", [prompt], [_Region("Text", WHOLE_PAGE)])
+            return Ask("blocks", [prompt], [_Region("text", WHOLE_PAGE)])
         if self.mode == "layout":
             return _ask_layout(view)
         return Ask("page", [_prompt(view.image().highres, "high_accuracy_bbox", settings.SURYA_MAX_TOKENS_FULL_PAGE)])
@@ -98,14 +91,13 @@ class Surya(Family):
 
 
 def _after_page(view: View, reply: Reply) -> Ask | Answer:
-    from surya.inference.parsers import parse_full_page_html
-
-    regions = [
-        _region(part, html=part.html, confidence=reply.confidence)
-        for part in parse_full_page_html(reply.text.replace("<!", "&lt;!"))
-    ]
-    answer = Answer(_blocks(view, _on_ink(view, regions)), is_whole=reply.ending == "stop")
-    return answer if answer.blocks and reply.ending != "loop" else _ask_layout(view, partial=answer)
+    """The budget holds about 11,000 characters, so a denser page is read again block by block."""
+    placed = parse_boxed_html(Parsing(reply, view.wants_math))
+    answer = Answer([], is_whole=reply.ending == "stop", says_blank=_BLANK_PAGE in reply.text)
+    for block, rect in placed:
+        (answer.over_bare_paper if _is_invented(view, block.label, rect) else answer.blocks).append((block, rect))
+    has_boxes = any(rect for _, rect in answer.blocks)
+    return answer if has_boxes and answer.is_whole else _ask_layout(view, partial=answer)
 
 
 def _ask_layout(view: View, partial: Answer | None = None) -> Ask:
@@ -132,9 +124,10 @@ def _after_layout(view: View, reply: Reply, partial: Answer | None) -> Ask | Ans
     from surya.settings import settings
 
     try:
-        regions = _on_ink(view, [_region(part, token_estimate=part.count) for part in parse_layout(reply.text)])
+        regions = [_region(part) for part in parse_layout(reply.text) if part.label != _BLANK_PAGE]
     except (ValueError, TypeError, AttributeError, OverflowError):
         regions = []
+    regions = [region for region in regions if not _is_invented(view, region.label, region.rect)]
     if not regions:
         return partial or Answer([])
     pixels = view.image().highres
@@ -145,17 +138,21 @@ def _after_layout(view: View, reply: Reply, partial: Answer | None) -> Ask | Ans
             image_token_budget(region.token_estimate, ceiling=settings.SURYA_MAX_TOKENS_BLOCK_CEILING),
         )
         for region in regions
-        if _is_read(region)
+        if region.label != "figure"
     ]
     return Ask("blocks", prompts, regions)
 
 
 def _after_blocks(view: View, replies: list[Reply], regions: list[_Region]) -> Answer:
-    from surya.inference.parsers import clean_block_html
-
-    for region, reply in zip(filter(_is_read, regions), replies, strict=True):
-        region.html, region.confidence = clean_block_html(reply.text), reply.confidence
-    return Answer(_blocks(view, regions), is_whole=all(r.ending == "stop" and r.text.strip() for r in replies))
+    answer, unread = Answer([], is_whole=all(r.ending == "stop" and r.text.strip() for r in replies)), iter(replies)
+    for region in regions:
+        reply = Reply("", "stop") if region.label == "figure" else next(unread)
+        parsing, markup = Parsing(reply, view.wants_math), without_fence(reply.text)
+        blocks = html_blocks(
+            without_half_a_tag(markup) if parsing.is_cut_off else markup, region.label, view.wants_math
+        )
+        answer.blocks += parsing.placed(blocks, region.rect, 0, len(markup))
+    return answer
 
 
 def _prompt(pixels: Pixels, kind: str, max_tokens: int) -> Prompt:
@@ -166,36 +163,16 @@ def _prompt(pixels: Pixels, kind: str, max_tokens: int) -> Prompt:
     return Prompt(png_base64(scaled), PROMPT_MAPPING[kind], max_tokens, {"temperature": 0.0, "top_p": 0.1})
 
 
-def _region(parsed: Any, **fields: Any) -> _Region:
-    from surya.layout.label import LAYOUT_PRED_RELABEL
+def _region(parsed: Any) -> _Region:
     from surya.settings import settings
 
     x0, y0, x1, y1 = (np.nan_to_num(parsed.bbox) / settings.BBOX_SCALE).clip(0, 1).tolist()
-    rect = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
-    return _Region(LAYOUT_PRED_RELABEL.get(parsed.label, parsed.label), rect, **fields)
+    return _Region(label_of(parsed.label), (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)), parsed.count)
 
 
-def _on_ink(view: View, regions: list[_Region]) -> list[_Region]:
-    """Drops text regions over bare paper, which the model sometimes invents."""
-    from surya.layout.label import TEXT_LABELS
-
-    return [region for region in regions if region.label not in TEXT_LABELS or view.has_ink(region.rect)]
-
-
-def _is_read(region: _Region) -> bool:
-    from surya.recognition import SKIP_CANON_LABELS
-
-    return region.label not in SKIP_CANON_LABELS
-
-
-def _blocks(view: View, regions: list[_Region]) -> list[tuple[Block, Rect | None]]:
-    blocks: list[tuple[Block, Rect | None]] = []
-    for region in regions:
-        html = region.html if _is_read(region) else ""
-        block = block_from_html(html, _LABELS.get(region.label, "text"), region.confidence, view.wants_math)
-        if block.text or block.label == "figure":
-            blocks.append((block, region.rect))
-    return blocks
+def _is_invented(view: View, label: Label, rect: Rect | None) -> bool:
+    """The model sometimes writes text over bare paper, and its own client drops that too."""
+    return rect is not None and label not in ("table", "figure", "formula") and not view.has_ink(rect)
 
 
 def _crop(pixels: Pixels, rect: Rect) -> Pixels:

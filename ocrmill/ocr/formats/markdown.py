@@ -5,23 +5,37 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from ocrmill.ocr import BULLET, Block, Box, Notice, Page, cell_grid
+from ocrmill.ocr import BULLET, LIST_MARKER, Block, Box, Notice, Page, cell_grid
 from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_paragraph, safe_math, with_math
 from ocrmill.ocr.structure.document import Structure
-from ocrmill.ocr.structure.paragraphs import compounds_in, place_among, unwrapped, with_broken_paragraphs_joined
+from ocrmill.ocr.structure.paragraphs import (
+    compounds_in,
+    place_among,
+    unwrapped,
+    with_broken_paragraphs_joined,
+    without_found_lines,
+)
 
 _NUMBER = re.compile(r"\d{1,3}[.)]\s+")
+_ITEM_BREAK = re.compile(rf"\n(?={LIST_MARKER.pattern}|\(?\w{{1,5}}[.)]\s|\[\w+\]|\+ )")
 
 
 def markdown_parts(structure: Structure) -> Iterator[str]:
     separator = ""
     for page in structure.pages:
-        text = page_markdown(structure.body(page), notes=[(doubt.bbox, _comment(page, doubt)) for doubt in page.doubts])
+        body = structure.body(without_found_lines(page))
+        text = page_markdown(body, notes=[(doubt.bbox, _comment(page, doubt)) for doubt in page.doubts])
         if page.error:
-            text = f"{text}\n\n> Page {page.number} {page.status}: {escaped(page.error.message)}".lstrip()
+            text = f"{text}\n\n{error_note(page, page.error)}".lstrip()
         if text:
             yield f"{separator}{text}\n"
             separator = "\n"
+
+
+def error_note(page: Page, error: Notice) -> str:
+    """A stored result's message may have line breaks, which would end the quotation."""
+    words = "".join(char if char.isprintable() else " " for char in error.message).split()
+    return f"> Page {page.number} {page.status}: {escaped(' '.join(words))}"
 
 
 def page_markdown(
@@ -45,6 +59,7 @@ def _comment(page: Page, doubt: Notice) -> str:
 
 
 def block_markdown(block: Block, compounds: frozenset[str] | set[str] = frozenset()) -> str:
+    marked = [*block.formulas, *block.struck]
     if block.cells:
         spans = any(cell.row_span > 1 or cell.column_span > 1 for cell in block.cells)
         return html_table(block) if spans else pipe_table(block)
@@ -52,14 +67,14 @@ def block_markdown(block: Block, compounds: frozenset[str] | set[str] = frozense
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
         return f"{fence}\n{block.text}\n{fence}"
     if block.label == "list_item":
-        items = re.split(rf"\n(?={BULLET.pattern}|{_NUMBER.pattern})", block.text)
-        return "\n".join(_list_item(unwrapped(item, compounds), block.formulas) for item in items)
+        items = re.split(rf"\n(?={BULLET.pattern}|{_NUMBER.pattern})" if block.lines else _ITEM_BREAK, block.text)
+        return "\n".join(_list_item(unwrapped(item, compounds), marked) for item in items)
     if block.label in ("title", "heading"):
-        text = with_math(unwrapped(block.text, compounds), block.formulas, escaped).replace("#", "\\#")
-        return f"{'#' if block.label == 'title' else '##'} {text}"
+        text = with_math(unwrapped(block.text, compounds), marked, escaped).replace("#", "\\#")
+        return f"{'#' * min(block.level or (1 if block.label == 'title' else 2), 6)} {text}"
     # An engine that gives no lines breaks the text only where the break matters.
     lines = [unwrapped(block.text, compounds)] if block.lines else block.text.split("\n")
-    return "  \n".join(escaped_paragraph(line, block.formulas) for line in lines)
+    return "  \n".join(escaped_paragraph(line, marked) for line in lines)
 
 
 def _list_item(text: str, formulas: list[str]) -> str:
@@ -71,7 +86,9 @@ def _list_item(text: str, formulas: list[str]) -> str:
 
 def pipe_table(block: Block) -> str:
     def cell(text: str) -> str:
-        return with_math(text, block.formulas, escaped, lambda latex: safe_math(latex).replace("|", "\\vert "))
+        return with_math(
+            text, [*block.formulas, *block.struck], escaped, lambda latex: safe_math(latex).replace("|", "\\vert ")
+        )
 
     head, *body = ([cell(text) for text in row] for row in cell_grid(block.cells))
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))

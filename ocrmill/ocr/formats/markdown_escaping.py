@@ -22,11 +22,13 @@ def safe_math(latex: str) -> str:
 def with_math(
     text: str, formulas: list[str], plain: Callable[[str], str], math: Callable[[str], str] = safe_math
 ) -> str:
+    """`formulas` has the parts of the text that are markup: math, and words that are struck out."""
     if not formulas:
         return plain(text)
     pattern = "|".join(map(re.escape, sorted(set(formulas), key=len, reverse=True)))
     return "".join(
-        math(part) if index % 2 else plain(part) for index, part in enumerate(re.split(f"({pattern})", text))
+        plain(part) if index % 2 == 0 else f"~~{plain(part[2:-2])}~~" if part.startswith("~~") else math(part)
+        for index, part in enumerate(re.split(f"({pattern})", text))
     )
 
 

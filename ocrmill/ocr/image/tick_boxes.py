@@ -23,6 +23,7 @@ _CLEARANCE = 0.14  # In box sizes. The letters of a word stand closer to each ot
 _TICKED, _SOLID = 0.07, 0.7  # With this share of its middle inked, a box has a tick, or is filled.
 _MAX_PARTS, _MAX_TINT = 6, 12  # A cross parts a box's middle into five areas. A legend's keys have patterns, or tints.
 _DOT = 0.55  # A selected radio button has so much of its middle inked, and © has not.
+_PAPER_SHARE = 0.62
 _MAX_LABEL_GAP = 3  # In box sizes.
 _LARGER_THAN_O = 0.62  # In line heights. A smaller ring may be a letter, unless one like it is selected.
 
@@ -64,7 +65,7 @@ def find_tick_boxes(pixels: Pixels, line_height: float) -> list[TickBox]:
     fits = (short >= max(_MIN_SIZE * unit, _MIN_PIXELS * ink.scale)) & (short < _MAX_SIZE * unit) & (long < 2 * short)
     rects = [(x, y, x + across, y + down) for x, y, across, down, _ in ink.marks[fits].tolist()]
     apart = [scaled(rect, 1 / ink.scale) for rect in rects if _stands_apart(ink.mask, rect)]
-    shapes = [shape for rect in apart if (shape := _shape(pixels, rect))]
+    shapes = [shape for rect in apart if (shape := _shape(pixels, rect)) and _is_on_paper(pixels, rect)]
     tints = {shape: _tint(pixels, shape.rect) for shape in shapes}
 
     def is_box(shape: _Shape) -> bool:
@@ -76,7 +77,24 @@ def find_tick_boxes(pixels: Pixels, line_height: float) -> list[TickBox]:
         is_a_choice = max(other.inked for other in alike) > _DOT and min(other.inked for other in alike) < _TICKED
         return len(alike) > 1 and (is_a_choice or shape.size > _LARGER_THAN_O * line_height)
 
-    return [TickBox(s.rect, s.inked > _TICKED) for s in filter(is_box, shapes)]
+    boxes = list(filter(is_box, shapes))
+    ring = next((shape for shape in boxes if shape.is_round), None)
+    others = [rect for rect in apart if all(rect != shape.rect for shape in shapes)]
+    crossed = [TickBox(rect, True) for rect in others if ring and _is_a_crossed_ring(pixels, rect, ring)]
+    return [TickBox(shape.rect, shape.inked > _TICKED) for shape in boxes] + crossed
+
+
+def _is_a_crossed_ring(pixels: Pixels, rect: Rect, ring: _Shape) -> bool:
+    """Tells whether a mark holds a copy of a ring that was found, as one does whose tick runs over its edge."""
+    mark, model = (
+        to_grey(pixels[round(top) : round(bottom), round(left) : round(right)])
+        for left, top, right, bottom in (rect, ring.rect)
+    )
+    if min(np.subtract(mark.shape, model.shape)) < -1 or mark.size <= model.size:
+        return False
+    inked, outline = (as_pixels(grey < (int(grey.min()) + int(grey.max())) / 2) for grey in (mark, model))
+    thick = cv2.dilate(np.pad(inked, 1), np.ones((2, 2), np.uint8))
+    return bool(cv2.matchTemplate(thick, outline, cv2.TM_CCORR).max() > 0.92 * outline.sum() and inked.mean() < 0.5)
 
 
 def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
@@ -87,6 +105,13 @@ def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
         pixels[max(0, top + by) : bottom - by, max(0, left + by) : right - by] for by in (inset, -3 * inset)
     )
     return np.asarray(np.atleast_1d(np.percentile(inside, 80, axis=(0, 1)) - np.percentile(around, 80, axis=(0, 1))))
+
+
+def _is_on_paper(pixels: Pixels, rect: Rect) -> bool:
+    """A chequered tablecloth has squares too, but far less that is light around each."""
+    left, top, right, bottom = np.add(rect, np.multiply(rect[3] - rect[1], [-1, -1, 1, 1])).clip(0).astype(int).tolist()
+    around = to_grey(pixels[top:bottom, left:right])
+    return bool((around > (int(around.min()) + int(around.max())) / 2).mean() > _PAPER_SHARE)
 
 
 def _stands_apart(mask: Pixels, rect: Box) -> bool:

@@ -115,8 +115,10 @@ def _layer_of(page: pdfium.PdfPage, fields: Fields, as_shown: Pixels | None = No
         return None
     places = on_page_as_shown([box for box, _ in fields.ticks], page, size).tolist()
     boxes = [TickBox(tuple(rect), is_on) for rect, (_, is_on) in zip(places, fields.ticks, strict=True)]
-    if drawing.has_small_squares and not boxes:
-        words, boxes = _with_drawn_tick_boxes(words, drawing.pixels(scale, keep=()))
+    if drawing.has_small_squares:
+        bare = painted_over(drawing.pixels(scale, keep=()), [box.rect for box in boxes])
+        words, drawn = _with_drawn_tick_boxes(words, bare)
+        boxes += [box for box in drawn if not any(overlap(box.rect, field.rect) for field in boxes)]
     letters: Counter[int] = Counter()
     for word in words:
         letters[word.turns] += len(word.text)

@@ -7,21 +7,22 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr import lowered, raised
+from ocrmill.ocr import ORDINAL_ENDINGS, lowered, raised
 from ocrmill.ocr.pdf_text.glyphs import Style
 from ocrmill.ocr.pdf_text.word import PdfWord
 
 _SCRIPT = re.compile(r"[-−–+(]?\d\S{0,7}|[-−–]?[a-z]{1,3}")
-_ORDINALS = frozenset("st nd rd th e er re ère ème o a".split())
 
 # These are in type sizes.
 MIN_SHIFT, MAX_SHIFT = 0.12, 0.75  # An exponent's or an index's baseline is this far off its line's.
+_FULL_SIZE_SHIFT = 0.28  # Type that is no smaller must be raised further to count.
 _MAX_SCRIPT_SIZE, _MAX_SCRIPT_GAP = 0.9, 0.3
 
 
 def is_shifted(one: Style, other: Style) -> bool:
     small, large = sorted((one.size, other.size))
-    return small < _MAX_SCRIPT_SIZE * large and abs(one.baseline - other.baseline) > MIN_SHIFT * large
+    least = MIN_SHIFT if small < _MAX_SCRIPT_SIZE * large else _FULL_SIZE_SHIFT
+    return abs(one.baseline - other.baseline) > least * large
 
 
 def with_superscripts(words: list[PdfWord]) -> list[PdfWord]:
@@ -32,8 +33,10 @@ def with_superscripts(words: list[PdfWord]) -> list[PdfWord]:
     for word in words:
         if word in merged:
             continue
-        if word.space_before == "shift" and kept:  # It is no script, or it follows one.
-            kept[-1].take_in(word.text, _beside(kept[-1], word))
+        if word.space_before == "shift" and kept:  # It is raised at full size, or follows a script.
+            is_raised = word.style.baseline - kept[-1].style.baseline > _FULL_SIZE_SHIFT * kept[-1].style.size
+            text = raised(word.text) if is_raised and word.text.isdecimal() else word.text
+            kept[-1].take_in(text, _beside(kept[-1], word))
         else:
             kept.append(word)
     return kept
@@ -77,7 +80,7 @@ def _as_script(text: str, host: str, is_raised: bool) -> str:
     if not is_raised:
         return lowered(text) if follows_number else text
     is_number = bool(re.match(r"[-−–+(]?\d", text))
-    return raised(text) if is_number or (follows_number and text not in _ORDINALS) else text
+    return raised(text) if is_number or (follows_number and text not in ORDINAL_ENDINGS) else text
 
 
 def _beside(host: PdfWord, mark: PdfWord) -> list[float]:

@@ -24,6 +24,7 @@ _MIN_PIXELS = 900_000
 _MAX_PIXELS = 6_000_000
 _TYPE_PIXELS = 8  # The drawing is fine enough for type to be this tall, where it can be.
 _DESCENT, _ASCENT = 0.18, 0.75  # In type sizes. Every letter and sign has ink between these.
+_MIDDLE = 0.42  # A letter that is clipped to the tip above this cannot be read.
 _MAX_DEPTH = 3  # Each level of text on top of other text costs a drawing.
 
 
@@ -46,7 +47,12 @@ def visible_glyphs(glyphs: list[Glyph], page: pdfium.PdfPage, drawing: Drawing) 
     depths = np.array([depth_of[glyph.style.address] for glyph in glyphs])
     # A glyph of less than a few pixels changes them less, whatever its colour.
     is_tiny = (rects[:, 2:] - rects[:, :2]).max(axis=1) < 4
-    inner = rects + np.outer(rects[:, 2] - rects[:, 0] > 4, [1, 0, -1, 0])  # A neighbour blurs into the edge.
+    # A neighbour blurs into the edge, and the sliver of a letter beside its cover is no letter.
+    widths, is_letter = (
+        rects[:, 2] - rects[:, 0],
+        np.array([glyph.char.isalnum() and glyph.char.isascii() for glyph in glyphs]),
+    )
+    inner = rects + np.outer(np.maximum(widths > 4, is_letter * widths / 4), [1, 0, -1, 0])
     shows = np.zeros(len(glyphs), bool)
     for depth in np.unique(depths):
         others = {address for address, other in depth_of.items() if other != depth}
@@ -82,7 +88,8 @@ def _ink_box(glyph: Glyph) -> Rect:
     style, (left, bottom, right, top) = glyph.style, glyph.box
     if style.angle or not glyph.char.isascii() or not bottom < style.baseline < top:
         return glyph.box
-    lowest, highest = style.baseline - _DESCENT * style.size, style.baseline + _ASCENT * style.size
+    ascent = _MIDDLE if glyph.char.isalnum() else _ASCENT
+    lowest, highest = style.baseline - _DESCENT * style.size, style.baseline + ascent * style.size
     return left, max(bottom, lowest), right, min(top, highest)
 
 
@@ -92,7 +99,8 @@ def _shown(glyphs: list[Glyph], shows: list[bool]) -> list[Glyph]:
         if not is_shown and glyph.char != UNKNOWN and kept and kept[-1].style is glyph.style and shows[index - 1]:
             # An accent, a vowel sign or half a ligature may have no ink in its own box.
             has_no_width = glyph.box[2] - glyph.box[0] < glyph.style.size / 5
-            is_shown = (any(shows[index + 1 : index + 2]) and not glyph.space_before) or has_no_width
+            is_inside = not (glyph.char.isascii() or glyph.space_before) and any(shows[index + 1 : index + 2])
+            is_shown = is_inside or has_no_width
         if is_shown and not _is_a_placeholder(glyph):
             kept.append(glyph)
         elif index + 1 < len(glyphs) and glyph.space_before:

@@ -18,6 +18,7 @@ from ocrmill.ocr.pdf_text.word import PdfWord
 
 BLANK = re.compile("[_.…]{5,}")  # This is a line to be filled in.
 
+_TITLE_LETTERS = 5
 
 # These are in type sizes.
 _SAME_PLACE = 0.15  # Text that is drawn again for bold or for a shadow moves by less.
@@ -137,10 +138,14 @@ def _is_letter_spaced(row: list[PdfWord]) -> bool:
 
 def _joined(row: list[PdfWord]) -> list[PdfWord]:
     gaps = [(word.extent[0] - before.extent[1]) / word.style.size for before, word in pairwise(row)]
-    widest = min(float(np.percentile(gaps, 40)) + _SAME_PLACE, _MAX_LETTER_SPACING)
+    letters = [word.text for word in row]
+    is_plain = row[0].style is row[-1].style and all(len(text) == 1 and text.isupper() for text in letters)
+    # A long row in one piece is a title, even with typed spaces, unless it counts through the alphabet.
+    is_a_title = is_plain and len(set(letters)) >= _TITLE_LETTERS and letters != sorted(letters)
+    widest = min(float(np.percentile(gaps, 40)) + _SAME_PLACE, _MAX_LETTER_SPACING * (1.5 if is_a_title else 1))
     words = row[:1]
     for gap, word in zip(gaps, row[1:], strict=True):
-        if gap < widest and word.space_before != "drawn":
+        if gap < widest and (word.space_before != "drawn" or is_a_title):
             words[-1].take_in(word.text, word.box)
         else:
             words.append(word)

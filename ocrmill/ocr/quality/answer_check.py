@@ -1,35 +1,127 @@
-"""Compares an answer that has blocks but no words with the writing on its page."""
+"""Compares a model's answer, which has blocks but no words, with the writing on its page. It recognises nothing."""
 
+import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ocrmill.ocr import Block
-from ocrmill.ocr.image import Frame
+from ocrmill.ocr import Block, Box
+from ocrmill.ocr.image import Frame, Pixels, Points, bounds
 from ocrmill.ocr.quality.judge import Findings
 from ocrmill.ocr.quality.writing import Writing
 
-_SLACK = 0.012  # Of the page's side. The models place their boxes on a coarse grid, and tightly.
-_MIN_TEXT_SHARE = 0.5  # A block has fewer characters than marks where letters break up, but never as few as this.
+_SLACK = 0.012, 0.004  # Of the page's width and height. Models place boxes on a coarse grid, but a line lies close.
+_MIN_TEXT_SHARE = 0.6  # A block has fewer characters than marks where letters break up, but never as few as this.
 _MIN_SHORTFALL = 20
-_MARKS_OF_WIDE_CHARACTER = 3  # A Chinese or Korean character falls into several marks.
+_MAX_TEXT_SHARE, _MIN_EXCESS = 2.5, 40  # Marks are missed in faint print, but never as many as this.
+_MARKS_OF_WIDE_CHARACTER = 1.5  # A Chinese or Korean character often falls into several marks.
 _MAX_FIGURE_SHARE = 1 / 3  # A figure's labels are left out by design, but not most of a page's writing.
+_MARGIN = 0.1  # Headers and footers lie within this share of the page's height.
+_AREA_OF_LETTER = 2.5  # In squares of its height, with the space between the lines.
+_WHOLE_PAGE = 0.97
 
 
-def left_out(writing: Writing, blocks: list[Block], frame: Frame) -> tuple[Writing, Findings]:
-    """Gives the writing outside all blocks, and findings on the blocks that have far too little text for their ink."""
-    is_covered, findings = np.zeros(len(writing), bool), Findings()
-    to_pixels = np.divide(frame.size, frame.shown)
+class Misfit(NamedTuple):
+    """Holds the blocks of one box that have far too little or too much text for its ink."""
+
+    blocks: list[Block]
+    box: Box
+    writing: Writing
+    excess: int  # In letters. It is below 0 where text is missing.
+
+
+def compare_with_ink(
+    writing: Writing, blocks: list[Block], frame: Frame, is_excused: NDArray[np.bool_], ink: Pixels | None = None
+) -> tuple[Writing, list[Misfit]]:
+    """Gives the writing that no block accounts for, and the blocks that do not fit theirs.
+
+    `is_excused` marks the writing that is accounted for in another way. `ink` is a small map of the upright page,
+    which also shows the print that is too faint to make marks.
+    """
+    by_box: dict[Box, list[Block]] = defaultdict(list)
     for block in blocks:
-        quad = np.array(block.polygon) * to_pixels
-        grown = quad + np.sign(quad - quad.mean(axis=0)) * _SLACK * np.array(frame.size)
-        marks = int(writing.within([quad.astype(np.float32)]).sum())
-        if block.label == "figure" and marks > _MAX_FIGURE_SHARE * len(writing):
+        if block.bbox and has_own_box(block, frame):
+            by_box[block.bbox].append(block)
+    is_covered, misfits = is_excused.copy(), []
+    for box, group in sorted(by_box.items(), key=lambda pair: _area(pair[0])):  # A caption may lie in its table's box.
+        is_near = writing.within([outline_of(group[0], frame, _SLACK)])
+        if any(block.label == "figure" for block in group):
+            is_covered |= is_near & (is_near.sum() <= _MAX_FIGURE_SHARE * len(writing))
             continue
-        is_covered |= writing.within([grown.astype(np.float32)])
-        given = sum(
-            _MARKS_OF_WIDE_CHARACTER if unicodedata.east_asian_width(c) == "W" else not c.isspace() for c in block.text
-        )
-        if block.label != "figure" and block.bbox and given < min(_MIN_TEXT_SHARE * marks, marks - _MIN_SHORTFALL):
-            findings += Findings([(block.bbox, marks - given)], marks - given)
-    return writing.left_over(is_covered), findings
+        own = writing[writing.within([outline_of(group[0], frame)]) & ~is_covered]
+        if excess := excess_of(group, own, writing[is_near], _room_on(ink, group[0], frame, writing)):
+            misfits.append(Misfit(group, box, own, excess))
+        is_covered |= is_near
+    unread = writing.left_over(is_covered)
+    if loose := [block for block in blocks if block.text and not has_own_box(block, frame)]:
+        excess = excess_of(loose, unread, writing)
+        if excess > 0 or (excess and not by_box):
+            misfits.append(Misfit(loose, (0, 0, *frame.shown), unread, excess))
+        if excess >= 0 or not by_box:
+            unread = unread[np.zeros(len(unread), bool)]
+    return unread, misfits
+
+
+def findings_of(misfits: list[Misfit]) -> Findings:
+    findings = Findings()
+    for misfit in misfits:
+        if misfit.excess < 0:
+            findings += Findings([(misfit.box, -misfit.excess)], -misfit.excess)
+        else:
+            findings.doubt("invented_text", "The model gave far more text here than the page has.", misfit.box)
+            findings.wrong_letters += misfit.excess
+    return findings
+
+
+def excess_of(blocks: Sequence[Block], least: Writing, most: Writing, room: int = 0) -> int:
+    """Gives 0 if the text is about enough for the `least` writing that is surely its own, and fits the `most`."""
+    text = " ".join(block.text for block in blocks)
+    given = round(
+        sum(_MARKS_OF_WIDE_CHARACTER if unicodedata.east_asian_width(c) == "W" else not c.isspace() for c in text)
+    )
+    if given < min(_MIN_TEXT_SHARE * len(least), len(least) - _MIN_SHORTFALL):
+        return given - len(least)
+    for formula in (formula for block in blocks for formula in block.formulas):
+        text = text.replace(formula, "")
+    # Short words that stand alone, as in a table, make no marks.
+    letters = sum(map(len, re.findall(r"[^\W_]{4,}", text))) * all(block.label != "formula" for block in blocks)
+    # A mark may be a whole word, in handwriting and in scripts that join their letters.
+    lengths = (most.rects[:, 2:] - most.rects[:, :2]).max(axis=1)
+    room = max(room, len(most), round(float((lengths / most.sizes).sum())))
+    return letters - room if letters > _MAX_TEXT_SHARE * room + _MIN_EXCESS else 0
+
+
+def has_own_box(block: Block, frame: Frame) -> bool:
+    """A block has the whole page's box if the model gave it none."""
+    return block.bbox is not None and _area(block.bbox) < _WHOLE_PAGE * frame.shown[0] * frame.shown[1]
+
+
+def outline_of(block: Block, frame: Frame, slack: tuple[float, float] = (0, 0)) -> Points:
+    """Gives the block's corners in the picture's pixels, grown along and across its lines."""
+    quad = frame.to_upright(np.array(block.polygon) * np.divide(frame.size, frame.shown))
+    return frame.from_upright(quad + np.sign(quad - quad.mean(axis=0)) * np.multiply(slack, frame.upright_size))
+
+
+def _room_on(ink: Pixels | None, block: Block, frame: Frame, writing: Writing) -> int:
+    """Counts the letters of the page's usual size that would make as much ink as there is in the block's box."""
+    if ink is None or not len(writing):
+        return 0
+    scale = ink.shape[1] / frame.upright_size[0]
+    left, top, right, bottom = (
+        max(0, int(edge * scale)) for edge in bounds(frame.to_upright(outline_of(block, frame)))
+    )
+    inked = np.count_nonzero(ink[top : bottom + 1, left : right + 1]) / scale**2
+    return round(float(inked) / (_AREA_OF_LETTER * writing.size**2))
+
+
+def _area(box: Box) -> int:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def is_in_margin(writing: Writing, frame: Frame) -> NDArray[np.bool_]:
+    heights = frame.to_upright(writing.rects[:, :2].astype(np.float32))[:, 1] / frame.upright_size[1]
+    return np.asarray((heights < _MARGIN) | (heights > 1 - _MARGIN))

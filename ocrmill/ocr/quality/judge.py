@@ -4,6 +4,7 @@ A reader is sure of what it did read, and silent on what it skipped. So its scor
 that its result leaves over.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from ocrmill.ocr import Box, Notice, Page, Word
@@ -17,10 +18,12 @@ _MIN_UNREAD = 12  # In letters, or about two words. Less is mostly a signature, 
 _UNSURE_LINE = 0.85
 _MAX_BOXES = 12  # With more places in doubt, one box around them all says as much.
 _LETTERS_PER_HEIGHT = 2.2
+_CLEARLY_WORSE = 0.1  # The two engines' confidences are only roughly comparable.
+_WORTH_KEEPING, _MIN_KEPT_SHARE = 0.6, 0.6  # Of a reading that is so sure, a better one has this share of the letters.
 
 _REMEDIES = {
     "embedded": "Scan it more finely, use --engine vllm or auto, or give --models for its script.",
-    "vllm": "Check it, or try --engine embedded.",
+    "vllm": "Check it, or try --verify full or --engine embedded.",
     "text_layer": "Use --text-layer never, or --engine vllm or auto.",
 }
 
@@ -32,10 +35,15 @@ class Findings:
     unread: list[tuple[Box, int]] = field(default_factory=list)  # Each place has its number of letters.
     missed_letters: float = 0
     foreign_share: float = 0  # This share of the words is in a script that the recogniser lacks.
+    doubts: list[Notice] = field(default_factory=list)
+    wrong_letters: float = 0  # These are in the result, and not on the page.
+    filled: list[Box] = field(default_factory=list)  # The first answer lacked these places, and they were read again.
+
+    def doubt(self, code: str, cause: str, box: Box) -> None:
+        self.doubts.append(Notice(code=code, message=f"{cause} Check it.", bbox=box))
 
     def __add__(self, other: "Findings") -> "Findings":
-        missed = self.missed_letters + other.missed_letters
-        return Findings(self.unread + other.unread, missed, max(self.foreign_share, other.foreign_share))
+        return Findings(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
     @classmethod
     def of(cls, unread: Writing, frame: Frame) -> "Findings":
@@ -58,20 +66,28 @@ def judge(page: Page, findings: Findings) -> None:
     missed_share = findings.missed_letters / (letters + findings.missed_letters or 1)
     # On a page with little text, a few letters are much.
     unread = [box for box, count in findings.unread if count >= min(_MIN_UNREAD, letters / 4)]
+    if page.engine == "vllm" and findings.missed_letters >= _MIN_UNREAD:  # A model skips a price here and a date there.
+        unread = [box for box, _ in findings.unread]
     if not (page.text or page.error or unread or findings.missed_letters >= _MIN_UNREAD):
         page.status, page.confidence = "blank", None
         return
-    page.confidence = round(accuracy_of_what_was_read(page) * (1 - missed_share) * (1 - findings.foreign_share), 4)
+    right_share = (1 - findings.foreign_share) * max(0, 1 - findings.wrong_letters / (letters or 1))
+    page.confidence = round(accuracy_of_what_was_read(page) * (1 - missed_share) * right_share, 4)
+    for box in _few(findings.filled):
+        page.warn("filled_in", "The model's first answer lacked some of the page, which was read again.", box)
+    page.warnings += findings.doubts[:_MAX_BOXES]
+    if rest := [doubt.bbox for doubt in findings.doubts[_MAX_BOXES:] if doubt.bbox]:
+        page.warn("low_confidence", "More places are in doubt. Check the whole page.", around(rest))
     for box in _few(unread):
         page.warn("unread_text", f"Some writing could not be read. {remedy}", box)
+    is_explained = findings.doubts or (unread and missed_share > 1 - _LOW_CONFIDENCE)
     if findings.foreign_share:
         page.warn("unread_text", f"Some text is in a script that the model lacks. {remedy}", _unsure_part(page))
-    elif page.confidence < _LOW_CONFIDENCE and not (unread and missed_share > 1 - _LOW_CONFIDENCE):
+    elif page.confidence < _LOW_CONFIDENCE and not is_explained:
         page.warn("low_confidence", f"Many words are probably wrong. {remedy}", _unsure_part(page))
     if not page.error:
-        page.status = (
-            "low_confidence" if unread or findings.foreign_share or page.confidence < _LOW_CONFIDENCE else "ok"
-        )
+        has_doubts = unread or findings.foreign_share or findings.doubts or page.confidence < _LOW_CONFIDENCE
+        page.status = "low_confidence" if has_doubts else "ok"
 
 
 def mark_truncated(page: Page) -> None:
@@ -87,16 +103,26 @@ def is_doubtful(page: Page, min_confidence: float) -> bool:
     return page.status == "low_confidence" or (page.confidence or 0) < min_confidence
 
 
+def is_better(new: Page, old: Page) -> bool:
+    """Tells whether vLLM's reading should replace the embedded engine's."""
+    if not old.text or new.error or not new.text:
+        return not old.text
+    if new.status == "low_confidence" and (new.confidence or 0) < (old.confidence or 0) - _CLEARLY_WORSE:
+        return False
+    had, has = (Counter(filter(str.isalnum, page.text.casefold())) for page in (old, new))
+    return (old.confidence or 0) < _WORTH_KEEPING or (had & has).total() >= _MIN_KEPT_SHARE * had.total()
+
+
 def _few(boxes: list[Box]) -> list[Box]:
-    return boxes if len(boxes) <= _MAX_BOXES else [_around(boxes)]
+    return boxes if len(boxes) <= _MAX_BOXES else [around(boxes)]
 
 
 def _unsure_part(page: Page) -> Box:
     parts: list[Word] = [line for block in page.blocks for line in block.lines] or [*page.blocks]
     unsure = [part for part in parts if (part.confidence or 0) < _UNSURE_LINE]
-    return _around([part.bbox for part in unsure or parts if part.bbox] or [(0, 0, page.width, page.height)])
+    return around([part.bbox for part in unsure or parts if part.bbox] or [(0, 0, page.width, page.height)])
 
 
-def _around(boxes: list[Box]) -> Box:
+def around(boxes: list[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)

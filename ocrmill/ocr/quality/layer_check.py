@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import partial
 from typing import NamedTuple
@@ -19,8 +20,9 @@ from ocrmill.ocr.recognise.ppocr.models import Models
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, glance, read_line
 
 _MAX_FONTS = 4
-_MIN_LETTERS, _MAX_LETTERS = 5, 24  # A sample has so many, or half as many digits.
-_SAMPLES = 10  # Each costs several milliseconds, so these are read only if a short first one differs.
+_MIN_LETTERS, _MAX_LETTERS = 5, 24
+_MIN_DIGITS, _DIGIT_PROBES = 2, 3
+_SAMPLES = 10  # Each costs several milliseconds, so these are read only if a first one differs.
 _SURE = 0.95
 _MAX_MENDED = 80
 _LOOK_ALIKES = str.maketrans("0i1|ſ", "ollls")
@@ -34,15 +36,34 @@ class _Piece(NamedTuple):
 def has_wrong_unicode(models: Models, layer: TextLayer) -> bool:
     """Reads a few pieces in each font from the picture. Digits are sampled apart, for only they may be wrong."""
     known, factor = frozenset(models.alphabet), layer.picture.shape[1] / layer.frame.size[0]
-    for rank, pieces in enumerate(sorted(_pieces_by_font(layer.words).values(), key=len, reverse=True)[:_MAX_FONTS]):
+    fonts = sorted(_pieces_by_font(layer.words).items(), key=lambda font: -len(font[1]))[:_MAX_FONTS]
+    for rank, ((_, is_digits), runs) in enumerate(fonts):
         differs = partial(_differs, known=known, is_main_font=rank == 0)
-        samples = _spread(pieces, _SAMPLES)
-        first = min(samples, key=lambda piece: (not piece.text.isalnum(), elongation(piece.quad)))
-        if differs(first.text, glance(models, layer.picture, first.quad * factor)):
-            wrong = sum(differs(piece.text, read_line(models, layer.fine_picture, piece.quad)) for piece in samples)
-            if wrong >= max(0.4 * len(samples), min(2, len(samples))):
-                return True
+        texts = ["".join(word.text for word in run) for run in runs]
+        for index in _covering(texts, _DIGIT_PROBES if is_digits else 2 if rank == 0 else 1):
+            seen = glance(models, layer.picture, _quad(runs[index]) * factor)
+            if differs(texts[index], seen):
+                # Only some characters may be wrong, so the pieces that have those are read.
+                suspects = set(Counter(_plain(texts[index])) - Counter(_plain(seen.text)))
+                alike = [run for run, text in zip(runs, texts, strict=True) if suspects & set(_plain(text))]
+                samples = _spread(alike if len(alike) > 1 else runs)
+                wrong = sum(differs(piece.text, read_line(models, layer.fine_picture, piece.quad)) for piece in samples)
+                if wrong >= max(0.4 * len(samples), min(2, len(runs))):
+                    return True
+                break
     return False
+
+
+def _covering(texts: list[str], count: int) -> Iterator[int]:
+    """Picks short pieces that together have as many different characters as can be."""
+    unseen = set(filter(str.isalnum, "".join(texts)))
+    for _ in range(count):
+        gains = [len(unseen.intersection(text)) - len(text) / 4 for text in texts]
+        index = gains.index(max(gains))
+        if not unseen.intersection(texts[index]):
+            return
+        unseen.difference_update(texts[index])
+        yield index
 
 
 def mend_words(models: Models, layer: TextLayer) -> Findings:
@@ -86,14 +107,14 @@ def _pieces_by_font(words: list[PdfWord]) -> dict[tuple[str, bool], list[list[Pd
         run = [] if is_diagonal(word) or UNKNOWN in word.text or len(word.text) > _MAX_LETTERS else [*run, word]
         text = "".join(member.text for member in run)
         digits = sum(map(str.isdigit, text))
-        if digits >= _MIN_LETTERS / 2 or sum(map(str.isalpha, text)) >= _MIN_LETTERS:
+        if digits >= _MIN_DIGITS or sum(map(str.isalpha, text)) >= _MIN_LETTERS:
             pieces[word.style.font, digits > len(text) / 2].append(run)
             run = []
     return pieces
 
 
-def _spread(runs: list[list[PdfWord]], count: int) -> list[_Piece]:
-    chosen = runs[len(runs) // (2 * count) :: max(1, len(runs) // count)][:count]
+def _spread(runs: list[list[PdfWord]]) -> list[_Piece]:
+    chosen = runs[len(runs) // (2 * _SAMPLES) :: max(1, len(runs) // _SAMPLES)][:_SAMPLES]
     return [_Piece("".join(word.text for word in run), _quad(run)) for run in chosen]
 
 

@@ -14,7 +14,8 @@ from ocrmill.ocr.image import Pixels, as_pixels, crop_quad, elongation, stretche
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
 
 _HEIGHT, _MAX_WIDTH = 48, 6000
-_LAST_DIGITS = re.compile(r"[0-9]+(?![.,:]?[0-9])")  # An exponent ends its number.
+_DIGITS = re.compile("[0-9]+")
+_GOES_ON = re.compile("[.,:][0-9]")  # An exponent ends its number.
 # These are in heights of the tall letters and digits before it.
 _MIN_SIZE, _MAX_SIZE = 0.42, 1.1
 _MIN_LIFT = 0.28  # Of its foot, from the baseline.
@@ -25,7 +26,7 @@ _MAX_GAP = 0.4
 
 def with_exponents(line: RecognisedLine, pixels: Pixels) -> RecognisedLine:
     text = "".join(char[0] for char in line.characters)
-    numbers = list(_LAST_DIGITS.finditer(text))
+    numbers = list(_DIGITS.finditer(text))
     if line.confidence < 0.8 or not any(number.end() > 1 for number in numbers):
         return line
     width = min(max(round(_HEIGHT * elongation(line.quad)), 2), _MAX_WIDTH)
@@ -42,8 +43,10 @@ def with_exponents(line: RecognisedLine, pixels: Pixels) -> RecognisedLine:
         return bool(before) and distance[:, mark].argmin() == index and _is_raised(crop, marks, mark, before[-1])
 
     characters = list(line.characters)
-    for number in numbers:
+    for number in reversed(numbers):
         start = number.end()
+        if _GOES_ON.match("".join(characters[start : start + 2])):
+            continue
         while start > number.start() and is_raised(start - 1):
             start -= 1
         first = number.start()

@@ -1,26 +1,25 @@
 """Works out from the direction of its lines how a photographed page lies: in perspective, or curved."""
 
-import cv2
 import numpy as np
 from numpy.polynomial.polynomial import polyval2d
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Warp, axes_of, elongation, quad_size
+from ocrmill.ocr.image import Pixels, Warp, axes_of, elongation, quad_size
 from ocrmill.ocr.recognise.ppocr.detection import Detection
+from ocrmill.ocr.recognise.slopes import line_slopes
 
 _POWERS_ALONG, _POWERS_DOWN = 5, 4  # These can follow a sheet that bends twice each way.
 _STIFFNESS = 0.004  # Each power beyond perspective's own costs this, so a few short lines cannot bend the page.
-_MAX_SLOPE = 0.7  # Steeper text runs across the page's own direction.
 _SLOPE_NOISE = 0.03  # A slope much further than this from the fit belongs to a stamp or a drawing.
-_MAX_THICKNESS = 4  # In line heights. The detector also outlines large patches of a table top.
 _MIN_LINES = 4
 _MIN_DRIFT = 0.3  # In line heights. Rows that drift less from straight stay together without help.
 _MAX_STRETCH = 2.5  # No page that can be read is squeezed more, so such a fit is wrong.
 _MAX_SIDE = 8000  # Larger pictures come from scanners, and would take much memory to flatten.
 
 
-def find_warp(detection: Detection, angle: float, picture_size: tuple[int, int]) -> Warp | None:
+def find_warp(detection: Detection, angle: float, pixels: Pixels) -> Warp | None:
     """Returns None for a page whose lines are straight and parallel. `angle` is their direction in the picture."""
+    picture_size = pixels.shape[1], pixels.shape[0]
     axes, middle = axes_of(angle), np.divide(picture_size, 2)
     lines = [
         ((quad - middle) @ axes.T).astype(np.float32) for quad in detection.quads if not 1 / 2 < elongation(quad) < 2
@@ -28,7 +27,7 @@ def find_warp(detection: Detection, angle: float, picture_size: tuple[int, int])
     if len(lines) < _MIN_LINES or max(picture_size) > _MAX_SIDE:
         return None
     line_height = float(np.median([min(quad_size(quad)) for quad in lines]))
-    points, slopes, weights = _slopes(detection, line_height, angle)
+    points, slopes, weights = line_slopes(detection, pixels, line_height, angle)
     if len(points) < 4 * _MIN_LINES:
         return None
     points = (points - middle) @ axes.T
@@ -53,31 +52,6 @@ def find_warp(detection: Detection, angle: float, picture_size: tuple[int, int])
     spare = 2 * span * np.array([reach[1] * (abs(lean[0]) + abs(lean[1]) * reach[0]), np.abs(y - v).max()])
     width, height = np.abs(axes) @ picture_size + spare
     return Warp(picture_size, angle, (round(width), round(height)), tuple(centre), span, reach, bend, lean)
-
-
-def _slopes(
-    detection: Detection, line_height: float, angle: float
-) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-    """Samples the direction of the detector's stripes, by their structure tensor. Gives places, slopes and weights."""
-    heat, cell = detection.heat, max(2.0, line_height / float(detection.to_page[0]))
-    smooth = cv2.GaussianBlur(heat, (0, 0), 1)
-    across, down = cv2.Scharr(smooth, cv2.CV_32F, 1, 0), cv2.Scharr(smooth, cv2.CV_32F, 0, 1)
-    size = max(1, round(heat.shape[1] / cell)), max(1, round(heat.shape[0] / cell))
-    # The doubled angle lets a stripe's two edges add up, and not cancel.
-    cos, sin = (
-        cv2.GaussianBlur(cv2.resize(plane, size, interpolation=cv2.INTER_AREA), (0, 0), 0.6)
-        for plane in (down * down - across * across, -2 * across * down)
-    )
-    to_page, weights = np.divide(heat.shape[::-1], size) * detection.to_page, np.zeros(cos.shape)
-    # The longer a line, the surer its direction. A short one is drawn level, whatever it is.
-    for quad in detection.quads:
-        short, long = sorted(quad_size(quad))
-        if 2 * short < long and short < _MAX_THICKNESS * line_height:
-            cv2.fillConvexPoly(weights, (quad / to_page - 0.5).round().astype(np.int32), min(long / short, 8) ** 2)
-    slopes, weights = np.tan(np.arctan2(sin, cos) / 2 - angle), weights * np.hypot(cos, sin)
-    rows, columns = np.nonzero((weights > 0.02 * weights.max()) & (np.abs(slopes) < _MAX_SLOPE))
-    points = (np.column_stack([columns, rows]) + 0.5) * to_page
-    return points, slopes[rows, columns], weights[rows, columns]
 
 
 def _fit_bend(

@@ -9,7 +9,12 @@ from ocrmill.ocr import PAGE_NUMBER, Block, Document, Page
 
 _NUMBER_AT_END = re.compile(r"^(\d{1,4})\s+|(?:^|\s+)(\d{1,4})(?:\s*(?:of|/)\s*\d{1,4})?$")
 _CURRENCY = r"[$€£¥₹]|\b(EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD)\b"
-_AMOUNT = re.compile(rf"({_CURRENCY})\s?\d|\d\s?({_CURRENCY})")
+# An amount, a value after its label, or a document's own number is worth keeping, even if every page has it.
+_FIGURE = re.compile(
+    rf"({_CURRENCY})\s?\d|\d\s?({_CURRENCY})|(?<![\d./-])\d[\d,]*[.,]\d\d(?![./-]?\d)|(?<!page):\s+(\S{{1,4}}\s)?\d[\d.,]*$"
+    r"|\b(invoice|order|receipt|account|due|total)\W+(no\W+)?\d+$",
+    re.I,
+)
 _LONE_NUMBER = "lone number"
 _PAGES_PER_SHEET = (1, 2)  # A scan of an open book holds two.
 
@@ -53,7 +58,7 @@ class Structure:
 
 def _patterns(block: Block, page_number: int) -> list[Hashable]:
     """Gives what a running margin has in common on all its pages: its wording, and its number's lead on the page's."""
-    if block.label not in ("page_header", "page_footer") or _AMOUNT.search(block.text):
+    if block.label not in ("page_header", "page_footer") or _FIGURE.search(block.text):
         return []
     patterns: list[Hashable] = [(block.text,)]
     for match in _NUMBER_AT_END.finditer(block.text):

@@ -2,7 +2,7 @@
 
 import re
 
-from ocrmill.ocr import Block, Box, is_cjk
+from ocrmill.ocr import Block, Box, Page, is_cjk
 
 
 def with_broken_paragraphs_joined(blocks: list[Block]) -> list[Block]:
@@ -10,17 +10,24 @@ def with_broken_paragraphs_joined(blocks: list[Block]) -> list[Block]:
     joined: list[Block] = []
     for block in blocks:
         last = joined[-1] if joined else None
-        if (
-            last
-            and last.label == block.label == "text"
-            and len(last.lines) > 1
-            and block.text[:1].islower()
-            and (last.text[-1].isalpha() or last.text[-1] in ",-")
-        ):
-            joined[-1] = last.model_copy(update={"text": f"{last.text}\n{block.text}"})
+        if last and last.label == block.label == "text" and (block.continues or _runs_on(last, block)):
+            separator = "\n" if last.lines else " "
+            marked = {"formulas": last.formulas + block.formulas, "struck": last.struck + block.struck}
+            joined[-1] = last.model_copy(update={"text": last.text + separator + block.text, **marked})
         else:
             joined.append(block)
     return joined
+
+
+def _runs_on(last: Block, block: Block) -> bool:
+    return len(last.lines) > 1 and block.text[:1].islower() and (last.text[-1].isalpha() or last.text[-1] in ",-")
+
+
+def without_found_lines(page: Page) -> Page:
+    """A model breaks its text only where the break matters, whatever lines its words were later found in."""
+    if page.engine != "vllm":
+        return page
+    return page.model_copy(update={"blocks": [block.model_copy(update={"lines": []}) for block in page.blocks]})
 
 
 def unwrapped(text: str, compounds: frozenset[str] | set[str]) -> str:

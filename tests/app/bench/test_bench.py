@@ -6,8 +6,8 @@ from PIL import Image
 
 from ocrmill.app.bench.trials import Trial, save_distinct_copy
 from ocrmill.app.bench.verdict import verdict
+from ocrmill.app.examples import EXAMPLES
 from ocrmill.ocr import PageTask, Source
-from tests.support.documents import EXAMPLES
 from tests.support.running import ocrmill
 
 

@@ -3,7 +3,10 @@ from mistralai.client import Mistral
 from mistralai.client.errors import MistralError
 from PIL import Image
 
-from tests.support.documents import EXAMPLES, data_uri, encoded, numbered_pdf, page_image
+from ocrmill.app.examples import EXAMPLES
+from tests.support.documents import data_uri, encoded, numbered_pdf, page_image, tagged_image, tiff_of
+from tests.support.running import code_of, serving
+from tests.support.simulated_vllm import doctags
 
 PAGE = encoded(page_image())
 
@@ -58,3 +61,16 @@ def test_mistrals_sdk_is_told_what_cannot_be_done(mistral, url, fields, words):
     with pytest.raises(MistralError) as raised:
         mistral.ocr.process(model="m", document={"type": "document_url", "document_url": url}, **fields)
     assert raised.value.status_code == 422 and words in raised.value.body
+
+
+async def test_a_truncated_page_comes_back_with_a_note_and_a_hopeless_one_does_not_look_retryable(vllm, tmp_path):
+    body = {"document": {"type": "document_url", "document_url": data_uri(tiff_of([tagged_image(1), tagged_image(2)]))}}
+    async with serving(tmp_path, vllm_url=[vllm.url], max_in_flight=1) as served:
+        vllm.script += [doctags("page 1"), ("length", "<doctag><text>So far")]
+        reply = await served.http.post("/v1/ocr", json=body)
+        whole, cut = (page["markdown"] for page in reply.json()["pages"])
+        assert (whole, reply.headers["X-OCR-Status"]) == ("page 1", "partial")
+        assert cut.startswith("So far\n\n> Page 2 truncated: ")
+        vllm.script += [""] * 2
+        reply = await served.http.post("/v1/ocr", json=body)
+        assert code_of(reply) == (422, "bad_model_output") and reply.json()["message"].startswith("Page index 0")

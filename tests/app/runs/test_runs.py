@@ -6,8 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from ocrmill.app.examples import EXAMPLES
 from ocrmill.app.store import Store
-from tests.support.documents import EXAMPLES, SENTENCE, encoded, numbered_pdf, page_image, pdf_bytes, text_pdf
+from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image, pdf_bytes, text_pdf
 from tests.support.running import OCRMILL, free_port, json_lines, ocrmill, process, wait_for
 
 

@@ -2,17 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from tests.support.documents import (
-    EXAMPLES,
-    LEFT_COLUMN,
-    RIGHT_COLUMN,
-    SENTENCE,
-    encoded,
-    flat,
-    line_image,
-    page_image,
-    prose_image,
-)
+from ocrmill.app.examples import EXAMPLES, LEFT_COLUMN, RIGHT_COLUMN
+from tests.support.documents import SENTENCE, encoded, flat, line_image, page_image, prose_image
 
 
 def test_a_report_comes_out_in_order_with_its_structure(read):

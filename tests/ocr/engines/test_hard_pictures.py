@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
 from tests.support import wear
-from tests.support.documents import LEFT_COLUMN, RIGHT_COLUMN, encoded, flat, page_image, prose_image, share_read
+from tests.support.documents import encoded, flat, page_image, prose_image, share_read
 
 ITEMS = [("Wheat flour", "12.40"), ("Barley meal", "7.15"), ("Oat bran", "2.75"), ("Rye flakes", "31.90")]
-ITEMS += [("Dried yeast", "4.05"), ("Paper sacks", "18.60"), ("Sea salt", "1.35"), ("Total due", "78.20")]
+ITEMS += [("Dried yeast", "4.05"), ("Paper sacks", "18.60"), ("Salt", "1.35"), ("Total", "78.20")]
 
 
 def font(size):
@@ -25,14 +26,18 @@ def test_a_curved_page_on_a_dark_table_in_uneven_light(read):
     assert (page.status, flat(page.text)) == ("ok", text)
 
 
-def test_prices_stay_on_their_rows_and_boxes_on_the_picture_when_a_receipt_is_shot_from_the_side(read):
+@pytest.mark.parametrize("near, far", [(385, 235), (330, 260), (250, 370)])
+def test_prices_stay_on_their_rows_and_boxes_on_the_picture_when_a_receipt_is_shot_from_the_side(read, near, far):
     receipt, places = Image.new("L", (620, 560), 240), {}
     draw = ImageDraw.Draw(receipt)
     for row, (item, price) in enumerate(ITEMS):
         draw.text((40, 70 + 56 * row), item, 20, font(30), anchor="lm")
         draw.text((530, 70 + 56 * row), price, 20, font(30), anchor="mm")
         places[price] = 530, 70 + 56 * row
-    square, seen = [(0, 0), (620, 0), (620, 560), (0, 560)], [(150, 90), (800, 260), (800, 730), (150, 860)]
+    square, seen = (
+        [(0, 0), (620, 0), (620, 560), (0, 560)],
+        [(150, 470 - near), (800, 495 - far), (800, 495 + far), (150, 470 + near)],
+    )
     matrix = cv2.getPerspectiveTransform(np.float32(square), np.float32(seen))
     page = read(encoded(Image.fromarray(cv2.warpPerspective(np.asarray(receipt), matrix, (960, 960), borderValue=50))))
     assert [flat(line) for line in page.text.splitlines() if line] == [" ".join(row) for row in ITEMS]
@@ -42,13 +47,14 @@ def test_prices_stay_on_their_rows_and_boxes_on_the_picture_when_a_receipt_is_sh
         assert left < x < right and top < y < bottom
 
 
-def test_dot_matrix_print(read):
+@pytest.mark.parametrize("dot", [2, 4])
+def test_dot_matrix_print(read, dot):
     lines = ["Delivery number 4471", "Eleven sacks of wheat", "Seven sacks of barley"]
     small = Image.new("1", (190, 70), 0)
     ImageDraw.Draw(small).multiline_text((10, 10), "\n".join(lines), 1, ImageFont.load_default_imagefont(), spacing=6)
     image = Image.new("L", (small.width * 6, small.height * 6), 250)
     for y, x in np.argwhere(np.asarray(small)) * 6:
-        ImageDraw.Draw(image).ellipse((x, y, x + 3, y + 3), 60)
+        ImageDraw.Draw(image).ellipse((x, y, x + dot, y + dot), 60)
     assert share_read(read(encoded(image)).text, " ".join(lines)) > 0.8
 
 
@@ -71,9 +77,10 @@ def test_a_contents_page_keeps_each_number_with_its_title(read):
     assert (page.status, [flat(line) for line in page.text.splitlines() if line]) == ("ok", [" ".join(r) for r in rows])
 
 
-def test_a_drop_cap_begins_its_word(read):
+@pytest.mark.parametrize("foot", [200, 182], ids=["on a baseline", "between two"])
+def test_a_drop_cap_begins_its_word(read, foot):
     draw = ImageDraw.Draw(image := Image.new("L", (900, 460), 255))
-    draw.text((80, 200), "T", 0, font(150), anchor="ls")
+    draw.text((80, foot), "T", 0, font(foot - 50), anchor="ls")
     for index, line in enumerate(textwrap.wrap(LEFT_COLUMN[1:], 44)):
         draw.text((180 if index < 3 else 80, 116 + 42 * index), line, 0, font(28), anchor="ls")
     assert flat(read(encoded(image)).text) == LEFT_COLUMN
@@ -94,6 +101,12 @@ def test_ticks_on_a_scan(read, is_round, chosen):
             draw.line((85, y + 15, 93, y + 25, 106, y + 5), 0, 3)
     wanted = [f"{'☒' if index == chosen else '☐'} {label}" for index, label in enumerate(labels)]
     assert flat(read(encoded(image)).text) == " ".join(wanted)
+
+
+def test_a_chequered_cloth_has_no_tick_boxes(read):
+    cloth = np.kron(np.indices((19, 27)).sum(axis=0) % 2, np.ones((40, 40))) * 90 + 30
+    (image := Image.fromarray(cloth.astype(np.uint8))).paste(prose_image(), (90, 100))
+    assert flat(read(encoded(image)).text) == LEFT_COLUMN
 
 
 def test_the_keys_of_a_chart_are_no_tick_boxes(read):

@@ -1,67 +1,33 @@
 """The vLLM path under faults, against the stand-in server. tests/real has the real one."""
 
 import asyncio
+import gc
 import math
-import shlex
-import sys
-from contextlib import asynccontextmanager
-from dataclasses import replace
 from unittest.mock import AsyncMock
 
 import aiohttp
 import numpy as np
-import psutil
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrmill.app.service import ReadRequest, Service
-from ocrmill.app.settings import Settings
+from ocrmill.app.examples import LEFT_COLUMN
+from ocrmill.app.service import ReadRequest
+from ocrmill.app.service.status import bottleneck
 from ocrmill.ocr import EngineUnavailable, OcrmillError, Options, Source
-from ocrmill.ocr.engines.vllm import engine as vllm_engine
-from ocrmill.ocr.engines.vllm import launcher
 from ocrmill.ocr.engines.vllm.replica import Replica
 from ocrmill.ocr.families import surya
+from ocrmill.ocr.families.family import Prompt
 from tests.support.documents import (
-    LEFT_COLUMN,
     SENTENCE,
-    encoded,
     page_image,
     prose_image,
     smudged_page,
+    tag_of,
     tagged_image,
     tiff_of,
 )
-from tests.support.running import descendants, is_gone, read_file, server_process, until, wait_for
-from tests.support.simulated_vllm import GRANITE, SURYA, SimulatedVllm, doctags, image_of
-
-SIMULATOR = shlex.join([sys.executable, "-m", "tests.support.simulated_vllm"])
-
-
-@pytest.fixture(autouse=True)
-def quick_retries(monkeypatch):
-    make = vllm_engine.Fleet
-    monkeypatch.setattr(
-        vllm_engine,
-        "Fleet",
-        lambda config, *rest: make(replace(config, probe_seconds=0.02, backoff_seconds=0.005), *rest),
-    )
-
-
-@pytest.fixture
-def reading(vllm, saved):
-    @asynccontextmanager
-    async def start(**settings):
-        async with Service(
-            Settings(**{"vllm_url": [vllm.url + "/v1"], "workers": 1, "batch_wait_ms": 0} | settings)
-        ) as service:
-
-            async def read(image=None, **request):
-                return (await read_file(service, saved(encoded(image or tagged_image(7))), **request))[0]
-
-            read.service = service
-            yield read
-
-    return start
+from tests.support.running import read_file, until
+from tests.support.simulated_vllm import SURYA, SimulatedVllm, doctags, image_of
 
 
 async def test_options_blank_pages_and_turned_pages(reading, vllm):
@@ -189,6 +155,7 @@ async def test_the_limit_finds_more_seats_than_a_batch_holds(reading, vllm, save
         ({}, {"model": "other"}, "--model"),
         ({"model": "llama"}, {}, "--model-family"),
         ({"model": SURYA}, {}, r"pip install '.\[surya\]'"),
+        ({"model": "datalab-to/surya-ocr-2.5"}, {}, "cannot parse.*surya-ocr-2 instead"),
     ],
 )
 async def test_wrong_settings_stop_the_start_with_the_remedy(reading, vllm, monkeypatch, server, settings, remedy):
@@ -202,8 +169,8 @@ async def test_wrong_settings_stop_the_start_with_the_remedy(reading, vllm, monk
 async def test_auto_escalates_only_what_needs_it_and_serves_what_it_has_without_vllm(reading, vllm):
     async with reading(engine="auto") as read:
         assert ((await read(page_image())).engine, vllm.received) == ("embedded", 0)
-        vllm.script.append(doctags("from vLLM"))
-        assert (await read(page_image(), options=Options(recognize_math=True))).text == "from vLLM"
+        vllm.script.append(doctags(f"{SENTENCE} $x^2$"))
+        assert (await read(page_image(), options=Options(recognize_math=True))).text == f"{SENTENCE} $x^2$"
         await vllm.stop()
         page = await read(page_image(), options=Options(recognize_math=True))
         assert (page.text, [warning.code for warning in page.warnings]) == (
@@ -218,42 +185,6 @@ async def test_auto_escalates_a_page_whose_reading_left_writing_over(reading, vl
     async with reading(engine="auto", escalate_below=0) as read:
         vllm.script.append(doctags(LEFT_COLUMN))
         assert [(await read(image)).engine for image in (prose_image(), smudged_page())] == ["embedded", "vllm"]
-
-
-async def test_without_a_gpu_nothing_is_started(reading, monkeypatch):
-    monkeypatch.setattr(launcher, "gpu_gigabytes", lambda: None)
-    with pytest.raises(EngineUnavailable, match="No GPU"):
-        async with reading(engine="vllm", vllm_url=[]):
-            pass
-
-
-async def test_a_vllm_that_cannot_start_is_quoted(reading):
-    command = shlex.join([sys.executable, "-c", "raise SystemExit('out of memory')"])
-    with pytest.raises(EngineUnavailable, match="last lines were:\nout of memory"):
-        async with reading(engine="vllm", vllm_url=[], vllm_command=command, model_family="granite-docling"):
-            pass
-
-
-def test_our_own_vllm_is_restarted_and_never_left_behind(tmp_path):
-    with server_process(
-        tmp_path, "--engine", "vllm", "--vllm-command", SIMULATOR, "--model-family", "granite-docling", "--workers", 1
-    ) as http:
-
-        def running_vllm():
-            commands = {child: child.cmdline() for child in descendants(http.process) if not is_gone(child)}
-            return next(
-                (child for child, words in commands.items() if words[1:3] == ["-m", "tests.support.simulated_vllm"]),
-                None,
-            )
-
-        first = running_vllm()
-        assert "--host 127.0.0.1" in " ".join(first.cmdline()) and "priority" in first.cmdline()
-        first.kill()
-        wait_for(lambda: http.post("/ocr", files={"file": encoded(tagged_image(3))}).json().get("text") == "page 3")
-        second = running_vllm()
-        assert isinstance(second, psutil.Process) and second != first
-        http.process.kill()
-        wait_for(lambda: is_gone(second))
 
 
 async def test_bulk_work_ends_though_vllm_fails_on_every_image(reading, vllm, saved):
@@ -272,14 +203,6 @@ async def test_replicas_with_different_checkpoints_are_refused(reading, vllm):
     await other.stop()
 
 
-async def test_our_own_vllm_with_another_model_stops_the_start_and_its_arguments_stay_out_of_the_log(reading, caplog):
-    settings = {"vllm_command": f"{SIMULATOR} serve other", "vllm_args": "--hf-token sesame", "model": GRANITE}
-    with pytest.raises(OcrmillError, match="--model"):
-        async with reading(engine="vllm", vllm_url=[], **settings):
-            pass
-    assert "Starting vLLM" in caplog.text and "sesame" not in caplog.text
-
-
 async def test_load_is_summed_over_vllms_engines_whatever_their_labels_hold(vllm, monkeypatch):
     text = (
         'vllm:num_requests_running{engine="0",model_name="a} 9"} 2.0\nvllm:num_requests_running{engine="1"} 3e0 17\n'
@@ -289,3 +212,49 @@ async def test_load_is_summed_over_vllms_engines_whatever_their_labels_hold(vllm
     async with aiohttp.ClientSession() as session:
         await (replica := Replica(vllm.url, session, None)).measure_load(is_pressed=False)
     assert replica.gauges == {"num_requests_running": 5, "num_requests_waiting": 1}
+
+
+async def test_a_gateway_that_turns_requests_away_lowers_the_limit_and_nothing_is_aborted(reading, vllm, saved):
+    vllm.gateway_seats = 3
+    async with reading() as read:
+        vllm.gate.clear()
+        pages = asyncio.create_task(read_file(read.service, saved(tiff_of([tagged_image(n) for n in range(1, 41)]))))
+        await until(lambda: read.service.engine.capacity == 3 and vllm.turned_away["/v1/models"] > 5)
+        assert read.service.unavailable_reason is None and "turns requests away beyond 3" in bottleneck(read.service)
+        vllm.gateway_seats = math.inf
+        vllm.gate.set()
+        assert [page.text for page in await pages] == [f"page {n}" for n in range(1, 41)]
+        assert vllm.aborted == 0 and read.service.engine.capacity > 3
+
+
+async def test_neighbouring_pages_that_a_healthy_vllm_fails_on_fail_alone(reading, vllm, saved):
+    vllm.breaks_on = lambda body: tag_of(image_of(body)) in range(3, 15)
+    async with reading(max_in_flight=1) as read:
+        pages = await read_file(read.service, saved(tiff_of([tagged_image(n) for n in range(1, 17)])))
+    assert [page.status for page in pages] == ["ok"] * 2 + ["failed"] * 12 + ["ok"] * 2
+
+
+async def test_a_vllm_that_fails_on_any_picture_is_blamed_itself(reading, vllm):
+    vllm.breaks_on = lambda body: True
+    async with reading() as read:
+        assert [(await read()).error.code for _ in range(5)] == ["engine_error"] * 5
+        with pytest.raises(EngineUnavailable):
+            await read()
+
+
+async def test_vllms_own_words_reach_no_message_with_their_controls(reading, vllm):
+    vllm.refuse = lambda body: "bad\x1b[31m\x07 page\r\n# Heading\u202e"
+    async with reading() as read:
+        assert (await read()).error.message == "vLLM refused the page (400: bad page # Heading)."
+
+
+async def test_no_image_is_held_while_vllm_generates(reading, vllm):
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 255, (700, 700), np.uint8))
+    async with reading(verify="off") as read:
+        gc.collect()
+        vllm.gate.clear()
+        page = asyncio.create_task(read(noise))
+        await until(lambda: vllm.running)
+        assert {len(held.png_base64) for held in gc.get_objects() if isinstance(held, Prompt)} == {0}
+        assert np.array_equal(image_of(vllm.requests[-1]), noise)
+        page.cancel()

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from ocrmill.app.examples import EXAMPLES
 from ocrmill.ocr import Block, Cell, Document, Line, Notice
-from tests.support.documents import EXAMPLES, SENTENCE, encoded, page_image, pdf_bytes, scan_pdf, show_text, text_pdf
+from tests.support.documents import SENTENCE, encoded, page_image, pdf_bytes, scan_pdf, show_text, text_pdf
 from tests.support.results import exported, page_of
 
 PLACE = {"bbox": (20, 20, 780, 80), "polygon": [(20, 20), (780, 20), (780, 80), (20, 80)]}

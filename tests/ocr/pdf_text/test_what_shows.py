@@ -7,9 +7,10 @@ import pikepdf
 import pytest
 from pikepdf import Dictionary, Name
 
+from ocrmill.app.examples import LEFT_COLUMN
 from ocrmill.ocr import Limits, OcrmillError, Source
 from ocrmill.ocr.decode.files import inspect_file
-from tests.support.documents import LEFT_COLUMN, SENTENCE, add_page, flat, pdf_bytes, show_text, text_pdf
+from tests.support.documents import SENTENCE, add_page, flat, pdf_bytes, show_text, text_pdf
 
 SHOWN = show_text(SENTENCE, 30, 110)
 HIDDEN = show_text("secret words", 30, 50)
@@ -43,8 +44,9 @@ def appearance(pdf, content, size):
         f"q 0 0 10 10 re W n {HIDDEN} Q",
         f"q 3 Tr {HIDDEN} Q",
         f"20 40 200 30 re f {HIDDEN}",
+        f"q 0 58.5 400 90 re W n {HIDDEN} Q",
     ],
-    ids=["white on white", "under a white box", "clipped", "invisible", "black on black"],
+    ids=["white on white", "under a white box", "clipped", "invisible", "black on black", "only its tips"],
 )
 def test_what_does_not_show_is_not_text(read, hidden):
     page = read(pdf_bytes(one_page(SHOWN + hidden)))
@@ -55,13 +57,13 @@ def test_white_on_black_is_text(read):
     assert flat(read(pdf_bytes(one_page(f"{SHOWN} 20 40 200 30 re f 1 g {HIDDEN}"))).text) == f"{SENTENCE} secret words"
 
 
-@pytest.mark.parametrize("new", ["120.50", "920.00", "950.00", "950.01", "7"])
+@pytest.mark.parametrize("new", ["120.50", "920.00", "950.00", "950.01", "95", "7"])
 @pytest.mark.parametrize(
     "old", [show_text("Total 950.00", 30, 80), show_text("Total", 30, 80) + show_text("950.00", 65, 80)]
 )
 def test_a_new_value_over_an_old_one_counts_alone(read, old, new):
     content = f"{old} q 1 g 63 75 60 20 re f Q {show_text(new, 65, 80)}"
-    assert read(pdf_bytes(one_page(content))).text == f"Total {new}"
+    assert flat(read(pdf_bytes(one_page(content + show_text("Paid", 30, 40)))).text) == f"Total {new} Paid"
 
 
 def test_a_layer_that_is_switched_off_is_not_text(read):
@@ -91,9 +93,12 @@ def test_an_annotation_counts_if_it_is_shown(read, flags, shows):
             show_text("It holds 10", 30, 80) + show_text("6", 95, 85, 9) + show_text("grains", 104, 80),
             "It holds 10⁶ grains",
         ),
+        ("BT /F1 14 Tf 30 80 Td (About 10) Tj 5 Ts (6) Tj 0 Ts ( grains) Tj ET", "About 10⁶ grains"),
+        (show_text("T E R M S   O F   U S E", 30, 80), "TERMS OF USE"),
+        (show_text("A B C D E F", 30, 80), "A B C D E F"),
         (show_text("Stones " + "." * 40 + " 42", 30, 80), "Stones 42"),
     ],
-    ids=["drawn twice", "spaced", "kerned apart", "accent", "exponent", "leaders"],
+    ids=["drawn twice", "spaced", "kerned apart", "accent", "exponent", "risen", "typed apart", "choices", "leaders"],
 )
 def test_words_come_out_whole_and_once(read, content, text):
     page = read(pdf_bytes(one_page(content)))
@@ -107,9 +112,9 @@ def test_a_diagonal_watermark_neither_splits_a_sentence_nor_is_a_heading(read):
     assert [(flat(block.text), block.label) for block in blocks] == [(LEFT_COLUMN, "text"), ("DRAFT", "text")]
 
 
-@pytest.mark.parametrize("alphabet", [string.ascii_lowercase, string.digits])
+@pytest.mark.parametrize("alphabet", [string.ascii_lowercase, string.digits, "aorn", "3458"])
 def test_unicode_that_is_well_formed_but_wrong_is_caught(read, alphabet):
-    text = "The mill ground 1248 tons for 9035 farmers"
+    text = "The mill ground 1248 tons for 35 farmers around"
     shifted = dict(zip(alphabet, alphabet[3:] + alphabet[:3], strict=True))
     page = read(pdf_bytes(with_unicode(one_page(show_text(text, 30, 80)), shifted)))
     assert (page.text, page.engine) == (text, "embedded")

@@ -8,13 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
+from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
 from ocrmill.ocr import Options, PageTask, Source
 from ocrmill.ocr.engines.embedded.page import read_page
 from ocrmill.ocr.quality.scripts import foreign_share
 from tests.support import wear
 from tests.support.documents import (
-    LEFT_COLUMN,
-    RIGHT_COLUMN,
     add_page,
     encoded,
     flat,

@@ -15,7 +15,9 @@ def test_markdown_drops_from_the_margins_only_what_repeats():
 
 @pytest.mark.parametrize("text", ["claims@north-\nwest.example", "example.org/my-\naccount", "mary-\nann@example.org"])
 def test_a_hyphen_in_an_address_survives_rejoining(text):
-    assert exported("md", page_of(Block(text=text, lines=[Line(text="")]))).strip() == text.replace("\n", "")
+    assert exported("md", page_of(Block(text=text, lines=[Line(text="")]), engine="embedded")).strip() == text.replace(
+        "\n", ""
+    )
 
 
 @pytest.mark.parametrize(
@@ -24,6 +26,11 @@ def test_a_hyphen_in_an_address_survives_rejoining(text):
         (["Amount due: EUR 950", "Amount due: EUR 310", "Amount due: EUR 75"], True),
         (["Amount due: EUR 950"] * 3, True),
         (["Sacks left 40", "Sacks left 25", "Sacks left 31"], True),
+        (["Balance: 1,250.00"] * 3, True),
+        (["Amount due: kr 950"] * 3, True),
+        (["Invoice 4711", "Invoice 4712", "Invoice 4713"], True),
+        (["Printed 12.03.2021"] * 3, False),
+        (["Page: 1", "Page: 2", "Page: 3"], False),
         (["950", "310", "75"], True),
         (["Mill report 17", "Mill report 18", "Mill report 19"], False),
         (["Page 1 of 3", "Page 2 of 3", "Page 3 of 3"], False),

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 
-from ocrmill.ocr import Options, parse_page_ranges
+from ocrmill.ocr import Options, Verify, parse_page_ranges
 from ocrmill.ocr.formats.names import Format
 
 _BINARY = {"type": "string", "format": "binary"}
@@ -18,6 +18,7 @@ class ReadingForm(BaseModel):
     skip_text_detection: bool = Field(False, description="The image is one region: a line, a paragraph or a formula.")
     recognize_math: bool | None = Field(None, description="Formulas as LaTeX. By default, what the engine can do.")
     with_bboxes: bool = Field(True, description="False leaves out every box.")
+    verify: Verify | None = Field(None, description="How vLLM's answers are checked. By default, the server chooses.")
     pages: str | None = Field(None, description="Such as 1,3-5. By default, all.", max_length=60_000)
     format: Format = "json"
     text_layer: Literal["auto", "never"] | None = Field(None, description="By default, the server's setting.")

@@ -23,6 +23,9 @@ OTHER_FORMATS: dict[str, Any] = {
     kind.partition(";")[0]: {} for kind in MEDIA_TYPES.values() if kind != "application/json"
 }
 
+# Mistral's SDK sends the whole document again after any 5xx, which cannot mend these.
+_FINAL = ("engine_error", "bad_model_output", "context_too_short", "page_timeout", "bad_settings", "bad_store")
+
 Result = TypeVar("Result")
 
 
@@ -42,13 +45,16 @@ def error_body(error: OcrmillError, request_id: str) -> dict[str, Any]:
     return {"error": {"code": error.code, "message": message}, "request_id": request_id}
 
 
-def error_response(error: OcrmillError, request_id: str) -> Response:
+def error_response(error: OcrmillError, request_id: str, path: str = "") -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
     if error.code == "upload_timeout":
         headers["Connection"] = "close"
     if error.retry_after_seconds:
         headers["Retry-After"] = str(round(error.retry_after_seconds))
-    return JSONResponse(error_body(error, request_id), error.http_status, headers)
+    body, status = error_body(error, request_id), error.http_status
+    if path.startswith("/v1/"):  # LibreChat shows only a top-level message.
+        body["message"], status = body["error"]["message"], 422 if error.code in _FINAL else status
+    return JSONResponse(body, status, headers)
 
 
 def bad_field(error: ValidationError | Any) -> OcrmillError:

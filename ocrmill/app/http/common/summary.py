@@ -18,12 +18,12 @@ class DocumentSummary:
         self._count = 0
         self._errors: dict[int, Notice] = {}
         self._doubtful: list[int] = []
-        self._warnings: list[Notice] = []
+        self._warnings: dict[str, Notice] = {}
 
     def add(self, page: Page) -> Page:
         self._count += 1
         self._statuses.add(page.status)
-        self._warnings = without_places([*self._warnings, *page.warnings])
+        self._warnings |= {warning.message: warning for warning in without_places(page.warnings)}
         if page.status == "low_confidence":
             self._doubtful.append(page.number)
         if page.error:
@@ -40,13 +40,11 @@ class DocumentSummary:
     def headers(self, first_page: int = 1) -> dict[str, str]:
         """Serves the formats that have no place for a status. Mistral's API has a `first_page` of 0."""
         headers: dict[str, str] = {"X-OCR-Status": document_status(self._statuses)}
-        if self._errors:
-            headers["X-OCR-Failed-Pages"] = ",".join(map(str, list(self._errors)[:_PAGES_IN_HEADER]))
-        if self._doubtful:
-            numbers = (number - 1 + first_page for number in self._doubtful[:_PAGES_IN_HEADER])
-            headers["X-OCR-Low-Confidence-Pages"] = ",".join(map(str, numbers))
+        for name, numbers in (("Failed", list(self._errors)), ("Low-Confidence", self._doubtful)):
+            if numbers:
+                headers[f"X-OCR-{name}-Pages"] = ",".join(str(n - 1 + first_page) for n in numbers[:_PAGES_IN_HEADER])
         if self._warnings:
-            headers["X-OCR-Warnings"] = ",".join(sorted({warning.code for warning in self._warnings}))
+            headers["X-OCR-Warnings"] = ",".join(sorted({warning.code for warning in self._warnings.values()}))
         return headers
 
     def last_line(self) -> dict[str, Any]:
@@ -59,5 +57,5 @@ class DocumentSummary:
             "pages_total": self._count,
             "pages_failed": len(self._errors),
             "pages_low_confidence": len(self._doubtful),
-            "warnings": [warning.model_dump() for warning in self._warnings],
+            "warnings": [warning.model_dump() for warning in self._warnings.values()],
         }

@@ -78,9 +78,12 @@ async def _start_reading(request: Request, source: Source, pages: str | None) ->
 
 
 def _add(summary: DocumentSummary, page: Page) -> None:
-    """Fails the whole call for one failed page, since this API has no place for a page's error."""
+    """Fails the whole call for one failed page, since this API has no place for a page's error.
+
+    A truncated page has its text so far, and a note.
+    """
     summary.add(page)
-    if page.error:
+    if page.error and page.status == "failed":
         raise OcrmillError(page.error.code, f"Page index {page.number - 1}: {page.error.message}")
 
 

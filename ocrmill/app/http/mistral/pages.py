@@ -8,10 +8,11 @@ from typing import Any
 from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
 from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, without_places, writing_to_disk
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
-from ocrmill.ocr.formats.markdown import block_markdown, html_table, page_markdown, pipe_table
+from ocrmill.ocr.formats.markdown import block_markdown, error_note, html_table, page_markdown, pipe_table
 from ocrmill.ocr.formats.markdown_escaping import escaped
 from ocrmill.ocr.formats.pictures import crop_uris
 from ocrmill.ocr.structure.document import Structure
+from ocrmill.ocr.structure.paragraphs import without_found_lines
 
 _BLOCK_TYPES = {
     "title": "title",
@@ -46,7 +47,7 @@ class _Translator:
         self._table_numbers = count()
 
     def page(self, page: Page) -> dict[str, Any]:
-        asked = self._asked
+        asked, page = self._asked, without_found_lines(page)
         names = {id(block): name for block in page.blocks if (name := self._name(block))}
         figures = [block for block in page.blocks if id(block) in names and not block.cells]
         tables = [block for block in page.blocks if id(block) in names and block.cells]
@@ -60,6 +61,8 @@ class _Translator:
         if page.status == "low_confidence":  # The apps that call this show or index the Markdown, and nothing else.
             reasons = " ".join(escaped(doubt.message) for doubt in without_places(page.doubts))
             markdown = f"{markdown}\n\n> Page {page.number} may be incomplete or wrong. {reasons}".lstrip()
+        elif page.error:
+            markdown = f"{markdown}\n\n{error_note(page, page.error)}".lstrip()
         result = {
             "index": page.number - 1,
             "markdown": markdown,

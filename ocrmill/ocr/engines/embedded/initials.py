@@ -11,6 +11,7 @@ from ocrmill.ocr.recognise.ppocr.recognition import read_in_full
 # These are in heights of the text's small letters.
 _MIN_HEIGHT, _MAX_HEIGHT = 2.8, 18  # From two lines deep to about seven.
 _MAX_GAP = 6  # The lines that are set around an initial have begun within this.
+_SECOND_LINE = 2.2
 _CAPITAL = 1.45
 
 _STRIP_HEIGHT = 48
@@ -44,7 +45,7 @@ def _first_line_beside(rect: Rect, writing: Writing) -> Writing:
     is_beside = is_level & (right - size / 2 < start) & (start < right + _MAX_GAP * size)
     has_text_before = (is_level & (left - 3 * size < start) & (start < left)).any()
     is_first = is_beside & (y < top + 1.6 * size)
-    return writing[is_first & (is_beside & (y > bottom - 1.6 * size)).any() & ~has_text_before]
+    return writing[is_first & (is_beside & (y > top + _SECOND_LINE * size)).any() & ~has_text_before]
 
 
 def _read_before(models: Models, pixels: Pixels, initial: Pixels, first_line: Writing) -> str | None:

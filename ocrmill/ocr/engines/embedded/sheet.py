@@ -9,6 +9,7 @@ import numpy as np
 
 from ocrmill.ocr.engines.embedded.initials import find_initials
 from ocrmill.ocr.image import Frame, Ink, PageImage, Pixels, Points, Rect, Warp, painted_over, quad_size, turned
+from ocrmill.ocr.image.dot_matrix import with_dots_joined
 from ocrmill.ocr.image.leaders import find_leaders
 from ocrmill.ocr.quality.writing import ONE_LINE, Writing
 from ocrmill.ocr.recognise.flatten import find_warp
@@ -41,13 +42,16 @@ class Sheet:
 
 def prepared(models: Models, sheet: Sheet, image: PageImage, each: Mapper) -> Sheet:
     """Takes the sheet of the page as shown, and gives the upright one with its lines found."""
-    if sheet.ink.glyph_size and (dots := find_leaders(sheet.ink, sheet.ink.glyph_size)):
+    if (joined := with_dots_joined(sheet.pixels, sheet.ink)) is not None:
+        image = replace(image, highres=joined, lowres=None)
+        sheet = Sheet.of(joined, Frame(image.size, sheet.frame.shown))
+    elif sheet.ink.glyph_size and (dots := find_leaders(sheet.ink, sheet.ink.glyph_size)):
         image = replace(image, highres=painted_over(image.highres, dots), lowres=None)
         sheet = replace(sheet, pixels=image.highres)
     found = detect_at_a_fitting_scale(models, sheet, image, each)
     way_up = find_way_up(models, sheet.pixels, found.quads)
     area: Sequence[float] | None = None
-    if warp := find_warp(found, way_up.angle, image.size):
+    if warp := find_warp(found, way_up.angle, sheet.pixels):
         sheet = Sheet.of(warp.flattened(sheet.pixels), Frame(warp.size, sheet.frame.shown, 0, warp))
         centre, reach = np.divide(warp.size, 2) + warp.centre, np.multiply(warp.reach, warp.span)
         area = (*(centre - reach), *(centre + reach))

@@ -1,67 +1,138 @@
-"""Asks the model again, a crop at a time, for the writing that its answer left out."""
+"""Asks the model again, a crop at a time, where its answer does not account for the page's writing."""
 
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ocrmill.ocr import Block
 from ocrmill.ocr.families.answers import placed_blocks
 from ocrmill.ocr.families.family import Answer, Ask, Family, Reply, View
-from ocrmill.ocr.image import Frame, PageImage, Rect, bounds, corners
+from ocrmill.ocr.image import (
+    Frame,
+    PageImage,
+    Pixels,
+    Rect,
+    as_pixels,
+    bounds,
+    corners,
+    enclosing,
+    overlap,
+    paper_colour,
+)
+from ocrmill.ocr.quality.answer_check import Misfit, excess_of, has_own_box, outline_of
 from ocrmill.ocr.quality.writing import Writing
 
 _MAX_CROPS = 6  # A page that needs more is not worth mending, and is flagged.
-_MIN_LETTERS = 6
-_MIN_REPEAT = 12
-_MARGIN = 1.5  # In letter heights.
+_MARGIN = 0.5  # In letter heights. More would take in the neighbouring lines.
+_PAPER = 16  # In pixels. Models expect some paper around the text.
+_MAX_ELONGATION = 20  # Some models refuse a longer strip.
+_TOKENS_PER_MARK, _SPARE_TOKENS = 6, 200  # This is ample even for a table, and bounds a model that runs on.
+_MIN_REPEAT, _MIN_NEAR_REPEAT = 24, 5  # In letters. A number or a few words may well stand twice on a page.
+_SAME_TEXT = 0.8
+_NEAR = 0.03  # Of the page's height.
 
 
 class Crop(NamedTuple):
     rect: Rect  # This is on the upright page.
     ask: Ask
+    writing: Writing
+    replaces: list[int]  # These are the indices of the blocks that did not fit it.
 
 
-def ask_for_crops(family: Family, view: View, frame: Frame, unread: Writing) -> list[Crop]:
-    image, crops = view.image(), []
-    for patch in unread.patches()[:_MAX_CROPS]:
-        if len(patch) >= _MIN_LETTERS:
-            rect = np.add(
-                bounds(frame.to_upright(corners(patch.rect))), np.multiply(_MARGIN * patch.size, [-1, -1, 1, 1])
-            )
-            left, top, right, bottom = rect.clip(0, frame.upright_size * 2).astype(int).tolist()
-            piece = PageImage(np.ascontiguousarray(image.highres[top:bottom, left:right]), right - left, bottom - top)
-            crops.append(Crop((left, top, right, bottom), family.begin(_view_of(piece, view))))
+def ask_for_crops(
+    family: Family, view: View, frame: Frame, blocks: list[Block], patches: list[Writing], misfits: list[Misfit]
+) -> list[Crop]:
+    places = [(_around_patch(patch, frame), patch, list[int]()) for patch in patches]
+    for misfit in misfits:
+        if has_own_box(misfit.blocks[0], frame) and len(misfit.writing):
+            indices = [index for index, block in enumerate(blocks) if any(block is own for own in misfit.blocks)]
+            rect = enclosing([_upright(misfit.blocks[0], frame), _around_patch(misfit.writing, frame)])
+            places.append((rect, misfit.writing, indices))
+    crops = []
+    pixels = view.image().highres if places else np.zeros((1, 1), np.uint8)
+    for rect, writing, replaces in sorted(places, key=lambda place: -len(place[1]))[:_MAX_CROPS]:
+        left, top, right, bottom = np.clip(rect, 0, frame.upright_size * 2).astype(int).tolist()
+        if right > left and bottom > top:
+            ask = family.begin(_view_of(_on_paper(pixels[top:bottom, left:right], pixels.shape[1] // 2), view))
+            ask.prompts[0].max_tokens = _TOKENS_PER_MARK * len(writing) + _SPARE_TOKENS
+            crops.append(Crop((left, top, right, bottom), ask, writing, replaces))
     return crops
 
 
 def with_crops(
     family: Family, view: View, frame: Frame, blocks: list[Block], crops: list[Crop], replies: list[Reply]
 ) -> tuple[list[Block], list[Block]]:
-    """Sets each crop's text before the first block below it. Gives apart what the answer had, in a wrong box."""
-    blocks, misplaced = list(blocks), []
-    for crop, reply in zip(crops, replies, strict=True):
-        answer = family.resume(_view_of(PageImage(np.zeros((8, 8), np.uint8), 8, 8), view), crop.ask, [reply])
-        if isinstance(answer, Answer) and answer.is_whole and any(block.text for block, _ in answer.blocks):
-            (new,) = placed_blocks(answer, frame, is_one_region=True)
-            frame.place([(new, corners(crop.rect))])
-            index = next((i for i, block in enumerate(blocks) if _lies_below(block, crop.rect, frame)), len(blocks))
-            if _is_new(new.text, blocks):
-                blocks.insert(index, new)
-            else:
-                misplaced.append(new)
-    return blocks, misplaced
+    """Gives the blocks with the crops' text among them, and all the crops' blocks that fit their ink.
+
+    Some of the second are not in the first, for the answer had their text already, in a wrong box.
+    """
+    read = [(crop, _block_of(family, view, frame, crop, reply)) for crop, reply in zip(crops, replies, strict=True)]
+    fitting = [(crop, new) for crop, new in read if new and not excess_of([new], crop.writing, crop.writing)]
+    kept: list[Block | None] = list(blocks)
+    for crop, new in fitting:
+        for index in crop.replaces:
+            old, kept[index] = blocks[index], new if index == crop.replaces[0] else None
+            new.label = old.label if new.label == "text" and not old.cells else new.label
+    blocks = list(filter(None, kept))
+    for crop, new in fitting:
+        if not (crop.replaces or new.cells):
+            new.text = "\n".join(line for line in new.text.split("\n") if _is_new(line, crop.rect, blocks, frame))
+        if new.text and not crop.replaces:
+            below = (index for index, block in enumerate(blocks) if _lies_below(block, crop.rect, frame))
+            blocks.insert(next(below, len(blocks)), new)
+    return blocks, [new for _, new in fitting]
 
 
-def _is_new(text: str, blocks: list[Block]) -> bool:
-    """A few words may well stand twice on a page."""
-    words = " ".join(text.split())
-    return len(words) < _MIN_REPEAT or not any(words in " ".join(block.text.split()) for block in blocks)
+def _block_of(family: Family, view: View, frame: Frame, crop: Crop, reply: Reply) -> Block | None:
+    answer = family.resume(_view_of(np.zeros((8, 8), np.uint8), view), crop.ask, [reply])
+    if not (isinstance(answer, Answer) and answer.is_whole and any(block.text.strip() for block, _ in answer.blocks)):
+        return None
+    (new,) = placed_blocks(answer.blocks, frame, is_one_region=True)
+    if not (new.cells or new.label in ("formula", "code")):  # Alone, any line looks like a heading.
+        new.label, new.level = "text", None
+    frame.place([(new, corners(crop.rect))])
+    return new
+
+
+def _around_patch(patch: Writing, frame: Frame) -> Rect:
+    """Reaches further along the lines, where a short word or a sign may make no mark."""
+    upright = bounds(frame.to_upright(corners(patch.rect)))
+    left, top, right, bottom = np.add(upright, np.multiply(_MARGIN * patch.size, [-3, -1, 3, 1])).tolist()
+    return left, top, right, bottom
+
+
+def _on_paper(piece: Pixels, min_width: int) -> Pixels:
+    """Some servers enlarge every image to one size, which would blow a few words up beyond what a model knows."""
+    beside = max(_PAPER, (min_width - piece.shape[1]) // 2)
+    above = max(_PAPER, ((piece.shape[1] + 2 * beside) // _MAX_ELONGATION - len(piece)) // 2)
+    paper = paper_colour(piece)
+    return as_pixels(cv2.copyMakeBorder(piece, above, above, beside, beside, cv2.BORDER_CONSTANT, value=paper))
+
+
+def _is_new(line: str, rect: Rect, blocks: list[Block], frame: Frame) -> bool:
+    """Tells whether the answer lacks a line. It may have had it in a box that is too small, or a little off."""
+    words, letters = "".join(line.casefold().split()), sum(map(str.isalpha, line))
+    reach = tuple(np.add(rect, np.multiply(_NEAR * frame.upright_size[1], [-1, -1, 1, 1])))
+    for block in blocks:
+        if letters >= (_MIN_NEAR_REPEAT if overlap(_upright(block, frame), reach) else _MIN_REPEAT):
+            had = "".join(block.text.casefold().split())
+            matches = SequenceMatcher(None, had, words, autojunk=False).get_matching_blocks()
+            if sum(match.size for match in matches if match.size >= max(3, len(words) / 10)) >= _SAME_TEXT * len(words):
+                return False
+    return True
+
+
+def _upright(block: Block, frame: Frame) -> Rect:
+    return bounds(frame.to_upright(outline_of(block, frame)))
 
 
 def _lies_below(block: Block, rect: Rect, frame: Frame) -> bool:
-    left, top, right, _ = bounds(frame.to_upright(np.array(block.polygon) * np.divide(frame.size, frame.shown)))
+    left, top, right, _ = _upright(block, frame)
     return top > rect[1] and left < rect[2] and right > rect[0]
 
 
-def _view_of(piece: PageImage, page: View) -> View:
-    return View(lambda: piece, lambda _: True, is_one_region=True, wants_math=page.wants_math)
+def _view_of(pixels: Pixels, page: View) -> View:
+    image = PageImage(pixels, *pixels.shape[1::-1])
+    return View(lambda: image, lambda _: True, is_one_region=True, wants_math=page.wants_math)

@@ -2,9 +2,9 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask
@@ -13,10 +13,9 @@ from ocrmill.ocr.engines.vllm import steps
 from ocrmill.ocr.engines.vllm.fleet import Fleet, FleetConfig
 from ocrmill.ocr.engines.vllm.generation import generate_all
 from ocrmill.ocr.engines.vllm.launcher import Launcher
-from ocrmill.ocr.engines.vllm.replica import ServedModel
-from ocrmill.ocr.families.choice import choose_family
-from ocrmill.ocr.families.family import Family, FamilyName
-from ocrmill.ocr.families.surya import Surya, SuryaMode
+from ocrmill.ocr.engines.vllm.served_model import ServedModel
+from ocrmill.ocr.families.choice import FamilyChoice
+from ocrmill.ocr.families.family import Family
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import WorkerLimits
 
@@ -26,8 +25,7 @@ class VllmConfig:
     """Configures the engine, which starts a vLLM of its own if it has no URLs."""
 
     fleet: FleetConfig
-    family: FamilyName | None = None
-    surya_mode: SuryaMode = "page"
+    choice: FamilyChoice = FamilyChoice()
     command: str | None = None
     arguments: str = ""
 
@@ -37,10 +35,14 @@ class VllmEngine(Engine):
     reads_math = True
     math_by_default = True
 
-    def __init__(self, config: VllmConfig, workers: int, limits: WorkerLimits) -> None:
+    def __init__(
+        self, config: VllmConfig, workers: int, limits: WorkerLimits, read_on_cpu: Callable[[PageTask], Page]
+    ) -> None:
+        """`read_on_cpu` gives the second reading for `verify=full`, in a worker."""
         super().__init__()
         self._config, self._page_seconds = config, limits.seconds
-        self._family_of = partial(choose_family, config.family, config.surya_mode)
+        self._read_on_cpu = read_on_cpu
+        self._family_of = lru_cache(config.choice.family_of)  # Each probe asks, and a family may be a file.
         self._family: Family | None = None
         self._checkpoint = ""
         self._pool = WorkerPool(workers, limits, steps.warm_up)
@@ -50,9 +52,12 @@ class VllmEngine(Engine):
 
     async def start(self) -> None:
         config = self._config.fleet
+        if self._config.choice.file:
+            self._family_of()  # A fault in it shows now, though vLLM may be down.
         if not config.urls:
-            model = config.model or self._family_of("surya").default_model
-            make = partial(Launcher, self._config.command, self._config.arguments, model, self._family_of(model))
+            make = partial(
+                Launcher, self._config.command, self._config.arguments, *self._config.choice.to_start(config.model)
+            )
             self._launcher = await asyncio.to_thread(make, config.api_key)
             config = replace(config, urls=(self._launcher.url,))
         self._fleet = fleet = Fleet(config, self._accept, lambda: self.on_room(), lambda: not self.room()[0])
@@ -73,7 +78,7 @@ class VllmEngine(Engine):
 
     @property
     def model(self) -> str:
-        return f"{self._checkpoint} {self._config.surya_mode}" if isinstance(self._family, Surya) else self._checkpoint
+        return f"{self._checkpoint} {self._family.key if self._family else ''}".strip()
 
     @property
     def configured_model(self) -> str | None:
@@ -84,13 +89,15 @@ class VllmEngine(Engine):
         return self._fleet.unavailable_reason if self._fleet else "vLLM is starting."
 
     def load(self) -> dict[str, float]:
-        gauges = [replica.gauges for replica in self._fleet.healthy] if self._fleet else []
+        replicas = self._fleet.healthy if self._fleet else []
+        gauges = [replica.gauges for replica in replicas]
         caches = [g["kv_cache_usage_perc"] for g in gauges if "kv_cache_usage_perc" in g]
         return {
             "vllm_running": sum(g.get("num_requests_running", 0) for g in gauges),
             "vllm_waiting": sum(g.get("num_requests_waiting", 0) for g in gauges),
             **({"vllm_kv_cache_usage": round(max(caches), 4)} if caches else {}),
             "in_flight_limit": self.capacity,
+            "vllm_turns_away": sum(replica.limit.is_capped for replica in replicas),
             "waiting_for_workers": self._pool.waiting,
         }
 
@@ -100,11 +107,11 @@ class VllmEngine(Engine):
     def run(self, batch: Sequence[PageTask]) -> Mapping[PageTask, Awaitable[Page]]:
         return {task: self.read(task) for task in batch}
 
-    def read(self, task: PageTask) -> Awaitable[Page]:
+    def read(self, task: PageTask, second_reading: Page | None = None) -> Awaitable[Page]:
         self._in_flight += 1
-        return or_failed_page(self._read_in_time(task), task, "vllm")
+        return or_failed_page(self._read_in_time(task, second_reading or self._read_on_cpu), task, "vllm")
 
-    async def _read_in_time(self, task: PageTask) -> Page:
+    async def _read_in_time(self, task: PageTask, second_reading: steps.SecondReading) -> Page:
         fleet, family = self._fleet, self._family
         try:
             if fleet is None or family is None or self.unavailable_reason:
@@ -112,9 +119,12 @@ class VllmEngine(Engine):
             async with asyncio.timeout(self._page_seconds):
                 step = await self._pool.call(steps.begin, family, task, bulk=task.bulk)
                 while isinstance(step, steps.PendingPage):
-                    replies = await generate_all(fleet, step.ask.prompts, task.bulk)
-                    step.ask.prompts = []  # The images need not travel back.
-                    step = await self._pool.call(steps.resume, family, task, step, replies)
+                    replies = await generate_all(fleet, step.ask.prompts, task.bulk, is_optional=bool(step.crops))
+                    # Parsing is quick and frees the page's place, but a second reading must not hold uploads up.
+                    is_slow = task.bulk and task.options.verify == "full"
+                    step = await self._pool.call(
+                        steps.resume, family, task, step, replies, second_reading, bulk=is_slow
+                    )
                 return step
         except TimeoutError:
             raise OcrmillError(

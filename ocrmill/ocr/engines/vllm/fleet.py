@@ -13,9 +13,11 @@ import aiohttp
 
 from ocrmill.ocr import EngineUnavailable, OcrmillError
 from ocrmill.ocr.engines.blame import Blame
-from ocrmill.ocr.engines.vllm.replica import Replica, ServedModel, Unreachable, is_about_context
+from ocrmill.ocr.engines.vllm.replica import TURNED_AWAY, Replica, Unreachable, is_about_context
+from ocrmill.ocr.engines.vllm.request_body import SpooledPrompt
+from ocrmill.ocr.engines.vllm.served_model import ServedModel
 from ocrmill.ocr.engines.vllm.stream import Refusal
-from ocrmill.ocr.families.family import Prompt, Reply
+from ocrmill.ocr.families.family import Reply
 
 _ATTEMPTS = 5
 _MAX_BACKOFF_SECONDS = 10
@@ -82,29 +84,36 @@ class Fleet:
     def unavailable_reason(self) -> str | None:
         return None if self.healthy else " ".join(replica.unavailable_reason or "" for replica in self.replicas)
 
-    async def generate(self, prompt: Prompt, fields: dict[str, Any], bulk: bool, patience: int) -> Reply:
+    async def generate(self, prompt: SpooledPrompt, fields: dict[str, Any], bulk: bool, patience: int) -> Reply:
         failed_on: set[Replica] = set()
-        for attempt in range(_ATTEMPTS):
+        attempt = 0
+        while attempt < _ATTEMPTS:
             refusal = None
             async with self._seat(bulk, failed_on) as replica:
                 if replica:
                     try:
                         reply = await replica.generate(prompt, fields, bulk, patience)
                         self._blame.refusals_in_a_row = 0
+                        replica.limit.answered()
                         return reply
                     except Unreachable as error:
                         self._set_unavailable(replica, str(error))
                     except Refusal as raised:
                         refusal = _retryable(raised)
+                        if refusal.status in TURNED_AWAY and replica.requests:
+                            # It is full of our own pages, so this one waits for a seat, and that is no failure.
+                            replica.limit.turned_away(accepted=replica.requests)
+                            continue
                         failed_on.add(replica)
                         replica.is_suspect |= refusal.status != 429
             if attempt < _ATTEMPTS - 1 and not set(self.healthy) - failed_on:
                 backoff = self._config.backoff_seconds * 2**attempt * random.uniform(0.8, 1.2)
                 await asyncio.sleep(min(max(backoff, refusal.retry_after if refusal else 0), _MAX_BACKOFF_SECONDS))
+            attempt += 1
         if replica is None or refusal is None or await self._probe(replica):
             raise EngineUnavailable.because(self.unavailable_reason or "vLLM keeps dropping out. See its log.")
         message = f"vLLM at {replica.name} failed {_ATTEMPTS} times ({refusal}). See its log."
-        raise self._blame.for_refusal(message, is_overloaded=refusal.status in (429, 503))
+        raise await self._blame.for_refusal(message, refusal.status in TURNED_AWAY, replica.reads_images)
 
     @asynccontextmanager
     async def _seat(self, bulk: bool, failed_on: set[Replica]) -> AsyncIterator[Replica | None]:

@@ -2,34 +2,44 @@
 
 import asyncio
 
+from ocrmill.ocr import EngineUnavailable, OcrmillError
 from ocrmill.ocr.engines.vllm.fleet import Fleet
+from ocrmill.ocr.engines.vllm.request_body import SpooledPrompt, spooled
 from ocrmill.ocr.families.family import Prompt, Reply
 
 _LOOP_TEMPERATURES = (0.2, 0.4, 0.6)  # Surya's own client retries with these.
 
 
-async def generate_all(fleet: Fleet, prompts: list[Prompt], bulk: bool) -> list[Reply]:
-    """Sends the prompts side by side. If one fails, the others are withdrawn."""
-    tasks = [asyncio.ensure_future(_generate(fleet, prompt, bulk)) for prompt in prompts]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
+async def generate_all(fleet: Fleet, prompts: list[Prompt], bulk: bool, is_optional: bool = False) -> list[Reply]:
+    """Sends the prompts side by side. If one fails, the others are withdrawn, unless the page can do without them."""
+    with spooled(prompts) as requests:
+        generate = _generate_once if is_optional else _generate
+        tasks = [asyncio.ensure_future(generate(fleet, request, bulk)) for request in requests]
+        try:
+            return await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
 
 
-async def _generate(fleet: Fleet, prompt: Prompt, bulk: bool) -> Reply:
-    """Gets one reply.
-
-    A loop is retried with more randomness, and more patience, in case the page does repeat itself.
-    """
-    reply = await fleet.generate(prompt, prompt.fields, bulk, patience=1)
+async def _generate(fleet: Fleet, request: SpooledPrompt, bulk: bool) -> Reply:
+    """Retries a loop with more randomness, and more patience, in case the page does repeat itself."""
+    fields = request.prompt.fields
+    reply = await fleet.generate(request, fields, bulk, patience=1)
     for patience, temperature in enumerate(_LOOP_TEMPERATURES, start=2):
         if reply.ending != "loop":
             break
         spent = reply.tokens
-        reply = await fleet.generate(
-            prompt, prompt.fields | {"temperature": temperature, "top_p": 0.95}, bulk, patience
-        )
+        reply = await fleet.generate(request, fields | {"temperature": temperature, "top_p": 0.95}, bulk, patience)
         reply.tokens += spent
     return reply
+
+
+async def _generate_once(fleet: Fleet, request: SpooledPrompt, bulk: bool) -> Reply:
+    """A crop that vLLM refuses leaves its place in doubt, which is better than failing its page."""
+    try:
+        return await fleet.generate(request, request.prompt.fields, bulk, patience=1)
+    except EngineUnavailable:
+        raise
+    except OcrmillError:
+        return Reply("", "length")

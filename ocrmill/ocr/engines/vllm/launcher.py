@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -11,72 +12,52 @@ import sys
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from pathlib import Path
 
 from ocrmill.ocr import EngineUnavailable, OcrmillError
 from ocrmill.ocr.engines.vllm import guardian
+from ocrmill.ocr.engines.vllm.command_line import ENVIRONMENT, serve_arguments
+from ocrmill.ocr.engines.vllm.machine import Gpu, examine, find_gpu
+from ocrmill.ocr.engines.vllm.stream import one_line
 from ocrmill.ocr.families.family import Family
 
 _PROGRESS_SECONDS = 10
 _MAX_RESTART_SECONDS = 60
-_ASSUMED_GIGABYTES = 24.0
-_ENVIRONMENT = {
-    "VLLM_NO_USAGE_STATS": "1",
-    "DO_NOT_TRACK": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "VLLM_HOST_IP": "127.0.0.1",
-    "PYTHONUNBUFFERED": "1",
-}
+_EXCEPTION = re.compile(r"\b[\w.]*(?:Error|Exception): .*|\bfatal error: .*")
+_ONLY_AN_ECHO = re.compile(r"See (root cause|stack trace)|initialization failed|EngineDeadError")
 
 log = logging.getLogger(__name__)
 
 
 class Launcher:
     def __init__(self, command: str | None, arguments: str, model: str, family: Family, api_key: str | None) -> None:
-        """A `command` of the user's own may well be a build for the CPU, so it needs no GPU."""
-        gigabytes = gpu_gigabytes()
-        if gigabytes is None and command is None:
-            raise EngineUnavailable.because(
-                "No GPU was found, and vLLM needs one. Use --engine embedded, or --vllm-url for a server elsewhere."
-            )
+        self._program, self._gpu = find_vllm(command)
         family.check_installed()
-        program = shlex.split(command or "vllm")
-        if shutil.which(program[0]) is None:
-            raise OcrmillError(
-                "bad_settings",
-                f"`{program[0]}` was not found. Run scripts/install-vllm, or name it with --vllm-command.",
-            )
+        self._arguments, self._model, self._family = arguments, model, family
         with socket.create_server(("127.0.0.1", 0)) as unused:
-            port = unused.getsockname()[1]
-        self.url = f"http://127.0.0.1:{port}"
-        ours = [
-            "serve",
-            model,
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(port),
-            "--scheduling-policy",
-            "priority",
-            *family.launch_flags(gigabytes or _ASSUMED_GIGABYTES),
-        ]
-        self._command = [*program, *ours, *shlex.split(arguments)]
-        self._shown = shlex.join(ours)  # The user's own arguments may hold a token.
-        self._environment = _ENVIRONMENT | dict(os.environ) | {"VLLM_API_KEY": api_key or ""}
+            self._port = unused.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self._port}"
+        # The tools that vLLM compiles with, such as ninja, lie beside it in its own environment.
+        path = os.pathsep.join(
+            [os.environ.get("PATH", ""), str(Path(shutil.which(self._program[0]) or ".").resolve().parent)]
+        )
+        ours = {"VLLM_HOST_IP": "127.0.0.1", "PYTHONUNBUFFERED": "1"}
+        self._environment = ENVIRONMENT | ours | dict(os.environ) | {"VLLM_API_KEY": api_key or "", "PATH": path}
         self._last_lines: deque[str] = deque(maxlen=25)
+        self._causes: deque[str] = deque(maxlen=3)
         self._process: asyncio.subprocess.Process | None = None
         self._task: asyncio.Task[None] | None = None
 
     async def start(self, is_ready: Callable[[], Awaitable[bool]]) -> None:
-        log.warning("Starting vLLM. The first start downloads the model: %s", self._shown)
+        # The user's own arguments are left out, for they may hold a token.
+        log.warning("Starting vLLM. The first start downloads the model: %s", shlex.join(self._our_arguments()))
         self._task = first_run = asyncio.create_task(self._run_once())
         started = reported = time.monotonic()
         while not await is_ready():
             await asyncio.wait([first_run], timeout=0.2)
             if first_run.done():
                 first_run.result()
-                raise EngineUnavailable.because(f"vLLM could not start. {self._last_words()}")
+                raise EngineUnavailable.because(f"vLLM could not start. {await asyncio.to_thread(self._last_words)}")
             if time.monotonic() - reported > _PROGRESS_SECONDS:
                 reported = time.monotonic()
                 latest = self._last_lines[-1][-160:] if self._last_lines else "no output yet"
@@ -95,16 +76,25 @@ class Launcher:
         await first_run
         delay = 1
         while True:
-            log.error("vLLM ended, and restarts in %d s. %s", delay, self._last_words())
+            log.error("vLLM ended, and restarts in %d s. %s", delay, await asyncio.to_thread(self._last_words))
             await asyncio.sleep(delay)
             started = time.monotonic()
+            self._gpu = await asyncio.to_thread(find_gpu) or self._gpu  # Its free memory may have changed.
             await self._run_once()
             delay = 1 if time.monotonic() - started > 600 else min(2 * delay, _MAX_RESTART_SECONDS)
 
     async def _run_once(self) -> None:
         self._last_lines.clear()
+        self._causes.clear()
         self._process = process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", guardian.__file__, *self._command),
+            *(
+                sys.executable,
+                "-I",
+                guardian.__file__,
+                *self._program,
+                *self._our_arguments(),
+                *shlex.split(self._arguments),
+            ),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -112,21 +102,51 @@ class Launcher:
             start_new_session=True,
         )
         assert process.stdout
+        pending = ""
         while output := await process.stdout.read(2**16):  # It is not read by line, for progress bars end none.
-            for line in filter(str.strip, output.decode(errors="replace").splitlines()):
-                self._last_lines.append(line[:400])
-                log.debug("vLLM: %s", line)
+            *lines, pending = re.split(r"[\r\n]", pending[-(2**16) :] + output.decode(errors="replace"))
+            for line in lines:
+                self._note(line)
+        self._note(pending)
         await process.wait()
 
+    def _our_arguments(self) -> list[str]:
+        return [
+            *serve_arguments(self._model, self._family, self._gpu),
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(self._port),
+        ]
+
+    def _note(self, line: str) -> None:
+        if not line.strip():
+            return
+        log.debug("vLLM: %s", line)
+        self._last_lines.append(line := one_line(line))
+        found = _EXCEPTION.search(line)
+        if found and not _ONLY_AN_ECHO.search(line) and found[0] not in self._causes:
+            self._causes.append(found[0])
+
     def _last_words(self) -> str:
-        status = self._process.returncode if self._process else None
-        return "\n".join([f"It ended with status {status}, and its last lines were:", *self._last_lines])
+        """When its engine fails, vLLM's last lines say only to look above, so the exceptions before them are kept."""
+        causes = [f"Its root cause: {cause}" for cause in self._causes]
+        findings = examine(self._program[0], self._family, self._gpu) if self._gpu else []
+        remedies = [f"{found.subject}: {found.state}. {found.remedy}" for found in findings if found.remedy]
+        status = f"It ended with status {self._process.returncode if self._process else None}"
+        last_lines = list(self._last_lines)[-5 if causes else 0 :]
+        return "\n".join([*causes, *remedies, f"{status}, and its last lines were:", *last_lines])
 
 
-def gpu_gigabytes() -> float | None:
-    """Gives the memory of the first GPU, or None if there is none."""
-    query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
-    with suppress(OSError, subprocess.SubprocessError, IndexError):
-        megabytes = subprocess.run(query, capture_output=True, text=True, check=True, timeout=30).stdout.split()[0]
-        return round(int(megabytes) / 1024) if megabytes.isdecimal() else _ASSUMED_GIGABYTES
-    return _ASSUMED_GIGABYTES if Path("/dev/kfd").exists() else None  # AMD's driver makes this device.
+def find_vllm(command: str | None) -> tuple[list[str], Gpu | None]:
+    """A `command` of the user's own may well be a build for the CPU, so it needs no GPU."""
+    gpu, program = find_gpu(), shlex.split(command or "vllm")
+    if gpu is None and command is None:
+        raise EngineUnavailable.because(
+            "No GPU was found, and vLLM needs one. Use --engine embedded, or --vllm-url for a server elsewhere."
+        )
+    if shutil.which(program[0]) is None:
+        raise OcrmillError(
+            "bad_settings", f"`{program[0]}` was not found. Run scripts/install-vllm, or name it with --vllm-command."
+        )
+    return program, gpu

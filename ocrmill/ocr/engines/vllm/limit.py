@@ -10,10 +10,22 @@ class InFlightLimit:
     def __init__(self, fixed: int | None) -> None:
         self._fixed = fixed
         self._limit = float(_START)
+        self._ceiling = math.inf  # The server, or a gateway before it, has turned requests away beyond this.
 
     @property
     def value(self) -> int:
-        return self._fixed or round(self._limit)
+        return int(min(self._fixed or round(self._limit), self._ceiling))
+
+    @property
+    def is_capped(self) -> bool:
+        return self._ceiling < (self._fixed or round(self._limit))
+
+    def turned_away(self, accepted: int) -> None:
+        self._ceiling = max(1, min(self._ceiling, accepted))
+
+    def answered(self) -> None:
+        """Tries one more seat after each round of answers, since whoever else used the server may have left."""
+        self._ceiling += 1 / self.value
 
     def observe(self, running: float, waiting: float, sent: int, is_pressed: bool) -> None:
         """Moves the limit.

@@ -10,27 +10,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
+import numpy as np
 from opentelemetry.trace import SpanKind
 from prometheus_client.parser import text_string_to_metric_families
 from yarl import URL
 
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.engines.vllm.limit import InFlightLimit
+from ocrmill.ocr.engines.vllm.request_body import SpooledPrompt, spooled
+from ocrmill.ocr.engines.vllm.served_model import ServedModel, pick_model
 from ocrmill.ocr.engines.vllm.stream import Refusal, read_reply, refusal_from
-from ocrmill.ocr.families.family import Prompt, Reply
+from ocrmill.ocr.families.family import Prompt, Reply, png_base64
 from ocrmill.timing.spans import span, trace_headers
 
 _TOKENS_PER_CHUNK = 16  # This spares both sides an event for each token. Older servers ignore it.
+_ANY_DIGIT = r"\\d"  # This is how a pattern's \d stands in JSON.
 _PROBE_TIMEOUT = aiohttp.ClientTimeout(total=15)
-_IMAGE_PLACE = "@image@"
+TURNED_AWAY = (429, 503)
 _GAUGES = ("vllm:num_requests_running", "vllm:num_requests_waiting", "vllm:kv_cache_usage_perc")
-
-
-@dataclass(frozen=True)
-class ServedModel:
-    id: str
-    root: str  # This is the checkpoint behind an alias.
-    context: int | None
 
 
 class Unreachable(Exception):
@@ -56,17 +53,25 @@ class Replica:
         self.heard_at = time.monotonic()
         self._session = session
         self._requests: set[_Request] = set()
-        self._has_metrics = self._takes_priority = self._streams = True
+        self._has_metrics = self._takes_priority = self._takes_any_digit = self._streams = True
         self._refused_budget = float("inf")
 
-    async def generate(self, prompt: Prompt, fields: dict[str, Any], bulk: bool, patience: int) -> Reply:
+    @property
+    def requests(self) -> int:
+        return len(self._requests)
+
+    async def generate(self, prompt: SpooledPrompt, fields: dict[str, Any], bulk: bool, patience: int) -> Reply:
         """Gives up, once each and for good, the fields that this server turns out to refuse."""
+        budget = prompt.prompt.max_tokens
         while True:
             fields = {name: value for name, value in fields.items() if name not in ("priority", "max_tokens")}
-            if bulk and self._takes_priority:
+            if bulk and self._takes_priority and not self.model.is_sglang:  # SGLang runs higher priorities first.
                 fields["priority"] = 1
-            if prompt.max_tokens and prompt.max_tokens < min(self._refused_budget, self.model.context or float("inf")):
-                fields["max_tokens"] = prompt.max_tokens
+            if budget and budget < min(self._refused_budget, self.model.context or float("inf")):
+                fields["max_tokens"] = budget
+            schema = json.dumps(fields.get("response_format"))
+            if _ANY_DIGIT in schema and not self._takes_any_digit:
+                fields["response_format"], schema = json.loads(schema.replace(_ANY_DIGIT, "[0-9]")), ""
             try:
                 return await self._post(prompt, fields, patience)
             except Refusal as refusal:
@@ -74,22 +79,14 @@ class Replica:
                     self._takes_priority = False
                 elif "max_tokens" in fields and is_about_context(refusal):
                     self._refused_budget = fields["max_tokens"]
+                elif _ANY_DIGIT in schema and refusal.status in (400, 500):  # llama.cpp cannot make a grammar of it.
+                    self._takes_any_digit = False
                 else:
                     raise
 
-    async def _post(self, prompt: Prompt, fields: dict[str, Any], patience: int) -> Reply:
-        image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{_IMAGE_PLACE}"}}
-        body = {
-            "messages": [{"role": "user", "content": [image, {"type": "text", "text": prompt.text}]}],
-            "model": self.model.id,
-            "logprobs": True,
-            "stream": True,
-            "stream_interval": _TOKENS_PER_CHUNK,
-            "stream_options": {"include_usage": True},
-            **fields,
-        }
-        # Megabytes of base64 need no escaping, so they skip the JSON encoder.
-        data = json.dumps(body).encode().replace(_IMAGE_PLACE.encode(), prompt.png_base64, 1)
+    async def _post(self, prompt: SpooledPrompt, fields: dict[str, Any], patience: int) -> Reply:
+        streaming = {"stream": True, "stream_interval": _TOKENS_PER_CHUNK, "stream_options": {"include_usage": True}}
+        size, payload = prompt.body({"model": self.model.id, "logprobs": True, **streaming, **fields})
         request, sent_at = _Request(asyncio.timeout(None)), time.monotonic()
         if not self._requests:
             self.heard_at = sent_at
@@ -99,11 +96,10 @@ class Replica:
             request.first_output_at = request.first_output_at or self.heard_at
 
         with span("vllm_request", kind=SpanKind.CLIENT, server=self.name) as current:
-            headers = {"Content-Type": "application/json", **trace_headers()}
+            headers = {"Content-Type": "application/json", "Content-Length": str(size), **trace_headers()}
             try:
                 async with request.abort:
                     self._requests.add(request)
-                    payload = aiohttp.BytesPayload(data)
                     async with self._session.post(
                         f"{self._base}/v1/chat/completions", data=payload, headers=headers
                     ) as response:
@@ -128,9 +124,11 @@ class Replica:
             async with self._session.get(f"{self._base}/v1/models", timeout=_PROBE_TIMEOUT) as response:
                 if response.status in (401, 403):
                     raise OcrmillError("bad_settings", f"vLLM at {self.name} refuses the key. Check --vllm-api-key.")
+                if response.status in TURNED_AWAY and self._requests and not self.unavailable_reason:
+                    return  # A gateway is full of our own requests.
                 if response.status >= 500 or response.status == 429:
                     raise Unreachable(f"vLLM at {self.name} answers {response.status}.")
-                model = self._pick(await response.read(), wanted_model)
+                model = pick_model(await response.read(), wanted_model, self.name)
             accept(model)
             if model != self.model:
                 self.model, self._refused_budget = model, float("inf")
@@ -150,21 +148,15 @@ class Replica:
                 raise Unreachable(f"vLLM at {self.name} cannot generate ({await refusal_from(response)}). See its log.")
         self.is_suspect = False
 
-    def _pick(self, listing: bytes, wanted: str | None) -> ServedModel:
+    async def reads_images(self) -> bool:
+        """Tells whether it can generate for a plain white picture, for only the vision half may be broken."""
+        prompt = Prompt(png_base64(np.full((64, 64), 255, np.uint8)), "Hi")
         try:
-            models = [
-                ServedModel(str(m["id"]), str(m.get("root") or m["id"]), int(m.get("max_model_len") or 0) or None)
-                for m in json.loads(listing)["data"]
-            ]
-        except (ValueError, KeyError, TypeError) as error:
-            raise OcrmillError(
-                "bad_settings", f"{self.name} does not list models as vLLM does. Check --vllm-url."
-            ) from error
-        for model in models:
-            if wanted in (None, model.id, model.root):
-                return model
-        served = ", ".join(model.id for model in models) or "no model"
-        raise OcrmillError("bad_settings", f"vLLM at {self.name} serves {served}, not {wanted}. Check --model.")
+            with spooled([prompt]) as (request,):
+                await self._post(request, {"max_tokens": 1}, patience=1)
+        except (Refusal, Unreachable):
+            return False
+        return True
 
     async def measure_load(self, is_pressed: bool) -> None:
         """Measures the load from /metrics, or else from which of our own requests have had a first token."""
@@ -189,7 +181,7 @@ class Replica:
                     name = metric.name.removeprefix("vllm:")
                     if metric.name in _GAUGES:
                         gauges[name] = gauges.get(name, 0) + sum(sample.value for sample in metric.samples)
-                self._has_metrics = "num_requests_waiting" in gauges or response.status >= 500
+                self._has_metrics = "num_requests_waiting" in gauges or response.status >= 500 or response.status == 429
         return gauges
 
     def abort_requests(self) -> None:

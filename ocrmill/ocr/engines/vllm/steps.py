@@ -4,6 +4,7 @@ No pixels are kept while a request runs: only a `PendingPage` of at most a few h
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -12,16 +13,20 @@ import numpy as np
 from ocrmill.ocr import Block, Page, PageTask
 from ocrmill.ocr.decode.files import check_page_is_whole, load_page
 from ocrmill.ocr.engines.vllm.crops import Crop, ask_for_crops, with_crops
-from ocrmill.ocr.families.answers import placed_blocks
-from ocrmill.ocr.families.family import Ask, Family, Reply, View
+from ocrmill.ocr.families.answers import check_answer, placed_blocks
+from ocrmill.ocr.families.family import Answer, Ask, Family, Reply, View
 from ocrmill.ocr.image import Frame, Ink, PageImage, Pixels, Rect, as_pixels, resize
-from ocrmill.ocr.quality.answer_check import left_out
+from ocrmill.ocr.quality.answer_check import compare_with_ink, findings_of, is_in_margin
 from ocrmill.ocr.quality.judge import Findings, judge, mark_truncated
 from ocrmill.ocr.quality.second_look import confirmed, is_blank
+from ocrmill.ocr.quality.second_reading import can_vouch, check_against
 from ocrmill.ocr.quality.writing import Writing
 from ocrmill.ocr.recognise.ppocr.models import load_models
 from ocrmill.ocr.recognise.way_up import WayUp, find_way_up_from_ink
 from ocrmill.timing.stages import stage
+
+# This is the embedded engine's result, or else the way to get it.
+SecondReading = Page | Callable[[PageTask], Page]
 
 _INK_CELL = 8
 _MIN_SKEW = math.radians(2)  # Less does the model no harm, and turning blurs.
@@ -65,31 +70,79 @@ def begin(family: Family, task: PageTask) -> Page | PendingPage:
         return PendingPage(page, frame, ink_map, writing, family.begin(_view(task, frame, ink_map, image)))
 
 
-def resume(family: Family, task: PageTask, pending: PendingPage, replies: list[Reply]) -> Page | PendingPage:
-    page, frame, misplaced = pending.page, pending.frame, list[Block]()
-    view = _view(task, frame, pending.ink)
-    with stage("parse"):
-        page.tokens += sum(reply.tokens for reply in replies)
-        if pending.crops:
-            blocks, misplaced = with_crops(family, view, frame, page.blocks, pending.crops, replies)
+def resume(
+    family: Family, task: PageTask, pending: PendingPage, replies: list[Reply], second_reading: SecondReading
+) -> Page | PendingPage:
+    page, frame, view = pending.page, pending.frame, _view(task, pending.frame, pending.ink)
+    page.tokens += sum(reply.tokens for reply in replies)
+    if pending.crops:
+        with stage("parse"):
+            blocks, read_again = with_crops(family, view, frame, page.blocks, pending.crops, replies)
             page.set_blocks(blocks)
-        elif isinstance(outcome := family.resume(view, pending.ask, replies), Ask):
-            return replace(pending, ask=outcome)
-        else:
-            page.set_blocks(placed_blocks(outcome, frame, view.is_one_region))
-            if not outcome.is_whole:
-                mark_truncated(page)
+        return _checked_by_ink(family, task, pending, read_again)
+    with stage("parse"):
+        if isinstance(answer := family.resume(view, pending.ask, replies), Ask):
+            return replace(pending, ask=answer)
+        _take(answer, replies, pending, view)
+    if task.options.verify == "off":
+        judge(page, Findings())
+        return page
+    if task.options.verify == "full" and not answer.rotation:
+        second = second_reading if isinstance(second_reading, Page) else second_reading(task)
+        if _is_checked_by(second, task, pending):
+            return page
+    return _checked_by_ink(family, task, pending, [])
 
+
+def _take(answer: Answer, replies: list[Reply], pending: PendingPage, view: View) -> None:
+    page = pending.page
+    check_answer(answer, replies)
+    page.set_blocks(placed_blocks(answer.blocks, pending.frame, view.is_one_region))
+    page.rotation = (page.rotation + answer.rotation) % 360
+    for block in placed_blocks(answer.over_bare_paper, pending.frame):
+        words = " ".join(block.text.split())
+        page.warn("dropped_text", f'The model wrote over bare paper, and that is left out: "{words}"', block.bbox)
+    if not answer.is_whole:
+        mark_truncated(page)
+
+
+def _is_checked_by(second: Page, task: PageTask, pending: PendingPage) -> bool:
+    """Judges the page by the second reading, unless that is too poor to judge by."""
     with stage("check"):
-        unread, findings = left_out(pending.writing, page.blocks + misplaced, frame)
+        models = load_models(None)
+        alphabet = frozenset(models.alphabet).union(second.text)
+        if not can_vouch(second, pending.page, alphabet):
+            return False
+        unread, findings = check_against(second, pending.page, pending.writing, pending.frame, alphabet)
+        if len(unread):
+            unread = confirmed(models.detector, load_page(task, at_scan_resolution=False).highres, unread)
+        if task.options.skip_text_detection and len(pending.page.blocks) > 1:
+            pending.page.set_blocks(placed_blocks([(b, None) for b in pending.page.blocks], pending.frame, True))
+        judge(pending.page, findings + Findings.of(unread, pending.frame))
+        return True
+
+
+def _checked_by_ink(
+    family: Family, task: PageTask, pending: PendingPage, read_again: list[Block]
+) -> Page | PendingPage:
+    """Asks once for crops of what the answer does not account for, and judges by what is left after that."""
+    page, frame, image = pending.page, pending.frame, None
+    with stage("check"):
+        misplaced = [new for new in read_again if not any(new is block for block in page.blocks)]
+        margins = is_in_margin(pending.writing, frame) & (family.drops_margins and not task.options.skip_text_detection)
+        unread, misfits = compare_with_ink(pending.writing, page.blocks + misplaced, frame, margins, pending.ink)
         if len(unread):
             image = load_page(task, at_scan_resolution=False)
             unread = confirmed(load_models(None).detector, image.highres, unread)
-            view = _view(task, frame, pending.ink, image)
-            if not (pending.crops or page.error) and (crops := ask_for_crops(family, view, frame, unread)):
-                prompts = [crop.ask.prompts.pop() for crop in crops]
-                return replace(pending, ask=Ask("crops", prompts), crops=crops)
-        judge(page, findings + Findings.of(unread, frame))
+        may_ask = not (pending.crops or page.error or task.options.skip_text_detection)
+        view = _view(task, frame, pending.ink, image)
+        # A crop takes in the whole of each run, for half a word would be misread.
+        patches = [pending.writing[np.isin(pending.writing.runs, patch.runs)] for patch in unread.patches()]
+        if may_ask and (crops := ask_for_crops(family, view, frame, page.blocks, patches, misfits)):
+            return replace(pending, ask=Ask("crops", [crop.ask.prompts.pop() for crop in crops]), crops=crops)
+        findings = findings_of(misfits) + Findings.of(unread, frame)
+        findings.filled = [new.bbox for new in read_again if new.bbox and new not in misplaced]
+        judge(page, findings)
         return page
 
 

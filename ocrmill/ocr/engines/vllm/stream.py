@@ -10,10 +10,11 @@ from pydantic_core import from_json
 from ocrmill.ocr.families.family import Reply
 
 _MAX_CHARACTERS = 400_000  # This is far beyond any context, so only a broken server sends more.
+_MAX_QUOTED = 500
 _CHECK_EVERY = 400
 _ANCHOR = 48
 # A looping model often keeps moving its boxes down the page while it repeats the text.
-_COORDINATES = re.compile(r'<loc_\d+>| data-bbox="[^"]*"')
+_COORDINATES = re.compile(r'<loc_\d+>| data-bbox="[^"]*"|[(\[]\d+(?:, ?\d+){3}[)\]]')
 _MARKUP = re.compile(r"<[^<>]*>")
 
 
@@ -21,8 +22,15 @@ class Refusal(Exception):
     """The server answered with an error, in its status or in the stream."""
 
     def __init__(self, status: int, message: str, retry_after: float = 0) -> None:
+        message = one_line(message)
         super().__init__(f"{status}: {message}" if status else message)
         self.status, self.message, self.retry_after = status, message, retry_after
+
+
+def one_line(text: str) -> str:
+    """Makes a server's words fit for a message, which reaches terminals and Markdown."""
+    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text[: 8 * _MAX_QUOTED])
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())[:_MAX_QUOTED]
 
 
 async def refusal_from(response: aiohttp.ClientResponse) -> Refusal:
@@ -33,7 +41,7 @@ async def refusal_from(response: aiohttp.ClientResponse) -> Refusal:
     except (ValueError, AttributeError, KeyError, TypeError):
         message = body.decode(errors="replace")
     retry_after = response.headers.get("Retry-After", "")
-    return Refusal(response.status, " ".join(message.split())[:300], int(retry_after) if retry_after.isdecimal() else 0)
+    return Refusal(response.status, message, int(retry_after) if retry_after.isdecimal() else 0)
 
 
 async def read_reply(response: aiohttp.ClientResponse, patience: int, on_output: Callable[[], None]) -> Reply:
@@ -73,7 +81,7 @@ class _Assembly:
         try:
             chunk = from_json(chunk_json)
             if error := chunk.get("error"):
-                raise Refusal(int(error.get("code") or 500), str(error.get("message"))[:300])
+                raise Refusal(int(error.get("code") or 500), str(error.get("message")))
             self._tokens = int((chunk.get("usage") or {}).get("completion_tokens") or self._tokens)
             for choice in chunk["choices"][:1]:
                 text = (choice.get("delta") or choice.get("message") or {}).get("content") or ""

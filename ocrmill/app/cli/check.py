@@ -1,0 +1,76 @@
+"""`ocrmill check`: whether this set-up reads right, and what to do if not."""
+
+import asyncio
+import re
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+
+from ocrmill.app.examples import EXAMPLES, REPORT_TEXT
+from ocrmill.app.service import ReadRequest, Service
+from ocrmill.app.service.engines import family_choice
+from ocrmill.app.settings import Settings
+from ocrmill.ocr import OcrmillError, Options, Page, Source
+from ocrmill.ocr.engines.vllm.launcher import find_vllm
+from ocrmill.ocr.engines.vllm.machine import Finding, examine
+from ocrmill.timing.logs import printable
+
+_MIN_ACCURACY = 0.9  # The page is clean, so any sound model reads nearly all of it.
+_REMEDIES = {
+    "embedded": "Check --models, or install ocrmill again.",
+    "vllm": "Check --model and --model-family. On a card without bfloat16, try --vllm-args '--dtype float32'.",
+}
+
+
+async def check_command(settings: Settings) -> int:
+    problems = 0
+    async for finding in _findings(settings):
+        problems += bool(finding.remedy)
+        print(f"{'PROBLEM' if finding.remedy else 'ok':<8} {finding.subject}: {printable(finding.state)}", flush=True)
+        for line in finding.remedy.splitlines():
+            print(f"{'':<8} {printable(line)}", flush=True)
+    print(f"{problems} problem(s) found." if problems else "All is well.")
+    return int(bool(problems))
+
+
+async def _findings(settings: Settings) -> AsyncIterator[Finding]:
+    if settings.engine_name != "vllm":
+        yield await _reading(settings, "embedded")
+    if settings.engine_name == "embedded":
+        return
+    if not settings.vllm_url:
+        try:
+            program, gpu = await asyncio.to_thread(find_vllm, settings.vllm_command or None)
+            _, family = family_choice(settings).to_start(settings.model)
+        except OcrmillError as error:
+            yield Finding("vLLM", "it cannot be started", error.message)
+            return
+        findings = await asyncio.to_thread(examine, program[0], family, gpu) if gpu else []
+        for finding in findings:
+            yield finding
+        if any(finding.remedy for finding in findings):
+            return  # Starting it would take minutes, only to fail.
+    yield await _reading(settings, "vllm")
+
+
+async def _reading(settings: Settings, engine: str) -> Finding:
+    """Reads with the check off, so that nothing mends the answer."""
+    request, subject = ReadRequest(Source(EXAMPLES / "report.png"), Options(verify="off")), f"{engine} engine"
+    try:
+        async with Service(settings.model_copy(update={"engine": engine, "workers": 1})) as service:
+            await service.wait_until_ready(settings.engine_wait_seconds)
+            started = time.monotonic()
+            with await service.read(request) as stream:
+                page = await anext(stream)
+    except OcrmillError as error:
+        return Finding(subject, "it cannot read", error.message)
+    accuracy = _accuracy(page)
+    state = f"{service.engine.model} read the test page {accuracy:.0%} right in {time.monotonic() - started:.1f} s"
+    remedy = page.error.message if page.error else _REMEDIES[engine] * (accuracy < _MIN_ACCURACY)
+    return Finding(subject, state, remedy)
+
+
+def _accuracy(page: Page) -> float:
+    """Gives the F1 of the words, which invented ones lower as missed ones do."""
+    wanted, found = (Counter(re.findall(r"\w+", text)) for text in (REPORT_TEXT, page.text))
+    return 2 * (wanted & found).total() / (wanted.total() + found.total())

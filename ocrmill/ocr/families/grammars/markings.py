@@ -1,0 +1,68 @@
+"""Spells in plain text what a model gives as markup: the markers of a list, and exponents and indices."""
+
+import re
+import string
+
+from ocrmill.ocr import BULLET, ORDINAL_ENDINGS, TICKED, UNTICKED, lowered, raised
+
+_OWN_MARKER = re.compile(
+    rf"{BULLET.pattern}|\+\s|[{TICKED}{UNTICKED}]|\(?(?:[0-9]{{1,3}}|[A-Za-z]|[ivxIVX]{{1,5}})[.)](?:\s|$)|\[\w{{1,4}}\]"
+    r"|[0-9]+(?:\.[0-9]+)+\.?\s|[①-⑳]|[（(]\w{1,3}[)）]"
+)
+_STYLES = {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A", "lower-roman": "i"}
+_STYLES |= {"upper-roman": "I", "none": ""}
+_ROMAN = {"c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+
+
+class ListCounter:
+    """Gives the markers that a browser would show for the items of one list."""
+
+    def __init__(self, tag: str, attributes: dict[str, str]) -> None:
+        styles = [kind for name, kind in _STYLES.items() if name in attributes.get("style", "")]
+        self._kind = styles[0] if styles else attributes.get("type", "1") if tag == "ol" else "•"
+        self._count = _number(attributes.get("start"), 1) - 1
+
+    def next_marker(self, attributes: dict[str, str]) -> str:
+        self._count = count = _number(attributes.get("value"), self._count + 1)
+        if self._kind in ("", "•"):
+            return self._kind
+        if self._kind in ("a", "A") and 0 < count <= len(string.ascii_lowercase):
+            name = string.ascii_lowercase[count - 1]
+        else:
+            name = _roman(count) if self._kind in ("i", "I") and count else str(count)
+        return f"{name.upper() if self._kind.isupper() else name}."
+
+
+def is_only_a_marker(item: str) -> bool:
+    """Tells whether the item's text is still to come, as it is when that stands in a paragraph."""
+    return not _OWN_MARKER.sub("", f"{item.strip()} ", count=1).strip()
+
+
+def with_marker(marker: str, item: str) -> str:
+    """Leaves the marker out if the model wrote the printed one into the item."""
+    item = item.strip()
+    return item if _OWN_MARKER.match(item) else f"{marker} {item}".strip()
+
+
+def as_script(text: str, before: str, is_raised: bool) -> str:
+    """Uses raised or lowered characters, or ^ and _ where Unicode has none, so that nothing merges into a number."""
+    core = text.strip()
+    is_ordinal = is_raised and before[-1:].isdigit() and core in ORDINAL_ENDINGS
+    if is_ordinal or core.startswith("[") or not any(map(str.isalnum, core)):
+        return text
+    spelt = raised(core) if is_raised else lowered(core)
+    if any(old == new and old.isalnum() for old, new in zip(core, spelt, strict=True)):
+        spelt = ("^" if is_raised else "_") + (core if len(core) == 1 else f"({core})")
+    return text.replace(core, spelt)
+
+
+def _number(text: str | None, default: int) -> int:
+    return int(text) if text and re.fullmatch("[0-9]{1,4}", text) else default
+
+
+def _roman(number: int) -> str:
+    spelt = ""
+    for letters, value in _ROMAN.items():
+        times, number = divmod(number, value)
+        spelt += letters * times
+    return spelt

@@ -1,0 +1,74 @@
+"""Checks a model's answer against the embedded engine's reading of the page: `verify=full`."""
+
+from collections.abc import Collection
+from itertools import groupby
+
+import numpy as np
+
+from ocrmill.ocr import Block, Box, Page, is_cjk
+from ocrmill.ocr.image import Frame
+from ocrmill.ocr.quality.answer_check import compare_with_ink, findings_of, has_own_box, outline_of
+from ocrmill.ocr.quality.filling import fill_in
+from ocrmill.ocr.quality.judge import Findings, around
+from ocrmill.ocr.quality.numbers import note_numbers
+from ocrmill.ocr.quality.two_readings import Token, TwoReadings, at_size
+from ocrmill.ocr.quality.word_boxes import place_words
+from ocrmill.ocr.quality.writing import ANY_LINE, Writing
+
+_MIN_CONFIDENCE = 0.6  # A page that the embedded engine read worse than this proves nothing.
+_MAX_FOREIGN_SHARE = 0.05
+_SURE_WORD, _SURE_LINE = 0.6, 0.9
+_MIN_INVENTED = 4  # In words. Fewer are a misreading, or lone digits that the detector missed.
+
+
+def can_vouch(second: Page, page: Page, alphabet: Collection[str]) -> bool:
+    """Tells whether the embedded engine read the page well, and knows the script in which the model answered."""
+    letters = [char for char in page.text if char.isalpha()]
+    foreign = 0 if second.engine == "text_layer" else sum(char not in alphabet for char in letters)
+    return (second.confidence or 0) >= _MIN_CONFIDENCE and foreign <= _MAX_FOREIGN_SHARE * len(letters)
+
+
+def check_against(
+    second: Page, page: Page, writing: Writing, frame: Frame, alphabet: Collection[str]
+) -> tuple[Writing, Findings]:
+    """Fills in what the model left out and gives its words their boxes. Returns the writing that neither read."""
+    second, findings = at_size(second, frame.shown), Findings()
+    readings = TwoReadings(page.blocks, second, frame)
+    note_numbers(readings, findings)
+    _note_invented(readings, writing, frame, alphabet, findings)
+    if fill_in(page, readings, alphabet, findings):
+        readings = TwoReadings(page.blocks, second, frame)
+    read = readings.outlines([token for token in readings.seen if token.partners])
+    place_words(page.blocks, readings, frame)
+    unread, misfits = compare_with_ink(writing, page.blocks, frame, writing.within(read, ANY_LINE))
+    return unread, findings + findings_of([misfit for misfit in misfits if misfit.excess < 0])
+
+
+def _note_invented(
+    readings: TwoReadings, writing: Writing, frame: Frame, alphabet: Collection[str], findings: Findings
+) -> None:
+    """Text that the embedded engine lacks is invented, unless there is writing near that it could not read."""
+    read = [token for token in readings.seen if token.partners or token.sureness >= _SURE_WORD]
+    unread = writing[~writing.within(readings.outlines(read), ANY_LINE)]
+    start = 0
+    for (_, is_alone), members in groupby(readings.said, lambda token: (id(token.block), not token.partners)):
+        run = list(members)
+        checked = [token.text for token in run if not token.is_math and all(char in alphabet for char in token.text)]
+        letters, block = sum(map(len, checked)), run[0].block
+        beside = readings.said[max(0, start - 1) : start] + readings.said[start + len(run) : start + len(run) + 1]
+        is_legible = all((seen.line.confidence or 1) >= _SURE_LINE for token in beside for seen in token.partners)
+        if is_alone and is_legible and sum(0.5 if is_cjk(text) else 1 for text in checked) >= _MIN_INVENTED:
+            near = unread.within([outline_of(block, frame)]) if has_own_box(block, frame) else np.ones(len(unread))
+            if near.sum() < letters / 2:
+                words = block.text[run[0].span[0] : run[-1].span[1]]
+                message = f'The model gave text that is not on the page: "{" ".join(words.split())[:60]}".'
+                findings.doubt("invented_text", message, _place_of(block, beside, frame))
+                findings.wrong_letters += letters
+        start += len(run)
+
+
+def _place_of(block: Block, beside: list[Token], frame: Frame) -> Box:
+    """Gives the box of the words on both sides in the same block, or else that of the block or its neighbours."""
+    inside = [token for token in beside if token.block is block or not has_own_box(block, frame)]
+    boxes = [partner.word.bbox for token in inside for partner in token.partners if partner.word.bbox]
+    return around(boxes or [block.bbox or (0, 0, *frame.shown)])

@@ -1,0 +1,104 @@
+"""Holds a model's blocks beside the embedded engine's reading of the same page, token by token."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ocrmill.ocr import CJK_RANGES, Block, Line, Page, Word
+from ocrmill.ocr.image import Frame, Points
+from ocrmill.ocr.quality.alignment import align
+from ocrmill.ocr.quality.answer_check import has_own_box
+
+_LETTER = rf"[^\W_{CJK_RANGES}]"
+TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:(?<=\d)[.,]\d{_LETTER}*)*")
+
+_LOOK_ALIKES = str.maketrans("olibsz", "011852")
+_NEAR = 0.005  # Of the page's side.
+
+
+@dataclass(eq=False)
+class Token:
+    """A word or a number without its punctuation. `span` is its place in its block's text, or in its word's."""
+
+    text: str
+    span: tuple[int, int]
+    block: Block
+    partners: list["Token"] = field(default_factory=list)
+    group: list["Token"] = field(default_factory=list)  # These have the same partners, and it is among them.
+    is_math: bool = False
+    word: Word = field(default_factory=lambda: Word(text=""))  # This and `line` are the embedded engine's.
+    line: Line = field(default_factory=lambda: Line(text=""))
+
+    @property
+    def key(self) -> str:
+        plain = unicodedata.normalize("NFKD", self.text).casefold()
+        return "".join(filter(str.isalnum, plain)).translate(_LOOK_ALIKES)
+
+    @property
+    def sureness(self) -> float:
+        """Gives the chance, by the embedded engine's scores, that all its characters are right."""
+        return 1.0 if self.word.confidence is None else float(self.word.confidence ** len(self.text))
+
+
+class TwoReadings:
+    """`said` has the model's tokens and `seen` the embedded engine's, each in its own order."""
+
+    def __init__(self, blocks: list[Block], second: Page, frame: Frame) -> None:
+        self.said = [token for block in blocks for token in _said_in(block)]
+        self.seen = [token for block in second.blocks for token in _seen_in(block)]
+        self._frame, self._slack = frame, _NEAR * max(frame.shown)
+        for link in align([t.key for t in self.said], [t.key for t in self.seen], self._is_near):
+            said, seen = self.said[link.ours.start : link.ours.stop], self.seen[link.theirs.start : link.theirs.stop]
+            for own, others in ((said, seen), (seen, said)):
+                for token in own:
+                    token.group, token.partners = own, others
+
+    def lies_in(self, seen: Token, block: Block, slack: float = 0) -> bool:
+        if not (block.bbox and seen.word.bbox and has_own_box(block, self._frame)):
+            return False
+        (left, top, right, bottom), (x0, y0, x1, y1) = block.bbox, seen.word.bbox
+        return left - slack < (x0 + x1) / 2 < right + slack and top - slack < (y0 + y1) / 2 < bottom + slack
+
+    def outlines(self, tokens: list[Token]) -> list[Points]:
+        """Gives the corners of these tokens' words in the picture's pixels."""
+        to_pixels = np.divide(self._frame.size, self._frame.shown)
+        return [np.asarray(np.array(token.word.polygon) * to_pixels, np.float32) for token in tokens]
+
+    def _is_near(self, said: int, seen: int) -> bool:
+        return self.lies_in(self.seen[seen], self.said[said].block, self._slack)
+
+
+def at_size(page: Page, size: tuple[int, int]) -> Page:
+    """Gives a copy in another drawing's pixels, for a PDF is drawn more finely for the embedded engine."""
+    page, scale = page.model_copy(deep=True), np.divide(size, (page.width or 1, page.height or 1))
+    lines = [line for block in page.blocks for line in block.lines]
+    for part in (*page.blocks, *lines, *(word for line in lines for word in line.words)):
+        set_outline(part, np.array(part.polygon) * scale)
+    return page
+
+
+def set_outline(part: Word, corners: Points) -> None:
+    part.polygon = [(round(x), round(y)) for x, y in corners.tolist()]
+    xs, ys = zip(*part.polygon, strict=True)
+    part.bbox = min(xs), min(ys), max(xs), max(ys)
+
+
+def _said_in(block: Block) -> Iterator[Token]:
+    is_math = [block.label == "formula"] * len(block.text)
+    for formula in set(block.formulas):
+        for found in re.finditer(re.escape(formula), block.text):
+            is_math[found.start() : found.end()] = [True] * len(formula)
+    for found in TOKEN.finditer(block.text):
+        token = Token(found[0], found.span(), block, is_math=is_math[found.start()])
+        if token.key and not (token.is_math and found[0].startswith("\\")):
+            yield token
+
+
+def _seen_in(block: Block) -> Iterator[Token]:
+    for line in block.lines:
+        for word in line.words:
+            tokens = (Token(found[0], found.span(), block, word=word, line=line) for found in TOKEN.finditer(word.text))
+            yield from (token for token in tokens if token.key)

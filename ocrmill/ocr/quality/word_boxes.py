@@ -1,0 +1,99 @@
+"""Gives a model's words the lines and boxes in which the embedded engine found them."""
+
+import re
+from collections import defaultdict
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from ocrmill.ocr import CJK_RANGES, Block, Line, Word
+from ocrmill.ocr.image import Frame, Points, corners
+from ocrmill.ocr.quality.answer_check import has_own_box
+from ocrmill.ocr.quality.judge import around
+from ocrmill.ocr.quality.two_readings import Token, TwoReadings, set_outline
+
+_WORD = re.compile(rf"[{CJK_RANGES}]|[^\s{CJK_RANGES}]+")
+_MIN_FOUND_SHARE = 0.5  # With fewer of its words found, a block's text is better spread evenly.
+
+
+class _Place(NamedTuple):
+    line: Line
+    quad: Points
+
+
+def place_words(blocks: list[Block], readings: TwoReadings, frame: Frame) -> None:
+    places: dict[int, dict[int, _Place]] = defaultdict(dict)
+    for token in readings.said:
+        if token.partners:
+            places[id(token.block)][token.span[0]] = _place_of(token)
+    for block in blocks:
+        found, words = places[id(block)], list(_WORD.finditer(block.text))
+        own = [_joined([found[start] for start in range(*word.span()) if start in found]) for word in words]
+        if words and sum(place is not None for place in own) >= _MIN_FOUND_SHARE * len(words):
+            block.lines = _lines(block, words, _with_gaps_filled(own))
+            if not has_own_box(block, frame) and len(blocks) > 1:
+                set_outline(block, corners(around([line.bbox for line in block.lines if line.bbox])))
+
+
+def _place_of(said: Token) -> _Place:
+    """Where the readings split words differently, a token has the part of its partners that its letters take up."""
+    before = sum(len(token.text) for token in said.group[: said.group.index(said)])
+    scale = sum(len(token.text) for token in said.partners) / sum(len(token.text) for token in said.group)
+    start, end, parts = before * scale, (before + len(said.text)) * scale, []
+    for seen in said.partners:
+        if start < len(seen.text) - 0.01 and end > 0.01:
+            first, last = seen.span[0] + max(start, 0), seen.span[0] + min(end, len(seen.text))
+            text = seen.word.text  # Its punctuation belongs to the token at that end.
+            first *= any(map(str.isalnum, text[: round(first)]))
+            last = last if any(map(str.isalnum, text[round(last) :])) else len(text)
+            parts.append(_Place(seen.line, _part_of(np.array(seen.word.polygon), first / len(text), last / len(text))))
+        start, end = start - len(seen.text), end - len(seen.text)
+    return _joined(parts) or _Place(said.partners[0].line, np.array(said.partners[0].word.polygon))
+
+
+def _part_of(quad: Points, start: float, end: float) -> Points:
+    top, bottom = quad[1] - quad[0], quad[2] - quad[3]
+    return np.array([quad[0] + start * top, quad[0] + end * top, quad[3] + end * bottom, quad[3] + start * bottom])
+
+
+def _joined(places: list[_Place]) -> _Place | None:
+    """A word that is broken over two lines has its place on the first."""
+    if not places:
+        return None
+    first, last = places[0].quad, [place.quad for place in places if place.line is places[0].line][-1]
+    return _Place(places[0].line, np.array([first[0], last[1], last[2], first[3]]))
+
+
+def _with_gaps_filled(places: list[_Place | None]) -> list[_Place]:
+    """Words that were not found share the space between their neighbours, or else a sliver of the nearest one."""
+    filled: list[_Place] = []
+    for is_missing, members in groupby(places, lambda place: place is None):
+        run = list(members)
+        if not is_missing:
+            filled += filter(None, run)
+            continue
+        before, after = filled[-1] if filled else None, next(filter(None, places[len(filled) :]), None)
+        if before and after and before.line is after.line:
+            space = _Place(before.line, np.array([before.quad[1], after.quad[0], after.quad[3], before.quad[2]]))
+        elif before:
+            space = _Place(before.line, _part_of(before.quad, 0.9, 1))
+        elif after:
+            space = _Place(after.line, _part_of(after.quad, 0, 0.1))
+        filled += [_Place(space.line, _part_of(space.quad, i / len(run), (i + 1) / len(run))) for i in range(len(run))]
+    return filled
+
+
+def _lines(block: Block, words: list[re.Match[str]], places: list[_Place]) -> list[Line]:
+    lines = []
+    for _, members in groupby(zip(words, places, strict=True), lambda pair: id(pair[1].line)):
+        spans, own = zip(*members, strict=True)
+        text = " ".join(block.text[spans[0].start() : spans[-1].end()].split())
+        line = Line(text=text, confidence=block.confidence)
+        for span, place in zip(spans, own, strict=True):
+            line.words.append(Word(text=span[0], confidence=block.confidence))
+            set_outline(line.words[-1], place.quad)
+        set_outline(line, np.array([own[0].quad[0], own[-1].quad[1], own[-1].quad[2], own[0].quad[3]]))
+        line.bbox = around([word.bbox for word in line.words if word.bbox])
+        lines.append(line)
+    return lines

@@ -1,0 +1,141 @@
+"""A model's answer is checked against its page. The answers are scripted; the embedded engine is real."""
+
+import textwrap
+
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
+from ocrmill.ocr import Options
+from tests.support.documents import encoded, share_read
+from tests.support.running import code_of, serving
+from tests.support.simulated_vllm import doctags, image_of
+
+TOTAL = "The total comes to 1248.50 for 36 sacks."
+PARAGRAPHS = [(LEFT_COLUMN, 60), (TOTAL, 400), (RIGHT_COLUMN, 520)]
+SIZE = 1000, 1000
+
+
+def page():
+    image = Image.new("L", SIZE, 255)
+    for text, top in PARAGRAPHS:
+        lines = "\n".join(textwrap.wrap(text, 60))
+        ImageDraw.Draw(image).multiline_text((60, top), lines, 0, ImageFont.load_default(28), spacing=14)
+    return image
+
+
+def answer(*texts, more=""):
+    """Gives each paragraph its true box and this text. None leaves it out."""
+    places = (
+        f"<loc_28><loc_{top // 2}><loc_450><loc_{top // 2 + 21 * len(textwrap.wrap(true, 60))}>"
+        for true, top in PARAGRAPHS
+    )
+    return "".join(f"<text>{place}{text}</text>" for place, text in zip(places, texts, strict=True) if text) + more
+
+
+def codes(result):
+    return result.status, [warning.code for warning in result.warnings]
+
+
+@pytest.fixture
+async def read(reading, vllm):
+    async with reading() as read_image:
+
+        async def read_page(verify, *script, image=None, **request):
+            vllm.script.clear(), vllm.requests.clear()
+            vllm.script += script
+            return await read_image(image or page(), options=Options(verify=verify), **request)
+
+        yield read_page
+
+
+async def test_ink_asks_again_for_what_is_missing_and_flags_what_stays_so(read, vllm):
+    whole = await read(None, answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN))
+    assert (codes(whole), len(vllm.requests), whole.blocks[0].lines) == (("ok", []), 1, [])
+    lacking = answer(LEFT_COLUMN, None, RIGHT_COLUMN)
+    assert codes(await read("off", lacking)) == ("ok", []) and len(vllm.requests) == 1
+
+    mended = await read("ink", lacking, doctags(TOTAL))
+    assert (codes(mended), mended.text) == (("ok", ["filled_in"]), whole.text)
+    assert image_of(vllm.requests[-1]).height < 100
+    for crop_reply in ("", 400, doctags(LEFT_COLUMN)):
+        flagged = await read("ink", lacking, crop_reply)
+        assert codes(flagged) == ("low_confidence", ["unread_text"])
+        assert flagged.warnings[0].bbox == pytest.approx((60, 405, 570, 430), abs=25)
+
+
+async def test_ink_asks_again_for_a_block_that_does_not_fit_its_writing(read):
+    thin, fat = answer("The mill stands", TOTAL, RIGHT_COLUMN), answer(LEFT_COLUMN, LEFT_COLUMN, RIGHT_COLUMN)
+    assert (await read("ink", thin, doctags(LEFT_COLUMN))).blocks[0].text == LEFT_COLUMN
+    assert (await read("ink", fat, doctags(TOTAL))).blocks[1].text == TOTAL
+    assert codes(await read("ink", thin, "")) == ("low_confidence", ["unread_text"])
+    assert codes(await read("ink", fat, "")) == ("low_confidence", ["invented_text"])
+
+
+async def test_a_figures_labels_may_be_left_out_but_not_the_page(read):
+    figure = "<picture><loc_20><loc_190><loc_450><loc_230></picture>"
+    for verify in ("ink", "full"):
+        assert codes(await read(verify, answer(LEFT_COLUMN, None, RIGHT_COLUMN, more=figure))) == ("ok", [])
+    assert (
+        await read("ink", "<picture><loc_5><loc_5><loc_480><loc_480></picture>", "", "", "")
+    ).status == "low_confidence"
+
+
+async def test_full_fills_in_and_gives_the_models_words_their_true_boxes(read, vllm):
+    result = await read("full", answer(LEFT_COLUMN.replace("each morning and take ", ""), None, RIGHT_COLUMN))
+    assert [block.text for block in result.blocks] == [LEFT_COLUMN, TOTAL, RIGHT_COLUMN]
+    assert (codes(result), len(vllm.requests)) == (("ok", ["filled_in"] * 2), 1)
+    assert [line.text for line in result.blocks[2].lines] == textwrap.wrap(RIGHT_COLUMN, 60)
+    left = 60 + ImageFont.load_default(28).getlength("The total comes to ")
+    assert result.blocks[1].lines[0].words[4].bbox == pytest.approx((left, 400, left + 102, 435), abs=12)
+
+
+@pytest.mark.parametrize("wrong", ["1243.50", "248.50", "124.850"])
+async def test_full_flags_a_number_on_which_the_readings_differ(read, wrong):
+    result = await read("full", answer(LEFT_COLUMN, TOTAL.replace("1248.50", wrong), RIGHT_COLUMN))
+    assert codes(result) == ("low_confidence", ["readings_differ"])
+    assert f'"{wrong}", and the embedded engine "1248.50"' in result.warnings[0].message
+    assert 280 < result.warnings[0].bbox[0] < result.warnings[0].bbox[2] < 420
+
+
+async def test_full_flags_an_invented_sentence_but_neither_math_nor_a_misspelling(read):
+    invented = LEFT_COLUMN.replace("Farmers", "It burned down in the war. Farmers")
+    result = await read("full", answer(invented, TOTAL, RIGHT_COLUMN))
+    assert codes(result) == ("low_confidence", ["invented_text"]) and "burned down" in result.warnings[0].message
+    harmless = answer(LEFT_COLUMN.replace("wheel", "wheal"), TOTAL.replace("36", "$3 6 ^ { }$"), RIGHT_COLUMN)
+    assert codes(await read("full", harmless)) == ("ok", [])
+
+
+async def test_full_falls_back_to_ink_in_a_script_that_the_embedded_engine_lacks(read):
+    cyrillic = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопщрстувшжыз")
+    texts = [text.translate(cyrillic) for text, _ in PARAGRAPHS]
+    result = await read("full", answer(*texts))
+    assert (codes(result), [block.text for block in result.blocks]) == (("ok", []), texts)
+
+
+async def test_a_family_without_boxes_is_judged_by_the_amount_and_gets_boxes_from_full(reading, vllm):
+    vllm.script += [f"{LEFT_COLUMN}\n\n{TOTAL}\n\n{RIGHT_COLUMN}"] * 2 + [LEFT_COLUMN]
+    async with reading(model_family="markdown") as read:
+        assert codes(await read(page())) == ("ok", [])
+        assert (await read(page(), wants_word_boxes=True)).blocks[1].bbox == pytest.approx((60, 400, 575, 435), abs=15)
+        assert codes(await read(page())) == ("low_confidence", ["unread_text"])
+
+
+@pytest.mark.parametrize("verify", [None, "ink", "off"])
+async def test_auto_keeps_a_good_reading_over_a_table_of_empty_cells_or_a_few_words(reading, vllm, verify):
+    async with reading(engine="auto", escalate_below=1, verify=verify) as read:
+        for reply in (
+            "<otsl><loc_0><loc_0><loc_499><loc_480><ecel><ecel><nl><ecel><ecel><nl></otsl>",
+            doctags("The mill"),
+        ):
+            vllm.script.append(reply)
+            assert share_read((await read(page())).text, f"{LEFT_COLUMN} {TOTAL} {RIGHT_COLUMN}") == 1
+
+
+async def test_hocr_asks_for_full_and_a_field_overrides_that(vllm, tmp_path):
+    vllm.always = answer(LEFT_COLUMN, TOTAL.replace("36", "38"), RIGHT_COLUMN)
+    async with serving(tmp_path, vllm_url=[vllm.url]) as served:
+        asked = [{"format": "md"}, {"format": "hocr"}, {"format": "hocr", "verify": "ink"}, {"verify": "full"}]
+        replies = [await served.post("/ocr", encoded(page()), **fields) for fields in asked]
+        assert [reply.headers.get("X-OCR-Warnings") for reply in replies] == [None, "readings_differ"] * 2
+        assert code_of(await served.post("/ocr", encoded(page()), verify="much")) == (422, "bad_field")
