@@ -72,6 +72,17 @@ async def test_ink_asks_again_for_a_block_that_does_not_fit_its_writing(read):
     assert codes(await read("ink", fat, "")) == ("low_confidence", ["invented_text"])
 
 
+@pytest.mark.parametrize("second_row", [TOTAL, TOTAL.replace("36", "41")])
+async def test_a_crop_restores_a_row_that_is_like_its_neighbour_and_repeats_none(read, second_row):
+    image = page()
+    ImageDraw.Draw(image).text((60, 450), second_row, 0, ImageFont.load_default(28))
+    mended = await read("ink", answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN), doctags(second_row), image=image)
+    assert [block.text for block in mended.blocks] == [LEFT_COLUMN, TOTAL, second_row, RIGHT_COLUMN]
+    both = f"{TOTAL} {second_row}"  # The box holds only the first of them.
+    kept = await read("ink", answer(LEFT_COLUMN, both, RIGHT_COLUMN), doctags(second_row), image=image)
+    assert (codes(kept), [block.text for block in kept.blocks]) == (("ok", []), [LEFT_COLUMN, both, RIGHT_COLUMN])
+
+
 async def test_a_figures_labels_may_be_left_out_but_not_the_page(read):
     figure = "<picture><loc_20><loc_190><loc_450><loc_230></picture>"
     for verify in ("ink", "full"):

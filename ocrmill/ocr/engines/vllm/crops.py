@@ -1,5 +1,6 @@
 """Asks the model again, a crop at a time, where its answer does not account for the page's writing."""
 
+import re
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -62,7 +63,13 @@ def ask_for_crops(
 
 
 def with_crops(
-    family: Family, view: View, frame: Frame, blocks: list[Block], crops: list[Crop], replies: list[Reply]
+    family: Family,
+    view: View,
+    frame: Frame,
+    writing: Writing,
+    blocks: list[Block],
+    crops: list[Crop],
+    replies: list[Reply],
 ) -> tuple[list[Block], list[Block]]:
     """Gives the blocks with the crops' text among them, and all the crops' blocks that fit their ink.
 
@@ -76,13 +83,17 @@ def with_crops(
             old, kept[index] = blocks[index], new if index == crop.replaces[0] else None
             new.label = old.label if new.label == "text" and not old.cells else new.label
     blocks = list(filter(None, kept))
-    for crop, new in fitting:
-        if not (crop.replaces or new.cells):
-            new.text = "\n".join(line for line in new.text.split("\n") if _is_new(line, crop.rect, blocks, frame))
-        if new.text and not crop.replaces:
+    read_again = [new for crop, new in fitting if crop.replaces]
+    for crop, new in (pair for pair in fitting if not pair[0].replaces):
+        lines = [] if new.cells else new.text.split("\n")
+        if had := [line for line in lines if any(_has_had(old, line, crop.rect, writing, frame) for old in blocks)]:
+            read_again.append(new.model_copy(update={"text": "\n".join(had)}))
+            new.text = "\n".join(line for line in lines if line not in had)
+        if new.text:
             below = (index for index, block in enumerate(blocks) if _lies_below(block, crop.rect, frame))
             blocks.insert(next(below, len(blocks)), new)
-    return blocks, [new for _, new in fitting]
+            read_again.append(new)
+    return blocks, read_again
 
 
 def _block_of(family: Family, view: View, frame: Frame, crop: Crop, reply: Reply) -> Block | None:
@@ -111,17 +122,22 @@ def _on_paper(piece: Pixels, min_width: int) -> Pixels:
     return as_pixels(cv2.copyMakeBorder(piece, above, above, beside, beside, cv2.BORDER_CONSTANT, value=paper))
 
 
-def _is_new(line: str, rect: Rect, blocks: list[Block], frame: Frame) -> bool:
-    """Tells whether the answer lacks a line. It may have had it in a box that is too small, or a little off."""
-    words, letters = "".join(line.casefold().split()), sum(map(str.isalpha, line))
+def _has_had(block: Block, line: str, rect: Rect, writing: Writing, frame: Frame) -> bool:
+    """Tells whether a block has a crop's line already, in a box that is too small for it or a little off.
+
+    The rows of a bill are much alike, so the numbers must agree, and the block's own ink must not explain its text.
+    """
+    wanted, had = ("".join(text.casefold().split()) for text in (line, block.text))
     reach = tuple(np.add(rect, np.multiply(_NEAR * frame.upright_size[1], [-1, -1, 1, 1])))
-    for block in blocks:
-        if letters >= (_MIN_NEAR_REPEAT if overlap(_upright(block, frame), reach) else _MIN_REPEAT):
-            had = "".join(block.text.casefold().split())
-            matches = SequenceMatcher(None, had, words, autojunk=False).get_matching_blocks()
-            if sum(match.size for match in matches if match.size >= max(3, len(words) / 10)) >= _SAME_TEXT * len(words):
-                return False
-    return True
+    if sum(map(str.isalpha, line)) < (_MIN_NEAR_REPEAT if overlap(_upright(block, frame), reach) else _MIN_REPEAT):
+        return False
+    if not all(number in had for number in re.findall(r"\d+", line)):
+        return False
+    matches = SequenceMatcher(None, had, wanted, autojunk=False).get_matching_blocks()
+    if sum(match.size for match in matches if match.size >= max(3, len(wanted) / 10)) < _SAME_TEXT * len(wanted):
+        return False
+    marks = int(writing.within([outline_of(block, frame)]).sum()) if has_own_box(block, frame) else 0
+    return len(had) - marks >= len(wanted) / 2
 
 
 def _upright(block: Block, frame: Frame) -> Rect:

@@ -77,7 +77,7 @@ def resume(
     page.tokens += sum(reply.tokens for reply in replies)
     if pending.crops:
         with stage("parse"):
-            blocks, read_again = with_crops(family, view, frame, page.blocks, pending.crops, replies)
+            blocks, read_again = with_crops(family, view, frame, pending.writing, page.blocks, pending.crops, replies)
             page.set_blocks(blocks)
         return _checked_by_ink(family, task, pending, read_again)
     with stage("parse"):
