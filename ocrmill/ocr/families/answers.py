@@ -13,14 +13,14 @@ _QUOTED = 120
 
 
 def check_answer(answer: Answer, replies: list[Reply]) -> None:
-    """Raises if there is nothing in the answer, for its page has ink."""
+    """Raises if there is nothing in a whole answer, for its page has ink."""
     said = " ".join(_CONTROLS.sub("", replies[-1].text).split()) if replies else ""
     if said.startswith("!!!!") and not said.strip("! "):
         raise OcrmillError(
             "bad_model_output",
             'The model answers only "!!!!", as some do in float16. Start vLLM with --dtype bfloat16 or float32.',
         )
-    if not (answer.says_blank or any(_has_content(block) for block, _ in answer.blocks)):
+    if answer.is_whole and not (answer.says_blank or any(_has_content(block) for block, _ in answer.blocks)):
         raise OcrmillError(
             "bad_model_output",
             f"The page has ink, but the model's answer was empty or could not be parsed ({said[:_QUOTED]!r}). "

@@ -72,13 +72,13 @@ class DescribedFamily(BaseModel, Family):
     def check_installed(self) -> None:
         try:
             self._prompt_text()
-        except (ImportError, AttributeError) as error:
+        except (ImportError, AttributeError, TypeError) as error:
             remedy = (
                 f"In the ocrmill folder, run: pip install '.[{self.name}]' (for scripts/run: scripts/install-prompts)."
             )
             remedy = "Install it, or mend prompt_from in --model-file." if self.name == "custom" else remedy
             raise OcrmillError(
-                "bad_settings", f"This model's prompt comes from its maker's package ({error}). {remedy}"
+                "bad_settings", f"This model's prompt could not be imported from its package ({error}). {remedy}"
             ) from error
 
     def launch_flags(self, gpu_gigabytes: float, has_bfloat16: bool) -> list[str]:
@@ -107,7 +107,9 @@ class DescribedFamily(BaseModel, Family):
             return self.prompt
         module, name = self.prompt_from.split(":")
         found = getattr(import_module(module), name)
-        return str(found() if callable(found) else found)
+        if not isinstance(text := found() if callable(found) else found, str):
+            raise TypeError(f"{self.prompt_from} gives no text")
+        return text
 
     def _ask(self, view: View, step: str, text: str, rotation: int = 0) -> Ask:
         pixels = np.ascontiguousarray(np.rot90(view.image().highres, rotation // 90))

@@ -1,5 +1,6 @@
 """Compares a model's answer, which has blocks but no words, with the writing on its page. It recognises nothing."""
 
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr import Block, Box
-from ocrmill.ocr.image import Frame, Pixels, Points, bounds
+from ocrmill.ocr.image import Frame, Pixels, Points, bounds, quad_size
 from ocrmill.ocr.quality.judge import Findings
 from ocrmill.ocr.quality.writing import Writing
 
@@ -19,7 +20,8 @@ _MIN_TEXT_SHARE = 0.6  # A block has fewer characters than marks where letters b
 _MIN_SHORTFALL = 20
 _MAX_TEXT_SHARE, _MIN_EXCESS = 2.5, 40  # Marks are missed in faint print, but never as many as this.
 _MARKS_OF_WIDE_CHARACTER = 1.5  # A Chinese or Korean character often falls into several marks.
-_MAX_FIGURE_SHARE = 1 / 3  # A figure's labels are left out by design, but not most of a page's writing.
+_MAX_FIGURE_SHARE = 1 / 3  # Of the page's writing.
+_MAX_LABELS_AREA = 0.5  # Of the figure's box.
 _MARGIN = 0.1  # Headers and footers lie within this share of the page's height.
 _AREA_OF_LETTER = 2.5  # In squares of its height, with the space between the lines.
 _WHOLE_PAGE = 0.97
@@ -50,7 +52,7 @@ def compare_with_ink(
     for box, group in sorted(by_box.items(), key=lambda pair: _area(pair[0])):  # A caption may lie in its table's box.
         is_near = writing.within([outline_of(group[0], frame, _SLACK)])
         if any(block.label == "figure" for block in group):
-            is_covered |= is_near & (is_near.sum() <= _MAX_FIGURE_SHARE * len(writing))
+            is_covered |= is_near & is_a_picture(group[0], writing, frame)
             continue
         own = writing[writing.within([outline_of(group[0], frame)]) & ~is_covered]
         if excess := excess_of(group, own, writing[is_near], _room_on(ink, group[0], frame, writing)):
@@ -93,6 +95,14 @@ def excess_of(blocks: Sequence[Block], least: Writing, most: Writing, room: int 
     lengths = (most.rects[:, 2:] - most.rects[:, :2]).max(axis=1)
     room = max(room, len(most), round(float((lengths / most.sizes).sum())))
     return letters - room if letters > _MAX_TEXT_SHARE * room + _MIN_EXCESS else 0
+
+
+def is_a_picture(figure: Block, writing: Writing, frame: Frame) -> bool:
+    """A picture's labels are left out by design. But a model may call mere text a picture, or most of a page."""
+    outline = outline_of(figure, frame)
+    own = writing[writing.within([outline])]
+    is_filled = _AREA_OF_LETTER * float((own.sizes**2).sum()) > _MAX_LABELS_AREA * math.prod(quad_size(outline))
+    return len(own) <= _MAX_FIGURE_SHARE * len(writing) and not (is_filled and len(own) >= _MIN_SHORTFALL)
 
 
 def has_own_box(block: Block, frame: Frame) -> bool:

@@ -10,14 +10,15 @@ from ocrmill.ocr.quality.judge import Findings, around
 from ocrmill.ocr.quality.two_readings import Token, TwoReadings, set_outline
 
 _MIN_CONFIDENCE = 0.9
-_MAX_FIGURE_SHARE = 1 / 3  # A figure's labels are left out by design, but not most of a page's words.
 
 
-def fill_in(page: Page, readings: TwoReadings, alphabet: Collection[str], findings: Findings) -> bool:
+def fill_in(
+    page: Page, readings: TwoReadings, pictures: list[Block], alphabet: Collection[str], findings: Findings
+) -> bool:
     """Tells whether it added anything. Words go into the sentence that lacks them, and the rest into new blocks."""
     insertions: list[tuple[Block, int, str]] = []
     following: dict[int, list[Block]] = {}
-    for run, before, after in _missing_runs(page, readings):
+    for run, before, after in _missing_runs(readings, pictures + [b for b in page.blocks if b.label == "formula"]):
         beside = [
             token for token in (before, after) if token and (token.line is run[0].line or token.line is run[-1].line)
         ]
@@ -42,16 +43,10 @@ def fill_in(page: Page, readings: TwoReadings, alphabet: Collection[str], findin
     return bool(insertions or following)
 
 
-def _missing_runs(page: Page, readings: TwoReadings) -> list[tuple[list[Token], Token | None, Token | None]]:
+def _missing_runs(readings: TwoReadings, apart: list[Block]) -> list[tuple[list[Token], Token | None, Token | None]]:
     """Lists the runs of sure words that the model lacks, each with the nearest tokens that it has."""
     seen, runs = readings.seen, []
     in_part = {id(token.word) for token in seen if token.partners}
-    apart = [
-        block
-        for block in page.blocks
-        if block.label == "formula"
-        or (block.label == "figure" and sum(readings.lies_in(t, block) for t in seen) <= _MAX_FIGURE_SHARE * len(seen))
-    ]
 
     def is_missing(token: Token) -> bool:
         return id(token.word) not in in_part and not any(readings.lies_in(token, block) for block in apart)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ocrmill.ocr import Block, Box, Page, is_cjk
 from ocrmill.ocr.image import Frame
-from ocrmill.ocr.quality.answer_check import compare_with_ink, findings_of, has_own_box, outline_of
+from ocrmill.ocr.quality.answer_check import compare_with_ink, findings_of, has_own_box, is_a_picture, outline_of
 from ocrmill.ocr.quality.filling import fill_in
 from ocrmill.ocr.quality.judge import Findings, around
 from ocrmill.ocr.quality.numbers import note_numbers
@@ -36,7 +36,8 @@ def check_against(
     readings = TwoReadings(page.blocks, second, frame)
     note_numbers(readings, findings)
     _note_invented(readings, writing, frame, alphabet, findings)
-    if fill_in(page, readings, alphabet, findings):
+    pictures = [block for block in page.blocks if block.label == "figure" and is_a_picture(block, writing, frame)]
+    if fill_in(page, readings, pictures, alphabet, findings):
         readings = TwoReadings(page.blocks, second, frame)
     read = readings.outlines([token for token in readings.seen if token.partners])
     place_words(page.blocks, readings, frame)

@@ -13,9 +13,10 @@ from ocrmill.ocr.quality.alignment import align
 from ocrmill.ocr.quality.answer_check import has_own_box
 
 _LETTER = rf"[^\W_{CJK_RANGES}]"
-TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:(?<=\d)[.,]\d{_LETTER}*)*")
+TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:(?<=\d)[.,:/-]\d{_LETTER}*)*")
 
 _LOOK_ALIKES = str.maketrans("olibsz", "011852")
+_ONLY_NUMBERS = re.compile(r"(?:[^A-Za-z^_]|\\(?:pm|times|approx|sim|leq?|geq?)(?![A-Za-z]))*")
 _NEAR = 0.005  # Of the page's side.
 
 
@@ -87,13 +88,16 @@ def set_outline(part: Word, corners: Points) -> None:
 
 
 def _said_in(block: Block) -> Iterator[Token]:
-    is_math = [block.label == "formula"] * len(block.text)
+    """Models write a mere percentage as math too, and that can be compared."""
+    is_latex = [block.label == "formula"] * len(block.text)
+    is_math = is_latex.copy()
     for formula in set(block.formulas):
         for found in re.finditer(re.escape(formula), block.text):
-            is_math[found.start() : found.end()] = [True] * len(formula)
+            is_latex[found.start() : found.end()] = [True] * len(formula)
+            is_math[found.start() : found.end()] = [not _ONLY_NUMBERS.fullmatch(formula)] * len(formula)
     for found in TOKEN.finditer(block.text):
         token = Token(found[0], found.span(), block, is_math=is_math[found.start()])
-        if token.key and not (token.is_math and found[0].startswith("\\")):
+        if token.key and not (is_latex[found.start()] and found[0].startswith("\\")):
             yield token
 
 

@@ -87,6 +87,9 @@ async def test_a_figures_labels_may_be_left_out_but_not_the_page(read):
     figure = "<picture><loc_20><loc_190><loc_450><loc_230></picture>"
     for verify in ("ink", "full"):
         assert codes(await read(verify, answer(LEFT_COLUMN, None, RIGHT_COLUMN, more=figure))) == ("ok", [])
+    mere_text = answer(LEFT_COLUMN, None, RIGHT_COLUMN, more="<picture><loc_28><loc_201><loc_290><loc_216></picture>")
+    assert TOTAL in (await read("full", mere_text)).text
+    assert TOTAL in (await read("ink", mere_text, doctags(TOTAL))).text
     assert (
         await read("ink", "<picture><loc_5><loc_5><loc_480><loc_480></picture>", "", "", "")
     ).status == "low_confidence"
@@ -101,12 +104,22 @@ async def test_full_fills_in_and_gives_the_models_words_their_true_boxes(read, v
     assert result.blocks[1].lines[0].words[4].bbox == pytest.approx((left, 400, left + 102, 435), abs=12)
 
 
-@pytest.mark.parametrize("wrong", ["1243.50", "248.50", "124.850"])
+@pytest.mark.parametrize("wrong", ["1243.50", "248.50", "124.850", "124850"])
 async def test_full_flags_a_number_on_which_the_readings_differ(read, wrong):
     result = await read("full", answer(LEFT_COLUMN, TOTAL.replace("1248.50", wrong), RIGHT_COLUMN))
     assert codes(result) == ("low_confidence", ["readings_differ"])
     assert f'"{wrong}", and the embedded engine "1248.50"' in result.warnings[0].message
     assert 280 < result.warnings[0].bbox[0] < result.warnings[0].bbox[2] < 420
+
+
+async def test_full_flags_a_lost_sign_a_swapped_date_a_number_in_math_and_one_put_in(read):
+    row, image = "On 12/03/2024 it fell -17.25 or 25% in 14 days", page()
+    ImageDraw.Draw(image).text((60, 450), row, 0, ImageFont.load_default(28))
+    changes = [("", ""), ("12/03", "03/12"), ("-17", "17"), ("25%", r"$35\%$"), ("14", "14 500")]
+    for old, new in changes:
+        more = f"<text><loc_28><loc_225><loc_450><loc_246>{row.replace(old, new)}</text>"
+        result = await read("full", answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN, more=more), image=image)
+        assert codes(result) == (("low_confidence", ["readings_differ"]) if old else ("ok", [])), new
 
 
 async def test_full_flags_an_invented_sentence_but_neither_math_nor_a_misspelling(read):
@@ -150,3 +163,16 @@ async def test_hocr_asks_for_full_and_a_field_overrides_that(vllm, tmp_path):
         replies = [await served.post("/ocr", encoded(page()), **fields) for fields in asked]
         assert [reply.headers.get("X-OCR-Warnings") for reply in replies] == [None, "readings_differ"] * 2
         assert code_of(await served.post("/ocr", encoded(page()), verify="much")) == (422, "bad_field")
+
+
+async def test_a_cut_off_answer_with_nothing_in_it_is_truncated_and_not_failed(read):
+    result = await read("ink", ("length", "<otsl><ecel><ecel><nl><ecel>"))
+    assert (result.status, result.error.code) == ("truncated", "output_truncated")
+
+
+async def test_full_also_checks_a_page_that_the_model_asked_to_have_turned(reading, vllm, saved):
+    front = "---\nis_rotation_valid: {}\nrotation_correction: {}\n---\n"
+    text = f"{LEFT_COLUMN}\n\n{TOTAL.replace('36', '72')}\n\n{RIGHT_COLUMN}"
+    vllm.script += [front.format(False, 180), front.format(True, 0) + text]
+    async with reading(model_file=saved(b'grammar = "markdown"\nfront_matter = true', "m"), verify="full") as read:
+        assert codes(await read(page())) == ("low_confidence", ["readings_differ"])

@@ -45,8 +45,9 @@ def test_olmocr_is_asked_again_with_the_page_turned_as_it_says():
     assert (answer.rotation, [block.text for block, _ in answer.blocks]) == (90, ["Some text"])
 
 
-def test_a_prompt_from_a_missing_package_names_the_extra():
-    family = FamilyChoice("chandra").family_of().model_copy(update={"prompt_from": "absent_package:PROMPT"})
+@pytest.mark.parametrize("place", ["absent_package:PROMPT", "os:path", "os.path:join"])
+def test_a_prompt_that_cannot_be_imported_names_the_extra(place):
+    family = FamilyChoice("chandra").family_of().model_copy(update={"prompt_from": place})
     with pytest.raises(OcrmillError, match=r"pip install '.\[chandra\]'"):
         family.check_installed()
 

@@ -124,11 +124,40 @@ def test_boxed_html_gives_levels_spans_and_markdown_that_means_the_same():
         ("<table><tr><td>$5</td><td colspan=2>$6</td></tr></table>", ["$5\t$6"]),
         ("```\nif a:\n    $b_c$ = *d*\n```", ["if a:\n    $b_c$ = *d*"]),
         ("EBIT (US$) 387, EPS ($) 2, tax ($) 4", ["EBIT (US$) 387, EPS ($) 2, tax ($) 4"]),
+        (r"So $1 - \mathbf{x}_{i} + y_{j}$ for $5 - see a_b", [r"So $1 - \mathbf{x}_{i} + y_{j}$ for $5 - see a_b"]),
+        ("| Net ($) | Qty = n | Sum ($) |\n|-|-|-|\n| $ | a=b | $ |", ["Net ($)\tQty = n\tSum ($)\n$\ta=b\t$"]),
+        ("| a |\n|-|\n| $P(A | B) = 1$ |", ["a\n$P(A | B) = 1$"]),
+        (r"<table><colgroup><col></colgroup><tr><td nowrap>**Sum**<td>\$5<td>2** 3**</table>", ["Sum\t$5\t2** 3**"]),
+        ("It was \\[sic\\] so\n\n* p<0.05", ["It was [sic] so", "* p<0.05"]),
         ("```markdown\n# Title\n```", ["Title"]),
     ],
 )
 def test_markdown_keeps_what_its_syntax_would_swallow(markdown, wanted):
     assert texts("markdown", markdown) == wanted
+
+
+def test_a_regions_label_outweighs_what_looks_like_a_list():
+    heading, note = blocks("markers", "![section](1,1,9,9) 1. Introduction\n\n![footnote](1,1,9,9) * Net of tax")
+    assert (heading.label, heading.text, note.text) == ("heading", "1. Introduction", "* Net of tax")
+
+
+def test_a_cut_off_answer_keeps_what_follows_a_less_than_sign():
+    reply = "If $0<p \\le 1$ then\n\nit goes on"
+    assert texts("markdown", reply, ending="length") == reply.split("\n\n")
+
+
+@pytest.mark.parametrize(
+    "member, wanted",
+    [
+        ('"text": "A 5" disk, "new", too"', 'A 5" disk, "new", too'),
+        ('"text": "Say "yes": or no", "score": 1', 'Say "yes": or no'),
+        (r'"text": "Name\tvalue\ne.g. $a \times \nu_1$"', "Name value\ne.g. $a \\times \\nu_1$"),
+        ('"html": "<p>Other key</p>"', "Other key"),
+    ],
+)
+def test_boxed_json_keeps_bare_quotes_true_escapes_and_text_under_any_key(member, wanted):
+    ((block, rect),) = parsed("boxed-json", f'[{{"bbox": [0, 0, 500, 100], "category": "Text", {member}}}]')
+    assert (block.text, rect) == (wanted, (0, 0, 0.5, 0.1))
 
 
 def test_markers_give_boxes_continuations_and_a_table_its_own_box():
@@ -184,6 +213,9 @@ def test_what_a_model_guesses_of_a_chart_is_kept_apart_from_the_printed_text(gra
         (r"\binom{5}{2} \sin x", "(5, 2)sin x"),
         (r"50% \text{ of } \mathbf{v}", "50% of v"),
         (r"\begin{matrix} 1 & 2 \\ 3 & 4 \end{matrix}", "1 2; 3 4"),
+        (r"\frac{1}{2x} + {a+b}^2 + e^{2x}", "1/(2x)+(a+b)^2+e^(2x)"),
+        (r"\begin{aligned} a &= 1 \\ b &= 2 \end{aligned}", "a =1; b =2"),
+        (r"\cancel{5}6", r"\cancel{5}6"),
         (r"\unheardof b", r"\unheardof b"),
         (r"\frac{1}", r"\frac{1}"),
     ],
@@ -227,7 +259,18 @@ MARKDOWN = [
     *"@ **@** *@*\n@;## @;1. @\n5. @\n   - @;| @ | @ |\n|--|--|\n| @ | @ | @ |;```\n@\n```;> @;[@]: @;[@](@)".split(
         ";"
     ),
-    *("$$@ + @$$", "@ $@_1$ \\(@\\)", "![@](a.png)", "<!-- @ -->", "    @", "@\n---", "``` @\n@\n```", *HTML),
+    *(
+        "$$@ + @$$",
+        "@ $@_1$ \\(@\\)",
+        "![@](a.png)",
+        "<!-- @ -->",
+        "    @",
+        "@\n---",
+        "``` @\n@\n```",
+        '@" @ "@", @',
+        "$0<p @$",
+        *HTML,
+    ),
 ]
 DOCTAGS = (
     (

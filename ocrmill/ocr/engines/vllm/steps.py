@@ -87,7 +87,7 @@ def resume(
     if task.options.verify == "off":
         judge(page, Findings())
         return page
-    if task.options.verify == "full" and not answer.rotation:
+    if task.options.verify == "full":
         second = second_reading if isinstance(second_reading, Page) else second_reading(task)
         if _is_checked_by(second, task, pending):
             return page

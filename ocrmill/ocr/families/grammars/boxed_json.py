@@ -16,7 +16,12 @@ _BOXES, _KINDS, _TEXTS = ("bbox", "bbox_2d"), ("category", "label", "type"), ("t
 # Each region is parsed apart, so that a fault in one, or a missing end, costs no other.
 _REGION = re.compile(rf'\{{\s*"(?:{"|".join(_BOXES + _KINDS + _TEXTS)})"')
 _SYNTAX = re.compile(r'```[a-z]*|\{\s*"\w*"?\s*:?|[\[\]{}]|^[\s,]+')
-_ESCAPE = re.compile(r'\\(?:["\\/]|u[0-9a-fA-F]{4}|n(?!(?:e|eq|u|abla|ot)\b)|[bfrt](?![a-z]))|(\\)(?=.)')
+_LIKE_AN_ESCAPE = r"(?:n(?:e|eq|u|abla|ot|otin)|t(?:imes|heta|au|anh?|o|op|ilde|frac|ag|ext[a-z]*))(?![A-Za-z]|\.\w)"
+_ESCAPE = re.compile(rf'\\(?:["\\/]|u[0-9a-fA-F]{{4}}|(?!{_LIKE_AN_ESCAPE})[nt]|[bfr](?![a-z]))|(\\)(?=.)')
+# A quotation mark ends a string only where JSON can go on after it.
+_STRING = re.compile(
+    r'"((?:[^\\]|\\.)*?)(?:(")(?=\s*(?::\s*["\[\dn]|,\s*"\w*(?:"\s*:|"?$)|[:,]?\s*$|\}\s*[,\]`]|\}\s*$))|\\?$)', re.S
+)
 
 
 def parse_boxed_json(parsing: Parsing) -> list[Placed]:
@@ -28,7 +33,8 @@ def parse_boxed_json(parsing: Parsing) -> list[Placed]:
     for start, end in pairwise([0, *starts, len(text)]):
         region, rest = _region(text[start:end])
         box, kind, content = (_first(region, names) for names in (_BOXES, _KINDS, _TEXTS))
-        blocks = markdown_blocks(content, label_of(kind), parsing.wants_math)
+        others = (value for name, value in region.items() if isinstance(value, str) and name not in _BOXES + _KINDS)
+        blocks = markdown_blocks(content or "\n\n".join(others), label_of(kind), parsing.wants_math)
         placed += parsing.placed(blocks, parsing.rect(box), start, end)
         if re.search(r"\w", stray := _SYNTAX.sub("", rest)):
             placed += parsing.placed(markdown_blocks(stray, "text", parsing.wants_math), None, start, end)
@@ -39,13 +45,18 @@ def _region(text: str) -> tuple[dict[str, Any], str]:
     """Gives the object that the text starts with, and whatever is not part of it."""
     if _REGION.match(text):
         text = _ESCAPE.sub(lambda escape: "\\\\" if escape[1] else escape[0], text)  # Models leave LaTeX unescaped.
-        with suppress(ValueError):
-            region, end = json.JSONDecoder(strict=False).raw_decode(text)
-            return region, text[end:]
-        with suppress(ValueError):
-            if "}" not in text.rpartition('"')[2] or text.count('"') % 2:
-                return from_json(text.replace("\n", "\\n"), allow_partial="trailing-strings"), ""
+        for attempt in (text, mended := _STRING.sub(_with_quotes_escaped, text)):
+            with suppress(ValueError):
+                region, end = json.JSONDecoder(strict=False).raw_decode(attempt)
+                return region, attempt[end:]
+        if not re.search("[}A-Za-z]", _STRING.sub("", text).replace("null", "")):  # Only its end is missing.
+            with suppress(ValueError):
+                return from_json(mended.replace("\n", "\\n"), allow_partial="trailing-strings"), ""
     return {}, text
+
+
+def _with_quotes_escaped(string: re.Match[str]) -> str:
+    return '"' + re.sub(r'(\\.)|"', lambda found: found[1] or '\\"', string[1]) + (string[2] or "")
 
 
 def _first(region: dict[str, Any], names: tuple[str, ...]) -> str:

@@ -12,10 +12,14 @@ from latex2mathml.converter import convert_to_element
 _INSIDE = r"(?:(?!</)[^$\n])"
 _WITH_LATEX = rf"(?={_INSIDE}*[\\^_=]){_INSIDE}{{1,400}}?"
 _ONLY_LETTERS = rf"(?<![A-Za-z]\$)(?=[A-Za-z])(?:(?![A-Za-z]{{3}}){_INSIDE}){{1,80}}?(?<=\S)"
-DOLLAR_MATH = rf"\$(?!\d[\d.,]*\s)(?P<inline>{_WITH_LATEX}|{_ONLY_LETTERS})\\?\$(?!\d)"
+_PRICE = rf"\d[\d.,]*\s(?!{_INSIDE}*(?:\\[A-Za-z]|[\^_] ?\{{)|[-+=<>/] ?[\w.]{{1,3}}[$^_ ])"
+DOLLAR_MATH = rf"\$(?!{_PRICE}|\))(?P<inline>{_WITH_LATEX}|{_ONLY_LETTERS})\\?\$(?!\d)"
 
 _COMMAND = re.compile(r"\\(?:begin|end)\s*\{[a-z*]+\}(?:\s*\{[lcr| ]+\})?|\\[A-Za-z]+")
-_ONE_TERM = re.compile(r"[^\W_]+(?:\.\d+)?|.?")
+_ROWS = re.compile(r"(\\(?:begin|end)\s*)\{(?:align|aligned|split|gather|gathered|eqnarray)\*?\}")
+_CANCELLED = re.compile(r"\\(?:[bx]?cancel|sout)")  # Plain text has no sign for it.
+_ONE_TERM = re.compile(r"\d+(?:\.\d+)?|.?")
+_SUM = re.compile(r"[^()\[\]{}|]+[-+±/][^()\[\]{}|]+")
 _ACCENTS = {"¯": "\u0304", "―": "\u0305", "^": "\u0302", "~": "\u0303", "˙": "\u0307", "¨": "\u0308", "→": "\u20d7"}
 _SCRIPTS = {"msub": "_", "munder": "_", "msup": "^", "mover": "^", "msubsup": "_^", "munderover": "_^"}
 _APART = "\0"  # This becomes a space where a letter or a digit would otherwise join a fraction or an exponent.
@@ -39,12 +43,12 @@ class FormulaWriter:
 def plain_text(latex: str) -> str:
     """Gives the LaTeX itself where it cannot be converted with all its letters and digits."""
     try:
-        text = _text(convert_to_element(re.sub(r"(?<!\\)%", r"\\%", latex)))
+        text = _text(convert_to_element(re.sub(r"(?<!\\)%", r"\\%", _ROWS.sub(r"\1{matrix}", latex))))
     except Exception:  # The converter has many kinds of error for malformed LaTeX.
         return latex
     text = " ".join(re.sub(rf"(?<=\w){_APART}+(?=\w)", " ", text).replace(_APART, "").split())
     wanted = Counter(filter(str.isalnum, unicodedata.normalize("NFKD", _COMMAND.sub("", latex))))
-    return latex if wanted - Counter(unicodedata.normalize("NFKD", text)) else text
+    return latex if _CANCELLED.search(latex) or wanted - Counter(unicodedata.normalize("NFKD", text)) else text
 
 
 def _text(node: Element) -> str:
@@ -60,7 +64,8 @@ def _text(node: Element) -> str:
         return "".join(char + _ACCENTS[parts[-1]] for char in parts[0])
     if signs := _SCRIPTS.get(node.tag):
         scripts = [part if "′" in part else sign + _grouped(part) for sign, part in zip(signs, parts[1:], strict=True)]
-        return parts[0].rstrip(_APART) + "".join(scripts) + _APART
+        base = _grouped(parts[0]) if _SUM.fullmatch(parts[0]) else parts[0].rstrip(_APART)
+        return base + "".join(scripts) + _APART
     return {"mtable": "; ", "mtr": " "}.get(node.tag, "").join(parts)
 
 

@@ -12,17 +12,19 @@ _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BREAKS = frozenset("p div br hr ul ol li dl dt dd center blockquote section article figure figcaption".split())
 _MARKINGS = {"sup": "^", "sub": "_", "del": "~", "s": "~", "strike": "~"}
 _TABLE_PARTS = frozenset("table caption tr td th".split())
-_OTHERS = (
-    "math pre input img a b i u em strong span small big code chem mark font label form thead tbody tfoot html body"
-)
-_ATTRIBUTE = r"""\s+(?:[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)|checked|selected|disabled|readonly|reversed)"""
+_OTHERS = "math pre input img a b i u em strong span small big code chem mark font label form html body"
+_OTHERS += " thead tbody tfoot colgroup col"
+_FLAGS = "checked|selected|disabled|readonly|reversed|nowrap|border"
+_ATTRIBUTE = rf"""\s+(?:[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+)|{_FLAGS})"""
 _NAMES = "|".join([*_HEADINGS, *sorted(_BREAKS), *_MARKINGS, *sorted(_TABLE_PARTS), *_OTHERS.split()])
 # Only these are markup. Any other <word> was printed on the page, as is the < of a formula.
 TAG = re.compile(rf"</?(?:{_NAMES})(?:{_ATTRIBUTE})*\s*/?>", re.I)
 _MATH = re.compile(r"(<math(?:\s[^<>]*)?>)(.*?)(?:</math>|(?=</(?:p|td|th|li|div)>)|$)", re.S)
 _STARTS = "|".join(sorted({name[:end] for name in _NAMES.split("|") for end in range(len(name) + 1)}))
-_HALF_A_TAG = re.compile(rf"""</?(?:{_STARTS}|(?:{_NAMES})\s(?:[^<>"]|"[^"]*")*(?:"[^"]*)?)$""")
+_HALF_AN_ATTRIBUTE = r"""\s+(?:[a-z-]+(?:=(?:"[^"\n]*|'[^'\n]*)?)?)?"""
+_HALF_A_TAG = re.compile(rf"</?(?:{_STARTS}|(?:{_NAMES})(?:{_ATTRIBUTE})*(?:{_HALF_AN_ATTRIBUTE}|\s*/)?)$")
 _MAX_SPAN = 100
+_MAX_NESTING = 8  # Only a model that loops goes deeper, and each level spells its content anew.
 
 
 def without_half_a_tag(text: str) -> str:
@@ -53,6 +55,8 @@ class _Reader(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = {name: value or "" for name, value in attrs}
+        if len(self._opened) >= _MAX_NESTING:
+            self._end_marking()
         if tag == "math":
             self._opened.append(("$$" if attributes.get("display") == "block" else "$", len(self._text)))
         elif tag in _MARKINGS:
@@ -165,6 +169,8 @@ class _Reader(HTMLParser):
             return self._region
         if kind in _HEADINGS:
             return "title" if kind == "h1" else "heading"
+        if kind in ("ul", "ol") and self._region in ("title", "heading"):  # Its number looks like a list's.
+            return self._region
         if kind:
             return "code" if kind == "pre" else "caption" if kind == "caption" else "list_item"
         if text.startswith("$$") and text in self._formula.written:

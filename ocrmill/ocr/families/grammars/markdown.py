@@ -13,18 +13,20 @@ from ocrmill.ocr.families.grammars.formulas import DOLLAR_MATH
 from ocrmill.ocr.families.grammars.html_blocks import html_blocks, without_half_a_tag
 from ocrmill.ocr.families.grammars.regions import Parsing
 
+_FORMULA = r"(?:(?!\n\n|</|(?<!\\)\\[(\[]).)+?"  # Ending at the next opening keeps a model's loop from taking long.
 _MATH_OR_CODE = re.compile(
-    r"(?P<code>^ *```.*?(?:^ *```|\Z)|`[^`\n]+`)|<math(?P<attributes>[^<>]*)>(?P<tagged>.*?)</math>"
-    r"|\$\$(?P<display>(?:(?!\n\n|</).)+?)\$\$|\\\[(?![0-9, –-]+\\\])(?P<bracketed>(?:(?!\n\n|</).)+?)\\\]"
-    rf"|\\\((?P<parenthesised>(?:(?!\n\n|</).)+?)\\\)|\\?{DOLLAR_MATH}"
-    # Markdown would take these printed signs for emphasis or a quotation, and drop them.
-    r"|(?P<sign>(?<=[^\W_])\*(?=[^\W_])|(?<=\d)\*\*(?=\d)|^>(?= ?[0-9=]))",
+    r"(?P<code>^ *```.*?(?:^ *```|\Z)|`[^`\n]+`)|<math(?P<attributes>[^<>]*)>(?P<tagged>(?:(?!<math).)*?)</math>"
+    rf"|\$\$(?P<display>{_FORMULA})\$\$|\\\[(?!(?:[0-9, –-]+|[A-Za-z .]{{3,}})\\\])(?P<bracketed>{_FORMULA})\\\]"
+    rf"|\\\((?P<parenthesised>{_FORMULA})\\\)|\\?{DOLLAR_MATH}"
+    # Markdown would take these printed signs for emphasis, a bullet or a quotation, and drop them.
+    r"|(?P<sign>(?<=[^\W_])\*(?=[^\W_])|(?<=\d)\*\*(?=\d)|^\*(?= [pP] ?[<≤=])|^>(?= ?[0-9=]))",
     re.S | re.M,
 )
+_MARKDOWN_IN_HTML = re.compile(r"(?<![\w*])\*\*([^\s*<>][^*<>\n]*)\*\*|\\([$%#_*])")
 _WRAPPED = re.compile(r"\s*```(?:markdown|md)\n(.*?)(?:\n```\s*)?", re.S)
-_PIPE_TABLE = re.compile(r"^(.*\|.*)\n[ |:]*-[ |:-]*\n((?:.+\n?)*)", re.M)
+_PIPE_TABLE = re.compile(r"^([^|\n]*\|.*)\n[ |:]*-[ |:-]*\n((?:.+\n?)*)", re.M)
 _PIPE = re.compile(r"(?<!\\)\|")
-_FIGURE = re.compile(r"!\[([^\]\n]*)\]\([^()\s]*\)")
+_FIGURE = re.compile(r"!\[((?:(?!!\[)[^\]\n])*)\]\([^()\s]*\)")
 
 
 def parse_markdown(parsing: Parsing) -> list[Placed]:
@@ -42,6 +44,8 @@ def markdown_blocks(text: str, label: Label, wants_math: bool, by_paragraph: boo
         text = f"```\n{text}\n```"
     elif label == "formula" and text and not re.search(r"\$|\\[\[(]|<math", text):
         text = f"<math>{text}</math>"
+    elif label == "footnote":
+        text = re.sub(r"^\*(?= )", "&#42;", text, flags=re.M)
     text = _PIPE_TABLE.sub(_with_room_for_every_cell, _MATH_OR_CODE.sub(_protected, text))
     text = _FIGURE.sub(lambda figure: f'<img alt="{_as_entities(figure[1])}">', text)
     return html_blocks(_parser().render(text), "text" if label == "code" else label, wants_math, by_paragraph)
@@ -49,7 +53,8 @@ def markdown_blocks(text: str, label: Label, wants_math: bool, by_paragraph: boo
 
 def _protected(match: re.Match[str]) -> str:
     """Writes math as HTML whose signs are entities, which Markdown leaves alone."""
-    if match["code"]:
+    spans_cells = re.search(r"^ ?\||\| ?$|^[^\\(]* \| [^\\]* \| ", match["inline"] or "") and " | " in match[0]
+    if match["code"] or (spans_cells and "\\" not in match["inline"]):
         return match[0]
     if match["sign"]:
         return _as_entities(match[0])
@@ -88,6 +93,11 @@ def _parser() -> MarkdownIt:
         first_line = "" if re.fullmatch("[A-Za-z+#-]*", info) else f"{info}\n"
         return f"<pre>{html.escape(first_line + tokens[index].content)}</pre>"
 
+    def html_block(renderer: Any, tokens: Any, index: int, *_: object) -> str:
+        """Models write Markdown in the cells of an HTML table too."""
+        return _MARKDOWN_IN_HTML.sub(r"\1\2", tokens[index].content)
+
+    parser.add_render_rule("html_block", html_block)
     parser.add_render_rule("fence", fence)
     parser.add_render_rule("list_item_open", list_item)
     parser.add_render_rule("ordered_list_open", lambda *_: '<ol style="list-style-type: none">')
