@@ -36,6 +36,7 @@ def test_markdown_has_headings_tables_math_and_rejoined_words():
         Block(text="• one\n• two", label="list_item"),
         Block(text="x", label="table", cells=cells, formulas=["$|x|$"]),
         Block(text="$$a_1<b$$", label="formula", formulas=["$$a_1<b$$"]),
+        engine="embedded",
     )
     assert exported("md", page).split("\n\n") == [
         "# Report",
@@ -44,6 +45,10 @@ def test_markdown_has_headings_tables_math_and_rejoined_words():
         "| a\\|b | c |\n| --- | --- |\n| $\\vert x\\vert $ | \\$5 |",
         "$$a_1\\lt b$$\n",
     ]
+
+
+def test_a_models_own_line_breaks_stay_once_its_words_have_lines():
+    assert exported("md", page_of(Block(text="Mill Lane 4\nLeeds", lines=[Line(text="")]))) == "Mill Lane 4  \nLeeds\n"
 
 
 def test_markdown_says_where_a_page_failed():
