@@ -7,13 +7,16 @@ from ocrmill.ocr import Block, Page, mean_confidence
 # `scripts/benchmark quality` fits these to the embedded engine, on real pages and degraded copies of them.
 # They are the accuracy of a page that is wholly sure, the sureness of mere guesses, and the curve between the two.
 FIT = 0.99, 0.4, 0.55
+_LONGEST_WORD, _MEAN_WORD = 12, 5  # In letters. A longer one is mostly several, whose spaces were lost to blur.
 
 
 def sureness(blocks: list[Block]) -> float:
     """Gives the mean chance, by the recogniser's own scores, that every character of a word is right."""
     words = [word for block in blocks for line in block.lines for word in line.words]
-    chances = [(word.confidence or 0) ** len(word.text) for word in words if any(map(str.isalnum, word.text))]
-    return fmean(chances) if chances else 0.0
+    words = [word for word in words if any(map(str.isalnum, word.text))]
+    chances = [(word.confidence or 0) ** len(word.text) for word in words]
+    weights = [len(word.text) / _MEAN_WORD if len(word.text) > _LONGEST_WORD else 1 for word in words]
+    return fmean(chances, weights) if words else 0.0
 
 
 def accuracy_of(sureness: float, fit: tuple[float, float, float] = FIT) -> float:
