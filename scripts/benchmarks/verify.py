@@ -58,7 +58,8 @@ def true_regions(second: Page, truth: str) -> list[Region]:
             region = regions[id(token.partners[0].block)] if is_found else region if len(run) < 4 else unplaced
             (region or unplaced).text += truth[token.span[0] : ends[token]]
     for token in readings.seen:
-        regions[id(token.block)].text += "" if token.partners else f" {token.text}"
+        sign = "-" * (token.word.text[: token.span[0]] == "-")
+        regions[id(token.block)].text += "" if token.partners else f" {sign}{token.text}"
     return [Region(one.box, " ".join(one.text.split())) for one in (*regions.values(), unplaced)]
 
 

@@ -10,6 +10,7 @@ from ocrmill.ocr.quality.two_readings import Token, TwoReadings
 _SURE = 0.85
 _SURE_MODEL = 0.7  # A model's tokens include its boxes, of which it is never sure.
 _SURE_OF_A_SPECK = 0.99  # A point or a minus is easily missed, so its absence counts only in very clear print.
+_LOST_POINT = re.compile(r"0\d")  # "005" for the model's "0.05" only bears the model out.
 _DECIMALS = re.compile(r"[.,](?!\d{3}(?!\d))")
 _MINUS, _ANY_DASH = re.compile(r"(?:^|[\s($])[-−–][$€£]?$"), re.compile(r"[-‐−–—][\s$€£]*$")
 
@@ -52,7 +53,8 @@ def _differ_by_a_speck(said: list[Token], seen: list[Token]) -> bool:
         return bool(has_minus or (len(other) == 1 and other[0].text.isdigit() and _DECIMALS.search(_spelt(one))))
 
     are_numbers = said[0].text[0].isdigit() and seen[0].text[0].isdigit()
-    return are_numbers and (has_more(seen, said) or (has_more(said, seen) and seen[0].sureness >= _SURE_OF_A_SPECK))
+    missed_nothing = seen[0].sureness >= _SURE_OF_A_SPECK and not _LOST_POINT.match(seen[0].text)
+    return are_numbers and (has_more(seen, said) or (has_more(said, seen) and missed_nothing))
 
 
 def _leave_no_room(before: list[Token], after: list[Token]) -> bool:

@@ -122,6 +122,14 @@ async def test_full_flags_a_lost_sign_a_swapped_date_a_number_in_math_and_one_pu
         assert codes(result) == (("low_confidence", ["readings_differ"]) if old else ("ok", [])), new
 
 
+async def test_full_doubts_a_point_that_only_the_model_saw_unless_a_leading_zero_calls_for_it(read):
+    row, image = "It weighs 175 and is off by 005 today", page()
+    ImageDraw.Draw(image).text((60, 450), row, 0, ImageFont.load_default(28))
+    for old, new, wanted in [("175", "1.75", ("low_confidence", ["readings_differ"])), ("005", "0.05", ("ok", []))]:
+        more = f"<text><loc_28><loc_225><loc_450><loc_246>{row.replace(old, new)}</text>"
+        assert codes(await read("full", answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN, more=more), image=image)) == wanted
+
+
 async def test_full_flags_an_invented_sentence_but_neither_math_nor_a_misspelling(read):
     invented = LEFT_COLUMN.replace("Farmers", "It burned down in the war. Farmers")
     result = await read("full", answer(invented, TOTAL, RIGHT_COLUMN))
