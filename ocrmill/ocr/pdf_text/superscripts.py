@@ -11,12 +11,14 @@ from ocrmill.ocr import ORDINAL_ENDINGS, lowered, raised
 from ocrmill.ocr.pdf_text.glyphs import Style
 from ocrmill.ocr.pdf_text.word import PdfWord
 
-_SCRIPT = re.compile(r"[-−–+(]?\d\S{0,7}|[-−–]?[a-z]{1,3}")
+_SCRIPT = re.compile(r"[-−–+(]?\d\S{0,7}|[-−–]?[A-Za-z]{1,3}")
+_MAX_DELAY = 4  # In words. Some programs draw a line's indices only after the whole line.
 
 # These are in type sizes.
 MIN_SHIFT, MAX_SHIFT = 0.12, 0.75  # An exponent's or an index's baseline is this far off its line's.
 _FULL_SIZE_SHIFT = 0.28  # Type that is no smaller must be raised further to count.
 _MAX_SCRIPT_SIZE, _MAX_SCRIPT_GAP = 0.9, 0.3
+_MIN_SCRIPT_SIZE = 0.4  # Smaller type is the text beside a drop cap.
 
 
 def is_shifted(one: Style, other: Style) -> bool:
@@ -55,20 +57,26 @@ def _off_a_line(words: list[PdfWord]) -> list[PdfWord]:
 
 
 def _could_host(sizes: NDArray[np.float64], small: float, lifts: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return (small < _MAX_SCRIPT_SIZE * sizes) & (abs(lifts) > MIN_SHIFT * sizes) & (abs(lifts) < MAX_SHIFT * sizes)
+    is_smaller = (small < _MAX_SCRIPT_SIZE * sizes) & (small > _MIN_SCRIPT_SIZE * sizes)
+    return is_smaller & (abs(lifts) > MIN_SHIFT * sizes) & (abs(lifts) < MAX_SHIFT * sizes)
 
 
 def _merged_into_hosts(words: list[PdfWord], candidates: list[PdfWord]) -> set[PdfWord]:
     size, baseline, angle = np.array([(word.style.size, word.style.baseline, word.style.angle) for word in words]).T
     start, end = np.array([word.extent for word in words]).T
-    merged = set()
+    merged, turn_of = set(), {word: turn for turn, word in enumerate(words)}
     for word, (own_start, own_end) in [(word, word.extent) for word in candidates]:
         lift = word.style.baseline - baseline
         is_host = _could_host(size, word.style.size, lift) & (angle == word.style.angle)
-        for host in np.flatnonzero(is_host & (abs(own_start - end) < _MAX_SCRIPT_GAP * size))[:1]:
-            if (text := _as_script(word.text, words[host].text, is_raised=lift[host] > 0)) != word.text:
+        hosts = np.flatnonzero(is_host & (abs(own_start - end) < _MAX_SCRIPT_GAP * size))
+        for host in hosts[np.argsort(abs(lift[hosts]))[:1]]:  # A word may end at the same place on the line above.
+            text = _as_script(word.text, words[host].text, is_raised=lift[host] > 0)
+            if text != word.text or not 0 < turn_of[word] - host <= _MAX_DELAY:
                 words[host].take_in(text, _beside(words[host], word))
                 merged.add(word)
+                for rest in words[host + 1 : host + 2]:  # The gap that was left for the index of H2O is no space.
+                    if rest.space_before == "guessed" and abs(rest.extent[0] - own_end) < MIN_SHIFT * size[host]:
+                        rest.space_before = ""
         leads = np.flatnonzero(is_host & (lift > 0) & (abs(start - own_end) < _MAX_SCRIPT_GAP * size))
         if word not in merged and word.text.isdecimal() and any(words[host].text[0].isdecimal() for host in leads):
             word.text = raised(word.text)

@@ -82,6 +82,20 @@ def test_a_drop_cap_and_a_superscript_drawn_late_are_in_their_places(read):
     )
 
 
+def test_indices_that_are_drawn_after_their_line_join_their_words(read):
+    pdf = pikepdf.new()
+    content = show_text("The H", 72, 700) + show_text("O in it is over the limit", 114.7, 700)
+    content += show_text("C", 260, 700) + show_text("that we set for a dry loaf", 281, 700)
+    add_page(pdf, content + show_text("2", 110.2, 697, 8) + show_text("M", 270.2, 697, 8))
+    assert read(pdf_bytes(pdf)).text == "The H2O in it is over the limit CM that we set for a dry loaf"
+
+
+def test_an_exponent_is_no_index_of_the_line_above(read):
+    pdf = pikepdf.new()
+    add_page(pdf, show_text("Mill 25", 72, 700) + show_text("Mill 10", 72, 687) + show_text("6", 107, 692, 8))
+    assert read(pdf_bytes(pdf)).text.split() == ["Mill", "25", "Mill", "10⁶"]
+
+
 @pytest.mark.parametrize("text_layer", [True, False])
 def test_wrapped_cells_between_rules_stay_whole(read, text_layer):
     rows = [
