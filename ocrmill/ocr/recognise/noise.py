@@ -1,10 +1,11 @@
 """Drops what the recogniser made of things that are not text."""
 
 from ocrmill.ocr import is_cjk
-from ocrmill.ocr.image import bounds, quad_size
+from ocrmill.ocr.image import Rect, bounds, quad_size
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
 
 _MIN_CONFIDENCE = 0.5  # Below this a line is noise, as in PP-OCR itself.
+_SURE = 0.95
 
 
 def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
@@ -29,3 +30,14 @@ def _is_part_of_a_watermark(line: RecognisedLine, lines: list[RecognisedLine]) -
         if len(other.text) > 10 and 2 * quad_size(other.quad)[1] < min(quad_size(line.quad))
     )
     return any(x0 < (left + right) / 2 < x1 and top < (y0 + y1) / 2 < bottom for x0, y0, x1, y1 in smaller)
+
+
+def is_a_reflection(line: RecognisedLine, own_text: list[Rect]) -> bool:
+    """Slides draw a title's reflection as a picture, which hangs from the title and reads as nonsense."""
+    left, top, right, bottom = bounds(line.quad)
+
+    def hangs_from(x0: float, y0: float, x1: float, y1: float) -> bool:
+        height = y1 - y0
+        return x0 - height < left < right < x1 + height and y0 + height / 4 < top < y1 < bottom < y1 + height
+
+    return line.confidence < _SURE and any(hangs_from(*rect) for rect in own_text)

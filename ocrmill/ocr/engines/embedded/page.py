@@ -24,7 +24,7 @@ from ocrmill.ocr.quality.second_look import is_blank, may_hold_writing
 from ocrmill.ocr.quality.writing import ANY_LINE
 from ocrmill.ocr.recognise.exponents import with_exponents
 from ocrmill.ocr.recognise.lines import text_lines
-from ocrmill.ocr.recognise.noise import without_noise
+from ocrmill.ocr.recognise.noise import is_a_reflection, without_noise
 from ocrmill.ocr.recognise.ppocr.detection import Mapper
 from ocrmill.ocr.recognise.ppocr.models import Models, load_models
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, read_line
@@ -88,6 +88,9 @@ def _read_image(
         recognised, tick_boxes = read_tick_boxes(models, sheet.pixels, recognised)
 
     with stage("layout"):
+        own_text = [bounds(layer.frame.from_upright(corners(line.rect))) for line in layer.lines] if layer else []
+        reflections = [line.quad for line in recognised if is_a_reflection(line, own_text)]
+        recognised = [line for line in recognised if not is_a_reflection(line, own_text)]
         kept = [with_exponents(line, sheet.pixels) for line in without_noise(recognised)]
         lines = _text_lines(kept, tick_boxes, sheet)
         outlines = np.array([word.outline for line in lines for word in line.words]).reshape(-1, 4, 2)
@@ -99,7 +102,7 @@ def _read_image(
             page.rotation = 0 if sheet.is_vertical_writing else sheet.frame.rotation
 
     with stage("check"):
-        is_read = sheet.writing.within(list(sheet.frame.from_upright(outlines)), ANY_LINE)
+        is_read = sheet.writing.within([*sheet.frame.from_upright(outlines), *reflections], ANY_LINE)
         unread = sheet.writing.left_over(is_read).inside_lines(sheet.quads)
         foreign = foreign_share(" ".join(line.text for line in kept), models.alphabet)
         return page, Findings.of_lines(unread, recognised, sheet.frame, foreign)
