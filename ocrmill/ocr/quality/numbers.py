@@ -78,7 +78,7 @@ def _as_printed(tokens: list[Token]) -> str:
 
 
 def _spelt(tokens: list[Token]) -> str:
-    return unicodedata.normalize("NFKC", "".join(token.text for token in tokens))
+    return unicodedata.normalize("NFKC", "".join(token.text for token in tokens)).replace(" ", "")
 
 
 def _digits(text: str) -> str:

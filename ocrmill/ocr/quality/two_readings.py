@@ -13,7 +13,8 @@ from ocrmill.ocr.quality.alignment import align
 from ocrmill.ocr.quality.answer_check import has_own_box
 
 _LETTER = rf"[^\W_{CJK_RANGES}]"
-TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:(?<=\d)[.,:/-]\d{_LETTER}*)*")
+_IN_A_NUMBER = r"(?<=\d)(?:[.,:/-]| \. )\d"  # Models that learnt from PDFs write "0 . 5".
+TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:{_IN_A_NUMBER}{_LETTER}*)*")
 
 _LOOK_ALIKES = str.maketrans("olibsz", "011852")
 _ONLY_NUMBERS = re.compile(r"(?:[^A-Za-z^_]|\\(?:pm|times|approx|sim|leq?|geq?)(?![A-Za-z]))*")

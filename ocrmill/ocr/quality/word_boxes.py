@@ -26,7 +26,10 @@ def place_words(blocks: list[Block], readings: TwoReadings, frame: Frame) -> Non
     places: dict[int, dict[int, _Place]] = defaultdict(dict)
     for token in readings.said:
         if token.partners:
-            places[id(token.block)][token.span[0]] = _place_of(token)
+            line, quad = _place_of(token)
+            for part in re.finditer(r"\S+", token.text):  # A number that is spaced out is several words.
+                own_quad = _part_of(quad, *np.divide(part.span(), len(token.text)))
+                places[id(token.block)][token.span[0] + part.start()] = _Place(line, own_quad)
     for block in blocks:
         found, words = places[id(block)], list(_WORD.finditer(block.text))
         own = [_joined([found[start] for start in range(*word.span()) if start in found]) for word in words]

@@ -130,6 +130,15 @@ async def test_full_doubts_a_point_that_only_the_model_saw_unless_a_leading_zero
         assert codes(await read("full", answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN, more=more), image=image)) == wanted
 
 
+async def test_full_compares_numbers_that_the_model_spaced_out(read):
+    image = page()
+    ImageDraw.Draw(image).text((60, 450), "Ranges (0.005, 0.100) and (2.7,4.0) hold", 0, ImageFont.load_default(28))
+    for digit, wanted in [(7, ("ok", [])), (9, ("low_confidence", ["readings_differ"]))]:
+        row = f"Ranges (0 . 005 , 0 . 100) and (2 . {digit} , 4 . 0) hold"
+        more = f"<text><loc_28><loc_225><loc_450><loc_246>{row}</text>"
+        assert codes(await read("full", answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN, more=more), image=image)) == wanted
+
+
 async def test_full_flags_an_invented_sentence_but_neither_math_nor_a_misspelling(read):
     invented = LEFT_COLUMN.replace("Farmers", "It burned down in the war. Farmers")
     result = await read("full", answer(invented, TOTAL, RIGHT_COLUMN))
