@@ -15,7 +15,7 @@ from ocrmill.ocr.image.geometry import (
     scaled,
     turned,
 )
-from ocrmill.ocr.image.ink import Ink, side_by_side
+from ocrmill.ocr.image.ink import Ink, marks_in, side_by_side
 from ocrmill.ocr.image.pixels import (
     PageImage,
     Pixels,

@@ -30,7 +30,8 @@ def corners(rect: Rect) -> Points:
 
 
 def quad_size(quad: Points) -> tuple[float, float]:
-    return math.dist(quad[0], quad[1]), math.dist(quad[0], quad[3])
+    first, second, _, last = quad.tolist()
+    return math.dist(first, second), math.dist(first, last)
 
 
 def enclosing(rects: list[Rect]) -> Rect:

@@ -31,8 +31,7 @@ class Ink:
         while grey.size > _MAX_PIXELS and min(grey.shape) > 400:
             grey, scale = resize(grey, grey.shape[1] // 2, grey.shape[0] // 2), scale / 2
         mask = _ink_mask(grey, palest)
-        stats = cv2.connectedComponentsWithStats(mask, connectivity=8)[2]
-        return cls(mask, scale, np.asarray(stats[1:], dtype=np.int32))
+        return cls(mask, scale, marks_in(mask))
 
     @property
     def glyphs(self) -> NDArray[np.int32]:
@@ -90,6 +89,18 @@ class Ink:
                     rows.append(quad / np.float32(self.scale))
                     taken[members[run]] = True
         return sorted(rows, key=lambda quad: float(quad[0, 0] - quad[1, 0]))
+
+
+def marks_in(mask: Pixels) -> NDArray[np.int32]:
+    """Gives each connected mark's left, top, width, height and area. OpenCV's own sums visit the paper too."""
+    count, labels = cv2.connectedComponents(mask, connectivity=8)
+    inked = np.flatnonzero(mask.ravel() != 0)
+    owners, (y, x) = labels.ravel()[inked].astype(np.intp), np.divmod(inked, mask.shape[1])
+    low, high = np.full((2, count), mask.size), np.zeros((2, count), int)
+    for axis, places in enumerate((x, y)):
+        np.minimum.at(low[axis], owners, places)
+        np.maximum.at(high[axis], owners, places)
+    return np.column_stack([*low, *(high - low + 1), np.bincount(owners, minlength=count)])[1:].astype(np.int32)
 
 
 def _ink_mask(grey: Pixels, palest: float) -> Pixels:

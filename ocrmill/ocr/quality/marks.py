@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Pixels, as_pixels, side_by_side, sums_within
+from ocrmill.ocr.image import Pixels, as_pixels, marks_in, side_by_side, sums_within
 
 _PAPER_CELL, _PAPER_CELLS = 6, 7  # The paper is the median of so many cells across, which no letter fills.
 _MIN_CONTRAST, _MIN_RELATIVE_CONTRAST = 4, 0.085  # Show-through and stains stay under their sum.
@@ -38,7 +38,7 @@ def find_marks(grey: Pixels) -> NDArray[np.float64]:
     )
     limit = as_pixels(cv2.resize(as_pixels(threshold), (width, height)))
     mask = cv2.compare(contrast, limit, cv2.CMP_GT)
-    left, top, across, down, area = cv2.connectedComponentsWithStats(mask, connectivity=8)[2][1:].T
+    left, top, across, down, area = marks_in(as_pixels(mask)).T
     short, long = np.minimum(across, down), np.maximum(across, down)
     is_dot = (area > 0.7 * short * long) & (long < 2 * short)
     is_letter = (long >= _MIN_HEIGHT) & (short <= _MAX_HEIGHT) & (long < 12 * short) & ~is_dot

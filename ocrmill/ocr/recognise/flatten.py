@@ -61,8 +61,9 @@ def _fit_bend(
     along, down = (powers.ravel() for powers in np.mgrid[1:_POWERS_ALONG, :_POWERS_DOWN])
     stiffness = np.diag(_STIFFNESS / len(x) * (0.01 + along - 1 + np.maximum(down - 1, 0)))
     bend, v, trust = np.zeros((_POWERS_ALONG, _POWERS_DOWN)), y, weights
+    slopes_along = along * np.vander(x, _POWERS_ALONG, increasing=True)[:, along - 1]
     for _ in range(6):
-        terms = along * x[:, None] ** (along - 1) * v[:, None] ** down
+        terms = slopes_along * np.vander(v, _POWERS_DOWN, increasing=True)[:, down]
         weighted = terms.T * trust / max(float(trust.sum()), 1e-9)
         bend[along, down] = np.linalg.solve(weighted @ terms + stiffness, weighted @ slopes)
         trust = weights / (1 + ((terms @ bend[along, down] - slopes) / _SLOPE_NOISE) ** 2)

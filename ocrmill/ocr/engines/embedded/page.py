@@ -88,7 +88,8 @@ def _read_image(
         recognised, tick_boxes = read_tick_boxes(models, sheet.pixels, recognised)
 
     with stage("layout"):
-        own_text = [bounds(layer.frame.from_upright(corners(line.rect))) for line in layer.lines] if layer else []
+        own_lines = layer.lines if layer else []
+        own_text = [bounds(sheet.frame.from_upright(corners(line.rect))) for line in own_lines]
         reflections = [line.quad for line in recognised if is_a_reflection(line, own_text)]
         recognised = [line for line in recognised if not is_a_reflection(line, own_text)]
         kept = [with_exponents(line, sheet.pixels) for line in without_noise(recognised)]
@@ -97,7 +98,7 @@ def _read_image(
         if layer and not lines:
             page = layer.result(task.number)
         else:
-            lines += layer.lines if layer else []
+            lines += own_lines
             page.set_blocks(one_block(lines, sheet.frame) if is_region else lay_out(lines, sheet.frame, sheet.pixels))
             page.rotation = 0 if sheet.is_vertical_writing else sheet.frame.rotation
 

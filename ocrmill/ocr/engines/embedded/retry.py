@@ -17,6 +17,7 @@ from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, read_line
 
 _THICK = 1.6  # Times the usual line.
 _MIN_CONFIDENCE = 0.8  # What the first pass missed is kept only if it is plainly text.
+_SURE, _SAME_LINE = 0.95, 0.6
 
 
 def read_left_over(models: Models, sheet: Sheet, lines: list[RecognisedLine], each: Mapper) -> list[RecognisedLine]:
@@ -27,9 +28,18 @@ def read_left_over(models: Models, sheet: Sheet, lines: list[RecognisedLine], ea
     left_over = sheet.writing.left_over(sheet.writing.within(sound, ONE_LINE))
     for close_up in close_ups(models.detector, sheet.pixels, left_over, list(sheet.quads), each):
         sheet.quads += close_up.quads
-        found = each(partial(_read, models, close_up), close_up.quads)
+        unread = [quad for quad in close_up.quads if not any(_is_read_as(line, quad) for line in lines)]
+        found = each(partial(_read, models, close_up), unread)
         lines = _with_better(lines, [line for line in found if line.confidence > _MIN_CONFIDENCE])
     return lines
+
+
+def _is_read_as(line: RecognisedLine, quad: Points) -> bool:
+    """The second look often finds the same line again, and reading that twice gains nothing."""
+    shared = cv2.intersectConvexConvex(line.quad, quad)[0] if line.confidence > _SURE else 0
+    return bool(shared > _SAME_LINE * max(cv2.contourArea(line.quad), cv2.contourArea(quad))) and (
+        max(quad_size(quad)) < max(quad_size(line.quad)) + min(quad_size(line.quad)) / 2
+    )
 
 
 def _thickness(quad: Points) -> float:

@@ -112,7 +112,7 @@ def _read(
 def _skipped_share(crop: Pixels, character_columns: NDArray[np.float64]) -> float:
     """Looks at the middle of the line only, so that underlines, dot leaders and dashes do not count."""
     grey, height = to_grey(crop), len(crop)
-    contrast = np.abs(grey[height // 4 : -height // 3] - np.median(grey))
+    contrast = np.abs(grey[height // 4 : -height // 3] - np.median(grey[::2, ::4]))
     inked = np.flatnonzero((contrast > max(30, contrast.max() / 2)).mean(axis=0) > 0.4)
     if not len(inked) or not len(character_columns):
         return float(len(inked) > height / 2)
