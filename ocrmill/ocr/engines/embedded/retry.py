@@ -7,6 +7,7 @@ from statistics import median
 
 import cv2
 
+from ocrmill.ocr import is_cjk
 from ocrmill.ocr.engines.embedded.sheet import Sheet
 from ocrmill.ocr.image import Points, quad_angle, quad_size
 from ocrmill.ocr.quality.second_look import CloseUp, close_ups
@@ -18,6 +19,7 @@ from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, read_line
 _THICK = 1.6  # Times the usual line.
 _MIN_CONFIDENCE = 0.8  # What the first pass missed is kept only if it is plainly text.
 _SURE, _SAME_LINE = 0.95, 0.6
+_ONE_ROW = 1.8  # In character widths. A thicker box has room for a second row of square characters.
 
 
 def read_left_over(models: Models, sheet: Sheet, lines: list[RecognisedLine], each: Mapper) -> list[RecognisedLine]:
@@ -25,13 +27,24 @@ def read_left_over(models: Models, sheet: Sheet, lines: list[RecognisedLine], ea
     usual = median(quad_size(line.quad)[1] for line in lines) if lines else 0
     # A thick box that gave nothing may hold several lines, or a column of figures.
     sound = [line.quad for line in lines if line.confidence > _MIN_CONFIDENCE or _thickness(line.quad) < _THICK * usual]
-    left_over = sheet.writing.left_over(sheet.writing.within(sound, ONE_LINE))
+    full = [line.quad for line in lines if _is_full_of_square_characters(line)]
+    left_over = sheet.writing.left_over(sheet.writing.within(sound, ONE_LINE) | sheet.writing.within(full))
     for close_up in close_ups(models.detector, sheet.pixels, left_over, list(sheet.quads), each):
         sheet.quads += close_up.quads
         unread = [quad for quad in close_up.quads if not any(_is_read_as(line, quad) for line in lines)]
         found = each(partial(_read, models, close_up), unread)
         lines = _with_better(lines, [line for line in found if line.confidence > _MIN_CONFIDENCE])
     return lines
+
+
+def _is_full_of_square_characters(line: RecognisedLine) -> bool:
+    """The parts of Chinese characters pass for a run of small print, which is not worth a second look."""
+    square = sum(map(is_cjk, line.text))
+    if line.confidence <= _SURE or 2 * square <= len(line.text):
+        return False
+    thickness, length = sorted(quad_size(line.quad))
+    pitch = length / ((square + len(line.text)) / 2)  # Other characters are half as wide.
+    return thickness / _ONE_ROW < pitch < thickness * 1.2
 
 
 def _is_read_as(line: RecognisedLine, quad: Points) -> bool:
