@@ -27,6 +27,7 @@ from ocrmill.ocr.results import (
     Word,
     cell_grid,
     document_status,
+    joined_reasons,
     mean_confidence,
     table_text,
     without_places,

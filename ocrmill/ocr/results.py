@@ -165,6 +165,15 @@ def without_places(warnings: Iterable[Notice]) -> list[Notice]:
     ]
 
 
+def joined_reasons(messages: Iterable[str]) -> str:
+    """Joins warnings for a person to read. Each ends with its remedy, and a remedy that they share is said once."""
+    causes: dict[str, list[str]] = {}
+    for message in dict.fromkeys(messages):
+        cause, stop, remedy = message.rpartition(". ")
+        causes.setdefault(remedy, []).append(cause + stop)
+    return " ".join("".join(shared) + remedy for remedy, shared in causes.items())
+
+
 def document_status(page_statuses: Iterable[str]) -> Literal["ok", "partial", "failed"]:
     seen = set(page_statuses)
     if seen <= {"failed"}:

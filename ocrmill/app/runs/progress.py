@@ -15,6 +15,7 @@ from rich.console import Console
 
 from ocrmill.app.runs.plan import FileReport
 from ocrmill.app.runs.walk import InputFile, Walk
+from ocrmill.ocr import joined_reasons
 from ocrmill.timing.logs import printable
 
 _PLAIN_LINE_SECONDS = 10
@@ -102,9 +103,8 @@ class Progress:
             if len(self._doubts) < _LISTED_FILES:
                 more = f" and {len(numbers) - _LISTED_PAGES} more" if len(numbers) > _LISTED_PAGES else ""
                 pages = f"page{'s' * (len(numbers) > 1)} {', '.join(numbers[:_LISTED_PAGES])}{more}"
-                self._doubts.append(
-                    printable(f"{_short_path(report.file)}, {pages}: {' '.join(list(reasons)[:_LISTED_REASONS])}")
-                )
+                why = joined_reasons(list(reasons)[:_LISTED_REASONS])
+                self._doubts.append(printable(f"{_short_path(report.file)}, {pages}: {why}"))
         for warning in (warning for warning in report.warnings if warning not in reasons):
             if warning in self._warnings or len(self._warnings) < _LISTED_WARNINGS:
                 self._warnings[warning] += 1

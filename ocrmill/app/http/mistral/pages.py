@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
-from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, without_places, writing_to_disk
+from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, joined_reasons, writing_to_disk
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
 from ocrmill.ocr.formats.markdown import block_markdown, error_note, html_table, page_markdown, pipe_table
 from ocrmill.ocr.formats.markdown_escaping import escaped
@@ -59,7 +59,7 @@ class _Translator:
 
         markdown = page_markdown([block for block in page.blocks if not apart.get(block.label)], link)
         if page.status == "low_confidence":  # The apps that call this show or index the Markdown, and nothing else.
-            reasons = " ".join(escaped(doubt.message) for doubt in without_places(page.doubts))
+            reasons = escaped(joined_reasons(doubt.message for doubt in page.doubts))
             markdown = f"{markdown}\n\n> Page {page.number} may be incomplete or wrong. {reasons}".lstrip()
         elif page.error:
             markdown = f"{markdown}\n\n{error_note(page, page.error)}".lstrip()
