@@ -20,6 +20,7 @@ _THICK = 1.6  # Times the usual line.
 _MIN_CONFIDENCE = 0.8  # What the first pass missed is kept only if it is plainly text.
 _SURE, _SAME_LINE = 0.95, 0.6
 _ONE_ROW = 1.8  # In character widths. A thicker box has room for a second row of square characters.
+_MAX_PITCH = 1.2  # In box thicknesses. Characters spaced more widely leave room for some that were not read.
 
 
 def read_left_over(models: Models, sheet: Sheet, lines: list[RecognisedLine], each: Mapper) -> list[RecognisedLine]:
@@ -44,7 +45,7 @@ def _is_full_of_square_characters(line: RecognisedLine) -> bool:
         return False
     thickness, length = sorted(quad_size(line.quad))
     pitch = length / ((square + len(line.text)) / 2)  # Other characters are half as wide.
-    return thickness / _ONE_ROW < pitch < thickness * 1.2
+    return thickness / _ONE_ROW < pitch < thickness * _MAX_PITCH
 
 
 def _is_read_as(line: RecognisedLine, quad: Points) -> bool:
