@@ -11,13 +11,14 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 
 from ocrmill.app.readers.background import BackgroundReader
 from ocrmill.app.readers.inputs import Input, name_of, on_disk
-from ocrmill.app.readers.reader import Reader, local_reader
+from ocrmill.app.readers.reader import Reader, blaming_a_change, local_reader
 from ocrmill.app.readers.server import upload_reader
 from ocrmill.app.service import Exporter, ReadRequest, new_id
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import Document, Limits, OcrmillError, Options, Page, Source, Verify
-from ocrmill.ocr.formats.export import export_of, write, write_files
+from ocrmill.ocr import Document, OcrmillError, Options, Page, Source, Verify
+from ocrmill.ocr.formats.export import write
 from ocrmill.ocr.formats.names import Format, check_formats
+from ocrmill.ocr.formats.stored_result import export_of
 from ocrmill.ocr.structure.document import Structure
 from ocrmill.timing.spans import current_request_id
 
@@ -80,8 +81,14 @@ class _Api:
 
     async def _document(self, file: Input, options: ReadOptions) -> Document:
         request_id = new_id()
-        pages = [page async for page in self._pages(file, options, request_id)]
-        document = Structure(pages).document(name_of(file), request_id)
+        try:
+            pages = [page async for page in self._pages(file, options, request_id)]
+        except OcrmillError as raised:
+            if raised.code != "file_changed":
+                raise
+            pages = [page async for page in self._pages(file, options, request_id)]
+        page_count = None if options.get("pages") else len(pages)
+        document = Structure(pages).document(name_of(file), request_id, page_count)
         if document.status == "failed" and (error := pages[0].error):
             raise OcrmillError(error.code, error.message)
         return document
@@ -96,16 +103,17 @@ class _Api:
             twin = options.get("highres")
             twin_path = None if twin is None else await asyncio.to_thread(on_disk, twin, Path(folder, "highres"))
             request = ReadRequest(
-                Source(path, twin_path, options.get("password")),
+                Source(path, twin_path, options.get("password")).stamped(),
                 Options.among(options),
                 pages=None if options.get("pages") is None else str(options["pages"]),
                 text_layer=options.get("text_layer"),
                 name=name_of(file),
                 request_id=request_id,
             )
-            async with aclosing(reader.read(request)) as pages:
-                async for page in pages:
-                    yield page
+            with blaming_a_change(request.source):
+                async with aclosing(reader.read(request)) as pages:
+                    async for page in pages:
+                        yield page
 
 
 class Mill(_Api):
@@ -136,19 +144,16 @@ def read(file: Input, **options: Unpack[ReadOptions]) -> Document:
 async def _export(document: Document, format: Format, original: Input | None, password: str | None) -> bytes:
     check_formats([format])
     if format != "pdf":
-        write(export_of(document, Source(Path()), Limits(), format), format, out := io.BytesIO())
+        write(export_of(document, Source(Path()), format), format, out := io.BytesIO())
         return out.getvalue()
     if original is None:
         raise OcrmillError("bad_field", "A searchable PDF is made from the original. Pass it as `original`.")
-    workers = Exporter(Settings()).pool  # PDFium belongs in a worker.
+    exporter = Exporter(Settings())  # PDFium belongs in a worker.
     with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
         source = Source(await asyncio.to_thread(on_disk, original, Path(scratch, "file")), password=password)
-        targets: dict[Format, Path] = {format: Path(scratch, "out")}
-        try:
-            await workers.call(write_files, export_of(document, source, Limits(), format), targets, Path(scratch))
-        finally:
-            await workers.close()
-        return targets[format].read_bytes()
+        async with aclosing(exporter):
+            await exporter.convert(export_of(document, source.stamped(), format), format, Path(scratch, "out"))
+        return Path(scratch, "out").read_bytes()
 
 
 async def _next_of(pages: AsyncGenerator[Page, None]) -> Page | None:

@@ -1,16 +1,18 @@
 """Acts on the scheduler's decisions: starts batches, and answers each caller as its own item ends."""
 
 import asyncio
-import itertools
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count, takewhile
 from typing import Any, Generic, Protocol, TypeVar, cast
 
+from ocrmill.batcher.clocks import Clocks, Mark
 from ocrmill.batcher.forecast import Forecast
+from ocrmill.batcher.held_back import HeldBack
 from ocrmill.batcher.scheduler import Departure, Entry, Room, Scheduler
-from ocrmill.timing.records import BatchRecord, Member
+from ocrmill.timing.records import BatchRecord, Ending, Member, class_name, options_name
 from ocrmill.timing.safely import never_raises
 from ocrmill.timing.spans import BatchSpan, PageSpans
 
@@ -43,6 +45,8 @@ class Ticket(Entry, Generic[Item, Outcome]):
     batch: BatchRecord | None = None
     process_seconds: float = 0.0
     spans: PageSpans = field(init=False)
+    came: Mark = field(init=False)
+    queued: Mark | None = None
     task: asyncio.Task[Outcome] | None = None
 
     @property
@@ -61,18 +65,17 @@ class Batcher(Generic[Item, Outcome]):
         engine: Engine[Item, Outcome],
         scheduler: Scheduler,
         on_batch: Callable[[BatchRecord], None] = lambda record: None,
-        describe: Callable[[Outcome], tuple[str | None, int]] = lambda outcome: (None, 0),
+        describe: Callable[[Outcome], Ending] = lambda outcome: Ending(),
     ) -> None:
-        """`describe` gives an outcome's error code, if any, and its token count, for the records."""
         self.scheduler = scheduler
-        self.forecast = Forecast()
+        self.forecast, self.clocks = Forecast(), Clocks()
         self.one_at_a_time = False  # This turns batching off, for a benchmark to compare with.
         self.running: set[Ticket[Item, Outcome]] = set()
         self._engine = engine
         self._on_batch = never_raises(on_batch)
         self._describe = never_raises(describe)
-        self._held_back: dict[bool, dict[Ticket[Item, Outcome], None]] = {False: {}, True: {}}
-        self._batch_ids = itertools.count(1)
+        self._held_back: dict[bool, HeldBack[Ticket[Item, Outcome]]] = {False: HeldBack(), True: HeldBack()}
+        self._batch_ids = count(1)
         self._timer: asyncio.Handle | None = None
 
     @property
@@ -90,13 +93,15 @@ class Batcher(Generic[Item, Outcome]):
         """
         ticket.spans = PageSpans(ticket.request_id, ticket.page)
         ticket.arrived = time.monotonic()
+        ticket.came = self.clocks.mark(ticket.arrived)
         if self.scheduler.add(ticket):
+            ticket.queued = ticket.came
             ticket.spans.queued()
         elif refusable:
             ticket.spans.answered("queue_full")
             raise QueueFull
         else:
-            self._held_back[ticket.bulk][ticket] = None
+            self._held_back[ticket.bulk].add(ticket)
         ticket.outcome.add_done_callback(partial(self._withdraw_if_cancelled, ticket))
         self.wake()
 
@@ -109,6 +114,10 @@ class Batcher(Generic[Item, Outcome]):
     def drain(self) -> None:
         """Stops waiting for fuller batches."""
         self.scheduler.draining = True
+        self.wake()
+
+    def hold_bulk(self, is_held: bool) -> None:
+        self.scheduler.holds_bulk = is_held
         self.wake()
 
     def seconds_until_started(self) -> float:
@@ -132,10 +141,29 @@ class Batcher(Generic[Item, Outcome]):
             if self.waiting:
                 self.wake()
             return
+        self._set_clocks(is_full=room.items < 1)
         if self._timer is None and room.items > 0 and (due := self.scheduler.next_due()) is not None:
             # Some loops round timers to the millisecond, and an early one would spin.
             delay = max(due - time.monotonic(), 0.001)
             self._timer = asyncio.get_running_loop().call_later(delay, self._dispatch)
+
+    def _set_clocks(self, is_full: bool) -> None:
+        now, clocks, is_held = time.monotonic(), self.clocks, self.scheduler.holds_bulk
+        clocks.full.set(is_full, now)
+        clocks.held.set(is_held, now)
+        clocks.pace.busy.set(bool(self.running), now)
+        has_bulk = clocks.started[True] > clocks.ended[True] or (self.scheduler.waiting(bulk=True) > 0 and not is_held)
+        clocks.bulk_pace.busy.set(has_bulk, now)
+
+    def _explain_wait(self, ticket: Ticket[Item, Outcome], now: float) -> None:
+        waits, ahead = ticket.spans.waits.seconds, self.clocks.ahead_since(ticket.came, now)
+        waits["queue_place"] = (ticket.queued.now if ticket.queued else now) - ticket.arrived
+        if ticket.queued:
+            waits.update(self.clocks.waits_since(ticket.queued, now, ticket.window, ticket.bulk))
+        ticket.spans.note(
+            {"class": class_name(ticket.bulk), "options": options_name(ticket.key)}
+            | {f"pages_ahead.{class_name(bulk)}": ahead[bulk] for bulk in (False, True)}
+        )
 
     def _room(self) -> Room:
         room = Room(*self._engine.room())
@@ -143,8 +171,9 @@ class Batcher(Generic[Item, Outcome]):
 
     def _let_in(self) -> None:
         for held in self._held_back.values():
-            while held and self.scheduler.add(ticket := next(iter(held))):
-                del held[ticket]
+            for ticket in takewhile(self.scheduler.add, held.in_turn()):
+                held.remove(ticket)
+                ticket.queued = self.clocks.mark(time.monotonic())
                 ticket.spans.queued()
 
     def _start(self, departure: Departure) -> None:
@@ -164,6 +193,8 @@ class Batcher(Generic[Item, Outcome]):
         for ticket in tickets:
             ticket.batch = record
             ticket.on_leaving_queue()
+            self._explain_wait(ticket, now)
+        self.clocks.started[record.bulk] += len(tickets)
         span = BatchSpan(record, [ticket.spans for ticket in tickets])
         work: Mapping[Item, Awaitable[Outcome]] = {}
         error: Exception = LookupError("the engine left this item out of its batch")
@@ -184,6 +215,7 @@ class Batcher(Generic[Item, Outcome]):
         self, ticket: Ticket[Item, Outcome], member: Member, span: BatchSpan, task: asyncio.Task[Outcome]
     ) -> None:
         self.running.remove(ticket)
+        self.clocks.ended[ticket.bulk] += 1
         self.wake()
         record = span.record
         member.process_seconds = ticket.process_seconds = time.monotonic() - record.left_at
@@ -194,7 +226,10 @@ class Batcher(Generic[Item, Outcome]):
             member.error = _code_of(error)
             self._fail(ticket, error)
         else:
-            member.error, member.tokens = self._describe(task.result()) or (None, 0)
+            member.error, member.tokens, attributes = self._describe(task.result()) or Ending()
+            ticket.spans.note(attributes or {})
+            for pace in [self.clocks.pace] + [self.clocks.bulk_pace] * ticket.bulk:
+                pace.count(time.monotonic())
             if member.error is None:
                 self.forecast.learn(ticket.cost, ticket.process_seconds, record.left_at)
             if not ticket.outcome.done():
@@ -217,11 +252,12 @@ class Batcher(Generic[Item, Outcome]):
             asyncio.get_running_loop().call_soon(ticket.task.cancel)
             return
         if ticket in self._held_back[ticket.bulk]:
-            del self._held_back[ticket.bulk][ticket]
+            self._held_back[ticket.bulk].remove(ticket)
         elif ticket in self.scheduler:
             self.scheduler.remove(ticket)
             self._let_in()
             self.wake()
+        self._explain_wait(ticket, time.monotonic())
         ticket.spans.answered("cancelled")
 
 

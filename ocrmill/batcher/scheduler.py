@@ -43,6 +43,7 @@ class Scheduler:
     def __init__(self, max_batch_size: int, max_queue_size: int, bulk_share: float = 0.1) -> None:
         self.max_batch_size, self.max_queue_size = max_batch_size, max_queue_size
         self.draining = False
+        self.holds_bulk = False
         self._bulk_owed_per_cost = bulk_share / (1 - bulk_share)
         self._owed_to_bulk = 0.0
         self._lines = {False: _Line(), True: _Line()}
@@ -70,7 +71,8 @@ class Scheduler:
         if room.items < 1:
             return None
         interactive, bulk = self._lines[False], self._lines[True]
-        ready, bulk_ready = self._ready(interactive, now, room), self._ready(bulk, now, room)
+        ready = self._ready(interactive, now, room)
+        bulk_ready = {} if self.holds_bulk else self._ready(bulk, now, room)
         if bulk_ready and (not interactive.size or self._owed_to_bulk >= 1):
             departure = self._take(bulk, bulk_ready, room)
             self._owed_to_bulk = max(0.0, self._owed_to_bulk - _cost(departure.entries, at_least=1))
@@ -86,7 +88,7 @@ class Scheduler:
 
     def next_due(self) -> float | None:
         """Tells when the first window ends."""
-        entries = (entry for bulk in self._lines for entry in self.entries(bulk))
+        entries = (entry for bulk in self._lines if not (bulk and self.holds_bulk) for entry in self.entries(bulk))
         return min((entry.arrived + entry.window for entry in entries), default=None)
 
     def _ready(self, line: "_Line", now: float, room: Room) -> dict[Hashable, Reason]:

@@ -6,6 +6,7 @@ from ocrmill.ocr.errors import (
     OcrmillError,
     cannot_open,
     disk_full,
+    is_out_of_space,
     shutting_down,
     too_large,
     writing_to_disk,
@@ -32,7 +33,17 @@ from ocrmill.ocr.results import (
     table_text,
     without_places,
 )
-from ocrmill.ocr.tasks import InspectedFile, Limits, Options, PageTask, Source, Verify, parse_page_ranges, select_pages
+from ocrmill.ocr.tasks import (
+    InspectedFile,
+    Limits,
+    Options,
+    PageTask,
+    Source,
+    Verify,
+    parse_page_ranges,
+    select_pages,
+    stamp_of,
+)
 from ocrmill.ocr.typography import (
     BULLET,
     CJK_RANGES,

@@ -1,5 +1,6 @@
 """Errors that users meet. Each has a stable code, and a message with the cause and the remedy."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ HTTP_STATUS = {
     "idle_timeout": 408,
     "job_not_done": 409,
     "idempotency_conflict": 409,
+    "file_changed": 409,
     "file_too_large": 413,
     "too_many_pixels": 413,
     "too_many_pages": 413,
@@ -70,6 +72,10 @@ class EngineUnavailable(OcrmillError):
 
 class EngineBusy(EngineUnavailable):
     """The engine turned the page away unseen."""
+
+
+def is_out_of_space(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 
 def disk_full(error: Exception) -> OcrmillError:

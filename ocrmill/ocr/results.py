@@ -141,17 +141,21 @@ class Document(BaseModel):
     file: str
     status: Literal["ok", "partial", "failed"]
     pages_low_confidence: Annotated[int, _LEFT_OUT_WHEN_EMPTY] = 0
+    page_count: Annotated[int | None, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=None, description="Of the file, with the pages that were not asked for."
+    )
     text: str
     warnings: list[Notice]
     pages: list[Page]
 
     @classmethod
-    def of(cls, pages: list[Page], file: str, request_id: str) -> Self:
+    def of(cls, pages: list[Page], file: str, request_id: str, page_count: int | None = None) -> Self:
         return cls(
             request_id=request_id,
             file=file,
             status=document_status(page.status for page in pages),
             pages_low_confidence=sum(page.status == "low_confidence" for page in pages),
+            page_count=page_count,
             text="\f".join(page.text for page in pages),
             warnings=without_places(warning for page in pages for warning in page.warnings),
             pages=pages,

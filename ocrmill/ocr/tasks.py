@@ -1,8 +1,11 @@
 """What an engine is asked to read: references to pages, never their pixels."""
 
+import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -54,6 +57,29 @@ class Source:
     path: Path
     highres_path: Path | None = None
     password: str | None = field(default=None, repr=False)
+    stamp: str | None = None  # Only a file that someone else may change has one.
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.path, self.highres_path) if path]
+
+    def stamped(self) -> Self:
+        return replace(self, stamp=stamp_of(self.paths))
+
+    def check_unchanged(self) -> None:
+        """Raises if the file has changed since it was stamped. If not, all that was read since is of one content."""
+        if self.stamp and stamp_of(self.paths) != self.stamp:
+            raise OcrmillError(
+                "file_changed", "The file changed while it was read. Read it again when nothing is writing to it."
+            )
+
+
+def stamp_of(paths: Iterable[str | Path]) -> str | None:
+    """Gives a text that changes whenever the files do, or None if one is missing. Runs store it."""
+    try:
+        return " ".join(f"{s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for s in map(os.stat, paths))
+    except OSError:
+        return None
 
 
 @dataclass(frozen=True)
@@ -92,13 +118,25 @@ def parse_page_ranges(text: str) -> list[tuple[int, int | None]]:
 
 def select_pages(text: str | None, page_count: int) -> list[int]:
     """Lists the page numbers asked for, in order. Those past the end are left out, unless all are."""
-    if not text:
-        return list(range(1, page_count + 1))
-    numbers: set[int] = set()
-    for first, last in parse_page_ranges(text):
-        numbers.update(range(first, min(last or page_count, page_count) + 1))
-    if not numbers:
+    numbers: list[int] = []
+    for first, last in _merged_ranges(text or "1-"):
+        if first > page_count:
+            break
+        numbers += range(first, min(last, page_count) + 1)
+    if text and not numbers:
         raise OcrmillError(
             "bad_field", f"pages: the file has {page_count} page(s), and {text[:40]!r} names none of them."
         )
-    return sorted(numbers)
+    return numbers
+
+
+@lru_cache(maxsize=16)  # All the files of a job or a run share one text.
+def _merged_ranges(text: str) -> list[tuple[int, int]]:
+    """Sorts the ranges and merges those that overlap, so that a page costs the same however often it is named."""
+    merged: list[tuple[int, int]] = []
+    for first, last in sorted((first, last or sys.maxsize) for first, last in parse_page_ranges(text)):
+        if merged and first <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(last, merged[-1][1])
+        else:
+            merged.append((first, last))
+    return merged

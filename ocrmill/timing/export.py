@@ -18,13 +18,12 @@ log = logging.getLogger(__name__)
 
 
 def tracing_is_configured() -> bool:
-    has_endpoint = bool(_variable("ENDPOINT"))
-    return has_endpoint and os.environ.get("OTEL_TRACES_EXPORTER", "otlp").strip().lower() != "none"
+    is_off = _word("OTEL_SDK_DISABLED") == "true" or _word("OTEL_TRACES_EXPORTER") == "none"
+    return bool(_variable("ENDPOINT")) and not is_off
 
 
 @contextmanager
 def exporting_traces() -> Iterator[None]:
-    """Raises ValueError for a protocol that is not supported."""
     if not tracing_is_configured():
         yield
         return
@@ -32,12 +31,15 @@ def exporting_traces() -> Iterator[None]:
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
+    from ocrmill.timing.relay import relay_to
+
     name = OTELResourceDetector().detect().attributes.get(SERVICE_NAME, "ocrmill")
     provider = TracerProvider(resource=Resource.create({SERVICE_NAME: name}), shutdown_on_exit=False)
     # The SDK's 2,048 spans are a few seconds of a busy server.
     queue_size = None if "OTEL_BSP_MAX_QUEUE_SIZE" in os.environ else 16_384
     delay_ms = None if "OTEL_BSP_SCHEDULE_DELAY" in os.environ else 1000
-    provider.add_span_processor(BatchSpanProcessor(_exporter(), queue_size, delay_ms))
+    provider.add_span_processor(processor := BatchSpanProcessor(_exporter(), queue_size, delay_ms))
+    relay_to(processor, provider.resource)
     trace.set_tracer_provider(provider)
     try:
         yield
@@ -50,16 +52,20 @@ def exporting_traces() -> Iterator[None]:
 
 
 def _exporter() -> "SpanExporter":
-    protocol = _variable("PROTOCOL") or "http/protobuf"
+    protocol = _variable("PROTOCOL").lower() or "http/protobuf"
     if protocol == "grpc":
         from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
 
         return over_grpc.OTLPSpanExporter()
-    if protocol == "http/protobuf":
-        from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
+    if protocol != "http/protobuf":
+        log.warning("OTEL_EXPORTER_OTLP_PROTOCOL is %r, not grpc or http/protobuf, so the latter is used", protocol)
+    from opentelemetry.exporter.otlp.proto.http import trace_exporter as over_http
 
-        return over_http.OTLPSpanExporter()
-    raise ValueError(f"OTEL_EXPORTER_OTLP_PROTOCOL is {protocol!r}. Use http/protobuf or grpc.")
+    return over_http.OTLPSpanExporter()
+
+
+def _word(name: str) -> str:
+    return os.environ.get(name, "").strip().lower()
 
 
 def _variable(suffix: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import prometheus_client as prometheus
 
-from ocrmill.timing.records import BatchRecord
+from ocrmill.timing.records import BatchRecord, Member, class_name
 
 RECENT_SECONDS = 60
 
@@ -31,6 +31,7 @@ class Recorder:
         self.batches: deque[BatchRecord] = deque(maxlen=_KEPT_BATCHES)
         self.registry = registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=registry)
+        self._recent: deque[BatchRecord] = deque()  # A busy server ends more batches in that time than are kept.
         self._started = time.monotonic()
         self._log: TextIO | None = None
         self._log_is_failing = False
@@ -77,21 +78,23 @@ class Recorder:
     def add(self, record: BatchRecord) -> None:
         options = record.options_name
         self.batches.append(record)
+        self._recent.append(record)
+        self._forget_old()
         self._sizes[options][record.size] += 1
         self._reasons[record.reason] += 1
         self._batches_metric.labels(options, record.reason).inc()
         self._size_metric.labels(options).observe(record.size)
         for member in record.members:
             self._errors.update([member.error] if member.error else [])
-            self._pages_metric.labels("bulk" if record.bulk else "interactive", member.error or "ok").inc()
+            self._pages_metric.labels(class_name(record.bulk), member.error or "ok").inc()
             self._tokens_metric.inc(member.tokens)
             self._wait_metric.labels(options).observe(member.wait_seconds)
             self._process_metric.labels(options).observe(member.process_seconds or 0)
         self._write_log(record)
 
     def recent(self) -> list[BatchRecord]:
-        since = time.monotonic() - RECENT_SECONDS
-        return [record for record in self.batches if record.left_at + record.seconds > since]
+        self._forget_old()
+        return list(self._recent)
 
     def summary(self) -> dict[str, Any]:
         """Gives the statistics. Counts are since the start; spreads of time are over the last thousand batches."""
@@ -105,11 +108,21 @@ class Recorder:
             "total_requests": self._request_count,
             **_figures(sum(self._sizes.values(), Counter()), self.batches),
             "pages_per_second": round(sum(record.size for record in recent) / seconds, 2),
+            "recent": {
+                "seconds": RECENT_SECONDS,
+                "uploads": _of_class(recent, bulk=False),
+                "jobs": _of_class(recent, bulk=True),
+            },
             "batch_reasons": dict(self._reasons),
             "page_errors": dict(self._errors),
             "refusals": dict(self._refusals),
             "by_options": {name: _figures(sizes, by_options[name]) for name, sizes in self._sizes.items()},
         }
+
+    def _forget_old(self) -> None:
+        since = time.monotonic() - RECENT_SECONDS
+        while self._recent and self._recent[0].left_at + self._recent[0].seconds < since:
+            self._recent.popleft()
 
     def _write_log(self, record: BatchRecord) -> None:
         try:
@@ -130,6 +143,17 @@ def _figures(sizes: Counter[int], records: Iterable[BatchRecord]) -> dict[str, A
         "total_batches": sizes.total(),
         "avg_batch_size": round(pages / sizes.total(), 2) if sizes else 0,
         "batch_sizes": dict(sorted(sizes.items())),
+        **_times(members),
+    }
+
+
+def _of_class(records: Iterable[BatchRecord], bulk: bool) -> dict[str, Any]:
+    members = [member for record in records if record.bulk == bulk for member in record.members]
+    return {"pages": len(members), **_times(members)}
+
+
+def _times(members: list[Member]) -> dict[str, dict[str, float]]:
+    return {
         "queue_ms": spread_ms([member.wait_seconds for member in members]),
         "process_ms": spread_ms([member.process_seconds or 0 for member in members]),
         "latency_ms": spread_ms([member.wait_seconds + (member.process_seconds or 0) for member in members]),

@@ -4,7 +4,7 @@ import dataclasses
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass
@@ -15,6 +15,14 @@ class Member:
     process_seconds: float | None = None  # It is None until the page ends.
     error: str | None = None
     tokens: int = 0
+
+
+class Ending(NamedTuple):
+    """Says how a page ended, for the records. `attributes` go on its wait span."""
+
+    error: str | None = None
+    tokens: int = 0
+    attributes: dict[str, Any] | None = None
 
 
 @dataclass
@@ -48,12 +56,8 @@ class BatchRecord:
         return sum(member.error not in (None, "cancelled") for member in self.members)
 
     @property
-    def option_values(self) -> dict[str, Any]:
-        return dict(vars(self.options)) if dataclasses.is_dataclass(self.options) else {"key": self.options}
-
-    @property
     def options_name(self) -> str:
-        return ",".join(f"{name}={str(value).lower()}" for name, value in self.option_values.items())
+        return options_name(self.options)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -62,8 +66,8 @@ class BatchRecord:
             "end": _timestamp(self.start + self.seconds),
             "duration_ms": round(self.seconds * 1000, 1),
             "size": self.size,
-            "options": self.option_values,
-            "class": "bulk" if self.bulk else "interactive",
+            "options": _option_values(self.options),
+            "class": class_name(self.bulk),
             "reason": self.reason,
             "oldest_wait_ms": round(max(member.wait_seconds for member in self.members) * 1000, 1),
             "in_flight": self.in_flight,
@@ -74,6 +78,18 @@ class BatchRecord:
             "tokens": sum(member.tokens for member in self.members),
             **self.engine_load,
         }
+
+
+def class_name(bulk: bool) -> str:
+    return "bulk" if bulk else "interactive"
+
+
+def options_name(options: Any) -> str:
+    return ",".join(f"{name}={str(value).lower()}" for name, value in _option_values(options).items())
+
+
+def _option_values(options: Any) -> dict[str, Any]:
+    return dict(vars(options)) if dataclasses.is_dataclass(options) else {"key": options}
 
 
 def _timestamp(seconds: float) -> str:

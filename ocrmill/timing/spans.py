@@ -12,6 +12,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from ocrmill.timing.records import BatchRecord
 from ocrmill.timing.safely import never_raises
 from ocrmill.timing.stages import Stage
+from ocrmill.timing.waits import Waits, current_waits
 
 current_request_id: ContextVar[str] = ContextVar("request_id", default="")
 
@@ -92,20 +93,31 @@ class PageSpans:
         self._put = _start("batcher_queue_put", self._caller, attributes=self._attributes)
         self._wait: Span = INVALID_SPAN
         self.process: Span = INVALID_SPAN
+        self.waits = Waits()
 
     def queued(self) -> None:
         _end(self._put)
         self._wait = _start("batcher_wait_result", self._caller, attributes=self._attributes)
 
+    @never_raises
+    def note(self, attributes: Mapping[str, Any]) -> None:
+        """Adds to the span in which the page waits, which is its put until it has a place in the queue."""
+        for open_span in (self._put, self._wait):
+            if open_span.is_recording():
+                open_span.set_attributes(attributes)
+
     def started(self, record: BatchRecord) -> None:
+        self.note({"batch_reason": record.reason})
         attributes = {**self._attributes, "batch_id": record.batch_id, "batch_size": record.size}
         self.process = _start("batcher_process_jobs", trace.set_span_in_context(self._wait), attributes=attributes)
 
     def as_parent(self) -> AbstractContextManager[Span]:
         current_request_id.set(self._request_id)
+        current_waits.set(self.waits)
         return _current(self.process)
 
     def answered(self, error_code: str | None) -> None:
+        self.note(self.waits.as_attributes())
         for open_span in (self.process, self._wait, self._put):
             _end(open_span, error_code)
 

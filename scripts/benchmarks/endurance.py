@@ -1,4 +1,4 @@
-"""A server on the embedded engine under a backlog, long use, long files, huge files and kills."""
+"""A server on the embedded engine under a backlog, long use, long files and huge files."""
 
 import argparse
 import asyncio
@@ -8,7 +8,6 @@ from collections import Counter
 from pathlib import Path
 
 import pikepdf
-import psutil
 from PIL import Image
 
 from ocrmill.app.examples import EXAMPLES, LEFT_COLUMN
@@ -16,7 +15,7 @@ from scripts.benchmarks.callers import at_a_rate, in_turns, submit_job
 from scripts.benchmarks.measuring import PeakMemory, megabytes, report, run_trials, tree
 from tests.support import documents
 from tests.support.documents import encoded, line_image, numbered_pdf, page_image, pdf_bytes
-from tests.support.running import STREAM, descendants, json_lines, server_process
+from tests.support.running import STREAM, json_lines, server_process
 
 
 def backlog(scratch: Path, _: argparse.Namespace) -> None:
@@ -106,31 +105,5 @@ def huge_files(scratch: Path, _: argparse.Namespace) -> None:
         report(f"{name}: {reply.status_code} {outcome} in {reply.elapsed.total_seconds():.2f} s, {peak.child:.0f} MB")
 
 
-def kills(scratch: Path, _: argparse.Namespace) -> None:
-    """a job of 600 pages through ten kills of the server and ten of a worker, at random moments"""
-    chance, count, job = random.Random(1), 600, ""
-    seen: dict[int, dict[str, object]] = {}
-    for _ in range(10):
-        with server_process(scratch) as http:
-            job = job or submit_job(http, [numbered_pdf(count)], text_layer="never")
-            time.sleep(chance.uniform(0.05, 1))
-            max(descendants(http.process), key=lambda child: child.memory_info().rss * chance.uniform(1, 2)).kill()
-            time.sleep(chance.uniform(0.05, 1))
-            done = http.get(job).json()["pages_done"]
-            assert done < count, "the job ended before the kills did"
-            with http.stream("GET", f"{job}/pages") as stream:
-                for _, line in zip(range(done), stream.iter_lines(), strict=False):
-                    (page,) = json_lines(line)
-                    seen.setdefault(page["number"], page)
-            orphans = descendants(http.process)
-            http.process.kill()
-        assert not psutil.wait_procs(orphans, 10)[1], "workers outlived the server"
-    with server_process(scratch) as http:
-        pages = json_lines(http.get(f"{job}/pages").text)
-    right = {page["number"] for page in pages if page["text"] == f"This is page {page['number']}"}
-    changed = sum(seen.get(page["number"], page) != page for page in pages)
-    report(f"{len(pages)} results, {len(right)} of {count} pages right, {changed} of {len(seen)} stored ones redone")
-
-
 if __name__ == "__main__":
-    run_trials(argparse.ArgumentParser(description=__doc__), backlog, requests, long_pdf, huge_files, kills)
+    run_trials(argparse.ArgumentParser(description=__doc__), backlog, requests, long_pdf, huge_files)

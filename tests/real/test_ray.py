@@ -1,6 +1,8 @@
 """A real Ray cluster of two nodes on loopback."""
 
+import json
 import os
+import socket
 import subprocess
 
 import pytest
@@ -42,3 +44,17 @@ def test_the_text_is_that_of_a_local_run_though_a_node_is_killed_midway(cluster,
         {path.name: path.read_text() for path in (tmp_path / name).glob("*.txt")} for name in ("local", "ray")
     )
     assert local == spread and len(local) == 3
+
+
+def test_the_spans_of_actors_join_their_file_s_trace(cluster, jaeger, saved):
+    run = ocrmill("ocr", saved(numbered_pdf(2)), "--format", "json", "--ray", cluster.address, env=jaeger.env)
+    spans = jaeger.spans_of(json.loads(run.stdout)["request_id"], "ocr_file", "batcher_wait_result", "text_layer")
+    assert spans["ray_actor"]["references"][0]["spanID"] == spans["ocr_file"]["spanID"]
+
+
+def test_a_machine_that_is_no_node_is_told_so(needs, saved, tmp_path):
+    needs.package("ray")
+    with socket.create_server(("127.0.0.1", 0)) as head:
+        address = f"127.0.0.1:{head.getsockname()[1]}"
+        run = ocrmill("ocr", saved(numbered_pdf(1)), "--ray", address, env={"RAY_TMPDIR": str(tmp_path)})
+    assert run.returncode == 3 and "no node of the Ray cluster" in run.stderr

@@ -77,7 +77,7 @@ async def samples_for_trial(
             PageTask(sample.source, sample.numbers[0], limits=service.settings.limits),
             scratch / f"{index}.png",
         )
-        await service.exporter.pool.call(save_distinct_copy, task, target)
+        await service.exporter.call(save_distinct_copy, task, target)
         copies.append(replace(sample, source=Source(target), numbers=[1]))
     return copies
 

@@ -6,19 +6,20 @@ import signal
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack, suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import uvloop
 
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
-from ocrmill.ocr import EngineUnavailable, OcrmillError
+from ocrmill.ocr import EngineUnavailable, OcrmillError, disk_full, is_out_of_space
 from ocrmill.timing.export import exporting_traces
 from ocrmill.timing.logs import printable, set_up_logging
 
 SOME_FAILED, BAD_USAGE, ENGINE_UNAVAILABLE, INTERRUPTED = 1, 2, 3, 130
 
 Command = Callable[[Settings, Stop], Coroutine[Any, Any, int]]
+Raised = TypeVar("Raised", bound=Exception)
 
 
 def run_command(given: dict[str, Any], command: Command) -> NoReturn:
@@ -32,17 +33,26 @@ def run_command(given: dict[str, Any], command: Command) -> NoReturn:
             except ValueError as error:
                 raise OcrmillError("bad_settings", str(error)) from error
             status = uvloop.run(_until_signalled(command, settings))
+            sys.stdout.flush()
     except* (KeyboardInterrupt, asyncio.CancelledError):
         print("Interrupted.", file=sys.stderr)
         status = INTERRUPTED
     except* BrokenPipeError:  # The reader of our output has left, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_unwritten_output()
         status = 0
+    except* OSError as errors:
+        if not is_out_of_space(first := _first_of(errors)):
+            raise
+        _discard_unwritten_output()
+        status = _report(disk_full(first))
     except* OcrmillError as errors:
-        first = _first_of(errors)
-        print(f"error: {printable(first.message, one_line=False)}", file=sys.stderr)
-        status = _exit_code(first)
+        status = _report(_first_of(errors))
     sys.exit(status)
+
+
+def _discard_unwritten_output() -> None:
+    """Python would try to write it once more as it exits, and fail with a traceback."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 async def _until_signalled(command: Command, settings: Settings) -> int:
@@ -59,13 +69,16 @@ async def _until_signalled(command: Command, settings: Settings) -> int:
     return await task
 
 
-def _exit_code(error: OcrmillError) -> int:
+def _report(error: OcrmillError) -> int:
+    """Prints the error, and returns its exit code."""
+    with suppress(OSError):  # Standard error may be on the same full disk.
+        print(f"error: {printable(error.message, one_line=False)}", file=sys.stderr)
     if isinstance(error, EngineUnavailable):
         return ENGINE_UNAVAILABLE
     return SOME_FAILED if error.code == "disk_full" else BAD_USAGE
 
 
-def _first_of(errors: BaseExceptionGroup[OcrmillError]) -> OcrmillError:
+def _first_of(errors: BaseExceptionGroup[Raised]) -> Raised:
     first = errors.exceptions[0]
     return _first_of(first) if isinstance(first, BaseExceptionGroup) else first
 

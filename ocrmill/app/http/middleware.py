@@ -27,7 +27,7 @@ log = logging.getLogger("ocrmill.access")
 
 class RequestMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._access, self._idle_seconds = app, Access(settings), settings.idle_timeout_seconds
+        self._app, self._access = app, Access(settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,7 +36,7 @@ class RequestMiddleware:
         given_id = headers.get("x-request-id", "")
         request_id = given_id if _SANE_ID.fullmatch(given_id) else new_id()
         state = scope["state"] = dict(scope.get("state", {}))
-        state.update(request_id=request_id, timings={}, idle_seconds=self._idle_seconds)
+        state.update(request_id=request_id, timings={})
         status = 0
 
         async def send_with_headers(message: Message) -> None:
@@ -73,7 +73,9 @@ class RequestMiddleware:
             route = f"{scope['method']} {getattr(scope.get('route'), 'path', '')}".strip()
             span.update_name(route)
             span.set_attribute("http.response.status_code", status)
-            if status >= 400 or "error" in state:
+            if 400 <= status < 500:  # That is the caller's fault, and by OpenTelemetry's rules no error of a server.
+                span.set_attribute("refusal", state.get("error", str(status)))
+            elif status >= 500 or "error" in state:
                 mark_failed(span, state.get("error", str(status)))
             if is_work:
                 outcome = f"{status} {state.get('error', '')}".strip()

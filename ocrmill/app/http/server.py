@@ -12,6 +12,7 @@ import uvicorn
 
 from ocrmill.app.http.app import create_app
 from ocrmill.app.http.common import Backend, running_backend
+from ocrmill.app.http.connections import Connection, Lingering, drop_idle
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
@@ -26,7 +27,8 @@ async def serve(service: Service, stop: Stop, listener: socket.socket | None = N
     with closing(listener or bind(settings)) as bound:
         async with running_backend(service) as backend:
             config = uvicorn.Config(
-                create_app(backend),
+                Lingering(create_app(backend), settings),
+                http=Connection,
                 log_config=None,
                 access_log=False,
                 lifespan="off",
@@ -36,6 +38,7 @@ async def serve(service: Service, stop: Stop, listener: socket.socket | None = N
             )
             server = _Server(config)
             serving = asyncio.create_task(server.serve([bound]))
+            sweeping = asyncio.create_task(drop_idle(server.server_state.connections, settings.idle_timeout_seconds))
             host, port = bound.getsockname()[:2]
             log.info(
                 "Serving on http://%s:%d with the %s engine and %d worker(s); jobs are kept in %s",
@@ -54,6 +57,7 @@ async def serve(service: Service, stop: Stop, listener: socket.socket | None = N
                 service.abandon_all()
                 backend.jobs.followers.wake_all()
                 server.should_exit = True
+                sweeping.cancel()
                 await serving
 
 

@@ -24,7 +24,9 @@ class JobFolder:
             name=file.name,
             wants_word_boxes=job.format in NEED_BOXES,
             request_id=job.request_id,
+            job_id=job.id,
             numbers=job.numbers(position),
+            page_count=file.outline.page_count if file.outline else None,
             pixels=file.outline.pixels if file.outline else None,
         )
 

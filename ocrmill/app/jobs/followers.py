@@ -21,8 +21,7 @@ class Followers:
         try:
             while True:
                 news = self._news.setdefault(job.id, asyncio.Event())
-                is_finished = await asyncio.to_thread(self._store.jobs.is_finished, job.id)
-                rows = await asyncio.to_thread(self._store.pages.of_job, job.id, after, _PAGES_PER_QUERY)
+                is_finished, rows = await asyncio.to_thread(self._look, job.id, after)
                 for after, result_key, page_json in rows:
                     position = job.position(result_key)
                     head = json.dumps({"cursor": after, "file": job.files[position].name, "file_index": position})
@@ -35,6 +34,10 @@ class Followers:
                     await news.wait()
         finally:
             self.wake(job.id)  # Otherwise the event of a job that has ended would be kept for ever.
+
+    def _look(self, job_id: str, after: int) -> tuple[bool, list[tuple[int, str, bytes]]]:
+        with self._store.unchanging():  # A deletion between the two would look like the end of the pages.
+            return self._store.jobs.is_finished(job_id), self._store.pages.of_job(job_id, after, _PAGES_PER_QUERY)
 
     def wake(self, job_id: str) -> None:
         if news := self._news.pop(job_id, None):

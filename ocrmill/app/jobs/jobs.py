@@ -2,15 +2,22 @@
 
 import asyncio
 import shutil
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from ocrmill.app.jobs.folder import JobFolder, password_file
 from ocrmill.app.jobs.followers import Followers
+from ocrmill.app.jobs.outlook import pages_until_done
 from ocrmill.app.jobs.results import JobResults
 from ocrmill.app.jobs.runner import Runner
 from ocrmill.app.service import Service
 from ocrmill.app.store import DataFolder, Job, JobFile, JobStatus
-from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, Source, disk_full, select_pages
+from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, Source, select_pages, writing_to_disk
+from ocrmill.ocr.formats.names import Format
 
 
 class Jobs:
@@ -18,13 +25,16 @@ class Jobs:
         self._service, self._data, self._table = service, data, data.store.jobs
         self.results, self.followers = JobResults(service.settings, data), Followers(service, data.store)
         self.runner = Runner(service, data, self.results, self.followers)
-        self._changing = asyncio.Lock()
+        self._accepting = asyncio.Lock()
+        self._changing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._half_deleted = set(data.store.pages.deleted_jobs())
+        service.unread_job_pages = lambda: sum(job.pages_left for job in self.runner.progress.values())
         for job in self._table.unfinished():
             self.runner.add(job)
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.runner.cancel, self.runner.tasks))
-        await self.results.exporter.pool.close()
+        await self.results.exporter.aclose()
 
     async def inspect(self, name: str, source: Source, pages: str | None) -> JobFile:
         """Describes an uploaded file for its job, with the reason if it cannot be read."""
@@ -42,7 +52,7 @@ class Jobs:
 
     async def accept(self, job: Job, spool: Path, password: str | None, idempotency_key: str | None) -> Job:
         """Returns once the job would survive a power cut. A key that is known returns the job that has it."""
-        async with self._changing:
+        async with self._accepting, self._lock_of(job.id):
             if first := await asyncio.to_thread(self._table.with_key, job.tenant, idempotency_key):
                 return first
             await asyncio.to_thread(self._keep, job, spool, password, idempotency_key)
@@ -53,46 +63,103 @@ class Jobs:
         return await asyncio.to_thread(self._table.find, job_id, tenant)
 
     async def status(self, job_id: str, tenant: str) -> JobStatus:
-        return await asyncio.to_thread(self._table.status, job_id, tenant, self.runner.started)
+        return (await self._with_outlook(lambda started: [self._table.status(job_id, tenant, started)]))[0]
+
+    async def of_tenant(self, tenant: str, limit: int, offset: int) -> list[JobStatus]:
+        return await self._with_outlook(partial(self._table.of_tenant, tenant, limit, offset))
+
+    async def write_result(self, job: Job, state: JobStatus, format: Format) -> Path:
+        """Writes the result of a job that is done, and raises if it is deleted or retried meanwhile."""
+        try:
+            result = await self.results.write(job, format)
+        except OcrmillError:
+            await self._check_unchanged(job, state)
+            raise
+        try:
+            await self._check_unchanged(job, state)
+        except BaseException:
+            shutil.rmtree(result.parent, ignore_errors=True)
+            raise
+        return result
 
     async def retry(self, job_id: str, tenant: str) -> None:
-        async with self._changing:
+        async with self._lock_of(job_id):
             job = await self.find(job_id, tenant)
-            retryable = await asyncio.to_thread(self._data.store.pages.retryable_keys, job.id)
-            unlocked = [key for key in retryable if not await self._is_locked(job, job.position(key))]
-            if retryable and not unlocked:
-                raise OcrmillError("password_required", "The job no longer keeps the password. Submit the PDF again.")
-            await self.runner.cancel(job.id)
+            is_unfinished = await self.runner.cancel(job.id)
             try:
-                await asyncio.to_thread(self._table.reopen, job.id, unlocked)
+                retryable = await asyncio.to_thread(self._data.store.pages.retryable_keys, job.id)
+                unlocked = [key for key in retryable if not await self._is_locked(job, job.position(key))]
+                if retryable and not unlocked:
+                    raise OcrmillError(
+                        "password_required", "The job no longer keeps the password. Submit the PDF again."
+                    )
+                await asyncio.to_thread(self._reopen, job, unlocked)
+                is_unfinished = True
             finally:
-                self.runner.add(job)
+                if is_unfinished:
+                    self.runner.add(job)
 
-    async def delete(self, job_id: str) -> None:
-        async with self._changing:
+    async def delete(self, job_id: str, finished_before: float | None = None) -> None:
+        async with self._lock_of(job_id):
+            if finished_before and job_id not in await asyncio.to_thread(self._table.finished_before, finished_before):
+                return  # It was retried just as it was to expire.
             await self.runner.cancel(job_id)
-            # The files go first, to make room for the transaction on a full disk.
-            await asyncio.to_thread(shutil.rmtree, self._data.path / "jobs" / job_id, ignore_errors=True)
-            await asyncio.to_thread(self._table.delete, job_id)
-        self.followers.wake(job_id)
+            try:
+                await asyncio.to_thread(self._data.discard, "jobs", job_id)
+            finally:
+                self.followers.wake(job_id)
+        self._half_deleted.add(job_id)
+        await self._delete_pages()
 
     async def expire(self, before: float) -> None:
         for job_id in await asyncio.to_thread(self._table.finished_before, before):
-            await self.delete(job_id)
+            await self.delete(job_id, before)
+        await self._delete_pages()
+
+    def _lock_of(self, job_id: str) -> asyncio.Lock:
+        return self._changing.setdefault(job_id, asyncio.Lock())
+
+    async def _with_outlook(self, query: Callable[[set[Hashable]], list[JobStatus]]) -> list[JobStatus]:
+        service, clocks = self._service, self._service.batcher.clocks
+        statuses = await asyncio.to_thread(query, service.jobs_in_engine())
+        for status in statuses:
+            if status.status != "done" and (job := self.runner.progress.get(status.id)):
+                if reason := service.unready_reason:
+                    status.held = Notice(code=reason.code, message=reason.message)
+                elif seconds := clocks.bulk_pace.seconds or clocks.pace.seconds:
+                    pages = pages_until_done(job, self.runner.progress.values())
+                    status.expected_finish_at = round(time.time() + seconds * pages, 1)
+        return statuses
+
+    async def _check_unchanged(self, job: Job, state: JobStatus) -> None:
+        """A job's row changes before any of its pages or files does, so this proves that they were one snapshot."""
+        async with self._lock_of(job.id):
+            if (await self.status(job.id, job.tenant)).finished_at != state.finished_at:
+                raise OcrmillError("job_not_done", "The job was retried while its result was written. Ask again.", 2)
+
+    async def _delete_pages(self) -> None:
+        """Deletes the pages of deleted jobs. What a full disk keeps it from is left for the next call."""
+        for job_id in list(self._half_deleted):
+            with suppress(OcrmillError):
+                delete_some = partial(self._data.store.pages.delete_some, job_id)
+                while await asyncio.to_thread(self._data.even_if_full, delete_some):
+                    pass
+                self._half_deleted.discard(job_id)
+        if self._service.hold_reason:
+            await asyncio.to_thread(self._data.store.empty_log)
+            self.runner.disk.look()
 
     def _keep(self, job: Job, spool: Path, password: str | None, idempotency_key: str | None) -> None:
-        size = sum(path.stat().st_size for path in spool.iterdir())
-        if size > self._data.room_bytes():
-            raise self._data.no_room()
-        try:
+        with writing_to_disk():
             for position, file in enumerate(job.files):
                 if password and file.outline and file.outline.pixels is None:
                     password_file(spool, position).write_text(password, "utf-8")
-            self._data.keep(spool, "jobs", job.id)
-            self._table.add(job, size, idempotency_key)
-        except (OSError, OcrmillError) as error:
-            shutil.rmtree(JobFolder(self._data, job).path, ignore_errors=True)
-            raise error if isinstance(error, OcrmillError) else disk_full(error) from None
+        self._data.keep(spool, "jobs", job.id, partial(self._table.add, job, idempotency_key))
+
+    def _reopen(self, job: Job, result_keys: list[str]) -> None:
+        for key in result_keys:
+            JobFolder(self._data, job).prepared_pdf(job.position(key)).unlink(missing_ok=True)
+        self._table.reopen(job.id, result_keys)
 
     async def _is_locked(self, job: Job, position: int) -> bool:
         """Tells whether a file's password is gone. Its pages cannot be read again, so they keep what they have."""

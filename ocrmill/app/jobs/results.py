@@ -3,13 +3,16 @@
 import asyncio
 import shutil
 import zipfile
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ocrmill.app.jobs.folder import JobFolder
 from ocrmill.app.service import Exporter
 from ocrmill.app.settings import Settings
 from ocrmill.app.store import DataFolder, Job
-from ocrmill.ocr import OcrmillError, writing_to_disk
+from ocrmill.app.store.data_folder import flush
+from ocrmill.app.threads import in_thread
+from ocrmill.ocr import Notice, OcrmillError, writing_to_disk
 from ocrmill.ocr.formats.names import Format
 
 
@@ -17,28 +20,66 @@ class JobResults:
     def __init__(self, settings: Settings, data: DataFolder) -> None:
         self.exporter, self._data = Exporter(settings), data
 
-    async def export(self, job: Job, position: int, format: Format, target: Path) -> None:
+    async def write(self, job: Job, format: Format) -> Path:
+        """Returns the file, in a folder of its own that the caller removes."""
+        for place in self._data.spool_places:
+            try:
+                return await self._write_in(self._data.new_spool(place), job, format)
+            except OcrmillError as error:
+                if error.code != "disk_full":
+                    raise
+        raise OcrmillError(
+            "disk_full", "No disk has room for this result. Delete other jobs, or read it from /pages.", 60
+        )
+
+    async def prepare_pdf(self, job: Job, position: int) -> None:
+        """Makes a protected file's searchable PDF ahead of time, since it cannot be made once the password is gone."""
+        target = JobFolder(self._data, job).prepared_pdf(position)
+        try:
+            await self._export(job, position, "pdf", target)
+        except OcrmillError as raised:
+            if raised.http_status >= 500:
+                raise
+        else:
+            for path in (target, target.parent):
+                await in_thread(partial(flush, path))
+
+    async def _write_in(self, spool: Path, job: Job, format: Format) -> Path:
+        try:
+            if len(job.files) > 1:
+                await self._write_zip(job, format, spool / "result")
+            elif error := await self._write_file(job, 0, format, spool / "result"):
+                raise OcrmillError(error.code, error.message)
+        except BaseException:
+            shutil.rmtree(spool, ignore_errors=True)
+            raise
+        return spool / "result"
+
+    async def _export(self, job: Job, position: int, format: Format, target: Path) -> None:
         request = JobFolder(self._data, job).request(position)
         pages = self._data.store.pages.in_order(job.result_key(position), request.numbers)
         await self.exporter.write(pages, request, {format: target}, target.parent)
 
-    async def write_file(self, job: Job, position: int, format: Format, target: Path) -> None:
-        error, prepared = job.files[position].error, JobFolder(self._data, job).prepared_pdf(position)
-        if error and format != "json":
-            raise OcrmillError(error.code, error.message)
-        if format == "pdf" and prepared.exists():
-            await asyncio.to_thread(shutil.copyfile, prepared, target)
-            return
+    async def _write_file(self, job: Job, position: int, format: Format, target: Path) -> Notice | None:
+        """Returns the reason if the file has no such result, and raises if the trouble is the server's."""
+        error = await asyncio.to_thread(self._data.store.pages.first_error, job.result_key(position))
+        if error and format != "json":  # An empty text would pass for blank pages.
+            return error
+        prepared = JobFolder(self._data, job).prepared_pdf(position)
         try:
-            await self.export(job, position, format, target)
+            if format == "pdf" and prepared.exists():
+                with writing_to_disk():
+                    await in_thread(partial(shutil.copyfile, prepared, target))
+            else:
+                await self._export(job, position, format, target)
         except OcrmillError as raised:
-            if raised.code != "password_required":
+            if raised.http_status >= 500:
                 raise
-            raise OcrmillError(
-                raised.code, "The job no longer keeps this PDF's password. Submit it with format=pdf, or use /export."
-            ) from None
+            remedy = "The job no longer keeps this PDF's password. Submit it with format=pdf, or use /export."
+            return Notice(code=raised.code, message=remedy if raised.code == "password_required" else raised.message)
+        return None
 
-    async def write_zip(self, job: Job, format: Format, target: Path) -> None:
+    async def _write_zip(self, job: Job, format: Format, target: Path) -> None:
         member, taken = target.with_name("member"), set[str]()
         with writing_to_disk(), zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
             for position, file in enumerate(job.files):
@@ -47,10 +88,7 @@ class JobResults:
                 while name.lower() in taken:
                     name += f"~{position + 1}"
                 taken.add(name.lower())
-                try:
-                    await self.write_file(job, position, format, member)
-                    await asyncio.to_thread(archive.write, member, f"{name}.{format}")
-                except OcrmillError as error:
-                    if error.http_status >= 500 and not file.error:
-                        raise
+                if error := await self._write_file(job, position, format, member):
                     archive.writestr(f"{name}.error", f"{error.code}: {error.message}\n")
+                else:
+                    await in_thread(partial(archive.write, member, f"{name}.{format}"))

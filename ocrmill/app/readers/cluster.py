@@ -7,40 +7,28 @@ import signal
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from ocrmill.app.readers.reader import Reader, local_reader
+import psutil
+
+from ocrmill.app.readers.cluster_actor import ServiceActor
+from ocrmill.app.readers.reader import Reader
 from ocrmill.app.service import Exporter, FileInspector, ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import EngineUnavailable, OcrmillError, Page
+from ocrmill.timing.relay import is_relaying, relay
+from ocrmill.timing.spans import trace_headers
 
 _CPUS_PER_ACTOR = 4  # This is small enough to fit beside other work, and large enough to share a parent process.
 _ATTEMPTS = 3
 _NO_ACTOR_SECONDS = 120
+_ONLY_FROM_A_NODE = (
+    "HOST:PORT works only on a node of the cluster. Run ocrmill on one, "
+    "or join this machine with `ray start --address HOST:PORT --num-cpus 0`."
+)
 
 log = logging.getLogger(__name__)
-
-
-class ServiceActor:
-    """Runs the ordinary service. Errors are returned, not raised, so that Ray never retries one."""
-
-    async def start(self, settings: Settings) -> tuple[str, int] | OcrmillError:
-        self._open = local_reader(settings)  # It is never closed: the service ends with the actor's process.
-        try:
-            self._reader = await self._open.__aenter__()
-        except OcrmillError as error:
-            return error
-        return self._reader.model, self._reader.service.engine.capacity
-
-    async def read(self, request: ReadRequest) -> tuple[list[Page], int] | OcrmillError:
-        if not os.path.exists(path := request.source.path):
-            return OcrmillError(
-                "bad_settings", f"A Ray node cannot see {path}. Mount the input at the same path on all."
-            )
-        try:
-            return [page async for page in self._reader.read(request)], self._reader.service.engine.capacity
-        except OcrmillError as error:
-            return error
 
 
 @dataclass(eq=False)
@@ -81,9 +69,10 @@ class ClusterReader(Reader):
             task.cancel()
         await super().aclose()
 
-    async def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
+    async def _read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         """Sends one page at a time, so that each is stored as it ends and a lost node costs little."""
         unsent, running = list(reversed(request.numbers)), set[asyncio.Task[Page]]()
+        request = replace(request, source=replace(request.source, stamp=None))  # A node's mount may show other times.
         try:
             while unsent or running:
                 while unsent and len(running) < self.files_at_once():
@@ -101,17 +90,17 @@ class ClusterReader(Reader):
         for _ in range(_ATTEMPTS):
             actor = await self._take_place()
             try:
-                outcome = await actor.handle.read.remote(replace(request, numbers=[number]))
+                reading = actor.handle.read.remote(replace(request, numbers=[number]), trace_headers())
+                outcome, actor.capacity, spans = await reading
             except self._ray.exceptions.RayError:
                 self._replace(actor)
                 continue
             finally:
                 await self._release(actor)
-            if isinstance(outcome, OcrmillError):
-                raise outcome
-            (page,), actor.capacity = outcome
-            assert isinstance(page, Page)
-            return page
+            relay(spans)
+            if isinstance(outcome, Page):
+                return outcome
+            raise outcome
         error = OcrmillError(
             "worker_crashed", f"{_ATTEMPTS} Ray actors were lost while they held this page. Try --retry-failed."
         )
@@ -152,7 +141,8 @@ class ClusterReader(Reader):
 
     async def _start_actor(self, actor: _Actor) -> None:
         try:
-            outcome = await actor.handle.start.remote(self._settings.model_copy(update={"workers": actor.cpus}))
+            settings = self._settings.model_copy(update={"workers": actor.cpus})
+            outcome = await actor.handle.start.remote(settings, is_relaying())
         except self._ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1][:300]
             outcome = EngineUnavailable.because(
@@ -186,7 +176,9 @@ async def cluster_reader(settings: Settings, address: str) -> AsyncIterator[Clus
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler would exit on the spot.
     except (ConnectionError, RuntimeError, ValueError) as error:
-        raise EngineUnavailable.because(f"Cannot join the Ray cluster at {address}: {error}") from error
+        raise EngineUnavailable.because(
+            f"Cannot join the Ray cluster at {address}: {error} {_ONLY_FROM_A_NODE}"
+        ) from error
     reader = ClusterReader(ray, settings)
     try:
         await reader.start()
@@ -197,7 +189,7 @@ async def cluster_reader(settings: Settings, address: str) -> AsyncIterator[Clus
 
 
 async def _check_reachable(address: str) -> None:
-    """Raises if nothing listens there. Ray itself keeps trying a wrong address for many minutes."""
+    """Raises if the cluster cannot be joined from here. Ray itself keeps trying for minutes."""
     host, _, port = address.rpartition("://")[2].rpartition(":")
     if port.isdecimal():
         try:
@@ -207,3 +199,13 @@ async def _check_reachable(address: str) -> None:
                 f"No Ray cluster answers at {address}. Check --ray, or see `ray status`."
             ) from error
         writer.close()
+        if "://" not in address and not _is_a_node():
+            raise EngineUnavailable.because(
+                f"This machine is no node of the Ray cluster at {address}. {_ONLY_FROM_A_NODE}"
+            )
+
+
+def _is_a_node() -> bool:
+    """Looks for a raylet, or for its socket, which is all that a container beside it sees."""
+    sockets = Path(os.environ.get("RAY_TMPDIR", "/tmp")).glob("ray/session_latest/sockets/raylet*")
+    return any(process.info["name"] == "raylet" for process in psutil.process_iter(["name"])) or any(sockets)

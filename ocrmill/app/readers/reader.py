@@ -2,12 +2,12 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
 
 from ocrmill.app.service import Exporter, FileInspector, ReadRequest, Service
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import Page
+from ocrmill.ocr import OcrmillError, Page, Source
 
 RESTART_SECONDS = 120  # Once a run is under way, its server or its vLLM may restart.
 
@@ -22,15 +22,22 @@ class Reader(ABC):
         self.inspector, self.exporter = inspector, exporter
         self.model, self.capacity = "", 1
 
+    async def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
+        """Yields the file's pages, and raises before any that may be of other content than its stamp stands for."""
+        async with aclosing(self._read(request)) as pages:
+            async for page in pages:
+                request.source.check_unchanged()
+                yield page
+
     @abstractmethod
-    def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]: ...
+    def _read(self, request: ReadRequest) -> AsyncGenerator[Page, None]: ...
 
     def files_at_once(self) -> int:
         """Tells how many one-page files must be open to keep it busy."""
         return self.capacity
 
     async def aclose(self) -> None:
-        await asyncio.gather(self.inspector.pool.close(), self.exporter.pool.close())
+        await asyncio.gather(self.inspector.pool.close(), self.exporter.aclose())
 
 
 class LocalReader(Reader):
@@ -41,10 +48,21 @@ class LocalReader(Reader):
     def files_at_once(self) -> int:
         return self.service.files_at_once
 
-    def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
+    def _read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         settings = self.service.settings
         restart = 5 * RESTART_SECONDS if settings.engine_name == "vllm" and not settings.vllm_url else 0
         return self.service.read_with_retry(request, max(settings.engine_wait_seconds, restart))
+
+
+@contextmanager
+def blaming_a_change(source: Source) -> Iterator[None]:
+    """Turns an error into `file_changed` if the file did change, for one that is half written looks damaged."""
+    try:
+        yield
+    except OcrmillError as error:
+        if error.http_status < 500:
+            source.check_unchanged()
+        raise
 
 
 @asynccontextmanager

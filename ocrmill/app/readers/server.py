@@ -21,7 +21,7 @@ class UploadReader(Reader):
         super().__init__(FileInspector(settings), Exporter(settings))
         self.server = server
 
-    def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
+    def _read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         return self.server.ocr(request)
 
     async def aclose(self) -> None:
@@ -47,7 +47,7 @@ class JobReader(UploadReader):
         self.capacity = min(200, stats["capacity"] + 2 * stats["settings"]["max_batch_size"])
         return None if stats["ready"] else str(stats["bottleneck"])
 
-    async def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
+    async def _read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         key = server_job_key(request.source, request.options, request.text_layer)
         unread = dict.fromkeys(request.numbers)
         while unread:  # A job that an earlier run left may be for other pages.

@@ -11,7 +11,7 @@ from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.runs.walk import InputFile, twin_of
 from ocrmill.app.store import Output, Store
 from ocrmill.app.store.keys import settings_text, sha256
-from ocrmill.ocr import OcrmillError, Source, cannot_open
+from ocrmill.ocr import OcrmillError, Source, cannot_open, stamp_of
 from ocrmill.ocr.formats.names import NEED_BOXES, Format, check_formats
 
 _MAX_NAME_BYTES = 250  # This leaves room for the longest extension.
@@ -37,10 +37,7 @@ class Outputs:
         if self._plan.highres:
             with suppress(OcrmillError):  # A PDF has no twin.
                 paths.append(twin_of(file, self._plan.highres))
-        try:
-            return " ".join(f"{s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for s in map(os.stat, paths))
-        except OSError:
-            return None
+        return stamp_of(paths)
 
     def finished_report(self, output: Output, stamp: str | None) -> FileReport | None:
         """Returns the report of an earlier run, if that left nothing to do."""
@@ -96,12 +93,13 @@ def digest_of(source: Source, output: Output, stamp: str | None) -> str:
     if output.digest and output.stamp == stamp:
         return output.digest
     digests = []
-    for path in filter(None, (source.path, source.highres_path)):
+    for path in source.paths:
         try:
             with path.open("rb") as content:
                 digests.append(hashlib.file_digest(content, "sha256").hexdigest()[:32])
         except OSError as error:
             raise cannot_open(error) from error
+    source.check_unchanged()
     return "+".join(digests)
 
 

@@ -30,7 +30,7 @@ class Plan:
         path = Path(file.path)
         twin = twin_of(file, self.highres) if self.highres and file_type(path) != "PDF" else None
         name = os.fsencode(file.name).decode(errors="backslashreplace")  # JSON and hOCR hold only Unicode.
-        source = Source(path, twin, self.password)
+        source = Source(path, twin, self.password).stamped()
         request = ReadRequest(source, self.options, self.pages, self.text_layer, bulk=True, in_order=False, name=name)
         return replace(request, wants_word_boxes=not NEED_BOXES.isdisjoint(self.formats))
 

@@ -62,15 +62,13 @@ class FolderRun(Run):
         with suppress(OcrmillError):  # The report says why it is no document.
             if file.is_document():
                 self._store.outputs.save(output)  # Names are claimed before any wait, and so in the walk's order.
-        report = await self._report_on(file, partial(self._read_and_write, file, output, stamp))
+        report = await self._report_on(file, partial(self._read_and_write, file, output))
         if report.errors and not report.pages and output.formats and stamp not in (None, output.stamp):
             self._outputs.remove_stale(output)
         self._report(report)
 
-    async def _read_and_write(
-        self, file: InputFile, output: Output, stamp: str | None, request: ReadRequest
-    ) -> FileReport:
-        plan, pages = self._plan, self._store.pages
+    async def _read_and_write(self, file: InputFile, output: Output, request: ReadRequest) -> FileReport:
+        plan, pages, stamp = self._plan, self._store.pages, self._outputs.stamp(file)
         digest = await asyncio.to_thread(digest_of, request.source, output, stamp)
         key = self._outputs.result_key(digest)
         async with self._locks.setdefault(key, asyncio.Lock()):  # An identical file may be open too.
@@ -85,6 +83,10 @@ class FolderRun(Run):
             if page.number in statuses:
                 report.note(page)
         targets = self._outputs.targets(output, report, digest != output.digest or plan.force or plan.retry_failed)
+        # From here on the outputs may be of this content, even if the run ends before they are all written.
+        output.formats = " ".join({*(output.formats or "").split(), *targets})
+        output.digest = output.stamp = None
+        self._store.outputs.save(output)
         await self._reader.exporter.write(pages.in_order(key, request.numbers), request, targets, self._scratch)
         self._outputs.mark_written(replace(output, stamp=stamp, digest=digest), report)
         return report

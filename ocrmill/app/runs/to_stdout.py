@@ -1,11 +1,14 @@
 """A run without --out: prints each file in turn, while the next ones are already being read."""
 
 import asyncio
+import io
+import shutil
 import sys
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
+from typing import BinaryIO
 
 from ocrmill.app.runs.plan import FileReport
 from ocrmill.app.runs.run import Run
@@ -18,7 +21,7 @@ _PAGES_AHEAD = 32  # A file whose turn has not come is read no further than this
 
 
 class PrintRun(Run):
-    _has_printed = False
+    _last_printed: InputFile | None = None
 
     async def run(self) -> None:
         (turn := asyncio.Event()).set()
@@ -42,11 +45,13 @@ class PrintRun(Run):
                     if not report.pages:
                         self._progress.announce(file)
                     report.note(page)
-                    self._print(page_text(page, is_first=not self._has_printed).encode())
+                    self._print(file, io.BytesIO(page_text(page, is_first=not self._last_printed).encode()))
             else:
                 spooled = await spool_pages(pages, spool, report.note)
-                await self._reader.exporter.write(spooled, request, {format: spool}, self._scratch)
-                self._print(b"\n" * (self._has_printed and format == "md") + spool.read_bytes())
+                if format != "pdf" or document_status(report.pages.values()) != "failed":
+                    await self._reader.exporter.write(spooled, request, {format: spool}, self._scratch)
+                    with spool.open("rb") as written:
+                        self._print(file, written, b"\n" if self._last_printed and format == "md" else b"")
                 spool.unlink()
         return replace(report, status=document_status(report.pages.values()))
 
@@ -63,8 +68,12 @@ class PrintRun(Run):
                 while due and due[-1] in early and turn.is_set():
                     yield early.pop(due.pop())
 
-    def _print(self, data: bytes) -> None:
-        self._has_printed = True
+    def _can_start_over(self, file: InputFile) -> bool:
+        return self._last_printed is not file
+
+    def _print(self, file: InputFile, content: BinaryIO, separator: bytes = b"") -> None:
+        self._last_printed = file
         with self._progress.out_of_the_way():
-            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.write(separator)
+            shutil.copyfileobj(content, sys.stdout.buffer)
             sys.stdout.buffer.flush()

@@ -1,5 +1,7 @@
 """The work on a file before and after its OCR. It has workers of its own, so it never waits behind a page."""
 
+import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterable, Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,11 +14,17 @@ from ocrmill.ocr.decode.files import inspect_file
 from ocrmill.ocr.decode.images import set_up_pillow
 from ocrmill.ocr.formats.export import Export, PagesInFile, write_files
 from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.quality.original_check import check_original
 from ocrmill.ocr.workers.pool import WorkerPool
+from ocrmill.ocr.workers.worker import Arguments, Returned
 from ocrmill.timing.spans import span
+
+QUICK_PAGES, QUICK_BYTES = 50, 8 * 2**20  # Up to these, all but a searchable PDF takes about a second.
 
 _INSPECT_SECONDS = 30  # Headers take milliseconds, and every upload passes here.
 _EXPORT_SECONDS = 3600  # An export covers a whole document.
+_GRACE_SECONDS = 0.5  # A new worker takes about as long to start.
+_WORKERS_PER_TENANT = 2
 
 
 class FileInspector:
@@ -35,22 +43,51 @@ class FileInspector:
         if request.numbers:
             return request
         file = await self.inspect(request.source, request.bulk)
-        return replace(request, numbers=select_pages(request.pages, file.page_count), pixels=file.pixels)
+        numbers = select_pages(request.pages, file.page_count)
+        return replace(request, numbers=numbers, page_count=file.page_count, pixels=file.pixels)
 
 
 class Exporter:
-    """Writes results in their formats. Jobs have one of their own, so that no upload waits for them."""
+    """Writes results in their formats. Jobs have one of their own, so that no upload waits for them.
+
+    Slow work has workers apart from quick work, and no tenant holds all of either.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._limits = settings.limits
-        self.pool = WorkerPool(2, worker_limits(settings, _EXPORT_SECONDS))
+        limits = replace(worker_limits(settings, _EXPORT_SECONDS), grace_seconds=_GRACE_SECONDS)
+        self._pools = {is_slow: WorkerPool(_WORKERS_PER_TENANT + 1, limits) for is_slow in (False, True)}
+        self._shares: dict[tuple[str, bool], asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_WORKERS_PER_TENANT)
+        )
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(pool.close() for pool in self._pools.values()))
+
+    async def call(
+        self, function: Callable[[*Arguments], Returned], *arguments: *Arguments, tenant: str = "", slow: bool = False
+    ) -> Returned:
+        async with self._shares[tenant, slow]:
+            return await self._pools[slow].call(function, *arguments)
 
     async def write(
         self, pages: Iterable[Page], request: ReadRequest, targets: dict[Format, Path], scratch: Path
     ) -> None:
-        export = Export(pages, request.name, request.request_id, request.source, self._limits)
+        export = Export(pages, request.name, request.request_id, request.source, self._limits, request.page_count)
+        slow = "pdf" in targets or len(request.numbers) > QUICK_PAGES
         with span("export", formats=list(targets)):
-            await self.pool.call(write_files, export, targets, scratch)
+            await self.call(write_files, export, targets, scratch, tenant=request.tenant, slow=slow)
+
+    async def convert(self, export: Export, format: Format, target: Path, tenant: str = "", slow: bool = False) -> None:
+        """Writes a result that a caller brought, and whose original may therefore be another file."""
+        export = replace(export, limits=self._limits)
+        with span("export", formats=[format]):
+            if format == "pdf":
+                facts = export.pages, export.page_count, export.source, export.limits
+                await self.call(check_original, *facts, tenant=tenant, slow=True)
+            await self.call(
+                write_files, export, {format: target}, target.parent, tenant=tenant, slow=slow or format == "pdf"
+            )
 
 
 async def spool_pages(pages: AsyncIterable[Page], path: Path, on_page: Callable[[Page], object]) -> PagesInFile:

@@ -80,6 +80,10 @@ class PageStream:
             await self._changed.wait()
         raise self._error
 
+    @property
+    def pages_left(self) -> int:
+        return len(self._unsent) + sum(not ticket.outcome.done() for ticket in self._unread)
+
     def refill(self, refusable: bool = False) -> None:
         may_wait, may_be_ahead = self._streams.window(self.request.bulk)
         waiting = sum(ticket.batch is None for ticket in self._unread)
@@ -130,7 +134,7 @@ class PageStream:
             window=self._batch_wait,
             bulk=request.bulk,
             tenant=request.tenant,
-            stream=self,
+            stream=request.job_id or self,
             on_leaving_queue=self._refill_soon,
             request_id=request.request_id,
             page=number,

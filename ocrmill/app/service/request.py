@@ -29,8 +29,10 @@ class ReadRequest:
     name: str = "upload"
     wants_word_boxes: bool = False  # Its result is to become hOCR or a PDF.
     request_id: str = field(default_factory=new_id)
-    # Inspection fills in these two: the pages to read, and an image's size.
+    job_id: str | None = None  # All the files of a job share one turn.
+    # Inspection fills in these: the pages to read, how many the file has, and an image's size.
     numbers: Sequence[int] = ()
+    page_count: int | None = None
     pixels: int | None = None
 
     @property

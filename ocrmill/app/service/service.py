@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable, Hashable
 from dataclasses import replace
 from typing import Self
 
@@ -19,7 +19,7 @@ from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.blame import Blame
 from ocrmill.ocr.workers.pool import affordable_workers, start_all
 from ocrmill.timing.recorder import Recorder
-from ocrmill.timing.records import BatchRecord
+from ocrmill.timing.records import BatchRecord, Ending
 
 _ENGINE_POLL_SECONDS = 0.25
 
@@ -36,6 +36,8 @@ class Service:
         self.streams = OpenStreams(settings, self.engine, self.batcher)
         self.admission = Admission(self.streams, self.recorder)
         self.is_draining = False
+        self.hold_reason: OcrmillError | None = None
+        self.unread_job_pages: Callable[[], int] = lambda: 0
         self.engine.on_room = self.batcher.wake
 
     async def __aenter__(self) -> Self:
@@ -52,7 +54,7 @@ class Service:
 
     async def __aexit__(self, *_: object) -> None:
         self.abandon_all()
-        await asyncio.gather(self.engine.close(), self.inspector.pool.close(), self.exporter.pool.close())
+        await asyncio.gather(self.engine.close(), self.inspector.pool.close(), self.exporter.aclose())
         await asyncio.gather(*(ticket.task for ticket in self.batcher.running if ticket.task), return_exceptions=True)
         self.recorder.close_log()
 
@@ -85,6 +87,24 @@ class Service:
         if self.is_draining:
             return shutting_down()
         return EngineUnavailable.because(self.engine.unavailable_reason) if self.engine.unavailable_reason else None
+
+    @property
+    def unready_reason(self) -> OcrmillError | None:
+        return self.unavailable_reason or self.hold_reason
+
+    @property
+    def backlog_pages(self) -> int:
+        """Counts the pages that were accepted and have no result yet, wherever they are."""
+        streams = (stream for of_class in self.streams.by_bulk.values() for stream in of_class)
+        return self.unread_job_pages() + sum(stream.pages_left for stream in streams if not stream.request.job_id)
+
+    def jobs_in_engine(self) -> set[Hashable]:
+        return {ticket.stream for ticket in self.batcher.running}
+
+    def hold_bulk(self, reason: OcrmillError | None) -> None:
+        """Keeps bulk work out of the engine, or with None lets it go on."""
+        self.hold_reason = reason
+        self.batcher.hold_bulk(reason is not None)
 
     @property
     def files_at_once(self) -> int:
@@ -120,5 +140,7 @@ class Service:
         self.recorder.add(record)
 
 
-def _describe(page: Page) -> tuple[str | None, int]:
-    return page.error.code if page.error else None, page.tokens
+def _describe(page: Page) -> Ending:
+    # Jaeger matches a tag's whole value, so each warning is a tag of its own.
+    attributes = {"page_status": page.status} | {f"warning.{warning.code}": True for warning in page.warnings}
+    return Ending(page.error.code if page.error else None, page.tokens, attributes)

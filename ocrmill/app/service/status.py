@@ -16,6 +16,7 @@ def gauges(service: Service) -> dict[str, float]:
         "in_flight": len(service.batcher.running),
         "waiting": service.batcher.waiting,
         "waiting_interactive": service.batcher.scheduler.waiting(bulk=False),
+        "backlog_pages": service.backlog_pages,
         "capacity": service.engine.capacity,
         "slots_in_use": len(service.streams.slots.held),
         "slots_free": service.streams.slots.free,
@@ -29,11 +30,20 @@ def stats(service: Service) -> dict[str, Any]:
         "time": time.time(),
         "engine": service.engine.name,
         "model": service.engine.model,
-        "ready": service.unavailable_reason is None,
+        "ready": service.unready_reason is None,
         **gauges(service),
+        "backlog_seconds": _backlog_seconds(service),
         **service.recorder.summary(),
         "settings": service.settings.shown() | {"engine": service.engine.name, "workers": service.workers},
     }
+
+
+def _backlog_seconds(service: Service) -> float | None:
+    """Gives None while no pace is known, or nothing can be read."""
+    pages, seconds = service.backlog_pages, service.batcher.clocks.pace.seconds
+    if pages and (seconds is None or service.unready_reason):
+        return None
+    return round(pages * (seconds or 0), 1)
 
 
 class GaugeCollector(Collector):
@@ -41,28 +51,38 @@ class GaugeCollector(Collector):
         self._service = service
 
     def collect(self) -> Iterator[Metric]:
-        for name, value in (gauges(self._service) | {"ready": self._service.unavailable_reason is None}).items():
+        for name, value in (gauges(self._service) | {"ready": self._service.unready_reason is None}).items():
             yield GaugeMetricFamily(f"ocrmill_{name}", f"`{name}` of /stats.", value)
 
 
 def bottleneck(service: Service) -> str:
     if service.unavailable_reason:
         return f"Nothing is being read: {service.unavailable_reason}"
+    if service.hold_reason:
+        return service.hold_reason.message
     recent = service.recorder.recent()[-50:]
-    batcher, window = service.batcher, service.settings.batch_wait_ms / 1000
-    if not recent and not batcher.running and not batcher.waiting:
-        return "The server is idle, so only the lack of work limits it."
+    batcher, window, backlog = service.batcher, service.settings.batch_wait_ms / 1000, service.backlog_pages
     members = [member for record in recent for member in record.members]
     waited = mean(member.wait_seconds for member in members) if members else 0
     worked = mean(member.process_seconds or 0 for member in members) if members else 0
-    is_busy = bool(batcher.running)
-    if is_busy and ((batcher.waiting and not service.engine.room()[0]) or waited > 2 * window + 0.25 * worked):
-        return _why_full(service)
+    lonely = ""
     if window > 0.3 * worked and sum(r.reason == "window" and r.size == 1 for r in recent) > 0.8 * len(recent):
-        return (
+        lonely = (
             f"Pages wait {window * 1000:g} ms for batch mates that do not come; "
             "lower --batch-wait-ms, or send more requests at once."
         )
+    if not backlog and not batcher.running and not batcher.waiting:
+        return f"The server is idle, so only the lack of work limits it. {lonely}".strip()
+    has_more = backlog > len(batcher.running)
+    if batcher.running and ((has_more and not service.engine.room()[0]) or waited > 2 * window + 0.25 * worked):
+        return _why_full(service)
+    if service.unread_job_pages() > service.engine.capacity:
+        return (
+            f"Jobs have {service.unread_job_pages()} pages left and the engine has room, "
+            "so opening files and storing results limit throughput; see that --data-dir is on a fast disk."
+        )
+    if lonely:
+        return lonely
     return (
         f"Callers limit throughput: {len(batcher.running)} page(s) in flight where {service.engine.capacity} fit, "
         "so send more requests at once; no setting would help."

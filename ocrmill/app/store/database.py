@@ -1,9 +1,10 @@
 """The SQLite file: its lock, its migrations and its transactions."""
 
+import errno
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,8 +43,9 @@ _DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOP
 class Database:
     """Runs the statements of this package. One process owns a folder at a time. Any of its threads may call."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, is_exclusive: bool = False) -> None:
+        """An exclusive store opens without any room on the disk, but workers cannot read it by themselves."""
+        self.folder, self.is_exclusive = folder, is_exclusive
         self.path = folder / "store.sqlite"
         self._turn = threading.RLock()
         self._lock = filelock.FileLock(folder / "lock", blocking=False, thread_local=False)
@@ -55,12 +57,18 @@ class Database:
                 "bad_store", f"Another ocrmill is using {folder}. Wait for it to end, or choose another folder."
             ) from None
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise disk_full(error) from error
             raise OcrmillError(
                 "bad_store", f"Cannot use {folder} ({error.strerror}). Choose another folder."
             ) from error
         try:
             self._db = sqlite3.connect(self.path, check_same_thread=False, isolation_level=None)
-            self._migrate()
+            try:
+                self._migrate()
+            except BaseException:
+                self._db.close()
+                raise
         except (sqlite3.Error, OcrmillError) as error:
             self._lock.release()
             if isinstance(error, OcrmillError):
@@ -98,6 +106,23 @@ class Database:
                     self._db.rollback()
                 self.sql("PRAGMA synchronous = NORMAL")
 
+    def sql_durably(self, statement: str, *values: object) -> None:
+        with self.durably():
+            self.sql(statement, *values)
+
+    def unchanging(self) -> threading.RLock:
+        """Keeps other threads out, for queries that must see one state."""
+        return self._turn
+
+    def empty_log(self) -> bool:
+        """Frees the room of the write-ahead log, and tells whether there was any."""
+        log = self.path.with_name(f"{self.path.name}-wal")
+        with self._turn, suppress(OcrmillError, OSError):
+            size = log.stat().st_size
+            self.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            return log.stat().st_size < size
+        return False
+
     def fact(self, name: str) -> str | None:
         return next((value for (value,) in self.sql("SELECT value FROM facts WHERE name = ?", name)), None)
 
@@ -105,6 +130,8 @@ class Database:
         self.sql("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
 
     def _migrate(self) -> None:
+        if self.is_exclusive:
+            self.sql("PRAGMA locking_mode = EXCLUSIVE")
         ((version,),) = self.sql("PRAGMA user_version")
         if version > len(MIGRATIONS):
             raise OcrmillError(
@@ -112,12 +139,9 @@ class Database:
                 f"{self.path} was written by a newer ocrmill (store version {version}; this one knows "
                 f"{len(MIGRATIONS)}). Upgrade ocrmill, or choose another folder.",
             )
-        for pragma in (
-            "auto_vacuum = FULL",
-            "journal_mode = WAL",
-            "synchronous = NORMAL",
-            "journal_size_limit = 4194304",
-        ):
+        if not version:  # Setting this writes to the disk, even if it is set already.
+            self.sql("PRAGMA auto_vacuum = FULL")
+        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "journal_size_limit = 4194304"):
             self.sql(f"PRAGMA {pragma}")
         for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
             self._db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")

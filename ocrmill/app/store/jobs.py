@@ -4,7 +4,7 @@ import time
 from collections.abc import Container
 from typing import Literal, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ocrmill.app.store.database import Table
 from ocrmill.ocr import INCOMPLETE, InspectedFile, Notice, OcrmillError, Options, select_pages
@@ -65,13 +65,14 @@ class JobStatus(BaseModel):
     request_id: str
     created_at: float
     finished_at: float | None
+    expected_finish_at: float | None = Field(default=None, description="At the present pace, once that is known.")
+    held: Notice | None = Field(default=None, description="Why none of its pages is being read, if that is so.")
 
 
 class JobTable(Table):
-    def add(self, job: Job, size: int, idempotency_key: str | None) -> None:
-        with self._db.durably():
-            values = job.id, job.tenant, time.time(), size, idempotency_key, job.model_dump_json()
-            self._db.sql("INSERT INTO jobs VALUES (?, ?, ?, NULL, ?, ?, ?)", *values)
+    def add(self, job: Job, idempotency_key: str | None, size: int) -> None:
+        values = job.id, job.tenant, time.time(), size, idempotency_key, job.model_dump_json()
+        self._db.sql_durably("INSERT INTO jobs VALUES (?, ?, ?, NULL, ?, ?, ?)", *values)
 
     def find(self, job_id: str, tenant: str) -> Job:
         return _only(self._jobs("id = ? AND tenant = ?", job_id, tenant))
@@ -88,10 +89,10 @@ class JobTable(Table):
     def is_finished(self, job_id: str) -> bool:
         return bool(_only(self._db.sql("SELECT finished FROM jobs WHERE id = ?", job_id))[0])
 
-    def status(self, job_id: str, tenant: str, started: Container[str]) -> JobStatus:
+    def status(self, job_id: str, tenant: str, started: Container[object]) -> JobStatus:
         return _only(self._statuses(started, "id = ? AND tenant = ?", job_id, tenant))
 
-    def of_tenant(self, tenant: str, limit: int, offset: int, started: Container[str]) -> list[JobStatus]:
+    def of_tenant(self, tenant: str, limit: int, offset: int, started: Container[object]) -> list[JobStatus]:
         return self._statuses(started, "tenant = ? ORDER BY created DESC LIMIT ? OFFSET ?", tenant, limit, offset)
 
     def finish(self, job_id: str) -> None:
@@ -104,16 +105,11 @@ class JobTable(Table):
                 self._db.sql("DELETE FROM pages WHERE reading = ? AND retryable", key)
             self._db.sql("UPDATE jobs SET finished = NULL WHERE id = ?", job_id)
 
-    def delete(self, job_id: str) -> None:
-        with self._db.durably():
-            self._db.sql("DELETE FROM jobs WHERE id = ?", job_id)
-            self._db.sql("DELETE FROM pages WHERE job = ?", job_id)
-
     def _jobs(self, condition: str, *values: object) -> list[Job]:
         rows = self._db.sql(f"SELECT manifest FROM jobs WHERE {condition}", *values)
         return [Job.model_validate_json(manifest) for (manifest,) in rows]
 
-    def _statuses(self, started: Container[str], condition: str, *values: object) -> list[JobStatus]:
+    def _statuses(self, started: Container[object], condition: str, *values: object) -> list[JobStatus]:
         """Counts the pages of the jobs that match.
 
         `started` holds the jobs that are being read, which may have no page to show for it yet.

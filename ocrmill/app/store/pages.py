@@ -4,16 +4,20 @@ import asyncio
 import json
 import sqlite3
 import zlib
-from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.store.database import Table
-from ocrmill.ocr import Page
+from ocrmill.app.threads import in_thread
+from ocrmill.ocr import Notice, OcrmillError, Page
 
 _RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
+_IN_ORDER = "SELECT number, result FROM pages WHERE reading = ? ORDER BY number"
+_DELETED_AT_ONCE = 32  # Each deletion needs about as much room as it will free.
 
 
 class PageTable(Table):
@@ -37,14 +41,14 @@ class PageTable(Table):
         read: Callable[[ReadRequest], AsyncGenerator[Page, None]],
         on_saved: Callable[[], None],
         job_id: str | None = None,
+        write: Callable[[Callable[[], None]], Awaitable[None]] = in_thread,
     ) -> dict[int, str]:
         """Has `read` read the pages that the store lacks, and returns the status of each page asked for."""
         statuses = await asyncio.to_thread(self.statuses, result_key)
         if missing := [number for number in request.numbers if number not in statuses]:
             async with aclosing(read(replace(request, numbers=missing, in_order=False))) as pages:
                 async for page in pages:
-                    # The shield keeps a page that has been read even if the run is interrupted now.
-                    await asyncio.shield(asyncio.to_thread(self.save, result_key, page, job_id))
+                    await write(partial(self.save, result_key, page, job_id))
                     statuses[page.number] = page.status
                     on_saved()
         return {number: statuses[number] for number in request.numbers}
@@ -63,7 +67,8 @@ class PageTable(Table):
         return [_page(result).model_copy(update={"blocks": []}) for (result,) in rows]
 
     def in_order(self, result_key: str, numbers: Sequence[int]) -> Iterable[Page]:
-        return _StoredPages(self._db.path, result_key, set(numbers))
+        rows = self._db.sql(_IN_ORDER, result_key) if self._db.is_exclusive else None
+        return _StoredPages(self._db.path, result_key, set(numbers), rows)
 
     def last_cursor(self) -> int:
         return int(self._db.sql("SELECT ifnull(max(cursor), 0) FROM pages")[0][0])
@@ -82,6 +87,27 @@ class PageTable(Table):
             (cursor, key, zlib.decompress(result)) for cursor, key, result in self._db.sql(query, job_id, after, limit)
         ]
 
+    def count_of_job(self, job_id: str) -> int:
+        return int(self._db.sql("SELECT count(*) FROM pages WHERE job = ?", job_id)[0][0])
+
+    def deleted_jobs(self) -> list[str]:
+        """Lists the jobs that are gone, and still have pages."""
+        query = "SELECT DISTINCT job FROM pages WHERE job IS NOT NULL EXCEPT SELECT id FROM jobs"
+        return [job_id for (job_id,) in self._db.sql(query)]
+
+    def delete_some(self, job_id: str) -> bool:
+        """Deletes the last few pages of a job, and tells whether there were any."""
+        last = "SELECT cursor FROM pages WHERE job = ? ORDER BY cursor DESC LIMIT ?"
+        with self._db.unchanging():
+            self._db.sql(f"DELETE FROM pages WHERE cursor IN ({last})", job_id, _DELETED_AT_ONCE)
+            return bool(self._db.sql("SELECT changes()")[0][0])
+
+    def first_error(self, result_key: str) -> Notice | None:
+        """Gives the first page's error if every page failed."""
+        if self._db.sql("SELECT 1 FROM pages WHERE reading = ? AND status != 'failed' LIMIT 1", result_key):
+            return None
+        return next((_page(result).error for _, result in self._db.sql(f"{_IN_ORDER} LIMIT 1", result_key)), None)
+
     def statuses_of_job(self, job_id: str) -> list[str]:
         return [status for (status,) in self._db.sql("SELECT DISTINCT status FROM pages WHERE job = ?", job_id)]
 
@@ -98,11 +124,20 @@ class _StoredPages:
     path: Path
     result_key: str
     numbers: set[int]
+    rows: list[tuple[int, bytes]] | None  # These come along only if the worker cannot open the store.
 
     def __iter__(self) -> Iterator[Page]:
+        missing = len(self.numbers)
+        for number, result in self._read() if self.rows is None else self.rows:
+            if number in self.numbers:
+                missing -= 1
+                yield _page(result)
+        if missing:
+            raise OcrmillError("bad_store", f"The store lacks {missing} of this file's pages. Read the file again.")
+
+    def _read(self) -> Iterator[tuple[int, bytes]]:
         with closing(sqlite3.connect(self.path)) as db:
-            rows = db.execute("SELECT number, result FROM pages WHERE reading = ? ORDER BY number", [self.result_key])
-            yield from (_page(result) for number, result in rows if number in self.numbers)
+            yield from db.execute(_IN_ORDER, [self.result_key])
 
 
 def _page(stored: bytes) -> Page:

@@ -9,6 +9,6 @@ from ocrmill.app.store.pages import PageTable
 
 
 class Store(Database):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
+    def __init__(self, folder: Path, is_exclusive: bool = False) -> None:
+        super().__init__(folder, is_exclusive)
         self.pages, self.jobs, self.outputs = PageTable(self), JobTable(self), OutputTable(self)

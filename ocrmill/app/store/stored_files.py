@@ -2,14 +2,14 @@
 
 import hmac
 import secrets
-import shutil
 import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from ocrmill.app.store.data_folder import DataFolder
-from ocrmill.ocr import OcrmillError
+from ocrmill.ocr import OcrmillError, writing_to_disk
 
 
 @dataclass(frozen=True)
@@ -27,26 +27,39 @@ class StoredFiles:
 
     def __init__(self, data: DataFolder) -> None:
         self._data, self._store = data, data.store
-        self._secret = self._store.fact("signing_secret") or secrets.token_hex(32)
-        self._store.set_fact("signing_secret", self._secret)
+        if not (secret := self._store.fact("signing_secret")):
+            self._store.set_fact("signing_secret", secret := secrets.token_hex(32))
+        self._secret = secret
 
-    def path(self, file: StoredFile) -> Path:
-        return self._data.path / "uploads" / file.id / "content"
+    def link(self, file: StoredFile, target: Path) -> None:
+        """Gives the content a name of the caller's own, under which it stays if the file is deleted meanwhile."""
+        with writing_to_disk():
+            try:
+                target.hardlink_to(self._data.path / "uploads" / file.id / "content")
+            except FileNotFoundError:
+                raise _not_found() from None
+
+    def open(self, file: StoredFile) -> BinaryIO:
+        try:
+            return (self._data.path / "uploads" / file.id / "content").open("rb")
+        except FileNotFoundError:
+            raise _not_found() from None
 
     def add(self, spooled: Path, tenant: str, name: str, purpose: str) -> StoredFile:
         file = StoredFile(str(uuid.uuid4()), tenant, time.time(), spooled.stat().st_size, name, purpose)
-        self._data.keep(spooled.rename(spooled.with_name("content")).parent, "uploads", file.id)
-        with self._store.durably():
-            self._store.sql("INSERT INTO uploads VALUES (?, ?, ?, ?, ?, ?)", *vars(file).values())
+
+        def add_row(_: int) -> None:
+            self._store.sql_durably("INSERT INTO uploads VALUES (?, ?, ?, ?, ?, ?)", *vars(file).values())
+
+        with writing_to_disk():
+            self._data.keep(spooled.rename(spooled.with_name("content")).parent, "uploads", file.id, add_row)
         return file
 
     def find(self, id: str, tenant: str | None) -> StoredFile:
         """Finds a tenant's file. A `tenant` of None is for a caller whose signature has been checked."""
         for row in self._store.sql("SELECT * FROM uploads WHERE id = ? AND tenant = ifnull(?, tenant)", id, tenant):
             return StoredFile(*row)
-        raise OcrmillError(
-            "not_found", "There is no such file. It may have been deleted, or have expired: upload it again."
-        )
+        raise _not_found()
 
     def of_tenant(self, tenant: str) -> list[StoredFile]:
         return [
@@ -55,8 +68,7 @@ class StoredFiles:
         ]
 
     def delete(self, id: str) -> None:
-        shutil.rmtree(self._data.path / "uploads" / id, ignore_errors=True)
-        self._store.sql("DELETE FROM uploads WHERE id = ?", id)
+        self._data.discard("uploads", id)
 
     def expire(self, before: float) -> None:
         for (id,) in self._store.sql("SELECT id FROM uploads WHERE created < ?", before):
@@ -70,3 +82,9 @@ class StoredFiles:
             self.sign(id, expires).encode(), signature.encode(errors="replace")
         ):
             raise OcrmillError("unauthorized", "The signed URL is wrong or has expired. Ask for a new one.")
+
+
+def _not_found() -> OcrmillError:
+    return OcrmillError(
+        "not_found", "There is no such file. It may have been deleted, or have expired: upload it again."
+    )

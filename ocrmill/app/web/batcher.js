@@ -37,13 +37,15 @@ function depthPoints(batches, name) {
 }
 
 function showFigures(stats) {
+  const { recent } = stats;
   const figures = {
     "Pages per second": stats.pages_per_second,
     "In flight": stats.in_flight,
     Waiting: stats.waiting,
+    Backlog: stats.backlog_pages + (stats.backlog_seconds ? `, ${duration(stats.backlog_seconds * 1000)}` : ""),
     "Mean batch size": stats.avg_batch_size,
-    "Latency, p50": duration(stats.latency_ms.p50),
-    "Latency, p95": duration(stats.latency_ms.p95),
+    [`Uploads, p95 of ${recent.seconds} s`]: recent.uploads.pages ? duration(recent.uploads.latency_ms.p95) : "–",
+    [`Jobs, p95 of ${recent.seconds} s`]: recent.jobs.pages ? duration(recent.jobs.latency_ms.p95) : "–",
     Requests: stats.total_requests,
   };
   const tile = ([name, value]) => html("div", { class: "card" }, html("dt", {}, name), html("dd", {}, String(value)));

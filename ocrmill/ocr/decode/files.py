@@ -1,6 +1,9 @@
 """The two things asked of any file: what its headers say, and one page's pixels."""
 
 import math
+from contextlib import nullcontext, suppress
+
+from pypdfium2 import PdfiumError
 
 from ocrmill.ocr import InspectedFile, Limits, OcrmillError, PageTask, Source, too_large
 from ocrmill.ocr.decode.images import inspect_image, load_image, shown_size
@@ -33,8 +36,21 @@ def inspect_file(source: Source, limits: Limits) -> InspectedFile:
         raise OcrmillError(
             "pair_mismatch", "A pair must be two images with the same number of pages. Send a PDF alone."
         )
-    _check_same_shape(shown_size(source.path, kind), shown_size(source.highres_path, file_type(source.highres_path)))
+    _check_same_shape(*(shown_size(path, file_type(path), 1, limits) for path in source.paths))
     return twin
+
+
+def page_sizes(source: Source, limits: Limits) -> list[tuple[float, float] | None]:
+    """Gives each page's size as shown, in pixels or points, or None for a page that is damaged."""
+    kind, count = file_type(source.path), inspect_file(source, limits).page_count
+    sizes: list[tuple[float, float] | None] = [None] * count
+    with opened_pdf(source) if kind == "PDF" else nullcontext() as document:
+        for index in range(count):
+            with suppress(OcrmillError, PdfiumError):
+                sizes[index] = (
+                    document.get_page_size(index) if document else shown_size(source.path, kind, index + 1, limits)
+                )
+    return sizes
 
 
 def load_page(task: PageTask, at_scan_resolution: bool = True) -> PageImage:

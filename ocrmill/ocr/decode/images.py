@@ -14,12 +14,12 @@ import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ocrmill.ocr import InspectedFile, Limits, Notice, OcrmillError
+from ocrmill.ocr.decode.tiff_pages import TiffFromPage, page_offsets
 from ocrmill.ocr.image import PageImage, Pixels, as_pixels, resize, without_unused_colour
 
 # A4 at 600 dpi fits. Larger pages are shrunk while they are decoded, to bound a worker's memory.
 MAX_WORKING_PIXELS = 36_000_000
 
-_PAGED_TYPES = ("TIFF", "HEIF")
 _ANIMATED_TYPES = ("GIF", "PNG", "WEBP", "AVIF")
 _STRIP_ROWS = 512
 # EXIF orientation: whether to mirror, then how many quarter turns anticlockwise.
@@ -27,24 +27,24 @@ _ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3
 
 
 def inspect_image(path: Path, kind: str, limits: Limits) -> InspectedFile:
-    with _opened(path, kind) as image:
+    with _opened(path, kind, 1, limits) as image:
         pixels = image.width * image.height
-        count = len(_page_frames(path, kind, limits))
+        count = getattr(image, "n_frames", 1) if kind == "HEIF" else 1
+        if kind == "TIFF":
+            count = len(page_offsets(path, limits.pages))
         if count == 1:
             _check_size(image, limits)
         return InspectedFile(count, pixels)
 
 
-def shown_size(path: Path, kind: str) -> tuple[int, int]:
-    with _opened(path, kind) as image:
+def shown_size(path: Path, kind: str, number: int, limits: Limits) -> tuple[int, int]:
+    with _opened(path, kind, number, limits) as image:
         width, height = _square_size(image)
         return (height, width) if _orientation(image)[1] % 2 else (width, height)
 
 
 def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
-    with _opened(path, kind) as image:
-        if kind in _PAGED_TYPES:
-            image.seek(_page_frames(path, kind, limits)[number - 1])
+    with _opened(path, kind, number, limits) as image:
         _check_size(image, limits)
         if kind == "TIFF":  # Pillow 10 gives a turned TIFF's true size only once it is decoded.
             image.load()
@@ -76,15 +76,18 @@ def set_up_pillow() -> None:
 
 
 @contextmanager
-def _opened(path: Path, kind: str) -> Iterator[Image.Image]:
+def _opened(path: Path, kind: str, number: int, limits: Limits) -> Iterator[Image.Image]:
     set_up_pillow()
     try:
+        offset = page_offsets(path, limits.pages)[number - 1] if kind == "TIFF" and number > 1 else None
         # Given a name, Pillow maps plain TIFFs into memory, and scrambles those with an orientation.
         with (
             warnings.catch_warnings(action="ignore"),
-            path.open("rb") as file,
+            TiffFromPage(path, offset) if offset else path.open("rb") as file,
             Image.open(file, formats=[kind]) as image,
         ):
+            if kind == "HEIF":
+                image.seek(number - 1)
             yield image
     except OcrmillError:
         raise
@@ -93,38 +96,6 @@ def _opened(path: Path, kind: str) -> Iterator[Image.Image]:
         raise OcrmillError(
             "unreadable", f"The {kind} image is damaged or cut short ({cause}). Save or copy it again."
         ) from error
-
-
-_last_frames: dict[tuple[Path, int, int], list[int]] = {}
-
-
-def _page_frames(path: Path, kind: str, limits: Limits) -> list[int]:
-    """Lists the frames that are pages. The last file's are kept, or a long TIFF is walked once per page."""
-    if kind not in _PAGED_TYPES:
-        return [0]
-    stat = path.stat()
-    key = path, stat.st_size, stat.st_mtime_ns
-    if key not in _last_frames:
-        _last_frames.clear()
-        with _opened(path, kind) as image:
-            _last_frames[key] = _walk_frames(image, limits)
-    return _last_frames[key]
-
-
-def _walk_frames(image: Image.Image, limits: Limits) -> list[int]:
-    frames = [0]
-    first_width = image.width
-    for index in range(1, 2 * limits.pages + 2):
-        try:
-            image.seek(index)
-        except EOFError:
-            break
-        except Exception:
-            return [*frames, index]  # A broken frame is a page that fails, not one that vanishes.
-        is_reduced = getattr(image, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & 1
-        if not (is_reduced and image.width < first_width):
-            frames.append(index)
-    return frames
 
 
 def _check_size(image: Image.Image, limits: Limits) -> None:

@@ -9,8 +9,9 @@ import cv2
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from ocrmill.ocr import Notice, OcrmillError, Source
+from ocrmill.ocr import Notice, OcrmillError, Source, stamp_of
 from ocrmill.ocr.image import PageImage, Pixels, as_pixels, without_unused_colour
+from ocrmill.ocr.workers import kept_open
 
 RENDER_DPI = 200
 _MAX_SCAN_DPI = 600
@@ -18,21 +19,26 @@ _MIN_LEGIBLE_DPI = 72
 _MAX_RENDER_PIXELS = 24_000_000
 _MIN_RENDER_PIXELS = 250_000
 _MAX_SIDE = 30_000
+_KEPT_BYTES = 8 * 2**20
+_PAGES_PER_USE = 100  # So the cost of opening, for each page read, is that of a file of this length.
 _TAIL_BYTES = 2048  # Viewers accept about half this much after the mark that ends a PDF.
 
 
 @contextmanager
 def opened_pdf(source: Source) -> Iterator[pdfium.PdfDocument]:
+    with closing(_open(source)) as document:
+        yield document
+
+
+def _open(source: Source) -> pdfium.PdfDocument:
     try:
-        document = pdfium.PdfDocument(source.path, password=source.password)
+        return pdfium.PdfDocument(source.path, password=source.password)
     except pdfium.PdfiumError as error:
         if error.err_code != raw.FPDF_ERR_PASSWORD:
             raise OcrmillError(
                 "unreadable", "The PDF is damaged or cut short. Save or copy it again, or repair it with qpdf."
             ) from error
-        document = _opened_without_password(source.path, bool(source.password))
-    with closing(document):
-        yield document
+        return _opened_without_password(source.path, bool(source.password))
 
 
 def _opened_without_password(path: Path, one_was_given: bool) -> pdfium.PdfDocument:
@@ -50,15 +56,43 @@ def _opened_without_password(path: Path, one_was_given: bool) -> pdfium.PdfDocum
         ) from error
 
 
+class _LongPdf:
+    """Opening a PDF and finding a page cost more the longer it is, so a long one serves several pages in a row."""
+
+    def __init__(self, source: Source) -> None:
+        self.document = _open(source)
+        self.annotated: set[int] = set()  # Reading such a page may have changed it in memory.
+        page_count = len(self.document)
+        # PDFium holds on to each object that it has read.
+        affordable = _KEPT_BYTES * page_count // max(1, source.path.stat().st_size)
+        self.uses_left = min(affordable, page_count // _PAGES_PER_USE)
+
+    def close(self) -> None:
+        self.document.close()
+
+
 @contextmanager
 def opened_page(source: Source, number: int) -> Iterator[pdfium.PdfPage]:
-    with opened_pdf(source) as document:
-        try:
-            document.init_forms()  # Without this, the values of form fields are not drawn.
-            with closing(document[number - 1]) as page:
-                yield page
-        except pdfium.PdfiumError as error:
-            raise damaged_page(number, str(error).rstrip(".")) from error
+    key = source.path, source.password, stamp_of([source.path])
+    pdf: _LongPdf | None = kept_open.take(key)
+    if pdf and number in pdf.annotated:
+        pdf.close()
+        pdf = None
+    pdf = pdf or _LongPdf(source)
+    uses_left, pdf.uses_left = pdf.uses_left, 0
+    try:
+        pdf.document.init_forms()  # Without this, the values of form fields are not drawn.
+        with closing(pdf.document[number - 1]) as page:
+            pdf.annotated |= {number} if raw.FPDFPage_GetAnnotCount(page) else set()
+            yield page
+        pdf.uses_left = uses_left - 1
+    except pdfium.PdfiumError as error:
+        raise damaged_page(number, str(error).rstrip(".")) from error
+    finally:
+        if pdf.uses_left > 0:
+            kept_open.keep(key, pdf)
+        else:
+            pdf.close()
 
 
 def is_cut_short(path: Path) -> bool:

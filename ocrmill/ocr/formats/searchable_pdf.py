@@ -1,20 +1,23 @@
 """A searchable PDF: the original pages, with invisible text where they had none."""
 
 import math
+import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import pikepdf
 from pikepdf import Dictionary, Name
 
-from ocrmill.ocr import Limits, OcrmillError, Page, PageTask, Source, Word
+from ocrmill.ocr import Limits, OcrmillError, Page, Source, Word
 from ocrmill.ocr.decode.pdf_damage import opened_with_pikepdf
 from ocrmill.ocr.decode.pdfs import opened_page, opened_pdf
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.formats.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFont
-from ocrmill.ocr.formats.picture_pages import add_picture_page
+from ocrmill.ocr.formats.picture_pages import write_picture_pages
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.pdf_text.glyphs import read_glyphs
@@ -24,21 +27,31 @@ _FONT = Name("/OcrmillInvisible")
 _SHOW_TEXT = ("Tj", "TJ", "'", '"')
 
 
-def write_pdf(pages: Iterable[Page], source: Source, limits: Limits, out: BinaryIO) -> None:
-    is_pdf = file_type(source.path) == "PDF"
-    if is_pdf:
-        with opened_pdf(source):  # Opening it raises our messages on passwords and damage.
-            pass
-    try:
-        with opened_with_pikepdf(source, inherit=True) if is_pdf else pikepdf.new() as pdf:
+def write_pdf(pages: Iterable[Page], source: Source, limits: Limits, out: BinaryIO, scratch: Path | None) -> None:
+    if file_type(source.path) == "PDF":
+        _add_text_to_pdf(pages, source, out)
+        return
+    with tempfile.TemporaryFile(dir=scratch) as pictures:
+        write_picture_pages(pages, source, limits, pictures)
+        pictures.seek(0)
+        with pikepdf.open(pictures) as pdf:
             font = InvisibleFont(pdf)
+            for page, sheet in zip(pages, list(pdf.pages), strict=True):
+                _add_text(pdf, sheet, page, font, tuple(map(float, sheet.mediabox)), 0, [])
+            font.finish()
+            pdf.save(out)
+
+
+def _add_text_to_pdf(pages: Iterable[Page], source: Source, out: BinaryIO) -> None:
+    with opened_pdf(source):  # Opening it raises our messages on passwords and damage.
+        pass
+    try:
+        with opened_with_pikepdf(source, inherit=True) as pdf:
+            font, sheets = InvisibleFont(pdf), list(pdf.pages)  # Asking pikepdf for one page lists them all.
             for page in pages:
-                if not is_pdf:
-                    sheet = add_picture_page(pdf, PageTask(source, page.number, limits=limits))
-                    _add_text(sheet, page, font, tuple(map(float, sheet.mediabox)), 0, [])
-                elif page.text and page.engine != "text_layer":
-                    _remove_invisible_text(pdf, pdf.pages[page.number - 1].obj)
-                    _add_text(pdf.pages[page.number - 1], page, font, *_as_shown(source, page))
+                if page.text and page.engine != "text_layer":
+                    _remove_invisible_text(pdf, sheets[page.number - 1].obj)
+                    _add_text(pdf, sheets[page.number - 1], page, font, *_as_shown(source, page))
             font.finish()
             pdf.save(out, encryption=pdf.is_encrypted or None)
     except (pikepdf.PdfError, IndexError) as error:
@@ -58,7 +71,13 @@ def _as_shown(source: Source, page: Page) -> tuple[tuple[float, ...], int, list[
 
 
 def _add_text(
-    sheet: pikepdf.Page, page: Page, font: InvisibleFont, box: tuple[float, ...], turns: int, own: list[Rect]
+    pdf: pikepdf.Pdf,
+    sheet: pikepdf.Page,
+    page: Page,
+    font: InvisibleFont,
+    box: tuple[float, ...],
+    turns: int,
+    own: list[Rect],
 ) -> None:
     left, bottom, right, top = box
     own_rects = np.array(own).reshape(-1, 4)
@@ -85,7 +104,8 @@ def _add_text(
         resources.Font[_FONT] = font.object
         sheet.Resources = resources
         # Ahead of the page's own content, which may leave any transformation behind.
-        sheet.contents_add("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode(), prepend=True)
+        text = zlib.compress("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode())  # It stays in memory to the end.
+        sheet.contents_add(pdf.make_stream(text, Filter=Name.FlateDecode), prepend=True)
 
 
 def _copy_of(owner: pikepdf.Object, key: str) -> Dictionary:

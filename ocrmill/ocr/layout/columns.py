@@ -33,7 +33,8 @@ def into_columns(lines: list[TextLine], depth: int = 0) -> list[list[TextLine]]:
     """Groups the lines in reading order. Each group is to be read from top to bottom, row by row."""
     best: Sides | None = None
     best_score = 0.0
-    if len(lines) >= _MIN_LINES and depth < _MAX_DEPTH:
+    has_prose = sum(line.is_long for line in lines) >= _MIN_LINES
+    if has_prose and depth < _MAX_DEPTH:
         size = usual_size(lines)
         for gutter in _gutters(lines, size):
             for stretch in _stretches(lines, gutter):

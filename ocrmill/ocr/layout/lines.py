@@ -1,9 +1,11 @@
 """What layout works on: words and lines in upright coordinates, from OCR or from a text layer."""
 
 import unicodedata
+from bisect import bisect
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from operator import attrgetter
 from statistics import median
 
 from ocrmill.ocr.image import Points, Rect, corners, enclosing
@@ -13,6 +15,9 @@ _MIN_LETTER_SHARE = 0.55  # Prose has more letters than this, and a row of figur
 # A line's height counts as at least this share of its neighbour's, so superscripts stay in their row.
 _SMALLEST_PEER = 0.6
 _MAX_OVERLAP = 0.6  # A line that shares more of its width with another lies above it, not beside it.
+_MOST_NESTED = 8  # So many superscripts may lie within one line.
+
+_left = attrgetter("left")
 
 
 @dataclass(eq=False)
@@ -83,14 +88,23 @@ def into_rows(lines: list[TextLine]) -> list[Row]:
     rows: list[Row] = []
     for line in sorted(lines, key=lambda line: line.middle):
         for row in reversed(rows[-2:]):
-            nearest = min(row, key=lambda other: abs(other.left - line.left))
-            overlap = max(min(line.right, other.right) - max(line.left, other.left) for other in row)
-            if _is_level_with(line, nearest) and overlap < min(line.size, _MAX_OVERLAP * line.width):
-                row.append(line)
+            place = bisect(row, line.left, key=_left)
+            if _fits(line, row, place):
+                row.insert(place, line)
                 break
         else:
             rows.append([line])
-    return [sorted(row, key=lambda line: line.left) for row in rows]
+    return rows
+
+
+def _fits(line: TextLine, row: Row, place: int) -> bool:
+    """Looks only at the neighbours, for a row of a large table has hundreds of lines."""
+    nearest = min(row[max(0, place - 1) : place + 1], key=lambda other: abs(other.left - line.left))
+    if not _is_level_with(line, nearest):
+        return False
+    near = row[max(0, place - _MOST_NESTED) : bisect(row, line.right, key=_left) + 1]
+    overlap = max(min(line.right, other.right) - max(line.left, other.left) for other in near)
+    return overlap < min(line.size, _MAX_OVERLAP * line.width)
 
 
 def joined(row: Row) -> TextLine:

@@ -44,8 +44,8 @@ def has_wrong_unicode(models: Models, layer: TextLayer) -> bool:
             seen = glance(models, layer.picture, _quad(runs[index]) * factor)
             if differs(texts[index], seen):
                 # Only some characters may be wrong, so the pieces that have those are read.
-                suspects = set(Counter(_plain(texts[index])) - Counter(_plain(seen.text)))
-                alike = [run for run, text in zip(runs, texts, strict=True) if suspects & set(_plain(text))]
+                suspects = set(Counter(plain(texts[index])) - Counter(plain(seen.text)))
+                alike = [run for run, text in zip(runs, texts, strict=True) if suspects & set(plain(text))]
                 samples = _spread(alike if len(alike) > 1 else runs)
                 wrong = sum(differs(piece.text, read_line(models, layer.fine_picture, piece.quad)) for piece in samples)
                 if wrong >= max(0.4 * len(samples), min(2, len(runs))):
@@ -84,7 +84,7 @@ def mend_words(models: Models, layer: TextLayer) -> Findings:
 
 
 def _differs(text: str, line: RecognisedLine, known: frozenset[str], is_main_font: bool) -> bool:
-    said, seen = _plain(text), _plain(line.text)
+    said, seen = plain(text), plain(line.text)
     likeness = SequenceMatcher(None, said, seen).ratio()
     is_sure = line.confidence > _SURE and line.skipped_share < 0.1 and len(seen) > 0.7 * len(said)
     if not known.issuperset(text):  # The recogniser cannot read that script, so it must not read the picture either.
@@ -94,7 +94,7 @@ def _differs(text: str, line: RecognisedLine, known: frozenset[str], is_main_fon
     return is_main_font and likeness < 0.4  # It may be another script. In a lesser font, it may be only ornate.
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold())).translate(_LOOK_ALIKES)
 
 
@@ -119,6 +119,10 @@ def _spread(runs: list[list[PdfWord]]) -> list[_Piece]:
 
 
 def _quad(words: list[PdfWord]) -> Points:
-    quad = turned(corners(enclosing([word.rect for word in words])), words[0].turns)
-    along = (quad[1] - quad[0]) / max(elongation(quad), 1) / 8  # The recogniser likes a little paper at both ends.
+    return with_margins(turned(corners(enclosing([word.rect for word in words])), words[0].turns))
+
+
+def with_margins(quad: Points) -> Points:
+    """Lengthens a piece of a line, for the recogniser likes a little paper at both ends."""
+    along = (quad[1] - quad[0]) / max(elongation(quad), 1) / 8
     return np.asarray(quad + np.outer([-1, 1, 1, -1], along), np.float32)

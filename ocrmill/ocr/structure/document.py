@@ -25,8 +25,8 @@ class Structure:
     def __init__(self, pages: Iterable[Page]) -> None:
         self.pages = pages
 
-    def document(self, file: str, request_id: str) -> Document:
-        return Document.of(list(self.pages), file, request_id)
+    def document(self, file: str, request_id: str, page_count: int | None = None) -> Document:
+        return Document.of(list(self.pages), file, request_id, page_count)
 
     def body(self, page: Page) -> list[Block]:
         """Leaves out running headers, footers and page numbers, unless the page has nothing else."""

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import pickle
+import select
 import signal
 import sys
 import threading
@@ -10,6 +11,7 @@ import time
 import traceback
 
 from ocrmill.ocr import OcrmillError
+from ocrmill.ocr.workers import kept_open
 from ocrmill.timing.stages import take_stages
 
 HEADER_BYTES = 8
@@ -31,6 +33,8 @@ def main() -> None:
     while header := sys.stdin.buffer.read(HEADER_BYTES):
         replies.write(framed((_answer(sys.stdin.buffer.read(int.from_bytes(header))), take_stages())))
         replies.flush()
+        while kept_open.close_unused() and not select.select([sys.stdin], [], [], kept_open.UNUSED_SECONDS)[0]:
+            pass
 
 
 def _answer(request: bytes) -> object:

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from ocrmill.ocr.workers.worker import Arguments, Returned, Worker, WorkerLimits
+from ocrmill.timing.waits import waiting_for
 
 _MEMORY_PER_WORKER = 800 * 2**20
 _BULK_TURN = 10  # With both classes waiting, every tenth call is bulk work's.
@@ -70,7 +71,8 @@ class WorkerPool:
         waiter: asyncio.Future[Worker] = asyncio.Future()
         self._waiters[bulk].append(waiter)
         try:
-            return await waiter
+            with waiting_for("worker"):
+                return await waiter
         except asyncio.CancelledError:
             if not waiter.cancelled():  # It was handed over just as the caller left.
                 self.give_back(waiter.result())

@@ -6,6 +6,7 @@ import logging
 import os
 import pickle
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, TypeVarTuple, cast
@@ -15,6 +16,7 @@ import psutil
 from ocrmill.ocr import EngineUnavailable, OcrmillError, shutting_down
 from ocrmill.ocr.workers.child import HEADER_BYTES, framed
 from ocrmill.timing.spans import record_stages
+from ocrmill.timing.waits import note_wait
 
 Arguments = TypeVarTuple("Arguments")
 Returned = TypeVar("Returned")
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 class WorkerLimits:
     seconds: float = 600
     memory_bytes: int = 1400 * 2**20
+    grace_seconds: float | None = None  # A call that is cancelled is killed after this, if it is set.
 
 
 class _WorkerLost(OcrmillError):
@@ -53,17 +56,19 @@ class Worker:
     async def call(self, function: Callable[[*Arguments], Returned], *arguments: *Arguments) -> Returned:
         """Calls a function in the worker.
 
-        Calls are served in order. One that is cancelled keeps the worker until it has ended.
+        Calls are served in order. One that is cancelled keeps the worker until it has ended or been killed.
         """
+        asked_at = time.monotonic()
         async with self._turn:
+            note_wait("worker", asked_at, time.monotonic())
             attempts = asyncio.ensure_future(self._call_twice_at_most(framed((function, arguments))))
             try:
                 return cast(Returned, await asyncio.shield(attempts))
             except asyncio.CancelledError:
-                while not attempts.done():
+                ending = asyncio.ensure_future(self._end(attempts))
+                while not ending.done():
                     with contextlib.suppress(asyncio.CancelledError):  # A deadline may follow a disconnect.
-                        await asyncio.wait([attempts])
-                _ = attempts.cancelled() or attempts.exception()  # Nobody is left to hear of it.
+                        await asyncio.wait([ending])
                 raise
 
     async def close(self) -> None:
@@ -71,6 +76,13 @@ class Worker:
         await self._kill()
         async with self._turn:
             await self._kill()
+
+    async def _end(self, attempts: asyncio.Future[Any]) -> None:
+        await asyncio.wait([attempts], timeout=self._limits.grace_seconds)
+        if attempts.cancel():
+            await asyncio.wait([attempts])
+            await self._kill()
+        _ = attempts.cancelled() or attempts.exception()  # Nobody is left to hear of it.
 
     async def _call_twice_at_most(self, request: bytes) -> Any:
         await self._ensure_running()

@@ -44,13 +44,14 @@ async def running_backend(service: Service) -> AsyncIterator[Backend]:
         async with service:
             service.recorder.registry.register(GaugeCollector(service))
             backend = Backend(service, data, Receiver(service, data), Jobs(service, data), StoredFiles(data))
-            expiry = asyncio.create_task(_expire_now_and_then(backend))
+            chores = list(map(asyncio.create_task, (_expire_now_and_then(backend), backend.jobs.runner.disk.run())))
             try:
                 yield backend
             finally:
                 service.abandon_all()
-                expiry.cancel()
-                await asyncio.wait([expiry])
+                for chore in chores:
+                    chore.cancel()
+                await asyncio.wait(chores)
                 await backend.jobs.close()
 
 

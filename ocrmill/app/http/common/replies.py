@@ -12,7 +12,7 @@ from urllib.parse import quote
 from fastapi.responses import FileResponse, JSONResponse, Response
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from ocrmill.ocr import Notice, OcrmillError
 from ocrmill.ocr.formats.names import MEDIA_TYPES
@@ -85,7 +85,9 @@ async def while_connected(receive: Receive, work: Awaitable[Result]) -> Result:
         return task.result()
     finally:
         watcher.cancel()
-        task.cancel()
+        if task.cancel():
+            await asyncio.wait([task])  # Its files are removed next, so it must have stopped writing them.
+            _ = task.cancelled() or task.exception()
 
 
 class Download(FileResponse):
@@ -96,14 +98,8 @@ class Download(FileResponse):
         self._clean_up = clean_up
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_unless_stalled(message: Message) -> None:
-            try:
-                await asyncio.wait_for(send(message), scope["state"]["idle_seconds"])
-            except TimeoutError:
-                raise ClientDisconnect from None
-
         try:
-            await super().__call__(scope, receive, send_unless_stalled)
+            await super().__call__(scope, receive, send)
         finally:
             self._clean_up()
 

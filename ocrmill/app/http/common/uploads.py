@@ -27,7 +27,7 @@ Form = TypeVar("Form", bound=BaseModel)
 
 _MAX_FIELD_BYTES = 64 * 1024
 _MAX_FIELDS = 64
-_MIN_BYTES_PER_SECOND = 1024
+MIN_BYTES_PER_SECOND = 1024
 
 
 @dataclass
@@ -124,7 +124,7 @@ class Receiver:
                     ) from None
                 if chunk is None:
                     return
-                earned = len(chunk) / _MIN_BYTES_PER_SECOND - (time.monotonic() - waiting_since)
+                earned = len(chunk) / MIN_BYTES_PER_SECOND - (time.monotonic() - waiting_since)
                 allowance = min(settings.idle_timeout_seconds, allowance + earned)
                 yield chunk
         finally:

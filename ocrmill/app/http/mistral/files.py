@@ -2,13 +2,13 @@
 
 import asyncio
 import time
+from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import FileResponse
 
-from ocrmill.app.http.common import ERRORS, Backend, attachment, backend_of, openapi_body
+from ocrmill.app.http.common import ERRORS, Backend, Download, attachment, backend_of, openapi_body
 from ocrmill.app.http.mistral.schema import FileForm, FileInfo, FileList
 from ocrmill.app.store import StoredFile
 
@@ -81,7 +81,9 @@ def delete_file(request: Request, id: str) -> dict[str, str | bool]:
 
 
 def _content(backend: Backend, file: StoredFile) -> Response:
-    return FileResponse(backend.files.path(file), media_type="application/octet-stream", headers=attachment(file.name))
+    content = backend.files.open(file)  # Once it is open, deleting the file cannot cut the reply short.
+    path = Path(f"/dev/fd/{content.fileno()}")
+    return Download(path, "application/octet-stream", attachment(file.name), content.close)
 
 
 def _info(backend: Backend, file: StoredFile) -> FileInfo:

@@ -14,7 +14,7 @@ from ocrmill.app.http.common import ERRORS, Backend, DocumentSummary, Download, 
 from ocrmill.app.http.mistral.pages import write_response
 from ocrmill.app.http.mistral.request_body import one_based, parse_body
 from ocrmill.app.http.mistral.schema import DocumentReference, OcrRequest, OcrResponse
-from ocrmill.app.service import PageStream, ReadRequest, spool_pages
+from ocrmill.app.service import QUICK_BYTES, QUICK_PAGES, PageStream, ReadRequest, spool_pages
 from ocrmill.app.store import StoredFile
 from ocrmill.ocr import OcrmillError, Page, Source, too_large, writing_to_disk
 
@@ -49,21 +49,24 @@ async def mistral_ocr(request: Request) -> Response:
     with ExitStack() as clean_up:
         spool = backend.data.new_spool()
         clean_up.callback(shutil.rmtree, spool, ignore_errors=True)
+        summary = DocumentSummary(request, "upload")
         async with deadline(service):
             await _receive_body(backend, request, spool / "body")
-            asked = await service.exporter.pool.call(parse_body, spool / "body", spool / "file")
-            if not (spool / "file").exists():  # It gets a link of its own, in case the file is deleted meanwhile.
-                stored = await _stored_file(backend, asked.document, request.state.tenant)
-                (spool / "file").hardlink_to(backend.files.path(stored))
-            source, summary = Source(spool / "file"), DocumentSummary(request, "upload")
-            with await _start_reading(request, source, one_based(asked.pages)) as stream:
-                pages = await while_connected(
-                    request.receive, spool_pages(stream, spool / "pages", partial(_add, summary))
-                )
-            await service.exporter.pool.call(
-                write_response, pages, asked, source, service.settings.limits, spool / "reply"
-            )
+            await while_connected(request.receive, _answer(request, spool, summary))
         return Download(spool / "reply", "application/json", summary.headers(first_page=0), clean_up.pop_all().close)
+
+
+async def _answer(request: Request, spool: Path, summary: DocumentSummary) -> None:
+    backend, tenant, source = backend_of(request), request.state.tenant, Source(spool / "file")
+    exporter, limits = backend.service.exporter, backend.service.settings.limits
+    slow = (spool / "body").stat().st_size > QUICK_BYTES
+    asked = await exporter.call(parse_body, spool / "body", source.path, tenant=tenant, slow=slow)
+    if not source.path.exists():
+        backend.files.link(await _stored_file(backend, asked.document, tenant), source.path)
+    with await _start_reading(request, source, one_based(asked.pages)) as stream:
+        pages = await spool_pages(stream, spool / "pages", partial(_add, summary))
+    slow = len(stream.request.numbers) > QUICK_PAGES
+    await exporter.call(write_response, pages, asked, source, limits, spool / "reply", tenant=tenant, slow=slow)
 
 
 async def _start_reading(request: Request, source: Source, pages: str | None) -> PageStream:

@@ -5,6 +5,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
 from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, joined_reasons, writing_to_disk
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
@@ -30,12 +32,15 @@ _CORNERS = ("top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y")
 
 
 def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, limits: Limits, target: Path) -> None:
-    translated = list(map(_Translator(asked, source, limits).page, Structure(pages).pages))
-    usage = UsageInfo(pages_processed=len(translated), doc_size_bytes=source.path.stat().st_size)
-    with writing_to_disk():
-        target.write_text(
-            OcrResponse(model=asked.model or "ocrmill", pages=translated, usage_info=usage).model_dump_json(), "utf-8"
-        )
+    """Writes a page at a time, for with their pictures the pages of a long document would not fit in memory."""
+    translator, page_count = _Translator(asked, source, limits), 0
+    with writing_to_disk(), target.open("w", encoding="utf-8") as out:
+        out.write('{"pages":[')
+        for page_count, page in enumerate(Structure(pages).pages, start=1):
+            out.write("," * (page_count > 1) + to_json(translator.page(page)).decode())
+        usage = UsageInfo(pages_processed=page_count, doc_size_bytes=source.path.stat().st_size)
+        rest = OcrResponse(model=asked.model or "ocrmill", pages=[], usage_info=usage)
+        out.write("]," + rest.model_dump_json(exclude={"pages"})[1:])
 
 
 class _Translator:

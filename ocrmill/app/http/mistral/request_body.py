@@ -11,6 +11,8 @@ from ocrmill.app.http.common import bad_field
 from ocrmill.app.http.mistral.schema import DocumentReference, ImageUrl, OcrRequest
 from ocrmill.ocr import OcrmillError, writing_to_disk
 
+_MAX_PAGES_FIELD = 60_000  # In numbers or characters. The server's own process goes through them.
+
 
 def parse_body(body: Path, inline_file: Path) -> OcrRequest:
     """Parses the request. A data URI is decoded into `inline_file`. Any other URL is left in `document_url`."""
@@ -23,6 +25,8 @@ def parse_body(body: Path, inline_file: Path) -> OcrRequest:
             raise OcrmillError(
                 "not_supported", f"{name}: ocrmill reads text and makes no annotations. Leave this field out."
             )
+    if len(asked.pages or "") > _MAX_PAGES_FIELD:
+        raise OcrmillError("bad_field", "pages: this is too long. Give ranges, as in 0,2-4.")
     document = asked.document
     url = document.document_url or (
         document.image_url.url if isinstance(document.image_url, ImageUrl) else document.image_url

@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +22,7 @@ from ocrmill.app.http.common import (
     backend_of,
     error_response,
     openapi_body,
+    while_connected,
 )
 from ocrmill.app.service import new_id
 from ocrmill.app.store import Job, JobStatus
@@ -93,21 +94,18 @@ async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
         format=form.format,
         files=files,
     )
-    job.pages_total = sum(len(job.numbers(position)) for position in range(len(files)))
+    job.pages_total = await asyncio.to_thread(lambda: sum(len(job.numbers(at)) for at in range(len(files))))
     return job
 
 
 @router.get("/jobs")
-def list_jobs(
+async def list_jobs(
     request: Request,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, le=_MAX_INTEGER)] = 0,
 ) -> JobList:
     """Lists the caller's jobs, newest first."""
-    backend = backend_of(request)
-    return JobList(
-        jobs=backend.data.store.jobs.of_tenant(request.state.tenant, limit, offset, backend.jobs.runner.started)
-    )
+    return JobList(jobs=await backend_of(request).jobs.of_tenant(request.state.tenant, limit, offset))
 
 
 @router.get("/jobs/{id}")
@@ -134,21 +132,15 @@ async def result(request: Request, id: str, format: Format | None = None) -> Res
         )
     format = format or job.format
     check_boxes([format], job.options.with_bboxes)
-    with ExitStack() as clean_up:
-        spool = backend.data.new_spool()
-        clean_up.callback(shutil.rmtree, spool, ignore_errors=True)
-        headers: dict[str, str] = {
-            "X-OCR-Status": document_status(await asyncio.to_thread(backend.data.store.pages.statuses_of_job, id))
-        }
-        if state.pages_low_confidence:
-            headers["X-OCR-Low-Confidence-Count"] = str(state.pages_low_confidence)
-        if len(job.files) == 1:
-            await backend.jobs.results.write_file(job, 0, format, spool / "result")
-            media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{format}"
-        else:
-            await backend.jobs.results.write_zip(job, format, spool / "result")
-            media_type, name = "application/zip", f"{job.id}.zip"
-        return Download(spool / "result", media_type, headers | attachment(name), clean_up.pop_all().close)
+    statuses = await asyncio.to_thread(backend.data.store.pages.statuses_of_job, id)
+    headers: dict[str, str] = {"X-OCR-Status": document_status(statuses)}
+    if state.pages_low_confidence:
+        headers["X-OCR-Low-Confidence-Count"] = str(state.pages_low_confidence)
+    media_type, name = "application/zip", f"{job.id}.zip"
+    if len(job.files) == 1:
+        media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{format}"
+    file = await while_connected(request.receive, backend.jobs.write_result(job, state, format))
+    return Download(file, media_type, headers | attachment(name), partial(shutil.rmtree, file.parent, True))
 
 
 @router.post("/jobs/{id}/retry", status_code=202)

@@ -26,10 +26,10 @@ from ocrmill.app.http.common import (
     while_connected,
 )
 from ocrmill.app.http.routes.previews import preview_fields
-from ocrmill.app.service import PageStream, ReadRequest, Service, spool_pages
+from ocrmill.app.service import QUICK_BYTES, PageStream, ReadRequest, Service, spool_pages
 from ocrmill.ocr import Document, OcrmillError, Page, PageTask, Source
-from ocrmill.ocr.formats.export import convert_result
 from ocrmill.ocr.formats.names import MEDIA_TYPES, NEED_BOXES, Format, check_boxes
+from ocrmill.ocr.formats.stored_result import export_of_file
 from ocrmill.ocr.structure.document import Structure
 
 router = APIRouter(tags=["OCR"], responses=ERRORS)
@@ -81,11 +81,18 @@ async def export(request: Request) -> Response:
         form = upload.form(ExportForm)
         if form.format == "pdf" and "file" not in upload.files:
             raise OcrmillError("bad_field", "file: a searchable PDF is made from the original, so send that too.")
-        result, target = upload.files["result"][0], upload.folder / "export"
-        source = Source(upload.files.get("file", [result])[0].path, password=form.password)
-        workers, limits = backend.service.exporter.pool, backend.service.settings.limits
-        name = await workers.call(convert_result, result.path, source, limits, form.format, target)
-        return Download(target, MEDIA_TYPES[form.format], attachment(f"{name}.{form.format}"), clean_up.pop_all().close)
+        return await while_connected(request.receive, _converted(request, upload, form, clean_up))
+
+
+async def _converted(request: Request, upload: Upload, form: ExportForm, clean_up: ExitStack) -> Response:
+    exporter, tenant = backend_of(request).service.exporter, request.state.tenant
+    result, target = upload.files["result"][0], upload.folder / "export"
+    source = Source(upload.files.get("file", [result])[0].path, password=form.password)
+    slow = result.size > QUICK_BYTES
+    stored, status = await exporter.call(export_of_file, result.path, source, form.format, tenant=tenant, slow=slow)
+    await exporter.convert(stored, form.format, target, tenant, slow)
+    headers = {"X-OCR-Status": status} | attachment(f"{Path(stored.file).name}.{form.format}")
+    return Download(target, MEDIA_TYPES[form.format], headers, clean_up.pop_all().close)
 
 
 def _read_request(request: Request, upload: Upload, form: OcrForm) -> ReadRequest:
@@ -109,7 +116,8 @@ async def _whole(
     service: Service, stream: PageStream, summary: DocumentSummary, format: Format, scratch: Path, clean_up: ExitStack
 ) -> Response:
     if len(stream.request.numbers) == 1 and format == "json":  # The common case is spared the disk and a worker.
-        document = Structure([summary.add(await anext(stream))]).document(summary.file, summary.request_id)
+        structure = Structure([summary.add(await anext(stream))])
+        document = structure.document(summary.file, summary.request_id, stream.request.page_count)
         summary.raise_if_all_failed()
         return Response(document.model_dump_json(), media_type=MEDIA_TYPES[format], headers=summary.headers())
     with stream:
@@ -138,7 +146,7 @@ async def _lines(
             return page.model_dump_json().encode() + b"\n"
         task = PageTask(stream.request.source, page.number, limits=service.settings.limits)
         formulas = [formula for block in page.blocks for formula in block.formulas]
-        preview = await service.exporter.pool.call(preview_fields, task, formulas)
+        preview = await service.exporter.call(preview_fields, task, formulas, tenant=stream.request.tenant)
         return json_line(page.model_dump() | {"pages_total": len(stream.request.numbers), **preview})
 
     while first_pages:

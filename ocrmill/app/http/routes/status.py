@@ -7,7 +7,7 @@ import prometheus_client
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
-from ocrmill.app.http.common import ERRORS, backend_of
+from ocrmill.app.http.common import ERRORS, backend_of, error_response
 from ocrmill.app.service import status
 
 WEB_FOLDER = Path(__file__).parents[2] / "web"
@@ -25,12 +25,16 @@ async def alive() -> dict[str, str]:
     return {"status": "ok"}
 
 
-@router.head("/readyz", include_in_schema=False)
-@router.get("/readyz")
-async def ready(request: Request) -> dict[str, str]:
-    """Answers 503, with the reason, while the engine is down or the server is shutting down."""
-    if reason := backend_of(request).service.unavailable_reason:
-        raise reason
+@router.head("/readyz", include_in_schema=False, response_model=None)
+@router.get("/readyz", response_model=dict[str, str])
+async def ready(request: Request) -> Response | dict[str, str]:
+    """Answers 503, with the reason, while the engine is down, the disk is full or the server is shutting down."""
+    backend = backend_of(request)
+    backend.jobs.runner.disk.look()
+    if reason := backend.service.unready_reason:
+        reply = error_response(reason, request.state.request_id)
+        reply.status_code = 503
+        return reply
     return {"status": "ready"}
 
 

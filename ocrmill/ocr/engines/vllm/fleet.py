@@ -18,6 +18,7 @@ from ocrmill.ocr.engines.vllm.request_body import SpooledPrompt
 from ocrmill.ocr.engines.vllm.served_model import ServedModel
 from ocrmill.ocr.engines.vllm.stream import Refusal
 from ocrmill.ocr.families.family import Reply
+from ocrmill.timing.waits import waiting_for
 
 _ATTEMPTS = 5
 _MAX_BACKOFF_SECONDS = 10
@@ -121,7 +122,8 @@ class Fleet:
         while self.healthy and not (free := [r for r in self.healthy if r.seats_taken < r.limit.value]):
             waiter: asyncio.Future[None] = asyncio.Future()
             self._seat_waiters[waiter] = bulk
-            await waiter
+            with waiting_for("slot"):
+                await waiter
         if not self.healthy:
             yield None
             return

@@ -22,6 +22,7 @@ from ocrmill.ocr.engines.vllm.served_model import ServedModel, pick_model
 from ocrmill.ocr.engines.vllm.stream import Refusal, read_reply, refusal_from
 from ocrmill.ocr.families.family import Prompt, Reply, png_base64
 from ocrmill.timing.spans import span, trace_headers
+from ocrmill.timing.waits import note_wait
 
 _TOKENS_PER_CHUNK = 16  # This spares both sides an event for each token. Older servers ignore it.
 _ANY_DIGIT = r"\\d"  # This is how a pattern's \d stands in JSON.
@@ -38,6 +39,7 @@ class Unreachable(Exception):
 class _Request:
     abort: asyncio.Timeout
     first_output_at: float | None = None
+    has_met_a_queue: bool = False  # The server had requests waiting while this one had no token yet.
 
 
 class Replica:
@@ -112,6 +114,8 @@ class Replica:
                 raise Refusal(502, f"its answer broke off ({type(error).__name__})") from error
             finally:
                 self._requests.discard(request)
+                if request.has_met_a_queue:
+                    note_wait("vllm_queue", sent_at, request.first_output_at or time.monotonic())
             on_output()
             if self.heard_at - sent_at > 0.2:  # That is long enough to tell whether the first token came early.
                 self._streams = self.heard_at - (request.first_output_at or 0) > 0.01 * (self.heard_at - sent_at)
@@ -165,6 +169,8 @@ class Replica:
             running = sum(request.first_output_at is not None for request in self._requests)
             gauges = {"num_requests_running": running, "num_requests_waiting": len(self._requests) - running}
         self.gauges = gauges
+        for request in self._requests if gauges["num_requests_waiting"] else ():
+            request.has_met_a_queue |= request.first_output_at is None
         if self._has_metrics or self._streams:
             running_now, waiting = gauges.get("num_requests_running", 0), gauges["num_requests_waiting"]
             self.limit.observe(running_now, waiting, len(self._requests), is_pressed)

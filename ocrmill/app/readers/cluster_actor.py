@@ -1,0 +1,44 @@
+"""What runs on each node of a Ray cluster."""
+
+import os
+
+from ocrmill.app.readers.reader import local_reader
+from ocrmill.app.service import ReadRequest
+from ocrmill.app.settings import Settings
+from ocrmill.ocr import OcrmillError, Page
+from ocrmill.timing.relay import PackedSpan, SpanCollector
+from ocrmill.timing.spans import new_trace, parent_from
+
+
+class ServiceActor:
+    """Runs the ordinary service. Errors are returned, not raised, so that Ray never retries one."""
+
+    async def start(self, settings: Settings, is_traced: bool) -> tuple[str, int] | OcrmillError:
+        self._spans = SpanCollector()
+        if is_traced:
+            self._spans.install()
+        self._open = local_reader(settings)  # It is never closed: the service ends with the actor's process.
+        try:
+            self._reader = await self._open.__aenter__()
+        except OcrmillError as error:
+            return error
+        return self._reader.model, self._reader.service.engine.capacity
+
+    async def read(
+        self, request: ReadRequest, trace_headers: dict[str, str]
+    ) -> tuple[Page | OcrmillError, int, list[PackedSpan]]:
+        """Reads one page. Its capacity of the moment, and the spans that have ended, come back with it."""
+        try:
+            with new_trace("ray_actor", request.request_id, parent_from(trace_headers)):
+                outcome: Page | OcrmillError = await self._read(request)
+        except OcrmillError as error:
+            outcome = error
+        return outcome, self._reader.service.engine.capacity, self._spans.take()
+
+    async def _read(self, request: ReadRequest) -> Page:
+        if not os.path.exists(path := request.source.path):
+            raise OcrmillError(
+                "bad_settings", f"A Ray node cannot see {path}. Mount the input at the same path on all."
+            )
+        (page,) = [page async for page in self._reader.read(request)]
+        return page

@@ -1,0 +1,21 @@
+"""Work on the disk that must not be left running when its caller is cancelled."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+async def in_thread(work: Callable[[], Result]) -> Result:
+    """Is like `asyncio.to_thread`, but a cancellation waits for the work, which whoever cancelled may next undo."""
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        while not running.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([running])
+        _ = running.cancelled() or running.exception()  # Nobody is left to hear of it.
+        raise

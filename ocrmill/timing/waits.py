@@ -1,0 +1,52 @@
+"""What a page stood behind, noted wherever it had to wait."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal
+
+Cause = Literal["queue_place", "disk", "window", "engine_room", "worker", "slot", "vllm_queue"]
+
+_NOTICEABLE_SECONDS = 0.001
+
+
+class Waits:
+    def __init__(self) -> None:
+        self.seconds: dict[Cause, float] = defaultdict(float)
+        self._periods: dict[Cause, list[tuple[float, float]]] = defaultdict(list)
+
+    def add_period(self, cause: Cause, start: float, end: float) -> None:
+        """Counts time in which several of a page's requests waited only once."""
+        self._periods[cause].append((start, end))
+
+    def as_attributes(self) -> dict[str, str | float]:
+        seconds = self.seconds.copy()
+        for cause, periods in self._periods.items():
+            counted_until = 0.0
+            for start, end in sorted(periods):
+                seconds[cause] += max(0.0, end - max(start, counted_until))
+                counted_until = max(counted_until, end)
+        noticed = {cause: value for cause, value in seconds.items() if value >= _NOTICEABLE_SECONDS}
+        return {
+            "waited_for": max(noticed, key=noticed.__getitem__) if noticed else "nothing",
+            **{f"wait.{cause}_ms": round(value * 1000, 1) for cause, value in noticed.items()},
+        }
+
+
+current_waits: ContextVar[Waits | None] = ContextVar("waits", default=None)
+
+
+def note_wait(cause: Cause, start: float, end: float) -> None:
+    if waits := current_waits.get():
+        waits.add_period(cause, start, end)
+
+
+@contextmanager
+def waiting_for(cause: Cause) -> Iterator[None]:
+    start = time.monotonic()
+    try:
+        yield
+    finally:
+        note_wait(cause, start, time.monotonic())
