@@ -17,7 +17,7 @@ from ocrmill.app.service import Exporter, ReadRequest, new_id
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import Document, OcrmillError, Options, Page, Source, Verify
 from ocrmill.ocr.formats.export import write
-from ocrmill.ocr.formats.names import Format, check_formats
+from ocrmill.ocr.formats.names import Format, FormatOptions, check_formats
 from ocrmill.ocr.formats.stored_result import export_of
 from ocrmill.ocr.structure.document import Structure
 from ocrmill.timing.spans import current_request_id
@@ -59,10 +59,19 @@ class _Api:
                 yield page
 
     def export(
-        self, document: Document, format: Format, original: Input | None = None, password: str | None = None
+        self,
+        document: Document,
+        format: Format,
+        original: Input | None = None,
+        password: str | None = None,
+        *,
+        page_markers: bool = False,
+        figures: bool = False,
+        chunk_size: int = FormatOptions.chunk_size,
     ) -> bytes:
-        """Gives a result as txt, json, md, hocr or pdf, without reading it again. Only pdf needs the `original`."""
-        return self._background.wait_for(_export(document, format, original, password))
+        """Gives a result in a format, without reading it again. Only `pdf` and `figures` need the `original`."""
+        options = FormatOptions(page_markers, figures, chunk_size)
+        return self._background.wait_for(_export(document, format, original, password, options))
 
     def close(self) -> None:
         self._background.close()
@@ -141,18 +150,22 @@ def read(file: Input, **options: Unpack[ReadOptions]) -> Document:
         return mill.ocr(file, **options)
 
 
-async def _export(document: Document, format: Format, original: Input | None, password: str | None) -> bytes:
+async def _export(
+    document: Document, format: Format, original: Input | None, password: str | None, options: FormatOptions
+) -> bytes:
     check_formats([format])
-    if format != "pdf":
-        write(export_of(document, Source(Path()), format), format, out := io.BytesIO())
+    if not options.needs_original(format):
+        write(export_of(document, Source(Path()), format, options), format, out := io.BytesIO())
         return out.getvalue()
     if original is None:
-        raise OcrmillError("bad_field", "A searchable PDF is made from the original. Pass it as `original`.")
+        raise OcrmillError(
+            "bad_field", "A searchable PDF and figures are made from the original. Pass it as `original`."
+        )
     exporter = Exporter(Settings())  # PDFium belongs in a worker.
     with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
         source = Source(await asyncio.to_thread(on_disk, original, Path(scratch, "file")), password=password)
         async with aclosing(exporter):
-            await exporter.convert(export_of(document, source.stamped(), format), format, Path(scratch, "out"))
+            await exporter.convert(export_of(document, source.stamped(), format, options), format, Path(scratch, "out"))
         return Path(scratch, "out").read_bytes()
 
 

@@ -19,6 +19,7 @@ from ocrmill.ocr.results import (
     Cell,
     Document,
     EngineName,
+    Font,
     Label,
     Line,
     Notice,
@@ -46,13 +47,17 @@ from ocrmill.ocr.tasks import (
 )
 from ocrmill.ocr.typography import (
     BULLET,
+    CAPTION,
     CJK_RANGES,
+    DIVISION,
     LIST_MARKER,
     ORDINAL_ENDINGS,
     PAGE_NUMBER,
+    SECTION_NUMBER,
     TICKED,
     UNTICKED,
     is_cjk,
+    is_number,
     lowered,
     raised,
 )

@@ -63,6 +63,14 @@ class Cell(BaseModel):
     column: int
     row_span: int = 1
     column_span: int = 1
+    bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = None
+    header: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = Field(default=False, description="It heads its column.")
+
+
+class Font(BaseModel):
+    size: float = Field(description="In pixels of the page.")
+    bold: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = False
+    italic: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = False
 
 
 class Block(Word):
@@ -75,9 +83,14 @@ class Block(Word):
     struck: Annotated[list[str], _LEFT_OUT_WHEN_EMPTY] = Field(
         default=[], description="The parts of `text` that are struck out, with the ~~ around them."
     )
-    level: Annotated[int | None, _LEFT_OUT_WHEN_EMPTY] = Field(default=None, description="Of a heading, from 1.")
+    level: Annotated[int | None, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=None, description="Of a heading, from 1. Of a list item, its depth."
+    )
+    font: Annotated[Font | None, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=None, description="Of a heading, or of a table's first row."
+    )
     continues: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=False, description="It carries on the paragraph before it."
+        default=False, description="It carries on the paragraph or table before it, from an earlier column or page."
     )
     description: Annotated[str, _LEFT_OUT_WHEN_EMPTY] = Field(
         default="", description="What a model says of a figure, or guesses of a chart. It is not printed on the page."
@@ -130,6 +143,8 @@ class Page(BaseModel):
         self.warnings = without_places(self.warnings)
         for block in self.blocks:
             block.bbox = block.polygon = None
+            for cell in block.cells:
+                cell.bbox = None
             for line in block.lines:
                 line.bbox = line.polygon = None
                 line.words = []

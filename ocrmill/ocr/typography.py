@@ -5,12 +5,29 @@ import re
 TICKED, UNTICKED = "☒", "☐"
 
 BULLET = re.compile(r"[•·▪■●◦‣○►➢\uf0b7]\s*|[-–*]\s+")
-LIST_MARKER = re.compile(rf"{BULLET.pattern}|[{TICKED}{UNTICKED}]\s*|\(?(?:\d{{1,2}}|[a-z])[.)]\s+")
+LIST_MARKER = re.compile(rf"{BULLET.pattern}|[{TICKED}{UNTICKED}]\s*|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]\s+")
 PAGE_NUMBER = re.compile(r"\W*(page\s*)?(\d{1,4}|[ivxlc]{1,6})(\s*(of|/)\s*\d+)?\W*", re.I)
+CAPTION = re.compile(
+    r"(fig(ure|ura|\.)?|tab(le|leau|elle|la|ella|\.)|abb(ildung|\.)|chart|plate|exhibit|listing|图|表|図)\s*"
+    r"(?-i:[A-Z]{0,3}[-.]?\d+|[IVX]+\b)([-.–]\s?\d+)*[a-z]?\s*([.:|—–-](?!\d)|\s(?-i:[^a-z])|$)",
+    re.I,
+)
+# The words are in the order of their rank.
+_DIVISIONS = (
+    "book|volume",
+    "part|teil|partie|parte",
+    "chapter|kapitel|chapitre|cap[ií]t[ou]lo|appendix|annex|schedule",
+    "section|article|artikel|item|§",
+)
+DIVISION = re.compile(
+    rf"(?:{'|'.join(f'({words})' for words in _DIVISIONS)})\s+(?-i:\d+[A-Z]?|[IVXL]+|[A-Z])\b\.?", re.I
+)
+SECTION_NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+)\.?\s+(?=\S)|([IVX]+)\.\s+|([A-Z])\.\s+")
 ORDINAL_ENDINGS = frozenset("st nd rd th e er re ère ème o a".split())
 CJK_RANGES = "\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 
 _CJK = re.compile(f"[{CJK_RANGES}]")
+_NUMBER = re.compile(r"[\W_]{0,4}\d[\d\W_]*[a-zA-Z⁰-⁹¹²³ᵃ-ᶻ]?")
 _RAISED = str.maketrans("0123456789+-−–=()abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
@@ -21,6 +38,11 @@ def raised(text: str) -> str:
 
 def lowered(text: str) -> str:
     return text.translate(_LOWERED)
+
+
+def is_number(text: str) -> bool:
+    """Tells whether a table's cell is a value, such as -1,200.5, (12%), $3 or a date in figures."""
+    return bool(_NUMBER.fullmatch(text))
 
 
 def is_cjk(character: str) -> bool:

@@ -4,6 +4,7 @@ import io
 
 from ocrmill.ocr import Page, Source
 from ocrmill.ocr.formats.export import Export, write
+from ocrmill.ocr.formats.names import FormatOptions
 
 
 def page_of(*blocks, **fields):
@@ -12,6 +13,6 @@ def page_of(*blocks, **fields):
     return page
 
 
-def exported(format, *pages, path=None, name="scan.png"):
-    write(Export(pages, name, "id", Source(path)), format, out := io.BytesIO())
+def exported(format, *pages, path=None, name="scan.png", **options):
+    write(Export(pages, name, "id", Source(path), options=FormatOptions(**options)), format, out := io.BytesIO())
     return out.getvalue() if format == "pdf" else out.getvalue().decode()

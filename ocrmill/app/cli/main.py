@@ -12,7 +12,7 @@ from ocrmill.app.cli.flags import with_settings
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
 from ocrmill.ocr import Options
-from ocrmill.ocr.formats.names import check_formats
+from ocrmill.ocr.formats.names import MAX_CHUNK_SIZE, MIN_CHUNK_SIZE, FormatOptions, check_formats
 
 app = typer.Typer(
     help=(
@@ -58,8 +58,15 @@ def ocr(
         _option("Write results under this folder, and resume there. Otherwise print them.", "Output", "--out", "-o"),
     ] = None,
     format: Annotated[
-        str | None, _option("Any of txt,json,md,hocr,pdf. By default txt,json; txt when printing.", "Output")
+        str | None, _option("Any of txt,json,md,hocr,pdf,chunks. By default txt,json; txt when printing.", "Output")
     ] = None,
+    page_markers: Annotated[
+        bool, _option("In Markdown, mark where each page begins.", "Output", "--page-markers")
+    ] = False,
+    figures: Annotated[bool, _option("In Markdown, link the pictures of figures.", "Output", "--figures")] = False,
+    chunk_size: Annotated[
+        int, _option("The most characters in a chunk.", "Output", min=MIN_CHUNK_SIZE, max=MAX_CHUNK_SIZE)
+    ] = FormatOptions.chunk_size,
     pages: Annotated[str | None, _option("Pages of each file, such as 1,3-5.", "Input")] = None,
     password: Annotated[str | None, _option("For PDFs that need one.", "Input", envvar="OCRMILL_PASSWORD")] = None,
     include: Annotated[
@@ -110,6 +117,7 @@ def ocr(
             retry_failed=retry_failed,
             force=force,
             fail_on=fail_on,
+            format_options=FormatOptions(page_markers, figures, chunk_size),
         )
         return await ocr_command(plan, Destination(out, dry_run, server, api_key, ray), settings)
 

@@ -69,7 +69,7 @@ async def ocr_command(plan: Plan, destination: Destination, settings: Settings) 
 
 def _check(plan: Plan, destination: Destination) -> None:
     paths, formats, out = plan.walk.paths, plan.formats, destination.out
-    check_boxes(formats, plan.options.with_bboxes)
+    check_boxes(formats, plan.options.with_bboxes, plan.format_options)
     if plan.pages:
         parse_page_ranges(plan.pages)
     if destination.server and destination.ray:

@@ -23,6 +23,7 @@ class JobFolder:
             tenant=job.tenant,
             name=file.name,
             wants_word_boxes=job.format in NEED_BOXES,
+            format_options=job.format_options,
             request_id=job.request_id,
             job_id=job.id,
             numbers=job.numbers(position),

@@ -13,7 +13,7 @@ from ocrmill.app.store import DataFolder, Job
 from ocrmill.app.store.data_folder import flush
 from ocrmill.app.threads import in_thread
 from ocrmill.ocr import Notice, OcrmillError, writing_to_disk
-from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.formats.names import Format, extension, pictures_folder
 
 
 class JobResults:
@@ -55,12 +55,16 @@ class JobResults:
             raise
         return spool / "result"
 
-    async def _export(self, job: Job, position: int, format: Format, target: Path) -> None:
+    async def _export(
+        self, job: Job, position: int, format: Format, target: Path, pictures: Path | None = None
+    ) -> None:
         request = JobFolder(self._data, job).request(position)
         pages = self._data.store.pages.in_order(job.result_key(position), request.numbers)
-        await self.exporter.write(pages, request, {format: target}, target.parent)
+        await self.exporter.write(pages, request, {format: target}, target.parent, pictures)
 
-    async def _write_file(self, job: Job, position: int, format: Format, target: Path) -> Notice | None:
+    async def _write_file(
+        self, job: Job, position: int, format: Format, target: Path, pictures: Path | None = None
+    ) -> Notice | None:
         """Returns the reason if the file has no such result, and raises if the trouble is the server's."""
         error = await asyncio.to_thread(self._data.store.pages.first_error, job.result_key(position))
         if error and format != "json":  # An empty text would pass for blank pages.
@@ -71,7 +75,7 @@ class JobResults:
                 with writing_to_disk():
                     await in_thread(partial(shutil.copyfile, prepared, target))
             else:
-                await self._export(job, position, format, target)
+                await self._export(job, position, format, target, pictures)
         except OcrmillError as raised:
             if raised.http_status >= 500:
                 raise
@@ -88,7 +92,12 @@ class JobResults:
                 while name.lower() in taken:
                     name += f"~{position + 1}"
                 taken.add(name.lower())
-                if error := await self._write_file(job, position, format, member):
+                folder = PurePosixPath(name).with_name(pictures_folder(PurePosixPath(name).name))
+                pictures = target.with_name(folder.name)
+                if error := await self._write_file(job, position, format, member, pictures):
                     archive.writestr(f"{name}.error", f"{error.code}: {error.message}\n")
                 else:
-                    await in_thread(partial(archive.write, member, f"{name}.{format}"))
+                    await in_thread(partial(archive.write, member, f"{name}.{extension(format)}"))
+                for picture in sorted(pictures.glob("*")):
+                    await in_thread(partial(archive.write, picture, folder / picture.name))
+                shutil.rmtree(pictures, ignore_errors=True)

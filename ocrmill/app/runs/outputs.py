@@ -12,20 +12,31 @@ from ocrmill.app.runs.walk import InputFile, twin_of
 from ocrmill.app.store import Output, Store
 from ocrmill.app.store.keys import settings_text, sha256
 from ocrmill.ocr import OcrmillError, Source, cannot_open, stamp_of
-from ocrmill.ocr.formats.names import NEED_BOXES, Format, check_formats
+from ocrmill.ocr.formats.export import remove_pictures
+from ocrmill.ocr.formats.names import (
+    MAX_NAME_BYTES,
+    NEED_BOXES,
+    Format,
+    FormatOptions,
+    check_formats,
+    extension,
+    pictures_folder,
+    shortened,
+)
 
-_MAX_NAME_BYTES = 250  # This leaves room for the longest extension.
+_MAX_NAME_BYTES = 250  # This leaves room for most extensions. Stored names depend on it.
 
 
 class Outputs:
     def __init__(self, folder: Path, store: Store, plan: Plan, model: str) -> None:
         self._folder, self._table, self._plan = str(folder), store.outputs, plan
         self._settings = settings_text(model, plan.options, plan.text_layer)
-        self._settings_key = sha256(repr((self._settings, plan.pages)))[:16]
+        asked = [plan.format_options] * (plan.format_options != FormatOptions())  # The defaults change no stored key.
+        self._settings_key = sha256(repr((self._settings, plan.pages, *asked)))[:16]
 
     def find(self, file: InputFile) -> Output:
         """Finds an input's output. A name that another existing input has gets a suffix from this one's path."""
-        for name in (_shortened(file.name), _shortened(f"{file.name}~{sha256(file.path)[:8]}")):
+        for name in (shortened(name, _MAX_NAME_BYTES) for name in (file.name, f"{file.name}~{sha256(file.path)[:8]}")):
             if (output := self._table.find(name)) is None:
                 break
             if output.input == file.path or not _is_another_file(output.input, file.path):
@@ -61,7 +72,11 @@ class Outputs:
         return sha256(f"{digest} {self._settings}")[:32]
 
     def path(self, output: Output, format: str) -> str:
-        return f"{self._folder}/{output.name}.{format}"
+        ending = f".{extension(format)}"
+        return f"{self._folder}/{shortened(output.name, MAX_NAME_BYTES - len(ending))}{ending}"
+
+    def pictures(self, output: Output) -> Path:
+        return Path(self._folder, pictures_folder(output.name))
 
     def targets(self, output: Output, report: FileReport, pages_changed: bool) -> dict[Format, Path]:
         """Lists what is asked for, and any format of an earlier run that would otherwise be left out of date."""
@@ -85,6 +100,7 @@ class Outputs:
         """Deletes what an earlier run wrote for this input, which has changed and can no longer be read."""
         for format in (output.formats or "").split():
             Path(self.path(output, format)).unlink(missing_ok=True)
+        remove_pictures(self.pictures(output))
         self._table.save(Output(output.name, output.input))
 
 
@@ -108,10 +124,3 @@ def _is_another_file(earlier: str, now: str) -> bool:
         return not os.path.samefile(earlier, now)
     except OSError:
         return False
-
-
-def _shortened(name: str) -> str:
-    folder, slash, base = name.rpartition("/")
-    if len(os.fsencode(base)) <= _MAX_NAME_BYTES:
-        return name
-    return f"{folder}{slash}{os.fsencode(base)[:230].decode(errors='ignore')}~{sha256(base)[:8]}"

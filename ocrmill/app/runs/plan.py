@@ -10,7 +10,7 @@ from ocrmill.app.runs.walk import InputFile, Walk, twin_of
 from ocrmill.app.service import ReadRequest
 from ocrmill.ocr import Options, Page, Source
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.formats.names import NEED_BOXES, Format
+from ocrmill.ocr.formats.names import NEED_BOXES, Format, FormatOptions
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Plan:
     retry_failed: bool = False
     force: bool = False
     fail_on: str = "failed"
+    format_options: FormatOptions = FormatOptions()
 
     def request(self, file: InputFile) -> ReadRequest:
         path = Path(file.path)
@@ -32,7 +33,9 @@ class Plan:
         name = os.fsencode(file.name).decode(errors="backslashreplace")  # JSON and hOCR hold only Unicode.
         source = Source(path, twin, self.password).stamped()
         request = ReadRequest(source, self.options, self.pages, self.text_layer, bulk=True, in_order=False, name=name)
-        return replace(request, wants_word_boxes=not NEED_BOXES.isdisjoint(self.formats))
+        return replace(
+            request, wants_word_boxes=not NEED_BOXES.isdisjoint(self.formats), format_options=self.format_options
+        )
 
 
 @dataclass

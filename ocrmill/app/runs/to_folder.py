@@ -87,7 +87,8 @@ class FolderRun(Run):
         output.formats = " ".join({*(output.formats or "").split(), *targets})
         output.digest = output.stamp = None
         self._store.outputs.save(output)
-        await self._reader.exporter.write(pages.in_order(key, request.numbers), request, targets, self._scratch)
+        stored, pictures = pages.in_order(key, request.numbers), self._outputs.pictures(output)
+        await self._reader.exporter.write(stored, request, targets, self._scratch, pictures)
         self._outputs.mark_written(replace(output, stamp=stamp, digest=digest), report)
         return report
 

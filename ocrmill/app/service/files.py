@@ -71,23 +71,35 @@ class Exporter:
             return await self._pools[slow].call(function, *arguments)
 
     async def write(
-        self, pages: Iterable[Page], request: ReadRequest, targets: dict[Format, Path], scratch: Path
+        self,
+        pages: Iterable[Page],
+        request: ReadRequest,
+        targets: dict[Format, Path],
+        scratch: Path,
+        pictures: Path | None = None,
     ) -> None:
-        export = Export(pages, request.name, request.request_id, request.source, self._limits, request.page_count)
-        slow = "pdf" in targets or len(request.numbers) > QUICK_PAGES
+        export = Export(
+            pages,
+            request.name,
+            request.request_id,
+            request.source,
+            self._limits,
+            request.page_count,
+            request.format_options,
+        )
+        slow = any(map(request.format_options.needs_original, targets)) or len(request.numbers) > QUICK_PAGES
         with span("export", formats=list(targets)):
-            await self.call(write_files, export, targets, scratch, tenant=request.tenant, slow=slow)
+            await self.call(write_files, export, targets, scratch, pictures, tenant=request.tenant, slow=slow)
 
     async def convert(self, export: Export, format: Format, target: Path, tenant: str = "", slow: bool = False) -> None:
         """Writes a result that a caller brought, and whose original may therefore be another file."""
         export = replace(export, limits=self._limits)
         with span("export", formats=[format]):
-            if format == "pdf":
+            if export.options.needs_original(format):
+                slow = True
                 facts = export.pages, export.page_count, export.source, export.limits
                 await self.call(check_original, *facts, tenant=tenant, slow=True)
-            await self.call(
-                write_files, export, {format: target}, target.parent, tenant=tenant, slow=slow or format == "pdf"
-            )
+            await self.call(write_files, export, {format: target}, target.parent, tenant=tenant, slow=slow)
 
 
 async def spool_pages(pages: AsyncIterable[Page], path: Path, on_page: Callable[[Page], object]) -> PagesInFile:

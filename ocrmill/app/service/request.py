@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ocrmill.ocr import Options, Source
+from ocrmill.ocr.formats.names import FormatOptions
 
 _FULL_PAGE_PIXELS = 500_000
 _CROP_PIXELS = 250_000
@@ -28,6 +29,7 @@ class ReadRequest:
     tenant: str = ""
     name: str = "upload"
     wants_word_boxes: bool = False  # Its result is to become hOCR or a PDF.
+    format_options: FormatOptions = FormatOptions()
     request_id: str = field(default_factory=new_id)
     job_id: str | None = None  # All the files of a job share one turn.
     # Inspection fills in these: the pages to read, how many the file has, and an image's size.

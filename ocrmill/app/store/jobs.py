@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from ocrmill.app.store.database import Table
 from ocrmill.ocr import INCOMPLETE, InspectedFile, Notice, OcrmillError, Options, select_pages
-from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.formats.names import Format, FormatOptions
 
 Found = TypeVar("Found")
 
@@ -40,6 +40,7 @@ class Job(BaseModel):
     format: Format
     files: list[JobFile]
     pages_total: int = 0
+    format_options: FormatOptions = FormatOptions()
 
     def result_key(self, position: int) -> str:
         return f"{self.id}/{position}"

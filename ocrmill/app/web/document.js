@@ -3,7 +3,7 @@ import { html, note } from "./dom.js";
 import { pageView } from "./page.js";
 import { call, form, jsonLines } from "./server.js";
 
-const FORMATS = { txt: "Text", md: "Markdown", json: "JSON", hocr: "hOCR", pdf: "Searchable PDF" };
+const FORMATS = { txt: "Text", md: "Markdown", json: "JSON", hocr: "hOCR", pdf: "Searchable PDF", chunks: "Chunks" };
 
 export class DocumentCard {
   #file; #fields; #result;
@@ -78,7 +78,7 @@ export class DocumentCard {
   }
 
   async #downloadResult() {
-    const download = `${this.#file.name}.${this.#format.value}`;
+    const download = `${this.#file.name}.${this.#format.value.replace("chunks", "chunks.jsonl")}`;
     const href = URL.createObjectURL(await (await this.#exported()).blob());
     html("a", { href, download }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -1,21 +1,24 @@
 """Writes a document's pages in any format."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from ocrmill.ocr import Document, Limits, OcrmillError, Page, Source, disk_full, is_out_of_space
+from ocrmill.ocr.formats.chunks import chunk_lines
 from ocrmill.ocr.formats.hocr import hocr_parts
-from ocrmill.ocr.formats.markdown import markdown_parts
-from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.formats.markdown import MarkdownWriter
+from ocrmill.ocr.formats.names import Format, FormatOptions
 from ocrmill.ocr.structure.document import Structure
 
 
 @dataclass(frozen=True)
 class Export:
-    """Names what to write. `pages` is in order, and can be walked more than once. Only `pdf` needs the `source`."""
+    """Names what to write. `pages` is in order, and can be walked more than once. Only pictures need the `source`."""
 
     pages: Iterable[Page]
     file: str
@@ -23,6 +26,7 @@ class Export:
     source: Source
     limits: Limits = Limits()
     page_count: int | None = None
+    options: FormatOptions = FormatOptions()
 
 
 @dataclass(frozen=True)
@@ -36,32 +40,42 @@ class PagesInFile:
             yield from map(Page.model_validate_json, lines)
 
 
-def write(export: Export, format: Format, out: BinaryIO, scratch: Path | None = None) -> None:
-    structure = Structure(export.pages)
+def write(
+    export: Export, format: Format, out: BinaryIO, scratch: Path | None = None, pictures: Path | None = None
+) -> None:
+    """`pictures` is a folder for Markdown's figures. Without it, they are data URIs."""
     if format == "pdf":
         from ocrmill.ocr.formats.searchable_pdf import write_pdf  # It is slow to import, and seldom asked for.
 
-        write_pdf(structure.pages, export.source, export.limits, out, scratch)
+        write_pdf(export.pages, export.source, export.limits, out, scratch)
         return
     parts = {
-        "txt": (page_text(page, is_first=not index) for index, page in enumerate(structure.pages)),
-        "json": _json_parts(structure.pages, export),
-        "md": markdown_parts(structure),
-        "hocr": hocr_parts(structure.pages, export.file),
+        "txt": (page_text(page, is_first=not index) for index, page in enumerate(export.pages)),
+        "json": _json_parts(export),
+        "md": _markdown_parts(export, pictures),
+        "chunks": chunk_lines(Structure(export.pages), export.options.chunk_size),
+        "hocr": hocr_parts(export.pages, export.file),
     }[format]  # These are generators, so only the chosen one does any work.
     out.writelines(part.encode() for part in parts)
 
 
-def write_files(export: Export, targets: dict[Format, Path], scratch: Path) -> None:
+def write_files(export: Export, targets: dict[Format, Path], scratch: Path, pictures: Path | None = None) -> None:
     """Writes each file whole or not at all. `scratch` is a folder on the same disk."""
-    partial = scratch / f"{os.getpid()}.partial"
+    work = scratch / f"{os.getpid()}.partial"
     try:
+        shutil.rmtree(work, ignore_errors=True)
+        work.mkdir()
         for format, target in targets.items():
-            with partial.open("w+b") as out:
-                write(export, format, out, scratch)
+            with (work / "result").open("w+b") as out:
+                write(export, format, out, work, pictures and work / pictures.name)
             export.source.check_unchanged()
             target.parent.mkdir(parents=True, exist_ok=True)
-            partial.replace(target)
+            if pictures and format == "md":
+                remove_pictures(pictures)
+                for picture in (work / pictures.name).glob("*"):
+                    pictures.mkdir(exist_ok=True)
+                    picture.replace(pictures / picture.name)
+            (work / "result").replace(target)
     except OSError as error:
         if is_out_of_space(error):
             raise disk_full(error) from error
@@ -70,17 +84,36 @@ def write_files(export: Export, targets: dict[Format, Path], scratch: Path) -> N
             f"The result cannot be written ({error.strerror}). Check what is in its place, and the permissions.",
         ) from error
     finally:
-        partial.unlink(missing_ok=True)
+        shutil.rmtree(work, ignore_errors=True)
+
+
+def remove_pictures(folder: Path) -> None:
+    """Leaves whatever else someone has put there."""
+    for picture in folder.glob("page-*-*.jpg"):
+        picture.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def page_text(page: Page, is_first: bool) -> str:
     return ("" if is_first else "\f") + (f"{page.text}\n" if page.text else "")
 
 
-def _json_parts(pages: Iterable[Page], export: Export) -> Iterator[str]:
-    summaries = [page.model_copy(update={"blocks": []}) for page in pages]
+def _markdown_parts(export: Export, pictures: Path | None) -> Iterator[str]:
+    structure, options = Structure(export.pages), export.options
+    writer = MarkdownWriter(structure.spelling, options.page_markers)
+    if options.figures:
+        from ocrmill.ocr.formats.pictures import FigureLinks  # It brings in the decoders.
+
+        links = FigureLinks(export.source, export.limits, {page.number: page.width for page in export.pages}, pictures)
+        writer = MarkdownWriter(structure.spelling, options.page_markers, links.markdown)
+    yield from writer.parts(structure.flow())
+
+
+def _json_parts(export: Export) -> Iterator[str]:
+    summaries = [page.model_copy(update={"blocks": []}) for page in export.pages]
     head = Document.of(summaries, export.file, export.request_id, export.page_count).model_dump_json(exclude={"pages"})
     yield head[:-1] + ',"pages":['
-    for index, page in enumerate(pages):
+    for index, page in enumerate(Structure(export.pages)):
         yield ("," if index else "") + page.model_dump_json()
     yield "]}\n"

@@ -2,79 +2,129 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator
 
-from ocrmill.ocr import BULLET, LIST_MARKER, Block, Box, Notice, Page, cell_grid
-from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_paragraph, safe_math, with_math
-from ocrmill.ocr.structure.document import Structure
-from ocrmill.ocr.structure.paragraphs import (
-    compounds_in,
-    place_among,
-    unwrapped,
-    with_broken_paragraphs_joined,
-    without_found_lines,
-)
+from ocrmill.ocr import BULLET, LIST_MARKER, Block
+from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_paragraph, with_math
+from ocrmill.ocr.formats.markdown_tables import html_rows, html_table, needs_html, pipe_rows, pipe_table, repeated_rows
+from ocrmill.ocr.structure.flow import Item, Note, PageStart, Part, Passage, flow
+from ocrmill.ocr.structure.hyphens import Spelling
 
 _NUMBER = re.compile(r"\d{1,3}[.)]\s+")
 _ITEM_BREAK = re.compile(rf"\n(?={LIST_MARKER.pattern}|\(?\w{{1,5}}[.)]\s|\[\w+\]|\+ )")
+_ORNAMENT = re.compile(r"^[—–•·▪■●►❖◆]\s+(?=\S)")
+_BREAK = "\ufdd0"  # No text holds this noncharacter. It keeps the place of a page's start while lines are joined.
+_TABLE_END = "\n</table>"
+_LIST_INDENT = "    "  # This is within an item of any marker up to "99.", and never far enough to be code.
 
 
-def markdown_parts(structure: Structure) -> Iterator[str]:
-    separator = ""
-    for page in structure.pages:
-        body = structure.body(without_found_lines(page))
-        text = page_markdown(body, notes=[(doubt.bbox, _comment(page, doubt)) for doubt in page.doubts])
-        if page.error:
-            text = f"{text}\n\n{error_note(page, page.error)}".lstrip()
-        if text:
-            yield f"{separator}{text}\n"
-            separator = "\n"
+class MarkdownWriter:
+    """`render` may give a block's Markdown itself."""
 
+    def __init__(
+        self, spelling: Spelling, page_markers: bool = False, render: Callable[[Part], str | None] = lambda part: None
+    ) -> None:
+        self._spelling, self._page_markers, self._render = spelling, page_markers, render
+        self._depth = 0
 
-def error_note(page: Page, error: Notice) -> str:
-    """A stored result's message may have line breaks, which would end the quotation."""
-    words = "".join(char if char.isprintable() else " " for char in error.message).split()
-    return f"> Page {page.number} {page.status}: {escaped(' '.join(words))}"
+    def parts(self, items: Iterable[Item]) -> Iterator[str]:
+        separator, ending = "", ""
+        for item in items:
+            if isinstance(item, Passage) and item.first:
+                yield "".join(f"\n{row}" for row in self._further_rows(item, item.first))
+            elif text := self.text_of(item):
+                is_open = isinstance(item, Passage) and bool(item.block.cells) and text.endswith(_TABLE_END)
+                yield ending + separator + (text.removesuffix(_TABLE_END) if is_open else text)
+                separator, ending = "\n\n", _TABLE_END * is_open
+        yield ending + "\n" * bool(separator)
+
+    def text_of(self, item: Item) -> str:
+        if isinstance(item, PageStart):
+            return self._within_list(self._marker(item.page))
+        if isinstance(item, Note):
+            return self._within_list(note_text(item))
+        is_item = item.block.label == "list_item"
+        self._depth = min(item.block.level or 1, self._depth + 1) if is_item else 0
+        text = self._render(item.parts[0]) or block_markdown(self._joined(item), self._spelling)
+        for page in sorted(item.page_starts) if self._page_markers else ():
+            text = text.replace(_BREAK, self._marker(page), 1)
+        return (
+            _LIST_INDENT * (self._depth - 1) + text.replace("\n", "\n" + _LIST_INDENT * (self._depth - 1))
+            if is_item
+            else text
+        )
+
+    def _within_list(self, text: str) -> str:
+        """Indents what comes between two items, which would otherwise end their list."""
+        return text and _LIST_INDENT * self._depth + text
+
+    def _marker(self, page: int) -> str:
+        return f"<!-- page {page} -->" if self._page_markers else ""
+
+    def _joined(self, passage: Passage) -> Block:
+        if len(passage.parts) == 1:
+            return passage.block
+        text, last_page = passage.block.text, passage.parts[0].page
+        for page, block in passage.parts[1:]:
+            more = block.text
+            if self._page_markers and page != last_page and page in passage.page_starts:
+                is_broken = text.endswith("-")  # The marker waits for the end of a word that the page cuts.
+                more = re.sub(r"^\S+", rf"\g<0> {_BREAK}", more) if is_broken else f"{_BREAK} {more}"
+            text, last_page = text + ("\n" if passage.block.lines else " ") + more, page
+        marked = {
+            name: [x for _, block in passage.parts for x in getattr(block, name)] for name in ("formulas", "struck")
+        }
+        return passage.block.model_copy(update={"text": text, **marked})
+
+    def _further_rows(self, sequel: Passage, first: Block) -> list[str]:
+        skipped, is_html = repeated_rows(sequel.block), needs_html(first)
+        rows = list(html_rows(sequel.block, skipped, 0)) if is_html else pipe_rows(sequel.block, skipped)
+        for page in sequel.page_starts if self._page_markers and rows else ():
+            rows[0] = f"{self._marker(page)}{rows[0]}" if is_html else f"| {self._marker(page)} {rows[0][2:]}"
+        return rows
 
 
 def page_markdown(
-    blocks: list[Block],
-    render: Callable[[Block], str | None] = lambda block: None,
-    notes: Sequence[tuple[Box | None, str]] = (),
+    blocks: list[Block], render: Callable[[Block], str | None] = lambda block: None, spelling: Spelling | None = None
 ) -> str:
-    """Writes one page. `render` may give a block's Markdown itself, and each note goes to the place of its box."""
-    compounds, blocks = compounds_in(blocks), with_broken_paragraphs_joined(blocks)
-    parts = [[render(block) or block_markdown(block, compounds)] for block in blocks] + [[]]
-    for box, note in reversed(notes):
-        parts[place_among(blocks, box)].insert(0, note)
-    return "\n\n".join(filter(None, (part for group in parts for part in group)))
+    """Writes one page by itself."""
+    writer = MarkdownWriter(spelling or Spelling(), render=lambda part: render(part.block))
+    return "".join(writer.parts(flow(Part(0, block) for block in blocks))).removesuffix("\n")
 
 
-def _comment(page: Page, doubt: Notice) -> str:
-    """A stored result may hold any message, and only `>` can end a comment."""
-    place = f" at {list(doubt.bbox)}" if doubt.bbox else ""
-    words = " ".join(f"low_confidence on page {page.number}{place}: {doubt.message}".split())
-    return f"<!-- {html.escape(words, quote=False)} -->"
+def note_text(note: Note) -> str:
+    """A stored result may hold any message. A line break would end a quotation, and only `>` can end a comment."""
+    words = " ".join("".join(char if char.isprintable() else " " for char in note.notice.message).split())
+    if note.status != "low_confidence":
+        return f"> Page {note.page} {note.status}: {escaped(words)}"
+    place = f" at {list(note.notice.bbox)}" if note.notice.bbox else ""
+    return f"<!-- low_confidence on page {note.page}{place}: {html.escape(words, quote=False)} -->"
 
 
-def block_markdown(block: Block, compounds: frozenset[str] | set[str] = frozenset()) -> str:
+def block_markdown(block: Block, spelling: Spelling) -> str:
     marked = [*block.formulas, *block.struck]
     if block.cells:
-        spans = any(cell.row_span > 1 or cell.column_span > 1 for cell in block.cells)
-        return html_table(block) if spans else pipe_table(block)
+        return html_table(block) if needs_html(block) else pipe_table(block)
     if block.label == "code":
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
-        return f"{fence}\n{block.text}\n{fence}"
+        return fenced(block.text)
     if block.label == "list_item":
         items = re.split(rf"\n(?={BULLET.pattern}|{_NUMBER.pattern})" if block.lines else _ITEM_BREAK, block.text)
-        return "\n".join(_list_item(unwrapped(item, compounds), marked) for item in items)
+        return "\n".join(_list_item(spelling.unwrapped(item), marked) for item in items)
     if block.label in ("title", "heading"):
-        text = with_math(unwrapped(block.text, compounds), marked, escaped).replace("#", "\\#")
+        text = with_math(heading_text(block, spelling), marked, escaped).replace("#", "\\#")
         return f"{'#' * min(block.level or (1 if block.label == 'title' else 2), 6)} {text}"
     # An engine that gives no lines breaks the text only where the break matters.
-    lines = [unwrapped(block.text, compounds)] if block.lines else block.text.split("\n")
+    lines = [spelling.unwrapped(block.text)] if block.lines else block.text.split("\n")
     return "  \n".join(escaped_paragraph(line, marked) for line in lines)
+
+
+def heading_text(block: Block, spelling: Spelling) -> str:
+    return _ORNAMENT.sub("", spelling.unwrapped(block.text))
+
+
+def fenced(code: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}\n{code}\n{fence}"
 
 
 def _list_item(text: str, formulas: list[str]) -> str:
@@ -82,36 +132,3 @@ def _list_item(text: str, formulas: list[str]) -> str:
         return number[0] + escaped_paragraph(text[number.end() :], formulas)
     bullet = BULLET.match(text)
     return "- " + escaped_paragraph(text[bullet.end() :] if bullet else text, formulas)
-
-
-def pipe_table(block: Block) -> str:
-    def cell(text: str) -> str:
-        return with_math(
-            text, [*block.formulas, *block.struck], escaped, lambda latex: safe_math(latex).replace("|", "\\vert ")
-        )
-
-    head, *body = ([cell(text) for text in row] for row in cell_grid(block.cells))
-    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
-
-
-def html_table(block: Block) -> str:
-    rows = []
-    for _, cells in groupby(_with_gaps_filled(block), key=lambda place: place[0]):
-        rows.append(f"<tr>{''.join(markup for _, markup in cells)}</tr>")
-    return "\n".join(["<table>", *rows, "</table>"])
-
-
-def _with_gaps_filled(block: Block) -> Iterator[tuple[int, str]]:
-    """Yields each row's cells. HTML has no way to skip a place, so an empty one needs a cell."""
-    starts = {(cell.row, cell.column): cell for cell in block.cells}
-    covered = {(c.row + r, c.column + k) for c in block.cells for r in range(c.row_span) for k in range(c.column_span)}
-    for row, texts in enumerate(cell_grid(block.cells)):
-        tag = "td" if row else "th"
-        yield row, ""
-        for column in range(len(texts)):
-            if cell := starts.get((row, column)):
-                spans = {"rowspan": cell.row_span, "colspan": cell.column_span}
-                attributes = "".join(f' {name}="{count}"' for name, count in spans.items() if count > 1)
-                yield row, f"<{tag}{attributes}>{html.escape(cell.text, quote=False)}</{tag}>"
-            elif (row, column) not in covered:
-                yield row, f"<{tag}></{tag}>"

@@ -1,11 +1,14 @@
 """The formats' names, apart from their writers, which are slow to import."""
 
-from collections.abc import Iterable
-from typing import Literal
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 from ocrmill.ocr import OcrmillError
 
-Format = Literal["txt", "json", "md", "hocr", "pdf"]
+Format = Literal["txt", "json", "md", "hocr", "pdf", "chunks"]
 
 MEDIA_TYPES: dict[Format, str] = {
     "txt": "text/plain; charset=utf-8",
@@ -13,10 +16,36 @@ MEDIA_TYPES: dict[Format, str] = {
     "md": "text/markdown; charset=utf-8",
     "hocr": "text/vnd.hocr+html; charset=utf-8",
     "pdf": "application/pdf",
+    "chunks": "application/jsonl",
 }
 
-
 NEED_BOXES = frozenset(("hocr", "pdf"))
+MAX_NAME_BYTES = 255
+MIN_CHUNK_SIZE, MAX_CHUNK_SIZE = 50, 1_000_000
+
+
+@dataclass(frozen=True)
+class FormatOptions:
+    """Changes how a result is written, and never how a page is read."""
+
+    page_markers: bool = False
+    figures: bool = False
+    chunk_size: int = 2000
+
+    def __post_init__(self) -> None:
+        if not MIN_CHUNK_SIZE <= self.chunk_size <= MAX_CHUNK_SIZE:
+            raise OcrmillError("bad_field", f"chunk_size: give {MIN_CHUNK_SIZE} to {MAX_CHUNK_SIZE} characters.")
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**{name: values[name] for name in vars(cls()) if values.get(name) is not None})
+
+    def needs_original(self, format: str) -> bool:
+        return format == "pdf" or (format == "md" and self.figures)
+
+
+def extension(format: str) -> str:
+    return "chunks.jsonl" if format == "chunks" else format
 
 
 def check_formats(names: Iterable[str]) -> list[Format]:
@@ -27,8 +56,22 @@ def check_formats(names: Iterable[str]) -> list[Format]:
         raise OcrmillError("bad_field", f"There is no format {error}. Choose from {', '.join(known)}.") from None
 
 
-def check_boxes(formats: Iterable[str], with_bboxes: bool) -> None:
-    if not with_bboxes and NEED_BOXES.intersection(formats):
+def check_boxes(formats: Iterable[str], with_bboxes: bool, options: FormatOptions = FormatOptions()) -> None:
+    if not with_bboxes and any(format in NEED_BOXES or options.needs_original(format) for format in formats):
         raise OcrmillError(
-            "boxes_required", "hocr and pdf place text by its boxes. Leave boxes on, or choose txt, json or md."
+            "boxes_required",
+            "hocr, pdf and figures go by the boxes. Leave boxes on, or choose txt, json, md or chunks.",
         )
+
+
+def pictures_folder(name: str) -> str:
+    return f"{shortened(name, MAX_NAME_BYTES - len('.figures'))}.figures"
+
+
+def shortened(name: str, most_bytes: int) -> str:
+    """Makes the last part of a path fit a file system, and keeps it apart from others that begin alike."""
+    folder, slash, base = name.rpartition("/")
+    if len(os.fsencode(base)) <= most_bytes:
+        return name
+    digest = hashlib.sha256(base.encode(errors="surrogateescape")).hexdigest()[:8]
+    return f"{folder}{slash}{os.fsencode(base)[:230].decode(errors='ignore')}~{digest}"

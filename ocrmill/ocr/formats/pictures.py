@@ -2,12 +2,19 @@
 
 import base64
 import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import quote
 
+import numpy as np
 from PIL import Image
 
-from ocrmill.ocr import Box, PageTask
+from ocrmill.ocr import Box, Limits, PageTask, Source
 from ocrmill.ocr.decode.files import load_page
+from ocrmill.ocr.formats.markdown_escaping import escaped
 from ocrmill.ocr.image import Pixels, resize
+from ocrmill.ocr.structure.flow import Part
 
 _PREVIEW_SIDE = 1600
 
@@ -20,14 +27,44 @@ def preview_uri(task: PageTask) -> str:
 
 def crop_uris(task: PageTask, page_width: int, boxes: list[Box]) -> list[str]:
     pixels = load_page(task).highres
-    scale = pixels.shape[1] / page_width
-    uris = []
-    for box in boxes:
-        left, top, right, bottom = (int(edge * scale) for edge in box)
-        uris.append(_jpeg_uri(pixels[max(0, top - 1) : bottom + 1, max(0, left - 1) : right + 1]))
-    return uris
+    return [_jpeg_uri(_crop(pixels, page_width, box)) for box in boxes]
+
+
+class FigureLinks:
+    """Gives each figure's Markdown. Its picture goes into `folder`, beside the Markdown, or into the link."""
+
+    def __init__(self, source: Source, limits: Limits, widths: Mapping[int, int], folder: Path | None) -> None:
+        self._source, self._limits, self._widths = source, limits, widths
+        self._folder = folder
+        self._page, self._pixels, self._count = 0, np.zeros((0, 0), np.uint8), 0
+
+    def markdown(self, part: Part) -> str | None:
+        page, block = part
+        if block.label != "figure" or not block.bbox or not self._widths[page]:
+            return None
+        if page != self._page:
+            task = PageTask(self._source, page, limits=self._limits)
+            self._page, self._pixels, self._count = page, load_page(task).highres, 0
+        self._count += 1
+        crop = _crop(self._pixels, self._widths[page], block.bbox)
+        if self._folder:
+            self._folder.mkdir(exist_ok=True)
+            (self._folder / (file := f"page-{page}-{self._count}.jpg")).write_bytes(_jpeg(crop))
+        target = quote(os.fsencode(f"{self._folder.name}/{file}")) if self._folder else _jpeg_uri(crop)
+        return f"![{escaped(' '.join(block.text.split()))}]({target})"
+
+
+def _crop(pixels: Pixels, page_width: int, box: Box) -> Pixels:
+    height, width = pixels.shape[:2]
+    left, top, right, bottom = (int(edge * width / page_width) for edge in box)
+    left, top = min(max(0, left - 1), width - 1), min(max(0, top - 1), height - 1)
+    return pixels[top : max(top, bottom) + 1, left : max(left, right) + 1]
+
+
+def _jpeg(pixels: Pixels) -> bytes:
+    Image.fromarray(pixels).save(encoded := io.BytesIO(), "JPEG", quality=85)
+    return encoded.getvalue()
 
 
 def _jpeg_uri(pixels: Pixels) -> str:
-    Image.fromarray(pixels).save(encoded := io.BytesIO(), "JPEG", quality=85)
-    return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+    return f"data:image/jpeg;base64,{base64.b64encode(_jpeg(pixels)).decode()}"

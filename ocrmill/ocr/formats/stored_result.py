@@ -13,23 +13,24 @@ from pydantic import ValidationError
 
 from ocrmill.ocr import SCHEMA_VERSION, Document, OcrmillError, Page, Source, writing_to_disk
 from ocrmill.ocr.formats.export import Export, PagesInFile
-from ocrmill.ocr.formats.names import Format, check_boxes
+from ocrmill.ocr.formats.names import Format, FormatOptions, check_boxes
 
 _NEEDED = {"request_id", "file", "status", "schema_version"}
 
 
-def export_of(document: Document, source: Source, format: Format) -> Export:
+def export_of(document: Document, source: Source, format: Format, options: FormatOptions) -> Export:
     _check_version(document)
     return Export(
-        list(_checked(document.pages, format)),
+        list(_checked(document.pages, format, options)),
         document.file,
         document.request_id,
         source,
         page_count=document.page_count,
+        options=options,
     )
 
 
-def export_of_file(result: Path, source: Source, format: Format) -> tuple[Export, str]:
+def export_of_file(result: Path, source: Source, format: Format, options: FormatOptions) -> tuple[Export, str]:
     """Splits a JSON result into its pages, in a file beside it, and also gives its status.
 
     Parsed whole, it would take twenty times its size.
@@ -40,8 +41,8 @@ def export_of_file(result: Path, source: Source, format: Format) -> tuple[Export
     _check_version(head)
     with writing_to_disk(), _opened(result) as file, pages.path.open("w", encoding="utf-8") as lines:
         parsed = map(Page.model_validate, ijson.items(file, "pages.item", use_float=True))
-        lines.writelines(page.model_dump_json() + "\n" for page in _checked(parsed, format))
-    return Export(pages, head.file, head.request_id, source, page_count=head.page_count), head.status
+        lines.writelines(page.model_dump_json() + "\n" for page in _checked(parsed, format, options))
+    return Export(pages, head.file, head.request_id, source, page_count=head.page_count, options=options), head.status
 
 
 @contextmanager
@@ -69,10 +70,10 @@ def _check_version(document: Document) -> None:
         raise OcrmillError("bad_field", "result: it was written by a newer ocrmill. Upgrade this one.")
 
 
-def _checked(pages: Iterable[Page], format: Format) -> Iterator[Page]:
+def _checked(pages: Iterable[Page], format: Format, options: FormatOptions) -> Iterator[Page]:
     is_any_read = False
     for page in pages:
-        check_boxes([format], all(block.polygon for block in page.blocks))
+        check_boxes([format], all(block.polygon for block in page.blocks), options)
         is_any_read |= page.status != "failed"
         yield page
     if not is_any_read and format != "json":  # An empty text would pass for blank pages.

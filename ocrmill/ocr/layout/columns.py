@@ -8,7 +8,8 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ocrmill.ocr.layout.lines import TextLine, into_rows, is_wordy, usual_size
+from ocrmill.ocr import LIST_MARKER
+from ocrmill.ocr.layout.lines import TextLine, into_rows, is_wordy, joined, usual_size
 
 _MAX_DEPTH, _MAX_GUTTERS = 24, 12  # These bound the work on a page of scattered words.
 _MIN_LINES = 4  # Two columns need two lines each.
@@ -23,6 +24,7 @@ _MIN_PROSE_SHARE, _SURE_PROSE_LINES = 0.25, 8  # Fewer running lines than either
 _CLEARANCE = 0.1  # A gutter lies just outside the lines that mark it.
 _TOLERANCE = 0.3  # Boxes are this inexact: a line may reach so far over a gutter, or lie so far off its row.
 _WALL_REACH = 0.4  # A line this near in height to one that crosses the gutter is part of its row.
+_HEADING = 1.2  # A heading that is not bold is this large.
 _BAND_GAP = 1.2  # A wider gap across the page parts a table or a title block from the columns.
 _MAX_PITCH, _MAX_INDENT = 2.1, 3  # The lines of a paragraph are at most double-spaced, and start near each other.
 
@@ -33,7 +35,7 @@ def into_columns(lines: list[TextLine], depth: int = 0) -> list[list[TextLine]]:
     """Groups the lines in reading order. Each group is to be read from top to bottom, row by row."""
     best: Sides | None = None
     best_score = 0.0
-    has_prose = sum(line.is_long for line in lines) >= _MIN_LINES
+    has_prose = sum(line.is_long or _is_an_item(line) for line in lines) >= _MIN_LINES
     if has_prose and depth < _MAX_DEPTH:
         size = usual_size(lines)
         for gutter in _gutters(lines, size):
@@ -107,6 +109,14 @@ def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> 
     for end in (0, -1):
         while len(bands) > 1:
             left, right = _sides(bands[end], gutter)
+            if (
+                end
+                and not right
+                and len(left) <= 2
+                and all(line.face.bold or line.size > _HEADING * size for line in left)
+            ):
+                bands.pop()  # This heads what follows the columns.
+                continue
             if not (left and right) or _prose_lines(left, True) or _prose_lines(right, False):
                 break
             if min(_level_share(left, right), _level_share(right, left)) < _MIN_LEVEL_SHARE:
@@ -120,6 +130,10 @@ def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> 
 def _columns_score(sides: Sides) -> float:
     """Rates a cut from 0 to 1, where 0 means that the two sides are to be read across."""
     left, right = sides
+    if all(
+        sum(_is_an_item(row[0]) and is_wordy(joined(row).text[2:]) for row in into_rows(side)) > 1 for side in sides
+    ):
+        return _ONE_SIDED_SCORE  # These are two lists.
     prose = _prose_lines(left, True), _prose_lines(right, False)
     if min(prose) >= 2 and max(prose) >= 3:  # There is a short paragraph on each side.
         return 1.0
@@ -131,6 +145,10 @@ def _columns_score(sides: Sides) -> float:
     beside = [line for line in other if top < line.middle < bottom] or other
     are_labels = min(prose) == 0 and _level_share(beside, text) > _LABEL_LEVEL_SHARE
     return 0.0 if are_labels else _ONE_SIDED_SCORE
+
+
+def _is_an_item(line: TextLine) -> bool:
+    return line.text[0] not in "-–*" and bool(LIST_MARKER.match(f"{line.text} "))
 
 
 def _prose_lines(side: list[TextLine], is_left: bool) -> int:

@@ -30,7 +30,7 @@ def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
             start = [replace(word, text=cap.text + word.text, rect=(cap.left, *word.rect[1:]), quad=None)]
             if _is_a_word_itself(cap.text, word.text, lines):
                 start = [
-                    TextWord(cap.text, (cap.left, first.top, cap.right, first.bottom)),
+                    TextWord(cap.text, (cap.left, first.top, cap.right, first.bottom), face=word.face),
                     replace(word, space_before=True),
                 ]
             lines = [TextLine([*start, *rest]) if line is first else line for line in lines if line is not cap]

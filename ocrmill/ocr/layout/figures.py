@@ -1,38 +1,124 @@
-"""Finds photographs and filled charts: large patches that are neither paper nor text."""
+"""Finds photographs, charts and drawings, and the labels that belong to them."""
 
-import cv2
-import numpy as np
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from ocrmill.ocr.image import Frame, Pixels, Rect, paper_colour
-from ocrmill.ocr.layout.lines import TextLine
-from ocrmill.ocr.layout.ruled_tables import MIN_CONTRAST
+from ocrmill.ocr import CAPTION, is_number
+from ocrmill.ocr.image import Rect, enclosing, overlap
+from ocrmill.ocr.layout.lines import TextLine, lies_in
+from ocrmill.ocr.layout.marks import Marks
 
-_CELLS = 30_000  # At this size, letters blur away and pictures do not.
-_MIN_SIDE, _MIN_CELLS = 0.08, 8  # As a share of the page's shorter side, and in cells. Logos and bullets are smaller.
-_MAX_AREA = 0.8  # A larger patch is the page's background.
-_MIN_FILL, _MAX_TEXT = 0.35, 0.1  # A frame fills less of its box, and a shaded table holds more text.
+_MIN_SIDE = 0.07  # As a share of the page's shorter side. Logos and bullets are smaller.
+_MAX_AREA = 0.75  # A larger patch is the page's background.
+# These are shares of its area.
+_MAX_TEXT, _MIN_PATCHES, _MIN_CURVES = 0.2, 0.06, 0.012
+_MAX_SENTENCES = 3  # With more lines of prose, it is a box around text.
+_LABEL_REACH, _LABEL_ROUNDS = 2, 3  # In line heights; and an axis has ticks, a name and a legend.
+_MAX_LABEL_SIZE = 1.25
+_MAX_TICKS, _MAX_LOGO_LINES = 30, 8
 
 
-def find_figures(pixels: Pixels, lines: list[TextLine], frame: Frame) -> list[Rect]:
-    """Finds figures in upright coordinates. `pixels` is the page as shown, at any resolution."""
-    thumbnail, scale = frame.thumbnail(pixels, _CELLS)
-    marked = (np.abs(thumbnail - np.float32(paper_colour(thumbnail)[0])) > MIN_CONTRAST).astype(np.uint8)
-    text = np.zeros_like(marked)
-    for line in lines:
-        left, top, right, bottom = (max(0, int(edge * scale)) for edge in line.rect)
-        text[top : bottom + 2, left : right + 2] = 1
-    patches = cv2.morphologyEx(marked & ~text, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    patches = cv2.morphologyEx(patches, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-    figures = []
-    for left, top, width, height, area in cv2.connectedComponentsWithStats(patches)[2][1:].tolist():
-        is_large = (
-            min(width, height) > max(_MIN_CELLS, _MIN_SIDE * min(marked.shape))
-            and width * height < _MAX_AREA * marked.size
+class Figure(NamedTuple):
+    rect: Rect
+    lines: list[TextLine]
+
+
+def find_figures(marks: Marks, lines: list[TextLine], tables: list[Rect]) -> Iterator[Figure]:
+    page = [side / marks.scale for side in marks.grey.shape]
+    size, taken = marks.size / marks.scale, list(tables)
+    for rect in marks.drawings():
+        sides = rect[2] - rect[0], rect[3] - rect[1]
+        if min(sides) < max(_MIN_SIDE * min(page), 2.5 * size) or math.prod(sides) > _MAX_AREA * math.prod(page):
+            continue
+        inside = [line for line in lines if lies_in(line.rect, rect)]
+        if any(overlap(rect, other) > 0.5 for other in taken) or not _is_a_picture(marks, rect, inside, lines):
+            continue
+        figure = _with_labels(Figure(rect, [line for line in inside if not CAPTION.match(line.text)]), lines, size)
+        labels = set(figure.lines)
+        lines = [line for line in lines if line not in labels]
+        taken.append(figure.rect)
+        yield figure
+
+
+def logos(lines: list[TextLine], size: float) -> Iterator[Figure]:
+    """On a page with a text layer, a few short lines that were read from a picture belong to that picture."""
+    read = [line for line in lines if line.face.size is None]
+    while read and len(read) < len(lines) / 4:
+        group = [read.pop()]
+        for line in group:
+            around = line.left - size, line.top - size, line.right + size, line.bottom + size
+            group += [other for other in read if overlap(other.rect, around)]
+            read = [other for other in read if other not in group]
+        if 1 < len(group) <= _MAX_LOGO_LINES and not any(line.is_sentence for line in group):
+            yield Figure(enclosing([line.rect for line in group]), group)
+
+
+def is_drawn_over(marks: Marks, rect: Rect) -> bool:
+    """Tells a chart's grid from a table's."""
+    return marks.share(marks.curves, rect) > _MIN_CURVES and marks.share(marks.text, rect) < _MAX_TEXT / 2
+
+
+def _is_a_picture(marks: Marks, rect: Rect, inside: list[TextLine], lines: list[TextLine]) -> bool:
+    curves, rules, text = marks.share(marks.curves, rect), marks.rules.within(rect, 0), marks.share(marks.text, rect)
+    if text > _MAX_TEXT or sum(line.is_sentence for line in inside) > _MAX_SENTENCES:
+        return False
+    if curves > _MIN_CURVES:
+        return True
+    # A plain fill behind a few words is a banner, or a table's shading. Bars have upright edges.
+    edges = [rule for rule in rules.upright if rect[0] < rule.at < rect[2]]
+    if marks.share(marks.patches, rect) > _MIN_PATCHES and (not inside or len(edges) > 4):
+        return True
+    size = marks.size / marks.scale
+    has_lines = curves > _MIN_CURVES / 3 or (len(edges) > 4 and rules.loose_count(rect, size) > len(edges))
+    return has_lines and _has_a_scale(rect, lines, size)
+
+
+def _has_a_scale(rect: Rect, lines: list[TextLine], size: float) -> bool:
+    """Looks for three numbers, one over the other, that fall by even steps."""
+    around = rect[0] - 3 * size, rect[1] - size, rect[2] + size, rect[3] + size
+    ticks = sorted(
+        (line for line in lines if is_number(line.text) and lies_in(line.rect, around)), key=lambda line: line.middle
+    )
+    for first in ticks[:_MAX_TICKS]:
+        column = [line for line in ticks if abs(line.right - first.right) < size and line.top >= first.top][:3]
+        values = [float(re.sub(r"\D", "", line.text)[:15]) for line in column]
+        if len(column) == 3 and values[0] - values[1] == values[1] - values[2] > 0:
+            return True
+    return False
+
+
+def _with_labels(figure: Figure, lines: list[TextLine], size: float) -> Figure:
+    """Takes in what stands around a chart. A photograph has no labels, which shows in there being no figures near."""
+    rect, labels = figure.rect, dict.fromkeys(figure.lines)
+    prose = [line for line in lines if line not in labels and (line.is_sentence or CAPTION.match(line.text))]
+    free = [line for line in lines if line not in labels and (line.sideways or _may_be_a_label(line, prose, size))]
+    beside = [line for line in free if line.right < rect[0] and is_number(line.text)]
+    # Numbers with others to their left are the last column of a table.
+    free = [
+        line
+        for line in free
+        if line not in beside
+        or not any(
+            0 < line.left - other.right < 8 * size and abs(line.middle - other.middle) < size / 3 for other in beside
         )
-        if (
-            is_large
-            and area > _MIN_FILL * width * height
-            and text[top : top + height, left : left + width].mean() < _MAX_TEXT
-        ):
-            figures.append((left / scale, top / scale, (left + width) / scale, (top + height) / scale))
-    return figures
+    ]
+    for _ in range(_LABEL_ROUNDS):
+        left, top, right, bottom = rect
+        reach = _LABEL_REACH * size
+        around = left - reach, top - size / 2, right + reach, bottom + reach
+        near = [line for line in free if line not in labels and overlap(line.rect, around) > 0]
+        if not near or sum(is_number(word.text) for line in (*labels, *near) for word in line.words) < 3:
+            break
+        labels |= dict.fromkeys(near)
+        rect = enclosing([rect, *(line.rect for line in near)])
+    return Figure(rect, list(labels))
+
+
+def _may_be_a_label(line: TextLine, prose: list[TextLine], size: float) -> bool:
+    """A short line under a long one is the end of its paragraph."""
+    return line.size < _MAX_LABEL_SIZE * size and not any(
+        -size / 2 < line.middle - other.middle < 1.6 * other.size and abs(line.left - other.left) < 2 * size
+        for other in prose
+    )

@@ -2,11 +2,14 @@
 
 import unicodedata
 from bisect import bisect
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from operator import attrgetter
 from statistics import median
+from typing import NamedTuple
 
 from ocrmill.ocr.image import Points, Rect, corners, enclosing
 
@@ -15,9 +18,22 @@ _MIN_LETTER_SHARE = 0.55  # Prose has more letters than this, and a row of figur
 # A line's height counts as at least this share of its neighbour's, so superscripts stay in their row.
 _SMALLEST_PEER = 0.6
 _MAX_OVERLAP = 0.6  # A line that shares more of its width with another lies above it, not beside it.
+_SENTENCE_WORDS = 7
+_NEARLY_ALL = 0.85
 _MOST_NESTED = 8  # So many superscripts may lie within one line.
 
 _left = attrgetter("left")
+
+
+class Face(NamedTuple):
+    """Tells how a word is set. A scan shows only its weight, so it has no `size`."""
+
+    size: float | None = None
+    bold: bool = False
+    italic: bool = False
+    monospaced: bool = False
+    tag: str = ""  # This is its role in a tagged PDF, such as H2 or Note.
+    font: str = ""
 
 
 @dataclass(eq=False)
@@ -27,6 +43,8 @@ class TextWord:
     confidence: float = 1.0
     space_before: bool = True
     quad: Points | None = None  # Where the word is not level, `rect` only encloses it.
+    face: Face = Face()
+    measured_size: float | None = None  # This is the size of a scan's type, by its ink.
 
     @property
     def outline(self) -> Points:
@@ -39,7 +57,6 @@ class TextLine:
 
     words: list[TextWord]
     sideways: bool = False
-    bold: bool = False
 
     def __post_init__(self) -> None:
         self.left, self.top, self.right, self.bottom = enclosing([word.rect for word in self.words])
@@ -55,6 +72,18 @@ class TextLine:
     def is_long(self) -> bool:
         return self.width > _LONG_LINE * self.size
 
+    @property
+    def is_sentence(self) -> bool:
+        return self.is_long and len(self.words) >= _SENTENCE_WORDS and is_wordy(self.text)
+
+    @cached_property
+    def face(self) -> Face:
+        return face_of(self.words)
+
+    @property
+    def type_size(self) -> float:
+        return self.face.size or self.words[len(self.words) // 2].measured_size or self.size
+
     @cached_property
     def text(self) -> str:
         return "".join(" " * word.space_before + word.text for word in self.words).strip()
@@ -63,14 +92,27 @@ class TextLine:
 Row = list[TextLine]  # These lines lie side by side, from left to right.
 
 
-def usual_size(lines: list[TextLine]) -> float:
-    """Gives the line height of most of the text."""
-    ordered = sorted(lines, key=lambda line: line.size)
+def face_of(words: list[TextWord]) -> Face:
+    """Gives the size of most of the words, and what else nearly all of them share."""
+    lettered = [word for word in words if any(map(str.isalpha, word.text))] or words
+    if all(word.face == lettered[0].face for word in lettered):
+        return lettered[0].face
+    faces = [word.face for word in lettered for _ in word.text]
+    sizes, bold, italic, monospaced, tags, fonts = zip(*faces, strict=True)
+    shared = (sum(values) > _NEARLY_ALL * len(faces) for values in (bold, italic, monospaced))
+    size = median(sizes) if all(sizes) else None
+    tag, (font, _) = tags[0] if tags[0] == tags[-1] else "", Counter(fonts).most_common(1)[0]
+    return Face(size, next(shared), next(shared), next(shared), tag, font)
+
+
+def usual_size(lines: list[TextLine], size: Callable[[TextLine], float] = lambda line: line.size) -> float:
+    """Gives the line height, or another size, of most of the text."""
+    ordered = sorted(lines, key=size)
     remaining = sum(len(line.text) for line in lines) / 2
     for line in ordered:
         remaining -= len(line.text)
         if remaining <= 0:
-            return line.size
+            return size(line)
     return 1.0
 
 
@@ -112,7 +154,7 @@ def joined(row: Row) -> TextLine:
         return row[0]
     words = [word for line in row for word in line.words]
     is_nested = any(line.right < before.right for before, line in pairwise(row))
-    return TextLine(in_writing_order(words) if is_nested else words, bold=all(line.bold for line in row))
+    return TextLine(in_writing_order(words) if is_nested else words)
 
 
 def in_writing_order(words: list[TextWord]) -> list[TextWord]:
@@ -141,3 +183,8 @@ def with_word(lines: list[TextLine], word: TextWord) -> list[TextLine]:
     word = replace(word, rect=(alone.left, host.middle - host.size / 2, alone.right, host.middle + host.size / 2))
     words = [*before, word, *(replace(first, space_before=True) for first in after[:1]), *after[1:]]
     return [replace(host, words=words) if line is host else line for line in lines]
+
+
+def lies_in(inner: Rect, outer: Rect) -> bool:
+    """Goes by its middle."""
+    return outer[0] <= (inner[0] + inner[2]) / 2 <= outer[2] and outer[1] <= (inner[1] + inner[3]) / 2 <= outer[3]

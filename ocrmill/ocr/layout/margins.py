@@ -3,21 +3,33 @@
 from itertools import pairwise
 from statistics import median
 
+import numpy as np
+
 from ocrmill.ocr import PAGE_NUMBER
-from ocrmill.ocr.layout.lines import TextLine, into_rows, usual_size
+from ocrmill.ocr.image import Rect
+from ocrmill.ocr.layout.lines import TextLine, TextWord, into_rows, is_wordy, joined, usual_size
 
 _MAX_ROWS, _MAX_CHARACTERS = 3, 250  # A margin that held more would be a paragraph, or a footnote.
 _MAX_SIZE, _SMALL_SIZE = 1.3, 0.92  # Times the body's size. Larger type is a heading.
 _GAP, _NUMBERED_GAP = 0.7, 0.25  # In line heights, beyond the body's own spacing. A page number needs less.
+_SLIDE_SHAPE, _SLIDE_TYPE = (1.25, 1.85), 0.03  # Its width, and the least size of its type, for its height.
 
 # These are shares of the page's height, from its edge. The surer the sign, the further in it may lie.
 _NUMBERED_DEPTH, _DEPTH, _SMALL_PRINT_DEPTH, _PLAIN_DEPTH = 0.18, 0.12, 0.09, 0.07
 
 
-def split_margins(lines: list[TextLine], page_height: float) -> tuple[list[TextLine], list[TextLine], list[TextLine]]:
-    """Splits lines into the header, the body and the footer."""
-    rows = into_rows(lines)
+def split_margins(
+    lines: list[TextLine], page_height: float, floats: list[Rect]
+) -> tuple[list[TextLine], list[TextLine], list[TextLine]]:
+    """Splits lines into the header, the body and the footer. `floats` are the page's tables and figures."""
     size = usual_size(lines)
+    # Each stands for the rows that it would fill, so that the margins of a page of tables are found too.
+    fillers = [
+        TextLine([TextWord("-" * _MAX_CHARACTERS, (left, y, right, y + size))])
+        for left, top, right, bottom in floats
+        for y in np.arange(top, bottom, 1.2 * size).tolist()
+    ]
+    rows = into_rows(lines + fillers)
     header: list[TextLine] = []
     footer: list[TextLine] = []
     for found, ordered in ((header, rows), (footer, rows[::-1])):
@@ -35,8 +47,36 @@ def split_margins(lines: list[TextLine], page_height: float) -> tuple[list[TextL
                     found[:] = candidates
                     if numbered:
                         break
+    header, footer = ([line for line in found if line in lines] for found in (header, footer))
     margins = {*header, *footer}
     return header, [line for line in lines if line not in margins], [line for line in footer if line not in header]
+
+
+def slide_title(lines: list[TextLine], page_size: tuple[int, int]) -> list[TextLine]:
+    """A slide's title stands where another page has its header, and need not be larger than its text."""
+    width, height = page_size
+    rows = into_rows([line for line in lines if line.type_size > _SLIDE_TYPE * height])
+    if not _SLIDE_SHAPE[0] < width / height < _SLIDE_SHAPE[1] or not rows or len(rows[0]) > 1:
+        return []
+    first, *rest = map(joined, rows)
+    title = [
+        first,
+        *(
+            line
+            for line in rest[:1]
+            if len(rows[1]) == 1 and line.face == first.face and line.top - first.bottom < first.size / 2
+        ),
+    ]
+    below = rest[len(title) - 1 :]
+    is_apart = not below or below[0].top - title[-1].bottom > first.size or first.type_size > 1.2 * below[0].type_size
+    is_largest = usual_size(below, lambda line: line.type_size) < 1.15 * first.type_size
+    is_a_name = is_wordy(first.text) and title[-1].text[-1] not in ".,;"
+    has_content = first.face.size is not None or len(below) > 1  # A picture of a line or two is no slide.
+    return (
+        title
+        if first.middle < _NUMBERED_DEPTH * height and is_apart and is_largest and is_a_name and has_content
+        else []
+    )
 
 
 def _looks_like_margin(lines: list[TextLine], body_size: float, edge: float) -> bool:

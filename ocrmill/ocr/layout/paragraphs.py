@@ -1,73 +1,109 @@
-"""Groups the lines of a column into paragraphs, and tells what each one is."""
+"""Groups the lines of a column into paragraphs."""
 
 import re
 from itertools import pairwise
 from statistics import median
 
-from ocrmill.ocr import LIST_MARKER, Label
-from ocrmill.ocr.layout.lines import TextLine, usual_size
+from ocrmill.ocr import CAPTION, DIVISION, LIST_MARKER, SECTION_NUMBER
+from ocrmill.ocr.layout.lines import TextLine
 
-_CAPTION = re.compile(
-    r"(fig(ure|\.)?|table|tab\.|chart|plate|exhibit|图|表|図)\s*[\dIVX]+[a-z]?\s*([.:|—–-]|\s[^a-z]|$)", re.I
-)
+NOTE_MARK = re.compile(r"\(?[⁰¹²³⁴-⁹ᵃᵇᶜᵈᵉ*∗†‡§¶⋆]+|⁽")
 
-
-_TITLE_SIZE, _HEADING_SIZE, _BOLD_HEADING_SIZE = 1.6, 1.25, 0.95  # Times the body's size. Small bold type is a label.
-# More is a lead-in, and fewer letters a total.
-_HEADING_LINES, _HEADING_CHARACTERS, _HEADING_LETTER_SHARE = 3, 160, 0.6
-_PITCH_JUMP, _SIZE_JUMP = 1.3, 1.35  # Within a paragraph, spacing and measured size vary by less than these factors.
+# Within a paragraph, spacing, measured size and stated size vary by less than these factors.
+_PITCH_JUMP, _SIZE_JUMP, _TYPE_JUMP = 1.3, 1.35, 1.08
 
 # These are in line heights.
 _PITCH_NOISE, _INDENT = 0.1, 0.7  # Boxes wander by the first, and no typesetter indents by less than the second.
 _RAGGED_EDGE = 2  # A line ended on purpose if the next word would have fitted with this much to spare.
 _LABEL_GAP = 2.5  # Justified text never leaves so much between two words.
+_HEADING_PITCH = 1.5
 
 
 def into_paragraphs(lines: list[TextLine]) -> list[list[TextLine]]:
     pitches = [below.middle - above.middle for above, below in pairwise(lines)]
     paragraphs = [[lines[0]]]
     for index, (above, line) in enumerate(pairwise(lines)):
-        nearby = lines[max(0, index - 3) : index + 5]
+        nearby, first = lines[max(0, index - 3) : index + 5], paragraphs[-1][0]
         usual_pitch = min(median(pitches[max(0, index - 3) : index + 4]), 2 * line.size)
         left, right = min(other.left for other in nearby), max(other.right for other in nearby)
         size = min(above.size, line.size)
         first_word = line.words[0].rect[2] - line.left
         ended_early = right - above.right > first_word + _RAGGED_EDGE * size
         is_centred = abs(above.left + above.right - line.left - line.right) < size and above.left - left > size
-        is_indented = line.left - above.left > _INDENT * size and not LIST_MARKER.match(paragraphs[-1][0].text)
+        is_indented = line.left - above.left > _INDENT * size and not _hangs(first, line)
         runs_on = line.text[0].islower() and above.text[-1] not in ".!?:"
-        if (
+        # A scan shows a line as bold if only its first words are.
+        is_lead_in = (
+            above.face.size is None
+            and above.is_long
+            and not ended_early
+            and above.size < 1.15 * line.size
+            and not SECTION_NUMBER.match(first.text)
+        )
+        is_mid_sentence = (
+            not ended_early and not is_indented and above.is_long and above.text[-1].isalpha() and line.text[0] == "("
+        )
+        is_item = LIST_MARKER.match(line.text) and (
+            LIST_MARKER.match(first.text) or not (is_mid_sentence or (runs_on and line.text[1] not in ".)"))
+        )
+        if not _is_one_heading(first, above, line) and (
             pitches[index] > _PITCH_JUMP * usual_pitch + _PITCH_NOISE * size
             or _has_wide_gap(above)
             or _has_wide_gap(line)
-            or (max(above.size, line.size) > _SIZE_JUMP * size and not runs_on)
-            or (above.bold != line.bold and not runs_on)
+            or (
+                _is_set_otherwise(above, line, first)
+                and (not runs_on or (ended_early and above.face.bold))
+                and not is_lead_in
+            )
+            or above.face.tag != line.face.tag
             or ((ended_early or is_indented) and not is_centred and not runs_on)
-            or (LIST_MARKER.match(line.text) and (LIST_MARKER.match(paragraphs[-1][0].text) or not runs_on))
+            or is_item
+            or (NOTE_MARK.match(line.text) and NOTE_MARK.match(first.text))
         ):
             paragraphs.append([])
         paragraphs[-1].append(line)
     return paragraphs
 
 
+def _hangs(first: TextLine, line: TextLine) -> bool:
+    """Tells whether an indent is only that of the text after a marker or a number."""
+    if LIST_MARKER.match(first.text) or CAPTION.match(first.text):
+        return True
+    return any(abs(word.rect[0] - line.left) < line.size / 4 for word in first.words[1:4]) and bool(
+        SECTION_NUMBER.match(first.text) or NOTE_MARK.match(first.text)
+    )
+
+
+def _is_set_otherwise(above: TextLine, line: TextLine, first: TextLine) -> bool:
+    one, other = above.face, line.face
+    small, large = sorted((above.type_size, line.type_size))
+    if large > (_TYPE_JUMP if one.size and other.size else _SIZE_JUMP) * small:
+        return True
+    is_numbered = above is first and SECTION_NUMBER.match(first.text) and above.width < 0.9 * line.width
+    return one.bold != other.bold or (one.font != other.font and bool(is_numbered))
+
+
+def _is_one_heading(first: TextLine, above: TextLine, line: TextLine) -> bool:
+    """A heading's lines are as short as its author likes, so only their type and their spacing hold them together."""
+    if above.face != line.face or not (line.face.bold or line.face.tag.startswith("H")) or _has_wide_gap(line):
+        return False
+    if line.face.tag.startswith("H") and line.top - above.bottom < line.size / 2:
+        return True
+    starts_anew = any(pattern.match(line.text) for pattern in (SECTION_NUMBER, DIVISION, LIST_MARKER, CAPTION))
+    is_close = line.middle - above.middle < _HEADING_PITCH * min(line.size, above.size)
+    is_alike = max(line.size, above.size) < 1.15 * min(line.size, above.size)
+    return (
+        is_close
+        and is_alike
+        and not starts_anew
+        and above.text[-1] not in ".:"
+        and above.is_long
+        and above.width > 0.6 * line.width
+    )
+
+
 def _has_wide_gap(line: TextLine) -> bool:
     """Tells whether a line is a label and its value, which must keep a row to themselves."""
-    return any(word.rect[0] - before.rect[2] > _LABEL_GAP * line.size for before, word in pairwise(line.words))
-
-
-def label_of(paragraph: list[TextLine], body_size: float) -> Label:
-    text = " ".join(line.text for line in paragraph)
-    size = usual_size(paragraph) / body_size
-    if _CAPTION.match(text):
-        return "caption"
-    is_short = (
-        len(paragraph) <= _HEADING_LINES
-        and len(text) < _HEADING_CHARACTERS
-        and sum(char.isalpha() for char in text) > _HEADING_LETTER_SHARE * len(text)
-    )
-    if is_short and len(text) > 1 and text[-1] not in ".,;:":
-        if size > _TITLE_SIZE:
-            return "title"
-        if size > _HEADING_SIZE or (size > _BOLD_HEADING_SIZE and all(line.bold for line in paragraph)):
-            return "heading"
-    return "list_item" if LIST_MARKER.match(text) else "text"
+    number = LIST_MARKER.match(line.text) or SECTION_NUMBER.match(line.text) or CAPTION.match(line.text)
+    words = line.words[len(number[0].split()) :] if number else line.words
+    return any(word.rect[0] - before.rect[2] > _LABEL_GAP * line.size for before, word in pairwise(words))

@@ -2,11 +2,12 @@
 
 import ctypes
 import math
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,14 @@ UNKNOWN = "\ufffd"  # This stands for a glyph that has no meaning in Unicode.
 
 _LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # The first two are PDFium's own marks.
 _BOLD_WEIGHT = 600
+_ITALIC_FLAG = 64
+# The short forms are those of TeX's fonts.
+_BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|-bd|^(cm|sf|ec)(ss)?bx|^cmb\d|Libertine[TO]B", re.I)
+_LIGHT = re.compile(r"regu|light|-roman|-book", re.I)
+_ITALIC = re.compile(r"ital|obli|-\w*It$|^(cm|sf|ec)(bx)?(ti|sl)", re.I)
+_MONOSPACED = re.compile(
+    r"mono(?!type)|courier|consol|menlo|monaco|typewriter|code(pro)?\b|MonL|^(cm|sf|ec|tx|t1x)i?tt", re.I
+)
 # Word takes its bullets and boxes from the Symbol and Wingdings fonts, which have private codes.
 _SYMBOLS = {0xF0B7: "•", 0xF0A7: "•", 0xF0A8: UNTICKED, 0xF0FD: TICKED, 0xF0FE: TICKED, 0x2611: TICKED}
 
@@ -32,6 +41,9 @@ class Style:
     address: int
     font: str
     bold: bool
+    italic: bool
+    monospaced: bool
+    content_id: int  # A tagged PDF gives roles by this.
     is_invisible: bool
     size: float
     angle: float  # This is anticlockwise, in radians, as is usual in PDF.
@@ -80,7 +92,9 @@ def address_of(drawn: Any) -> int:
 
 def _style(handle: object, index: int, drawn: Any, box: Any) -> Style:
     name, matrix, x, y = ctypes.create_string_buffer(128), raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
-    raw.FPDFText_GetFontInfo(handle, index, name, len(name), None)
+    raw.FPDFText_GetFontInfo(handle, index, name, len(name), flags := ctypes.c_int())
+    font = name.value.decode(errors="replace")
+    is_bold, is_italic, is_monospaced = _traits(font)
     raw.FPDFText_GetMatrix(handle, index, matrix)
     raw.FPDFText_GetCharOrigin(handle, index, x, y)
     size = raw.FPDFText_GetFontSize(handle, index)
@@ -89,15 +103,26 @@ def _style(handle: object, index: int, drawn: Any, box: Any) -> Style:
     height = box.top - box.bottom if abs(math.cos(angle)) > 0.5 else box.right - box.left
     return Style(
         address_of(drawn),
-        name.value.decode(errors="replace"),
+        font,
         # The weight is PDFium's guess from the stem width, which many files leave out.
-        bold=b"bold" in name.value.lower() or raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT,
+        bold=is_bold or (is_bold is None and raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT),
+        italic=is_italic or bool(flags.value & _ITALIC_FLAG),
+        monospaced=is_monospaced,
+        content_id=raw.FPDFPageObj_GetMarkedContentID(drawn),
         is_invisible=raw.FPDFTextObj_GetTextRenderMode(drawn)
         in (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP),
         size=size if height / 4 < size < 4 * height else height,  # A bitmap font's size means nothing.
         angle=angle,
         baseline=y.value * math.cos(angle) - x.value * math.sin(angle),
     )
+
+
+@lru_cache(maxsize=1024)
+def _traits(font: str) -> tuple[bool | None, bool, bool]:
+    """Tells from a font's name whether it is bold, if the name says, and whether it is italic, and monospaced."""
+    name = font.rpartition("+")[2]
+    is_bold = True if _BOLD.search(name) else False if _LIGHT.search(name) else None
+    return is_bold, bool(_ITALIC.search(name)), bool(_MONOSPACED.search(name))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,11 +17,13 @@ from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.image import Frame, Pixels, Rect, bounds, corners, overlap, painted_over, scaled
 from ocrmill.ocr.image.tick_boxes import TickBox, find_tick_boxes
 from ocrmill.ocr.layout.blocks import lay_out
+from ocrmill.ocr.layout.headings import Bookmark
 from ocrmill.ocr.layout.lines import TextLine, TextWord, with_word
 from ocrmill.ocr.pdf_text.drawing import Drawing
 from ocrmill.ocr.pdf_text.fields import Fields, flattened, shown_fields
 from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, on_page_as_shown, read_glyphs
 from ocrmill.ocr.pdf_text.lines import into_lines
+from ocrmill.ocr.pdf_text.roles import bookmarks_to, tags_on
 from ocrmill.ocr.pdf_text.visibility import visible_glyphs
 from ocrmill.ocr.pdf_text.word import PdfWord
 from ocrmill.ocr.pdf_text.words import into_words
@@ -43,10 +45,13 @@ class TextLayer:
     drawing: Drawing
     picture: Pixels  # This and `background`, which lacks the text, are small drawings.
     background: Pixels
+    tags: dict[int, str]
+    bookmarks: Sequence[Bookmark] = ()
 
     @property
     def lines(self) -> list[TextLine]:
-        lines = into_lines(self.words, self.frame, self.frame.rotation // 90) if self.words else []
+        turns = self.frame.rotation // 90
+        lines = into_lines(self.words, self.frame, turns, self.scale, self.tags) if self.words else []
         for box in self.tick_boxes:
             lines = with_word(lines, TextWord(box.text, bounds(self.frame.to_upright(corners(box.rect)))))
         return lines
@@ -73,7 +78,8 @@ class TextLayer:
             dpi=round(self.scale * 72, 1),
         )
         with stage("layout"):
-            page.set_blocks(lay_out(self.lines, self.frame, self.picture if self.drawing.has_shapes else None))
+            pixels = self.background if self.drawing.has_shapes else None
+            page.set_blocks(lay_out(self.lines, self.frame, pixels, self.bookmarks))
         return page
 
 
@@ -92,6 +98,8 @@ def opened_text_layer(task: PageTask) -> Iterator[TextLayer | None]:
                     as_shown = render_pixels(page, render_scale(page, at_scan_resolution=False) / 2)
                     flat = opened.enter_context(flattened(page, task.number))
                     layer = flat and _layer_of(flat, fields, as_shown)
+                if layer:
+                    layer.bookmarks = bookmarks_to(page, task.source, task.number)
         yield layer
 
 
@@ -123,7 +131,7 @@ def _layer_of(page: pdfium.PdfPage, fields: Fields, as_shown: Pixels | None = No
     for word in words:
         letters[word.turns] += len(word.text)
     frame = Frame(size, size, max(letters, key=letters.__getitem__, default=0) * math.pi / 2)
-    return TextLayer(words, boxes, frame, scale, drawing, picture, background)
+    return TextLayer(words, boxes, frame, scale, drawing, picture, background, tags_on(page))
 
 
 def _holds(box: Rect, glyph: Glyph) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ocrmill.ocr import PAGE_NUMBER
 from ocrmill.ocr.image import Frame, corners, enclosing, turned
-from ocrmill.ocr.layout.lines import TextLine, TextWord, in_writing_order
+from ocrmill.ocr.layout.lines import Face, TextLine, TextWord, in_writing_order
 from ocrmill.ocr.pdf_text.word import PdfWord
 from ocrmill.ocr.pdf_text.words import BLANK, on_different_lines
 
@@ -15,14 +15,25 @@ _WIDE_GAP = 0.85  # This is in line heights.
 _MAX_TILT = math.radians(10)  # Steeper text is a watermark or a label, and no part of the lines that it crosses.
 
 
-def into_lines(words: list[PdfWord], frame: Frame, page_turns: int) -> list[TextLine]:
+def into_lines(
+    words: list[PdfWord], frame: Frame, page_turns: int, scale: float, tags: dict[int, str]
+) -> list[TextLine]:
     """Groups words in the order in which they are drawn, for as long as they stay on a line."""
     words = _without_filled_blanks(words)
     quads = frame.to_upright(np.array([corners(word.rect) for word in words]))
     rects = np.hstack([quads.min(axis=1), quads.max(axis=1)]).tolist()
     groups: list[list[tuple[PdfWord, TextWord]]] = []
     for word, rect in zip(words, rects, strict=True):
-        placed = TextWord(word.text, tuple(rect), space_before=bool(word.space_before))
+        style = word.style
+        face = Face(
+            round(style.size * scale, 1),
+            style.bold,
+            style.italic,
+            style.monospaced,
+            tags.get(style.content_id, ""),
+            style.font.rpartition("+")[2],
+        )
+        placed = TextWord(word.text, tuple(rect), space_before=bool(word.space_before), face=face)
         if word.turns != page_turns:
             placed.quad = turned(corners(placed.rect), word.turns - page_turns)
         if not (groups and continues(groups[-1][-1][0], word)):
@@ -32,9 +43,7 @@ def into_lines(words: list[PdfWord], frame: Frame, page_turns: int) -> list[Text
     lines = []
     for group in groups:
         drawn, sideways = [placed for _, placed in group], group[0][0].turns != page_turns or is_diagonal(group[0][0])
-        lines.append(
-            TextLine(drawn if sideways else in_writing_order(drawn), sideways, all(w.style.bold for w, _ in group))
-        )
+        lines.append(TextLine(drawn if sideways else in_writing_order(drawn), sideways))
     return lines
 
 

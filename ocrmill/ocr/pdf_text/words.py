@@ -19,6 +19,7 @@ from ocrmill.ocr.pdf_text.word import PdfWord
 BLANK = re.compile("[_.…]{5,}")  # This is a line to be filled in.
 
 _TITLE_LETTERS = 5
+_DINGBATS, _DINGBAT_BULLETS = re.compile("wingdings|dingbats", re.I), frozenset("lnsuvwz§Ø")  # These draw no letters.
 
 # These are in type sizes.
 _SAME_PLACE = 0.15  # Text that is drawn again for bold or for a shadow moves by less.
@@ -31,6 +32,8 @@ def into_words(glyphs: list[Glyph], page: pdfium.PdfPage, size: tuple[int, int])
     words = with_superscripts(_with_spaced_letters_joined(_without_copies(_runs(glyphs))))
     page_angle = math.radians(page.get_rotation())
     for word, rect in zip(words, on_page_as_shown([word.box for word in words], page, size).tolist(), strict=True):
+        if word.text in _DINGBAT_BULLETS and _DINGBATS.search(word.style.font):
+            word.text = "•"
         word.text, word.rect, word.angle = _spelt(word.text), tuple(rect), page_angle - word.style.angle
     return [word for word in words if word.text.strip(UNKNOWN) or len(word.text) > 3]
 

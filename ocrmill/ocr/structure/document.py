@@ -1,67 +1,100 @@
 """A document's pages, with what is known only once all of them are read."""
 
-import re
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from ocrmill.ocr import PAGE_NUMBER, Block, Document, Page
-
-_NUMBER_AT_END = re.compile(r"^(\d{1,4})\s+|(?:^|\s+)(\d{1,4})(?:\s*(?:of|/)\s*\d{1,4})?$")
-_CURRENCY = r"[$€£¥₹]|\b(EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD)\b"
-# An amount, a value after its label, or a document's own number is worth keeping, even if every page has it.
-_FIGURE = re.compile(
-    rf"({_CURRENCY})\s?\d|\d\s?({_CURRENCY})|(?<![\d./-])\d[\d,]*[.,]\d\d(?![./-]?\d)|(?<!page):\s+(\S{{1,4}}\s)?\d[\d.,]*$"
-    r"|\b(invoice|order|receipt|account|due|total)\W+(no\W+)?\d+$",
-    re.I,
-)
-_LONE_NUMBER = "lone number"
-_PAGES_PER_SHEET = (1, 2)  # A scan of an open book holds two.
+from ocrmill.ocr import Block, Document, Page
+from ocrmill.ocr.structure.continuations import header_rows, paragraph_continues, repeats_header, table_continues
+from ocrmill.ocr.structure.flow import ASIDES, Item, flow, items_of, without_found_lines
+from ocrmill.ocr.structure.headings import Outline
+from ocrmill.ocr.structure.hyphens import Spelling
+from ocrmill.ocr.structure.lists import Lists
+from ocrmill.ocr.structure.margins import Margins
 
 
 class Structure:
-    """Every format is written from this. `pages` is in order, and may be walked more than once."""
+    """Every format is written from this. It walks the pages once to survey them, and again for each use.
+
+    Walking it gives the pages with their blocks' `level` and `continues`. The pages that it was given stay as they are.
+    """
 
     def __init__(self, pages: Iterable[Page]) -> None:
-        self.pages = pages
+        self._pages = pages
+
+    def __iter__(self) -> Iterator[Page]:
+        return (page for page, _ in self._with_bodies())
 
     def document(self, file: str, request_id: str, page_count: int | None = None) -> Document:
-        return Document.of(list(self.pages), file, request_id, page_count)
+        return Document.of(list(self), file, request_id, page_count)
 
-    def body(self, page: Page) -> list[Block]:
-        """Leaves out running headers, footers and page numbers, unless the page has nothing else."""
-        return [block for block in page.blocks if not self._is_running(block, page.number)] or page.blocks
+    def flow(self) -> Iterator[Item]:
+        """Gives the text without its running headers, footers and page numbers."""
+        return flow(
+            item for page, body in self._with_bodies() for item in items_of(page, without_found_lines(page, body))
+        )
 
-    def _is_running(self, block: Block, page_number: int) -> bool:
-        """Tells whether a margin's text repeats, with any number in it counting up with the pages.
-
-        Other text there may be an account number, or the amount due.
-        """
-        if not (patterns := _patterns(block, page_number)):
-            return False
-        if any(self._margins[pattern] > 1 for pattern in patterns):
-            return True
-        # A lone number is taken for the page's, unless others like it show that they do not count up.
-        is_a_figure = block.text.isdecimal() and self._margins[_LONE_NUMBER] > 1
-        return bool(PAGE_NUMBER.fullmatch(block.text)) and not is_a_figure
+    @property
+    def spelling(self) -> Spelling:
+        return self._survey[2]
 
     @cached_property
-    def _margins(self) -> Counter[Hashable]:
-        """Counts the pages that have each pattern, and those that have a lone number."""
-        counts: Counter[Hashable] = Counter()
-        for page in self.pages:
-            margins = [block for block in page.blocks if _patterns(block, page.number)]
-            counts.update({pattern for block in margins for pattern in _patterns(block, page.number)})
-            counts[_LONE_NUMBER] += any(block.text.isdecimal() for block in margins)
-        return counts
+    def _survey(self) -> tuple[Margins, Outline, Spelling]:
+        margins, outline, spelling = Margins(), Outline(), Spelling()
+        for page in self._pages:
+            margins.survey(page)
+            outline.survey(page)
+            spelling.learn(page.text)
+        return margins, outline, spelling
+
+    def _with_bodies(self) -> Iterator[tuple[Page, list[Block]]]:
+        """A page that has nothing but margins keeps them in its body."""
+        (margins, outline, _), walk = self._survey, _Walk()
+        for page in self._pages:
+            levels, blocks, body = outline.levels(page), [], []
+            for given in page.blocks:
+                blocks.append(block := given.model_copy())
+                if block.label in ("title", "heading"):
+                    block.level = levels.get(id(given))
+                    block.label, block.font = (block.label, block.font) if block.level else ("text", None)
+                if not margins.is_running(given, page):
+                    body.append(block)
+            walk.through(page, body)
+            yield page.model_copy(update={"blocks": blocks}), body or blocks
 
 
-def _patterns(block: Block, page_number: int) -> list[Hashable]:
-    """Gives what a running margin has in common on all its pages: its wording, and its number's lead on the page's."""
-    if block.label not in ("page_header", "page_footer") or _FIGURE.search(block.text):
-        return []
-    patterns: list[Hashable] = [(block.text,)]
-    for match in _NUMBER_AT_END.finditer(block.text):
-        wording, number = block.text[: match.start()] + block.text[match.end() :], int(match[1] or match[2])
-        patterns += [(wording, step, number - step * page_number) for step in _PAGES_PER_SHEET]
-    return patterns
+class _Walk:
+    """Remembers, from page to page, the paragraph, the table and the lists that are still open."""
+
+    def __init__(self) -> None:
+        self._lists = Lists()
+        self._paragraph: tuple[int, Block] | None = None
+        self._table: tuple[int, Block, Block] | None = None
+
+    def through(self, page: Page, body: list[Block]) -> None:
+        for block in body:
+            if block.cells:
+                self._on_table(block, page.number)
+            elif block.label not in ASIDES:
+                self._on_text(block, page)
+            elif block.label == "figure" or (block.label == "caption" and "continued" not in block.text.lower()):
+                self._table = None
+
+    def _on_text(self, block: Block, page: Page) -> None:
+        number, last = self._paragraph or (0, None)
+        if last and page.number - number <= 1:
+            # A model breaks no lines, so on its own page it has said what continues.
+            may_guess = page.engine != "vllm" or page.number > number
+            block.continues |= may_guess and paragraph_continues(last, block, page.number > number)
+        if block.label == "list_item":
+            block.level = self._lists.depth(block, page.number, page.width)
+        elif not block.continues:
+            self._lists.interrupt(block, page.width)
+        self._paragraph, self._table = (page.number, block), None
+
+    def _on_table(self, block: Block, page_number: int) -> None:
+        number, first, last = self._table or (0, block, block)
+        block.continues = self._table is not None and page_number == number + 1 and table_continues(first, last, block)
+        if block.continues:
+            rows = header_rows(first.cells) if repeats_header(first, block) else 0
+            block.cells = [cell.model_copy(update={"header": cell.row < rows}) for cell in block.cells]
+        self._table = page_number, first if block.continues else block, block

@@ -5,16 +5,28 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 
 from ocrmill.ocr import Options, Verify, parse_page_ranges
-from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.formats.names import MAX_CHUNK_SIZE, MIN_CHUNK_SIZE, Format, FormatOptions
 
 _BINARY = {"type": "string", "format": "binary"}
 File = Annotated[bytes, WithJsonSchema(_BINARY)]
 Files = Annotated[bytes, WithJsonSchema({"type": "array", "items": _BINARY})]
 
 
-class ReadingForm(BaseModel):
+class FormatForm(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)  # A misspelt option must not pass unseen.
 
+    page_markers: bool = Field(False, description="Markdown gets <!-- page 3 --> where a page begins.")
+    figures: bool = Field(False, description="Markdown links its figures: as files in a zip, and else as data URIs.")
+    chunk_size: int = Field(
+        FormatOptions.chunk_size, ge=MIN_CHUNK_SIZE, le=MAX_CHUNK_SIZE, description="The most characters in a chunk."
+    )
+
+    @property
+    def format_options(self) -> FormatOptions:
+        return FormatOptions.among(vars(self))
+
+
+class ReadingForm(FormatForm):
     skip_text_detection: bool = Field(False, description="The image is one region: a line, a paragraph or a formula.")
     recognize_math: bool | None = Field(None, description="Formulas as LaTeX. By default, what the engine can do.")
     with_bboxes: bool = Field(True, description="False leaves out every box.")
@@ -50,12 +62,10 @@ class JobForm(ReadingForm):
     highres_file: Files = Field(b"", description="One for each `file`, in the same order, or none.")
 
 
-class ExportForm(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ExportForm(FormatForm):
     result: File = Field(description="A JSON result.")
     format: Format
-    file: File = Field(b"", description="The file that was read. Only `pdf` needs it.")
+    file: File = Field(b"", description="The file that was read. Only `pdf` and `figures` need it.")
     password: str | None = Field(None, repr=False, max_length=1024)
 
 

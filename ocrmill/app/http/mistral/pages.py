@@ -10,11 +10,13 @@ from pydantic_core import to_json
 from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
 from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, joined_reasons, writing_to_disk
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
-from ocrmill.ocr.formats.markdown import block_markdown, error_note, html_table, page_markdown, pipe_table
+from ocrmill.ocr.formats.markdown import block_markdown, note_text, page_markdown
 from ocrmill.ocr.formats.markdown_escaping import escaped
+from ocrmill.ocr.formats.markdown_tables import html_table, pipe_table
 from ocrmill.ocr.formats.pictures import crop_uris
 from ocrmill.ocr.structure.document import Structure
-from ocrmill.ocr.structure.paragraphs import without_found_lines
+from ocrmill.ocr.structure.flow import Note, without_found_lines
+from ocrmill.ocr.structure.hyphens import Spelling
 
 _BLOCK_TYPES = {
     "title": "title",
@@ -33,10 +35,11 @@ _CORNERS = ("top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y")
 
 def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, limits: Limits, target: Path) -> None:
     """Writes a page at a time, for with their pictures the pages of a long document would not fit in memory."""
-    translator, page_count = _Translator(asked, source, limits), 0
+    structure = Structure(pages)
+    translator, page_count = _Translator(asked, source, limits, structure.spelling), 0
     with writing_to_disk(), target.open("w", encoding="utf-8") as out:
         out.write('{"pages":[')
-        for page_count, page in enumerate(Structure(pages).pages, start=1):
+        for page_count, page in enumerate(structure, start=1):
             out.write("," * (page_count > 1) + to_json(translator.page(page)).decode())
         usage = UsageInfo(pages_processed=page_count, doc_size_bytes=source.path.stat().st_size)
         rest = OcrResponse(model=asked.model or "ocrmill", pages=[], usage_info=usage)
@@ -46,13 +49,13 @@ def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, lim
 class _Translator:
     """Numbers figures and tables through the whole document."""
 
-    def __init__(self, asked: OcrRequest, source: Source, limits: Limits) -> None:
-        self._asked, self._source, self._limits = asked, source, limits
+    def __init__(self, asked: OcrRequest, source: Source, limits: Limits, spelling: Spelling) -> None:
+        self._asked, self._source, self._limits, self._spelling = asked, source, limits, spelling
         self._image_count = 0
         self._table_numbers = count()
 
     def page(self, page: Page) -> dict[str, Any]:
-        asked, page = self._asked, without_found_lines(page)
+        asked, page = self._asked, page.model_copy(update={"blocks": without_found_lines(page, page.blocks)})
         names = {id(block): name for block in page.blocks if (name := self._name(block))}
         figures = [block for block in page.blocks if id(block) in names and not block.cells]
         tables = [block for block in page.blocks if id(block) in names and block.cells]
@@ -60,14 +63,16 @@ class _Translator:
 
         def link(block: Block) -> str | None:
             name = names.get(id(block))
-            return name and f"{'' if block.cells else '!'}[{name}]({name})"
+            if not name or block.cells:
+                return name and f"[{name}]({name})"
+            return f"![{name}]({name})\n{block_markdown(block, self._spelling)}".rstrip()
 
-        markdown = page_markdown([block for block in page.blocks if not apart.get(block.label)], link)
+        markdown = page_markdown([block for block in page.blocks if not apart.get(block.label)], link, self._spelling)
         if page.status == "low_confidence":  # The apps that call this show or index the Markdown, and nothing else.
             reasons = escaped(joined_reasons(doubt.message for doubt in page.doubts))
             markdown = f"{markdown}\n\n> Page {page.number} may be incomplete or wrong. {reasons}".lstrip()
         elif page.error:
-            markdown = f"{markdown}\n\n{error_note(page, page.error)}".lstrip()
+            markdown = f"{markdown}\n\n{note_text(Note(page.number, page.status, page.error))}".lstrip()
         result = {
             "index": page.number - 1,
             "markdown": markdown,
@@ -78,7 +83,7 @@ class _Translator:
             "confidence_scores": self._page_scores(page, markdown) if asked.confidence_scores_granularity else None,
         }
         for label, wanted in apart.items():
-            text = "\n".join(block_markdown(block) for block in page.blocks if block.label == label)
+            text = "\n".join(block_markdown(block, self._spelling) for block in page.blocks if block.label == label)
             result[label.removeprefix("page_")] = text if wanted and text else None
         if asked.include_blocks:
             kept = [block for block in page.blocks if block.text or id(block) in names]
@@ -93,7 +98,7 @@ class _Translator:
         is_wanted = (
             min(right - left, bottom - top) >= (asked.image_min_size or 1) and self._image_count != asked.image_limit
         )
-        if block.label == "figure" and not block.text and is_wanted:
+        if block.label == "figure" and is_wanted:
             self._image_count += 1
             return f"img-{self._image_count - 1}.jpeg"
         return None
@@ -112,7 +117,7 @@ class _Translator:
 
     def _block(self, block: Block, name: str | None) -> dict[str, Any]:
         kind = "text" if block.label == "figure" and not name else _BLOCK_TYPES.get(block.label, "text")
-        result = {"type": kind, "content": block_markdown(block), **_corners(block)}
+        result = {"type": kind, "content": block_markdown(block, self._spelling), **_corners(block)}
         if name:
             result[f"{kind}_id"] = name
         if self._asked.confidence_scores_granularity == "block":

@@ -2,9 +2,10 @@
 
 import asyncio
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import JSONResponse
@@ -28,7 +29,7 @@ from ocrmill.app.service import new_id
 from ocrmill.app.store import Job, JobStatus
 from ocrmill.app.store.keys import job_fingerprint
 from ocrmill.ocr import OcrmillError, Source, document_status, shutting_down
-from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes
+from ocrmill.ocr.formats.names import MAX_CHUNK_SIZE, MEDIA_TYPES, MIN_CHUNK_SIZE, Format, check_boxes, extension
 from ocrmill.timing.spans import trace_headers
 
 _MAX_FILES = 10_000
@@ -71,7 +72,7 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
 
 
 async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
-    check_boxes([form.format], form.with_bboxes)
+    check_boxes([form.format], form.with_bboxes, form.format_options)
     uploaded = upload.files["file"]
     twins: list[Path | None] = [twin.path for twin in upload.files.get("highres_file", [])] or [None] * len(uploaded)
     if len(twins) != len(uploaded):
@@ -92,6 +93,7 @@ async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
         text_layer=form.text_layer,
         pages=form.pages,
         format=form.format,
+        format_options=form.format_options,
         files=files,
     )
     job.pages_total = await asyncio.to_thread(lambda: sum(len(job.numbers(at)) for at in range(len(files))))
@@ -121,8 +123,15 @@ async def pages(request: Request, id: str, after: Annotated[int, Query(ge=0, le=
 
 
 @router.get("/jobs/{id}/result", responses={200: {"content": {**OTHER_FORMATS, "application/zip": {}}}})
-async def result(request: Request, id: str, format: Format | None = None) -> Response:
-    """Gives the file in that format, or a zip for several files. The default is the format that the job was given."""
+async def result(
+    request: Request,
+    id: str,
+    format: Format | None = None,
+    page_markers: bool | None = None,
+    figures: bool | None = None,
+    chunk_size: Annotated[int | None, Query(ge=MIN_CHUNK_SIZE, le=MAX_CHUNK_SIZE)] = None,
+) -> Response:
+    """Gives the file in that format, or a zip for several files. What is left out is as the job was given it."""
     backend = backend_of(request)
     job = await backend.jobs.find(id, request.state.tenant)
     state = await backend.jobs.status(id, job.tenant)
@@ -131,14 +140,16 @@ async def result(request: Request, id: str, format: Format | None = None) -> Res
             "job_not_done", f"{state.pages_done} of {state.pages_total} pages are done. Wait, or follow /pages.", 2
         )
     format = format or job.format
-    check_boxes([format], job.options.with_bboxes)
+    asked: dict[str, Any] = {"page_markers": page_markers, "figures": figures, "chunk_size": chunk_size}
+    job.format_options = replace(job.format_options, **{k: v for k, v in asked.items() if v is not None})
+    check_boxes([format], job.options.with_bboxes, job.format_options)
     statuses = await asyncio.to_thread(backend.data.store.pages.statuses_of_job, id)
     headers: dict[str, str] = {"X-OCR-Status": document_status(statuses)}
     if state.pages_low_confidence:
         headers["X-OCR-Low-Confidence-Count"] = str(state.pages_low_confidence)
     media_type, name = "application/zip", f"{job.id}.zip"
     if len(job.files) == 1:
-        media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{format}"
+        media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{extension(format)}"
     file = await while_connected(request.receive, backend.jobs.write_result(job, state, format))
     return Download(file, media_type, headers | attachment(name), partial(shutil.rmtree, file.parent, True))
 

@@ -28,7 +28,7 @@ from ocrmill.app.http.common import (
 from ocrmill.app.http.routes.previews import preview_fields
 from ocrmill.app.service import QUICK_BYTES, PageStream, ReadRequest, Service, spool_pages
 from ocrmill.ocr import Document, OcrmillError, Page, PageTask, Source
-from ocrmill.ocr.formats.names import MEDIA_TYPES, NEED_BOXES, Format, check_boxes
+from ocrmill.ocr.formats.names import MEDIA_TYPES, NEED_BOXES, Format, check_boxes, extension
 from ocrmill.ocr.formats.stored_result import export_of_file
 from ocrmill.ocr.structure.document import Structure
 
@@ -51,7 +51,7 @@ async def ocr(request: Request) -> Response:
             upload = await backend.receiver.receive(request, max_files=2)
             clean_up.callback(upload.discard)
             form = upload.form(OcrForm)
-            check_boxes([form.format], form.with_bboxes)
+            check_boxes([form.format], form.with_bboxes, form.format_options)
             wants_stream = NDJSON in request.headers.get("accept", "")
             if wants_stream and form.format != "json":
                 raise OcrmillError(
@@ -79,8 +79,10 @@ async def export(request: Request) -> Response:
         upload = await backend.receiver.receive(request, max_files=2)
         clean_up.callback(upload.discard)
         form = upload.form(ExportForm)
-        if form.format == "pdf" and "file" not in upload.files:
-            raise OcrmillError("bad_field", "file: a searchable PDF is made from the original, so send that too.")
+        if form.format_options.needs_original(form.format) and "file" not in upload.files:
+            raise OcrmillError(
+                "bad_field", "file: a searchable PDF and figures are made from the original, so send that too."
+            )
         return await while_connected(request.receive, _converted(request, upload, form, clean_up))
 
 
@@ -89,9 +91,11 @@ async def _converted(request: Request, upload: Upload, form: ExportForm, clean_u
     result, target = upload.files["result"][0], upload.folder / "export"
     source = Source(upload.files.get("file", [result])[0].path, password=form.password)
     slow = result.size > QUICK_BYTES
-    stored, status = await exporter.call(export_of_file, result.path, source, form.format, tenant=tenant, slow=slow)
+    stored, status = await exporter.call(
+        export_of_file, result.path, source, form.format, form.format_options, tenant=tenant, slow=slow
+    )
     await exporter.convert(stored, form.format, target, tenant, slow)
-    headers = {"X-OCR-Status": status} | attachment(f"{Path(stored.file).name}.{form.format}")
+    headers = {"X-OCR-Status": status} | attachment(f"{Path(stored.file).name}.{extension(form.format)}")
     return Download(target, MEDIA_TYPES[form.format], headers, clean_up.pop_all().close)
 
 
@@ -108,6 +112,7 @@ def _read_request(request: Request, upload: Upload, form: OcrForm) -> ReadReques
         tenant=request.state.tenant,
         name=files[0].name,
         wants_word_boxes=form.format in NEED_BOXES,
+        format_options=form.format_options,
         request_id=request.state.request_id,
     )
 
@@ -124,7 +129,9 @@ async def _whole(
         pages = await spool_pages(stream, scratch / "pages", summary.add)
     summary.raise_if_all_failed()
     await service.exporter.write(pages, stream.request, {format: scratch / "result"}, scratch)
-    headers = summary.headers() | ({} if format == "json" else attachment(f"{Path(summary.file).name}.{format}"))
+    headers = summary.headers() | (
+        {} if format == "json" else attachment(f"{Path(summary.file).name}.{extension(format)}")
+    )
     return Download(scratch / "result", MEDIA_TYPES[format], headers, clean_up.pop_all().close)
 
 

@@ -99,7 +99,8 @@ def _read_image(
             page = layer.result(task.number)
         else:
             lines += own_lines
-            page.set_blocks(one_block(lines, sheet.frame) if is_region else lay_out(lines, sheet.frame, sheet.pixels))
+            frame, bookmarks = sheet.frame, layer.bookmarks if layer else ()
+            page.set_blocks(one_block(lines, frame) if is_region else lay_out(lines, frame, sheet.pixels, bookmarks))
             page.rotation = 0 if sheet.is_vertical_writing else sheet.frame.rotation
 
     with stage("check"):

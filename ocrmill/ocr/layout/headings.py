@@ -1,0 +1,115 @@
+"""Tells which paragraphs are headings. Their levels need the whole document, unless the file itself gives them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from itertools import dropwhile, pairwise
+from typing import NamedTuple
+
+from ocrmill.ocr import DIVISION, SECTION_NUMBER, Label
+from ocrmill.ocr.layout.lines import Face, TextLine, face_of, usual_size
+
+# These are times the body's size. A scan's sizes are less exact, and small bold type is a label.
+_TITLE_SIZE, _LARGER, _LARGER_IN_A_SCAN, _SMALLEST = 1.6, 1.14, 1.25, 0.88
+_MAX_LINES, _MAX_CHARACTERS = 4, 300  # More is a lead-in.
+_MAX_PLAIN_WORDS, _MAX_SENTENCE_WORDS = 12, 5
+_MIN_BODY_LINES = 5
+_SMALL_CAPITALS = 0.85
+_MIN_LETTER_SHARE = 0.55  # Fewer letters make a total, or a formula.
+_WIDE_GAP = 1.5  # In line heights.
+_ALIKE = 0.9
+_NO_HEADING = re.compile(r"[=@<>{}|∑∫∂√≤≥′]|https?:|\.{4}")
+
+
+class Bookmark(NamedTuple):
+    title: str
+    level: int
+
+
+class Body(NamedTuple):
+    """Tells how most of a page's text is set."""
+
+    size: float
+    face: Face
+
+    @classmethod
+    def of(cls, lines: list[TextLine]) -> "Body":
+        prose = [line for line in lines if line.is_long]
+        if len(prose) < _MIN_BODY_LINES:  # A page of headings with a few words under each must not take them for it.
+            prose = [line for line in lines if not line.face.bold] or lines
+        face = face_of([word for line in prose for word in line.words]) if prose else Face()
+        return cls(usual_size(prose, lambda line: line.type_size), face)
+
+
+def stated_level(paragraph: list[TextLine], bookmarks: Sequence[Bookmark]) -> int | None:
+    """Gives the level of the paragraph's tag, or of the bookmark that names it."""
+    if re.fullmatch(r"H\d", tag := paragraph[0].face.tag):
+        return int(tag[1])
+    if len(paragraph) > _MAX_LINES:
+        return None
+    text = _key(" ".join(line.text for line in paragraph))
+    for bookmark in bookmarks if text else ():
+        matcher = SequenceMatcher(None, text, _key(bookmark.title))
+        if matcher.real_quick_ratio() >= _ALIKE and matcher.ratio() >= _ALIKE:
+            return bookmark.level
+    return None
+
+
+def heading_label(paragraph: list[TextLine], body: Body, stands_apart: bool) -> Label | None:
+    text, face = " ".join(line.text for line in paragraph), face_of([word for line in paragraph for word in line.words])
+    if face.tag in ("Title", "H"):
+        return "title" if face.tag == "Title" else "heading"
+    number = SECTION_NUMBER.match(text) or DIVISION.match(text)
+    name = text[number.end() :].strip() if number else text
+    is_in_a_picture = body.face.size and not any(line.face.size for line in paragraph)
+    if is_in_a_picture or len(paragraph) > _MAX_LINES or _is_a_row(paragraph[-1]) or not _could_be_a_name(name or text):
+        return None
+    size = usual_size(paragraph, lambda line: line.type_size) / body.size
+    is_a_sentence = name[-1:] in (".", ":")
+    if size > (_LARGER if face.size else _LARGER_IN_A_SCAN):
+        return (
+            None
+            if is_a_sentence and len(name.split()) > _MAX_SENTENCE_WORDS
+            else "title"
+            if size > _TITLE_SIZE
+            else "heading"
+        )
+    if size < _SMALLEST * (_SMALL_CAPITALS if number and name.isupper() else 1) or name[:1].islower():
+        return None
+    if face.bold and not body.face.bold:
+        return "heading" if not is_a_sentence or (stands_apart and (face.italic or bool(number))) else None
+    if not number or not stands_apart or is_a_sentence:
+        return None
+    is_set_off = name.isupper() or face.italic != body.face.italic or face.font != body.face.font
+    is_subsection = "." in number[0].strip(". ")
+    is_short = len(name.split()) <= _MAX_PLAIN_WORDS
+    return "heading" if DIVISION.fullmatch(paragraph[0].text) or (is_short and (is_set_off or is_subsection)) else None
+
+
+def _could_be_a_name(text: str) -> bool:
+    letters = sum(map(str.isalpha, text))
+    is_wordy = letters >= max(2, _MIN_LETTER_SHARE * len(text) if len(text) > 8 else 0)
+    return is_wordy and len(text) <= _MAX_CHARACTERS and text[-1] not in ",;" and not _NO_HEADING.search(text)
+
+
+def _is_a_row(line: TextLine) -> bool:
+    """Tells a table's row, or an entry of a table of contents, by a wide gap after its first few letters."""
+    words = list(
+        dropwhile(
+            lambda word: (
+                sum(map(str.isalpha, word.text)) < 3
+                or word.text.strip("IVX.") == ""
+                or DIVISION.match(f"{word.text} 1")
+            ),
+            line.words,
+        )
+    )
+    gaps = [(word.rect[0] - before.rect[2]) / line.size for before, word in pairwise(words)]
+    return max(gaps, default=0) > _WIDE_GAP
+
+
+def _key(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).strip()
+    number = SECTION_NUMBER.match(text) or DIVISION.match(text)
+    return "".join(filter(str.isalnum, (text[number.end() :] or text if number else text).casefold()))

@@ -1,0 +1,102 @@
+"""Tells what each paragraph of a column is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ocrmill.ocr import CAPTION, DIVISION, LIST_MARKER, Label
+from ocrmill.ocr.image import Rect, enclosing
+from ocrmill.ocr.layout.headings import Body, Bookmark, heading_label, stated_level
+from ocrmill.ocr.layout.lines import TextLine, usual_size
+from ocrmill.ocr.layout.paragraphs import NOTE_MARK, into_paragraphs
+from ocrmill.ocr.layout.tables.table import Table
+
+_NUMBERED_NOTE = re.compile(r"\([a-z]\)|\(?\d{1,3}[.)]?\s?(?=[^\W\d]|[“\"])")
+_NOTE_SIZE = 0.93  # Times the body's size.
+_FOOT = 0.55  # Footnotes lie below this share of the page's height.
+_SPACE_ABOVE = 0.45  # In line heights.
+_TAGS: dict[str, Label] = {"Note": "footnote", "FENote": "footnote", "Caption": "caption"}
+
+
+@dataclass
+class Draft:
+    """A block that has no place on the page as shown yet."""
+
+    label: Label
+    lines: list[TextLine]
+    level: int | None = None
+    table: Table | None = None
+    rect: Rect | None = None
+
+    @property
+    def bounds(self) -> Rect:
+        return self.rect or enclosing([line.rect for line in self.lines])
+
+    @property
+    def text(self) -> str:
+        return " ".join(line.text for line in self.lines)
+
+
+def paragraph_drafts(lines: list[TextLine], body: Body, bookmarks: Sequence[Bookmark]) -> list[Draft]:
+    drafts: list[Draft] = []
+    for paragraph in into_paragraphs(lines):
+        draft, last = Draft("text", paragraph), drafts[-1] if drafts else None
+        gap = (paragraph[0].top - last.lines[-1].bottom) / paragraph[0].size if last else 9
+        if (
+            last
+            and last.label in ("title", "heading")
+            and DIVISION.fullmatch(last.text)
+            and gap < 2
+            and _is_a_name(draft)
+        ):
+            last.lines += paragraph
+            last.level = stated_level(last.lines, bookmarks) or last.level
+            continue
+        if label := _TAGS.get(paragraph[0].face.tag) or ("caption" if CAPTION.match(draft.text) else None):
+            draft.label = label
+        elif level := stated_level(paragraph, bookmarks):
+            draft.label, draft.level = "heading", level
+        elif last and last.label == "caption" and CAPTION.fullmatch(last.text) and gap < 1 and len(paragraph) < 4:
+            last.lines += paragraph
+            continue
+        else:
+            heading = heading_label(paragraph, body, gap > _SPACE_ABOVE)
+            draft.label = heading or ("list_item" if LIST_MARKER.match(draft.text) else "text")
+        drafts.append(draft)
+    return drafts
+
+
+def _is_a_name(draft: Draft) -> bool:
+    """Tells whether this is what a line such as "Chapter 2" above it is called."""
+    return (
+        len(draft.lines) <= 3
+        and draft.text[-1] not in ".,;:"
+        and not DIVISION.match(draft.text)
+        and not draft.text[0].isdecimal()
+    )
+
+
+def mark_footnotes(drafts: list[Draft], body: Body, page_height: float) -> None:
+    """Labels marked small print that follows a table, or that has nothing larger below it in its column."""
+    is_note = False
+    for index, draft in enumerate(drafts):
+        if draft.label not in ("text", "list_item") or not _is_small(draft, body):
+            is_note = False
+            continue
+        first = draft.lines[0]
+        if NOTE_MARK.match(draft.text) or _NUMBERED_NOTE.match(draft.text):
+            below = (
+                o
+                for o in drafts[index:]
+                if o.lines
+                and o.lines[0].top > first.top
+                and o.lines[0].left < first.right
+                and first.left < o.lines[0].right
+            )
+            is_at_foot = first.top > _FOOT * page_height and all(_is_small(other, body) for other in below)
+            is_note = is_note or is_at_foot or (index > 0 and drafts[index - 1].label in ("table", "figure"))
+        draft.label = "footnote" if is_note else draft.label
+
+
+def _is_small(draft: Draft, body: Body) -> bool:
+    return usual_size(draft.lines, lambda line: line.type_size) < _NOTE_SIZE * body.size

@@ -1,0 +1,46 @@
+"""Finds the numbers that count the lines of a manuscript or a pleading in its margin."""
+
+from bisect import bisect
+from collections import Counter
+from itertools import pairwise
+
+from ocrmill.ocr.layout.lines import TextLine, into_rows
+
+_MIN_NUMBERS = 4
+_MIN_SHARE = 0.75
+_MIN_RUNNING_ON = 0.3  # The lines of prose often begin in lower case, and those of a list or a table seldom do.
+
+
+def line_numbers(lines: list[TextLine], size: float) -> list[TextLine]:
+    numbers = sorted(
+        (line for line in lines if line.text.isdecimal() and len(line.text) < 5), key=lambda line: line.middle
+    )
+    text = [line for line in lines if line.is_long]
+    if len(numbers) < _MIN_NUMBERS or len(text) < _MIN_NUMBERS:
+        return []
+    left, right = (
+        sorted(line.left for line in text)[len(text) // 10],
+        sorted(line.right for line in text)[-1 - len(text) // 10],
+    )
+    for margin in ([n for n in numbers if n.right < left], [n for n in numbers if n.left > right]):
+        steps = Counter(int(below.text) - int(above.text) for above, below in pairwise(margin))
+        if (
+            len(margin) >= _MIN_NUMBERS
+            and max(steps[1], steps[5]) >= _MIN_SHARE * steps.total()
+            and _count_prose(margin, lines, size)
+        ):
+            return margin
+    return []
+
+
+def _count_prose(margin: list[TextLine], lines: list[TextLine], size: float) -> bool:
+    numbers, heights = set(margin), [number.middle - size / 2 for number in margin]
+    rows = into_rows(
+        [
+            line
+            for line in lines
+            if line not in numbers and line.middle < margin[-1].bottom and bisect(heights, line.middle)
+        ]
+    )
+    runs_on = sum(row[0].text[0].islower() or row[0].face.monospaced for row in rows)
+    return runs_on > _MIN_RUNNING_ON * len(rows) and sum(len(row) == 1 for row in rows) > _MIN_SHARE * len(rows)

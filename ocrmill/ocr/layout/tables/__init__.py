@@ -1,0 +1,1 @@
+"""Tables: those that are ruled into cells, and those that white space divides."""

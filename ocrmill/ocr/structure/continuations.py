@@ -1,0 +1,76 @@
+"""Tells whether a paragraph or a table carries on one from an earlier column or page."""
+
+from itertools import pairwise
+
+from ocrmill.ocr import Block, Cell, cell_grid, is_cjk, is_number
+
+_FULL_LINE = 0.9  # A last line that fills this share of its paragraph's width did not end on purpose.
+_MIN_WORDS = 8
+_WIDTH_TOLERANCE = 0.15
+
+
+def paragraph_continues(last: Block, block: Block, is_next_page: bool) -> bool:
+    if block.label != "text" or last.label not in ("text", "list_item") or not last.text or not block.text:
+        return False
+    end, start = last.text[-1], block.text[0]
+    is_paragraph = len(last.lines) > 1 or (is_next_page and len(last.text.split()) >= _MIN_WORDS)
+    if not is_paragraph or not (end.isalnum() or end in ",-–—;)"):
+        return False
+    if start.islower():
+        return end.isalpha() or end in ",-" or is_next_page
+    # In German, in Chinese and at a name, only the lines show it: the last is full, and the next has no indent.
+    if not (last.bbox and block.bbox and last.lines and len(block.lines) > 1 and (end.isalpha() or end in ",-")):
+        return False
+    final, first = last.lines[-1].bbox or last.bbox, block.lines[0].bbox or block.bbox
+    is_after_a_break = is_next_page or (block.bbox[1] < last.bbox[1] and block.bbox[0] > last.bbox[2])
+    is_full = final[2] - last.bbox[0] > _FULL_LINE * (last.bbox[2] - last.bbox[0])
+    is_prose = len(last.lines[-1].text.split()) > 4 or is_cjk(end)
+    return is_after_a_break and is_full and is_prose and first[0] - block.bbox[0] < (first[3] - first[1]) / 2
+
+
+def header_rows(cells: list[Cell]) -> int:
+    """Counts the rows of the header. A table that marks none has its first row for one."""
+    return max((cell.row + cell.row_span for cell in cells if cell.header), default=1)
+
+
+def repeats_header(first: Block, block: Block) -> bool:
+    rows = header_rows(first.cells)
+    one, other = (
+        [(cell.column, cell.text.casefold().split()) for cell in table.cells if cell.row < rows]
+        for table in (first, block)
+    )
+    return one == other
+
+
+def table_continues(first: Block, last: Block, block: Block) -> bool:
+    """`first` began the table, and `last` is the part that ends the page before."""
+    before, after = cell_grid(last.cells), cell_grid(block.cells)
+    if len(before[0]) != len(after[0]):
+        return False
+    if repeats_header(first, block):
+        return True
+    if not _columns_agree(last, block):
+        return False
+    numbers = [[is_number(text) for text in row] for row in (before[-1], after[0], after[-1])]
+    if any(numbers[0]) or any(numbers[2]):  # A header would have words where the rows around it have numbers.
+        return any(numbers[1]) and all(
+            a == b or not x or not y for a, b, x, y in zip(*numbers[:2], before[-1], after[0], strict=True)
+        )
+    return not (block.font and block.font.bold) and bool(first.font and first.font.bold)
+
+
+def _columns_agree(one: Block, other: Block) -> bool:
+    """Compares the steps from column to column, since facing pages have different margins."""
+    middles = [_column_middles(table) for table in (one, other)]
+    shared = sorted(middles[0].keys() & middles[1].keys())
+    width = max((table.bbox[2] - table.bbox[0] for table in (one, other) if table.bbox), default=0)
+    return all(
+        abs((middles[0][b] - middles[0][a]) - (middles[1][b] - middles[1][a])) < _WIDTH_TOLERANCE * width
+        for a, b in pairwise(shared)
+    )
+
+
+def _column_middles(table: Block) -> dict[int, float]:
+    return {
+        cell.column: (cell.bbox[0] + cell.bbox[2]) / 2 for cell in table.cells if cell.bbox and cell.column_span == 1
+    }

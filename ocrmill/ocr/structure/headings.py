@@ -1,0 +1,191 @@
+"""Gives headings levels that agree over the whole document."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from ocrmill.ocr import DIVISION, SECTION_NUMBER, Block, Page
+
+_SIZE_STEP, _SCANNED_SIZE_STEP = 1.04, 1.15  # Sizes that lie closer are one.
+_PARENT_SHARE = 0.2  # Fewer of a kind's headings under another kind are strays.
+_MAX_LEVEL = 6
+_PARAGRAPH = 200  # In characters. The title page ends where a text this long begins.
+_NOT_A_NAME = re.compile(r"\b(?!(?:and|van|von|der?)\b)[a-zß-ÿ]{2,}|[:?]")
+
+
+class _Look(NamedTuple):
+    """Tells how prominent a heading is. A larger one sorts first."""
+
+    size: float
+    bold: bool
+    capitals: bool
+    upright: bool
+
+
+class _Kind(NamedTuple):
+    """Headings of one kind share a level. A numbered kind is known by its numbering, and any other by its look."""
+
+    scheme: str
+    depth: int = 0
+    look: _Look | None = None
+
+
+class _Heading(NamedTuple):
+    numbering: _Kind | None
+    look: _Look
+    has_font: bool
+    is_scanned: bool
+    is_in_front: bool
+    stated: int | None
+    least_level: int
+
+
+class Outline:
+    """Is shown every page first. It keeps a few numbers for each heading, and none of their text."""
+
+    def __init__(self) -> None:
+        self._headings: list[_Heading] = []
+        self._first_page: int | None = None
+
+    def survey(self, page: Page) -> None:
+        self._first_page = self._first_page or page.number
+        self._headings += [self._heading(block, page) for block in self._headings_on(page)]
+
+    def levels(self, page: Page) -> dict[int, int]:
+        """Gives the level of each block, by its id, that is a heading."""
+        headings = {id(block): self._heading(block, page) for block in self._headings_on(page)}
+        return {key: heading.stated or self._levels[self._kind(heading)] for key, heading in headings.items()}
+
+    def _headings_on(self, page: Page) -> list[Block]:
+        """Leaves out the authors, whose names stand between the title and the first paragraph."""
+        headings: list[Block] = []
+        in_front = page.number == self._first_page
+        for block, after in zip(page.blocks, [*page.blocks[1:], None], strict=False):
+            in_front &= len(block.text) < _PARAGRAPH
+            if block.label in ("title", "heading"):
+                heads_text = after and len(after.text) > _PARAGRAPH and not re.search(r"[,⁰-⁹¹²³*∗†]", block.text)
+                may_be_authors = in_front and headings and block.font and not block.level and not heads_text
+                if not (may_be_authors and _are_names(block, after)):
+                    headings.append(block)
+        return headings
+
+    def _heading(self, block: Block, page: Page) -> _Heading:
+        least = block.level or (1 if block.label == "title" else 2)
+        look = _Look(1 / least, False, False, True)  # A model gives a level of its own page's, and no font.
+        if font := block.font:
+            words = DIVISION.sub("", block.text, 1).strip() or block.text
+            look = _Look(font.size / (page.dpi or 200), font.bold, words.isupper(), not font.italic)
+        stated = block.level if font else None
+        return _Heading(
+            _numbering(block.text),
+            look,
+            bool(font),
+            page.engine == "embedded",
+            page.number == self._first_page,
+            stated,
+            least,
+        )
+
+    def _kind(self, heading: _Heading) -> _Kind:
+        look = self._look(heading)
+        return heading.numbering or self._numbered_alike.get(look) or _Kind("", look=look)
+
+    def _look(self, heading: _Heading) -> _Look:
+        return heading.look._replace(size=self._sizes[heading.look.size])
+
+    @cached_property
+    def _sizes(self) -> dict[float, float]:
+        """Moves each size to the most frequent one near it."""
+        step = _SCANNED_SIZE_STEP if any(heading.is_scanned for heading in self._headings) else _SIZE_STEP
+        usual: list[float] = []
+        sizes = {}
+        for size, _ in Counter(heading.look.size for heading in self._headings).most_common():
+            near = (other for other in usual if abs(math.log(max(size, 1e-6) / max(other, 1e-6))) < math.log(step))
+            sizes[size] = next(near, size)
+            usual += [size] * (sizes[size] == size)
+        return sizes
+
+    @cached_property
+    def _looks_of_numbered(self) -> dict[_Kind, _Look]:
+        looks: dict[_Kind, Counter[_Look]] = defaultdict(Counter)
+        for heading in self._headings:
+            if heading.numbering:
+                looks[heading.numbering][self._look(heading)] += 1
+        return {kind: counts.most_common(1)[0][0] for kind, counts in looks.items()}
+
+    @cached_property
+    def _numbered_alike(self) -> dict[_Look, _Kind]:
+        """An unnumbered heading, such as "References", is of the outermost numbered kind that looks like it."""
+        return {
+            self._looks_of_numbered[kind]: kind for kind in sorted(self._looks_of_numbered, key=_order, reverse=True)
+        }
+
+    def _ranked(self, kinds: list[_Kind]) -> list[_Kind]:
+        """Sorts by look. The numbered kinds then change places among themselves, since numbers outrank looks."""
+        by_look = sorted(dict.fromkeys(kinds), key=self._prominence, reverse=True)
+        numbered = iter(sorted((kind for kind in by_look if kind.scheme), key=_order))
+        return [next(numbered) if kind.scheme else kind for kind in by_look]
+
+    def _prominence(self, kind: _Kind) -> _Look:
+        """A part or a chapter stands above the headings of about its size, however plainly it is set."""
+        look = kind.look or self._looks_of_numbered[kind]
+        return look._replace(size=look.size * _SCANNED_SIZE_STEP) if kind.scheme == "division" else look
+
+    @cached_property
+    def _levels(self) -> dict[_Kind, int]:
+        """Sets each kind one below the kinds that its headings really stand under, so that no level is skipped."""
+        kinds = list(map(self._kind, self._headings))
+        rank = {kind: index for index, kind in enumerate(self._ranked(kinds))}
+        in_body = {
+            kind for kind, heading in zip(kinds, self._headings, strict=True) if not heading.is_in_front or kind.scheme
+        }
+        parents: dict[_Kind, Counter[_Kind | None]] = defaultdict(Counter)
+        stated: dict[_Kind, Counter[int]] = defaultdict(Counter)
+        least: dict[_Kind, Counter[int]] = defaultdict(Counter)
+        above: list[_Kind] = []
+        for kind, heading in zip(kinds, self._headings, strict=True):
+            above = [other for other in above if rank[other] < rank[kind]]
+            # A subtitle on the first page is above nothing that follows.
+            over = [other for other in above if other in in_body or kind not in in_body or not rank[other]]
+            parents[kind][over[-1] if over else None] += 1
+            above.append(kind)
+            stated[kind].update([heading.stated] if heading.stated else [])
+            is_title = (
+                heading.is_in_front and heading.has_font and not rank[kind] and len(rank) > 1 and kind not in in_body
+            )
+            least[kind][1 if is_title else heading.least_level] += 1
+        levels: dict[_Kind, int] = {}
+        for kind in rank:
+            usual = [
+                parent
+                for parent, count in parents[kind].items()
+                if parent and count >= _PARENT_SHARE * parents[kind].total()
+            ]
+            level = max([least[kind].most_common(1)[0][0], *(levels[parent] + 1 for parent in usual)])
+            levels[kind] = stated[kind].most_common(1)[0][0] if stated[kind] else min(level, _MAX_LEVEL)
+        return levels
+
+
+def _numbering(text: str) -> _Kind | None:
+    if division := DIVISION.match(text):
+        return _Kind("division", division.lastindex or 0)
+    if not (number := SECTION_NUMBER.match(text)):
+        return None
+    if number[1]:
+        return _Kind("decimal", number[1].count("."))
+    return _Kind("roman" if number[2] else "letter")
+
+
+def _order(kind: _Kind) -> tuple[int, int]:
+    return ("division", "roman", "letter", "decimal").index(kind.scheme), kind.depth
+
+
+def _are_names(block: Block, after: Block | None) -> bool:
+    """One name alone looks like many a heading, so it must have a note's mark, or an affiliation after it."""
+    text = " ".join(block.text.split())
+    if " " not in text or _NOT_A_NAME.search(text) or (_numbering(text) and text[0].isdecimal()):
+        return False
+    is_affiliated = after and re.search(r"@|(?i:universit|institut|department|inc\b|laborator)", after.text)
+    return bool(is_affiliated or re.search(r"[,⁰-⁹¹²³ᵃ-ᶻ*∗†‡]|\b[A-Z]\. ", text))

@@ -1,0 +1,61 @@
+"""Tells how deep each item of a list lies."""
+
+import re
+from typing import NamedTuple
+
+from ocrmill.ocr import LIST_MARKER, Block
+
+_INDENT = 0.008  # As a share of the page's width. Right-aligned numbers differ by about as much.
+_OTHER_COLUMN = 0.2
+
+
+class _Open(NamedTuple):
+    kind: str
+    left: float | None
+
+
+class Lists:
+    """Is shown the blocks in order. On one page and in one column the indent decides, and else the kind of marker."""
+
+    def __init__(self) -> None:
+        self._open: list[_Open] = []
+        self._page = 0
+
+    def depth(self, block: Block, page_number: int, page_width: int) -> int:
+        item = _Open(_kind(block.text), _left(block, page_width))
+        is_comparable, self._page = page_number == self._page and self._is_in_line(item), page_number
+        if not is_comparable:
+            kinds = [other.kind for other in self._open]
+            self._open = self._open[: kinds.index(item.kind) if item.kind in kinds else 0]
+            self._open = [other._replace(left=None) for other in self._open]
+        else:
+            while self._open and not self._is_within(item, self._open[-1]):
+                self._open.pop()
+        self._open.append(item)
+        return len(self._open)
+
+    def interrupt(self, block: Block, page_width: int) -> None:
+        """Ends the lists at a paragraph, unless it is indented as part of an item."""
+        left = _left(block, page_width) if block.label == "text" else None
+        self._open = [
+            item for item in self._open if left and item.left and item.left + _INDENT < left < item.left + _OTHER_COLUMN
+        ]
+
+    def _is_in_line(self, item: _Open) -> bool:
+        last = self._open[-1].left if self._open else None
+        return item.left is not None and last is not None and abs(item.left - last) < _OTHER_COLUMN
+
+    def _is_within(self, item: _Open, other: _Open) -> bool:
+        if item.left is None or other.left is None:
+            return item.kind != other.kind
+        return item.left - other.left > _INDENT * (2 if item.kind == other.kind and "1" in item.kind else 1)
+
+
+def _left(block: Block, page_width: int) -> float | None:
+    box = block.lines[0].bbox if block.lines else block.bbox
+    return box[0] / page_width if box and page_width else None
+
+
+def _kind(text: str) -> str:
+    marker = match[0].strip() if (match := LIST_MARKER.match(text)) else ""
+    return re.sub(r"[a-hj-z]", "a", re.sub(r"[ivx]{2,}|i", "i", re.sub(r"\d+", "1", marker)))

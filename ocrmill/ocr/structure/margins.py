@@ -1,0 +1,91 @@
+"""Tells running headers and footers from the margins that carry a page's own facts."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable
+
+from ocrmill.ocr import DIVISION, PAGE_NUMBER, Block, Page
+
+_NUMBER_AT_END = re.compile(r"^(\d{1,4})\s+|(?:^|\s+)(\d{1,4})(?:\s*(?:of|/)\s*\d{1,4})?$")
+_CURRENCY = r"[$€£¥₹]|\b(EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD)\b"
+# An amount, a value after its label, or a document's own number is worth keeping, even if every page has it.
+_FIGURE = re.compile(
+    rf"({_CURRENCY})\s?\d|\d\s?({_CURRENCY})|(?<![\d./-])\d[\d,]*[.,]\d\d(?![./-]?\d)|(?<!page):\s+(\S{{1,4}}\s)?\d[\d.,]*$"
+    r"|\b(invoice|order|receipt|account|due|total)\W+(no\W+)?\d+$",
+    re.I,
+)
+_LONE_NUMBER = "lone number"
+_PAGES_PER_SHEET = (1, 2)  # A scan of an open book holds two.
+_ANY_DIVISION = "names a division"
+_LINE_NUMBERS = re.compile(r"\d{1,4}(\n\d{1,4}){3,}")
+_EDGE = 0.1  # As a share of the page's height.
+_MIN_UNLABELLED_PAGES, _MAX_UNLABELLED_LENGTH = 3, 120
+
+
+class Margins:
+    """Is shown every page first."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[Hashable] = Counter()
+        self._headings: set[str] = set()
+
+    def survey(self, page: Page) -> None:
+        margins = [block for block in page.blocks if _is_labelled(block) or _is_at_edge(block, page)]
+        patterns = {pattern for block in margins for pattern in _patterns(block, page.number)}
+        labelled = [block.text for block in margins if _is_labelled(block)]
+        self._counts.update(patterns | {_LONE_NUMBER for text in labelled if text.isdecimal()})
+        self._counts[_ANY_DIVISION] += any(map(DIVISION.match, labelled))
+        self._headings.update(_letters(block.text) for block in page.blocks if block.label in ("title", "heading"))
+
+    def is_running(self, block: Block, page: Page) -> bool:
+        """Tells whether a margin repeats, with any number in it counting up with the pages, or names a section.
+
+        Other text there may be an account number, or the amount due.
+        """
+        if not (_is_labelled(block) or _is_at_edge(block, page)) or not (patterns := _patterns(block, page.number)):
+            return False
+        repeats = max(self._counts[pattern] for pattern in patterns)
+        if not _is_labelled(block):
+            return repeats >= _MIN_UNLABELLED_PAGES
+        if repeats > 1 or _LINE_NUMBERS.fullmatch(block.text) or self._names_a_section(block.text):
+            return True
+        # A lone number is taken for the page's, unless others like it show that they do not count up.
+        is_a_figure = block.text.isdecimal() and self._counts[_LONE_NUMBER] > 1
+        return bool(PAGE_NUMBER.fullmatch(block.text)) and not is_a_figure
+
+    def _names_a_section(self, text: str) -> bool:
+        if DIVISION.match(text) and self._counts[_ANY_DIVISION] > 1 and not re.search(r"\d{4}|:\s*\d", text):
+            return True
+        return len(letters := _letters(text)) > 3 and letters in self._headings and not re.search(r"\d{4}", text)
+
+
+def _is_labelled(block: Block) -> bool:
+    return block.label in ("page_header", "page_footer")
+
+
+def _is_at_edge(block: Block, page: Page) -> bool:
+    """One page alone cannot tell a header that stands close to the text from a first line."""
+    if (
+        block.label not in ("text", "footnote")
+        or not block.bbox
+        or len(block.text) > _MAX_UNLABELLED_LENGTH
+        or len(page.blocks) < 3
+    ):
+        return False
+    is_outermost = block is page.blocks[0] or block is page.blocks[-1]
+    return is_outermost and (block.bbox[3] < _EDGE * page.height or block.bbox[1] > (1 - _EDGE) * page.height)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.casefold()))
+
+
+def _patterns(block: Block, page_number: int) -> list[Hashable]:
+    """Gives what a running margin has in common on all its pages: its wording, and its number's lead on the page's."""
+    if _FIGURE.search(block.text):
+        return []
+    patterns: list[Hashable] = [(block.text,)]
+    for match in _NUMBER_AT_END.finditer(block.text):
+        wording, number = block.text[: match.start()] + block.text[match.end() :], int(match[1] or match[2])
+        patterns += [(wording, step, number - step * page_number) for step in _PAGES_PER_SHEET]
+    return patterns

@@ -1,0 +1,98 @@
+import cv2
+import pikepdf
+import pytest
+from pikepdf import Array, Dictionary, Name
+from PIL import ImageDraw, ImageFont
+
+from ocrmill.ocr.image import Frame
+from ocrmill.ocr.layout.blocks import lay_out
+from tests.support.documents import add_page, encoded, pdf_bytes, prose_image, show_text
+from tests.support.typeset import FRAME, PROSE, paper, prose, rows_at, set_line
+
+
+def labelled(lines, pixels=None, frame=FRAME):
+    return [(block.label, block.text) for block in lay_out(lines, frame, pixels) if PROSE not in block.text]
+
+
+@pytest.mark.parametrize(
+    ("texts", "face", "label"),
+    [
+        (["The harvest of the northern", "Valleys"], {"bold": True}, "heading"),
+        (["Harvest"], {"size": 26}, "heading"),
+        (["2.1 The harvest"], {"italic": True}, "heading"),
+        (["3. Harvest"], {"font": "another"}, "heading"),
+        (["Chapter 2", "The harvest"], {}, "heading"),
+        (["3. Harvest"], {}, "list_item"),
+        (["* * *"], {"size": 30}, "list_item"),
+        (["The harvest was good."], {"bold": True}, "text"),
+        (["Table 4-1. The harvest"], {"bold": True}, "caption"),
+    ],
+)
+def test_what_a_short_paragraph_is(texts, face, label):
+    lines = [*prose(200), *rows_at([[text] for text in texts], [100], 370, **face), *prose(440)]
+    assert labelled(lines) == [(label, "\n".join(texts))]
+
+
+def test_a_slide_has_a_title_where_a_page_has_a_header():
+    lines = [set_line("Harvest", 40, 20, 28), set_line("Rye did well", 80, 300, 28)]
+    assert labelled(lines, frame=Frame((1000, 750), (1000, 750)))[0] == ("heading", "Harvest")
+
+
+def test_a_listing_keeps_its_indents_and_blank_lines():
+    code = ["def total(rows):", "    result = 0", "", "    return result"]
+    lines = [
+        set_line(text, 100 + 9 * (len(text) - len(text.lstrip())), 370 + 26 * row, monospaced=True)
+        for row, text in enumerate(code)
+        if text
+    ]
+    assert labelled([*prose(200), *lines, *prose(520)]) == [("code", "\n".join(code))]
+
+
+def test_a_typewritten_page_is_no_listing():
+    lines = [set_line(PROSE, 100, 200 + 26 * row, monospaced=True) for row in range(6)]
+    assert [block.label for block in lay_out(lines, FRAME)] == ["text"]
+
+
+def test_line_numbers_stay_out_of_the_prose():
+    numbers = [set_line(str(row + 1), 40, 200 + 26 * row) for row in range(8)]
+    assert labelled(numbers + prose(200, 8)) == [("page_footer", "\n".join("12345678"))]
+
+
+def test_small_marked_print_at_the_foot_is_footnotes():
+    notes = ["¹ See the ledger.", "² Ibid."]
+    assert labelled([*prose(200, 30), *rows_at([[note] for note in notes], [100], 1100, 20, size=16)]) == [
+        ("footnote", note) for note in notes
+    ]
+
+
+def test_bullets_that_are_drawn_as_shapes_make_a_list():
+    pixels = paper()
+    for y in (380, 406):
+        cv2.circle(pixels, (115, y), 3, 0, -1)
+    lines = [*prose(200), *rows_at([["Rye"], ["Oats"]], [135], 370)]
+    assert labelled(lines, pixels) == [("list_item", "• Rye"), ("list_item", "• Oats")]
+
+
+def test_a_scan_shows_a_bold_line_by_its_strokes(read):
+    image = prose_image()
+    ImageDraw.Draw(image).text((110, 70), "The Harvest Report", 0, ImageFont.load_default(28), stroke_width=1)
+    heading, *rest = read(encoded(image)).blocks
+    assert (heading.label, heading.font.bold) == ("heading", True) and {block.label for block in rest} == {"text"}
+
+
+@pytest.mark.parametrize("by", ["bookmark", "tag"])
+def test_a_pdf_s_own_levels_are_taken(read, by):
+    pdf = pikepdf.new()
+    page = add_page(pdf, f"/H3 <</MCID 0>> BDC {show_text('Harvest', y=600)} EMC {show_text(PROSE, y=540)}")
+    if by == "bookmark":
+        with pdf.open_outline() as outline:
+            siblings = outline.root
+            for title in ("Farming", "Autumn", "Harvest"):
+                siblings.append(pikepdf.OutlineItem(title, 0))
+                siblings = siblings[0].children
+    else:
+        root = pdf.Root.StructTreeRoot = pdf.make_indirect(Dictionary(Type=Name.StructTreeRoot))
+        root.K = element = pdf.make_indirect(Dictionary(Type=Name.StructElem, S=Name.H3, P=root, Pg=page.obj, K=0))
+        root.ParentTree, page.StructParents = Dictionary(Nums=Array([0, Array([element])])), 0
+        pdf.Root.MarkInfo = Dictionary(Marked=True)
+    assert [(block.label, block.level) for block in read(pdf_bytes(pdf)).blocks] == [("heading", 3), ("text", None)]

@@ -1,0 +1,35 @@
+"""Lines for layout, without a page to read them from. A letter is 9 pixels wide, and a line 20 high."""
+
+import numpy as np
+
+from ocrmill.ocr.image import Frame
+from ocrmill.ocr.layout.lines import Face, TextLine, TextWord
+
+FRAME = Frame((1000, 1400), (1000, 1400))
+PROSE = "and the wheel went round for as long as there was some water"
+
+
+def paper():
+    return np.full((1400, 1000), 255, np.uint8)
+
+
+def set_line(text, x, y, size=20, **face):
+    """A `size` of None makes it a scan's."""
+    words, scale = [], (size or 20) / 20
+    for word in text.split():
+        words.append(TextWord(word, (x, y, x + 9 * scale * len(word), y + 20 * scale), face=Face(size, **face)))
+        x = words[-1].rect[2] + (9 if face.get("monospaced") else 6) * scale
+    return TextLine(words)
+
+
+def rows_at(rows, columns, top=300, pitch=26, **face):
+    return [
+        set_line(text, x, top + pitch * index, **face)
+        for index, row in enumerate(rows)
+        for text, x in zip(row, columns, strict=False)
+        if text
+    ]
+
+
+def prose(top, count=5):
+    return [set_line(PROSE, 100, top + 26 * row) for row in range(count)]
