@@ -47,12 +47,12 @@ def one_block(lines: list[TextLine], frame: Frame) -> list[Block]:
 
 def _without_floats(lines: list[TextLine], marks: Marks) -> tuple[list[TextLine], list[Draft]]:
     """Takes out the ruled tables and the figures, which the page's picture shows whatever stands around them."""
-    size, tables = usual_size(lines), []
+    size, line_count, tables = usual_size(lines), len(lines), []
     for table in ruled_tables(lines, marks, size):
         lines = table.others(lines)
         tables.append(table)
     figures = list(find_figures(marks, lines, [table.rect for table in tables]))
-    figures += logos(_without(lines, [line for figure in figures for line in figure.lines]), size)
+    figures += logos(_without(lines, [line for figure in figures for line in figure.lines]), line_count, size)
     lines = _without(lines, [line for figure in figures for line in figure.lines])
     return lines, [*map(_table_draft, tables), *map(_figure_draft, figures)]
 

@@ -17,6 +17,7 @@ _CLEARLY_BETTER = 1.05  # Of two cuts that are about as good, the left one stand
 _MAX_INSET_SHARE = 0.15  # If more of the lines cross a gutter, they are the text and not an inset.
 _MIN_LEVEL_SHARE, _LABEL_LEVEL_SHARE = 0.7, 0.8  # With so many lines level with the other side's, they form rows.
 _ONE_SIDED_SCORE = 0.8  # A cut with prose on one side only is worth less than one between two columns of it.
+_HEADING = 1.2  # A heading that is not bold is so much larger than the text.
 _FULL_WIDTH = 0.8  # A line that runs on is at least this share of the widest near it.
 _MIN_PROSE_SHARE, _SURE_PROSE_LINES = 0.25, 8  # Fewer running lines than either are chance, as in a table of phrases.
 
@@ -24,7 +25,6 @@ _MIN_PROSE_SHARE, _SURE_PROSE_LINES = 0.25, 8  # Fewer running lines than either
 _CLEARANCE = 0.1  # A gutter lies just outside the lines that mark it.
 _TOLERANCE = 0.3  # Boxes are this inexact: a line may reach so far over a gutter, or lie so far off its row.
 _WALL_REACH = 0.4  # A line this near in height to one that crosses the gutter is part of its row.
-_HEADING = 1.2  # A heading that is not bold is this large.
 _BAND_GAP = 1.2  # A wider gap across the page parts a table or a title block from the columns.
 _MAX_PITCH, _MAX_INDENT = 2.1, 3  # The lines of a paragraph are at most double-spaced, and start near each other.
 
@@ -109,14 +109,6 @@ def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> 
     for end in (0, -1):
         while len(bands) > 1:
             left, right = _sides(bands[end], gutter)
-            if (
-                end
-                and not right
-                and len(left) <= 2
-                and all(line.face.bold or line.size > _HEADING * size for line in left)
-            ):
-                bands.pop()  # This heads what follows the columns.
-                continue
             if not (left and right) or _prose_lines(left, True) or _prose_lines(right, False):
                 break
             if min(_level_share(left, right), _level_share(right, left)) < _MIN_LEVEL_SHARE:
@@ -124,7 +116,20 @@ def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> 
             if end == 0 and len(left) == len(right) == 1 and abs(right[0].left - gutter) < size:
                 break  # These are a heading for each column.
             bands.pop(end)
-    return _sides([line for band in bands for line in band], gutter)
+    left, right = _sides([line for band in bands for line in band], gutter)
+    if (
+        len(left) > 2
+        and right
+        and left[-1].top > max(line.bottom for line in right)
+        and _is_a_heading(left[-1], left[-2])
+    ):
+        left.pop()  # It heads what follows the columns.
+    return left, right
+
+
+def _is_a_heading(line: TextLine, above: TextLine) -> bool:
+    stands_out = line.face.bold > above.face.bold or line.type_size > _HEADING * above.type_size
+    return stands_out and line.top - above.bottom > _TOLERANCE * above.size
 
 
 def _columns_score(sides: Sides) -> float:

@@ -42,10 +42,10 @@ def find_figures(marks: Marks, lines: list[TextLine], tables: list[Rect]) -> Ite
         yield figure
 
 
-def logos(lines: list[TextLine], size: float) -> Iterator[Figure]:
+def logos(lines: list[TextLine], line_count: int, size: float) -> Iterator[Figure]:
     """On a page with a text layer, a few short lines that were read from a picture belong to that picture."""
     read = [line for line in lines if line.face.size is None]
-    while read and len(read) < len(lines) / 4:
+    while read and len(read) < line_count / 4:
         group = [read.pop()]
         for line in group:
             around = line.left - size, line.top - size, line.right + size, line.bottom + size

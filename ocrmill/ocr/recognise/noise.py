@@ -1,11 +1,14 @@
 """Drops what the recogniser made of things that are not text."""
 
+from dataclasses import replace
+
 from ocrmill.ocr import is_cjk
 from ocrmill.ocr.image import Rect, bounds, quad_size
 from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
 
 _MIN_CONFIDENCE = 0.5  # Below this a line is noise, as in PP-OCR itself.
 _SURE = 0.95
+_MIN_LETTERS = 4
 
 
 def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
@@ -16,7 +19,18 @@ def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
         return kept
     if all(len(line.text) == 1 for line in kept):  # Nothing else on the page vouches for them.
         return [line for line in kept if line.text.isalnum() and line.confidence > 0.98]
-    return [line for line in kept if not is_cjk(line.text[0])]
+    return [mended for line in kept if (mended := _without_a_leading_mark(line))]
+
+
+def _without_a_leading_mark(line: RecognisedLine) -> RecognisedLine | None:
+    """A hollow bullet reads as a Chinese full stop, and other marks as other characters. The words after them are real."""
+    if not is_cjk(line.text[0]):
+        return line
+    if sum(map(str.isalpha, line.text[1:])) < _MIN_LETTERS:
+        return None
+    first = line.characters.index(line.text[0])
+    mark = "◦" if line.text[0] in "。〇" else " "
+    return replace(line, characters=[*line.characters[:first], mark, *line.characters[first + 1 :]])
 
 
 def _is_part_of_a_watermark(line: RecognisedLine, lines: list[RecognisedLine]) -> bool:

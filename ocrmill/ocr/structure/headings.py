@@ -164,6 +164,10 @@ class Outline:
                 if parent and count >= _PARENT_SHARE * parents[kind].total()
             ]
             level = max([least[kind].most_common(1)[0][0], *(levels[parent] + 1 for parent in usual)])
+            if not usual:  # It came before any greater heading did.
+                level = max(
+                    [level, *(levels[other] + 1 for other in levels if other in in_body and other.scheme == "division")]
+                )
             levels[kind] = stated[kind].most_common(1)[0][0] if stated[kind] else min(level, _MAX_LEVEL)
         return levels
 
