@@ -86,6 +86,9 @@ class Block(Word):
     level: Annotated[int | None, _LEFT_OUT_WHEN_EMPTY] = Field(
         default=None, description="Of a heading, from 1. Of a list item, its depth."
     )
+    line_levels: Annotated[list[int], _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=[], description="Of a nested list that a model gives as one block: the depth of each line of `text`."
+    )
     font: Annotated[Font | None, _LEFT_OUT_WHEN_EMPTY] = Field(
         default=None, description="Of a heading, or of a table's first row."
     )

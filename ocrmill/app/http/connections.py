@@ -1,7 +1,10 @@
 """Ends connections in good order: none is reset before its refusal is read, and none is kept for a silent caller."""
 
 import asyncio
+import fcntl
 import resource
+import sys
+import termios
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -40,12 +43,20 @@ class Connection(HttpToolsProtocol):
 
     def idle_seconds(self, now: float) -> float:
         """Times the wait for a request's headers, or for the caller to take some of a reply."""
-        unsent, unsent_before = self.transport.get_write_buffer_size(), self._unsent
+        unsent, unsent_before = self._unsent_bytes(), self._unsent
         self._unsent = unsent
         is_our_move = not unsent and self.cycle is not None and not self.cycle.response_complete
         if is_our_move or unsent < unsent_before:
             self._moved_at = now
         return now - self._moved_at
+
+    def _unsent_bytes(self) -> int:
+        """Adds the kernel's queue, which holds megabytes, and alone shows that a slow caller is reading."""
+        if unsent := self.transport.get_write_buffer_size():
+            with suppress(OSError, ValueError):
+                descriptor = self.transport.get_extra_info("socket").fileno()
+                unsent += int.from_bytes(fcntl.ioctl(descriptor, termios.TIOCOUTQ, bytes(4)), sys.byteorder)
+        return unsent
 
 
 async def drop_idle(connections: Collection[Any], idle_seconds: float) -> NoReturn:

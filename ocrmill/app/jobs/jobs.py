@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from ocrmill.app.jobs.folder import JobFolder, password_file
 from ocrmill.app.jobs.followers import Followers
-from ocrmill.app.jobs.outlook import pages_until_done
+from ocrmill.app.jobs.outlook import Outlook
 from ocrmill.app.jobs.results import JobResults
 from ocrmill.app.jobs.runner import Runner
 from ocrmill.app.service import Service
@@ -27,6 +27,7 @@ class Jobs:
         self.runner = Runner(service, data, self.results, self.followers)
         self._accepting = asyncio.Lock()
         self._changing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._undeleted: set[str] = set()  # A full disk has kept their rows, and their files are gone.
         self._half_deleted = set(data.store.pages.deleted_jobs())
         service.unread_job_pages = lambda: sum(job.pages_left for job in self.runner.progress.values())
         for job in self._table.unfinished():
@@ -101,17 +102,21 @@ class Jobs:
 
     async def delete(self, job_id: str, finished_before: float | None = None) -> None:
         async with self._lock_of(job_id):
-            if finished_before and job_id not in await asyncio.to_thread(self._table.finished_before, finished_before):
+            if finished_before and not await asyncio.to_thread(self._table.finished_before, finished_before, job_id):
                 return  # It was retried just as it was to expire.
             await self.runner.cancel(job_id)
+            self._undeleted.add(job_id)
             try:
                 await asyncio.to_thread(self._data.discard, "jobs", job_id)
+                self._undeleted.discard(job_id)
             finally:
                 self.followers.wake(job_id)
         self._half_deleted.add(job_id)
         await self._delete_pages()
 
     async def expire(self, before: float) -> None:
+        for job_id in list(self._undeleted):
+            await self.delete(job_id)
         for job_id in await asyncio.to_thread(self._table.finished_before, before):
             await self.delete(job_id, before)
         await self._delete_pages()
@@ -122,12 +127,13 @@ class Jobs:
     async def _with_outlook(self, query: Callable[[set[Hashable]], list[JobStatus]]) -> list[JobStatus]:
         service, clocks = self._service, self._service.batcher.clocks
         statuses = await asyncio.to_thread(query, service.jobs_in_engine())
+        outlook = Outlook(self.runner.progress.values())
         for status in statuses:
             if status.status != "done" and (job := self.runner.progress.get(status.id)):
                 if reason := service.unready_reason:
                     status.held = Notice(code=reason.code, message=reason.message)
                 elif seconds := clocks.bulk_pace.seconds or clocks.pace.seconds:
-                    pages = pages_until_done(job, self.runner.progress.values())
+                    pages = outlook.pages_until_done(job)
                     status.expected_finish_at = round(time.time() + seconds * pages, 1)
         return statuses
 

@@ -1,8 +1,10 @@
 """Tells when jobs should end, from the pages that they have left and the way in which they take turns."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 
 
 @dataclass
@@ -11,11 +13,20 @@ class Progress:
     pages_left: int
 
 
-def pages_until_done(job: Progress, jobs: Iterable[Progress]) -> int:
-    """Counts the pages, of all jobs, that will be read before this one ends. `jobs` includes it."""
-    of_tenant: dict[str, int] = defaultdict(int)
-    for other in jobs:  # A tenant's other jobs each get as many turns as this one needs.
-        of_tenant[other.tenant] += (
-            min(other.pages_left, job.pages_left) if other.tenant == job.tenant else other.pages_left
-        )
-    return sum(min(pages, of_tenant[job.tenant]) for pages in of_tenant.values())
+class Outlook:
+    def __init__(self, jobs: Iterable[Progress]) -> None:
+        pages: dict[str, list[int]] = defaultdict(list)
+        for job in jobs:
+            pages[job.tenant].append(job.pages_left)
+        self._of_tenant = {tenant: sorted(counts) for tenant, counts in pages.items()}
+        self._sums = {tenant: [0, *accumulate(counts)] for tenant, counts in self._of_tenant.items()}
+
+    def pages_until_done(self, job: Progress) -> int:
+        """Counts the pages, of all jobs, that will be read before this one ends.
+
+        Each other job of its tenant gets as many turns as it needs, and each other tenant as many as those together.
+        """
+        counts = self._of_tenant[job.tenant]
+        shorter = bisect(counts, job.pages_left)
+        turns = self._sums[job.tenant][shorter] + job.pages_left * (len(counts) - shorter)
+        return sum(min(sums[-1], turns) for sums in self._sums.values())

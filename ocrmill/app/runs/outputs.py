@@ -99,7 +99,8 @@ class Outputs:
     def remove_stale(self, output: Output) -> None:
         """Deletes what an earlier run wrote for this input, which has changed and can no longer be read."""
         for format in (output.formats or "").split():
-            Path(self.path(output, format)).unlink(missing_ok=True)
+            if os.path.isfile(path := self.path(output, format)):
+                os.unlink(path)
         remove_pictures(self.pictures(output))
         self._table.save(Output(output.name, output.input))
 

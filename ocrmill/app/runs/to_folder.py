@@ -83,10 +83,10 @@ class FolderRun(Run):
             if page.number in statuses:
                 report.note(page)
         targets = self._outputs.targets(output, report, digest != output.digest or plan.force or plan.retry_failed)
-        # From here on the outputs may be of this content, even if the run ends before they are all written.
-        output.formats = " ".join({*(output.formats or "").split(), *targets})
-        output.digest = output.stamp = None
-        self._store.outputs.save(output)
+        if digest != output.digest:  # From here on the outputs may be of either content, if the run ends too soon.
+            output.formats = " ".join({*(output.formats or "").split(), *targets})
+            output.digest = output.stamp = None
+            self._store.outputs.save(output)
         stored, pictures = pages.in_order(key, request.numbers), self._outputs.pictures(output)
         await self._reader.exporter.write(stored, request, targets, self._scratch, pictures)
         self._outputs.mark_written(replace(output, stamp=stamp, digest=digest), report)

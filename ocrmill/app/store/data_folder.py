@@ -114,11 +114,15 @@ class DataFolder:
 
     def even_if_full(self, write: Callable[[], Result]) -> Result:
         """Makes a change to the store that will free room, at the cost of the ballast if need be."""
+        with suppress(OcrmillError):
+            return write()
         while True:
-            with suppress(OcrmillError):
+            self.store.empty_log()  # A write that failed has left its part there.
+            try:
                 return write()
-            if not self.store.empty_log() and not self.ballast.give_up_a_slice():
-                return write()
+            except OcrmillError:
+                if not self.ballast.give_up_a_slice():
+                    raise
 
     def _open_store(self) -> Store:
         while True:

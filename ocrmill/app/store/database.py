@@ -114,14 +114,10 @@ class Database:
         """Keeps other threads out, for queries that must see one state."""
         return self._turn
 
-    def empty_log(self) -> bool:
-        """Frees the room of the write-ahead log, and tells whether there was any."""
-        log = self.path.with_name(f"{self.path.name}-wal")
-        with self._turn, suppress(OcrmillError, OSError):
-            size = log.stat().st_size
+    def empty_log(self) -> None:
+        """Frees the room of the write-ahead log, if it can."""
+        with suppress(OcrmillError):
             self.sql("PRAGMA wal_checkpoint(TRUNCATE)")
-            return log.stat().st_size < size
-        return False
 
     def fact(self, name: str) -> str | None:
         return next((value for (value,) in self.sql("SELECT value FROM facts WHERE name = ?", name)), None)

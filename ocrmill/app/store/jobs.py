@@ -84,8 +84,9 @@ class JobTable(Table):
     def unfinished(self) -> list[Job]:
         return self._jobs("finished IS NULL ORDER BY created")
 
-    def finished_before(self, moment: float) -> list[str]:
-        return [job_id for (job_id,) in self._db.sql("SELECT id FROM jobs WHERE finished < ?", moment)]
+    def finished_before(self, moment: float, only: str | None = None) -> list[str]:
+        condition, values = ("AND id = ?", [only]) if only else ("", [])
+        return [id for (id,) in self._db.sql(f"SELECT id FROM jobs WHERE finished < ? {condition}", moment, *values)]
 
     def is_finished(self, job_id: str) -> bool:
         return bool(_only(self._db.sql("SELECT finished FROM jobs WHERE id = ?", job_id))[0])

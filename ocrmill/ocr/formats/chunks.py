@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ocrmill.ocr import Box
 from ocrmill.ocr.formats.markdown import MarkdownWriter, fenced, heading_text, note_text
+from ocrmill.ocr.formats.markdown_escaping import escaped_line_start, safe_math
 from ocrmill.ocr.formats.markdown_tables import pipe_header, pipe_rows, repeated_rows
 from ocrmill.ocr.structure.continuations import header_rows
 from ocrmill.ocr.structure.document import Structure
@@ -15,6 +16,7 @@ from ocrmill.ocr.structure.flow import Note, Part, Passage
 
 Place = tuple[int, Box | None]
 
+_MARKER = re.compile(r"^ *(#+ [\d.]+|\d+[.)]|- \S{1,5}\\?[.)]|-|#+) ", re.M)
 # A stop after an initial or a common abbreviation ends no sentence.
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|No|vs|al|cf|pp))(?<!\b(?:Mrs|Fig|Inc|Art))[.!?…][\"”’)\]]*\s+(?![a-z\d])|[。！？]"
@@ -23,37 +25,41 @@ _SENTENCE_END = re.compile(
 
 @dataclass
 class _Piece:
-    """The least that is kept together. `opening` goes before it when it begins a chunk, and `joint` otherwise."""
+    """The least that is kept together. `joint` goes before it, and `alone` is its text at the start of a chunk."""
 
     text: str
     places: list[Place]
     joint: str = "\n\n"
-    opening: str = ""
+    alone: str = ""
 
 
 @dataclass
 class _Chunk:
     headings: list[str]
-    text: str = ""
+    parts: list[str] = field(default_factory=list)
+    length: int = 0
     has_body: bool = False
     places: dict[Place, None] = field(default_factory=dict)
 
-    def with_piece(self, piece: _Piece) -> str:
-        return self.text + piece.joint + piece.text if self.text else piece.opening + piece.text
+    def add(self, piece: _Piece) -> None:
+        self.parts.append(piece.joint + piece.text if self.parts else piece.alone or piece.text)
+        self.length += len(self.parts[-1])
+        self.places |= dict.fromkeys(piece.places)
 
     def as_json(self) -> str:
         boxes = [{"page": page, "bbox": box} for page, box in self.places if box]
         pages = sorted({page for page, _ in self.places})
         return (
             json.dumps(
-                {"text": self.text, "headings": self.headings, "pages": pages, "boxes": boxes}, ensure_ascii=False
+                {"text": "".join(self.parts), "headings": self.headings, "pages": pages, "boxes": boxes},
+                ensure_ascii=False,
             )
             + "\n"
         )
 
 
 def chunk_lines(structure: Structure, size: int) -> Iterator[str]:
-    """`size` is in characters. Only a table's header with one row, or a line of code, can make a longer chunk."""
+    """`size` is in characters. Only a table's header with a row, a line of code or a formula makes a longer chunk."""
     writer, chunk = MarkdownWriter(structure.spelling), _Chunk([])
     above: list[tuple[int, str]] = []
     for item in structure.flow():
@@ -65,17 +71,17 @@ def chunk_lines(structure: Structure, size: int) -> Iterator[str]:
                 *(entry for entry in above if entry[0] < level),
                 (level, heading_text(item.block, structure.spelling)),
             ]
-            if chunk.text and (chunk.has_body or not is_within):  # Headings that follow each other down stay together.
+            if chunk.parts and (chunk.has_body or not is_within):  # Headings that follow each other down stay together.
                 yield chunk.as_json()
                 chunk = _Chunk([])
             chunk.headings = [text for _, text in above]
         for piece in _pieces(item, writer, size) if isinstance(item, Passage | Note) else ():
-            if chunk.text and len(chunk.with_piece(piece)) > size:
+            if chunk.parts and chunk.length + len(piece.joint) + len(piece.text) > size:
                 yield chunk.as_json()
                 chunk = _Chunk(chunk.headings)
-            chunk.text, chunk.has_body = chunk.with_piece(piece), not is_heading
-            chunk.places |= dict.fromkeys(piece.places)
-    if chunk.text:
+            chunk.add(piece)
+            chunk.has_body = not is_heading
+    if chunk.parts:
         yield chunk.as_json()
 
 
@@ -88,29 +94,39 @@ def _pieces(item: Passage | Note, writer: MarkdownWriter, size: int) -> Iterator
         yield from (
             _Piece(fenced(code), [(item.parts[0].page, item.block.bbox)]) for code in _listings(item.block.text, size)
         )
-    elif text := writer.text_of(item).lstrip():
-        yield from _cut(text, size, lambda start, end: _places_within(item.parts, start / len(text), end / len(text)))
+    elif text := writer.text_of(item):
+        formulas = [safe_math(formula) for _, block in item.parts for formula in block.formulas]
+        yield from _cut(
+            text, size, lambda start, end: _places_within(item.parts, start / len(text), end / len(text)), formulas
+        )
 
 
-def _cut(text: str, size: int, places: Callable[[int, int], list[Place]]) -> Iterator[_Piece]:
+def _cut(
+    text: str, size: int, places: Callable[[int, int], list[Place]], formulas: Sequence[str] = ()
+) -> Iterator[_Piece]:
     """Leaves a paragraph whole if it takes at most half a chunk, and cuts a sentence only if it fits in none."""
-    ends = [match.end() for match in _SENTENCE_END.finditer(text)] if len(text) > size / 2 else []
-    joint = "\n\n"
-    for start, end in pairwise(dict.fromkeys([0, *ends, len(text)])):
-        stops = [end]
-        if len(text[start:end].rstrip()) > size:
-            stops = [start + match.end() for match in re.finditer(rf"\s*\S{{1,{size}}}\s*", text[start:end])]
+    masked = _MARKER.sub(lambda marker: "x" * len(marker[0]), text)  # No cut falls after an item's number, or in math.
+    for formula in formulas:
+        masked = masked.replace(formula, "x" * len(formula))
+    ends = [match.end() for match in _SENTENCE_END.finditer(masked)] if len(text) > size / 2 else []
+    word = re.compile(r"\S+\s*" if formulas else rf"\S{{1,{size - 1}}}\s*")
+    indent = len(text) - len(text.lstrip())
+    joint = "\n\n" + text[:indent]
+    for start, end in pairwise(dict.fromkeys([indent, *ends, len(text)])):
+        is_too_long = len(text[start:end].rstrip()) >= size
+        stops = [match.end() for match in word.finditer(masked, start, end)] if is_too_long else [end]
         for first, last in pairwise([start, *stops]):
             words = text[first:last].rstrip()
-            yield _Piece(words, places(first, last), joint)
+            is_a_start = first == indent or "\n" in joint
+            yield _Piece(words, places(first, last), joint, words if is_a_start else escaped_line_start(words))
             joint = text[first + len(words) : last]
 
 
 def _places_within(parts: list[Part], start: float, end: float) -> list[Place]:
     """Gives the parts of a paragraph that lie between two shares of its length."""
-    total, done, places = sum(len(part.block.text) for part in parts), 0, []
+    total, done, places = max(1, sum(len(part.block.text) for part in parts)), 0, []
     for page, block in parts:
-        if done / total < end and start < (done + len(block.text)) / total:
+        if done / total < end and start < (done + max(1, len(block.text))) / total:
             places.append((page, block.bbox))
         done += len(block.text)
     return places
@@ -122,7 +138,7 @@ def _rows(passage: Passage) -> Iterator[_Piece]:
     rows = pipe_rows(block, repeated_rows(block) if passage.first else header_rows(block.cells))
     if not passage.first:
         yield _Piece("\n".join([header, *rows[:1]]), list(places))
-    yield from (_Piece(row, list(places), "\n", f"{header}\n") for row in rows[not passage.first :])
+    yield from (_Piece(row, list(places), "\n", f"{header}\n{row}") for row in rows[not passage.first :])
 
 
 def _listings(code: str, size: int) -> Iterator[str]:

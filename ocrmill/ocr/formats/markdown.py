@@ -2,6 +2,7 @@
 
 import html
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Iterator
 
 from ocrmill.ocr import BULLET, LIST_MARKER, Block
@@ -25,7 +26,7 @@ class MarkdownWriter:
         self, spelling: Spelling, page_markers: bool = False, render: Callable[[Part], str | None] = lambda part: None
     ) -> None:
         self._spelling, self._page_markers, self._render = spelling, page_markers, render
-        self._depth = 0
+        self._levels: list[int] = []  # These are the levels of the items that are open.
 
     def parts(self, items: Iterable[Item]) -> Iterator[str]:
         separator, ending = "", ""
@@ -43,20 +44,16 @@ class MarkdownWriter:
             return self._within_list(self._marker(item.page))
         if isinstance(item, Note):
             return self._within_list(note_text(item))
-        is_item = item.block.label == "list_item"
-        self._depth = min(item.block.level or 1, self._depth + 1) if is_item else 0
+        block, is_item = item.block, item.block.label == "list_item"
+        self._levels = _opened(self._levels, block.level or 1) if is_item and block.text[2:] else []
         text = self._render(item.parts[0]) or block_markdown(self._joined(item), self._spelling)
         for page in sorted(item.page_starts) if self._page_markers else ():
             text = text.replace(_BREAK, self._marker(page), 1)
-        return (
-            _LIST_INDENT * (self._depth - 1) + text.replace("\n", "\n" + _LIST_INDENT * (self._depth - 1))
-            if is_item
-            else text
-        )
+        return textwrap.indent(text, _LIST_INDENT * (len(self._levels) - 1))
 
     def _within_list(self, text: str) -> str:
         """Indents what comes between two items, which would otherwise end their list."""
-        return text and _LIST_INDENT * self._depth + text
+        return text and _LIST_INDENT * len(self._levels) + text
 
     def _marker(self, page: int) -> str:
         return f"<!-- page {page} -->" if self._page_markers else ""
@@ -109,7 +106,9 @@ def block_markdown(block: Block, spelling: Spelling) -> str:
         return fenced(block.text)
     if block.label == "list_item":
         items = re.split(rf"\n(?={BULLET.pattern}|{_NUMBER.pattern})" if block.lines else _ITEM_BREAK, block.text)
-        return "\n".join(_list_item(spelling.unwrapped(item), marked) for item in items)
+        return "\n".join(
+            indent + _list_item(spelling.unwrapped(item), marked) for indent, item in _indented(items, block)
+        )
     if block.label in ("title", "heading"):
         text = with_math(heading_text(block, spelling), marked, escaped).replace("#", "\\#")
         return f"{'#' * min(block.level or (1 if block.label == 'title' else 2), 6)} {text}"
@@ -125,6 +124,20 @@ def heading_text(block: Block, spelling: Spelling) -> str:
 def fenced(code: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return f"{fence}\n{code}\n{fence}"
+
+
+def _opened(levels: list[int], level: int) -> list[int]:
+    """Markdown can skip no level, so an item's depth is the number of shallower ones that are open."""
+    return [*(other for other in levels if other < level), level]
+
+
+def _indented(items: list[str], block: Block) -> Iterator[tuple[str, str]]:
+    levels: list[int] = []
+    line = 0
+    for item in items:
+        levels = _opened(levels, block.line_levels[line] if line < len(block.line_levels) else 1)
+        yield _LIST_INDENT * (len(levels) - 1), item
+        line += item.count("\n") + 1
 
 
 def _list_item(text: str, formulas: list[str]) -> str:

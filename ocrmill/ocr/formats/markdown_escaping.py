@@ -8,7 +8,11 @@ _LINE_MARKUP = re.compile(r"^(?=[#>=+-])|(?<=\d)(?=[.)](?:\s|$))")
 
 
 def escaped_paragraph(text: str, formulas: list[str]) -> str:
-    first_word, space, rest = with_math(text.strip(), formulas, escaped).partition(" ")
+    return escaped_line_start(with_math(text.strip(), formulas, escaped))
+
+
+def escaped_line_start(markdown: str) -> str:
+    first_word, space, rest = markdown.partition(" ")
     if first_word[:-1].isdecimal() or not first_word[:1].isalnum():
         first_word = _LINE_MARKUP.sub(r"\\", first_word, count=1) if first_word[:1] != "$" else first_word
     return first_word + space + rest

@@ -34,7 +34,10 @@ def pipe_rows(block: Block, first_row: int) -> list[str]:
 
 def _pipe_row(block: Block, texts: list[str]) -> str:
     marked = [*block.formulas, *block.struck]
-    cells = (with_math(text, marked, escaped, lambda latex: safe_math(latex).replace("|", "\\vert ")) for text in texts)
+    cells = (
+        with_math(_on_one_line(text), marked, escaped, lambda latex: safe_math(latex).replace("|", "\\vert "))
+        for text in texts
+    )
     return f"| {' | '.join(cells)} |"
 
 
@@ -52,10 +55,14 @@ def html_rows(block: Block, first_row: int, first_body_row: int) -> Iterator[str
             if cell := starts.get((row, column)):
                 spans = {"rowspan": cell.row_span, "colspan": cell.column_span}
                 attributes = "".join(f' {name}="{count}"' for name, count in spans.items() if count > 1)
-                cells.append(f"<{tag}{attributes}>{html.escape(cell.text, quote=False)}</{tag}>")
+                cells.append(f"<{tag}{attributes}>{html.escape(_on_one_line(cell.text), quote=False)}</{tag}>")
             elif (row, column) not in covered:
                 cells.append(f"<{tag}></{tag}>")
         yield f"<tr>{''.join(cells)}</tr>"
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.splitlines())
 
 
 def repeated_rows(sequel: Block) -> int:

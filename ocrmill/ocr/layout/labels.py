@@ -14,7 +14,7 @@ from ocrmill.ocr.layout.tables.table import Table
 _NUMBERED_NOTE = re.compile(r"\([a-z]\)|\(?\d{1,3}[.)]?\s?(?=[^\W\d]|[“\"])")
 _NOTE_SIZE = 0.93  # Times the body's size.
 _FOOT = 0.55  # Footnotes lie below this share of the page's height.
-_SPACE_ABOVE = 0.45  # In line heights.
+_SPACE_ABOVE, _NOTE_GAP = 0.45, 1  # In line heights.
 _TAGS: dict[str, Label] = {"Note": "footnote", "FENote": "footnote", "Caption": "caption"}
 
 
@@ -84,6 +84,7 @@ def mark_footnotes(drafts: list[Draft], body: Body, page_height: float) -> None:
             is_note = False
             continue
         first = draft.lines[0]
+        is_note = is_note and first.top - drafts[index - 1].bounds[3] < _NOTE_GAP * first.size
         if NOTE_MARK.match(draft.text) or _NUMBERED_NOTE.match(draft.text):
             below = (
                 o

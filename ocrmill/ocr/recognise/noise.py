@@ -23,7 +23,7 @@ def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
 
 
 def _without_a_leading_mark(line: RecognisedLine) -> RecognisedLine | None:
-    """A hollow bullet reads as a Chinese full stop, and other marks as other characters. The words after them are real."""
+    """A hollow bullet reads as a Chinese full stop, and other marks read as Chinese too. The words are real."""
     if not is_cjk(line.text[0]):
         return line
     if sum(map(str.isalpha, line.text[1:])) < _MIN_LETTERS:

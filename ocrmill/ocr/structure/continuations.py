@@ -35,6 +35,10 @@ def header_rows(cells: list[Cell]) -> int:
 
 def repeats_header(first: Block, block: Block) -> bool:
     rows = header_rows(first.cells)
+    if not any(cell.header for cell in first.cells) and any(
+        is_number(cell.text) for cell in first.cells if not cell.row
+    ):
+        return False
     one, other = (
         [(cell.column, cell.text.casefold().split()) for cell in table.cells if cell.row < rows]
         for table in (first, block)

@@ -9,7 +9,7 @@ from ocrmill.ocr.structure.flow import ASIDES, Item, flow, items_of, without_fou
 from ocrmill.ocr.structure.headings import Outline
 from ocrmill.ocr.structure.hyphens import Spelling
 from ocrmill.ocr.structure.lists import Lists
-from ocrmill.ocr.structure.margins import Margins
+from ocrmill.ocr.structure.margins import Margins, is_a_logo
 
 
 class Structure:
@@ -76,8 +76,9 @@ class _Walk:
                 self._on_table(block, page.number)
             elif block.label not in ASIDES:
                 self._on_text(block, page)
-            elif block.label == "figure" or (block.label == "caption" and "continued" not in block.text.lower()):
-                self._table = None
+            elif block.label in ("figure", "caption", "page_header") and "continued" not in block.text.lower():
+                # A header that is not running has its page's own facts, such as another account's number.
+                self._table = self._table if is_a_logo(block, page) else None
 
     def _on_text(self, block: Block, page: Page) -> None:
         number, last = self._paragraph or (0, None)

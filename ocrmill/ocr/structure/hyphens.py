@@ -11,10 +11,10 @@ _BREAK = re.compile(r"(?<![\w-])([\w-]*\w)[-\u00ad\u2010¬]\n(?=(\w[\w-]*))")
 # English keeps a hyphen after or before these, whatever the other word is.
 _FIRST_HALVES = re.compile(r"self|well|half|cross|quasi|(twen|thir|for|fif|six|seven|eigh|nine)ty|three|two|high|low")
 _ENDINGS = re.compile(
-    r"ish\w*|less\w*|ness|ing|ings|e[drs]|est|ly|ers|ways?|lights?\w*|bar|word|road\w*|fold|hood|being|time|land\w*"
+    r"ish\w*|less\w*|ness|ing|ings|e[drs]|est|ly|er\w*|ways?|lights?\w*|bar|word|road\w*|fold|hood|being|time|land\w*"
 )
 _SECOND_HALVES = re.compile(r"based|related|specific|oriented|driven|friendly|level|term|known|owned|scale|quality")
-_CONJUNCTIONS = ("and", "or", "und", "oder", "bzw")
+_CONJUNCTIONS = ("und", "oder", "bzw")
 
 
 class Spelling:
@@ -47,7 +47,7 @@ class Spelling:
             return "-"
         if first + second in self._words:
             return ""
-        if (after in _CONJUNCTIONS and first in self._words) or (after in _CONJUNCTIONS[2:] and len(first) > 4):
+        if (after == "and" and first in self._words) or (after in _CONJUNCTIONS and len(first) > 4):
             return "- "  # As in "first- and second-class".
         is_known = _FIRST_HALVES.fullmatch(first) and not _ENDINGS.fullmatch(second)
         is_in_a_chain = ("-" in before or "-" in after) and first in self._words and second in self._words

@@ -18,8 +18,9 @@ _LONE_NUMBER = "lone number"
 _PAGES_PER_SHEET = (1, 2)  # A scan of an open book holds two.
 _ANY_DIVISION = "names a division"
 _LINE_NUMBERS = re.compile(r"\d{1,4}(\n\d{1,4}){3,}")
-_EDGE = 0.1  # As a share of the page's height.
+_EDGE, _LOGO_EDGE = 0.1, 0.15  # As shares of the page's height.
 _MIN_UNLABELLED_PAGES, _MAX_UNLABELLED_LENGTH = 3, 120
+_MIN_UNLABELLED_SHARE = 0.3  # A header that alternates is on nearly half of the pages.
 
 
 class Margins:
@@ -28,12 +29,14 @@ class Margins:
     def __init__(self) -> None:
         self._counts: Counter[Hashable] = Counter()
         self._headings: set[str] = set()
+        self._page_count = 0
 
     def survey(self, page: Page) -> None:
         margins = [block for block in page.blocks if _is_labelled(block) or _is_at_edge(block, page)]
         patterns = {pattern for block in margins for pattern in _patterns(block, page.number)}
         labelled = [block.text for block in margins if _is_labelled(block)]
         self._counts.update(patterns | {_LONE_NUMBER for text in labelled if text.isdecimal()})
+        self._page_count += 1
         self._counts[_ANY_DIVISION] += any(map(DIVISION.match, labelled))
         self._headings.update(_letters(block.text) for block in page.blocks if block.label in ("title", "heading"))
 
@@ -46,7 +49,7 @@ class Margins:
             return False
         repeats = max(self._counts[pattern] for pattern in patterns)
         if not _is_labelled(block):
-            return repeats >= _MIN_UNLABELLED_PAGES
+            return repeats >= max(_MIN_UNLABELLED_PAGES, _MIN_UNLABELLED_SHARE * self._page_count)
         if repeats > 1 or _LINE_NUMBERS.fullmatch(block.text) or self._names_a_section(block.text):
             return True
         # A lone number is taken for the page's, unless others like it show that they do not count up.
@@ -63,17 +66,20 @@ def _is_labelled(block: Block) -> bool:
     return block.label in ("page_header", "page_footer")
 
 
+def is_a_logo(block: Block, page: Page) -> bool:
+    return block.label == "figure" and _lies_within(block, page, _LOGO_EDGE)
+
+
 def _is_at_edge(block: Block, page: Page) -> bool:
     """One page alone cannot tell a header that stands close to the text from a first line."""
-    if (
-        block.label not in ("text", "footnote")
-        or not block.bbox
-        or len(block.text) > _MAX_UNLABELLED_LENGTH
-        or len(page.blocks) < 3
-    ):
+    if not block.text or len(block.text) > _MAX_UNLABELLED_LENGTH or len(page.blocks) < 2:
         return False
-    is_outermost = block is page.blocks[0] or block is page.blocks[-1]
-    return is_outermost and (block.bbox[3] < _EDGE * page.height or block.bbox[1] > (1 - _EDGE) * page.height)
+    is_outermost = len(page.blocks) > 2 and (block is page.blocks[0] or block is page.blocks[-1])
+    return is_a_logo(block, page) or (block.label == "text" and is_outermost and _lies_within(block, page, _EDGE))
+
+
+def _lies_within(block: Block, page: Page, edge: float) -> bool:
+    return block.bbox is not None and (block.bbox[3] < edge * page.height or block.bbox[1] > (1 - edge) * page.height)
 
 
 def _letters(text: str) -> str:

@@ -8,7 +8,7 @@ import pytest
 
 from ocrmill.app.examples import EXAMPLES
 from ocrmill.app.settings import Settings
-from ocrmill.app.store import DataFolder
+from ocrmill.app.store import DataFolder, Store
 from ocrmill.app.store.pages import PageTable
 from ocrmill.ocr import disk_full
 from tests.support.documents import numbered_pdf
@@ -83,3 +83,15 @@ def test_standard_output_that_is_full_is_a_plain_error(format):
         command = [*OCRMILL, "ocr", EXAMPLES / "letter.pdf", "--format", format, "--workers", "1"]
         run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert run.returncode == 1 and "Free some space" in run.stderr and "Traceback" not in run.stderr
+
+
+async def test_a_deletion_that_no_room_allows_fails_and_is_made_up_for(tmp_path, monkeypatch):
+    def fail(*_):
+        raise disk_full(OSError("full"))
+
+    async with serving(tmp_path, HeldEngine(), retention_hours=1e-4) as served:
+        path = (await served.post("/jobs", numbered_pdf(3))).headers["Location"]
+        with monkeypatch.context() as full:
+            full.setattr(Store, "sql_durably", fail)
+            assert code_of(await served.http.delete(path)) == (507, "disk_full")
+        assert (await served.http.get(f"{path}/pages")).text.count("not_found") == 1

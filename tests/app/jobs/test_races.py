@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from ocrmill.app.jobs.outlook import Progress, pages_until_done
+from ocrmill.app.jobs.outlook import Outlook, Progress
 from ocrmill.app.service import Exporter
 from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
@@ -84,4 +84,4 @@ async def test_a_small_job_takes_turns_with_one_of_many_documents(tmp_path, tena
 
 def test_a_job_ends_after_as_many_turns_as_it_and_its_tenant_need():
     jobs = [Progress("a", 10), Progress("a", 1000), Progress("b", 5), Progress("c", 1000)]
-    assert [pages_until_done(job, jobs) for job in jobs] == [20 + 5 + 20, 2015, 15, 2005]
+    assert [Outlook(jobs).pages_until_done(job) for job in jobs] == [20 + 5 + 20, 2015, 15, 2005]

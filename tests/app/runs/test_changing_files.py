@@ -38,3 +38,10 @@ def test_a_file_replaced_during_a_run_is_read_again_and_spoils_no_copy_of_the_ol
     shutil.copy(old, tmp_path / "in/b.tif")
     ocrmill(*arguments, check=True)
     assert (tmp_path / "out/b.tif.txt").read_text().strip().split("\n\f") == texts("Early")
+
+
+def test_an_output_that_cannot_be_written_costs_no_other(saved, tmp_path):
+    arguments = ["ocr", saved(numbered_pdf(1), "a.pdf"), "--out", tmp_path / "out", "--workers", 1, "--format"]
+    ocrmill(*arguments, "txt", check=True)
+    (tmp_path / "out/a.pdf.md").mkdir()
+    assert "cannot be written" in ocrmill(*arguments, "md").stderr and (tmp_path / "out/a.pdf.txt").exists()

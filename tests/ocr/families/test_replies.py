@@ -327,3 +327,9 @@ PIECES = (
 def test_any_output_parses_and_puts_no_markup_into_markdown(grammar, text, math, is_whole):
     prose = [block for block in blocks(grammar, text, math, "stop" if is_whole else "length") if block.label != "code"]
     assert "<img" not in page_markdown(prose)
+
+
+def test_a_model_s_nested_list_keeps_its_depth():
+    reply = "<ol><li>Grain<ul><li>Rye</li><li>Oats</li></ul></li><li>Flour</li></ol>"
+    reply = f'<div data-bbox="0 0 500 500" data-label="List-Group">{reply}</div>'
+    assert page_markdown(blocks("boxed-html", reply)) == "1. Grain\n    - Rye\n    - Oats\n2. Flour"

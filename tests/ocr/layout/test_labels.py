@@ -96,3 +96,11 @@ def test_a_pdf_s_own_levels_are_taken(read, by):
         root.ParentTree, page.StructParents = Dictionary(Nums=Array([0, Array([element])])), 0
         pdf.Root.MarkInfo = Dictionary(Marked=True)
     assert [(block.label, block.level) for block in read(pdf_bytes(pdf)).blocks] == [("heading", 3), ("text", None)]
+
+
+def test_a_bookmark_with_half_a_character_spoils_nothing(read):
+    add_page(pdf := pikepdf.new(), show_text("Harvest", y=600) + show_text(PROSE, y=540))
+    with pdf.open_outline() as outline:
+        outline.root.extend([pikepdf.OutlineItem("Broken", 0), pikepdf.OutlineItem("Harvest", 0)])
+    pdf.Root.Outlines.First.Title = pikepdf.String(b"\xfe\xff\x00A\xd8\x3d")
+    assert read(pdf_bytes(pdf)).blocks[0].level == 1

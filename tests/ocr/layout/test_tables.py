@@ -160,3 +160,8 @@ def test_no_table_loses_or_doubles_a_word(rows, floors, walls):
     blocks, wanted = lay_out(lines, FRAME, pixels), Counter(word for line in lines for word in line.text.split())
     assert Counter(word for block in blocks for word in block.text.split()) == wanted
     assert Counter(word.text for block in blocks for line in block.lines for word in line.words) == wanted
+
+
+def test_one_boxed_row_is_no_table():
+    lines = rows_at([["Total", "1,200", "3,400", "5,600"]], COLUMNS, bold=True)
+    assert grids(lines, ruled((50, 590, 900), (285, 335))) == []

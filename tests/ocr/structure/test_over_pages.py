@@ -226,3 +226,46 @@ def test_structure_loses_and_doubles_no_word(kinds, page_markers, chunk_size):
     assert in_chunks.keys() == set(words) and {word for word, count in in_chunks.items() if count > 1} <= headers
     again = Document.model_validate_json(exported("json", *pages(*contents))).pages
     assert exported("md", *again, page_markers=page_markers) == markdown
+
+
+def test_another_account_s_table_is_another_table():
+    contents = [[block(f"Account no: {n}", "page_header"), table(["Day", "Paid"], ["May", "1"])] for n in (1111, 9876)]
+    assert exported("md", *pages(*contents)).count("| --- |") == 2
+
+
+def test_a_first_row_of_values_is_never_dropped_as_a_repeated_header():
+    contents = [[table(["Quantity", "12"], ["Price", price], has_header=False)] for price in "57"]
+    assert exported("md", *pages(*contents)).count("Quantity") == 2
+
+
+def test_a_logo_on_each_page_goes_and_ends_no_table():
+    logo = Block(text="North Mill", label="figure", bbox=(0, 0, 90, 30))
+    markdown = exported("md", *pages(*([logo, table(["Grain", "Tons"], ["Rye", tons])] for tons in "123")))
+    assert markdown.count("Grain") == 1 and "North" not in markdown
+
+
+def test_a_note_that_recurs_at_the_foot_stays():
+    note = Block(text="¹ Ibid.", label="footnote", bbox=(0, 380, 90, 395))
+    assert exported("md", *pages(*[[block("One."), block("Two."), note]] * 3)).count("Ibid") == 3
+
+
+def test_items_stay_siblings_after_an_interruption():
+    inner = [block(f"• {name}", "list_item", 140) for name in ("Rye", "Oats", "Spelt")]
+    markdown = exported(
+        "md", *pages([block("1. Grain", "list_item"), inner[0], block("¹ Note", "footnote")], inner[1:])
+    )
+    assert markdown.endswith("\n\n- Oats\n\n- Spelt\n")
+
+
+def test_a_chunk_keeps_lists_nested_and_begins_with_no_markup_of_the_text_s():
+    items = [
+        block("1. Grain", "list_item"),
+        block("• Rye", "list_item", 140),
+        block(f"2. {'Flour ' * 6}ends.", "list_item"),
+    ]
+    assert [chunk["text"][:20] for chunk in chunks(items, chunk_size=50)] == [
+        "1. Grain\n\n    - Rye",
+        "2. Flour Flour Flour",
+    ]
+    (_, second) = chunks([block("The mill was asked about all of its staff. # of replies was low.")], chunk_size=50)
+    assert second["text"] == "\\# of replies was low."

@@ -51,6 +51,8 @@ class _Reader(HTMLParser):
         self._struck: list[str] = []
         self._lists: list[ListCounter] = []
         self._marker: tuple[str, int] | None = None
+        self._depths: dict[int, int] = {}  # This has the depth of each item, by the line of the text that it begins.
+        self._line_count = 0
         self._table, self._table_depth = _Table(), 0
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -78,6 +80,7 @@ class _Reader(HTMLParser):
             elif tag == "li":
                 counter = self._lists[-1] if self._lists else ListCounter("ul", {})
                 self._marker = counter.next_marker(attributes), len(self._text)
+                self._depths[self._line_count] = max(1, len(self._lists))
             if not (self._kind or self._table.cell) and (tag in _HEADINGS or tag in ("pre", "ul", "ol")):
                 self._kind = tag
 
@@ -128,6 +131,7 @@ class _Reader(HTMLParser):
         elif not (tag == "p" and self._marker and is_only_a_marker(self._text[self._marker[1] :])):
             self._end_line()
             self._text += "\n"
+            self._line_count += 1
 
     def _end_marking(self) -> None:
         if not self._opened:
@@ -156,13 +160,14 @@ class _Reader(HTMLParser):
     def _end_block(self) -> None:
         self._end_line()
         text, kind, self._text, self._kind, self._opened = self._text, self._kind, "", "", []
+        levels, self._depths, self._line_count = _line_levels(text, self._depths), {}, 0
         if cell := self._table.cell:
             cell.text, self._table.cell = " ".join(text.split()), None
         elif text.strip():
             self._end_table()
             is_code = kind == "pre" or self._region == "code"
             text = text.strip("\n") if is_code else "\n".join(filter(None, map(str.strip, text.split("\n"))))
-            self._add(Block(label=self._label_of(kind, text), text=text, level=_HEADINGS.get(kind)))
+            self._add(Block(label=self._label_of(kind, text), text=text, level=_HEADINGS.get(kind), line_levels=levels))
 
     def _label_of(self, kind: str, text: str) -> Label:
         if self._region in ("page_header", "page_footer", "footnote", "caption"):
@@ -186,6 +191,15 @@ class _Reader(HTMLParser):
         block.formulas = [formula for formula in self._formula.written if formula in block.text]
         block.struck = [words for words in self._struck if words in block.text]
         self.blocks.append(block)
+
+
+def _line_levels(text: str, depths: dict[int, int]) -> list[int]:
+    """Gives the depth of each line that is not empty, or nothing for a list that is flat."""
+    levels, depth = [], 1
+    for index, line in enumerate(text.split("\n")):
+        depth = depths.get(index, depth)
+        levels += [depth] * bool(line.strip())
+    return levels if max(levels, default=1) > 1 else []
 
 
 class _Table:

@@ -14,11 +14,7 @@ _MAX_ROWS = 9
 def header_length(rows: list[Row], columns: Columns, floors: list[float]) -> int:
     """Counts the rows above the first values, or above a rule that comes before those."""
     has_stub = [columns.of(row[0])[0] == 0 for row in rows]
-    is_data = [
-        (stub and 2 * sum(is_value(piece.text) for piece in row[1:]) >= len(row) - 1 > 0 and not row[-1].face.bold)
-        or (stub and len(row) > 1 and all(is_value(piece.text) for piece in row[1:]))
-        for stub, row in zip(has_stub, rows, strict=True)
-    ]
+    is_data = [stub and _has_values(row) for stub, row in zip(has_stub, rows, strict=True)]
     bands = [bisect(floors, row[0].middle) for row in rows[: _MAX_ROWS + 1]]
     ruled = [index for index in range(1, len(bands)) if bands[index] != bands[index - 1]]
     for index in ruled:
@@ -35,6 +31,12 @@ def header_length(rows: list[Row], columns: Columns, floors: list[float]) -> int
     ):
         length += 1
     return length
+
+
+def _has_values(row: Row) -> bool:
+    """A bold row may be a header with a few figures in it, so it must have nothing else."""
+    values = sum(is_value(piece.text) for piece in row[1:])
+    return values > 0 and values >= (len(row) - 1) / (1 if row[-1].face.bold else 2)
 
 
 def _goes_on(above: list[Row], row: Row, had_stub: bool, has_stub: bool) -> bool:

@@ -11,8 +11,8 @@ from ocrmill.ocr.layout.lines import TextLine
 Placed = dict[int, TextLine]  # This is a row of text, by each piece's first column.
 
 _UNFINISHED = re.compile(r"([,/&]|\w-|\b(and|or|of|the|to|for|in|with|by|from))$")
-_TIGHTER = 0.88  # The lines of a cell lie closer than rows do, by at least this factor.
-_OVERLAP = 0.7  # In line heights. Rows that lie closer are cells of different heights, set on one middle.
+_TIGHTER, _MUCH_TIGHTER = 0.88, 0.6  # The lines of a cell lie closer than rows do, by these factors.
+_OVERLAP, _LEADING, _MAX_LEADING = 0.7, 1.4, 1.7  # These are steps from line to line, in line heights.
 _MAX_BAND_ROWS = 12
 
 
@@ -56,36 +56,24 @@ def _continues(record: Placed, above: Placed, row: Placed, fullest: float, pitch
     """`record` has the last piece of each of its columns so far."""
     step, size = middle(row) - middle(above), max(piece.size for piece in row.values())
     shared = [(record[column], piece) for column, piece in row.items() if column in record]
-    if any(
-        is_number(before.text) and is_number(piece.text) and before.text[-1] not in "-–" for before, piece in shared
-    ):
+    if any(is_number(one.text) and is_number(other.text) and one.text[-1] not in "-–" for one, other in shared):
         return False
-    if step < _OVERLAP * size or (
-        shared
-        and all(piece.middle - before.middle < 1.4 * size for before, piece in shared)
-        and not above.keys() & row.keys()
-    ):
+    # Cells of different heights that are set on one middle have their lines in turns.
+    takes_turns = (
+        shared and not above.keys() & row.keys() and all(b.middle - a.middle < _LEADING * size for a, b in shared)
+    )
+    if step < _OVERLAP * size or takes_turns:
         return True
-    if (
-        not shared
-        or step > 1.7 * size
-        or (min(len(row), len(record)) >= fullest > 1 and not _all_run_on(shared, record))
-    ):
+    if not shared or step > _MAX_LEADING * size:
         return False
-    if (
-        step < _TIGHTER * pitch
-        and max(len(row), len(record)) >= fullest
-        and len(row) < fullest
-        and step < 0.6 * pitch + size / 2
-    ):
+    is_partial = len(row) < fullest
+    if min(len(row), len(record)) >= fullest > 1:
+        return 0 in record and 0 in row and all(_runs_on(a, b) and not a.text[0].islower() for a, b in shared)
+    if is_partial and len(record) >= fullest and step < min(_TIGHTER * pitch, _MUCH_TIGHTER * pitch + size / 2):
         return True
     if 0 not in row:
-        return len(row) < fullest and not any(is_number(piece.text) for piece in row.values())
+        return is_partial and not any(is_number(piece.text) for piece in row.values())
     return 0 in record and _runs_on(record[0], row[0])
-
-
-def _all_run_on(shared: list[tuple[TextLine, TextLine]], record: Placed) -> bool:
-    return all(_runs_on(before, piece) and not before.text[0].islower() for before, piece in shared)
 
 
 def _runs_on(before: TextLine, piece: TextLine) -> bool:

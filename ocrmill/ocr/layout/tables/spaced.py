@@ -1,7 +1,7 @@
 """Makes a table of rows whose gaps line up, or decides that they are none."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from ocrmill.ocr import LIST_MARKER, is_number
 from ocrmill.ocr.image import enclosing
@@ -15,7 +15,8 @@ from ocrmill.ocr.layout.tables.table import Table, TableCell
 MIN_ROWS = 3  # Two rows line up by chance.
 
 _MAX_MISFITS = 0.2  # So many pieces may cross a border, or share a cell with their neighbour.
-_MIN_FILLED = 0.45  # A grid with more gaps is scattered text, as in a diagram.
+_MIN_FILLED, _MIN_RULED_FILLED = 0.45, 0.3  # A grid with more gaps is scattered text, as in a diagram.
+_REGULAR, _LETTERHEAD_ROWS = 0.8, 6
 _FULL_RULE = 0.85  # A rule across this share of the table parts its rows. A shorter one underlines some cells.
 _CONTACT = re.compile(r"@|www\.|https?:|\b(tel|fax|phone|iban|bic)\b", re.I)
 
@@ -26,7 +27,7 @@ def spaced_table(rows: list[Row], rules: list[Rule]) -> Table | None:
     rules = [rule for rule in rules if top - 2 * size < rule.at < bottom + 2 * size]
     floors = _floors(rules, left, right, size)
     columns = Columns(find_borders(rows))
-    if not columns.borders:
+    if not columns.borders or len(rows) < 2:
         return None
     length = header_length(rows, columns, floors)
     body = [[part for piece in row for part in columns.cut(piece)] for row in rows[length:]]
@@ -81,46 +82,35 @@ def _body_cells(
 
 
 def _is_a_table(table: Table, floor_count: int) -> bool:
-    """Tells it from a form, from lists or prose side by side, and from a letterhead."""
-    columns: dict[int, list[TableCell]] = defaultdict(list)
-    for cell in table.cells:
-        columns[cell.first] += [cell] * (not cell.header)
-    body = [cell for cells in columns.values() for cell in cells]
-    is_ruled = floor_count > 1
-    full_rows = len(
-        {cell.top for cell in table.cells if cell.first}
-        & {cell.top for cell in table.cells if cell.first < table.column_count - 1}
-    )
-    if full_rows < MIN_ROWS - (floor_count > 2) or table.filled_share < _MIN_FILLED * (0.7 if is_ruled else 1):
-        return False
-    labels = sum(cell.text.endswith(":") or cell.text.startswith(":") for cell in table.cells if cell.first < 2)
-    items = sum(
-        bool(LIST_MARKER.match(f"{cell.text} ")) and len(cell.text) > 1 and not is_number(cell.text[:-1] + "0")
-        for cell in body
-    )
-    if labels > table.row_count / 2 or items > len(body) / 2:
-        return False
-    has_values = any(
-        column and sum(is_number(cell.text) for cell in cells) > max(len(cells) / 2, 1 - is_ruled)
-        for column, cells in columns.items()
-    )
-    if has_values or floor_count > 3:
-        return True
-    pieces = [piece for cell in body for piece in cell.pieces]
-    is_prose = all(
-        2 * sum(p.is_long and is_wordy(p.text) for c in cells for p in c.pieces) > sum(len(c.pieces) for c in cells)
-        for cells in columns.values()
-        if cells
-    )
-    if is_prose or (
-        sum(bool(_CONTACT.search(piece.text)) for piece in pieces) > 1
-        and not all(cell.pieces[0].face.bold for cell in table.cells if cell.header)
-        and table.row_count < 7
+    """Figures or rules speak for a table. One of words alone must be regular, and neither prose nor a letterhead."""
+    body = [cell for cell in table.cells if not cell.header]
+    columns = [[cell for cell in body if cell.first == column] for column in range(table.column_count)]
+    is_ruled, has_ruled_rows = floor_count > 1, floor_count > 3
+    full_rows = sum(count > 1 for count in Counter(cell.top for cell in table.cells).values())
+    least_filled = _MIN_RULED_FILLED if is_ruled else _MIN_FILLED
+    if (
+        full_rows < MIN_ROWS - (floor_count > 2)
+        or table.filled_share < least_filled
+        or _is_a_form_or_lists(table, body)
     ):
         return False
-    is_headed = all(cell.pieces[0].face.bold for cell in table.cells if cell.top == 0) and not all(
-        piece.face.bold for piece in pieces
-    )
-    return floor_count > 2 or (
-        table.filled_share > 0.8 and (is_headed or (table.column_count > 2 and table.row_count > MIN_ROWS))
-    )
+    values = [(sum(is_number(cell.text) for cell in cells), len(cells)) for cells in columns[1:]]
+    if has_ruled_rows or any(count > max(size / 2, 1 - is_ruled) for count, size in values):
+        return True
+    is_headed = all(cell.is_bold for cell in table.cells if not cell.top) and not all(cell.is_bold for cell in body)
+    is_a_letterhead = table.row_count <= _LETTERHEAD_ROWS and sum(bool(_CONTACT.search(cell.text)) for cell in body) > 1
+    if all(map(_is_prose, filter(None, columns))) or (is_a_letterhead and not is_headed):
+        return False
+    is_large = table.column_count > 2 and table.row_count > MIN_ROWS
+    return floor_count > 2 or (table.filled_share > _REGULAR and (is_headed or is_large))
+
+
+def _is_a_form_or_lists(table: Table, body: list[TableCell]) -> bool:
+    labels = sum(cell.text.endswith(":") or cell.text.startswith(":") for cell in table.cells if cell.first < 2)
+    items = sum(bool(LIST_MARKER.match(cell.text)) and not is_number(cell.text) for cell in body)
+    return labels > table.row_count / 2 or items > len(body) / 2
+
+
+def _is_prose(column: list[TableCell]) -> bool:
+    pieces = [piece for cell in column for piece in cell.pieces]
+    return sum(piece.is_long and is_wordy(piece.text) for piece in pieces) > len(pieces) / 2

@@ -39,6 +39,10 @@ class TableCell:
         return text.lstrip()
 
     @property
+    def is_bold(self) -> bool:
+        return self.pieces[0].face.bold
+
+    @property
     def rect(self) -> Rect:
         return enclosing([word.rect for piece in self.pieces for word in piece.words])
 
