@@ -8,7 +8,7 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ocrmill.ocr import LIST_MARKER
+from ocrmill.ocr import CAPTION, LIST_MARKER
 from ocrmill.ocr.layout.lines import TextLine, into_rows, is_wordy, joined, usual_size
 
 _MAX_DEPTH, _MAX_GUTTERS = 24, 12  # These bound the work on a page of scattered words.
@@ -128,7 +128,11 @@ def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> 
 
 
 def _is_a_heading(line: TextLine, above: TextLine) -> bool:
-    stands_out = line.face.bold > above.face.bold or line.type_size > _HEADING * above.type_size
+    stands_out = (
+        bool(CAPTION.match(line.text))
+        or line.face.bold > above.face.bold
+        or line.type_size > _HEADING * above.type_size
+    )
     return stands_out and line.top - above.bottom > _TOLERANCE * above.size
 
 

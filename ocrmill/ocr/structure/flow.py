@@ -66,6 +66,7 @@ def flow(items: Iterable[Part | PageStart | Note]) -> Iterator[Item]:
             held, paragraph, table = [], None, None
         if not isinstance(item, Part):
             held.append(item)
+            paragraph = None if isinstance(item, Note) else paragraph  # Text may be missing just there.
         elif item.block.continues and item.block.cells and table:
             place, sequel = held.index(table) + 1, Passage([item], table.first or table.block)
             yield from held[:place]
