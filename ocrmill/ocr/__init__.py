@@ -52,6 +52,7 @@ from ocrmill.ocr.typography import (
     DIVISION,
     LIST_MARKER,
     ORDINAL_ENDINGS,
+    ORNAMENT,
     PAGE_NUMBER,
     SECTION_NUMBER,
     TICKED,

@@ -6,6 +6,7 @@ TICKED, UNTICKED = "☒", "☐"
 
 BULLET = re.compile(r"[•·▪■●◦‣○►➢\uf0b7]\s*|[-–*]\s+")
 LIST_MARKER = re.compile(rf"{BULLET.pattern}|[{TICKED}{UNTICKED}]\s*|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]\s+")
+ORNAMENT = re.compile(r"^[—–•·▪■●►❖◆]\s+(?=\S)")  # This may stand before a heading.
 PAGE_NUMBER = re.compile(r"\W*(page\s*)?(\d{1,4}|[ivxlc]{1,6})(\s*(of|/)\s*\d+)?\W*", re.I)
 CAPTION = re.compile(
     r"(fig(ure|ura|\.)?|tab(le|leau|elle|la|ella|\.)|abb(ildung|\.)|chart|plate|exhibit|listing|图|表|図)\s*"

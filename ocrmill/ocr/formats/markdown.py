@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 
-from ocrmill.ocr import BULLET, LIST_MARKER, Block
+from ocrmill.ocr import BULLET, LIST_MARKER, ORNAMENT, Block
 from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_paragraph, with_math
 from ocrmill.ocr.formats.markdown_tables import html_rows, html_table, needs_html, pipe_rows, pipe_table, repeated_rows
 from ocrmill.ocr.structure.flow import Item, Note, PageStart, Part, Passage, flow
@@ -13,7 +13,6 @@ from ocrmill.ocr.structure.hyphens import Spelling
 
 _NUMBER = re.compile(r"\d{1,3}[.)]\s+")
 _ITEM_BREAK = re.compile(rf"\n(?={LIST_MARKER.pattern}|\(?\w{{1,5}}[.)]\s|\[\w+\]|\+ )")
-_ORNAMENT = re.compile(r"^[—–•·▪■●►❖◆]\s+(?=\S)")
 _BREAK = "\ufdd0"  # No text holds this noncharacter. It keeps the place of a page's start while lines are joined.
 _TABLE_END = "\n</table>"
 _LIST_INDENT = "    "  # This is within an item of any marker up to "99.", and never far enough to be code.
@@ -118,7 +117,7 @@ def block_markdown(block: Block, spelling: Spelling) -> str:
 
 
 def heading_text(block: Block, spelling: Spelling) -> str:
-    return _ORNAMENT.sub("", spelling.unwrapped(block.text))
+    return ORNAMENT.sub("", spelling.unwrapped(block.text))
 
 
 def fenced(code: str) -> str:

@@ -16,7 +16,7 @@ _MAX_AREA = 0.75  # A larger patch is the page's background.
 _MAX_TEXT, _MIN_PATCHES, _MIN_CURVES = 0.2, 0.06, 0.012
 _MAX_SENTENCES = 3  # With more lines of prose, it is a box around text.
 _LABEL_REACH, _LABEL_ROUNDS = 2, 3  # In line heights; and an axis has ticks, a name and a legend.
-_MAX_LABEL_SIZE = 1.25
+_MAX_LABEL_SIZE, _MAX_BOLD_LABEL_SIZE = 1.5, 1.25  # Times the page's usual size. Larger type is a heading.
 _MAX_TICKS, _MAX_LOGO_LINES = 30, 8
 
 
@@ -118,7 +118,7 @@ def _with_labels(figure: Figure, lines: list[TextLine], size: float) -> Figure:
 
 def _may_be_a_label(line: TextLine, prose: list[TextLine], size: float) -> bool:
     """A short line under a long one is the end of its paragraph."""
-    return line.size < _MAX_LABEL_SIZE * size and not any(
+    return line.size < (_MAX_BOLD_LABEL_SIZE if line.face.bold else _MAX_LABEL_SIZE) * size and not any(
         -size / 2 < line.middle - other.middle < 1.6 * other.size and abs(line.left - other.left) < 2 * size
         for other in prose
     )

@@ -79,18 +79,26 @@ def heading_label(paragraph: list[TextLine], body: Body, stands_apart: bool) -> 
         return None
     if face.bold and not body.face.bold:
         return "heading" if not is_a_sentence or (stands_apart and (face.italic or bool(number))) else None
-    if not number or not stands_apart or is_a_sentence:
+    is_a_division = DIVISION.fullmatch(paragraph[0].text)
+    if not number or not (stands_apart or is_a_division) or is_a_sentence:
         return None
     is_set_off = name.isupper() or face.italic != body.face.italic or face.font != body.face.font
     is_subsection = "." in number[0].strip(". ")
     is_short = len(name.split()) <= _MAX_PLAIN_WORDS
-    return "heading" if DIVISION.fullmatch(paragraph[0].text) or (is_short and (is_set_off or is_subsection)) else None
+    return "heading" if is_a_division or (is_short and (is_set_off or is_subsection)) else None
 
 
 def _could_be_a_name(text: str) -> bool:
     letters = sum(map(str.isalpha, text))
     is_wordy = letters >= max(2, _MIN_LETTER_SHARE * len(text) if len(text) > 8 else 0)
-    return is_wordy and len(text) <= _MAX_CHARACTERS and text[-1] not in ",;" and not _NO_HEADING.search(text)
+    is_an_ornament = len(text) < 4 and text.islower()  # A font of icons has them under small letters.
+    return (
+        is_wordy
+        and not is_an_ornament
+        and len(text) <= _MAX_CHARACTERS
+        and text[-1] not in ",;"
+        and not _NO_HEADING.search(text)
+    )
 
 
 def _is_a_row(line: TextLine) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ocrmill.ocr import CAPTION, DIVISION, LIST_MARKER, Label
+from ocrmill.ocr import CAPTION, DIVISION, LIST_MARKER, SECTION_NUMBER, Label
 from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.layout.headings import Body, Bookmark, heading_label, stated_level
 from ocrmill.ocr.layout.lines import TextLine, usual_size
@@ -62,8 +62,23 @@ def paragraph_drafts(lines: list[TextLine], body: Body, bookmarks: Sequence[Book
         else:
             heading = heading_label(paragraph, body, gap > _SPACE_ABOVE)
             draft.label = heading or ("list_item" if LIST_MARKER.match(draft.text) else "text")
-        drafts.append(draft)
+        if (
+            last
+            and last.label == draft.label
+            and draft.label in ("title", "heading")
+            and _is_its_next_line(last, draft, gap)
+        ):
+            last.lines += paragraph
+        else:
+            drafts.append(draft)
     return drafts
+
+
+def _is_its_next_line(last: Draft, draft: Draft, gap: float) -> bool:
+    above, line = last.lines[-1], draft.lines[0]
+    starts_anew = last.level or draft.level or SECTION_NUMBER.match(draft.text) or DIVISION.match(draft.text)
+    is_alike = above.face == line.face and abs(above.type_size - line.type_size) < line.type_size / 10
+    return is_alike and gap < _SPACE_ABOVE and above.is_long and not starts_anew
 
 
 def _is_a_name(draft: Draft) -> bool:

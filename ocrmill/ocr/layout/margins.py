@@ -47,9 +47,18 @@ def split_margins(
                     found[:] = candidates
                     if numbered:
                         break
+    if not footer and len(rows) > 1 and _is_a_lone_page_number(rows[-1], rows[-2], size, page_height):
+        footer = rows[-1]
     header, footer = ([line for line in found if line in lines] for found in (header, footer))
     margins = {*header, *footer}
     return header, [line for line in lines if line not in margins], [line for line in footer if line not in header]
+
+
+def _is_a_lone_page_number(row: list[TextLine], above: list[TextLine], size: float, page_height: float) -> bool:
+    """Serves a page with too few rows to show its own spacing, such as a slide."""
+    line = row[0]
+    is_apart = line.top > (1 - _PLAIN_DEPTH) * page_height and line.top - above[0].bottom > 3 * size
+    return len(row) == 1 and is_apart and line.size < _SMALL_SIZE * size and bool(PAGE_NUMBER.fullmatch(line.text))
 
 
 def slide_title(lines: list[TextLine], page_size: tuple[int, int]) -> list[TextLine]:

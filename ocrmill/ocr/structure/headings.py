@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from ocrmill.ocr import DIVISION, SECTION_NUMBER, Block, Page
+from ocrmill.ocr import DIVISION, ORNAMENT, SECTION_NUMBER, Block, Page
 
 _SIZE_STEP, _SCANNED_SIZE_STEP = 1.04, 1.15  # Sizes that lie closer are one.
 _PARENT_SHARE = 0.2  # Fewer of a kind's headings under another kind are strays.
@@ -164,15 +164,14 @@ class Outline:
                 if parent and count >= _PARENT_SHARE * parents[kind].total()
             ]
             level = max([least[kind].most_common(1)[0][0], *(levels[parent] + 1 for parent in usual)])
-            if not usual:  # It came before any greater heading did.
-                level = max(
-                    [level, *(levels[other] + 1 for other in levels if other in in_body and other.scheme == "division")]
-                )
+            if not usual:  # It came before any greater heading did, and must not outrank those.
+                level = max([level, *(levels[other] for other in levels if other in in_body)])
             levels[kind] = stated[kind].most_common(1)[0][0] if stated[kind] else min(level, _MAX_LEVEL)
         return levels
 
 
 def _numbering(text: str) -> _Kind | None:
+    text = ORNAMENT.sub("", text)
     if division := DIVISION.match(text):
         return _Kind("division", division.lastindex or 0)
     if not (number := SECTION_NUMBER.match(text)):

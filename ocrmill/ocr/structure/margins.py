@@ -28,11 +28,13 @@ class Margins:
 
     def __init__(self) -> None:
         self._counts: Counter[Hashable] = Counter()
+        self._labelled: Counter[Hashable] = Counter()
         self._headings: set[str] = set()
         self._page_count = 0
 
     def survey(self, page: Page) -> None:
         margins = [block for block in page.blocks if _is_labelled(block) or _is_at_edge(block, page)]
+        self._labelled.update({p for block in margins if _is_labelled(block) for p in _patterns(block, page.number)})
         patterns = {pattern for block in margins for pattern in _patterns(block, page.number)}
         labelled = [block.text for block in margins if _is_labelled(block)]
         self._counts.update(patterns | {_LONE_NUMBER for text in labelled if text.isdecimal()})
@@ -45,6 +47,8 @@ class Margins:
 
         Other text there may be an account number, or the amount due.
         """
+        if self._is_a_margin_elsewhere(block, page):
+            return True
         if not (_is_labelled(block) or _is_at_edge(block, page)) or not (patterns := _patterns(block, page.number)):
             return False
         repeats = max(self._counts[pattern] for pattern in patterns)
@@ -55,6 +59,11 @@ class Margins:
         # A lone number is taken for the page's, unless others like it show that they do not count up.
         is_a_figure = block.text.isdecimal() and self._counts[_LONE_NUMBER] > 1
         return bool(PAGE_NUMBER.fullmatch(block.text)) and not is_a_figure
+
+    def _is_a_margin_elsewhere(self, block: Block, page: Page) -> bool:
+        """Finds a running margin on a page where it stands too close to the text to be labelled."""
+        may_be = block.label in ("text", "footnote") and _lies_within(block, page, _EDGE) and _letters(block.text)
+        return bool(may_be) and any(self._labelled[pattern] > 1 for pattern in _patterns(block, page.number))
 
     def _names_a_section(self, text: str) -> bool:
         if DIVISION.match(text) and self._counts[_ANY_DIVISION] > 1 and not re.search(r"\d{4}|:\s*\d", text):

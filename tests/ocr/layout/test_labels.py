@@ -104,3 +104,8 @@ def test_a_bookmark_with_half_a_character_spoils_nothing(read):
         outline.root.extend([pikepdf.OutlineItem("Broken", 0), pikepdf.OutlineItem("Harvest", 0)])
     pdf.Root.Outlines.First.Title = pikepdf.String(b"\xfe\xff\x00A\xd8\x3d")
     assert read(pdf_bytes(pdf)).blocks[0].level == 1
+
+
+def test_the_number_of_a_nearly_empty_page_is_its_footer():
+    lines = [set_line("Rye did well", 100, 600), set_line("9", 900, 1350, 14)]
+    assert labelled(lines)[-1] == ("page_footer", "9")
