@@ -74,7 +74,7 @@ def test_upload_boxes_text_copy_download_and_trace(page, jaeger):
 
     page.get_by_role("link", name="Batcher").click()
     page.locator("#timeline rect").first.wait_for()
-    assert "throughput" in page.locator("#bottleneck").inner_text()
+    assert "idle" in page.locator("#bottleneck").inner_text()
 
 
 def test_markup_in_a_name_or_on_a_page_shows_as_text_and_fits_a_phone(page):

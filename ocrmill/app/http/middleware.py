@@ -3,6 +3,7 @@
 It is plain ASGI, so that a refusal comes before any of the body is read.
 """
 
+import asyncio
 import logging
 import re
 import time
@@ -17,7 +18,7 @@ from ocrmill.app.http.access import Access
 from ocrmill.app.http.common import error_response
 from ocrmill.app.service import new_id
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import OcrmillError
+from ocrmill.ocr import OcrmillError, shutting_down
 from ocrmill.timing.spans import current_trace_id, mark_failed, new_trace, parent_from
 
 _SANE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:=+/@-]{0,127}")
@@ -60,8 +61,10 @@ class RequestMiddleware:
                 await self._app(scope, receive, send_with_headers)
             except ClientDisconnect:
                 status = 499
-            except Exception as raised:
-                if not isinstance(error := raised, OcrmillError):
+            except (Exception, asyncio.CancelledError) as raised:
+                # uvicorn cancels what is still running as it stops, and would answer it with a bare 500.
+                error = shutting_down() if isinstance(raised, asyncio.CancelledError) else raised
+                if not isinstance(error, OcrmillError):
                     log.exception("A request failed")
                     error = OcrmillError(
                         "internal_error",

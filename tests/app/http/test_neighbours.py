@@ -16,7 +16,7 @@ from ocrmill.app.service import Exporter
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import select_pages
 from tests.support.engines import HeldEngine, hang
-from tests.support.running import server_process, serving, until, wait_for
+from tests.support.running import code_of, server_process, serving, until, wait_for
 
 HEAD = b'--cut\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
 
@@ -78,3 +78,18 @@ async def test_slow_exports_hold_up_neither_quick_ones_nor_other_tenants_and_end
 def test_ranges_that_overlap_name_each_page_once():
     assert select_pages(",".join(f"{first}-" for first in range(2002, 2, -1)), 10_000) == list(range(3, 10_001))
     assert select_pages("7-9,1,8,3-4,4-5,20-", 10) == [1, 3, 4, 5, 7, 8, 9]
+
+
+async def test_a_request_that_outlasts_the_server_is_told_so(tmp_path, monkeypatch):
+    begun = asyncio.Event()
+
+    async def never(*_, **__):
+        begun.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(Exporter, "call", never)
+    async with serving(tmp_path, HeldEngine()) as served:
+        reply = asyncio.ensure_future(served.http.post("/export", files={"result": b"{}"}, data={"format": "txt"}))
+        await begun.wait()
+        served.stop.ask()
+        assert code_of(await reply) == (503, "shutting_down")
