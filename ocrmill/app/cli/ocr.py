@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ocrmill.app.cli.lifecycle import SOME_FAILED
-from ocrmill.app.readers.cluster import cluster_reader
 from ocrmill.app.readers.reader import Reader, local_reader
 from ocrmill.app.runs.dry_run import dry_run
 from ocrmill.app.runs.plan import Plan
@@ -93,7 +92,11 @@ def _reader(destination: Destination, settings: Settings) -> AbstractAsyncContex
         return job_reader(
             settings, destination.server, destination.api_key and destination.api_key.split(",")[0].strip()
         )
-    return cluster_reader(settings, destination.ray) if destination.ray else local_reader(settings)
+    if destination.ray:
+        from ocrmill.app.readers.cluster import cluster_reader  # It brings in OpenTelemetry's SDK.
+
+        return cluster_reader(settings, destination.ray)
+    return local_reader(settings)
 
 
 def _usage(message: str) -> OcrmillError:

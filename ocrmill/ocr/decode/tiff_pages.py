@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from ocrmill.ocr import stamp_of
+
 _SUBFILE_TYPE, _WIDTH = 254, 256
 _INTEGERS = {3: "H", 4: "I", 16: "Q"}  # These are the codes of TIFF's SHORT, LONG and LONG8.
 _FIRST_TAGS = 4  # Tags are sorted, and the two that matter here have the lowest numbers.
@@ -35,12 +37,11 @@ class _Layout(NamedTuple):
 
 def page_offsets(path: Path, max_pages: int) -> list[int]:
     """Lists where each page's directory starts. A thumbnail is no page."""
-    status = path.stat()
-    return _page_offsets(path, max_pages, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return _page_offsets(path, max_pages, stamp_of([path]))
 
 
 @lru_cache(maxsize=64)
-def _page_offsets(path: Path, max_pages: int, version: object) -> list[int]:
+def _page_offsets(path: Path, max_pages: int, stamp: str | None) -> list[int]:
     pages: list[int] = []
     first_width = 0
     with path.open("rb", buffering=512) as file:

@@ -68,13 +68,9 @@ def heading_label(paragraph: list[TextLine], body: Body, stands_apart: bool) -> 
     size = usual_size(paragraph, lambda line: line.type_size) / body.size
     is_a_sentence = name[-1:] in (".", ":")
     if size > (_LARGER if face.size else _LARGER_IN_A_SCAN):
-        return (
-            None
-            if is_a_sentence and len(name.split()) > _MAX_SENTENCE_WORDS
-            else "title"
-            if size > _TITLE_SIZE
-            else "heading"
-        )
+        if is_a_sentence and len(name.split()) > _MAX_SENTENCE_WORDS:
+            return None
+        return "title" if size > _TITLE_SIZE else "heading"
     if size < _SMALLEST * (_SMALL_CAPITALS if number and name.isupper() else 1) or name[:1].islower():
         return None
     if face.bold and not body.face.bold:

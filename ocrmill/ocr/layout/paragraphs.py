@@ -46,7 +46,7 @@ def into_paragraphs(lines: list[TextLine]) -> list[list[TextLine]]:
         is_item = LIST_MARKER.match(line.text) and (
             LIST_MARKER.match(first.text) or not (is_mid_sentence or (runs_on and line.text[1] not in ".)"))
         )
-        if not _is_one_heading(first, above, line) and (
+        if not _is_one_heading(above, line) and (
             pitches[index] > _PITCH_JUMP * usual_pitch + _PITCH_NOISE * size
             or _has_wide_gap(above)
             or _has_wide_gap(line)
@@ -83,7 +83,7 @@ def _is_set_otherwise(above: TextLine, line: TextLine, first: TextLine) -> bool:
     return one.bold != other.bold or (one.font != other.font and bool(is_numbered))
 
 
-def _is_one_heading(first: TextLine, above: TextLine, line: TextLine) -> bool:
+def _is_one_heading(above: TextLine, line: TextLine) -> bool:
     """A heading's lines are as short as its author likes, so only their type and their spacing hold them together."""
     if above.face != line.face or not (line.face.bold or line.face.tag.startswith("H")) or _has_wide_gap(line):
         return False

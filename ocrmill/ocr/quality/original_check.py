@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from ocrmill.ocr import Block, Limits, OcrmillError, Page, PageTask, Source, Word
-from ocrmill.ocr.decode.files import inspect_file, load_page, page_sizes
+from ocrmill.ocr.decode.files import load_page, page_sizes
 from ocrmill.ocr.image import Pixels, crop_quad
 from ocrmill.ocr.quality.layer_check import plain, with_margins
 from ocrmill.ocr.recognise.ppocr.models import load_models
@@ -26,10 +26,11 @@ _MIN_INK_CONTRAST = 12  # In grey levels.
 
 def check_original(pages: Iterable[Page], page_count: int | None, source: Source, limits: Limits) -> None:
     """Compares the number of pages, the shape of each, and a sample of their text."""
-    found = inspect_file(source, limits).page_count
+    sizes = page_sizes(source, limits)
+    found = len(sizes)
     if page_count not in (None, found):
         raise _mismatch(f"it has {found} page(s), and the file that was read had {page_count}")
-    sizes, with_text = page_sizes(source, limits), []
+    with_text = []
     for page in pages:
         if not 1 <= page.number <= found:
             raise _mismatch(f"it has {found} page(s), and the result has a page {page.number}")

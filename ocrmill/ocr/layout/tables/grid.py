@@ -23,13 +23,16 @@ class Grid:
         self.ys = _places(rules.level, rect[1], rect[3], size)
         self._walls = _drawn(rules.upright, self.xs, self.ys).T
         self._floors = _drawn(rules.level, self.ys, self.xs)
-        self.cell_count = len(set(self._cells().values()))
+        self._owner = self._cells()
+        self.cell_count = len(set(self._owner.values()))
 
     def table(self, pieces: list[TextLine]) -> Table:
-        owner = self._cells()
+        """Fills the cells, so it is called once."""
         for piece in pieces:
-            owner[self._place_of(piece)].pieces.append(piece)
-        return Table([part for cell in dict.fromkeys(owner.values()) if cell.pieces for part in self._parts(cell)])
+            self._owner[self._place_of(piece)].pieces.append(piece)
+        return Table(
+            [part for cell in dict.fromkeys(self._owner.values()) if cell.pieces for part in self._parts(cell)]
+        )
 
     def _parts(self, cell: TableCell) -> list[TableCell]:
         """Parts a cell whose pieces stand side by side in columns of their own, as in a header that has no rules."""

@@ -76,7 +76,7 @@ def split_at_tables(given: list[Row], rules: Rules) -> Iterator[tuple[Table | No
     rows = [into_pieces(row, walls) for row in given]
     done = start = 0
     while start < len(rows):
-        end = _end_of_run(rows, start, rules.level)
+        end = _end_of_run(rows, start)
         if end - start > 1:
             run = rows[start:end]
             left, right = min(row[0].left for row in run), max(row[-1].right for row in run)
@@ -106,7 +106,7 @@ def _gap(above: Row, row: Row) -> float:
     return (min(piece.top for piece in row) - max(piece.bottom for piece in above)) / min(row[0].size, above[0].size)
 
 
-def _end_of_run(rows: list[Row], start: int, rules: list[Rule]) -> int:
+def _end_of_run(rows: list[Row], start: int) -> int:
     """A run holds rows of several cells, and single lines between them, such as subheadings."""
     if not _has_cells(rows[start]):
         return start

@@ -30,8 +30,8 @@ def spaced_table(rows: list[Row], rules: list[Rule]) -> Table | None:
     if not columns.borders or len(rows) < 2:
         return None
     length = header_length(rows, columns, floors)
-    body = [[part for piece in row for part in columns.cut(piece)] for row in rows[length:]]
-    rows = [[part for piece in row for part in columns.cut(piece)] for row in rows[:length]] + body
+    rows = [[part for piece in row for part in columns.cut(piece)] for row in rows]
+    body = rows[length:]
     columns = Columns(find_borders(rows))
     cells, misfits, extents = _body_cells(body, columns, floors)
     head = header_cells(rows[:length], columns, extents, rules)
