@@ -43,6 +43,13 @@ async def vllm():
 
 
 @pytest.fixture
+def no_tesseract(tmp_path, monkeypatch):
+    """Hides its languages, on a machine that has it."""
+    (tmp_path / "no-languages").mkdir()
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path / "no-languages"))
+
+
+@pytest.fixture
 def saved(tmp_path):
     def save(content, name="file.bin"):
         path = tmp_path / name

@@ -31,6 +31,7 @@ class ReadOptions(TypedDict, total=False):
     recognize_math: bool | None
     with_bboxes: bool
     verify: Verify | None
+    lang: str | None
     pages: str | int | None
     text_layer: Literal["auto", "never"] | None
     password: str | None

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from ocrmill.ocr import Limits, OcrmillError, Verify
+from ocrmill.ocr.languages import canonical_lang
 
 _SUYA_NAMES = {
     "max_batch_size": "SUYA_MAX_BATCH_SIZE",
@@ -34,6 +35,7 @@ class Settings(BaseModel):
         None, "Engine", "vllm if a URL is given, else embedded."
     )
     text_layer: Literal["auto", "never"] = _setting("auto", "Engine", "Take a PDF's own text where it can be trusted.")
+    lang: str = _setting("auto", "Engine", "Languages to expect, such as ru,en. With auto, each page tells.")
     workers: Count | None = _setting(None, "Engine", "Worker processes. By default, what cores and memory allow.")
     models: Path | None = _setting(None, "Engine", "Folder of other PP-OCR ONNX models for the embedded engine.")
     escalate_below: float = _setting(0.95, "Engine", "The confidence under which auto asks vLLM.", ge=0, le=1)
@@ -124,6 +126,14 @@ class Settings(BaseModel):
             if not (key and key.isascii() and key.isprintable() and " " not in key):
                 raise ValueError("A key is one or more ASCII characters without spaces.")
         return value
+
+    @field_validator("lang")
+    @classmethod
+    def _check_lang(cls, value: str) -> str:
+        try:
+            return canonical_lang(value)
+        except OcrmillError as error:
+            raise ValueError(error.message.removeprefix("lang: ")) from None
 
     @field_validator("vllm_command", "vllm_args")
     @classmethod

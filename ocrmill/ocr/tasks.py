@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.languages import canonical_lang
 
 Verify = Literal["off", "ink", "full"]
 
@@ -28,10 +29,13 @@ class Options(BatchKey):
     """Says how to read a page. None leaves the choice to the service."""
 
     verify: Verify | None = None
+    lang: str | None = None
 
     def __post_init__(self) -> None:
         if self.verify not in (None, *get_args(Verify)):
             raise OcrmillError("bad_field", "verify: give off, ink or full.")
+        if self.lang is not None:
+            object.__setattr__(self, "lang", canonical_lang(self.lang))
 
     @property
     def batch_key(self) -> BatchKey:

@@ -85,7 +85,9 @@ def ocr(
         bool | None, _option("Formulas as LaTeX. By default, what the engine can do.", "Reading", "--math/--no-math")
     ] = None,
     bboxes: Annotated[bool, _option("Give boxes, as by default.", "Reading", "--bboxes/--no-bboxes")] = True,
-    retry_failed: Annotated[bool, _option("Read failed and truncated pages again.", "Run", "--retry-failed")] = False,
+    retry_failed: Annotated[
+        bool, _option("Read failed pages again, and those of a new language.", "Run", "--retry-failed")
+    ] = False,
     fail_on: Annotated[
         Literal["failed", "low_confidence"],
         _option("With low_confidence, doubtful pages give exit code 1 too.", "Run", envvar="OCRMILL_FAIL_ON"),

@@ -43,6 +43,8 @@ async def ocr_command(plan: Plan, destination: Destination, settings: Settings) 
         plan = replace(plan, walk=replace(plan.walk, standard_input=standard_input), text_layer=settings.text_layer)
         if destination.server or settings.engine_name != "embedded":  # Otherwise it would change nothing but the key.
             plan = replace(plan, options=replace(plan.options, verify=settings.verify))
+        if "lang" in settings.model_fields_set:  # Otherwise a server's own setting holds.
+            plan = replace(plan, options=replace(plan.options, lang=settings.lang))
         if destination.dry_run:
             await dry_run(plan, out, settings, is_local=not destination.server)
             return 0

@@ -88,7 +88,7 @@ class Jobs:
             job = await self.find(job_id, tenant)
             is_unfinished = await self.runner.cancel(job.id)
             try:
-                retryable = await asyncio.to_thread(self._data.store.pages.retryable_keys, job.id)
+                retryable = await asyncio.to_thread(self._retryable_keys, job)
                 unlocked = [key for key in retryable if not await self._is_locked(job, job.position(key))]
                 if retryable and not unlocked:
                     raise OcrmillError(
@@ -161,6 +161,12 @@ class Jobs:
                 if password and file.outline and file.outline.pixels is None:
                     password_file(spool, position).write_text(password, "utf-8")
         self._data.keep(spool, "jobs", job.id, partial(self._table.add, job, idempotency_key))
+
+    def _retryable_keys(self, job: Job) -> list[str]:
+        pages, installed = self._data.store.pages, self._service.engine.recognisers()
+        for key in map(job.result_key, range(len(job.files))):
+            pages.make_retryable(key, pages.lacking(key, installed))
+        return pages.retryable_keys(job.id)
 
     def _reopen(self, job: Job, result_keys: list[str]) -> None:
         for key in result_keys:

@@ -153,7 +153,7 @@ class ClusterReader(Reader):
             log.warning("%s", outcome)
             self._start_error = outcome
         else:
-            self.model, actor.capacity = outcome
+            self.model, actor.capacity, self.recognisers = outcome
             self._ready.add(actor)
         async with self._changed:
             self._changed.notify_all()

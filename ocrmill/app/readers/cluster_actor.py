@@ -6,6 +6,7 @@ from ocrmill.app.readers.reader import local_reader
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, Page
+from ocrmill.ocr.languages import Recognisers
 from ocrmill.timing.relay import PackedSpan, SpanCollector
 from ocrmill.timing.spans import new_trace, parent_from
 
@@ -13,7 +14,7 @@ from ocrmill.timing.spans import new_trace, parent_from
 class ServiceActor:
     """Runs the ordinary service. Errors are returned, not raised, so that Ray never retries one."""
 
-    async def start(self, settings: Settings, is_traced: bool) -> tuple[str, int] | OcrmillError:
+    async def start(self, settings: Settings, is_traced: bool) -> tuple[str, int, Recognisers] | OcrmillError:
         self._spans = SpanCollector()
         if is_traced:
             self._spans.install()
@@ -22,7 +23,7 @@ class ServiceActor:
             self._reader = await self._open.__aenter__()
         except OcrmillError as error:
             return error
-        return self._reader.model, self._reader.service.engine.capacity
+        return self._reader.model, self._reader.service.engine.capacity, self._reader.recognisers
 
     async def read(
         self, request: ReadRequest, trace_headers: dict[str, str]

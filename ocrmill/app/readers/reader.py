@@ -8,6 +8,7 @@ from contextlib import aclosing, asynccontextmanager, contextmanager
 from ocrmill.app.service import Exporter, FileInspector, ReadRequest, Service
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, Page, Source
+from ocrmill.ocr.languages import Recognisers
 
 RESTART_SECONDS = 120  # Once a run is under way, its server or its vLLM may restart.
 
@@ -21,6 +22,7 @@ class Reader(ABC):
     def __init__(self, inspector: FileInspector, exporter: Exporter) -> None:
         self.inspector, self.exporter = inspector, exporter
         self.model, self.capacity = "", 1
+        self.recognisers: Recognisers = {}
 
     async def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         """Yields the file's pages, and raises before any that may be of other content than its stamp stands for."""
@@ -43,7 +45,7 @@ class Reader(ABC):
 class LocalReader(Reader):
     def __init__(self, service: Service) -> None:
         super().__init__(service.inspector, service.exporter)
-        self.service, self.model = service, service.engine.model
+        self.service, self.model, self.recognisers = service, service.engine.model, service.engine.recognisers()
 
     def files_at_once(self) -> int:
         return self.service.files_at_once

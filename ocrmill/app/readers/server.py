@@ -44,6 +44,7 @@ class JobReader(UploadReader):
         """Notes the server's model and size, and returns why it is not ready, if it is not."""
         stats = await self.server.get("/stats")
         self.model = self.model or stats["model"]
+        self.recognisers = stats.get("recognisers", {})
         self.capacity = min(200, stats["capacity"] + 2 * stats["settings"]["max_batch_size"])
         return None if stats["ready"] else str(stats["bottleneck"])
 

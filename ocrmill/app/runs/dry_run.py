@@ -27,8 +27,9 @@ async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bo
         store = outputs = None
         if out and (out / STATE_FOLDER / "store.sqlite").exists():
             store = stack.enter_context(closing(Store(out / STATE_FOLDER)))
-            model = make_engine(settings, workers).model if is_embedded else store.fact("model") or ""
-            outputs = Outputs(out, store, plan, model)
+            engine = make_engine(settings, workers) if is_embedded else None
+            model = engine.model if engine else store.fact("model") or ""
+            outputs = Outputs(out, store, plan, model, engine.recognisers() if engine else {})
         try:
             for file in plan.walk:
                 try:
@@ -74,5 +75,7 @@ async def _count(
         if not plan.force:
             result_key = outputs.result_key(digest_of(plan.request(file).source, output, stamp))
             kept = store.pages.statuses(result_key, without_retryable=plan.retry_failed)
+            for number in store.pages.lacking(result_key, outputs.recognisers) if plan.retry_failed else ():
+                kept.pop(number, None)
     request = await inspector.select_pages(plan.request(file))
     return {"files": 1, "pages": len(request.numbers - kept.keys())}

@@ -23,12 +23,14 @@ from ocrmill.ocr.formats.names import (
     pictures_folder,
     shortened,
 )
+from ocrmill.ocr.languages import Recognisers, has_more_for
 
 _MAX_NAME_BYTES = 250  # This leaves room for most extensions. Stored names depend on it.
 
 
 class Outputs:
-    def __init__(self, folder: Path, store: Store, plan: Plan, model: str) -> None:
+    def __init__(self, folder: Path, store: Store, plan: Plan, model: str, recognisers: Recognisers) -> None:
+        self.recognisers = recognisers
         self._folder, self._table, self._plan = str(folder), store.outputs, plan
         self._settings = settings_text(model, plan.options, plan.text_layer)
         asked = [plan.format_options] * (plan.format_options != FormatOptions())  # The defaults change no stored key.
@@ -55,7 +57,8 @@ class Outputs:
         if self._plan.force or not output.report or (output.stamp, output.settings_key) != (stamp, self._settings_key):
             return None
         report = FileReport(**json.loads(output.report) | {"file": output.input})
-        if self._plan.retry_failed and (report.errors or report.warnings):
+        may_gain = report.errors or report.warnings or has_more_for(report.recognisers, self.recognisers)
+        if self._plan.retry_failed and may_gain:
             return None
         written = (output.formats or "").split()
         is_there = all(f in written and os.path.exists(self.path(output, f)) for f in self.formats_for(report))

@@ -11,6 +11,7 @@ from ocrmill.app.service import ReadRequest
 from ocrmill.ocr import Options, Page, Source
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.formats.names import NEED_BOXES, Format, FormatOptions
+from ocrmill.ocr.languages import Recognisers
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class FileReport:
     errors: list[dict[str, str | int | None]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     doubts: list[dict[str, Any]] = field(default_factory=list)
+    recognisers: Recognisers = field(default_factory=dict)
 
     @property
     def doubtful_pages(self) -> list[str]:
@@ -62,4 +64,6 @@ class FileReport:
         if error := page.error:
             self.errors.append({"page": page.number, "code": error.code, "message": error.message})
         self.doubts += [{"page": page.number, **doubt.model_dump(mode="json")} for doubt in page.doubts]
+        for script, names in page.recognisers.items():  # Only those that every page in the script had are kept.
+            self.recognisers[script] = [name for name in self.recognisers.get(script, names) if name in names]
         self.warnings = list(dict.fromkeys([*self.warnings, *(warning.message for warning in page.warnings)]))

@@ -26,7 +26,7 @@ _FILES_BETWEEN_PAUSES = 64  # Files with nothing to do never wait, and must not 
 class FolderRun(Run):
     def __init__(self, plan: Plan, folder: Path, store: Store, reader: Reader, progress: Progress) -> None:
         super().__init__(plan, reader, progress, store.folder / "scratch")
-        self._store, self._outputs = store, Outputs(folder, store, plan, reader.model)
+        self._store, self._outputs = store, Outputs(folder, store, plan, reader.model, reader.recognisers)
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         self._first_cursor = store.pages.last_cursor()
         if plan.force:  # What a forced run has read stays read, if it is interrupted and repeated.
@@ -72,6 +72,8 @@ class FolderRun(Run):
         digest = await asyncio.to_thread(digest_of, request.source, output, stamp)
         key = self._outputs.result_key(digest)
         async with self._locks.setdefault(key, asyncio.Lock()):  # An identical file may be open too.
+            if plan.retry_failed:
+                pages.make_retryable(key, pages.lacking(key, self._reader.recognisers))
             if plan.force or plan.retry_failed:
                 pages.forget(key, request.numbers, self._first_cursor, only_retryable=not plan.force)
             statuses = await pages.read_missing(

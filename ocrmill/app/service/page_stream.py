@@ -124,7 +124,7 @@ class PageStream:
             item=PageTask(
                 request.source,
                 number,
-                replace(options, verify=options.verify or settings.verify or usual),
+                replace(options, verify=options.verify or settings.verify or usual, lang=options.lang or settings.lang),
                 (request.text_layer or settings.text_layer) == "auto",
                 request.bulk,
                 settings.limits,

@@ -14,7 +14,7 @@ from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.batcher.batcher import Batcher
 from ocrmill.batcher.scheduler import Scheduler
-from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask, shutting_down
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Options, Page, PageTask, shutting_down
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.blame import Blame
 from ocrmill.ocr.workers.pool import affordable_workers, start_all
@@ -46,6 +46,7 @@ class Service:
                 self.recorder.open_log(self.settings.batch_log)
             except OSError as error:
                 raise OcrmillError("bad_settings", f"--batch-log: cannot write there ({error}).") from error
+            await asyncio.to_thread(self._check_own_lang)
             await start_all(self.engine.start(), self.inspector.pool.start())
         except BaseException:
             await self.__aexit__()
@@ -60,6 +61,7 @@ class Service:
 
     async def read(self, request: ReadRequest, blame: Blame | None = None) -> PageStream:
         """Inspects the file, selects its pages, and starts reading them. Raises if it is refused."""
+        await self.check_options(request.options)
         request = await self.inspector.select_pages(request)
         if self.unavailable_reason:
             raise self.unavailable_reason
@@ -116,6 +118,11 @@ class Service:
         if self.unavailable_reason or self.batcher.is_full:
             raise self.unavailable_reason or self.admission.queue_full()
 
+    async def check_options(self, options: Options) -> None:
+        """Raises if the engine cannot read a language that is asked for."""
+        if options.lang not in (None, "auto"):
+            await asyncio.to_thread(self.engine.check_lang, options.lang)
+
     async def wait_until_ready(self, seconds: float) -> None:
         give_up_at = time.monotonic() + seconds
         while reason := self.unavailable_reason:
@@ -134,6 +141,12 @@ class Service:
         self.is_draining = True
         for stream in set.union(*self.streams.by_bulk.values()):
             stream.close(shutting_down())
+
+    def _check_own_lang(self) -> None:
+        try:
+            self.engine.check_lang(self.settings.lang)
+        except OcrmillError as error:
+            raise OcrmillError("bad_settings", f"--{error.message}") from None
 
     def _record(self, record: BatchRecord) -> None:
         record.engine_load = self.engine.load()

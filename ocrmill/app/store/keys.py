@@ -19,6 +19,8 @@ def settings_text(model: str, options: Options, text_layer: str) -> str:
     """Names all that a run's page results depend on, besides the file."""
     if options.verify == "ink":  # Naming the default changes nothing.
         options = replace(options, verify=None)
+    if options.lang == "auto":
+        options = replace(options, lang=None)
     first = [getattr(options, name) for name in _FIRST_OPTIONS]
     return repr((model, *first, text_layer, *_later_options(options)))
 

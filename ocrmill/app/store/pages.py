@@ -14,8 +14,10 @@ from ocrmill.app.service import ReadRequest
 from ocrmill.app.store.database import Table
 from ocrmill.app.threads import in_thread
 from ocrmill.ocr import Notice, OcrmillError, Page
+from ocrmill.ocr.languages import Recognisers, has_more_for
 
 _RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
+_UNNAMED_SCRIPT = "a script that the embedded model lacks"  # Results stored by c347f77 do not say which.
 _IN_ORDER = "SELECT number, result FROM pages WHERE reading = ? ORDER BY number"
 _DELETED_AT_ONCE = 32  # Each deletion needs about as much room as it will free.
 
@@ -28,10 +30,11 @@ class PageTable(Table):
 
     def save(self, result_key: str, page: Page, job_id: str | None = None) -> None:
         retryable = page.error is not None or any(warning.code in _RETRYABLE_WARNINGS for warning in page.warnings)
+        has_notices = bool(page.error or page.warnings or page.recognisers)
         result = zlib.compress(page.model_dump_json().encode(), 3)
         self._db.sql(
             "INSERT OR IGNORE INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            *(result_key, page.number, job_id, page.status, retryable, bool(page.error or page.warnings), result),
+            *(result_key, page.number, job_id, page.status, retryable, has_notices, result),
         )
 
     async def read_missing(
@@ -65,6 +68,17 @@ class PageTable(Table):
     def with_notices(self, result_key: str) -> list[Page]:
         rows = self._db.sql("SELECT result FROM pages WHERE reading = ? AND has_notices ORDER BY number", result_key)
         return [_page(result).model_copy(update={"blocks": []}) for (result,) in rows]
+
+    def lacking(self, result_key: str, installed: Recognisers) -> list[int]:
+        """Lists the pages that were read without a recogniser that is installed now."""
+        return [page.number for page in self.with_notices(result_key) if _lacked(page, installed)] if installed else []
+
+    def make_retryable(self, result_key: str, numbers: Sequence[int]) -> None:
+        if numbers:
+            self._db.sql(
+                "UPDATE pages SET retryable = 1 WHERE reading = ? AND number IN (SELECT value FROM json_each(?))",
+                *(result_key, json.dumps(numbers)),
+            )
 
     def in_order(self, result_key: str, numbers: Sequence[int]) -> Iterable[Page]:
         rows = self._db.sql(_IN_ORDER, result_key) if self._db.is_exclusive else None
@@ -138,6 +152,11 @@ class _StoredPages:
     def _read(self) -> Iterator[tuple[int, bytes]]:
         with closing(sqlite3.connect(self.path)) as db:
             yield from db.execute(_IN_ORDER, [self.result_key])
+
+
+def _lacked(page: Page, installed: Recognisers) -> bool:
+    is_from_the_first_release = any(_UNNAMED_SCRIPT in doubt.message for doubt in page.doubts)
+    return is_from_the_first_release or has_more_for(page.recognisers, installed)
 
 
 def _page(stored: bytes) -> Page:

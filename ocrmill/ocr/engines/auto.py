@@ -7,6 +7,7 @@ from ocrmill.ocr import EngineUnavailable, Page, PageTask
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
 from ocrmill.ocr.engines.vllm.engine import VllmEngine
+from ocrmill.ocr.languages import Recognisers
 from ocrmill.ocr.quality.judge import is_better, is_doubtful
 
 
@@ -35,6 +36,9 @@ class AutoEngine(Engine):
     @property
     def model(self) -> str:
         return f"{self._embedded.model}, below {self._escalate_below} {self._vllm.configured_model or 'vLLM'}"
+
+    def recognisers(self) -> Recognisers:
+        return self._embedded.recognisers()
 
     def load(self) -> dict[str, float]:
         return self._vllm.load()

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from ocrmill.ocr import EngineName, EngineUnavailable, OcrmillError, Page, PageTask
+from ocrmill.ocr.languages import Recognisers
 
 
 class Engine(ABC):
@@ -52,6 +53,13 @@ class Engine(ABC):
     def unavailable_reason(self) -> str | None:
         """Tells why it cannot serve now, if it cannot."""
         return None
+
+    def recognisers(self) -> Recognisers:
+        """Names those that are installed for each script that the bundled model lacks. This may block."""
+        return {}
+
+    def check_lang(self, lang: str | None) -> None:  # noqa: B027
+        """Raises if it is known not to read one of these languages. This may block."""
 
     def load(self) -> dict[str, float]:
         """Figures of its own for the batch records."""

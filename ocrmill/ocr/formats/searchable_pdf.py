@@ -4,7 +4,6 @@ import math
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,7 +19,7 @@ from ocrmill.ocr.formats.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFo
 from ocrmill.ocr.formats.picture_pages import write_picture_pages
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 from ocrmill.ocr.image import Rect
-from ocrmill.ocr.pdf_text.glyphs import read_glyphs
+from ocrmill.ocr.pdf_text.shaping import shown_glyphs
 from ocrmill.ocr.pdf_text.words import into_words
 
 _FONT = Name("/OcrmillInvisible")
@@ -62,9 +61,8 @@ def _add_text_to_pdf(pages: Iterable[Page], source: Source, out: BinaryIO) -> No
 
 def _as_shown(source: Source, page: Page) -> tuple[tuple[float, ...], int, list[Rect]]:
     """Gives the visible box, the quarter turns, and where the page has good text of its own already."""
-    with opened_page(source, page.number) as sheet, closing(sheet.get_textpage()) as text:
-        glyphs = [glyph for glyph in read_glyphs(text) if not glyph.style.is_invisible]
-        words = into_words(glyphs, sheet, (page.width, page.height))
+    with opened_page(source, page.number) as sheet:
+        words = into_words(shown_glyphs(sheet), sheet, (page.width, page.height))
         is_good = sum(word.text in page.text for word in words) > len(words) / 2  # Otherwise it is hidden, or wrong.
         own = [word.rect for word in words if is_good]
         return sheet.get_bbox(), sheet.get_rotation() // 90, own

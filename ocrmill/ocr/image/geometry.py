@@ -87,13 +87,14 @@ class Frame:
     """Gives coordinates in which the text is level and upright, for an image of `size`.
 
     `angle` is how far the text is turned clockwise, in radians. `shown` is the page's reported size. If the image was
-    turned or flattened from the page's own picture, `warp` leads back to that.
+    turned or flattened from the page's own picture, `warp` leads back to that. A mirrored frame runs from the right.
     """
 
     size: tuple[int, int]
     shown: tuple[int, int]
     angle: float = 0.0
     warp: Warp | None = None
+    is_mirrored: bool = False
 
     @property
     def rotation(self) -> int:
@@ -106,7 +107,7 @@ class Frame:
 
     @property
     def _axes(self) -> NDArray[np.float64]:
-        return axes_of(self.angle)
+        return axes_of(self.angle) * [[-1 if self.is_mirrored else 1], [1]]
 
     def to_upright(self, points: Points) -> Points:
         centred = points - np.divide(self.size, 2)
@@ -119,7 +120,8 @@ class Frame:
     def upright_pixels(self, pixels: Pixels) -> Pixels:
         """Turns the page, or a copy of it at another resolution."""
         if abs(math.remainder(self.angle, math.pi / 2)) < 1e-8:
-            return np.ascontiguousarray(np.rot90(pixels, round(self.angle / (math.pi / 2))))
+            upright = np.rot90(pixels, round(self.angle / (math.pi / 2)))
+            return np.ascontiguousarray(upright[:, ::-1] if self.is_mirrored else upright)
         scale = pixels.shape[1] / self.size[0]
         origin = self.to_upright(np.zeros(2, np.float32)) * scale
         size = [round(side * scale) for side in self.upright_size]
@@ -135,7 +137,8 @@ class Frame:
         """Gives each part its polygon and box on the page as shown, from its upright corners."""
         if not parts:
             return
-        polygons, boxes = self._as_shown(self.from_upright(np.array([quad for _, quad in parts])))
+        quads = np.array([quad for _, quad in parts])
+        polygons, boxes = self._as_shown(self.from_upright(quads[:, [1, 0, 3, 2]] if self.is_mirrored else quads))
         for (part, _), polygon, box in zip(parts, polygons, boxes, strict=True):
             part.polygon = [(x, y) for x, y in polygon]
             part.bbox = box

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from ocrmill.ocr import Block, Cell, Font, Line, Word, mean_confidence, table_text
@@ -17,11 +18,12 @@ from ocrmill.ocr.layout.line_numbers import line_numbers
 from ocrmill.ocr.layout.lines import TextLine, TextWord, face_of, into_rows, joined, usual_size
 from ocrmill.ocr.layout.margins import slide_title, split_margins
 from ocrmill.ocr.layout.marks import Marks, Rules
+from ocrmill.ocr.layout.mirror import in_their_own_direction, mirrored, runs_left
 from ocrmill.ocr.layout.scanned_type import measure_type
 from ocrmill.ocr.layout.tables.dashes import with_dashes
 from ocrmill.ocr.layout.tables.ruled import ruled_tables
 from ocrmill.ocr.layout.tables.runs import across_the_page, between_rules, split_at_tables
-from ocrmill.ocr.layout.tables.table import Table
+from ocrmill.ocr.layout.tables.table import Table, TableCell
 
 
 def lay_out(
@@ -30,6 +32,7 @@ def lay_out(
     """Groups lines into blocks, in reading order. `pixels` shows the page's rules, figures and bold type."""
     if not lines:
         return []
+    lines, frame = in_their_own_direction(lines, frame)
     if pixels is None:
         return _placed(list(_drafts(lines, [], Rules([], []), frame, bookmarks)), frame)
     measure_type(lines, pixels, frame)
@@ -41,6 +44,7 @@ def lay_out(
 
 def one_block(lines: list[TextLine], frame: Frame) -> list[Block]:
     """Makes one block of an image that is already one region."""
+    lines, frame = in_their_own_direction(lines, frame)
     whole = (0, 0, *frame.upright_size)
     return _placed([Draft("text", [joined(row) for row in into_rows(lines)], rect=whole)] if lines else [], frame)
 
@@ -154,11 +158,12 @@ def _placed(drafts: list[Draft], frame: Frame) -> list[Block]:
         block = Block(label=draft.label, text="\n".join(line.text for line in lines), lines=lines, level=draft.level)
         block.confidence = mean_confidence(lines)
         if draft.label == "code":
-            block.text = listing_text(draft.lines)
+            block.text = listing_text([mirrored(line, frame) if line.runs_back else line for line in draft.lines])
         elif draft.label in ("title", "heading"):
             block.font = _font(draft.lines, frame)
         elif draft.table:
-            for cell in draft.table.cells:
+            block.direction = "rtl" if runs_left(draft.table, frame) else None
+            for cell in _cells_in_order(draft.table, bool(block.direction) != frame.is_mirrored):
                 rows, columns = cell.bottom - cell.top + 1, cell.last - cell.first + 1
                 block.cells.append(
                     Cell(text=cell.text, row=cell.top, column=cell.first, row_span=rows, column_span=columns)
@@ -176,6 +181,13 @@ def _placed(drafts: list[Draft], frame: Frame) -> list[Block]:
     return blocks
 
 
+def _cells_in_order(table: Table, runs_back: bool) -> list[TableCell]:
+    if not runs_back:
+        return table.cells
+    end = table.column_count - 1
+    return Table([replace(cell, first=end - cell.last, last=end - cell.first) for cell in table.cells]).cells
+
+
 def _font(lines: list[TextLine], frame: Frame) -> Font:
     face = face_of([word for line in lines for word in line.words])
     scale = max(frame.shown) / max(frame.warp.picture_size if frame.warp else frame.size)
@@ -185,10 +197,11 @@ def _font(lines: list[TextLine], frame: Frame) -> Font:
 
 
 def _line(source: TextLine, outlines: list[tuple[Word, Points]]) -> Line:
-    words = [Word(text=word.text, confidence=round(word.confidence, 4)) for word in source.words]
-    quads = [word.outline for word in source.words]
+    typed = source.words_as_typed
+    words = [Word(text=word.text, confidence=round(word.confidence, 4)) for word in typed]
+    quads = [word.outline for word in typed]
     line = Line(text=source.text, confidence=mean_confidence(words), words=words)
-    outline = quads[0].copy()
-    outline[1:3] = quads[-1][1:3]
+    outline = source.words[0].outline.copy()
+    outline[1:3] = source.words[-1].outline[1:3]
     outlines += [*zip(words, quads, strict=True), (line, outline if source.sideways else corners(source.rect))]
     return line

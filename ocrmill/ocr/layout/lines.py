@@ -11,6 +11,7 @@ from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
+from ocrmill.ocr.direction import reordered
 from ocrmill.ocr.image import Points, Rect, corners, enclosing
 
 _LONG_LINE = 7  # In line heights, which is about four words. Labels and numbers are shorter.
@@ -45,6 +46,7 @@ class TextWord:
     quad: Points | None = None  # Where the word is not level, `rect` only encloses it.
     face: Face = Face()
     measured_size: float | None = None  # This is the size of a scan's type, by its ink.
+    bidi_level: int = 0  # It is odd for a word that runs against its frame. See `direction`.
 
     @property
     def outline(self) -> Points:
@@ -53,7 +55,7 @@ class TextWord:
 
 @dataclass(eq=False)
 class TextLine:
-    """Words that follow each other closely. `sideways` marks a line across the page's own direction."""
+    """Close words, in the order of their places. `sideways` marks a line across the page's own direction."""
 
     words: list[TextWord]
     sideways: bool = False
@@ -86,7 +88,22 @@ class TextLine:
 
     @cached_property
     def text(self) -> str:
-        return "".join(" " * word.space_before + word.text for word in self.words).strip()
+        if not any(word.bidi_level for word in self.words):
+            return "".join(" " * word.space_before + word.text for word in self.words).strip()
+        texts, levels = [self.words[0].text], [self.words[0].bidi_level]
+        for before, word in pairwise(self.words):
+            texts += [" " * word.space_before, word.text]
+            levels += [min(before.bidi_level, word.bidi_level), word.bidi_level]
+        return "".join(reordered(texts, levels))
+
+    @property
+    def words_as_typed(self) -> list[TextWord]:
+        return reordered(self.words, [word.bidi_level for word in self.words])
+
+    @property
+    def runs_back(self) -> bool:
+        """Tells whether it runs against the page's direction."""
+        return min(word.bidi_level for word in self.words) % 2 == 1
 
 
 Row = list[TextLine]  # These lines lie side by side, from left to right.
@@ -117,7 +134,8 @@ def usual_size(lines: list[TextLine], size: Callable[[TextLine], float] = lambda
 
 
 def is_wordy(text: str) -> bool:
-    return sum(map(str.isalpha, text)) > _MIN_LETTER_SHARE * len(text)
+    signs = 0 if text.isascii() else sum(unicodedata.category(char)[0] == "M" for char in text)  # These are vowels too.
+    return sum(map(str.isalpha, text)) + signs > _MIN_LETTER_SHARE * len(text)
 
 
 def _is_level_with(one: TextLine, other: TextLine) -> bool:
@@ -158,12 +176,7 @@ def joined(row: Row) -> TextLine:
 
 
 def in_writing_order(words: list[TextWord]) -> list[TextWord]:
-    """Sorts words from left to right.
-
-    A PDF may draw superscripts after the rest of their line. Right-to-left text is left as it is.
-    """
-    if any(unicodedata.bidirectional(word.text[0]) in ("R", "AL") for word in words):
-        return words
+    """Sorts words by their places, for a PDF may draw superscripts after the rest of their line."""
     return sorted(words, key=lambda word: word.rect[0])
 
 

@@ -27,10 +27,12 @@ def into_paragraphs(lines: list[TextLine]) -> list[list[TextLine]]:
         usual_pitch = min(median(pitches[max(0, index - 3) : index + 4]), 2 * line.size)
         left, right = min(other.left for other in nearby), max(other.right for other in nearby)
         size = min(above.size, line.size)
-        first_word = line.words[0].rect[2] - line.left
-        ended_early = right - above.right > first_word + _RAGGED_EDGE * size
+        left_free, indent, word = right - above.right, line.left - above.left, line.words[0]
+        if above.runs_back:
+            left_free, indent, word = above.left - left, above.right - line.right, line.words[-1]
+        ended_early = left_free > word.rect[2] - word.rect[0] + _RAGGED_EDGE * size
         is_centred = abs(above.left + above.right - line.left - line.right) < size and above.left - left > size
-        is_indented = line.left - above.left > _INDENT * size and not _hangs(first, line)
+        is_indented = indent > _INDENT * size and not _hangs(first, line)
         runs_on = line.text[0].islower() and above.text[-1] not in ".!?:"
         # A scan shows a line as bold if only its first words are.
         is_lead_in = (

@@ -1,7 +1,7 @@
 """An open PDF page, of which any text can be switched off."""
 
 import ctypes
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -10,7 +10,7 @@ import pypdfium2.raw as raw
 
 from ocrmill.ocr.decode.pdfs import render_pixels
 from ocrmill.ocr.image import Pixels
-from ocrmill.ocr.pdf_text.glyphs import Glyph, address_of, read_glyphs
+from ocrmill.ocr.pdf_text.glyphs import Glyph, address_of, page_objects, read_glyphs
 
 _TICK_BOX_POINTS = 5, 40
 _MANY_PATH_SEGMENTS = 16  # A rule or a box has fewer, so such a path may be letters drawn as outlines.
@@ -23,7 +23,16 @@ class Drawing:
         self._page = page
         self._texts: dict[int, Any] = {}
         self.has_shapes = self.has_small_squares = self.may_show_letters = False
-        self._walk(raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page)))
+        for kind, drawn in page_objects(page):
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                self._texts[address_of(drawn)] = drawn
+                self.may_show_letters |= raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_CLIP
+            else:
+                self.has_shapes = True
+                self.has_small_squares = self.has_small_squares or _is_small_square(drawn)
+                self.may_show_letters |= (
+                    kind != raw.FPDF_PAGEOBJ_PATH or raw.FPDFPath_CountSegments(drawn) > _MANY_PATH_SEGMENTS
+                )
 
     def pixels(self, scale: float, keep: Container[int] | None = None) -> Pixels:
         """`keep` has the addresses of the text objects to draw. By default, all are."""
@@ -44,21 +53,6 @@ class Drawing:
         finally:
             for drawn in left_out:
                 raw.FPDFPageObj_SetIsActive(drawn, True)
-
-    def _walk(self, objects: Iterable[Any]) -> None:
-        for drawn in objects:
-            kind = raw.FPDFPageObj_GetType(drawn)
-            if kind == raw.FPDF_PAGEOBJ_FORM:
-                self._walk(raw.FPDFFormObj_GetObject(drawn, i) for i in range(raw.FPDFFormObj_CountObjects(drawn)))
-            elif kind == raw.FPDF_PAGEOBJ_TEXT:
-                self._texts[address_of(drawn)] = drawn
-                self.may_show_letters |= raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_CLIP
-            else:
-                self.has_shapes = True
-                self.has_small_squares = self.has_small_squares or _is_small_square(drawn)
-                self.may_show_letters |= (
-                    kind != raw.FPDF_PAGEOBJ_PATH or raw.FPDFPath_CountSegments(drawn) > _MANY_PATH_SEGMENTS
-                )
 
 
 def _is_small_square(drawn: Any) -> bool:

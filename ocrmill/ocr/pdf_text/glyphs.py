@@ -5,7 +5,7 @@ import math
 import re
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
@@ -32,6 +32,9 @@ _MONOSPACED = re.compile(
 )
 # Word takes its bullets and boxes from the Symbol and Wingdings fonts, which have private codes.
 _SYMBOLS = {0xF0B7: "•", 0xF0A7: "•", 0xF0A8: UNTICKED, 0xF0FD: TICKED, 0xF0FE: TICKED, 0x2611: TICKED}
+# Thai fonts of Windows have private codes for the marks that are moved aside, and for two letters without their tails.
+_THAI_VARIANTS = bytes.fromhex("10 34353637 48494a4b4c 48494a4b4c 0d 31 4d 47 48494a4b4c 38393a")
+_SYMBOLS |= {0xF700 + index: chr(0x0E00 + code) for index, code in enumerate(_THAI_VARIANTS)}
 
 
 @dataclass(eq=False)
@@ -58,6 +61,11 @@ class Glyph:
     box: Rect
     style: Style
     space_before: str  # This is "drawn" for a space in the file, "guessed" for a gap that PDFium took for one, or "".
+    # Only shaped scripts need the rest.
+    start: float = 0  # This is where its pen starts, along the direction of writing.
+    is_typed: bool = False  # Its text is known to be in the order of typing.
+    is_unplaced: bool = False  # It is a blank, of which only its turn among the others is known.
+    bidi_level: int = 0
 
 
 def read_glyphs(text: pdfium.PdfTextPage) -> list[Glyph]:
@@ -84,6 +92,36 @@ def read_glyphs(text: pdfium.PdfTextPage) -> list[Glyph]:
             glyphs.append(Glyph(char if is_mapped[style.font, char] else UNKNOWN, rect, style, space))
             space = ""
     return glyphs
+
+
+def read_raw_glyphs(text: pdfium.PdfTextPage) -> Iterator[Glyph]:
+    """Takes no short cut, and none of PDFium's guesses. A drawn space is a glyph too."""
+    handle, box, x, y = text.raw, raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+    styles: dict[int, Style] = {}
+    for index in range(text.count_chars()):
+        drawn, char = raw.FPDFText_GetTextObject(handle, index), _character(raw.FPDFText_GetUnicode(handle, index))
+        if drawn and char and raw.FPDFText_IsGenerated(handle, index) != 1:
+            raw.FPDFText_GetLooseCharBox(handle, index, box)
+            raw.FPDFText_GetCharOrigin(handle, index, x, y)
+            style = styles[address_of(drawn)] = styles.get(address_of(drawn)) or _style(handle, index, drawn, box)
+            char = UNKNOWN if raw.FPDFText_HasUnicodeMapError(handle, index) == 1 else char
+            start = x.value * math.cos(style.angle) + y.value * math.sin(style.angle)
+            yield Glyph(char, (box.left, box.bottom, box.right, box.top), style, "", start)
+
+
+def page_objects(page: pdfium.PdfPage) -> Iterator[tuple[int, Any]]:
+    """Yields the kind and the handle of all that the page draws, in order, with what its forms hold."""
+    return _flattened(raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page)))
+
+
+def _flattened(objects: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+    for drawn in objects:
+        if (kind := raw.FPDFPageObj_GetType(drawn)) == raw.FPDF_PAGEOBJ_FORM:
+            yield from _flattened(
+                raw.FPDFFormObj_GetObject(drawn, i) for i in range(raw.FPDFFormObj_CountObjects(drawn))
+            )
+        else:
+            yield kind, drawn
 
 
 def address_of(drawn: Any) -> int:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
@@ -21,9 +21,10 @@ from ocrmill.ocr.layout.headings import Bookmark
 from ocrmill.ocr.layout.lines import TextLine, TextWord, with_word
 from ocrmill.ocr.pdf_text.drawing import Drawing
 from ocrmill.ocr.pdf_text.fields import Fields, flattened, shown_fields
-from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, on_page_as_shown, read_glyphs
+from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, on_page_as_shown
 from ocrmill.ocr.pdf_text.lines import into_lines
 from ocrmill.ocr.pdf_text.roles import bookmarks_to, tags_on
+from ocrmill.ocr.pdf_text.shaping import shown_glyphs
 from ocrmill.ocr.pdf_text.visibility import visible_glyphs
 from ocrmill.ocr.pdf_text.word import PdfWord
 from ocrmill.ocr.pdf_text.words import into_words
@@ -104,9 +105,7 @@ def opened_text_layer(task: PageTask) -> Iterator[TextLayer | None]:
 
 
 def _layer_of(page: pdfium.PdfPage, fields: Fields, as_shown: Pixels | None = None) -> TextLayer | None:
-    with closing(page.get_textpage()) as text:
-        glyphs = [glyph for glyph in read_glyphs(text) if not glyph.style.is_invisible]
-    if not glyphs:
+    if not (glyphs := shown_glyphs(page)):
         return None
     drawing, scale = Drawing(page), render_scale(page, at_scan_resolution=True)
     size = pixel_size(page, scale)

@@ -33,7 +33,9 @@ def into_lines(
             tags.get(style.content_id, ""),
             style.font.rpartition("+")[2],
         )
-        placed = TextWord(word.text, tuple(rect), space_before=bool(word.space_before), face=face)
+        placed = TextWord(
+            word.text, tuple(rect), space_before=bool(word.space_before), face=face, bidi_level=word.bidi_level
+        )
         if word.turns != page_turns:
             placed.quad = turned(corners(placed.rect), word.turns - page_turns)
         if not (groups and continues(groups[-1][-1][0], word)):

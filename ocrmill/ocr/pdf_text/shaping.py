@@ -1,44 +1,161 @@
-"""Undoes two things that PDFium makes of shaped scripts: words in the order drawn, and clusters given twice."""
+"""Makes words of the glyphs of shaped scripts, by where they lie.
 
+PDFium's own order and spaces go wrong in Arabic, Hebrew, the Indic scripts and Thai, so neither is used.
+"""
+
+import math
+import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from itertools import groupby, pairwise
 
-from ocrmill.ocr.pdf_text.glyphs import Glyph
+import pypdfium2 as pdfium
 
-_CLUSTER = 6  # A cluster has at most this many characters.
-_SAME_PLACE = 0.3  # In type sizes. A real second letter lies further on.
+from ocrmill.ocr.direction import has_right_to_left, is_right_to_left, resolved
+from ocrmill.ocr.image import enclosing
+from ocrmill.ocr.pdf_text.actual_text import glyphs_as_drawn
+from ocrmill.ocr.pdf_text.glyphs import Glyph, read_glyphs
+from ocrmill.ocr.pdf_text.spelling import as_typed, ligature_text, with_signs_in_place
 
+_SHAPED = re.compile("[\u0590-\u109f\u1780-\u17ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
-def in_reading_order(glyphs: list[Glyph]) -> list[Glyph]:
-    ordered: list[Glyph] = []
-    for is_right_to_left, group in groupby(
-        glyphs, lambda glyph: unicodedata.bidirectional(glyph.char[0]) in ("R", "AL")
-    ):
-        run = list(group)
-        if not is_right_to_left:
-            ordered += (
-                glyph
-                for index, glyph in enumerate(run)
-                if not _is_repeated(glyph, run[max(0, index - _CLUSTER) : index])
-            )
-            continue
-        starts = [index for index, glyph in enumerate(run) if not index or glyph.space_before]
-        for start, end in pairwise([*starts, len(run)]):
-            word = run[start:end]
-            if word[0].style.angle == 0 and word[0].box[2] < word[-1].box[2] and word[0].box[0] < word[-1].box[0]:
-                word[0].space_before, word[-1].space_before = "", word[0].space_before
-                word.reverse()
-            ordered += word
-    return ordered
+# These are in type sizes.
+_SAME_LINE = 0.7  # A vowel mark or an exponent is drawn off the baseline by less.
+_SPACE = 0.17
+_WIDE_GAP = 1.2  # Beyond this lies another cell or column, whose direction is its own.
 
 
-def _is_repeated(glyph: Glyph, before: list[Glyph]) -> bool:
-    """A cluster that is drawn in several pieces comes with its whole text for each piece."""
-    if not "\u0900" <= glyph.char <= "\u17ff":  # These are the scripts from Devanagari to Khmer.
-        return False
-    near = _SAME_PLACE * glyph.style.size
-    return any(
-        other.char == glyph.char
-        and abs(other.box[0] - glyph.box[0]) + abs(other.style.baseline - glyph.style.baseline) < near
-        for other in before
-    )
+def shown_glyphs(page: pdfium.PdfPage) -> list[Glyph]:
+    """Gives the glyphs of any page, but for those that are set as invisible."""
+    with closing(page.get_textpage()) as text:
+        glyphs = [glyph for glyph in read_glyphs(text) if not glyph.style.is_invisible]
+    return _shaped_glyphs(page) if is_shaped("".join(glyph.char for glyph in glyphs)) else glyphs
+
+
+def is_shaped(text: str) -> bool:
+    return bool(_SHAPED.search(text))
+
+
+def _shaped_glyphs(page: pdfium.PdfPage) -> list[Glyph]:
+    """Gives the glyphs line by line, from left to right, with their spaces. Each has its marks, and its level."""
+    glyphs = [glyph for glyph in _with_ligatures_whole(glyphs_as_drawn(page)) if not glyph.style.is_invisible]
+    page_runs_left = is_right_to_left("".join(glyph.char for glyph in glyphs))
+    shaped: list[Glyph] = []
+    for line in _lines(glyphs):
+        is_sorted = page_runs_left or has_right_to_left("".join(glyph.char for glyph in line))
+        for piece in _pieces(_sorted_by_place(line) if is_sorted else line):
+            shaped += _with_levels(piece, page_runs_left)
+    return shaped
+
+
+def _with_ligatures_whole(glyphs: list[Glyph]) -> Iterator[Glyph]:
+    """PDFium gives each character of a glyph apart, with the same box."""
+    for _, group in groupby(glyphs, lambda glyph: (glyph.box, glyph.style.address, glyph.is_unplaced)):
+        first, *rest = group
+        if rest:
+            text = "".join(glyph.char for glyph in (first, *rest))
+            first = replace(first, char=ligature_text(text) if has_right_to_left(text) else text)
+        yield first
+
+
+def _lines(glyphs: list[Glyph]) -> list[list[Glyph]]:
+    lines: list[list[Glyph]] = []
+    for glyph in glyphs:
+        one, other = (lines[-1][0] if lines else glyph).style, glyph.style
+        is_level = abs(one.baseline - other.baseline) < _SAME_LINE * max(one.size, other.size)
+        if not (lines and is_level and abs(one.angle - other.angle) < 0.01):
+            lines.append([])
+        lines[-1].append(glyph)
+    return lines
+
+
+def _extent(glyph: Glyph) -> tuple[float, float]:
+    cos, sin = math.cos(glyph.style.angle), math.sin(glyph.style.angle)
+    ends = [x * cos + y * sin for x in glyph.box[::2] for y in glyph.box[1::2]]
+    return min(ends), max(ends)
+
+
+def _middle(glyph: Glyph) -> float:
+    return sum(_extent(glyph)) / 2
+
+
+def _is_a_mark(glyph: Glyph) -> bool:
+    return unicodedata.category(glyph.char[0]) == "Mn"
+
+
+def _sorted_by_place(line: list[Glyph]) -> list[Glyph]:
+    """Gives each mark to the letter that it lies on. A blank that has no place goes between its neighbours."""
+    letters = [glyph for glyph in line if not (glyph.is_unplaced or _is_a_mark(glyph))]
+    if not letters:
+        return line
+    for mark in (glyph for glyph in line if _is_a_mark(glyph) and not glyph.is_unplaced):
+        hosts = [glyph for glyph in letters if glyph.char[0].isalpha()] or letters
+        min(hosts, key=lambda host: _distance(host, _middle(mark))).char += mark.char
+    places = {glyph: _middle(glyph) for glyph in letters}
+    kept = [glyph for glyph in line if glyph in places or glyph.is_unplaced]
+    for before, blank, after in zip(kept, kept[1:], kept[2:], strict=False):
+        if blank.is_unplaced and before in places and after in places and _gap(before, after) < _WIDE_GAP:
+            places[blank] = (places[before] + places[after]) / 2
+    return sorted(places, key=places.__getitem__)
+
+
+def _distance(glyph: Glyph, place: float) -> tuple[float, float]:
+    start, end = _extent(glyph)
+    return max(start - place, place - end, 0), abs(_middle(glyph) - place)
+
+
+def _gap(one: Glyph, other: Glyph) -> float:
+    """Measures in type sizes, up to where the right one's pen starts, for a tail may swing under the space."""
+    left, right = sorted((one, other), key=_middle)
+    return (max(right.start, _extent(right)[0]) - _extent(left)[1]) / max(one.style.size, other.style.size, 0.1)
+
+
+def _pieces(line: list[Glyph]) -> list[list[list[Glyph]]]:
+    """Cuts a line at its wide gaps, and each piece into words."""
+    pieces: list[list[list[Glyph]]] = []
+    last, is_spaced = None, False
+    for glyph in line:
+        if glyph.char.isspace():
+            is_spaced = True
+        elif last and (glyph.is_unplaced or _is_a_mark(glyph)):  # Such a mark may follow a space by mistake.
+            pieces[-1][-1].append(replace(glyph, box=last.box, style=last.style))
+        elif not glyph.is_unplaced:
+            gap = _gap(last, glyph) if last else math.inf
+            if gap > _WIDE_GAP:
+                pieces.append([])
+            if gap > _SPACE or is_spaced:
+                pieces[-1].append([])
+            pieces[-1][-1].append(glyph)
+            last, is_spaced = glyph, False
+    return pieces
+
+
+def _with_levels(words: list[list[Glyph]], page_runs_left: bool) -> Iterator[Glyph]:
+    words = list(map(with_signs_in_place, words))
+    seen = [char for word in words for char in (" ", *(glyph.char for glyph in word))][1:]
+    entries = iter(zip(*resolved(seen, page_runs_left), strict=True))
+    for word in words:
+        for index, glyph in enumerate(word):
+            glyph.char, glyph.bidi_level = next(entries)
+            glyph.space_before = "" if index else "drawn"
+            yield glyph
+        next(entries, None)
+
+
+def in_whole_runs(glyphs: list[Glyph]) -> list[Glyph]:
+    """Joins the glyphs of each shaped word that have one level, in the order in which they were typed."""
+    starts = [
+        index
+        for index, glyph in enumerate(glyphs)
+        if not index or glyph.space_before or glyph.bidi_level != glyphs[index - 1].bidi_level
+    ]
+    joined = []
+    for run in (glyphs[start:end] for start, end in pairwise([*starts, len(glyphs)])):
+        text = "".join(glyph.char for glyph in (run[::-1] if run[0].bidi_level % 2 else run))
+        if not (run[0].bidi_level % 2 or _SHAPED.search(text)):
+            joined += run
+        elif text := as_typed(text):
+            joined.append(replace(run[0], char=text, box=enclosing([glyph.box for glyph in run])))
+    return joined

@@ -18,6 +18,7 @@ from ocrmill.ocr.decode.pdfs import pixel_size, render_scale
 from ocrmill.ocr.image import Pixels, Rect, as_pixels, sums_within
 from ocrmill.ocr.pdf_text.drawing import Drawing
 from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, on_page_as_shown
+from ocrmill.ocr.pdf_text.shaping import is_shaped
 
 _MIN_CHANGE = 10  # In grey levels. The palest watermark changes its pixels by more.
 _MIN_PIXELS = 900_000
@@ -41,7 +42,7 @@ def visible_glyphs(glyphs: list[Glyph], page: pdfium.PdfPage, drawing: Drawing) 
     picture, background = drawing.pixels(scale), drawing.pixels(scale, keep=())
     rects = on_page_as_shown(list(map(_ink_box, glyphs)), page, pixel_size(page, scale))
     depth_of = _depths(glyphs, rects, picture.shape[:2])
-    if any(depth_of.values()):
+    if any(depth_of.values()) and not is_shaped("".join(glyph.char for glyph in glyphs)):
         glyphs = _with_twins_restored(glyphs, depth_of, drawing)
         rects = on_page_as_shown(list(map(_ink_box, glyphs)), page, pixel_size(page, scale))
     depths = np.array([depth_of[glyph.style.address] for glyph in glyphs])

@@ -16,6 +16,7 @@ class PdfWord:
     box: list[float]
     style: Style
     space_before: str
+    bidi_level: int = 0
     rect: Rect = (0, 0, 0, 0)
     angle: float = 0
 

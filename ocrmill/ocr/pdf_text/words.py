@@ -12,7 +12,7 @@ import pypdfium2 as pdfium
 from ocrmill.ocr import is_cjk
 from ocrmill.ocr.pdf_text.accents import ACCENTS, with_accents
 from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, Style, on_page_as_shown
-from ocrmill.ocr.pdf_text.shaping import in_reading_order
+from ocrmill.ocr.pdf_text.shaping import in_whole_runs
 from ocrmill.ocr.pdf_text.superscripts import MAX_SHIFT, MIN_SHIFT, is_shifted, with_superscripts
 from ocrmill.ocr.pdf_text.word import PdfWord
 
@@ -28,7 +28,7 @@ _MAX_LETTER_SPACING = 0.7  # Single letters that stand further apart are the cel
 
 def into_words(glyphs: list[Glyph], page: pdfium.PdfPage, size: tuple[int, int]) -> list[PdfWord]:
     if not all(glyph.char.isascii() and glyph.char not in ACCENTS for glyph in glyphs):
-        glyphs = in_reading_order(with_accents(_without_strays(glyphs)))
+        glyphs = in_whole_runs(with_accents(_without_strays(glyphs)))
     words = with_superscripts(_with_spaced_letters_joined(_without_copies(_runs(glyphs))))
     page_angle = math.radians(page.get_rotation())
     for word, rect in zip(words, on_page_as_shown([word.box for word in words], page, size).tolist(), strict=True):
@@ -61,7 +61,7 @@ def _runs(glyphs: list[Glyph]) -> list[PdfWord]:
     for index, glyph in enumerate(glyphs):
         space = glyph.space_before
         if words and (not space or (space == "guessed" and _follows_closely(words[-1], glyph))):
-            word, may_join = words[-1], index not in blank_ends
+            word, may_join = words[-1], index not in blank_ends and glyph.bidi_level == words[-1].bidi_level
             if may_join and _is_next_letter(word, glyph):
                 word.text, word.box[2] = word.text + glyph.char, glyph.box[2]
                 continue
@@ -69,7 +69,7 @@ def _runs(glyphs: list[Glyph]) -> list[PdfWord]:
             if may_join and not space and not is_cjk(glyph.char):
                 word.take_in(glyph.char, glyph.box)
                 continue
-        words.append(PdfWord(glyph.char, list(glyph.box), glyph.style, space))
+        words.append(PdfWord(glyph.char, list(glyph.box), glyph.style, space, glyph.bidi_level))
     return words
 
 
@@ -135,7 +135,9 @@ def _with_spaced_letters_joined(words: list[PdfWord]) -> list[PdfWord]:
 
 
 def _is_letter_spaced(row: list[PdfWord]) -> bool:
-    letters = sum(len(word.text) == 1 and word.text.isalpha() and not is_cjk(word.text) for word in row)
+    letters = sum(
+        len(word.text) == 1 and word.text.isalpha() and not is_cjk(word.text) and not word.bidi_level for word in row
+    )
     return letters >= max(len(row) / 2, 3 if all(word.text.isupper() for word in row) else 4)
 
 

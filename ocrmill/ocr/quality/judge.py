@@ -5,13 +5,15 @@ that its result leaves over.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from ocrmill.ocr import Box, Notice, Page, Word
-from ocrmill.ocr.image import Frame, elongation
+from ocrmill.ocr.image import Frame, elongation, overlap
 from ocrmill.ocr.quality.confidence import accuracy_of_what_was_read
 from ocrmill.ocr.quality.writing import Writing
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
+from ocrmill.ocr.recognise.catalogue import not_installed
+from ocrmill.ocr.recognise.line import RecognisedLine
 
 _LOW_CONFIDENCE = 0.85  # This leaves room for the prediction's error above a page that lost a third of its words.
 _MIN_UNREAD = 12  # In letters, or about two words. Less is mostly a signature, a formula's parts or a logo.
@@ -22,7 +24,7 @@ _CLEARLY_WORSE = 0.1  # The two engines' confidences are only roughly comparable
 _WORTH_KEEPING, _MIN_KEPT_SHARE = 0.6, 0.6  # Of a reading that is so sure, a better one has this share of the letters.
 
 _REMEDIES = {
-    "embedded": "Scan it more finely, use --engine vllm or auto, or give --models for its script.",
+    "embedded": "Scan it more finely, or use --engine vllm or auto.",
     "vllm": "Check it, or try --verify full or --engine embedded.",
     "text_layer": "Use --text-layer never, or --engine vllm or auto.",
 }
@@ -34,7 +36,7 @@ class Findings:
 
     unread: list[tuple[Box, int]] = field(default_factory=list)  # Each place has its number of letters.
     missed_letters: float = 0
-    foreign_share: float = 0  # This share of the words is in a script that the recogniser lacks.
+    lacking: dict[str, Notice] = field(default_factory=dict)  # These are by the scripts that have no recogniser.
     doubts: list[Notice] = field(default_factory=list)
     wrong_letters: float = 0  # These are in the result, and not on the page.
     filled: list[Box] = field(default_factory=list)  # The first answer lacked these places, and they were read again.
@@ -42,15 +44,19 @@ class Findings:
     def doubt(self, code: str, cause: str, box: Box) -> None:
         self.doubts.append(Notice(code=code, message=f"{cause} Check it.", bbox=box))
 
+    def lack(self, script: str, cause: str, box: Box) -> None:
+        self.lacking[script] = Notice(code="unread_text", message=f"{cause} {not_installed(script)}", bbox=box)
+
     def __add__(self, other: "Findings") -> "Findings":
-        return Findings(**{name: value + getattr(other, name) for name, value in vars(self).items()})
+        sums = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "lacking"}
+        return Findings(**sums, lacking=self.lacking | other.lacking)
 
     @classmethod
     def of(cls, unread: Writing, frame: Frame) -> "Findings":
         return cls([(frame.box_of(patch.rect), len(patch)) for patch in unread.patches()], len(unread))
 
     @classmethod
-    def of_lines(cls, unread: Writing, lines: list[RecognisedLine], frame: Frame, foreign_share: float) -> "Findings":
+    def of_lines(cls, unread: Writing, lines: list[RecognisedLine], frame: Frame) -> "Findings":
         """Also counts the ink that the recogniser passed over, since joined or blurred letters make few marks."""
         skipped = sum(
             elongation(line.quad) * (1 if line.confidence < 0.5 else line.skipped_share)
@@ -58,7 +64,7 @@ class Findings:
             if elongation(line.quad) > 2.5 and line.skipped_share > 0.3
         )
         missed = max(len(unread), _LETTERS_PER_HEIGHT * skipped)
-        return replace(cls.of(unread, frame), missed_letters=missed, foreign_share=foreign_share)
+        return replace(cls.of(unread, frame), missed_letters=missed)
 
 
 def judge(page: Page, findings: Findings) -> None:
@@ -68,25 +74,24 @@ def judge(page: Page, findings: Findings) -> None:
     unread = [box for box, count in findings.unread if count >= min(_MIN_UNREAD, letters / 4)]
     if page.engine == "vllm" and findings.missed_letters >= _MIN_UNREAD:  # A model skips a price here and a date there.
         unread = [box for box, _ in findings.unread]
-    if not (page.text or page.error or unread or findings.missed_letters >= _MIN_UNREAD):
+    if not (page.text or page.error or unread or findings.lacking or findings.missed_letters >= _MIN_UNREAD):
         page.status, page.confidence = "blank", None
         return
-    right_share = (1 - findings.foreign_share) * max(0, 1 - findings.wrong_letters / (letters or 1))
+    right_share = max(0, 1 - findings.wrong_letters / (letters or 1))
     page.confidence = round(accuracy_of_what_was_read(page) * (1 - missed_share) * right_share, 4)
+    page.warnings += findings.lacking.values()
     for box in _few(findings.filled):
         page.warn("filled_in", "The model's first answer lacked some of the page, which was read again.", box)
     page.warnings += findings.doubts[:_MAX_BOXES]
     if rest := [doubt.bbox for doubt in findings.doubts[_MAX_BOXES:] if doubt.bbox]:
         page.warn("low_confidence", "More places are in doubt. Check the whole page.", around(rest))
-    for box in _few(unread):
+    for box in _few([box for box in unread if not _is_explained(box, findings.lacking.values())]):
         page.warn("unread_text", f"Some writing could not be read. {remedy}", box)
-    is_explained = findings.doubts or (unread and missed_share > 1 - _LOW_CONFIDENCE)
-    if findings.foreign_share:
-        page.warn("unread_text", f"Some text is in a script that the model lacks. {remedy}", _unsure_part(page))
-    elif page.confidence < _LOW_CONFIDENCE and not is_explained:
+    is_explained = findings.doubts or findings.lacking or (unread and missed_share > 1 - _LOW_CONFIDENCE)
+    if page.confidence < _LOW_CONFIDENCE and not is_explained:
         page.warn("low_confidence", f"Many words are probably wrong. {remedy}", _unsure_part(page))
     if not page.error:
-        has_doubts = unread or findings.foreign_share or findings.doubts or page.confidence < _LOW_CONFIDENCE
+        has_doubts = unread or findings.lacking or findings.doubts or page.confidence < _LOW_CONFIDENCE
         page.status = "low_confidence" if has_doubts else "ok"
 
 
@@ -111,6 +116,10 @@ def is_better(new: Page, old: Page) -> bool:
         return False
     had, has = (Counter(filter(str.isalnum, page.text.casefold())) for page in (old, new))
     return (old.confidence or 0) < _WORTH_KEEPING or (had & has).total() >= _MIN_KEPT_SHARE * had.total()
+
+
+def _is_explained(box: Box, notices: Iterable[Notice]) -> bool:
+    return any(notice.bbox and overlap(box, notice.bbox) > 0.5 for notice in notices)
 
 
 def _few(boxes: list[Box]) -> list[Box]:

@@ -11,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrmill.ocr.image import Points, corners, elongation, enclosing, turned
+from ocrmill.ocr.languages import script_of
 from ocrmill.ocr.pdf_text.glyphs import UNKNOWN
 from ocrmill.ocr.pdf_text.layer import TextLayer
 from ocrmill.ocr.pdf_text.lines import continues, is_diagonal
 from ocrmill.ocr.pdf_text.word import PdfWord
 from ocrmill.ocr.quality.judge import Findings
-from ocrmill.ocr.recognise.ppocr.models import Models
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, glance, read_line
+from ocrmill.ocr.recognise.line import RecognisedLine
+from ocrmill.ocr.recognise.ppocr.recognition import glance, read_line
+from ocrmill.ocr.recognise.reader import LineReader
 
 _MAX_FONTS = 4
 _MIN_LETTERS, _MAX_LETTERS = 5, 24
@@ -33,15 +35,16 @@ class _Piece(NamedTuple):
     quad: Points
 
 
-def has_wrong_unicode(models: Models, layer: TextLayer) -> bool:
+def has_wrong_unicode(reader: LineReader, layer: TextLayer) -> bool:
     """Reads a few pieces in each font from the picture. Digits are sampled apart, for only they may be wrong."""
+    models = reader.models
     known, factor = frozenset(models.alphabet), layer.picture.shape[1] / layer.frame.size[0]
     fonts = sorted(_pieces_by_font(layer.words).items(), key=lambda font: -len(font[1]))[:_MAX_FONTS]
     for rank, ((_, is_digits), runs) in enumerate(fonts):
         differs = partial(_differs, known=known, is_main_font=rank == 0)
         texts = ["".join(word.text for word in run) for run in runs]
         for index in _covering(texts, _DIGIT_PROBES if is_digits else 2 if rank == 0 else 1):
-            seen = glance(models, layer.picture, _quad(runs[index]) * factor)
+            seen = glance(models, layer.picture, quad_of(runs[index]) * factor)
             if differs(texts[index], seen):
                 # Only some characters may be wrong, so the pieces that have those are read.
                 suspects = set(Counter(plain(texts[index])) - Counter(plain(seen.text)))
@@ -66,14 +69,15 @@ def _covering(texts: list[str], count: int) -> Iterator[int]:
         yield index
 
 
-def mend_words(models: Models, layer: TextLayer) -> Findings:
+def mend_words(reader: LineReader, layer: TextLayer) -> Findings:
     """Reads from the picture each word that has a glyph without Unicode, as ligatures often have."""
     lost = []
     for count, word in enumerate(word for word in layer.words if UNKNOWN in word.text):
         pattern = re.sub(f"{UNKNOWN}+", lambda holes: f".{{{len(holes[0])},{len(holes[0]) + 2}}}", re.escape(word.text))
-        line = read_line(models, layer.fine_picture, _quad([word])) if count < _MAX_MENDED else None
-        if line and line.confidence > 0.9 and re.fullmatch(pattern, line.text):
-            word.text = line.text
+        recogniser = reader.likeliest_for(script_of(word.text)) or reader
+        line = recogniser.read(layer.fine_picture, quad_of([word])) if count < _MAX_MENDED else None
+        if line and line.confidence > 0.9 and re.fullmatch(pattern, line.typed_text):
+            word.text = line.typed_text
         else:
             lost.append(word)
     letters = sum(len(word.text) for word in lost)
@@ -115,10 +119,10 @@ def _pieces_by_font(words: list[PdfWord]) -> dict[tuple[str, bool], list[list[Pd
 
 def _spread(runs: list[list[PdfWord]]) -> list[_Piece]:
     chosen = runs[len(runs) // (2 * _SAMPLES) :: max(1, len(runs) // _SAMPLES)][:_SAMPLES]
-    return [_Piece("".join(word.text for word in run), _quad(run)) for run in chosen]
+    return [_Piece("".join(word.text for word in run), quad_of(run)) for run in chosen]
 
 
-def _quad(words: list[PdfWord]) -> Points:
+def quad_of(words: list[PdfWord]) -> Points:
     return with_margins(turned(corners(enclosing([word.rect for word in words])), words[0].turns))
 
 

@@ -1,18 +1,31 @@
-"""Notices text in a script that the recogniser lacks in part. It is sure of the wrong letters that it gives for one."""
+"""Reports text in a script for which nothing is installed. The bundled model skips it, or is sure of wrong letters."""
 
-import re
+import numpy as np
 
-# A model may know most letters of Greek or Vietnamese. Here is one that it then lacks, and how the text shows.
-_PARTLY_KNOWN = {
-    "ά": re.compile("[α-ω]{3}"),
-    "ộ": re.compile("[ĩũơư]|đ[àáãăâêôồìò]|[ăêôồà]ng\\b|\\b(?:hò|xã)"),
-}
-_LOOK_ALIKES = re.compile("[Α-ω][a-z]{1,3}[Α-ω][a-z]")  # A Cyrillic word comes out as Greek and Latin letters.
+from ocrmill.ocr.image import Frame, bounds, enclosing
+from ocrmill.ocr.languages import VIETNAMESE
+from ocrmill.ocr.pdf_text.word import PdfWord
+from ocrmill.ocr.quality.judge import Findings
+from ocrmill.ocr.recognise.line import RecognisedLine
+from ocrmill.ocr.recognise.reader import LineReader
 
 
-def foreign_share(text: str, alphabet: list[str]) -> float:
-    """Estimates the share of the words that are wrong for that reason. Of Greek or Vietnamese, it is about half."""
-    for letter, sign in _PARTLY_KNOWN.items():
-        if len(sign.findall(text)) > max(1, len(text) / 150) and letter not in alphabet:
-            return 0.5
-    return len(_LOOK_ALIKES.findall(text)) / max(1, len(text.split()))
+def script_findings(reader: LineReader, lines: list[RecognisedLine], frame: Frame) -> Findings:
+    findings = Findings()
+    for script, recogniser in reader.recognisers.items():
+        if not recogniser and (own := [line for line in lines if line.script == script]):
+            place = bounds(np.concatenate([line.quad for line in own]))
+            findings.lack(script, "Some text could not be read.", frame.box_of(place))
+            letters = sum(char.isalnum() for line in own for char in line.text)
+            # Many words of Vietnamese have only letters that the bundled model knows.
+            findings.wrong_letters += letters / 2 if script == VIETNAMESE else letters
+    return findings
+
+
+def layer_findings(wrong: dict[str, list[PdfWord]], frame: Frame) -> Findings:
+    findings = Findings()
+    for script, words in wrong.items():
+        cause = "The PDF's own text is misspelt, and its picture could not be read."
+        findings.lack(script, cause, frame.box_of(enclosing([word.rect for word in words])))
+        findings.wrong_letters += sum(char.isalnum() for word in words for char in word.text) / 4
+    return findings

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr import raised
 from ocrmill.ocr.image import Pixels, as_pixels, crop_quad, elongation, stretched
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
+from ocrmill.ocr.recognise.line import RecognisedLine
 
 _HEIGHT, _MAX_WIDTH = 48, 6000
 _DIGITS = re.compile("[0-9]+")

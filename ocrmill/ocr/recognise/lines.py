@@ -5,14 +5,16 @@ import math
 import numpy as np
 
 from ocrmill.ocr import is_cjk
+from ocrmill.ocr.direction import resolved
 from ocrmill.ocr.image import Frame, quad_angle, quad_size
 from ocrmill.ocr.layout.lines import TextLine, TextWord
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, in_logical_order
+from ocrmill.ocr.recognise.line import RecognisedLine
 
 _WIDE_GAP = 1.3  # In line heights, this is more than justified text leaves, and less than a gutter or a table does.
 
 
-def text_lines(line: RecognisedLine, frame: Frame) -> list[TextLine]:
+def text_lines(line: RecognisedLine, frame: Frame, page_runs_left: bool = False) -> list[TextLine]:
+    characters, levels = resolved(line.characters, page_runs_left)
     quad = frame.to_upright(line.quad)
     length, thickness = quad_size(quad)
     along = quad[1] - quad[0]
@@ -20,24 +22,25 @@ def text_lines(line: RecognisedLine, frame: Frame) -> list[TextLine]:
     sideways = abs(quad_angle(quad)) > math.radians(30)
     groups: list[list[TextWord]] = []
     previous_end = -math.inf
-    for first, last, start, end in _spans(line, thickness / length):
+    for first, last, start, end in _spans(line, levels, thickness / length):
         word_quad = np.array([top + start * along, top + end * along, bottom + end * along, bottom + start * along])
         (left, upper), (right, lower) = word_quad.min(axis=0).tolist(), word_quad.max(axis=0).tolist()
         if (start - previous_end) * length > _WIDE_GAP * thickness:
             groups.append([])
         previous_end = end
         word = TextWord(
-            text="".join(line.characters[first:last]),
+            text="".join(characters[first:last][:: -1 if levels[first] % 2 else 1]),
             rect=(left, upper, right, lower),
             confidence=sum(line.scores[first:last]) / (last - first),
             space_before=not groups[-1] or line.characters[first - 1].isspace(),
             quad=word_quad,
+            bidi_level=levels[first],
         )
         groups[-1].append(word)
-    return [TextLine(_logically_ordered(words), sideways) for words in groups]
+    return [TextLine(words, sideways) for words in groups]
 
 
-def _spans(line: RecognisedLine, line_height: float) -> list[tuple[int, int, float, float]]:
+def _spans(line: RecognisedLine, levels: list[int], line_height: float) -> list[tuple[int, int, float, float]]:
     """Gives each word's characters and its extent along the line. A Chinese or Japanese glyph is a word."""
     characters, places = line.characters, line.places
     steps = np.diff(places)
@@ -47,7 +50,7 @@ def _spans(line: RecognisedLine, line_height: float) -> list[tuple[int, int, flo
         if char.isspace():
             continue
         follows = bool(ranges) and ranges[-1][1] == index and steps[index - 1] < 2 * half + 1.2 * line_height
-        if follows and not is_cjk(char) and not is_cjk(characters[index - 1]):
+        if follows and levels[index] == levels[index - 1] and not is_cjk(char) and not is_cjk(characters[index - 1]):
             ranges[-1][1] += 1
         else:
             ranges.append([index, index + 1])
@@ -57,12 +60,3 @@ def _spans(line: RecognisedLine, line_height: float) -> list[tuple[int, int, flo
         (a, b, max(0.0, places[a] - before), min(1.0, places[b - 1] + half))
         for (a, b), before in zip(ranges, lead, strict=True)
     ]
-
-
-def _logically_ordered(words: list[TextWord]) -> list[TextWord]:
-    visual = " ".join(word.text for word in words)
-    if in_logical_order(visual) == visual:
-        return words
-    for word in words:
-        word.text, word.space_before = in_logical_order(word.text), True
-    return words[::-1]

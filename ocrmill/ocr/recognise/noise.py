@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ocrmill.ocr import is_cjk
 from ocrmill.ocr.image import Rect, bounds, quad_size
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
+from ocrmill.ocr.recognise.line import RecognisedLine
 
 _MIN_CONFIDENCE = 0.5  # Below this a line is noise, as in PP-OCR itself.
 _SURE = 0.95

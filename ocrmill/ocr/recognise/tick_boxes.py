@@ -7,14 +7,14 @@ from statistics import median
 from ocrmill.ocr import is_cjk
 from ocrmill.ocr.image import Pixels, bounds, overlap, painted_over, quad_size
 from ocrmill.ocr.image.tick_boxes import TickBox, find_tick_boxes
-from ocrmill.ocr.recognise.ppocr.models import Models
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, read_line
+from ocrmill.ocr.recognise.line import RecognisedLine
+from ocrmill.ocr.recognise.reader import LineReader
 
 _READ_IN_BOXES = frozenset("XxVvYyDOo0Z区口冈図凶回日")
 
 
 def read_tick_boxes(
-    models: Models, pixels: Pixels, lines: list[RecognisedLine]
+    reader: LineReader, pixels: Pixels, lines: list[RecognisedLine]
 ) -> tuple[list[RecognisedLine], list[TickBox]]:
     """Finds the boxes, and reads the lines that they lie in again without them."""
     heights = [quad_size(line.quad)[1] for line in lines if len(line.text) > 2]
@@ -30,7 +30,7 @@ def read_tick_boxes(
     if not boxes:
         return lines, []
     clean, spoilt = painted_over(pixels, [box.rect for box in boxes]), {line for box in boxes for line in touching[box]}
-    again = [read_line(models, clean, line.quad) for line in lines if line in spoilt and len(line.text) > 1]
+    again = [reader.read(clean, line.quad) for line in lines if line in spoilt and len(line.text) > 1]
     for line, box in product(again, boxes):
         _part_words(line, box)
     return [line for line in lines if line not in spoilt] + again, boxes

@@ -20,13 +20,15 @@ from ocrmill.ocr.image import (
     quad_size,
     turned,
 )
+from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.ppocr.detection import detect_lines
 from ocrmill.ocr.recognise.ppocr.models import Models
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, glance
+from ocrmill.ocr.recognise.ppocr.recognition import glance
 
 _COARSER = 1.5  # The direction of the lines needs half the pixels that reading them does.
 _SAMPLES = 6
 _SAMPLE_LENGTH = 7  # This is in line heights.
+_OTHER_STEPS = 5  # About so many letters of a sample show another script.
 
 
 class WayUp(NamedTuple):
@@ -64,9 +66,13 @@ def _reads_upright(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
     samples = _samples([q for q in quads if elongation(q) > 3], _SAMPLES)
     # The first few come from all over the page.
     lines = (glance(models, pixels, quad) for quad in samples[::2] + samples[1::2])
-    clear = list(islice((r for r in lines if r.confidence >= 0.93 and r.evidence >= 3), 2))
+    clear = list(
+        islice((r for r in lines if _is_in_another_script([r]) or (r.confidence >= 0.93 and r.evidence >= 3)), 2)
+    )
     if not clear or len(clear) < min(2, len(samples)):
         return False
+    if others := [line for line in clear if _is_in_another_script([line])]:
+        return all(_upright_share([line]) > 0.85 for line in others)
     # The model can read some type upside down, so reading well is not enough.
     longer = max(clear, key=lambda line: line.evidence)
     return glance(models, pixels, turned(longer.quad, 2)).evidence < 0.7 * longer.evidence
@@ -81,12 +87,25 @@ def _find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:
         return 0
     samples = _samples(tall if sideways else level, _SAMPLES)
     as_they_lie, reversed_ = ([glance(models, pixels, turned(quad, turns)) for quad in samples] for turns in (0, 2))
+    if _is_in_another_script(as_they_lie) and _is_in_another_script(reversed_):
+        lead = _upright_share(as_they_lie) - _upright_share(reversed_)
+        return (1 if lead >= 0 else 3) if sideways else 2 * (lead < -0.2)
     forward, backward = (sum(line.evidence for line in lines) for lines in (as_they_lie, reversed_))
     if sideways:
         return 0 if max(forward, backward) < 2 else 1 if forward >= backward else 3
-    # A script that the model lacks gives scraps either way up, and is no reason to turn the page.
+    # What is illegible gives scraps either way up, and is no reason to turn the page.
     reads_well = backward > 2 * len(samples) and median(line.confidence for line in reversed_) > 0.9
     return 2 if reads_well and backward > 1.15 * forward + 1.5 * len(samples) ** 0.5 else 0
+
+
+def _is_in_another_script(lines: list[RecognisedLine]) -> bool:
+    """The bundled model cannot read such lines either way up, but its classifier knows how their letters stand."""
+    return sum(sum(line.scripts.other_steps) for line in lines) > _OTHER_STEPS * len(lines)
+
+
+def _upright_share(lines: list[RecognisedLine]) -> float:
+    upright, upside_down = np.sum([line.scripts.other_steps for line in lines], axis=0)
+    return float(upright / (upright + upside_down))
 
 
 def _find_skew(quads: list[Points], turns: int) -> float:

@@ -11,7 +11,6 @@ from PIL import Image, ImageDraw
 from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
 from ocrmill.ocr import Options, PageTask, Source
 from ocrmill.ocr.engines.embedded.page import read_page
-from ocrmill.ocr.quality.scripts import foreign_share
 from tests.support import wear
 from tests.support.documents import (
     add_page,
@@ -25,7 +24,7 @@ from tests.support.documents import (
 )
 
 
-def test_a_script_that_the_model_lacks_is_low_confidence(read):
+def test_a_script_that_the_model_lacks_is_low_confidence(read, no_tesseract):
     pdf = pikepdf.new()  # every PDF viewer carries the Symbol font, which is Greek
     sheet = add_page(
         pdf,
@@ -36,16 +35,8 @@ def test_a_script_that_the_model_lacks_is_low_confidence(read):
     sheet.Resources.Font.F1.BaseFont = pikepdf.Name.Symbol
     del sheet.Resources.Font.F1.Encoding
     page = read(pdf_bytes(pdf), text_layer=False)
-    assert page.status == "low_confidence" and "--engine vllm" in page.warnings[0].message
-
-
-@pytest.mark.parametrize(
-    "text, is_foreign",
-    [("The customer is Ba Πeτpo", True), ("Chúng tôi đã đưa hàng tư xã", True), ("The angle α is 2π over λ", False)],
-    ids=["Cyrillic", "Vietnamese", "formula"],
-)
-def test_look_alike_letters_give_away_a_script_that_the_model_lacks(text, is_foreign):
-    assert bool(foreign_share(text, alphabet=[])) == is_foreign
+    assert page.status == "low_confidence" and "apt install tesseract-ocr tesseract-ocr-ell" in page.warnings[0].message
+    assert page.recognisers == {"Greek": []}
 
 
 def test_writing_that_stays_unread_makes_the_page_doubtful_and_is_shown_by_its_box(read):

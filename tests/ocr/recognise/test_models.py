@@ -1,4 +1,3 @@
-import math
 import shutil
 from pathlib import Path
 
@@ -7,8 +6,8 @@ import pytest
 import yaml
 
 from ocrmill.ocr import OcrmillError
-from ocrmill.ocr.recognise.ppocr.models import load_models, model_files
-from ocrmill.ocr.recognise.ppocr.recognition import in_logical_order
+from ocrmill.ocr.recognise.ppocr.files import model_files
+from ocrmill.ocr.recognise.ppocr.models import load_models
 from tests.support.documents import encoded, page_image
 
 
@@ -36,8 +35,3 @@ def test_a_wrong_models_folder_is_explained(tmp_path, name, cause):
     shutil.copy(model_files(None)[0], tmp_path / name)
     with pytest.raises(OcrmillError, match=cause):
         load_models(Path(tmp_path))
-
-
-def test_right_to_left_text_is_put_in_logical_order():
-    assert in_logical_order("120 םולש") == "שלום 120"
-    assert in_logical_order(str(math.pi)) == str(math.pi)

@@ -1,8 +1,8 @@
 import pytest
 
 from ocrmill.ocr.image import corners
+from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.noise import without_noise
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validat
 
 from ocrmill.ocr import Options, Verify, parse_page_ranges
 from ocrmill.ocr.formats.names import MAX_CHUNK_SIZE, MIN_CHUNK_SIZE, Format, FormatOptions
+from ocrmill.ocr.languages import canonical_lang
 
 _BINARY = {"type": "string", "format": "binary"}
 File = Annotated[bytes, WithJsonSchema(_BINARY)]
@@ -31,6 +32,11 @@ class ReadingForm(FormatForm):
     recognize_math: bool | None = Field(None, description="Formulas as LaTeX. By default, what the engine can do.")
     with_bboxes: bool = Field(True, description="False leaves out every box.")
     verify: Verify | None = Field(None, description="How vLLM's answers are checked. By default, the server chooses.")
+    lang: str | None = Field(
+        None,
+        description="Languages to expect, such as ru,en, or auto. By default, the server's setting.",
+        max_length=500,
+    )
     pages: str | None = Field(None, description="Such as 1,3-5. By default, all.", max_length=60_000)
     format: Format = "json"
     text_layer: Literal["auto", "never"] | None = Field(None, description="By default, the server's setting.")
@@ -45,6 +51,11 @@ class ReadingForm(FormatForm):
         if pages:
             parse_page_ranges(pages)
         return pages
+
+    @field_validator("lang")
+    @classmethod
+    def _check_lang(cls, lang: str | None) -> str | None:
+        return lang and canonical_lang(lang)
 
     @property
     def options(self) -> Options:

@@ -73,6 +73,7 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
 
 async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
     check_boxes([form.format], form.with_bboxes, form.format_options)
+    await backend_of(request).service.check_options(form.options)
     uploaded = upload.files["file"]
     twins: list[Path | None] = [twin.path for twin in upload.files.get("highres_file", [])] or [None] * len(uploaded)
     if len(twins) != len(uploaded):
@@ -156,7 +157,7 @@ async def result(
 
 @router.post("/jobs/{id}/retry", status_code=202)
 async def retry(request: Request, id: str) -> JobStatus:
-    """Reads the failed and truncated pages again."""
+    """Reads the failed and truncated pages again, and those whose script has a new recogniser."""
     jobs = backend_of(request).jobs
     await jobs.retry(id, request.state.tenant)
     return await jobs.status(id, request.state.tenant)

@@ -1,5 +1,6 @@
 """Health, statistics and the web page."""
 
+import asyncio
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,12 +43,13 @@ async def ready(request: Request) -> Response | dict[str, str]:
 async def stats(request: Request, batches: Annotated[int, Query(ge=0, le=1000)] = 0) -> dict[str, Any]:
     """Tells what batching is doing. `batches` adds that many of the newest batch records, without request ids."""
     service = backend_of(request).service
+    state = status.stats(service) | {"recognisers": await asyncio.to_thread(service.engine.recognisers)}
     if not batches:
-        return status.stats(service)
+        return state
     records = [record.as_json() for record in list(service.recorder.batches)[-batches:]]
     for record in records:
         del record["request_ids"]  # They may be other tenants'.
-    return status.stats(service) | {"batches": records}
+    return state | {"batches": records}
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

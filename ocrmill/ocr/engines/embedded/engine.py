@@ -10,7 +10,9 @@ from pathlib import Path
 from ocrmill.ocr import Page, PageTask
 from ocrmill.ocr.engines.base import Engine, or_failed_page
 from ocrmill.ocr.engines.embedded.page import read_page, warm_up
-from ocrmill.ocr.recognise.ppocr.models import model_files
+from ocrmill.ocr.languages import Recognisers
+from ocrmill.ocr.recognise.catalogue import check_lang, installed_names
+from ocrmill.ocr.recognise.ppocr.files import model_files
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import WorkerLimits
 
@@ -42,6 +44,12 @@ class EmbeddedEngine(Engine):
         files = model_files(self._models)
         digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
         return f"{files[1].stem} {digest}"
+
+    def recognisers(self) -> Recognisers:
+        return installed_names(self._models)
+
+    def check_lang(self, lang: str | None) -> None:
+        check_lang(lang, self._models)
 
     def room(self) -> tuple[int, float]:
         return (sys.maxsize if self._pool.idle else 0), 1.0

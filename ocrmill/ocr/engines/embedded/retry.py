@@ -12,9 +12,9 @@ from ocrmill.ocr.engines.embedded.sheet import Sheet
 from ocrmill.ocr.image import Points, quad_angle, quad_size
 from ocrmill.ocr.quality.second_look import CloseUp, close_ups
 from ocrmill.ocr.quality.writing import ONE_LINE
+from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.ppocr.detection import Mapper
-from ocrmill.ocr.recognise.ppocr.models import Models
-from ocrmill.ocr.recognise.ppocr.recognition import RecognisedLine, read_line
+from ocrmill.ocr.recognise.reader import LineReader
 
 _THICK = 1.6  # Times the usual line.
 _MIN_CONFIDENCE = 0.8  # What the first pass missed is kept only if it is plainly text.
@@ -23,17 +23,17 @@ _ONE_ROW = 1.8  # In character widths. A thicker box has room for a second row o
 _MAX_PITCH = 1.2  # In box thicknesses. Characters spaced more widely leave room for some that were not read.
 
 
-def read_left_over(models: Models, sheet: Sheet, lines: list[RecognisedLine], each: Mapper) -> list[RecognisedLine]:
+def read_left_over(reader: LineReader, sheet: Sheet, lines: list[RecognisedLine], each: Mapper) -> list[RecognisedLine]:
     """Returns the lines with those found on a second look. It adds to `sheet.quads` what it took for writing."""
     usual = median(quad_size(line.quad)[1] for line in lines) if lines else 0
     # A thick box that gave nothing may hold several lines, or a column of figures.
     sound = [line.quad for line in lines if line.confidence > _MIN_CONFIDENCE or _thickness(line.quad) < _THICK * usual]
     full = [line.quad for line in lines if _is_full_of_square_characters(line)]
     left_over = sheet.writing.left_over(sheet.writing.within(sound, ONE_LINE) | sheet.writing.within(full))
-    for close_up in close_ups(models.detector, sheet.pixels, left_over, list(sheet.quads), each):
+    for close_up in close_ups(reader.models.detector, sheet.pixels, left_over, list(sheet.quads), each):
         sheet.quads += close_up.quads
         unread = [quad for quad in close_up.quads if not any(_is_read_as(line, quad) for line in lines)]
-        found = each(partial(_read, models, close_up), unread)
+        found = each(partial(_read, reader, close_up), unread)
         lines = _with_better(lines, [line for line in found if line.confidence > _MIN_CONFIDENCE])
     return lines
 
@@ -61,8 +61,8 @@ def _thickness(quad: Points) -> float:
     return quad_size(quad)[abs(math.sin(quad_angle(quad))) < 0.7]
 
 
-def _read(models: Models, close_up: CloseUp, quad: Points) -> RecognisedLine:
-    line = read_line(models, close_up.pixels, quad - close_up.origin)
+def _read(reader: LineReader, close_up: CloseUp, quad: Points) -> RecognisedLine:
+    line = reader.read(close_up.pixels, quad - close_up.origin)
     return replace(line, quad=line.quad + close_up.origin)
 
 

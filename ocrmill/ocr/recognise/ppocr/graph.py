@@ -13,13 +13,15 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+FEATURES = 768
+
 _MIN_CHANNELS = 96
 # The weights get 7 bits: CPUs without VNNI add pairs of products in 16 bits, which 8-bit weights overflow.
 _WEIGHT_RANGE = 63
 
 
 def quick_recogniser(path: Path) -> bytes:
-    """Builds the model with 8-bit products, taking lines of any height that is a multiple of 16."""
+    """Builds the model with 8-bit products, for lines 32 pixels high. Its second output is each step's features."""
     graph = _Graph(onnx.load(path))
     for node in list(graph.nodes):
         if node.op_type == "Erf":
@@ -27,6 +29,7 @@ def quick_recogniser(path: Path) -> bytes:
         elif node.op_type == "AveragePool":
             graph.pool_any_height(node)
     graph.quantise_head()
+    graph.add_features()
     return graph.serialised()
 
 
@@ -80,8 +83,20 @@ class _Graph:
         ]
         self.model.graph.input[0].type.tensor_type.shape.dim[2].dim_param = "height"
 
+    def add_features(self) -> None:
+        """Gives out what the last two stages of the backbone see, which is strokes more than characters."""
+        (pool,) = (node for node in self.nodes if node.op_type == "AveragePool")
+        *_, halving = (node for node in self.nodes if any(list(a.ints) == [2, 1] for a in node.attribute))
+        self.weights["features.shape"] = np.array([1, FEATURES // 2, 1, -1])
+        self.nodes += [
+            helper.make_node("AveragePool", halving.input[:1], ["features.rows"], kernel_shape=[2, 2], strides=[2, 2]),
+            helper.make_node("Reshape", ["features.rows", "features.shape"], ["features.early"]),
+            helper.make_node("Concat", ["features.early", pool.output[0]], ["features"], axis=1),
+        ]
+        self.model.graph.output.append(helper.make_tensor_value_info("features", onnx.TensorProto.FLOAT, None))
+
     def serialised(self) -> bytes:
-        needed = {self.model.graph.output[0].name}
+        needed = {output.name for output in self.model.graph.output}
         kept = []
         for original in reversed(self.nodes):
             for node in reversed(self.replacements.get(original.output[0], [original])):

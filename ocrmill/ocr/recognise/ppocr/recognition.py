@@ -1,80 +1,91 @@
 """Reads one line from the high-resolution page: quickly at first, and again in full if in doubt."""
 
-import re
-import unicodedata
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Pixels, Points, Rect, as_pixels, crop_quad, quad_size, to_grey, turned
-from ocrmill.ocr.recognise.ppocr.models import Models, Network
+from ocrmill.ocr.image import Pixels, Points, as_pixels, crop_quad, quad_size, to_grey, turned
+from ocrmill.ocr.recognise.line import RecognisedLine
+from ocrmill.ocr.recognise.ppocr.files import name_of
+from ocrmill.ocr.recognise.ppocr.models import Models, Network, load_recogniser
+from ocrmill.ocr.recognise.script_classifier import ScriptScores
 
 _QUICK_HEIGHT, _FULL_HEIGHT = 32, 48
 _QUICK_STRETCH = 1.1
 _MAX_WIDTH = 6000  # Attention grows with the square of the width.
 _STEP = 8  # The network gives one output for so many pixels.
+_STEPS_PER_LETTER = 2
 _SURE = 0.9
 _REREAD_LINE_BELOW, _REREAD_LETTER_BELOW = 0.97, 0.6
 
 
-@dataclass(eq=False)
-class RecognisedLine:
-    """The characters of a line, each with its probability and its place along the line from 0 to 1."""
+@dataclass(frozen=True)
+class OwnRecogniser:
+    """A PP-OCR recogniser from --models, for a script that the bundled one lacks."""
 
-    quad: Points
-    characters: list[str]
-    scores: list[float]
-    places: list[float]
-    skipped_share: float  # This share of its inked length has no character near.
+    path: Path
 
     @property
-    def text(self) -> str:
-        return "".join(self.characters).strip()
+    def name(self) -> str:
+        return name_of(self.path)
 
-    @property
-    def confidence(self) -> float:
-        scores = [score for char, score in zip(self.characters, self.scores, strict=True) if char != " "]
-        return sum(scores) / len(scores) if scores else 0.0
-
-    def indices_in(self, rect: Rect) -> list[int]:
-        """Finds the characters whose places lie in a rectangle of the page."""
-        start, end = (self.quad[0] + self.quad[3]) / 2, (self.quad[1] + self.quad[2]) / 2
-        x, y = (start + np.outer(self.places, end - start)).T
-        return np.flatnonzero((rect[0] <= x) & (x <= rect[2]) & (rect[1] <= y) & (y <= rect[3])).tolist()
-
-    @property
-    def evidence(self) -> float:
-        """Measures how much was read with certainty. A wrong way up gives few characters, or unsure ones."""
-        return sum(s**4 for char, s in zip(self.characters, self.scores, strict=True) if char.isalnum())
+    def read(self, pixels: Pixels, quad: Points) -> RecognisedLine:
+        return _read_in_full(*load_recogniser(self.path), pixels, quad)
 
 
 def glance(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
-    if models.quick_recogniser is None:
-        return read_in_full(models, pixels, quad)
-    return _read(models.quick_recogniser, models.alphabet, pixels, quad, _QUICK_HEIGHT, _QUICK_STRETCH)
+    """Reads a line quickly, and tells its script."""
+    crop, width = quick_crop(pixels, quad)
+    probabilities, features = models.bundled_quick.outputs(crop)
+    line = (
+        _decoded(probabilities, models.alphabet, quad, crop, width)
+        if models.is_bundled
+        else read_in_full(models, pixels, quad)
+    )
+    line.scripts = ScriptScores.of(features[:, 0, : math.ceil(width / _STEP)].T)
+    return line
+
+
+def quick_crop(pixels: Pixels, quad: Points) -> tuple[Pixels, int]:
+    return _crop(pixels, quad, _QUICK_HEIGHT, _QUICK_STRETCH)
 
 
 def read_in_full(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
-    return _read(models.recogniser, models.alphabet, pixels, quad, models.recogniser.fixed_height or _FULL_HEIGHT, 1.0)
+    return _read_in_full(models.recogniser, models.alphabet, pixels, quad)
 
 
-def read_line(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
-    """Recognises one line. `quad` is labelled for the page's own direction. A tall one may run up or down the page."""
-
+def first_reading(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
+    """Glances at a line. `quad` is labelled for the page's own direction. A tall one may run up or down the page."""
     length, thickness = quad_size(quad)
     line = glance(models, pixels, quad)
     if thickness > 1.5 * length and (thickness > 2.5 * length or line.confidence < _SURE):
         sideways = [glance(models, pixels, turned(quad, turns)) for turns in (1, 3)]
-        line = max(line, *sideways, key=lambda r: r.evidence)
-    elif line.confidence < 0.75 and length > 3 * thickness:
-        upside_down = glance(models, pixels, turned(quad, 2))
+        line = max(line, *sideways, key=lambda r: r.evidence + r.scripts.other_steps[0] / _STEPS_PER_LETTER)
+    return line
+
+
+def final_reading(models: Models, pixels: Pixels, line: RecognisedLine) -> RecognisedLine:
+    """Reads a doubtful line again: upside down, and at full size."""
+    length, thickness = quad_size(line.quad)
+    if line.confidence < 0.75 and length > 3 * thickness:
+        upside_down = glance(models, pixels, turned(line.quad, 2))
         if upside_down.confidence > _SURE and upside_down.evidence > 1.5 * line.evidence + 2:
             line = upside_down
-    if models.quick_recogniser and _is_worth_rereading(line):
-        line = max(read_in_full(models, pixels, line.quad), line, key=lambda r: r.confidence)
+    if models.is_bundled and _is_worth_rereading(line):
+        line = max(replace(read_in_full(models, pixels, line.quad), scripts=line.scripts), line, key=_confidence)
     return line
+
+
+def read_line(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
+    return final_reading(models, pixels, first_reading(models, pixels, quad))
+
+
+def _confidence(line: RecognisedLine) -> float:
+    return line.confidence
 
 
 def _is_worth_rereading(line: RecognisedLine) -> bool:
@@ -90,14 +101,24 @@ def _is_worth_rereading(line: RecognisedLine) -> bool:
     )
 
 
-def _read(
-    network: Network, alphabet: list[str], pixels: Pixels, quad: Points, height: int, stretch: float
-) -> RecognisedLine:
+def _read_in_full(network: Network, alphabet: list[str], pixels: Pixels, quad: Points) -> RecognisedLine:
+    crop, width = _crop(pixels, quad, network.fixed_height or _FULL_HEIGHT, 1.0)
+    return _decoded(network(crop), alphabet, quad, crop, width)
+
+
+def _crop(pixels: Pixels, quad: Points, height: int, stretch: float) -> tuple[Pixels, int]:
+    """Gives the line's picture, padded to whole steps, and its width without the padding."""
     length, thickness = quad_size(quad)
     width = round(min(max(height * stretch * length / max(thickness, 1), _STEP), _MAX_WIDTH))
     crop = crop_quad(pixels, quad, width, height)
-    padded = cv2.copyMakeBorder(crop, 0, 0, 0, max(-width % _STEP, height - width), cv2.BORDER_REPLICATE)
-    probabilities = network(as_pixels(padded))
+    return as_pixels(
+        cv2.copyMakeBorder(crop, 0, 0, 0, max(-width % _STEP, height - width), cv2.BORDER_REPLICATE)
+    ), width
+
+
+def _decoded(
+    probabilities: NDArray[np.float32], alphabet: list[str], quad: Points, padded: Pixels, width: int
+) -> RecognisedLine:
     best = probabilities.argmax(axis=1)
     starts = np.flatnonzero(np.diff(best, prepend=-1))  # In CTC, a run of one class is one character.
     scores = np.maximum.reduceat(probabilities[np.arange(len(best)), best], starts)
@@ -106,7 +127,8 @@ def _read(
     characters = [alphabet[index] for index in best[starts][keep]]
     places = middles[keep].clip(0, 1)
     marks = places[[not char.isspace() for char in characters]]
-    return RecognisedLine(quad, characters, scores[keep].tolist(), places.tolist(), _skipped_share(crop, marks * width))
+    skipped = _skipped_share(padded[:, :width], marks * width)
+    return RecognisedLine(quad, characters, scores[keep].tolist(), places.tolist(), skipped)
 
 
 def _skipped_share(crop: Pixels, character_columns: NDArray[np.float64]) -> float:
@@ -117,10 +139,3 @@ def _skipped_share(crop: Pixels, character_columns: NDArray[np.float64]) -> floa
     if not len(inked) or not len(character_columns):
         return float(len(inked) > height / 2)
     return float((np.abs(inked[:, None] - character_columns).min(axis=1) > 0.75 * height).mean())
-
-
-def in_logical_order(text: str) -> str:
-    """Reverses Arabic or Hebrew, whose model gives the characters from left to right, as they lie on the page."""
-    if not any(unicodedata.bidirectional(char) in ("R", "AL") for char in text):
-        return text
-    return "".join(reversed(re.findall(r"[A-Za-z\d](?:[A-Za-z\d.,:/% -]*[A-Za-z\d%])?|.", text)))

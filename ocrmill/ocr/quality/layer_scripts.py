@@ -1,0 +1,65 @@
+"""Checks a PDF's own text in the scripts that the bundled model lacks: by their spelling, and by their recognisers."""
+
+import unicodedata
+from collections import defaultdict
+from difflib import SequenceMatcher
+
+from ocrmill.ocr.direction import has_right_to_left
+from ocrmill.ocr.languages import script_of
+from ocrmill.ocr.pdf_text.layer import TextLayer
+from ocrmill.ocr.pdf_text.lines import is_diagonal
+from ocrmill.ocr.pdf_text.spelling import is_misspelt
+from ocrmill.ocr.pdf_text.word import PdfWord
+from ocrmill.ocr.quality.layer_check import quad_of
+from ocrmill.ocr.recognise.line import Recogniser
+from ocrmill.ocr.recognise.reader import LineReader
+
+_MIN_LETTERS, _MIN_WORDS = 4, 5
+_MAX_MISSPELT_SHARE = 0.04  # People mistype too.
+_SAMPLES = 14
+# So many words that agree end the check. Where glyphs join, a font may have only the joined ones wrong.
+_AGREEING, _AGREEING_IF_JOINED = 2, 8
+_SURE = 0.985  # This is of a character.
+_MAX_DIFFERING_SHARE = 0.35
+
+
+def wrong_scripts(reader: LineReader, layer: TextLayer) -> dict[str, list[PdfWord]]:
+    """Gives the words of each script in which the layer is not what the page shows."""
+    by_script = defaultdict(list)
+    for word in layer.words:
+        if script := script_of(word.text):
+            by_script[script].append(word)
+    return {
+        script: words
+        for script, words in by_script.items()
+        if len(words) >= _MIN_WORDS and (_break_the_rules(words) or _differ(layer, words, reader.likeliest_for(script)))
+    }
+
+
+def _break_the_rules(words: list[PdfWord]) -> bool:
+    return sum(is_misspelt(word.text) for word in words) > max(1, _MAX_MISSPELT_SHARE * len(words))
+
+
+def _differ(layer: TextLayer, words: list[PdfWord], recogniser: Recogniser | None) -> bool:
+    long = [word for word in words if len(_spelling(word.text)) >= _MIN_LETTERS and not is_diagonal(word)]
+    if not recogniser or len(long) < _MIN_WORDS:
+        return False
+    is_joined = any(unicodedata.category(char) == "Mc" for word in long for char in word.text)
+    verdicts: list[bool] = []
+    for word in long[:: max(1, len(long) // _SAMPLES)][:_SAMPLES]:
+        line = recogniser.read(layer.fine_picture, quad_of([word]))
+        said, seen = _spelling(word.text), _spelling(line.typed_text)
+        likeness = SequenceMatcher(None, said, seen).ratio()
+        if likeness > 0.95 or line.confidence > _SURE:
+            verdicts.append(likeness <= 0.95)
+        if not any(verdicts) and len(verdicts) >= (_AGREEING_IF_JOINED if is_joined else _AGREEING):
+            return False
+    return sum(verdicts) > max(2, _MAX_DIFFERING_SHARE * len(verdicts))
+
+
+def _spelling(text: str) -> str:
+    """Keeps the letters and their signs, but not the vowel points of Arabic and Hebrew, which recognisers skip."""
+    kinds = "L" if has_right_to_left(text) else "LM"
+    return "".join(
+        char for char in unicodedata.normalize("NFKC", text).casefold() if unicodedata.category(char)[0] in kinds
+    )

@@ -1,0 +1,56 @@
+"""Says which scripts a line is in, from the classifier's scores and from what the bundled model made of the line."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrmill.ocr.languages import HAN, LATIN, VIETNAMESE
+from ocrmill.ocr.recognise.line import RecognisedLine
+from ocrmill.ocr.recognise.script_classifier import CLASSES
+
+LOOK_ALIKES = {"Cyrillic": frozenset("ABCEHIJKMOPSTXYaceijopsxy"), "Greek": frozenset("ABEHIKMNOPTXYZaikouvx")}
+
+_WINDOW = 13  # One step says little, so each is judged with the three letters on either side.
+_SURE_LETTER, _SURE_STEP = 0.95, 0.85
+_AMBIGUOUS = frozenset("ABCEHKMNOPTXYaceopxy")
+_FAVOURED = np.array([CLASSES.index(name) - 1 for name in (LATIN, HAN, VIETNAMESE)])
+_FAVOUR = np.array([6, 6, 5], np.float32)  # This is in the logarithm of the odds, for each letter that was read surely.
+
+
+class Lengths(NamedTuple):
+    """Holds the steps of a line that are in each script. Two are about a letter."""
+
+    likely: Counter[str]
+    sure: Counter[str]
+
+
+def script_lengths(glance: RecognisedLine) -> Lengths:
+    steps = glance.scripts.steps
+    read = [
+        place
+        for char, score, place in zip(glance.characters, glance.scores, glance.places, strict=True)
+        if score > _SURE_LETTER and char.isalpha() and char not in _AMBIGUOUS and not "Ͱ" <= char <= "Ͽ"
+    ]
+    is_whole = glance.confidence > 0.98 and glance.skipped_share < 0.02 and glance.text.isascii()
+    if is_whole and len(read) > 0.4 * sum(map(str.isalpha, glance.text)) and min(glance.scores) > 0.6:
+        return Lengths(Counter({LATIN: len(steps)}), Counter())
+    neutral, scripts = steps[:, :, 0].sum(axis=1), steps[:, :, 1:].sum(axis=1)
+    odds = np.log(scripts + 0.3 * neutral[:, None] + 1e-3)
+    odds[np.ix_(np.multiply(read, len(steps) - 1).astype(int), _FAVOURED)] += _FAVOUR
+    winners = cv2.blur(odds, (1, _WINDOW), borderType=cv2.BORDER_REFLECT).argmax(axis=1)
+    is_sure = scripts[np.arange(len(steps)), winners] > _SURE_STEP
+    return Lengths(_counted(winners[neutral < 0.5]), _counted(winners[is_sure]))
+
+
+def may_be_misread(glance: RecognisedLine, script: str) -> bool:
+    """Tells whether a line that does not look like its page's script may be in it all the same."""
+    letters = set(filter(str.isalpha, glance.text))
+    looks_alike = script == VIETNAMESE or letters <= LOOK_ALIKES.get(script, set())
+    return glance.confidence < 0.9 or glance.skipped_share > 0.3 or (bool(letters) and looks_alike)
+
+
+def _counted(winners: NDArray[np.int64]) -> Counter[str]:
+    return Counter({CLASSES[index + 1]: count for index, count in enumerate(np.bincount(winners).tolist()) if count})

@@ -1,0 +1,153 @@
+"""Joins what several recognisers read of one line.
+
+A model for one language is poor at Latin words, and often at numbers, which the bundled model reads well. A line may
+also hold two other scripts.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from statistics import fmean
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrmill.ocr import CJK_RANGES
+from ocrmill.ocr.image import Pixels, as_pixels, corners, crop_quad, elongation, stretched
+from ocrmill.ocr.languages import HAN, LATIN, VIETNAMESE
+from ocrmill.ocr.recognise.line import RecognisedLine, Recogniser
+from ocrmill.ocr.recognise.line_scripts import LOOK_ALIKES
+from ocrmill.ocr.recognise.script_classifier import NO_SCRIPT, ScriptScores
+
+_HEIGHT, _MAX_WIDTH = 48, 8000
+_BUNDLED_WORD = re.compile(f"[!-~¡-ž‘-„–—€№]+|[{CJK_RANGES}]+")
+_ANY_WORD = re.compile(r"\S+")
+_SURE, _UNSURE_WORD = 0.9, 0.8
+# These are in line heights.
+_REACH = 0.3  # The edge of a letter is about this far from its place.
+_SPACE = 0.16
+
+
+@dataclass
+class Piece:
+    """Some characters of one reading, which belong in another."""
+
+    line: RecognisedLine
+    first: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return "".join(self.line.characters[self.first : self.end])
+
+    @property
+    def scores(self) -> list[float]:
+        return self.line.scores[self.first : self.end]
+
+    def extent(self, margin: float) -> tuple[float, float]:
+        """The margin is in line heights."""
+        margin /= elongation(self.line.quad)
+        return self.line.places[self.first] - margin, self.line.places[self.end - 1] + margin
+
+
+def read_mixed(recognisers: dict[str, Recogniser], pixels: Pixels, glance: RecognisedLine) -> RecognisedLine:
+    """Reads a line with the first recogniser, and takes from the others the words that are in their scripts."""
+    (script, recogniser), *others = recognisers.items()
+    line = recogniser.read(pixels, glance.quad)
+    pieces = [] if script == VIETNAMESE else list(_bundled_pieces(glance, line, script))
+    for name, other in others:
+        words = words_of(other.read(pixels, glance.quad))
+        pieces += [word for word in words if _share(glance.scripts, word, name) > 0.6]
+    if pieces:
+        line = _read_around(recogniser, pixels, sorted(pieces, key=lambda piece: piece.extent(0)))
+    return replace(line, scripts=glance.scripts, script=script)
+
+
+def _bundled_pieces(glance: RecognisedLine, line: RecognisedLine, script: str) -> Iterator[Piece]:
+    words = words_of(glance, _BUNDLED_WORD)
+    verdicts = [_is_better(word, line, script) for word in words]
+    for before, word, verdict, after in zip([False, *verdicts], words, verdicts, [*verdicts[1:], False], strict=False):
+        if verdict or (verdict is None and before and after):
+            yield word
+
+
+def _is_better(word: Piece, line: RecognisedLine, script: str) -> bool | None:
+    """Gives None if either reading may be right."""
+    scripts, letters = word.line.scripts, list(filter(str.isalpha, word.text))
+    if fmean(word.scores) < _SURE or _share(scripts, word, LATIN, HAN, NO_SCRIPT) < 0.7:
+        return False
+    start, end = word.extent(_REACH / 2)
+    rivals = [
+        index for index, place in enumerate(line.places) if start <= place <= end and line.characters[index] != " "
+    ]
+    text = "".join(line.characters[index] for index in rivals)
+    if text == word.text or not any(map(str.isalnum, word.text)):
+        return None
+    is_distinct = len(letters) > 1 and not LOOK_ALIKES.get(script, frozenset()).issuperset(letters)
+    if is_distinct and _share(scripts, word, LATIN, HAN) > 0.5:
+        return True
+    if any(char.isdigit() and not char.isascii() for char in text):  # Many scripts' own digits look like others.
+        return False
+    return not rivals or float(np.prod([line.scores[index] for index in rivals])) < _UNSURE_WORD or None
+
+
+def words_of(line: RecognisedLine, pattern: re.Pattern[str] = _ANY_WORD) -> list[Piece]:
+    """Cuts also where the reading has left something out."""
+    jumps = np.diff(line.places, prepend=0) * elongation(line.quad) > 1.3
+    words = []
+    for match in pattern.finditer("".join(char[0] for char in line.characters)):
+        for _, group in groupby(range(*match.span()), np.cumsum(jumps).__getitem__):
+            indices = list(group)
+            words.append(Piece(line, indices[0], indices[-1] + 1))
+    return words
+
+
+def _share(scripts: ScriptScores, word: Piece, *names: str) -> float:
+    lengths = scripts.between(*word.extent(0)).lengths()
+    return sum(lengths[name] for name in names) / (sum(lengths.values()) or 1)
+
+
+def _read_around(recogniser: Recogniser, pixels: Pixels, pieces: list[Piece]) -> RecognisedLine:
+    """Reads the line again with the pieces painted out, since a misread word spoils its neighbours too."""
+    quad = pieces[0].line.quad
+    width = min(max(round(_HEIGHT * elongation(quad)), 2), _MAX_WIDTH)
+    strip = stretched(crop_quad(pixels, quad, width, _HEIGHT))
+    ink = (strip[_HEIGHT // 6 : -_HEIGHT // 6] < 128).sum(axis=0)
+    gaps = cv2.distanceTransform(as_pixels(ink == 0)[None], cv2.DIST_L1, 3)[0]
+    entries: list[tuple[float, str, float]] = []
+    covered = np.zeros(width + 1, bool)
+    for piece in pieces:
+        first, last = piece.extent(0)
+        left, right = _widest_gap(gaps, ink, first * width, -1), _widest_gap(gaps, ink, last * width, 1)
+        covered[left : right + 1] = True
+        own = zip(piece.line.places, piece.line.characters, piece.line.scores, strict=True)
+        entries += list(own)[piece.first : piece.end]
+        entries += [(edge / width, " ", 1.0) for edge in (left, right) if 2 * gaps[edge] > _SPACE * _HEIGHT]
+    strip[:, covered[:width]] = 245
+    if ink[~covered[:width]].sum() > _HEIGHT / 8:
+        rest = recogniser.read(strip, corners((0, 0, width, _HEIGHT)))
+        entries += _beside(rest, covered)
+    line = RecognisedLine(quad, [], [], [], 0.0)
+    for place, char, score in sorted(entries, key=lambda entry: entry[0]):
+        if char != " " or line.characters[-1:] not in ([], [" "]):
+            line.add(char, score, place)
+    return line
+
+
+def _widest_gap(gaps: NDArray[np.float32], ink: NDArray[np.int64], place: float, side: int) -> int:
+    """Finds where to cut beside a letter. Where its neighbour touches it, that is where the ink is thinnest."""
+    columns = (place + side * np.arange(0.05 * _HEIGHT, 1.6 * _REACH * _HEIGHT)).clip(0, len(gaps) - 1).astype(int)
+    return int(columns[(gaps[columns] - ink[columns]).argmax()])
+
+
+def _beside(rest: RecognisedLine, covered: NDArray[np.bool_]) -> Iterator[tuple[float, str, float]]:
+    """Keeps each character out of the painted places. The ink alone says whether a space stands next to those."""
+    width, free = len(covered) - 1, np.flatnonzero(~covered)
+    columns = [round(place * width) for place in rest.places]
+    for index, (column, char, score) in enumerate(zip(columns, rest.characters, rest.scores, strict=True)):
+        if char != " ":
+            yield int(free[np.abs(free - column).argmin()]) / width, char, score
+        elif not covered[columns[max(index - 1, 0)] : columns[min(index + 1, len(columns) - 1)]].any():
+            yield column / width, char, score

@@ -1,0 +1,105 @@
+"""Reads the lines of one page, each with the recogniser of its script."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from ocrmill.ocr.image import Pixels, Points, turned
+from ocrmill.ocr.languages import SCRIPTS, Language, Recognisers, script_of
+from ocrmill.ocr.recognise.catalogue import recognisers_for
+from ocrmill.ocr.recognise.line import RecognisedLine, Recogniser
+from ocrmill.ocr.recognise.line_scripts import Lengths, may_be_misread, script_lengths
+from ocrmill.ocr.recognise.mixed_lines import read_mixed, words_of
+from ocrmill.ocr.recognise.ppocr.detection import Mapper
+from ocrmill.ocr.recognise.ppocr.models import Models
+from ocrmill.ocr.recognise.ppocr.recognition import final_reading, first_reading
+
+# These are in the classifier's steps, of which two are about a letter.
+_PROOF = 10  # So many sure steps in one line show that the page has their script.
+_HINT = 3  # So many are worth asking the script's recogniser.
+_MAIN_SHARE = 0.25
+_SURE_WORD, _MIN_LETTERS = 0.85, 3
+_TRIAL_LINES = 3
+_CLEARLY_BETTER = 0.002
+
+
+@dataclass
+class LineReader:
+    """Learns a page's scripts from all its lines, for a short line alone may pass for several."""
+
+    models: Models
+    expected: tuple[Language, ...] = ()
+    recognisers: dict[str, Recogniser | None] = field(default_factory=dict)  # This is by the scripts of the page.
+    main_scripts: list[str] = field(default_factory=list)
+
+    def read_all(self, pixels: Pixels, quads: list[Points], each: Mapper) -> list[RecognisedLine]:
+        glances = list(each(partial(first_reading, self.models, pixels), quads))
+        lengths = list(map(script_lengths, glances))
+        self._learn_scripts(pixels, dict(zip(glances, lengths, strict=True)), each)
+        return list(each(lambda pair: self._finish(pixels, *pair), zip(glances, lengths, strict=True)))
+
+    def read(self, pixels: Pixels, quad: Points) -> RecognisedLine:
+        glance = first_reading(self.models, pixels, quad)
+        return self._finish(pixels, glance, script_lengths(glance))
+
+    def likeliest_for(self, script: str | None) -> Recogniser | None:
+        """Serves a few words that are known to be in a script, for which a trial is not worth while."""
+        return next(iter(recognisers_for(script, self.models.folder, self.expected)), None) if script else None
+
+    def installed(self) -> Recognisers:
+        """Names the recognisers for each script of the page, with the one that read it first."""
+        return {
+            script: [used.name, *(one.name for one in recognisers_for(script, self.models.folder) if one != used)]
+            if used
+            else []
+            for script, used in self.recognisers.items()
+        }
+
+    def _learn_scripts(self, pixels: Pixels, lines: dict[RecognisedLine, Lengths], each: Mapper) -> None:
+        totals = sum((lengths.likely for lengths in lines.values()), Counter[str]())
+        for script in (script for script, _ in totals.most_common() if script in SCRIPTS):
+            surest = sorted(lines, key=lambda line: -lines[line].sure[script])[:_TRIAL_LINES]
+            hints = [line for line in surest if lines[line].sure[script] >= _HINT]
+            is_expected = totals[script] >= _HINT and any(language.script == script for language in self.expected)
+            if is_expected or lines[surest[0]].sure[script] >= _PROOF or self._confirm(script, pixels, hints):
+                self.recognisers[script] = self._best_for(script, pixels, hints or surest, each)
+        self.main_scripts = [script for script in self.recognisers if totals[script] > _MAIN_SHARE * totals.total()]
+
+    def _confirm(self, script: str, pixels: Pixels, hints: list[RecognisedLine]) -> bool:
+        """Tells whether the script's recogniser is sure of a word in it."""
+        recogniser = self.likeliest_for(script) if hints else None
+        return recogniser is not None and any(
+            len(word.text) >= _MIN_LETTERS and script_of(word.text) == script and math.prod(word.scores) > _SURE_WORD
+            for hint in hints
+            for word in words_of(recogniser.read(pixels, hint.quad))
+        )
+
+    def _best_for(self, script: str, pixels: Pixels, lines: list[RecognisedLine], each: Mapper) -> Recogniser | None:
+        """Has each language of the script try a few lines. The page's own is the surest."""
+        candidates = recognisers_for(script, self.models.folder, self.expected)
+        if len(candidates) < 2:
+            return next(iter(candidates), None)
+        quads = [line.quad for line in lines]
+        scores = {one: sum(line.confidence for line in each(partial(one.read, pixels), quads)) for one in candidates}
+        return next(one for one in candidates if scores[one] >= max(scores.values()) - _CLEARLY_BETTER)
+
+    def _finish(self, pixels: Pixels, glance: RecognisedLine, lengths: Lengths) -> RecognisedLine:
+        scripts = self._scripts_of(glance, lengths)
+        recognisers = {script: recogniser for script in scripts if (recogniser := self.recognisers[script])}
+        if not recognisers:
+            return replace(final_reading(self.models, pixels, glance), script=next(iter(scripts), None))
+        upright, upside_down = glance.scripts.other_steps
+        if upside_down > max(_PROOF, 4 * upright):
+            glance = first_reading(self.models, pixels, turned(glance.quad, 2))
+        return read_mixed(recognisers, pixels, glance)
+
+    def _scripts_of(self, glance: RecognisedLine, lengths: Lengths) -> list[str]:
+        """Lists a line's scripts, the longest first. Less is needed for one that much of the page is in."""
+        scripts = [
+            script
+            for script, length in lengths.likely.most_common()
+            if script in self.recognisers
+            and (lengths.sure[script] >= 2 or (script in self.main_scripts and length > 1))
+        ]
+        return scripts or [script for script in self.main_scripts[:1] if may_be_misread(glance, script)]

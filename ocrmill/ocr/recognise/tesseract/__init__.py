@@ -1,0 +1,1 @@
+"""Tesseract, from the system's packages, as a recogniser of single lines."""
