@@ -57,6 +57,7 @@ _BUNDLED_MODELS = {"latin": LATIN, "hans": HAN, "hant": HAN, "japanese": HAN}
 _TESSERACT_ENDING = re.compile("_(sim|tra|vert|old).*")
 _VIETNAMESE_LETTER = re.compile("[ơưƠƯ\u1ea0-\u1ef9]")
 _MAX_LANGUAGES = 32
+_UNSPACED = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]")
 
 
 class Language(NamedTuple):
@@ -72,6 +73,11 @@ def script_of(word: str) -> str | None:
         if (name := unicodedata.name(letter, "").partition(" ")[0].title()) in SCRIPTS:
             return name
     return VIETNAMESE if _VIETNAMESE_LETTER.search(word) else None
+
+
+def is_unspaced(text: str) -> bool:
+    """Thai, Lao, Tibetan, Burmese and Khmer put no spaces between their words."""
+    return not text.isascii() and bool(_UNSPACED.search(text))
 
 
 def has_more_for(had: Recognisers, installed: Recognisers) -> bool:

@@ -13,6 +13,8 @@ from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, Options, Page, Source
 from ocrmill.ocr.engines.vllm.launcher import find_vllm
 from ocrmill.ocr.engines.vllm.machine import Finding, examine
+from ocrmill.ocr.languages import SCRIPTS
+from ocrmill.ocr.recognise.catalogue import how_to_install, installed_names
 from ocrmill.timing.logs import printable
 
 _MIN_ACCURACY = 0.9  # The page is clean, so any sound model reads nearly all of it.
@@ -36,6 +38,8 @@ async def check_command(settings: Settings) -> int:
 async def _findings(settings: Settings) -> AsyncIterator[Finding]:
     if settings.engine_name != "vllm":
         yield await _reading(settings, "embedded")
+        for finding in _scripts(settings):
+            yield finding
     if settings.engine_name == "embedded":
         return
     if not settings.vllm_url:
@@ -51,6 +55,21 @@ async def _findings(settings: Settings) -> AsyncIterator[Finding]:
         if any(finding.remedy for finding in findings):
             return  # Starting it would take minutes, only to fail.
     yield await _reading(settings, "vllm")
+
+
+def _scripts(settings: Settings) -> list[Finding]:
+    """Lists what the embedded engine can read. A script that it lacks is no fault."""
+    try:
+        installed = installed_names(settings.models)
+    except OcrmillError:  # Reading the test page has met the same fault, and told of it.
+        return []
+    findings = [Finding("Latin, Chinese and Japanese", "read by PP-OCR")]
+    findings += [Finding(script, f"read by {', '.join(names)}") for script, names in installed.items()]
+    if lacking := [script for script in SCRIPTS if script not in installed]:
+        findings.append(
+            Finding("not installed", f"{', '.join(lacking)}. For {lacking[0]}: {how_to_install(lacking[0])}")
+        )
+    return findings
 
 
 async def _reading(settings: Settings, engine: str) -> Finding:

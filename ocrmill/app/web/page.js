@@ -7,7 +7,7 @@ export function pageView(page, preview, mathml) {
   text.append(...[...new Set(page.warnings.map((warning) => warning.message))].map((message) => note(message)));
   if (page.status === "blank") text.append(html("small", {}, "This page is blank."));
   for (const block of page.blocks) {
-    const view = html("div", { class: "block", "data-label": block.label, tabindex: 0, dir: "auto" }, ...content(block, mathml));
+    const view = html("div", { class: "block", "data-label": block.label, tabindex: 0, dir: block.direction ?? "ltr" }, ...content(block, mathml));
     text.append(view);
     if (block.polygon) boxes.append(linked(svg("polygon", { points: block.polygon.join(" ") }), view));
   }

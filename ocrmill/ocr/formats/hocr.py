@@ -16,7 +16,7 @@ _HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 <title>{title}</title>
 <meta http-equiv="Content-Type" content="text/html; charset=utf-8"/>
 <meta name="ocr-system" content="ocrmill"/>
-<meta name="ocr-capabilities" content="ocr_page ocr_carea ocr_par ocr_line ocrx_word ocr_photo ocrp_wconf"/>
+<meta name="ocr-capabilities" content="ocr_page ocr_carea ocr_par ocr_line ocrx_word ocr_photo ocrp_wconf ocrp_dir"/>
 </head>
 <body>
 """
@@ -40,10 +40,9 @@ def _block(block: Block, rotation: int) -> Iterator[str]:
         yield f'<div class="ocr_photo" title="{_bbox(block)}"></div>\n'
         return
     angle = f"; textangle {360 - rotation}" if rotation else ""  # In hOCR, angles count anticlockwise.
-    yield (
-        f'<div class="ocr_carea" title="{_bbox(block)}; '
-        f'x_label {block.label}"><p class="ocr_par" title="{_bbox(block)}">\n'
-    )
+    direction = f' dir="{block.direction}"' if block.direction else ""
+    yield f'<div class="ocr_carea" title="{_bbox(block)}; x_label {block.label}">'
+    yield f'<p class="ocr_par"{direction} title="{_bbox(block)}">\n'
     for line in placed_lines(block):
         words = "".join(_word(word) + " " * spaced for word, spaced in spaced_words(line))
         yield f'<span class="ocr_line" title="{_bbox(line)}{angle}">{words}</span>\n'

@@ -3,7 +3,7 @@
 import math
 import textwrap
 
-from ocrmill.ocr import Block, Line, Polygon, Word
+from ocrmill.ocr import Block, Line, Word
 
 _GLYPH_ASPECT = 2.3  # This is a line's height over the mean width of a letter.
 
@@ -26,10 +26,10 @@ def placed_lines(block: Block) -> list[Line]:
     for row, text in enumerate(texts):
         top, bottom, start = row / len(texts), (row + 1) / len(texts), 0
         line = Line(text=text, confidence=block.confidence)
-        _place(line, outline, (0, top, len(text) / longest, bottom))
+        _place(line, block, (0, top, len(text) / longest, bottom))
         for word in text.split():
             line.words.append(Word(text=word, confidence=block.confidence))
-            _place(line.words[-1], outline, (start / longest, top, (start + len(word)) / longest, bottom))
+            _place(line.words[-1], block, (start / longest, top, (start + len(word)) / longest, bottom))
             start += len(word) + 1
         lines.append(line)
     return lines
@@ -44,9 +44,11 @@ def spaced_words(line: Line) -> list[tuple[Word, bool]]:
     return pairs
 
 
-def _place(part: Word, outline: Polygon, shares: tuple[float, float, float, float]) -> None:
-    (x, y), (right_x, right_y), _, (down_x, down_y) = outline
+def _place(part: Word, block: Block, shares: tuple[float, float, float, float]) -> None:
+    (x, y), (right_x, right_y), _, (down_x, down_y) = block.polygon or []
     left, top, right, bottom = shares
+    if block.direction:
+        left, right = 1 - right, 1 - left
     part.polygon = [
         (round(x + a * (right_x - x) + b * (down_x - x)), round(y + a * (right_y - y) + b * (down_y - y)))
         for a, b in ((left, top), (right, top), (right, bottom), (left, bottom))

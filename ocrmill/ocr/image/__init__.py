@@ -9,6 +9,7 @@ from ocrmill.ocr.image.geometry import (
     elongation,
     enclosing,
     overlap,
+    part_of,
     quad_angle,
     quad_of_rect,
     quad_size,

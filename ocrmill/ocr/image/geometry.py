@@ -56,6 +56,13 @@ def overlap(one: Rect, other: Rect) -> float:
     return across * down / max(smaller, 1e-6) if across > 0 and down > 0 else 0.0
 
 
+def part_of(quad: Points, start: float, end: float) -> Points:
+    """Cuts a line's box between two places along it, which run from 0 to 1."""
+    top, bottom = quad[1] - quad[0], quad[2] - quad[3]
+    parts = [quad[0] + start * top, quad[0] + end * top, quad[3] + end * bottom, quad[3] + start * bottom]
+    return np.asarray(parts, np.float32)
+
+
 def elongation(quad: Points) -> float:
     """Measures a line's length in line heights."""
     length, thickness = quad_size(quad)

@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from ocrmill.ocr import Block, Page, mean_confidence
+from ocrmill.ocr.languages import is_unspaced
 
 # `scripts/benchmark quality` fits these to the embedded engine, on real pages and degraded copies of them.
 # They are the accuracy of a page that is wholly sure, the sureness of mere guesses, and the curve between the two.
@@ -14,9 +15,13 @@ def sureness(blocks: list[Block]) -> float:
     """Gives the mean chance, by the recogniser's own scores, that every character of a word is right."""
     words = [word for block in blocks for line in block.lines for word in line.words]
     words = [word for word in words if any(map(str.isalnum, word.text))]
-    chances = [(word.confidence or 0) ** len(word.text) for word in words]
+    chances = [(word.confidence or 0) ** _letters_of_a_word(word.text) for word in words]
     weights = [len(word.text) / _MEAN_WORD if len(word.text) > _LONGEST_WORD else 1 for word in words]
     return fmean(chances, weights) if words else 0.0
+
+
+def _letters_of_a_word(text: str) -> int:
+    return min(len(text), _MEAN_WORD) if is_unspaced(text) else len(text)
 
 
 def accuracy_of(sureness: float, fit: tuple[float, float, float] = FIT) -> float:

@@ -89,6 +89,7 @@ def judge(page: Page, findings: Findings) -> None:
         page.warn("unread_text", f"Some writing could not be read. {remedy}", box)
     is_explained = findings.doubts or findings.lacking or (unread and missed_share > 1 - _LOW_CONFIDENCE)
     if page.confidence < _LOW_CONFIDENCE and not is_explained:
+        remedy = _other_language_remedy(page) or remedy
         page.warn("low_confidence", f"Many words are probably wrong. {remedy}", _unsure_part(page))
     if not page.error:
         has_doubts = unread or findings.lacking or findings.doubts or page.confidence < _LOW_CONFIDENCE
@@ -116,6 +117,12 @@ def is_better(new: Page, old: Page) -> bool:
         return False
     had, has = (Counter(filter(str.isalnum, page.text.casefold())) for page in (old, new))
     return (old.confidence or 0) < _WORTH_KEEPING or (had & has).total() >= _MIN_KEPT_SHARE * had.total()
+
+
+def _other_language_remedy(page: Page) -> str:
+    """Ukrainian that is read as Russian looks like a poor scan."""
+    used = " and ".join(names[0] for names in page.recognisers.values() if names)
+    return used and f"If {used} is not for its language, install Tesseract's model for that, or use --engine vllm."
 
 
 def _is_explained(box: Box, notices: Iterable[Notice]) -> bool:

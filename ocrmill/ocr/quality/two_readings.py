@@ -12,7 +12,8 @@ from ocrmill.ocr.image import Frame, Points
 from ocrmill.ocr.quality.alignment import align
 from ocrmill.ocr.quality.answer_check import has_own_box
 
-_LETTER = rf"[^\W_{CJK_RANGES}]"
+_MARKS = "".join(char for char in map(chr, range(0x300, 0x1800)) if unicodedata.category(char)[0] == "M")
+_LETTER = rf"(?:[^\W_{CJK_RANGES}]|[{_MARKS}])"  # In the scripts of India, most vowels are marks.
 _IN_A_NUMBER = r"(?<=\d)(?:[.,:/-]| \. )\d"  # Models that learnt from PDFs write "0 . 5".
 TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:{_IN_A_NUMBER}{_LETTER}*)*")
 

@@ -5,15 +5,18 @@ from collections import defaultdict
 from itertools import groupby
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ocrmill.ocr import CJK_RANGES, Block, Line, Word
-from ocrmill.ocr.image import Frame, Points, corners
+from ocrmill.ocr.direction import has_right_to_left
+from ocrmill.ocr.image import Frame, Points, corners, part_of
 from ocrmill.ocr.quality.answer_check import has_own_box
 from ocrmill.ocr.quality.judge import around
 from ocrmill.ocr.quality.two_readings import Token, TwoReadings, set_outline
 
 _WORD = re.compile(rf"[{CJK_RANGES}]|[^\s{CJK_RANGES}]+")
+_OTHER_WAY = [1, 0, 3, 2]
 _MIN_FOUND_SHARE = 0.5  # With fewer of its words found, a block's text is better spread evenly.
 
 
@@ -28,7 +31,7 @@ def place_words(blocks: list[Block], readings: TwoReadings, frame: Frame) -> Non
         if token.partners:
             line, quad = _place_of(token)
             for part in re.finditer(r"\S+", token.text):  # A number that is spaced out is several words.
-                own_quad = _part_of(quad, *np.divide(part.span(), len(token.text)))
+                own_quad = part_of(quad, *np.divide(part.span(), len(token.text)))
                 places[id(token.block)][token.span[0] + part.start()] = _Place(line, own_quad)
     for block in blocks:
         found, words = places[id(block)], list(_WORD.finditer(block.text))
@@ -50,14 +53,18 @@ def _place_of(said: Token) -> _Place:
             text = seen.word.text  # Its punctuation belongs to the token at that end.
             first *= any(map(str.isalnum, text[: round(first)]))
             last = last if any(map(str.isalnum, text[round(last) :])) else len(text)
-            parts.append(_Place(seen.line, _part_of(np.array(seen.word.polygon), first / len(text), last / len(text))))
+            parts.append(_Place(seen.line, part_of(_from_its_start(seen.word), first / len(text), last / len(text))))
         start, end = start - len(seen.text), end - len(seen.text)
-    return _joined(parts) or _Place(said.partners[0].line, np.array(said.partners[0].word.polygon))
+    return _joined(parts) or _Place(said.partners[0].line, _from_its_start(said.partners[0].word))
 
 
-def _part_of(quad: Points, start: float, end: float) -> Points:
-    top, bottom = quad[1] - quad[0], quad[2] - quad[3]
-    return np.array([quad[0] + start * top, quad[0] + end * top, quad[3] + end * bottom, quad[3] + start * bottom])
+def _from_its_start(word: Word) -> Points:
+    """Puts first the corner at which the word begins."""
+    return np.array(word.polygon)[_OTHER_WAY if has_right_to_left(word.text) else slice(None)]
+
+
+def _clockwise(quad: Points) -> Points:
+    return quad[_OTHER_WAY] if cv2.contourArea(quad.astype(np.float32), oriented=True) < 0 else quad
 
 
 def _joined(places: list[_Place]) -> _Place | None:
@@ -80,10 +87,10 @@ def _with_gaps_filled(places: list[_Place | None]) -> list[_Place]:
         if before and after and before.line is after.line:
             space = _Place(before.line, np.array([before.quad[1], after.quad[0], after.quad[3], before.quad[2]]))
         elif before:
-            space = _Place(before.line, _part_of(before.quad, 0.9, 1))
+            space = _Place(before.line, part_of(before.quad, 0.9, 1))
         elif after:
-            space = _Place(after.line, _part_of(after.quad, 0, 0.1))
-        filled += [_Place(space.line, _part_of(space.quad, i / len(run), (i + 1) / len(run))) for i in range(len(run))]
+            space = _Place(after.line, part_of(after.quad, 0, 0.1))
+        filled += [_Place(space.line, part_of(space.quad, i / len(run), (i + 1) / len(run))) for i in range(len(run))]
     return filled
 
 
@@ -93,10 +100,15 @@ def _lines(block: Block, words: list[re.Match[str]], places: list[_Place]) -> li
         spans, own = zip(*members, strict=True)
         text = " ".join(block.text[spans[0].start() : spans[-1].end()].split())
         line = Line(text=text, confidence=block.confidence)
-        for span, place in zip(spans, own, strict=True):
+        quads = [_clockwise(place.quad) for place in own]
+        for span, quad in zip(spans, quads, strict=True):
             line.words.append(Word(text=span[0], confidence=block.confidence))
-            set_outline(line.words[-1], place.quad)
-        set_outline(line, np.array([own[0].quad[0], own[-1].quad[1], own[-1].quad[2], own[0].quad[3]]))
+            set_outline(line.words[-1], quad)
+        left, right = quads[0], quads[-1]
+        if has_right_to_left(text):
+            along = np.sum([quad[1] - quad[0] for quad in quads], axis=0)
+            left, right = (end(quads, key=lambda quad: float(quad[0] @ along)) for end in (min, max))
+        set_outline(line, np.array([left[0], right[1], right[2], left[3]]))
         line.bbox = around([word.bbox for word in line.words if word.bbox])
         lines.append(line)
     return lines

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.languages import HAN, LATIN, VIETNAMESE
+from ocrmill.ocr.languages import HAN, LATIN, VIETNAMESE, script_of
 from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.script_classifier import CLASSES
 
@@ -47,7 +47,7 @@ def script_lengths(glance: RecognisedLine) -> Lengths:
 
 def may_be_misread(glance: RecognisedLine, script: str) -> bool:
     """Tells whether a line that does not look like its page's script may be in it all the same."""
-    letters = set(filter(str.isalpha, glance.text))
+    letters = {char for char in glance.text if char.isalpha() and script_of(char) != script}
     looks_alike = script == VIETNAMESE or letters <= LOOK_ALIKES.get(script, set())
     return glance.confidence < 0.9 or glance.skipped_share > 0.3 or (bool(letters) and looks_alike)
 

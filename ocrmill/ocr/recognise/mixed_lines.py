@@ -24,7 +24,8 @@ from ocrmill.ocr.recognise.script_classifier import NO_SCRIPT, ScriptScores
 _HEIGHT, _MAX_WIDTH = 48, 8000
 _BUNDLED_WORD = re.compile(f"[!-~¡-ž‘-„–—€№]+|[{CJK_RANGES}]+")
 _ANY_WORD = re.compile(r"\S+")
-_SURE, _UNSURE_WORD = 0.9, 0.8
+_NUMBER = re.compile(r"\W*[0-9][0-9\W]*")
+_CERTAIN, _SURE, _UNSURE_WORD = 0.97, 0.9, 0.8
 # These are in line heights.
 _REACH = 0.3  # The edge of a letter is about this far from its place.
 _SPACE = 0.16
@@ -52,16 +53,19 @@ class Piece:
         return self.line.places[self.first] - margin, self.line.places[self.end - 1] + margin
 
 
-def read_mixed(recognisers: dict[str, Recogniser], pixels: Pixels, glance: RecognisedLine) -> RecognisedLine:
-    """Reads a line with the first recogniser, and takes from the others the words that are in their scripts."""
+def read_mixed(
+    recognisers: dict[str, Recogniser], pixels: Pixels, glance: RecognisedLine, line: RecognisedLine
+) -> RecognisedLine:
+    """Mends `line`, which the first recogniser read, with the words that are in the scripts of the others."""
     (script, recogniser), *others = recognisers.items()
-    line = recogniser.read(pixels, glance.quad)
     pieces = [] if script == VIETNAMESE else list(_bundled_pieces(glance, line, script))
     for name, other in others:
         words = words_of(other.read(pixels, glance.quad))
         pieces += [word for word in words if _share(glance.scripts, word, name) > 0.6]
     if pieces:
         line = _read_around(recogniser, pixels, sorted(pieces, key=lambda piece: piece.extent(0)))
+    elif glance.confidence > _SURE and len(glance.text) == len(line.text):  # Then it is text, and not noise.
+        line = replace(line, scores=[max(score, _UNSURE_WORD) for score in line.scores])
     return replace(line, scripts=glance.scripts, script=script)
 
 
@@ -83,14 +87,20 @@ def _is_better(word: Piece, line: RecognisedLine, script: str) -> bool | None:
         index for index, place in enumerate(line.places) if start <= place <= end and line.characters[index] != " "
     ]
     text = "".join(line.characters[index] for index in rivals)
-    if text == word.text or not any(map(str.isalnum, word.text)):
+    start, end = word.extent(3 * _REACH)  # Tesseract's places are rough.
+    is_near = any(start <= other.extent(0)[0] <= end for other in words_of(line) if other.text == word.text)
+    if is_near or text == word.text or not any(map(str.isalnum, word.text)):
         return None
     is_distinct = len(letters) > 1 and not LOOK_ALIKES.get(script, frozenset()).issuperset(letters)
     if is_distinct and _share(scripts, word, LATIN, HAN) > 0.5:
         return True
+    is_a_number = bool(_NUMBER.fullmatch(word.text)) and min(word.scores) > _CERTAIN
+    if is_a_number and re.search("[0-9]", text):
+        return True
     if any(char.isdigit() and not char.isascii() for char in text):  # Many scripts' own digits look like others.
         return False
-    return not rivals or float(np.prod([line.scores[index] for index in rivals])) < _UNSURE_WORD or None
+    sureness = float(np.prod([line.scores[index] for index in rivals]))
+    return not rivals or sureness < (_SURE if is_a_number else _UNSURE_WORD) or None
 
 
 def words_of(line: RecognisedLine, pattern: re.Pattern[str] = _ANY_WORD) -> list[Piece]:

@@ -4,8 +4,9 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
+from statistics import fmean
 
-from ocrmill.ocr.image import Pixels, Points, turned
+from ocrmill.ocr.image import Pixels, Points, elongation, turned
 from ocrmill.ocr.languages import SCRIPTS, Language, Recognisers, script_of
 from ocrmill.ocr.recognise.catalogue import recognisers_for
 from ocrmill.ocr.recognise.line import RecognisedLine, Recogniser
@@ -14,6 +15,7 @@ from ocrmill.ocr.recognise.mixed_lines import read_mixed, words_of
 from ocrmill.ocr.recognise.ppocr.detection import Mapper
 from ocrmill.ocr.recognise.ppocr.models import Models
 from ocrmill.ocr.recognise.ppocr.recognition import final_reading, first_reading
+from ocrmill.ocr.recognise.unsure_parts import glance_where_unsure
 
 # These are in the classifier's steps, of which two are about a letter.
 _PROOF = 10  # So many sure steps in one line show that the page has their script.
@@ -21,7 +23,9 @@ _HINT = 3  # So many are worth asking the script's recogniser.
 _MAIN_SHARE = 0.25
 _SURE_WORD, _MIN_LETTERS = 0.85, 3
 _TRIAL_LINES = 3
-_CLEARLY_BETTER = 0.002
+_CLEARLY_BETTER, _UNBEATABLE = 0.001, 0.998
+_LEADING_SHARE = 0.7
+_LONG_LINE = 8  # This is in line heights. A glance at a shorter one costs little.
 
 
 @dataclass
@@ -32,12 +36,18 @@ class LineReader:
     expected: tuple[Language, ...] = ()
     recognisers: dict[str, Recogniser | None] = field(default_factory=dict)  # This is by the scripts of the page.
     main_scripts: list[str] = field(default_factory=list)
+    _readings: dict[tuple[Recogniser, bytes], RecognisedLine] = field(default_factory=dict)
 
     def read_all(self, pixels: Pixels, quads: list[Points], each: Mapper) -> list[RecognisedLine]:
-        glances = list(each(partial(first_reading, self.models, pixels), quads))
-        lengths = list(map(script_lengths, glances))
-        self._learn_scripts(pixels, dict(zip(glances, lengths, strict=True)), each)
-        return list(each(lambda pair: self._finish(pixels, *pair), zip(glances, lengths, strict=True)))
+        order = sorted(range(len(quads)), key=lambda index: -elongation(quads[index]))
+        longest, rest = ([quads[index] for index in part] for part in (order[:_TRIAL_LINES], order[_TRIAL_LINES:]))
+        lines = {line: script_lengths(line) for line in each(partial(first_reading, self.models, pixels), longest)}
+        lead = self._leading_script(pixels, lines, each)
+        lines |= {line: script_lengths(line) for line in each(partial(self._glance, lead, pixels), rest)}
+        self._learn_scripts(pixels, lines, each)
+        read = dict(zip(order, each(lambda pair: self._finish(pixels, *pair), lines.items()), strict=True))
+        self._readings.clear()  # Later lines may lie in other pictures.
+        return [read[index] for index in range(len(quads))]
 
     def read(self, pixels: Pixels, quad: Points) -> RecognisedLine:
         glance = first_reading(self.models, pixels, quad)
@@ -56,9 +66,30 @@ class LineReader:
             for script, used in self.recognisers.items()
         }
 
+    def _leading_script(self, pixels: Pixels, lines: dict[RecognisedLine, Lengths], each: Mapper) -> str | None:
+        """Names the script that most of the longest lines are in, if it has a recogniser."""
+        totals = sum((lengths.likely for lengths in lines.values()), Counter[str]())
+        for script, length in totals.most_common(1):
+            is_proven = all(lengths.sure[script] >= _PROOF for lengths in lines.values())
+            if script in SCRIPTS and is_proven and length > _LEADING_SHARE * totals.total():
+                self.recognisers[script] = self._best_for(script, pixels, list(lines), each)
+                return script if self.recognisers[script] else None
+        return None
+
+    def _glance(self, lead: str | None, pixels: Pixels, quad: Points) -> RecognisedLine:
+        if not (lead and (recogniser := self.recognisers[lead])) or elongation(quad) < _LONG_LINE:
+            return first_reading(self.models, pixels, quad)
+        return glance_where_unsure(self.models, pixels, self._kept_reading(recogniser, pixels, quad), lead)
+
+    def _kept_reading(self, recogniser: Recogniser, pixels: Pixels, quad: Points) -> RecognisedLine:
+        line = self._readings[recogniser, quad.tobytes()] = recogniser.read(pixels, quad)
+        return line
+
     def _learn_scripts(self, pixels: Pixels, lines: dict[RecognisedLine, Lengths], each: Mapper) -> None:
         totals = sum((lengths.likely for lengths in lines.values()), Counter[str]())
-        for script in (script for script, _ in totals.most_common() if script in SCRIPTS):
+        for script in (
+            script for script, _ in totals.most_common() if script in SCRIPTS and script not in self.recognisers
+        ):
             surest = sorted(lines, key=lambda line: -lines[line].sure[script])[:_TRIAL_LINES]
             hints = [line for line in surest if lines[line].sure[script] >= _HINT]
             is_expected = totals[script] >= _HINT and any(language.script == script for language in self.expected)
@@ -80,9 +111,12 @@ class LineReader:
         candidates = recognisers_for(script, self.models.folder, self.expected)
         if len(candidates) < 2:
             return next(iter(candidates), None)
-        quads = [line.quad for line in lines]
-        scores = {one: sum(line.confidence for line in each(partial(one.read, pixels), quads)) for one in candidates}
-        return next(one for one in candidates if scores[one] >= max(scores.values()) - _CLEARLY_BETTER)
+        quads, scores = [line.quad for line in lines], {}
+        for one in candidates:
+            scores[one] = fmean(line.confidence for line in each(partial(self._kept_reading, one, pixels), quads))
+            if scores[one] > _UNBEATABLE:
+                break
+        return next(one for one in scores if scores[one] >= max(scores.values()) - _CLEARLY_BETTER)
 
     def _finish(self, pixels: Pixels, glance: RecognisedLine, lengths: Lengths) -> RecognisedLine:
         scripts = self._scripts_of(glance, lengths)
@@ -92,7 +126,9 @@ class LineReader:
         upright, upside_down = glance.scripts.other_steps
         if upside_down > max(_PROOF, 4 * upright):
             glance = first_reading(self.models, pixels, turned(glance.quad, 2))
-        return read_mixed(recognisers, pixels, glance)
+        first = next(iter(recognisers.values()))
+        line = self._readings.get((first, glance.quad.tobytes())) or first.read(pixels, glance.quad)
+        return read_mixed(recognisers, pixels, glance, line)
 
     def _scripts_of(self, glance: RecognisedLine, lengths: Lengths) -> list[str]:
         """Lists a line's scripts, the longest first. Less is needed for one that much of the page is in."""

@@ -35,6 +35,17 @@ class ScriptScores:
     def none(cls) -> Self:
         return cls(np.zeros((0, 2, len(CLASSES)), np.float32))
 
+    @classmethod
+    def all_in(cls, script: str, count: int) -> Self:
+        steps = np.zeros((count, 2, len(CLASSES)), np.float32)
+        steps[:, 0, CLASSES.index(script)] = 1
+        return cls(steps)
+
+    def put(self, part: "ScriptScores", start: float) -> None:
+        """Overwrites the steps from a place along the line."""
+        target = self.steps[round(start * len(self.steps)) :][: len(part.steps)]
+        target[:] = part.steps[: len(target)]
+
     def between(self, start: float, end: float) -> Self:
         """Takes the steps between two places along the line, which run from 0 to 1."""
         count = len(self.steps)

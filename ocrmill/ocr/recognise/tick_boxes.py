@@ -10,7 +10,7 @@ from ocrmill.ocr.image.tick_boxes import TickBox, find_tick_boxes
 from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.reader import LineReader
 
-_READ_IN_BOXES = frozenset("XxVvYyDOo0Z区口冈図凶回日")
+_READ_IN_BOXES = frozenset("XxVvYyDOo0Z区口冈図凶回日ㅁㅇОоΟοХхΧ")
 
 
 def read_tick_boxes(
@@ -49,9 +49,12 @@ def _part_words(line: RecognisedLine, box: TickBox) -> None:
 def _is_a_character(box: TickBox, line: RecognisedLine) -> bool:
     """Tells a box from a letter of a word, a part of a Chinese character, and what is written in a field."""
     left, top, right, bottom = box.rect
+    reach = max(0, quad_size(line.quad)[1] - (right - left)) / 2
+    near = line.indices_in((left - reach, top - reach, right + reach, bottom + reach))
+    if line.script:  # Tesseract's places are rough.
+        letters = [(line.characters[index], line.scores[index]) for index in near]
+        return any(char[0].isalpha() and char not in _READ_IN_BOXES and score > 0.8 for char, score in letters)
     if sum(map(is_cjk, line.text)) > 1:
-        reach = max(0, quad_size(line.quad)[1] - (right - left)) / 2
-        near = line.indices_in((left - reach, top - reach, right + reach, bottom + reach))
         return not any(line.characters[index] in "□☐☑☒■○◎" for index in near) and any(
             line.characters[i].isalnum() for i in near
         )

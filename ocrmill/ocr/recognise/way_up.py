@@ -16,6 +16,7 @@ from ocrmill.ocr.image import (
     corners,
     crop_quad,
     elongation,
+    part_of,
     quad_angle,
     quad_size,
     turned,
@@ -138,15 +139,10 @@ def _is_vertical_writing(models: Models, pixels: Pixels, quads: list[Points]) ->
 
 def _standing_glyph(pixels: Pixels, line: RecognisedLine, place: float) -> Pixels:
     pitch = float(np.median(np.diff(line.places)))
-    return crop_quad(pixels, turned(_part(line.quad, place - pitch / 2, place + pitch / 2), 3), 48, 48)
+    return crop_quad(pixels, turned(part_of(line.quad, place - pitch / 2, place + pitch / 2), 3), 48, 48)
 
 
 def _samples(quads: list[Points], count: int) -> list[Points]:
     longest = sorted(quads, key=elongation, reverse=True)[: max(count, len(quads) // 2)]
     chosen = longest[:: max(1, len(longest) // count)][:count]
-    return [_part(quad, 0, min(1.0, _SAMPLE_LENGTH / elongation(quad))) for quad in chosen]
-
-
-def _part(quad: Points, start: float, end: float) -> Points:
-    along = quad[1] - quad[0]
-    return np.asarray(quad[[0, 0, 3, 3]] + np.outer([start, end, end, start], along), np.float32)
+    return [part_of(quad, 0, min(1.0, _SAMPLE_LENGTH / elongation(quad))) for quad in chosen]

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from ocrmill.ocr import Block, Cell, cell_grid, is_cjk, is_number
+from ocrmill.ocr.direction import with_marks_joined
 
 _FULL_LINE = 0.9  # A last line that fills this share of its paragraph's width did not end on purpose.
 _MIN_WORDS = 8
@@ -12,20 +13,22 @@ _WIDTH_TOLERANCE = 0.15
 def paragraph_continues(last: Block, block: Block, is_next_page: bool) -> bool:
     if block.label != "text" or last.label not in ("text", "list_item") or not last.text or not block.text:
         return False
-    end, start = last.text[-1], block.text[0]
+    end, start = with_marks_joined(last.text[-4:])[-1][0].replace("،", ","), block.text[0]
     is_paragraph = len(last.lines) > 1 or (is_next_page and len(last.text.split()) >= _MIN_WORDS)
     if not is_paragraph or not (end.isalnum() or end in ",-–—;)"):
         return False
     if start.islower():
         return end.isalpha() or end in ",-" or is_next_page
-    # In German, in Chinese and at a name, only the lines show it: the last is full, and the next has no indent.
+    # In German, in scripts without capitals and at a name, only the lines show it: the last is full, and the next has
+    # no indent.
     if not (last.bbox and block.bbox and last.lines and len(block.lines) > 1 and (end.isalpha() or end in ",-")):
         return False
-    final, first = last.lines[-1].bbox or last.bbox, block.lines[0].bbox or block.bbox
-    is_after_a_break = is_next_page or (block.bbox[1] < last.bbox[1] and block.bbox[0] > last.bbox[2])
-    is_full = final[2] - last.bbox[0] > _FULL_LINE * (last.bbox[2] - last.bbox[0])
+    boxes = [last.bbox, last.lines[-1].bbox or last.bbox, block.bbox, block.lines[0].bbox or block.bbox]
+    before, final, after, first = [(-x1, y0, -x0, y1) for x0, y0, x1, y1 in boxes] if last.direction else boxes
+    is_after_a_break = is_next_page or (after[1] < before[1] and after[0] > before[2])
+    is_full = final[2] - before[0] > _FULL_LINE * (before[2] - before[0])
     is_prose = len(last.lines[-1].text.split()) > 4 or is_cjk(end)
-    return is_after_a_break and is_full and is_prose and first[0] - block.bbox[0] < (first[3] - first[1]) / 2
+    return is_after_a_break and is_full and is_prose and first[0] - after[0] < (first[3] - first[1]) / 2
 
 
 def header_rows(cells: list[Cell]) -> int:

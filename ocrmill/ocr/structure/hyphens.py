@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from ocrmill.ocr import is_cjk
+from ocrmill.ocr.languages import is_unspaced
 
 _MAX_WORDS = 200_000  # The words of a longer document tell little more.
 _WORD = re.compile(r"(?<![\w-])(?<!-\n)[^\W\d_]+(?:-[^\W\d_]+)*(?![\w-])")
@@ -32,9 +33,8 @@ class Spelling:
         # A hyphen in an address stays.
         text = re.sub(r"(?<!\S)(?=\S{0,200}[@/])(\S{1,200}-)\n(?=\w)|(-)\n(?=[\w.-]{1,64}@)", r"\1\2", text)
         text = _BREAK.sub(lambda match: match[1] + self._joint(match[1], match[2]), text)
-        return re.sub(r"(?<=(.))\n(?=(.))", lambda m: "" if is_cjk(m[1]) and is_cjk(m[2]) else " ", text).replace(
-            "\n", " "
-        )
+        text = re.sub(r"(?<=(.))\n(?=(.))", lambda m: "" if all(map(_needs_no_space, m.groups())) else " ", text)
+        return text.replace("\n", " ")
 
     def _joint(self, before: str, after: str) -> str:
         if not (
@@ -59,3 +59,7 @@ class Spelling:
             or (before.isupper() and len(before) > 1)
             else ""
         )
+
+
+def _needs_no_space(char: str) -> bool:
+    return is_cjk(char) or is_unspaced(char)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr.image import Pixels
+from ocrmill.ocr.recognise.ppocr.accents import Alphabet
 from ocrmill.ocr.recognise.ppocr.files import (
     bad_folder,
     bundled,
@@ -55,7 +56,7 @@ class Network:
 class Models:
     detector: Network
     recogniser: Network
-    alphabet: list[str]
+    alphabet: Alphabet
     bundled_quick: Network  # It also tells a line's script, whichever model reads the line.
     is_bundled: bool
     folder: Path | None
@@ -76,7 +77,7 @@ def load_models(folder: Path | None) -> Models:
 
 
 @cache
-def load_recogniser(path: Path) -> tuple[Network, list[str]]:
+def load_recogniser(path: Path) -> tuple[Network, Alphabet]:
     with _blaming(path.parent):
         network = Network(path)
         _, class_count = network(np.zeros((network.fixed_height or 48, 64), np.uint8)).shape
@@ -84,7 +85,7 @@ def load_recogniser(path: Path) -> tuple[Network, list[str]]:
     characters = characters or characters_of(path)
     if len(characters) - characters.count(" ") == class_count - 2:  # Then lines of spaces are only empty lines.
         characters = [character for character in characters if character != " "]
-    alphabet = ["", *characters, " "]  # CTC's blank comes first, and a space last.
+    alphabet = Alphabet(["", *characters, " "])  # CTC's blank comes first, and a space last.
     if class_count not in (len(alphabet), len(alphabet) - 1):
         cause = f"{path.name} has {class_count} classes, and its dictionary {len(alphabet) - 2}"
         raise bad_folder(path.parent, f"{cause}. Put its own inference.yml or dictionary .txt beside it")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr.image import Pixels, Points, as_pixels, crop_quad, quad_size, to_grey, turned
 from ocrmill.ocr.recognise.line import RecognisedLine
+from ocrmill.ocr.recognise.ppocr.accents import Alphabet
 from ocrmill.ocr.recognise.ppocr.files import name_of
 from ocrmill.ocr.recognise.ppocr.models import Models, Network, load_recogniser
 from ocrmill.ocr.recognise.script_classifier import ScriptScores
@@ -52,6 +53,11 @@ def glance(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
 
 def quick_crop(pixels: Pixels, quad: Points) -> tuple[Pixels, int]:
     return _crop(pixels, quad, _QUICK_HEIGHT, _QUICK_STRETCH)
+
+
+def step_count(quad: Points) -> int:
+    """Gives the number of steps in a glance at this line."""
+    return math.ceil(_width(quad, _QUICK_HEIGHT, _QUICK_STRETCH) / _STEP)
 
 
 def read_in_full(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
@@ -101,25 +107,29 @@ def _is_worth_rereading(line: RecognisedLine) -> bool:
     )
 
 
-def _read_in_full(network: Network, alphabet: list[str], pixels: Pixels, quad: Points) -> RecognisedLine:
+def _read_in_full(network: Network, alphabet: Alphabet, pixels: Pixels, quad: Points) -> RecognisedLine:
     crop, width = _crop(pixels, quad, network.fixed_height or _FULL_HEIGHT, 1.0)
     return _decoded(network(crop), alphabet, quad, crop, width)
 
 
 def _crop(pixels: Pixels, quad: Points, height: int, stretch: float) -> tuple[Pixels, int]:
     """Gives the line's picture, padded to whole steps, and its width without the padding."""
-    length, thickness = quad_size(quad)
-    width = round(min(max(height * stretch * length / max(thickness, 1), _STEP), _MAX_WIDTH))
+    width = _width(quad, height, stretch)
     crop = crop_quad(pixels, quad, width, height)
     return as_pixels(
         cv2.copyMakeBorder(crop, 0, 0, 0, max(-width % _STEP, height - width), cv2.BORDER_REPLICATE)
     ), width
 
 
+def _width(quad: Points, height: int, stretch: float) -> int:
+    length, thickness = quad_size(quad)
+    return round(min(max(height * stretch * length / max(thickness, 1), _STEP), _MAX_WIDTH))
+
+
 def _decoded(
-    probabilities: NDArray[np.float32], alphabet: list[str], quad: Points, padded: Pixels, width: int
+    probabilities: NDArray[np.float32], alphabet: Alphabet, quad: Points, padded: Pixels, width: int
 ) -> RecognisedLine:
-    best = probabilities.argmax(axis=1)
+    best = alphabet.likeliest(probabilities)
     starts = np.flatnonzero(np.diff(best, prepend=-1))  # In CTC, a run of one class is one character.
     scores = np.maximum.reduceat(probabilities[np.arange(len(best)), best], starts)
     middles = (starts + np.append(starts[1:], len(best))) / 2 * padded.shape[1] / len(best) / width

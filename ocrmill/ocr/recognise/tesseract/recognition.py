@@ -1,7 +1,9 @@
 """Reads one of our lines with one of Tesseract's models."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -14,7 +16,18 @@ from ocrmill.ocr.recognise.tesseract.library import ONE_LINE, RAW_LINE, Tesserac
 _HEIGHT, _MAX_WIDTH = 48, 8000
 _MARGIN = 8
 _CERTAIN = 96.5  # No word gets more than about this.
-_DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")
+_ASTRAY = 50
+_RING, _SARA_AA, _SARA_AM = "\u0e4d\u0e32\u0e33"
+_PAPER, _PALEST_RULE, _ACROSS = 245, 170, 0.97
+# Its models spell some characters as no one types them, so that no search would find the word.
+_SPELLINGS = [
+    (re.compile(pattern), typed)
+    for pattern, typed in (
+        ("[\u200e\u200f\u202a-\u202e]", ""),  # These are marks of direction.
+        ("\u00b5", "\u03bc"),  # The micro sign stands for the Greek letter.
+        ("(?<=[\u0621-\u065f]),", "\u060c"),  # Arabic has its own comma.
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -27,25 +40,55 @@ class TesseractRecogniser:
 
     def read(self, pixels: Pixels, quad: Points) -> RecognisedLine:
         width = min(max(round(_HEIGHT * elongation(quad)), 2), _MAX_WIDTH)
-        crop = stretched(crop_quad(pixels, quad, width, _HEIGHT))
+        crop = _without_rules(stretched(crop_quad(pixels, quad, width, _HEIGHT)))
         padded = as_pixels(
-            cv2.copyMakeBorder(crop, _MARGIN, _MARGIN, _MARGIN, _MARGIN, cv2.BORDER_CONSTANT, value=(245,))
+            cv2.copyMakeBorder(crop, _MARGIN, _MARGIN, _MARGIN, _MARGIN, cv2.BORDER_CONSTANT, value=(_PAPER,))
         )
         text, words = recognise(self.model, padded, ONE_LINE)
-        if not words:  # It looks for the line itself, and may find none in a short word.
-            text, words = recognise(self.model, padded, RAW_LINE)
+        if _sureness(words) < _ASTRAY:  # It looks for the line itself, and may go astray in a short one.
+            raw = recognise(self.model, padded, RAW_LINE)
+            text, words = raw if not words or _sureness(raw[1]) > _ASTRAY else (text, words)
         line = RecognisedLine(quad, [], [], [], 0.0)
         for word, is_spaced in _from_the_left(text, words):
-            characters = as_seen(_DIRECTION_MARKS.sub("", word.text).strip())
+            characters = as_seen(_as_typed(word.text))
             start = max((word.left - _MARGIN) / width, line.places[-1] if line.places else 0)
             end = max(start, min((word.right - _MARGIN) / width, 1))
             if is_spaced and line.characters:
                 line.add(" ", 1.0, start)
+            elif line.characters and characters and unicodedata.category(characters[0][0]) == "Mn":
+                line.characters[-1] += characters.pop(0)  # In Thai, a mark may come as a word of its own.
             # Tesseract is sure of a word as a whole, and its characters share that.
             score = min(max(word.confidence, 1) / _CERTAIN, 1) ** (1 / max(len(word.text), 1))
             for char, place in zip(characters, np.linspace(start, end, 2 * len(characters) + 1)[1::2], strict=True):
                 line.add(char, score, float(place))
+        _join_sara_am(line.characters)
         return line
+
+
+def _without_rules(crop: Pixels) -> Pixels:
+    """Tesseract reads a table's rules as brackets and underscores. No letter reaches across the whole box."""
+    is_ink = crop < _PALEST_RULE
+    is_rule = (is_ink.mean(axis=1, keepdims=True) > _ACROSS) | (is_ink.mean(axis=0, keepdims=True) > _ACROSS)
+    is_rule[_HEIGHT // 8 : _HEIGHT // 2] = is_rule[_HEIGHT // 2]  # Devanagari hangs from a line.
+    crop[cv2.dilate(as_pixels(is_rule), np.ones((3, 3), np.uint8)) > 0] = _PAPER
+    return crop
+
+
+def _sureness(words: list[TesseractWord]) -> float:
+    return max((word.confidence for word in words), default=0)
+
+
+def _as_typed(word: str) -> str:
+    for pattern, typed in _SPELLINGS:
+        word = pattern.sub(typed, word)
+    return unicodedata.normalize("NFC", word).strip()
+
+
+def _join_sara_am(characters: list[str]) -> None:
+    """This Thai vowel comes as a ring on the letter before, and another vowel."""
+    for index, (before, char) in enumerate(pairwise(characters)):
+        if _RING in before[1:] and char == _SARA_AA:
+            characters[index : index + 2] = before.replace(_RING, ""), _SARA_AM
 
 
 def _from_the_left(text: str, words: list[TesseractWord]) -> list[tuple[TesseractWord, bool]]:
