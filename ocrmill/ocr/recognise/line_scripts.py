@@ -1,6 +1,7 @@
 """Says which scripts a line is in, from the classifier's scores and from what the bundled model made of the line."""
 
 from collections import Counter
+from statistics import fmean
 from typing import NamedTuple
 
 import cv2
@@ -14,6 +15,7 @@ from ocrmill.ocr.recognise.script_classifier import CLASSES
 LOOK_ALIKES = {"Cyrillic": frozenset("ABCEHIJKMOPSTXYaceijopsxy"), "Greek": frozenset("ABEHIKMNOPTXYZaikouvx")}
 
 _WINDOW = 13  # One step says little, so each is judged with the three letters on either side.
+_MAX_GAP = 6  # So many steps without a character may hide a word that the model passed over.
 _SURE_LETTER, _SURE_STEP = 0.95, 0.85
 _AMBIGUOUS = frozenset("ABCEHKMNOPTXYaceopxy")
 _FAVOURED = np.array([CLASSES.index(name) - 1 for name in (LATIN, HAN, VIETNAMESE)])
@@ -34,7 +36,9 @@ def script_lengths(glance: RecognisedLine) -> Lengths:
         for char, score, place in zip(glance.characters, glance.scores, glance.places, strict=True)
         if score > _SURE_LETTER and char.isalpha() and char not in _AMBIGUOUS and not "Ͱ" <= char <= "Ͽ"
     ]
-    is_whole = glance.confidence > 0.98 and glance.skipped_share < 0.02 and glance.text.isascii()
+    marks = [place for char, place in zip(glance.characters, glance.places, strict=True) if char != " "]
+    has_a_gap = np.diff([0, *marks, 1]).max() * len(steps) > _MAX_GAP
+    is_whole = glance.confidence > 0.98 and glance.skipped_share < 0.02 and glance.text.isascii() and not has_a_gap
     if is_whole and len(read) > 0.4 * sum(map(str.isalpha, glance.text)) and min(glance.scores) > 0.6:
         return Lengths(Counter({LATIN: len(steps)}), Counter())
     neutral, scripts = steps[:, :, 0].sum(axis=1), steps[:, :, 1:].sum(axis=1)
@@ -43,6 +47,16 @@ def script_lengths(glance: RecognisedLine) -> Lengths:
     winners = cv2.blur(odds, (1, _WINDOW), borderType=cv2.BORDER_REFLECT).argmax(axis=1)
     is_sure = scripts[np.arange(len(steps)), winners] > _SURE_STEP
     return Lengths(_counted(winners[neutral < 0.5]), _counted(winners[is_sure]))
+
+
+def confidence_in(script: str, line: RecognisedLine, glance: RecognisedLine) -> float:
+    """Leaves out what is not in the script, such as an address, of which every language makes different nonsense."""
+    own = [
+        score
+        for char, score, place in zip(line.characters, line.scores, line.places, strict=True)
+        if char != " " and (near := glance.scripts.between(place, place).lengths())[script] > near[LATIN]
+    ]
+    return fmean(own or [line.confidence])
 
 
 def may_be_misread(glance: RecognisedLine, script: str) -> bool:

@@ -4,6 +4,7 @@ A model for one language is poor at Latin words, and often at numbers, which the
 also hold two other scripts.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -79,27 +80,27 @@ def _bundled_pieces(glance: RecognisedLine, line: RecognisedLine, script: str) -
 
 def _is_better(word: Piece, line: RecognisedLine, script: str) -> bool | None:
     """Gives None if either reading may be right."""
-    scripts, letters = word.line.scripts, list(filter(str.isalpha, word.text))
-    if fmean(word.scores) < _SURE or _share(scripts, word, LATIN, HAN, NO_SCRIPT) < 0.7:
+    if fmean(word.scores) < _SURE:
         return False
+    scripts, letters = word.line.scripts, list(filter(str.isalpha, word.text))
     start, end = word.extent(_REACH / 2)
     rivals = [
         index for index, place in enumerate(line.places) if start <= place <= end and line.characters[index] != " "
     ]
-    text = "".join(line.characters[index] for index in rivals)
+    text, sureness = "".join(line.characters[i] for i in rivals), math.prod(line.scores[i] for i in rivals)
+    is_distinct = len(letters) > 1 and not LOOK_ALIKES.get(script, frozenset()).issuperset(letters)
+    is_certain = min(word.scores) > _CERTAIN
+    if _share(scripts, word, LATIN, HAN, NO_SCRIPT) < 0.7:  # The classifier may take Latin capitals for Cyrillic.
+        return is_distinct and is_certain and len(letters) > 2 and word.text.isascii() and sureness < _UNSURE_WORD
     start, end = word.extent(3 * _REACH)  # Tesseract's places are rough.
     is_near = any(start <= other.extent(0)[0] <= end for other in words_of(line) if other.text == word.text)
     if is_near or text == word.text or not any(map(str.isalnum, word.text)):
         return None
-    is_distinct = len(letters) > 1 and not LOOK_ALIKES.get(script, frozenset()).issuperset(letters)
-    if is_distinct and _share(scripts, word, LATIN, HAN) > 0.5:
-        return True
-    is_a_number = bool(_NUMBER.fullmatch(word.text)) and min(word.scores) > _CERTAIN
-    if is_a_number and re.search("[0-9]", text):
+    is_a_number = is_certain and bool(_NUMBER.fullmatch(word.text))
+    if (is_distinct and _share(scripts, word, LATIN, HAN) > 0.5) or (is_a_number and re.search("[0-9]", text)):
         return True
     if any(char.isdigit() and not char.isascii() for char in text):  # Many scripts' own digits look like others.
         return False
-    sureness = float(np.prod([line.scores[index] for index in rivals]))
     return not rivals or sureness < (_SURE if is_a_number else _UNSURE_WORD) or None
 
 
@@ -137,8 +138,10 @@ def _read_around(recogniser: Recogniser, pixels: Pixels, pieces: list[Piece]) ->
         entries += [(edge / width, " ", 1.0) for edge in (left, right) if 2 * gaps[edge] > _SPACE * _HEIGHT]
     strip[:, covered[:width]] = 245
     if ink[~covered[:width]].sum() > _HEIGHT / 8:
-        rest = recogniser.read(strip, corners((0, 0, width, _HEIGHT)))
-        entries += _beside(rest, covered)
+        # Tesseract invents characters in a long blank, so each is cut down to a space.
+        kept = np.flatnonzero(cv2.distanceTransform(as_pixels(covered[None, :width]), cv2.DIST_L1, 3) < _HEIGHT / 4)
+        rest = recogniser.read(as_pixels(strip[:, kept]), corners((0, 0, len(kept), _HEIGHT)))
+        entries += _beside(rest, [int(kept[round(place * (len(kept) - 1))]) for place in rest.places], covered)
     line = RecognisedLine(quad, [], [], [], 0.0)
     for place, char, score in sorted(entries, key=lambda entry: entry[0]):
         if char != " " or line.characters[-1:] not in ([], [" "]):
@@ -152,10 +155,9 @@ def _widest_gap(gaps: NDArray[np.float32], ink: NDArray[np.int64], place: float,
     return int(columns[(gaps[columns] - ink[columns]).argmax()])
 
 
-def _beside(rest: RecognisedLine, covered: NDArray[np.bool_]) -> Iterator[tuple[float, str, float]]:
+def _beside(rest: RecognisedLine, columns: list[int], covered: NDArray[np.bool_]) -> Iterator[tuple[float, str, float]]:
     """Keeps each character out of the painted places. The ink alone says whether a space stands next to those."""
     width, free = len(covered) - 1, np.flatnonzero(~covered)
-    columns = [round(place * width) for place in rest.places]
     for index, (column, char, score) in enumerate(zip(columns, rest.characters, rest.scores, strict=True)):
         if char != " ":
             yield int(free[np.abs(free - column).argmin()]) / width, char, score

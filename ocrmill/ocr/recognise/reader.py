@@ -10,7 +10,7 @@ from ocrmill.ocr.image import Pixels, Points, elongation, turned
 from ocrmill.ocr.languages import SCRIPTS, Language, Recognisers, script_of
 from ocrmill.ocr.recognise.catalogue import recognisers_for
 from ocrmill.ocr.recognise.line import RecognisedLine, Recogniser
-from ocrmill.ocr.recognise.line_scripts import Lengths, may_be_misread, script_lengths
+from ocrmill.ocr.recognise.line_scripts import Lengths, confidence_in, may_be_misread, script_lengths
 from ocrmill.ocr.recognise.mixed_lines import read_mixed, words_of
 from ocrmill.ocr.recognise.ppocr.detection import Mapper
 from ocrmill.ocr.recognise.ppocr.models import Models
@@ -113,7 +113,8 @@ class LineReader:
             return next(iter(candidates), None)
         quads, scores = [line.quad for line in lines], {}
         for one in candidates:
-            scores[one] = fmean(line.confidence for line in each(partial(self._kept_reading, one, pixels), quads))
+            readings = each(partial(self._kept_reading, one, pixels), quads)
+            scores[one] = fmean(map(partial(confidence_in, script), readings, lines))
             if scores[one] > _UNBEATABLE:
                 break
         return next(one for one in scores if scores[one] >= max(scores.values()) - _CLEARLY_BETTER)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import cv2
 import numpy as np
@@ -94,7 +94,10 @@ def _join_sara_am(characters: list[str]) -> None:
 def _from_the_left(text: str, words: list[TesseractWord]) -> list[tuple[TesseractWord, bool]]:
     """Pairs each word with whether a space stands to its left. In Thai or Korean, a word may be one syllable."""
     if has_right_to_left(text):
-        return [(word, True) for word in sorted(words, key=lambda word: word.left + word.right)]
+        by_place = sorted(words, key=lambda word: word.left + word.right)
+        runs = [(turns, list(run)) for turns, run in groupby(by_place, lambda word: has_right_to_left(word.text))]
+        # Its boxes may overlap, so within a run of such words its own order is the surer.
+        return [(word, True) for turns, run in runs for word in sorted(run, key=lambda w: -turns * words.index(w))]
     pairs, position = [], 0
     for word in words:
         start = text.find(word.text, position)
