@@ -1,9 +1,8 @@
 """A searchable PDF: the original pages, with invisible text where they had none."""
 
-import math
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,14 +14,14 @@ from ocrmill.ocr import Limits, OcrmillError, Page, Source, Word
 from ocrmill.ocr.decode.pdf_damage import opened_with_pikepdf
 from ocrmill.ocr.decode.pdfs import opened_page, opened_pdf
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.formats.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFont
+from ocrmill.ocr.formats.invisible_font import InvisibleFont
+from ocrmill.ocr.formats.invisible_text import FONT_NAME, line_commands
 from ocrmill.ocr.formats.picture_pages import write_picture_pages
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.pdf_text.shaping import shown_glyphs
 from ocrmill.ocr.pdf_text.words import into_words
 
-_FONT = Name("/OcrmillInvisible")
 _SHOW_TEXT = ("Tj", "TJ", "'", '"')
 
 
@@ -94,12 +93,12 @@ def _add_text(
     commands: list[str] = []
     for block in page.blocks:
         for line in placed_lines(block) if block.lines or is_new(block) else []:
-            words = [(word, spaced, on_sheet(word)) for word, spaced in spaced_words(line) if is_new(word)]
-            commands += _line_commands(on_sheet(line), words, font) if words else []
+            words = [(word.text, spaced, on_sheet(word)) for word, spaced in spaced_words(line) if is_new(word)]
+            commands += line_commands(on_sheet(line), words, font) if words else []
     if commands:
         resources = _copy_of(sheet.obj, "/Resources")  # These are copies, as pages may share their resources.
         resources.Font = _copy_of(resources, "/Font")
-        resources.Font[_FONT] = font.object
+        resources.Font[FONT_NAME] = font.object
         sheet.Resources = resources
         # Ahead of the page's own content, which may leave any transformation behind.
         text = zlib.compress("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode())  # It stays in memory to the end.
@@ -108,29 +107,6 @@ def _add_text(
 
 def _copy_of(owner: pikepdf.Object, key: str) -> Dictionary:
     return Dictionary(dict(owner[key].items()) if key in owner else {})
-
-
-def _line_commands(
-    outline: np.ndarray, words: list[tuple[Word, bool, np.ndarray]], font: InvisibleFont
-) -> Iterator[str]:
-    """Sets a line's words on one baseline, each stretched to its box."""
-    angle = math.atan2(*(outline[1] - outline[0])[::-1])
-    if abs(math.remainder(angle, math.pi / 2)) < 0.02:  # Extractors break up lines that slope.
-        angle = round(angle / (math.pi / 2)) * math.pi / 2
-    along, up = np.array([math.cos(angle), math.sin(angle)]), np.array([-math.sin(angle), math.cos(angle)])
-    size = max(1.0, float(np.median([math.dist(quad[0], quad[3]) for *_, quad in words])))
-    baseline = outline.mean(axis=0) + (DESCENT - 0.5) * size * up
-    yield f"{_FONT} {size:.2f} Tf"
-    starts = [float((quad[3] - baseline) @ along) for *_, quad in words]
-    for (word, spaced, quad), start, next_start in zip(words, starts, [*starts[1:], math.inf], strict=True):
-        x, y = baseline + start * along
-        width = math.dist(quad[0], quad[1])
-        if not spaced and next_start - start < width + size:  # Extractors take any gap for a space.
-            width = next_start - start
-        stretch = 100 * max(0.5, width) / (len(word.text) * GLYPH_WIDTH * size)
-        matrix = f"{along[0]:.4f} {along[1]:.4f} {up[0]:.4f} {up[1]:.4f} {x:.2f} {y:.2f} Tm"
-        space = f" 10 Tz {font.encode(' ')} Tj" if spaced else ""
-        yield f"{matrix} {stretch:.1f} Tz {font.encode(word.text)} Tj{space}"
 
 
 def _remove_invisible_text(pdf: pikepdf.Pdf, owner: pikepdf.Object, depth: int = 0) -> None:

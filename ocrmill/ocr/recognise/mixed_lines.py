@@ -89,9 +89,10 @@ def _is_better(word: Piece, line: RecognisedLine, script: str) -> bool | None:
     ]
     text, sureness = "".join(line.characters[i] for i in rivals), math.prod(line.scores[i] for i in rivals)
     is_distinct = len(letters) > 1 and not LOOK_ALIKES.get(script, frozenset()).issuperset(letters)
-    is_certain = min(word.scores) > _CERTAIN
+    is_certain = fmean(word.scores) > _CERTAIN
     if _share(scripts, word, LATIN, HAN, NO_SCRIPT) < 0.7:  # The classifier may take Latin capitals for Cyrillic.
-        return is_distinct and is_certain and len(letters) > 2 and word.text.isascii() and sureness < _UNSURE_WORD
+        is_latin = is_certain and len(letters) > 2 and word.text.isascii() and sureness < _UNSURE_WORD
+        return is_latin and (is_distinct or sum(map(str.isalpha, text)) < len(letters) - 1)
     start, end = word.extent(3 * _REACH)  # Tesseract's places are rough.
     is_near = any(start <= other.extent(0)[0] <= end for other in words_of(line) if other.text == word.text)
     if is_near or text == word.text or not any(map(str.isalnum, word.text)):
@@ -135,7 +136,8 @@ def _read_around(recogniser: Recogniser, pixels: Pixels, pieces: list[Piece]) ->
         covered[left : right + 1] = True
         own = zip(piece.line.places, piece.line.characters, piece.line.scores, strict=True)
         entries += list(own)[piece.first : piece.end]
-        entries += [(edge / width, " ", 1.0) for edge in (left, right) if 2 * gaps[edge] > _SPACE * _HEIGHT]
+        spaces = (left, min(left, first * width - 1)), (right, max(right, last * width))
+        entries += [(column / width, " ", 1.0) for edge, column in spaces if 2 * gaps[edge] > _SPACE * _HEIGHT]
     strip[:, covered[:width]] = 245
     if ink[~covered[:width]].sum() > _HEIGHT / 8:
         # Tesseract invents characters in a long blank, so each is cut down to a space.

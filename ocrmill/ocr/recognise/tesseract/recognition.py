@@ -49,10 +49,13 @@ class TesseractRecogniser:
             raw = recognise(self.model, padded, RAW_LINE)
             text, words = raw if not words or _sureness(raw[1]) > _ASTRAY else (text, words)
         line = RecognisedLine(quad, [], [], [], 0.0)
-        for word, is_spaced in _from_the_left(text, words):
+        ordered = _from_the_left(text, words)
+        for index, (word, is_spaced) in enumerate(ordered):
+            # A box may reach over the next words.
+            right = min([word.right, *(other.left for other, _ in ordered[index + 1 :][:1] if other.left > word.left)])
             characters = as_seen(_as_typed(word.text))
             start = max((word.left - _MARGIN) / width, line.places[-1] if line.places else 0)
-            end = max(start, min((word.right - _MARGIN) / width, 1))
+            end = max(start, min((right - _MARGIN) / width, 1))
             if is_spaced and line.characters:
                 line.add(" ", 1.0, start)
             elif line.characters and characters and unicodedata.category(characters[0][0]) == "Mn":

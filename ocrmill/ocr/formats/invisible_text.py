@@ -1,0 +1,92 @@
+"""Sets a line's words as invisible text, so that every viewer finds its phrases.
+
+Viewers rebuild words and lines from the places of glyphs, and mostly ignore the spaces that are written. So a line's
+words stand on one baseline, with gaps that are neither too narrow for a space nor wide enough for a column.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ocrmill.ocr.direction import as_seen, has_right_to_left
+from ocrmill.ocr.formats.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFont
+from ocrmill.ocr.image import Points
+
+FONT_NAME = "/OcrmillInvisible"
+
+# These are in type sizes.
+_MAX_RISE = 0.4  # Poppler breaks up a line that rises more, even within a word.
+_MAX_OFFSET = 0.6  # The end of a line may lie so far above or below its picture.
+_MIN_SPACE, _MAX_SPACE = 0.22, 0.55
+_APART = 4  # A word is not stretched over a wider gap.
+_MIN_LETTER = 0.12  # Poppler takes letters that lie closer for one that was printed twice.
+
+
+@dataclass
+class _Run:
+    text: str
+    start: float
+    end: float
+    is_spaced: bool  # A space follows it.
+
+
+def line_commands(outline: Points, words: list[tuple[str, bool, Points]], font: InvisibleFont) -> Iterator[str]:
+    """Takes the words as typed, each with whether a space follows it, and its corners on the sheet."""
+    size = max(1.0, float(np.median([math.dist(quad[0], quad[3]) for *_, quad in words])))
+    angle = _angle_of(outline, size)
+    along, up = np.array([math.cos(angle), math.sin(angle)]), np.array([-math.sin(angle), math.cos(angle)])
+    baseline = outline.mean(axis=0) + (DESCENT - 0.5) * size * up
+    runs = [_Run(text, *((quad[[3, 2]] - baseline) @ along / size).tolist(), spaced) for text, spaced, quad in words]
+    if any(has_right_to_left(run.text) for run in runs):
+        runs = _as_seen(runs)
+    _even_out(runs)
+    x, y = baseline + runs[0].start * size * along
+    yield f"{FONT_NAME} {size:.2f} Tf {along[0]:.4f} {along[1]:.4f} {up[0]:.4f} {up[1]:.4f} {x:.2f} {y:.2f} Tm"
+    for run, following in zip(runs, [*runs[1:], None], strict=True):
+        yield _stretched(run.text, run.end - run.start, font)
+        if following and following.start > run.end:
+            yield _stretched(" ", following.start - run.end, font)
+
+
+def _angle_of(outline: Points, size: float) -> float:
+    """Lessens a slight slope, as of a scan that lay askew."""
+    angle, length = math.atan2(*(outline[1] - outline[0])[::-1]), math.dist(outline[0], outline[1]) / size
+    slope = math.remainder(angle, math.pi / 2)
+    rise = abs(slope) * length
+    if rise > _MAX_RISE + 2 * _MAX_OFFSET or abs(slope) > 0.2:
+        return angle
+    return angle - slope * (1 if rise <= _MAX_RISE else 1 - _MAX_RISE / rise)
+
+
+def _as_seen(runs: list[_Run]) -> list[_Run]:
+    """A PDF holds its glyphs from left to right, and viewers turn them back into the order of typing."""
+    order = sorted(range(len(runs)), key=lambda index: runs[index].start + runs[index].end)
+    spaces = [abs(one - other) > 1 or runs[min(one, other)].is_spaced for one, other in pairwise(order)]
+    return [
+        _Run(_reversed(runs[index].text), runs[index].start, runs[index].end, is_spaced)
+        for index, is_spaced in zip(order, [*spaces, False], strict=True)
+    ]
+
+
+def _reversed(word: str) -> str:
+    """Viewers turn each character round, so a mark goes before its letter."""
+    return "".join(char[::-1] for char in as_seen(word)) if has_right_to_left(word) else word
+
+
+def _even_out(runs: list[_Run]) -> None:
+    for run, following in zip(runs, [*runs[1:], None], strict=True):
+        shortest = run.start + _MIN_LETTER * len(run.text)
+        if not following:
+            run.end = max(run.end, shortest)
+            break
+        gap = following.start - run.end
+        wanted = gap if gap > _APART else min(max(gap, _MIN_SPACE), _MAX_SPACE) * run.is_spaced
+        run.end = max(run.end + (gap - wanted) / 2, shortest)  # The two words share the difference.
+        following.start = run.end + wanted
+
+
+def _stretched(text: str, width: float, font: InvisibleFont) -> str:
+    return f"{100 * width / (len(text) * GLYPH_WIDTH):.1f} Tz {font.encode(text)} Tj"
