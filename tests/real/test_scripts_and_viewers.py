@@ -22,6 +22,15 @@ def mill():
         yield opened
 
 
+@pytest.fixture(scope="module")
+def mill_alone(tmp_path_factory):
+    """Its worker finds none of Tesseract's languages."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TESSDATA_PREFIX", str(tmp_path_factory.mktemp("no-languages")))
+        with ocrmill.Mill(workers=1) as opened:
+            yield opened
+
+
 @pytest.fixture
 def font(needs):
     def load(name):
@@ -65,9 +74,10 @@ def test_vertical_japanese_reads_right_to_left_and_is_no_turned_page(mill, font)
     ],
     ids=["Russian", "one Russian line among English", "Korean", "Hebrew", "Vietnamese", "one Vietnamese line"],
 )
-def test_a_script_that_the_model_lacks_is_never_ok_or_blank(mill, font, lines, face):
-    (page,) = mill.ocr(written(lines, font(face))).pages
+def test_a_script_that_the_model_lacks_is_never_ok_or_blank(mill_alone, font, lines, face):
+    (page,) = mill_alone.ocr(written(lines, font(face))).pages
     assert (page.status, page.rotation, page.warnings[0].code) == ("low_confidence", 0, "unread_text")
+    assert "apt install tesseract-ocr" in page.warnings[0].message
 
 
 def test_pdftotext_finds_the_text_in_its_place(mill, font, needs, saved):

@@ -1,0 +1,21 @@
+"""`lang` at each door, with no Tesseract."""
+
+from tests.support.documents import SENTENCE, encoded, page_image
+from tests.support.running import code_of, ocrmill, serving
+
+
+async def test_a_language_that_cannot_be_served_is_refused_before_anything_is_queued(tmp_path, no_tesseract):
+    page = encoded(page_image())
+    async with serving(tmp_path / "data") as served:
+        await served.service.wait_until_ready(60)
+        for route in ("/ocr", "/jobs"):
+            refused = await served.post(route, page, lang="en,el")
+            assert code_of(refused) == (422, "not_supported") and "tesseract-ocr-ell" in refused.text
+            assert code_of(await served.post(route, page, lang="elvish!")) == (422, "bad_field")
+        assert (await served.post("/ocr", page, lang="en,de")).json()["text"] == SENTENCE
+        assert served.spooled() == []
+
+
+def test_a_server_does_not_start_with_a_language_that_it_lacks(tmp_path, no_tesseract):
+    done = ocrmill("serve", "--port", 0, "--data-dir", tmp_path / "data", env={"OCRMILL_LANG": "ko"}, timeout=60)
+    assert done.returncode == 2 and "tesseract-ocr-kor" in done.stderr

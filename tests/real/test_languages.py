@@ -1,0 +1,200 @@
+"""Other scripts, with the real Tesseract, on pages that a real Chromium has printed."""
+
+import json
+import re
+import shutil
+import subprocess
+import xml.etree.ElementTree as ElementTree
+from functools import cache
+from pathlib import Path
+
+import onnx
+import pypdfium2 as pdfium
+import pytest
+
+import ocrmill
+from ocrmill.ocr import Options, is_cjk
+from ocrmill.ocr.recognise.ppocr.files import bundled
+from ocrmill.ocr.recognise.tesseract.installed import installed_models
+from tests.support import running
+from tests.support.browser import chromium
+from tests.support.documents import encoded, flat, share_read
+from tests.support.simulated_vllm import image_of
+
+pytestmark = pytest.mark.real
+
+ENGLISH = "The library will be closed on Monday because of repairs to the roof."
+NOTICES = {
+    "rus": "Библиотека будет закрыта в понедельник из-за ремонта крыши.",
+    "ukr": "Бібліотека буде зачинена в понеділок через ремонт її покрівлі.",
+    "ell": "Το κτίριο θα μείνει κλειστό τη Δευτέρα λόγω επισκευών στη στέγη.",
+    "heb": "הספרייה תהיה סגורה ביום שני בגלל תיקונים בגג.",
+    "ara": "سوف تغلق المكتبة يوم الاثنين بسبب أعمال الصيانة.",
+    "kor": "지붕 수리 때문에 월요일에는 도서관 문을 닫습니다.",
+    "hin": "छत की मरम्मत के कारण पुस्तकालय सोमवार को बंद रहेगा।",
+    "tha": "ห้องสมุดจะปิดทำการในวันจันทร์",
+    "vie": "Thư viện sẽ đóng cửa vào thứ Hai để sửa chữa mái nhà.",
+}
+COLUMNS = (
+    "הספרייה העירונית נפתחה בשנת 1987 ומאז היא משרתת את כל תושבי השכונה. בשנה האחרונה הושאלו 12,450 ספרים "
+    "(כולל ספרי ילדים) ונרשמו מאות קוראים חדשים. המערכת החדשה של Microsoft Windows הותקנה בכל המחשבים באולם.",
+    "בחודשי הקיץ התקיימו סדנאות כתיבה לבני נוער וערבי שירה למבוגרים. ההנהלה מודה לכל המתנדבים שעזרו לסדר את "
+    "המדפים ולתקן ספרים ישנים. בשנה הבאה נרחיב את שעות הפתיחה ונוסיף חדר לימוד שקט בקומה השנייה.",
+)
+TABLE = [["חודש", "קוראים", "ספרים"], ["ינואר", "320", "1,100"], ["פברואר", "285", "940"], ["אפריל", "410", "1,375"]]
+REPORT = (
+    "<div dir=rtl><div style='display:flex;gap:50px'>{}</div><table border=1 cellpadding=8 width=100% "
+    "style='border-collapse:collapse'>{}</table></div>"
+).format("".join(f"<p style='flex:1'>{text}" for text in COLUMNS), "".join("<tr><td>" + "<td>".join(r) for r in TABLE))
+
+
+@pytest.fixture(scope="module")
+def printed(needs):
+    needs(shutil.which("chromium"), "chromium"), needs.package("playwright")
+    needs(installed_models().keys() >= NOTICES.keys(), f"scripts/install-languages {' '.join(NOTICES)}")
+
+    @cache
+    def pdf_of(*paragraphs):
+        with chromium() as browser:
+            page = browser.new_page()
+            body = "".join(f"<div dir=auto style='margin:16px 0'>{text}</div>" for text in paragraphs)
+            page.set_content(f"<body style=\"font:18px/1.6 'Noto Sans','Noto Sans Hebrew';margin:40px\">{body}")
+            return page.pdf(width="800px", height="560px")
+
+    return pdf_of
+
+
+@pytest.fixture(scope="module")
+def mill():
+    with ocrmill.Mill(workers=1) as opened:
+        yield opened
+
+
+def scanned(pdf):
+    return pdfium.PdfDocument(pdf)[0].render(200 / 72, grayscale=True).to_pil()
+
+
+@pytest.mark.parametrize("language, turn", zip(NOTICES, [0, 90, 180, 270, 180, 90, 180, 270, 180], strict=True))
+def test_each_script_is_read_unasked_as_a_layer_and_as_a_turned_scan(mill, printed, language, turn):
+    pdf = printed(*[NOTICES[language]] * 3)
+    layer, scan = (mill.ocr(each).pages[0] for each in (pdf, scanned(pdf).rotate(-turn, expand=True)))
+    assert (layer.engine, layer.text.split()) == ("text_layer", NOTICES[language].split() * 3)
+    assert (scan.status, scan.rotation) == ("ok", turn)
+    assert [names[0] for names in scan.recognisers.values()] == [f"tesseract:{language}"]
+    assert NOTICES[language] in scan.text
+
+
+def test_a_page_and_a_line_may_mix_scripts(mill, printed):
+    mixed = "На мельнице установлен двигатель Siemens мощностью 45 киловатт и новый насос."
+    texts = [
+        ENGLISH,
+        mixed,
+        *(NOTICES[name] for name in ("ell", "heb", "kor", "hin")),
+        "图书馆因屋顶维修将于星期一闭馆。",
+    ]
+    (page,) = mill.ocr(scanned(printed(*texts))).pages
+    assert (page.status, flat(page.text)) == ("ok", " ".join(texts))
+
+
+def test_latin_accents_stay_what_they_are(mill, printed):
+    texts = ["Ședința de marți se ține în sala mică.", "Öğrenciler çalışmayı sürdürdü.", "Hétfőn műszaki szünet lesz."]
+    (page,) = mill.ocr(scanned(printed(*texts))).pages
+    assert (flat(page.text), page.recognisers) == (" ".join(texts), {})
+
+
+@pytest.mark.parametrize("as_given", [bytes, scanned], ids=["layer", "scan"])
+def test_columns_tables_numbers_and_brackets_run_from_right_to_left(mill, printed, as_given):
+    document = mill.ocr(as_given(printed(REPORT)))
+    *prose, table = document.pages[0].blocks
+    assert flat(" ".join(block.text for block in prose)) == " ".join(COLUMNS)
+    assert [row.split("\t") for row in table.text.split("\n")] == TABLE
+    first, second = prose[0].lines[0].words[:2]
+    assert (first.text, first.bbox[0] > second.bbox[0]) == ("הספרייה", True)
+    paragraphs = ElementTree.fromstring(mill.export(document, "hocr")).findall(".//*[@class='ocr_par']")
+    assert {paragraph.get("dir") for paragraph in paragraphs} == {"rtl"}
+
+
+@pytest.mark.parametrize("language", ["rus", "heb", "ara", "hin", "tha", "kor"])
+def test_the_searchable_pdf_can_be_searched(mill, printed, saved, language):
+    scan = encoded(scanned(printed(*[NOTICES[language]] * 3)))
+    pdf, phrase = mill.export(mill.ocr(scan), "pdf", scan), " ".join(NOTICES[language].split()[:3])
+    assert pdfium.PdfDocument(pdf)[0].get_textpage().search(phrase).get_next()
+    assert phrase in subprocess.check_output(["pdftotext", saved(pdf), "-"], text=True)
+    assert NOTICES[language] in mill.ocr(pdf).text
+
+
+def test_a_lacking_language_is_named_refused_and_read_once_it_is_installed(printed, saved, tmp_path):
+    scan = saved(encoded(scanned(printed(*[NOTICES["ukr"]] * 3))), "in/notice.png")
+    saved(encoded(scanned(printed(ENGLISH))), "in/english.png")
+    listing = subprocess.check_output(["tesseract", "--list-langs"], text=True)
+    system, own = Path(re.search('"(.+)"', listing)[1]), tmp_path / "tessdata"
+    own.mkdir()
+
+    def run(*flags):
+        return running.ocrmill(*flags, "--workers", 1, env={"TESSDATA_PREFIX": str(own)})
+
+    def page(*flags):
+        assert run("ocr", scan.parent, "--out", tmp_path / "out", *flags).returncode == 0
+        return json.loads((tmp_path / "out/notice.png.json").read_bytes())["pages"][0]
+
+    lacking, english = page(), (tmp_path / "out/english.png.json").stat().st_mtime_ns
+    remedy = lacking["warnings"][0]["message"].partition(". ")[2]
+    assert lacking["status"] == "low_confidence" and "apt install tesseract-ocr tesseract-ocr-rus" in remedy
+    refused = run("ocr", scan, "--lang", "ru,en")
+    assert refused.returncode == 2 and remedy in flat(refused.stderr)
+
+    (own / "rus.traineddata").symlink_to(system / "rus.traineddata")
+    assert page() == lacking
+    as_russian = page("--retry-failed")
+    assert as_russian["status"] == "low_confidence" and "tesseract:rus" in as_russian["warnings"][0]["message"]
+    (own / "ukr.traineddata").symlink_to(system / "ukr.traineddata")
+    assert flat(page("--retry-failed")["text"]) == " ".join([NOTICES["ukr"]] * 3)
+    assert (tmp_path / "out/english.png.json").stat().st_mtime_ns == english
+    assert "Cyrillic: read by tesseract:rus, tesseract:ukr" in run("check").stdout
+
+
+def test_a_recogniser_from_a_folder_stands_beside_the_bundled_one(printed, saved, no_tesseract):
+    """The bundled weights get a Cyrillic dictionary, so only the choice of recogniser is shown."""
+    model = onnx.load(bundled("rec"))
+    cyrillic = iter(map(chr, range(0x410, 0x450)))
+    characters = model.metadata_props.pop().value.strip("\n").split("\n")
+    saved("\n".join(next(cyrillic, "ж") if is_cjk(c) else c for c in characters).encode(), "models/dict.txt")
+    folder = saved(model.SerializeToString(), "models/cyrillic_rec.onnx").parent
+    with ocrmill.Mill(workers=1, models=folder) as mill:
+        (page,) = mill.ocr(scanned(printed(ENGLISH, NOTICES["rus"])), lang="ru").pages
+    assert page.recognisers == {"Cyrillic": ["cyrillic_rec"]} and ENGLISH in page.text
+
+
+@pytest.fixture
+def hebrew_page(printed):
+    return scanned(printed(*COLUMNS))
+
+
+async def test_vllm_gets_a_turned_page_upright_and_is_checked_in_its_script(hebrew_page, vllm, tmp_path):
+    async with running.serving(tmp_path / "data", vllm_url=[vllm.url]) as served:
+        await served.service.wait_until_ready(60)
+        hebrew_page.rotate(180).save(tmp_path / "turned.png")
+        vllm.script.append(f"<text><loc_0><loc_0><loc_500><loc_500>{COLUMNS[0].replace('1987', '1937')}</text>")
+        (page,) = await running.read_file(served.service, tmp_path / "turned.png", options=Options(verify="full"))
+    sent = image_of(vllm.requests[-1]).convert("L").point(lambda grey: 255 * (grey < 128))
+    assert page.rotation == 180 and sent.getbbox()[3] < 0.7 * sent.height
+    assert {warning.code for warning in page.warnings} == {"readings_differ", "filled_in"}
+    assert share_read(page.text, " ".join(COLUMNS)) > 0.95
+    line = page.blocks[0].lines[0]
+    assert line.words[0].bbox[0] < line.words[1].bbox[0]  # The page is upside down.
+    assert line.polygon[0][0] > line.polygon[1][0] and line.words[0].polygon[0][0] > line.words[0].polygon[1][0]
+
+
+def test_the_web_page_carries_the_direction(printed, tmp_path):
+    pdf = printed(ENGLISH, f"<div dir=rtl>PDF {NOTICES['heb']}</div>")
+    with running.server_process(tmp_path, "--workers", 1) as http, chromium() as browser:
+        page = browser.new_page()
+        page.goto(http.url)
+        page.locator("input[type=file]").first.set_input_files(
+            {"name": "a.pdf", "mimeType": "application/pdf", "buffer": pdf}
+        )
+        page.locator(".block").nth(1).wait_for()
+        assert page.locator(".block").evaluate_all("all => all.map(b => getComputedStyle(b).direction)") == [
+            "ltr",
+            "rtl",
+        ]
