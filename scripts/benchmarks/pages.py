@@ -85,11 +85,15 @@ def escalation(scratch: Path, given: argparse.Namespace) -> None:
     report(f"{sent.total()} of {len(entries)} pages: {dict(sent)}")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+def corpus_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("corpus", type=absolute, help="pages, NAME.gt.txt and manifest.jsonl")
     parser.add_argument("--scorer", type=absolute, help="by default tools/score.py, two folders above the corpus")
     parser.add_argument("--rounds", type=int, default=3)
     known, _ = parser.parse_known_args()
     parser.set_defaults(scorer=known.corpus.parent.parent / "tools" / "score.py")
-    run_trials(parser, throughput, latency, escalation)
+    return parser
+
+
+if __name__ == "__main__":
+    run_trials(corpus_parser(__doc__), throughput, latency, escalation)

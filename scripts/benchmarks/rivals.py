@@ -10,7 +10,10 @@ from typing import Any
 
 from scripts.benchmarks.measuring import read_lines
 
-TESSERACT_LANGUAGES = {"en": "eng", "fr": "fra", "zh": "chi_sim", "ar": "ara", "sa": "san"}
+TESSERACT_LANGUAGES = dict(
+    pair.split(":")
+    for pair in "ar:ara el:ell en:eng fr:fra he:heb hi:hin ko:kor ru:rus sa:san th:tha uk:ukr vi:vie zh:chi_sim".split()
+)
 
 
 @cache

@@ -74,7 +74,7 @@ def scanned(pdf):
     return pdfium.PdfDocument(pdf)[0].render(200 / 72, grayscale=True).to_pil()
 
 
-@pytest.mark.parametrize("language, turn", zip(NOTICES, [0, 90, 180, 270, 180, 90, 180, 270, 180], strict=True))
+@pytest.mark.parametrize("language, turn", [*zip(NOTICES, [0, 90, 180, 270, 180, 90, 180, 270, 180], strict=True)])
 def test_each_script_is_read_unasked_as_a_layer_and_as_a_turned_scan(mill, printed, language, turn):
     pdf = printed(*[NOTICES[language]] * 3)
     layer, scan = (mill.ocr(each).pages[0] for each in (pdf, scanned(pdf).rotate(-turn, expand=True)))

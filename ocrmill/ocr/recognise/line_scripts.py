@@ -1,5 +1,6 @@
 """Says which scripts a line is in, from the classifier's scores and from what the bundled model made of the line."""
 
+import re
 from collections import Counter
 from statistics import fmean
 from typing import NamedTuple
@@ -18,6 +19,8 @@ _WINDOW = 13  # One step says little, so each is judged with the three letters o
 _MAX_GAP = 6  # So many steps without a character may hide a word that the model passed over.
 _SURE_LETTER, _SURE_STEP = 0.95, 0.85
 _AMBIGUOUS = frozenset("ABCEHKMNOPTXYaceopxy")
+# The model is sure of the wrong letters that it gives for Vietnamese, and no other language spells like this.
+_VIETNAMESE_SIGN, _STEPS_PER_SIGN = re.compile(r"[ĩũơư]|đ[à-ÿă]|[ăêôồà]ng\b|\b(?:hò|xã)"), 4
 _FAVOURED = np.array([CLASSES.index(name) - 1 for name in (LATIN, HAN, VIETNAMESE)])
 _FAVOUR = np.array([6, 6, 5], np.float32)  # This is in the logarithm of the odds, for each letter that was read surely.
 
@@ -46,7 +49,11 @@ def script_lengths(glance: RecognisedLine) -> Lengths:
     odds[np.ix_(np.multiply(read, len(steps) - 1).astype(int), _FAVOURED)] += _FAVOUR
     winners = cv2.blur(odds, (1, _WINDOW), borderType=cv2.BORDER_REFLECT).argmax(axis=1)
     is_sure = scripts[np.arange(len(steps)), winners] > _SURE_STEP
-    return Lengths(_counted(winners[neutral < 0.5]), _counted(winners[is_sure]))
+    likely, sure = _counted(winners[neutral < 0.5]), _counted(winners[is_sure])
+    if signs := len(_VIETNAMESE_SIGN.findall(glance.text)):
+        likely[VIETNAMESE] += likely.pop(LATIN, 0)
+        sure[VIETNAMESE] += _STEPS_PER_SIGN * signs
+    return Lengths(likely, sure)
 
 
 def confidence_in(script: str, line: RecognisedLine, glance: RecognisedLine) -> float:

@@ -22,6 +22,8 @@ from ocrmill.ocr.recognise.line import RecognisedLine, Recogniser
 from ocrmill.ocr.recognise.line_scripts import LOOK_ALIKES
 from ocrmill.ocr.recognise.script_classifier import NO_SCRIPT, ScriptScores
 
+SHORT_WORD = re.compile(r"\S{1,10}")  # Thai has no spaces to end one.
+
 _HEIGHT, _MAX_WIDTH = 48, 8000
 _BUNDLED_WORD = re.compile(f"[!-~¡-ž‘-„–—€№]+|[{CJK_RANGES}]+")
 _ANY_WORD = re.compile(r"\S+")
@@ -132,7 +134,8 @@ def _read_around(recogniser: Recogniser, pixels: Pixels, pieces: list[Piece]) ->
     covered = np.zeros(width + 1, bool)
     for piece in pieces:
         first, last = piece.extent(0)
-        left, right = _widest_gap(gaps, ink, first * width, -1), _widest_gap(gaps, ink, last * width, 1)
+        left = _widest_gap(gaps, ink, first * width, -1, piece.text[0])
+        right = _widest_gap(gaps, ink, last * width, 1, piece.text[-1])
         covered[left : right + 1] = True
         own = zip(piece.line.places, piece.line.characters, piece.line.scores, strict=True)
         entries += list(own)[piece.first : piece.end]
@@ -151,9 +154,10 @@ def _read_around(recogniser: Recogniser, pixels: Pixels, pieces: list[Piece]) ->
     return line
 
 
-def _widest_gap(gaps: NDArray[np.float32], ink: NDArray[np.int64], place: float, side: int) -> int:
+def _widest_gap(gaps: NDArray[np.float32], ink: NDArray[np.int64], place: float, side: int, letter: str) -> int:
     """Finds where to cut beside a letter. Where its neighbour touches it, that is where the ink is thinnest."""
-    columns = (place + side * np.arange(0.05 * _HEIGHT, 1.6 * _REACH * _HEIGHT)).clip(0, len(gaps) - 1).astype(int)
+    reach = (2.5 if letter in "WMwm@" else 1.6) * _REACH
+    columns = (place + side * np.arange(0.05 * _HEIGHT, reach * _HEIGHT)).clip(0, len(gaps) - 1).astype(int)
     return int(columns[(gaps[columns] - ink[columns]).argmax()])
 
 

@@ -11,7 +11,7 @@ from ocrmill.ocr.languages import SCRIPTS, Language, Recognisers, script_of
 from ocrmill.ocr.recognise.catalogue import recognisers_for
 from ocrmill.ocr.recognise.line import RecognisedLine, Recogniser
 from ocrmill.ocr.recognise.line_scripts import Lengths, confidence_in, may_be_misread, script_lengths
-from ocrmill.ocr.recognise.mixed_lines import read_mixed, words_of
+from ocrmill.ocr.recognise.mixed_lines import SHORT_WORD, read_mixed, words_of
 from ocrmill.ocr.recognise.ppocr.detection import Mapper
 from ocrmill.ocr.recognise.ppocr.models import Models
 from ocrmill.ocr.recognise.ppocr.recognition import final_reading, first_reading
@@ -24,7 +24,7 @@ _MAIN_SHARE = 0.25
 _SURE_WORD, _MIN_LETTERS = 0.85, 3
 _TRIAL_LINES = 3
 _CLEARLY_BETTER, _UNBEATABLE = 0.001, 0.998
-_LEADING_SHARE = 0.7
+_LEADING_SHARE, _MUCH_SKIPPED = 0.7, 0.7
 _LONG_LINE = 8  # This is in line heights. A glance at a shorter one costs little.
 
 
@@ -103,7 +103,7 @@ class LineReader:
         return recogniser is not None and any(
             len(word.text) >= _MIN_LETTERS and script_of(word.text) == script and math.prod(word.scores) > _SURE_WORD
             for hint in hints
-            for word in words_of(recogniser.read(pixels, hint.quad))
+            for word in words_of(recogniser.read(pixels, hint.quad), SHORT_WORD)
         )
 
     def _best_for(self, script: str, pixels: Pixels, lines: list[RecognisedLine], each: Mapper) -> Recogniser | None:
@@ -129,6 +129,8 @@ class LineReader:
             glance = first_reading(self.models, pixels, turned(glance.quad, 2))
         first = next(iter(recognisers.values()))
         line = self._readings.get((first, glance.quad.tobytes())) or first.read(pixels, glance.quad)
+        if glance.skipped_share > _MUCH_SKIPPED:  # Amid so much that it cannot read, it passes over Latin words too.
+            glance = replace(glance_where_unsure(self.models, pixels, line, scripts[0]), scripts=glance.scripts)
         return read_mixed(recognisers, pixels, glance, line)
 
     def _scripts_of(self, glance: RecognisedLine, lengths: Lengths) -> list[str]:

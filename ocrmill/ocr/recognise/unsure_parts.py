@@ -6,12 +6,11 @@ from itertools import pairwise
 
 from ocrmill.ocr.image import Pixels, elongation, part_of
 from ocrmill.ocr.recognise.line import RecognisedLine
-from ocrmill.ocr.recognise.mixed_lines import words_of
+from ocrmill.ocr.recognise.mixed_lines import SHORT_WORD, words_of
 from ocrmill.ocr.recognise.ppocr.models import Models
 from ocrmill.ocr.recognise.ppocr.recognition import glance, step_count
 from ocrmill.ocr.recognise.script_classifier import ScriptScores
 
-_WORD = re.compile(r"\S{1,12}")  # Thai has no spaces to end one.
 _NUMBER_OR_LATIN = re.compile(r"[\dA-Za-z]")
 _SURE = 0.8
 _MAX_SHARE = 0.5  # With more in doubt, the whole line may be in another script.
@@ -38,7 +37,7 @@ def glance_where_unsure(models: Models, pixels: Pixels, line: RecognisedLine, sc
 def _unsure_parts(line: RecognisedLine) -> list[tuple[float, float]]:
     sure = [
         (word.first, word.end, *word.extent(_HALF_A_LETTER))
-        for word in words_of(line, _WORD)
+        for word in words_of(line, SHORT_WORD)
         if math.prod(word.scores) > _SURE and not _NUMBER_OR_LATIN.search(word.text)
     ]
     edges = [(0, 0, 0.0, 0.0), *sure, (len(line.characters), 0, 1.0, 1.0)]
