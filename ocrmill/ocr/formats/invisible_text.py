@@ -39,7 +39,10 @@ def line_commands(outline: Points, words: list[tuple[str, bool, Points]], font: 
     angle = _angle_of(outline, size)
     along, up = np.array([math.cos(angle), math.sin(angle)]), np.array([-math.sin(angle), math.cos(angle)])
     baseline = outline.mean(axis=0) + (DESCENT - 0.5) * size * up
-    runs = [_Run(text, *((quad[[3, 2]] - baseline) @ along / size).tolist(), spaced) for text, spaced, quad in words]
+    runs = []
+    for text, is_spaced, quad in words:
+        start, end = ((quad[[3, 2]] - baseline) @ along / size).tolist()
+        runs.append(_Run(text, start, end, is_spaced))
     if any(has_right_to_left(run.text) for run in runs):
         runs = _as_seen(runs)
     _even_out(runs)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
-from statistics import fmean
+from typing import NamedTuple
 
 from ocrmill.ocr.image import Pixels, Points, elongation, turned
 from ocrmill.ocr.languages import SCRIPTS, Language, Recognisers, script_of
@@ -23,9 +23,14 @@ _HINT = 3  # So many are worth asking the script's recogniser.
 _MAIN_SHARE = 0.25
 _SURE_WORD, _MIN_LETTERS = 0.85, 3
 _TRIAL_LINES = 3
-_CLEARLY_BETTER, _UNBEATABLE = 0.001, 0.998
+_CLEARLY_BETTER, _HOPELESS = 0.003, 0.02  # These are differences in confidence, summed over the lines.
 _LEADING_SHARE, _MUCH_SKIPPED = 0.7, 0.7
 _LONG_LINE = 8  # This is in line heights. A glance at a shorter one costs little.
+
+
+class _Lead(NamedTuple):
+    script: str
+    recogniser: Recogniser
 
 
 @dataclass
@@ -40,10 +45,11 @@ class LineReader:
 
     def read_all(self, pixels: Pixels, quads: list[Points], each: Mapper) -> list[RecognisedLine]:
         order = sorted(range(len(quads)), key=lambda index: -elongation(quads[index]))
-        longest, rest = ([quads[index] for index in part] for part in (order[:_TRIAL_LINES], order[_TRIAL_LINES:]))
-        lines = {line: script_lengths(line) for line in each(partial(first_reading, self.models, pixels), longest)}
-        lead = self._leading_script(pixels, lines, each)
-        lines |= {line: script_lengths(line) for line in each(partial(self._glance, lead, pixels), rest)}
+        lines: dict[RecognisedLine, Lengths] = {}
+        # The longest lines show whether the page is in another script, whose recogniser should then go first.
+        for part in (order[:1], order[1:_TRIAL_LINES], order[_TRIAL_LINES:]):
+            glances = each(partial(self._glance, self._lead(pixels, lines, each), pixels), [quads[i] for i in part])
+            lines |= {line: script_lengths(line) for line in glances}
         self._learn_scripts(pixels, lines, each)
         read = dict(zip(order, each(lambda pair: self._finish(pixels, *pair), lines.items()), strict=True))
         self._readings.clear()  # Later lines may lie in other pictures.
@@ -66,24 +72,23 @@ class LineReader:
             for script, used in self.recognisers.items()
         }
 
-    def _leading_script(self, pixels: Pixels, lines: dict[RecognisedLine, Lengths], each: Mapper) -> str | None:
-        """Names the script that most of the longest lines are in, if it has a recogniser."""
-        totals = sum((lengths.likely for lengths in lines.values()), Counter[str]())
-        for script, length in totals.most_common(1):
-            is_proven = all(lengths.sure[script] >= _PROOF for lengths in lines.values())
-            if script in SCRIPTS and is_proven and length > _LEADING_SHARE * totals.total():
-                self.recognisers[script] = self._best_for(script, pixels, list(lines), each)
-                return script if self.recognisers[script] else None
-        return None
+    def _lead(self, pixels: Pixels, lines: dict[RecognisedLine, Lengths], each: Mapper) -> _Lead | None:
+        if not (script := _leading_script(lines)):
+            return None
+        if len(lines) == _TRIAL_LINES:
+            self.recognisers[script] = self._best_for(script, pixels, list(lines), each)
+        recogniser = self.recognisers.get(script) or self.likeliest_for(script)
+        return _Lead(script, recogniser) if recogniser else None
 
-    def _glance(self, lead: str | None, pixels: Pixels, quad: Points) -> RecognisedLine:
-        if not (lead and (recogniser := self.recognisers[lead])) or elongation(quad) < _LONG_LINE:
+    def _glance(self, lead: _Lead | None, pixels: Pixels, quad: Points) -> RecognisedLine:
+        if not lead or elongation(quad) < _LONG_LINE:
             return first_reading(self.models, pixels, quad)
-        return glance_where_unsure(self.models, pixels, self._kept_reading(recogniser, pixels, quad), lead)
+        return glance_where_unsure(self.models, pixels, self._kept_reading(lead.recogniser, pixels, quad), lead.script)
 
     def _kept_reading(self, recogniser: Recogniser, pixels: Pixels, quad: Points) -> RecognisedLine:
-        line = self._readings[recogniser, quad.tobytes()] = recogniser.read(pixels, quad)
-        return line
+        if (key := (recogniser, quad.tobytes())) not in self._readings:
+            self._readings[key] = recogniser.read(pixels, quad)
+        return self._readings[key]
 
     def _learn_scripts(self, pixels: Pixels, lines: dict[RecognisedLine, Lengths], each: Mapper) -> None:
         totals = sum((lengths.likely for lengths in lines.values()), Counter[str]())
@@ -109,15 +114,16 @@ class LineReader:
     def _best_for(self, script: str, pixels: Pixels, lines: list[RecognisedLine], each: Mapper) -> Recogniser | None:
         """Has each language of the script try a few lines. The page's own is the surest."""
         candidates = recognisers_for(script, self.models.folder, self.expected)
-        if len(candidates) < 2:
-            return next(iter(candidates), None)
-        quads, scores = [line.quad for line in lines], {}
-        for one in candidates:
-            readings = each(partial(self._kept_reading, one, pixels), quads)
-            scores[one] = fmean(map(partial(confidence_in, script), readings, lines))
-            if scores[one] > _UNBEATABLE:
+        scores = dict.fromkeys(candidates, 0.0)
+        for line in lines:
+            if len(scores) < 2:
                 break
-        return next(one for one in scores if scores[one] >= max(scores.values()) - _CLEARLY_BETTER)
+            for one, reading in zip(
+                scores, each(partial(self._kept_reading, pixels=pixels, quad=line.quad), list(scores)), strict=True
+            ):
+                scores[one] += confidence_in(script, reading, line)
+            scores = {one: score for one, score in scores.items() if score > max(scores.values()) - _HOPELESS}
+        return next((one for one in scores if scores[one] >= max(scores.values()) - _CLEARLY_BETTER), None)
 
     def _finish(self, pixels: Pixels, glance: RecognisedLine, lengths: Lengths) -> RecognisedLine:
         scripts = self._scripts_of(glance, lengths)
@@ -142,3 +148,13 @@ class LineReader:
             and (lengths.sure[script] >= 2 or (script in self.main_scripts and length > 1))
         ]
         return scripts or [script for script in self.main_scripts[:1] if may_be_misread(glance, script)]
+
+
+def _leading_script(lines: dict[RecognisedLine, Lengths]) -> str | None:
+    """Names the script that these lines are mostly in, if the bundled model lacks it."""
+    totals = sum((lengths.likely for lengths in lines.values()), Counter[str]())
+    for script, length in totals.most_common(1):
+        is_proven = all(lengths.sure[script] >= _PROOF for lengths in lines.values())
+        if script in SCRIPTS and is_proven and length > _LEADING_SHARE * totals.total():
+            return script
+    return None
