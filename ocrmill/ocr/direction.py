@@ -18,6 +18,9 @@ Item = TypeVar("Item")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _OPENING, _CLOSING = "([{«‹", ")]}»›"
 _FULL_STOPS = tuple(".,:;!?،؛؟")
+_DOTTED_START = re.compile(r"\.(NET\b|[a-z]+\b|\d+ [A-Za-z])[ -~]*$")  # As in ".NET", ".pdf" and ".5 mg".
+_PRICE = re.compile(r"[₪﷼€$] [\d.,]+")
+_TELEPHONE = re.compile(r"(?<![^ ])\+\d[\d ()-]*\d")  # Its plus could not lie at the left if it ran that way.
 _MIXED_SHARE = 0.2  # On a page that runs to the left, so do lines with this share of such letters.
 _PLAIN_CLASSES = frozenset("L R AL EN AN ES ET CS WS".split())
 
@@ -57,10 +60,11 @@ def resolved(seen: Sequence[str], page_runs_left: bool) -> tuple[list[str], list
     return [_mirrored(char, level) for char, level in zip(shapes, levels, strict=True)], levels
 
 
-def as_seen(word: str) -> list[str]:
+def as_seen(word: str, line_runs_left: bool = False) -> list[str]:
     """Gives a typed word's characters from left to right. Its brackets stay as they are typed."""
     characters = with_marks_joined(word)
-    return reordered(characters, _levels(characters, 1)) if has_right_to_left(word) else characters
+    turns = has_right_to_left(word) or (line_runs_left and not any(map(str.isalpha, word)))
+    return reordered(characters, _levels(characters, 1)) if turns else characters
 
 
 def reordered(items: Sequence[Item], levels: Sequence[int]) -> list[Item]:
@@ -74,8 +78,11 @@ def reordered(items: Sequence[Item], levels: Sequence[int]) -> list[Item]:
 
 def _runs_left(text: str, page_runs_left: bool) -> bool:
     """A line's last full stop shows where it ends, whatever its letters are."""
-    if text.startswith(_FULL_STOPS) != text.endswith(_FULL_STOPS):
-        return text.startswith(_FULL_STOPS)
+    starts_with_a_stop = text.startswith(_FULL_STOPS) and not _DOTTED_START.match(text)
+    if starts_with_a_stop != text.endswith(_FULL_STOPS):
+        return starts_with_a_stop
+    if page_runs_left and _PRICE.fullmatch(text):
+        return True
     return right_to_left_share(text) > (_MIXED_SHARE if page_runs_left else 0.5)
 
 
@@ -92,6 +99,8 @@ def _with_brackets_as_they_face(seen: Sequence[str]) -> list[str]:
 
 def _levels(characters: Sequence[str], base: int) -> list[int]:
     classes = [unicodedata.bidirectional(char[0]) for char in characters]
+    for number in _TELEPHONE.finditer("".join(char[0] for char in characters)):
+        classes[slice(*number.span())] = "L" * len(number[0])
     # After Arabic letters a number has other rules. At the left end of a line, those letters are on its other side.
     start = "AL" if base and "AL" in classes else "LR"[base]
     entries = [{"ch": "", "level": base, "type": c if c in _PLAIN_CLASSES else "ON"} for c in (start, *classes)]

@@ -51,7 +51,11 @@ SCRIPTS = {
 }
 
 _SCRIPT_OF_MODEL = {model: name for name, script in SCRIPTS.items() for model in (name, *script.languages)}
-_SCRIPT_OF_CODE = {script.code: name for name, script in SCRIPTS.items()} | {"Kore": "Hangul", "Latn": LATIN}
+_SCRIPT_OF_CODE = {script.code: name for name, script in SCRIPTS.items()} | {
+    "Kore": "Hangul",
+    "Latn": LATIN,
+    "Latf": LATIN,
+}
 _SCRIPT_OF_CODE |= dict.fromkeys(("Hani", "Hans", "Hant", "Jpan"), HAN)
 _BUNDLED_MODELS = {"latin": LATIN, "hans": HAN, "hant": HAN, "japanese": HAN}
 _TESSERACT_ENDING = re.compile("_(sim|tra|vert|old).*")
@@ -92,6 +96,11 @@ def canonical_lang(text: str) -> str:
     return ",".join(language.code for language in parse_lang(text)) or "auto"
 
 
+def effective_lang(text: str | None) -> str | None:
+    """Leaves out the languages of the bundled model, for naming them changes nothing."""
+    return ",".join(language.code for language in parse_lang(text or "") if language.script in SCRIPTS) or None
+
+
 @lru_cache(maxsize=256)
 def parse_lang(text: str) -> tuple[Language, ...]:
     names = [name for name in re.split(r"[\s,+;]+", text) if name and name.lower() != "auto"]
@@ -109,7 +118,7 @@ def _language(name: str) -> Language:
     import langcodes  # Its tables take a while to load, and `auto` does without them.
 
     try:
-        tag = langcodes.Language.get(_TESSERACT_ENDING.sub("", model))
+        tag = langcodes.Language.get(_TESSERACT_ENDING.sub("", model)).prefer_macrolanguage()
         code, script_code = tag.to_alpha3(), tag.maximize().script or ""
     except (LookupError, ValueError):
         tag = None
@@ -119,11 +128,12 @@ def _language(name: str) -> Language:
         )
     script = VIETNAMESE if code == "vie" else _SCRIPT_OF_CODE.get(script_code, script_code)
     # A language that has several scripts needs the one that is meant beside its code.
-    is_usual = _SCRIPT_OF_MODEL.get(code, script) == script and tag.script in (None, _usual_script(code))
+    is_usual = _SCRIPT_OF_MODEL.get(code, script) == script and (not tag.script or script == _usual_script(code))
     return Language(code if is_usual else f"{code}_{script_code.lower()}", script)
 
 
-def _usual_script(code: str) -> str | None:
+def _usual_script(code: str) -> str:
     import langcodes
 
-    return langcodes.Language.get(code).maximize().script
+    usual = langcodes.Language.get(code).maximize().script or ""
+    return _SCRIPT_OF_CODE.get(usual, usual)

@@ -1,7 +1,9 @@
 """`lang` at each door, with no Tesseract."""
 
+from ocrmill.app.store.keys import settings_text
+from ocrmill.ocr import Options
 from tests.support.documents import SENTENCE, encoded, page_image
-from tests.support.running import code_of, ocrmill, serving
+from tests.support.running import code_of, ocrmill, server_process, serving
 
 
 async def test_a_language_that_cannot_be_served_is_refused_before_anything_is_queued(tmp_path, no_tesseract):
@@ -19,3 +21,17 @@ async def test_a_language_that_cannot_be_served_is_refused_before_anything_is_qu
 def test_a_server_does_not_start_with_a_language_that_it_lacks(tmp_path, no_tesseract):
     done = ocrmill("serve", "--port", 0, "--data-dir", tmp_path / "data", env={"OCRMILL_LANG": "ko"}, timeout=60)
     assert done.returncode == 2 and "tesseract-ocr-kor" in done.stderr
+
+
+def test_a_run_is_refused_as_a_whole_on_a_server_and_as_a_dry_run(tmp_path, saved, no_tesseract):
+    page = saved(encoded(page_image()))
+    with server_process(tmp_path / "data", "--workers", 1) as http:
+        for flags in (["--server", http.url], ["--dry-run"]):
+            done = ocrmill("ocr", page, "--lang", "ko", *flags)
+            assert done.returncode == 2 and "tesseract-ocr-kor" in done.stderr
+        assert ocrmill("ocr", page, "--lang", "en", "--server", http.url).stdout.strip() == SENTENCE
+
+
+def test_only_a_language_that_changes_the_reading_changes_a_run_s_key():
+    keys = [settings_text("model", Options(lang=lang), "auto") for lang in (None, "auto", "eng,deu", "rus,eng", "rus")]
+    assert keys[0] == keys[1] == keys[2] != keys[3] == keys[4]

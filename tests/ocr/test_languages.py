@@ -16,6 +16,7 @@ from ocrmill.ocr.recognise.catalogue import check_lang
         ("RUS+eng", "rus,eng"),
         (" ru, ru ", "rus"),
         ("ger,de-AT", "deu"),
+        ("arb,ko-Hang,deu_latf", "ara,kor,deu"),
         ("script/Cyrillic", "Cyrillic"),
         ("", "auto"),
         ("auto", "auto"),
@@ -58,11 +59,20 @@ def backwards(word):
         (["(" + backwards("ניקיון"), backwards("כולל") + ")", backwards("לחודש")], "לחודש (כולל ניקיון)"),
         ([")" + backwards("ניקיון"), backwards("כולל") + "(", backwards("לחודש")], "לחודש (כולל ניקיון)"),
         (["He", "wrote", backwards("עולם"), backwards("שלום"), "there", "today."], "He wrote שלום עולם there today."),
+        (["+971", "4", "123", "4567", backwards("الهاتف")], "الهاتف +971 4 123 4567"),
         ([backwards("درهم"), "12.50", backwards("السعر")], "السعر 12.50 درهم"),
     ],
 )
 def test_a_line_as_it_lies_is_given_as_it_is_typed(seen, typed):
     assert "".join(reordered(*resolved(with_marks_joined(" ".join(seen)), False))) == typed
+
+
+@pytest.mark.parametrize(
+    "seen, typed",
+    [(".5 mg daily",) * 2, (".NET Framework 4.8",) * 2, (".Google Cloud", "Google Cloud."), ("₪ 890", "890 ₪")],
+)
+def test_a_line_without_such_letters_on_a_page_that_runs_to_the_left(seen, typed):
+    assert "".join(reordered(*resolved(seen, True))) == typed
 
 
 @given(st.lists(st.sampled_from(["שָׁלוֹם", "ספר", "12", "abc"]), max_size=5))

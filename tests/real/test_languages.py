@@ -30,6 +30,7 @@ NOTICES = {
     "ell": "Το κτίριο θα μείνει κλειστό τη Δευτέρα λόγω επισκευών στη στέγη.",
     "heb": "הספרייה תהיה סגורה ביום שני בגלל תיקונים בגג.",
     "ara": "سوف تغلق المكتبة يوم الاثنين بسبب أعمال الصيانة.",
+    "fas": "کتابخانه روز دوشنبه برای تعمیر سقف و چند کار دیگر بسته است.",
     "kor": "지붕 수리 때문에 월요일에는 도서관 문을 닫습니다.",
     "hin": "छत की मरम्मत के कारण पुस्तकालय सोमवार को बंद रहेगा।",
     "tha": "ห้องสมุดจะปิดทำการในวันจันทร์",
@@ -70,11 +71,19 @@ def mill():
         yield opened
 
 
+@pytest.fixture
+def tessdata(tmp_path):
+    """Gives the system's folder of languages, and an empty one."""
+    listing = subprocess.check_output(["tesseract", "--list-langs"], text=True)
+    (tmp_path / "tessdata").mkdir()
+    return Path(re.search('"(.+)"', listing)[1]), tmp_path / "tessdata"
+
+
 def scanned(pdf):
     return pdfium.PdfDocument(pdf)[0].render(200 / 72, grayscale=True).to_pil()
 
 
-@pytest.mark.parametrize("language, turn", [*zip(NOTICES, [0, 90, 180, 270, 180, 90, 180, 270, 180], strict=True)])
+@pytest.mark.parametrize("language, turn", [*zip(NOTICES, [0, 90, 180, 270, 180, 0, 90, 180, 270, 180], strict=True)])
 def test_each_script_is_read_unasked_as_a_layer_and_as_a_turned_scan(mill, printed, language, turn):
     pdf = printed(*[NOTICES[language]] * 3)
     layer, scan = (mill.ocr(each).pages[0] for each in (pdf, scanned(pdf).rotate(-turn, expand=True)))
@@ -96,6 +105,49 @@ def test_a_page_and_a_line_may_mix_scripts(mill, printed):
     assert (page.status, flat(page.text)) == ("ok", " ".join(texts))
 
 
+def test_a_page_may_have_two_languages_of_one_script(mill, printed):
+    texts = [*[NOTICES["ukr"]] * 3, "Эти работы выполняются в полном объёме.", NOTICES["rus"]]
+    assert flat(mill.ocr(scanned(printed(*texts))).text) == " ".join(texts)
+
+
+def test_a_name_in_another_script_is_read_inside_an_english_line(mill, printed):
+    texts = [ENGLISH, "The letter was written by Андрей Морозов on behalf of the whole staff."]
+    (page,) = mill.ocr(scanned(printed(*texts))).pages
+    assert (flat(page.text), [*page.recognisers]) == (" ".join(texts), ["Cyrillic"])
+
+
+def test_a_short_cell_in_a_script_for_which_nothing_is_installed_is_flagged(printed, no_tesseract):
+    (page,) = ocrmill.read(scanned(printed(ENGLISH, ENGLISH, "김민수"))).pages
+    assert (page.status, page.recognisers) == ("low_confidence", {"Hangul": []})
+
+
+@pytest.mark.parametrize("as_given", [bytes, scanned], ids=["layer", "scan"])
+def test_hebrew_keeps_its_prefixed_numbers_and_its_lists(mill, printed, as_given):
+    sentence = "מספר הקוראים בספרייה גדל מ-45 ל-63 בתוך שנה אחת."
+    items = ["יש להחזיר את הספרים בזמן", "יש לשמור על השקט", "אסור לאכול"]
+    document = mill.ocr(as_given(printed(sentence, "<ol dir=rtl><li>" + "<li>".join(items) + "</ol>")))
+    lines = [line for line in mill.export(document, "md").decode().split("\n") if line]
+    assert lines == [sentence, *(f"{number}. {item}" for number, item in enumerate(items, 1))]
+
+
+def test_a_scan_with_arabic_indic_digits_is_not_trusted(mill, printed):
+    (page,) = mill.ocr(scanned(printed(NOTICES["ara"], "قيمة الاشتراك السنوي ٤٥٠ جنيها لمدة ١٢ شهرا."))).pages
+    assert page.status == "low_confidence" and "digits" in page.warnings[0].message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Кітапхана дүйсенбі күні шатырын жөндеуге байланысты жұмыс істемейді.",
+        "زار وزير الدولة دار الكتب، ورد على الأسئلة.",
+    ],
+    ids=["letters that no installed model has", "spaces from another font"],
+)
+def test_a_sound_text_layer_is_kept(mill, printed, text):
+    (page,) = mill.ocr(printed(text, text)).pages
+    assert (page.engine, flat(page.text)) == ("text_layer", f"{text} {text}")
+
+
 def test_latin_accents_stay_what_they_are(mill, printed):
     texts = ["Ședința de marți se ține în sala mică.", "Öğrenciler çalışmayı sürdürdü.", "Hétfőn műszaki szünet lesz."]
     (page,) = mill.ocr(scanned(printed(*texts))).pages
@@ -114,7 +166,7 @@ def test_columns_tables_numbers_and_brackets_run_from_right_to_left(mill, printe
     assert {paragraph.get("dir") for paragraph in paragraphs} == {"rtl"}
 
 
-@pytest.mark.parametrize("language", ["rus", "heb", "ara", "hin", "tha", "kor"])
+@pytest.mark.parametrize("language", ["rus", "ell", "heb", "ara", "hin", "tha", "kor"])
 def test_the_searchable_pdf_can_be_searched(mill, printed, saved, language):
     scan = encoded(scanned(printed(*[NOTICES[language]] * 3)))
     pdf, phrase = mill.export(mill.ocr(scan), "pdf", scan), " ".join(NOTICES[language].split()[:3])
@@ -123,12 +175,10 @@ def test_the_searchable_pdf_can_be_searched(mill, printed, saved, language):
     assert NOTICES[language] in mill.ocr(pdf).text
 
 
-def test_a_lacking_language_is_named_refused_and_read_once_it_is_installed(printed, saved, tmp_path):
+def test_a_lacking_language_is_named_refused_and_read_once_it_is_installed(printed, saved, tmp_path, tessdata):
     scan = saved(encoded(scanned(printed(*[NOTICES["ukr"]] * 3))), "in/notice.png")
     saved(encoded(scanned(printed(ENGLISH))), "in/english.png")
-    listing = subprocess.check_output(["tesseract", "--list-langs"], text=True)
-    system, own = Path(re.search('"(.+)"', listing)[1]), tmp_path / "tessdata"
-    own.mkdir()
+    system, own = tessdata
 
     def run(*flags):
         return running.ocrmill(*flags, "--workers", 1, env={"TESSDATA_PREFIX": str(own)})
@@ -151,6 +201,29 @@ def test_a_lacking_language_is_named_refused_and_read_once_it_is_installed(print
     assert flat(page("--retry-failed")["text"]) == " ".join([NOTICES["ukr"]] * 3)
     assert (tmp_path / "out/english.png.json").stat().st_mtime_ns == english
     assert "Cyrillic: read by tesseract:rus, tesseract:ukr" in run("check").stdout
+
+
+def test_a_damaged_model_is_reported_and_spoils_no_other_language(printed, saved, tessdata):
+    system, own = tessdata
+    (own / "rus.traineddata").symlink_to(system / "rus.traineddata")
+    (own / "ukr.traineddata").write_bytes((system / "ukr.traineddata").read_bytes()[:100_000])
+    scan, env = saved(encoded(scanned(printed(NOTICES["rus"])))), {"TESSDATA_PREFIX": str(own)}
+    assert running.ocrmill("ocr", scan, "--workers", 1, env=env).stdout.strip() == NOTICES["rus"]
+    checked = running.ocrmill("check", env=env)
+    assert checked.returncode == 1 and "cannot load ukr.traineddata" in checked.stdout
+
+
+def test_a_job_is_retried_for_a_language_that_was_installed_since(printed, tmp_path, tessdata, monkeypatch):
+    scan = encoded(scanned(printed(NOTICES["ell"])))
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tessdata[1]))
+    with running.server_process(tmp_path / "data", "--workers", 1) as http:
+        job = f"/jobs/{http.post('/jobs', files={'file': scan}).json()['id']}"
+        assert json.loads(http.get(f"{job}/pages").text.split("\n")[0])["status"] == "low_confidence"
+        (tessdata[1] / "ell.traineddata").symlink_to(tessdata[0] / "ell.traineddata")
+        running.wait_for(lambda: http.get("/stats").json()["recognisers"])
+        http.post(f"{job}/retry").raise_for_status()
+        running.wait_for(lambda: http.get(job).json()["status"] == "done")
+        assert http.get(f"{job}/result?format=txt").text.strip() == NOTICES["ell"]
 
 
 def test_a_recogniser_from_a_folder_stands_beside_the_bundled_one(printed, saved, no_tesseract):

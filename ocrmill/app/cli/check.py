@@ -6,6 +6,8 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator
 
+import numpy as np
+
 from ocrmill.app.examples import EXAMPLES, REPORT_TEXT
 from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.service.engines import family_choice
@@ -13,8 +15,9 @@ from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, Options, Page, Source
 from ocrmill.ocr.engines.vllm.launcher import find_vllm
 from ocrmill.ocr.engines.vllm.machine import Finding, examine
+from ocrmill.ocr.image import corners
 from ocrmill.ocr.languages import SCRIPTS
-from ocrmill.ocr.recognise.catalogue import how_to_install, installed_names
+from ocrmill.ocr.recognise.catalogue import how_to_install, installed_names, recognisers_for
 from ocrmill.timing.logs import printable
 
 _MIN_ACCURACY = 0.9  # The page is clean, so any sound model reads nearly all of it.
@@ -65,6 +68,11 @@ def _scripts(settings: Settings) -> list[Finding]:
         return []
     findings = [Finding("Latin, Chinese and Japanese", "read by PP-OCR")]
     findings += [Finding(script, f"read by {', '.join(names)}") for script, names in installed.items()]
+    for recogniser in (one for script in installed for one in recognisers_for(script, settings.models)):
+        try:
+            recogniser.read(np.full((48, 48), 255, np.uint8), corners((0, 0, 48, 48)))
+        except OcrmillError as error:
+            findings.append(Finding(recogniser.name, "it cannot read", error.message))
     if lacking := [script for script in SCRIPTS if script not in installed]:
         findings.append(
             Finding("not installed", f"{', '.join(lacking)}. For {lacking[0]}: {how_to_install(lacking[0])}")

@@ -8,12 +8,13 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from itertools import groupby
 
+from ocrmill.app.examples import EXAMPLES
 from ocrmill.app.readers.reader import RESTART_SECONDS, Reader
 from ocrmill.app.readers.remote import RemoteServer
 from ocrmill.app.service import Exporter, FileInspector, ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.app.store.keys import server_job_key
-from ocrmill.ocr import EngineUnavailable, OcrmillError, Page
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Options, Page, Source
 
 
 class UploadReader(Reader):
@@ -48,6 +49,17 @@ class JobReader(UploadReader):
         self.capacity = min(200, stats["capacity"] + 2 * stats["settings"]["max_batch_size"])
         return None if stats["ready"] else str(stats["bottleneck"])
 
+    async def check_lang(self, lang: str) -> None:
+        """Sends one line, so that a language which the server lacks stops the run, and does not fail each file."""
+        try:
+            async with aclosing(
+                self.server.ocr(ReadRequest(Source(EXAMPLES / "line.png"), Options(lang=lang)))
+            ) as pages:
+                await anext(pages, None)
+        except OcrmillError as error:
+            if error.http_status == 422:
+                raise OcrmillError("bad_settings", f"On the server, {error.message}") from None
+
     async def _read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         key = server_job_key(request.source, request.options, request.text_layer)
         unread = dict.fromkeys(request.numbers)
@@ -75,6 +87,8 @@ async def job_reader(settings: Settings, url: str, api_key: str | None) -> Async
     async with aclosing(JobReader(settings, server)) as reader:
         await server.get("/readyz")
         await reader.look()
+        if settings.lang != "auto":
+            await reader.check_lang(settings.lang)
         server.wait_seconds = max(settings.engine_wait_seconds, RESTART_SECONDS)
         async with asyncio.TaskGroup() as group:
             watcher = group.create_task(reader.watch())

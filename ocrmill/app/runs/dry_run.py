@@ -9,7 +9,7 @@ from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import duration
 from ocrmill.app.runs.walk import STATE_FOLDER, InputFile
 from ocrmill.app.service import FileInspector
-from ocrmill.app.service.engines import make_engine
+from ocrmill.app.service.engines import check_own_lang, make_engine
 from ocrmill.app.settings import Settings
 from ocrmill.app.store import Store
 from ocrmill.ocr import OcrmillError
@@ -23,11 +23,12 @@ async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bo
     inspector, counts = FileInspector(settings), Counter[str]()
     workers = settings.workers or affordable_workers()
     is_embedded = is_local and settings.engine_name == "embedded"
+    if engine := make_engine(settings, workers) if is_embedded else None:
+        check_own_lang(engine, settings)
     with ExitStack() as stack:
         store = outputs = None
         if out and (out / STATE_FOLDER / "store.sqlite").exists():
             store = stack.enter_context(closing(Store(out / STATE_FOLDER)))
-            engine = make_engine(settings, workers) if is_embedded else None
             model = engine.model if engine else store.fact("model") or ""
             outputs = Outputs(out, store, plan, model, engine.recognisers() if engine else {})
         try:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ocrmill.app.settings import Settings
+from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
 from ocrmill.ocr.engines.embedded.page import read_page
@@ -41,3 +42,10 @@ def make_engine(settings: Settings, workers: int) -> Engine:
     if settings.engine_name == "vllm":
         return VllmEngine(config, workers, limits, read_on_cpu)
     return AutoEngine(embedded, VllmEngine(config, max(1, workers // 2), limits, read_on_cpu), settings.escalate_below)
+
+
+def check_own_lang(engine: Engine, settings: Settings) -> None:
+    try:
+        engine.check_lang(settings.lang)
+    except OcrmillError as error:
+        raise OcrmillError("bad_settings", f"--{error.message}") from None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Self
 
 from ocrmill.app.service.admission import Admission
-from ocrmill.app.service.engines import make_engine
+from ocrmill.app.service.engines import check_own_lang, make_engine
 from ocrmill.app.service.files import Exporter, FileInspector
 from ocrmill.app.service.page_stream import OpenStreams, PageStream
 from ocrmill.app.service.request import ReadRequest
@@ -46,7 +46,7 @@ class Service:
                 self.recorder.open_log(self.settings.batch_log)
             except OSError as error:
                 raise OcrmillError("bad_settings", f"--batch-log: cannot write there ({error}).") from error
-            await asyncio.to_thread(self._check_own_lang)
+            await asyncio.to_thread(check_own_lang, self.engine, self.settings)
             await start_all(self.engine.start(), self.inspector.pool.start())
         except BaseException:
             await self.__aexit__()
@@ -141,12 +141,6 @@ class Service:
         self.is_draining = True
         for stream in set.union(*self.streams.by_bulk.values()):
             stream.close(shutting_down())
-
-    def _check_own_lang(self) -> None:
-        try:
-            self.engine.check_lang(self.settings.lang)
-        except OcrmillError as error:
-            raise OcrmillError("bad_settings", f"--{error.message}") from None
 
     def _record(self, record: BatchRecord) -> None:
         record.engine_load = self.engine.load()

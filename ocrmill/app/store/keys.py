@@ -10,6 +10,7 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from ocrmill.ocr import Options, Source
+from ocrmill.ocr.languages import effective_lang
 
 _FIRST_OPTIONS = ("skip_text_detection", "recognize_math", "with_bboxes")
 _FIRST_FIELDS = (*_FIRST_OPTIONS, "pages", "format", "text_layer", "max_latency_ms", "file", "highres_file")
@@ -19,8 +20,7 @@ def settings_text(model: str, options: Options, text_layer: str) -> str:
     """Names all that a run's page results depend on, besides the file."""
     if options.verify == "ink":  # Naming the default changes nothing.
         options = replace(options, verify=None)
-    if options.lang == "auto":
-        options = replace(options, lang=None)
+    options = replace(options, lang=effective_lang(options.lang))
     first = [getattr(options, name) for name in _FIRST_OPTIONS]
     return repr((model, *first, text_layer, *_later_options(options)))
 

@@ -4,6 +4,7 @@ PDFium applies ActualText too, but it repeats it for each glyph that is drawn ap
 """
 
 import ctypes
+import math
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -44,7 +45,8 @@ def glyphs_as_drawn(page: pdfium.PdfPage) -> list[Glyph]:
             glyphs += _joined(found, span.text) if isinstance(span, _Span) else found
         elif glyphs and _is_blank(members[0]):  # PDFium leaves out a space or a joiner that is drawn by itself.
             blank = span.text if isinstance(span, _Span) else " "
-            glyphs += [replace(glyphs[-1], char=blank, is_unplaced=True)] * bool(blank)
+            start = _start_of(members[0], glyphs[-1].style.angle)
+            glyphs += [replace(glyphs[-1], char=blank, start=start, is_unplaced=True)] * bool(blank)
     return glyphs
 
 
@@ -65,6 +67,11 @@ def _actual_text_of(drawn: Any) -> tuple[Any, str] | None:
 
             return (mark, str(String(value.raw[: size.value]))) if size.value <= len(value) else None
     return None
+
+
+def _start_of(drawn: Any, angle: float) -> float:
+    raw.FPDFPageObj_GetMatrix(drawn, matrix := raw.FS_MATRIX())
+    return float(matrix.e * math.cos(angle) + matrix.f * math.sin(angle))
 
 
 def _is_blank(drawn: Any) -> bool:

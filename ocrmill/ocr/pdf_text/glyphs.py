@@ -33,8 +33,11 @@ _MONOSPACED = re.compile(
 # Word takes its bullets and boxes from the Symbol and Wingdings fonts, which have private codes.
 _SYMBOLS = {0xF0B7: "•", 0xF0A7: "•", 0xF0A8: UNTICKED, 0xF0FD: TICKED, 0xF0FE: TICKED, 0x2611: TICKED}
 # Thai fonts of Windows have private codes for the marks that are moved aside, and for two letters without their tails.
-_THAI_VARIANTS = bytes.fromhex("10 34353637 48494a4b4c 48494a4b4c 0d 31 4d 47 48494a4b4c 38393a")
-_SYMBOLS |= {0xF700 + index: chr(0x0E00 + code) for index, code in enumerate(_THAI_VARIANTS)}
+# Icon fonts use the same codes, so these count only on a page in a shaped script.
+_THAI_VARIANTS = {
+    0xF700 + index: 0x0E00 + code
+    for index, code in enumerate(bytes.fromhex("10 34353637 48494a4b4c 48494a4b4c 0d 31 4d 47 48494a4b4c 38393a"))
+}
 
 
 @dataclass(eq=False)
@@ -64,7 +67,7 @@ class Glyph:
     # Only shaped scripts need the rest.
     start: float = 0  # This is where its pen starts, along the direction of writing.
     is_typed: bool = False  # Its text is known to be in the order of typing.
-    is_unplaced: bool = False  # It is a blank, of which only its turn among the others is known.
+    is_unplaced: bool = False  # It is a blank, which has no box of its own.
     bidi_level: int = 0
 
 
@@ -99,7 +102,8 @@ def read_raw_glyphs(text: pdfium.PdfTextPage) -> Iterator[Glyph]:
     handle, box, x, y = text.raw, raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     styles: dict[int, Style] = {}
     for index in range(text.count_chars()):
-        drawn, char = raw.FPDFText_GetTextObject(handle, index), _character(raw.FPDFText_GetUnicode(handle, index))
+        drawn, code = raw.FPDFText_GetTextObject(handle, index), raw.FPDFText_GetUnicode(handle, index)
+        char = _character(_THAI_VARIANTS.get(code, code))
         if drawn and char and raw.FPDFText_IsGenerated(handle, index) != 1:
             raw.FPDFText_GetLooseCharBox(handle, index, box)
             raw.FPDFText_GetCharOrigin(handle, index, x, y)

@@ -24,6 +24,7 @@ _SHAPED = re.compile("[\u0590-\u109f\u1780-\u17ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # These are in type sizes.
 _SAME_LINE = 0.7  # A vowel mark or an exponent is drawn off the baseline by less.
 _SPACE = 0.17
+_NEAR = 3
 _WIDE_GAP = 1.2  # Beyond this lies another cell or column, whose direction is its own.
 
 
@@ -86,7 +87,7 @@ def _is_a_mark(glyph: Glyph) -> bool:
 
 
 def _sorted_by_place(line: list[Glyph]) -> list[Glyph]:
-    """Gives each mark to the letter that it lies on. A blank that has no place goes between its neighbours."""
+    """Gives each mark to the letter that it lies on."""
     letters = [glyph for glyph in line if not (glyph.is_unplaced or _is_a_mark(glyph))]
     if not letters:
         return line
@@ -94,10 +95,12 @@ def _sorted_by_place(line: list[Glyph]) -> list[Glyph]:
         hosts = [glyph for glyph in letters if glyph.char[0].isalpha()] or letters
         min(hosts, key=lambda host: _distance(host, _middle(mark))).char += mark.char
     places = {glyph: _middle(glyph) for glyph in letters}
-    kept = [glyph for glyph in line if glyph in places or glyph.is_unplaced]
-    for before, blank, after in zip(kept, kept[1:], kept[2:], strict=False):
-        if blank.is_unplaced and before in places and after in places and _gap(before, after) < _WIDE_GAP:
-            places[blank] = (places[before] + places[after]) / 2
+    # A blank has the box of the glyph before it. Inside a form its start is not measured on the page.
+    places |= {
+        blank: blank.start
+        for blank in line
+        if blank.is_unplaced and abs(blank.start - _middle(blank)) < _NEAR * blank.style.size
+    }
     return sorted(places, key=places.__getitem__)
 
 

@@ -1,5 +1,6 @@
 """Checks a PDF's own text in the scripts that the bundled model lacks: by their spelling, and by their recognisers."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from difflib import SequenceMatcher
@@ -21,6 +22,9 @@ _SAMPLES = 14
 _AGREEING, _AGREEING_IF_JOINED = 2, 8
 _SURE = 0.985  # This is of a character.
 _MAX_DIFFERING_SHARE = 0.35
+_MAX_NOT_SHARED = 10  # With more wildcards in a word, matching it could take long.
+# Only some languages of a script have these letters, so the recogniser of another gives something else for them.
+_NOT_SHARED = re.compile("[ийщ-ԯء-ئةكهىيٱ-ۿװ-ײἀ-῾রৰৱळ]")
 
 
 def wrong_scripts(reader: LineReader, layer: TextLayer) -> dict[str, list[PdfWord]]:
@@ -48,13 +52,18 @@ def _differ(layer: TextLayer, words: list[PdfWord], recogniser: Recogniser | Non
     verdicts: list[bool] = []
     for word in long[:: max(1, len(long) // _SAMPLES)][:_SAMPLES]:
         line = recogniser.read(layer.fine_picture, quad_of([word]))
-        said, seen = _spelling(word.text), _spelling(line.typed_text)
-        likeness = SequenceMatcher(None, said, seen).ratio()
+        likeness = _likeness(_spelling(word.text), _spelling(line.typed_text))
         if likeness > 0.95 or line.confidence > _SURE:
             verdicts.append(likeness <= 0.95)
         if not any(verdicts) and len(verdicts) >= (_AGREEING_IF_JOINED if is_joined else _AGREEING):
             return False
     return sum(verdicts) > max(2, _MAX_DIFFERING_SHARE * len(verdicts))
+
+
+def _likeness(said: str, seen: str) -> float:
+    if len(_NOT_SHARED.findall(said)) <= _MAX_NOT_SHARED and re.fullmatch(_NOT_SHARED.sub(".{0,2}", said), seen):
+        return 1
+    return SequenceMatcher(None, said, seen).ratio()
 
 
 def _spelling(text: str) -> str:

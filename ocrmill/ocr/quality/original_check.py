@@ -10,6 +10,7 @@ import numpy as np
 from ocrmill.ocr import Block, Limits, OcrmillError, Page, PageTask, Source, Word
 from ocrmill.ocr.decode.files import load_page, page_sizes
 from ocrmill.ocr.image import Pixels, crop_quad
+from ocrmill.ocr.languages import script_of
 from ocrmill.ocr.quality.layer_check import plain, with_margins
 from ocrmill.ocr.recognise.ppocr.models import load_models
 from ocrmill.ocr.recognise.ppocr.recognition import read_line
@@ -72,7 +73,8 @@ def _agreements(page: Page, pixels: Pixels) -> Iterator[bool]:
 
 def _is_clear(word: Word, known: frozenset[str]) -> bool:
     is_long = len(plain(word.text)) >= _MIN_CHARACTERS
-    return is_long and (word.confidence or 0) >= _SURE and known.issuperset(word.text) and _has_outline(word)
+    is_known = known.issuperset(word.text) and not script_of(word.text)  # It has Greek letters only for formulas.
+    return is_long and (word.confidence or 0) >= _SURE and is_known and _has_outline(word)
 
 
 def _has_outline(part: Word | Block) -> bool:

@@ -62,4 +62,8 @@ class Recogniser(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def own_letters(self) -> str:
+        """These show its language, where the model of another is as sure of the letters that it gives for them."""
+
     def read(self, pixels: Pixels, quad: Points) -> RecognisedLine: ...

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from statistics import fmean
 from typing import NamedTuple
 
 import cv2
@@ -56,21 +55,13 @@ def script_lengths(glance: RecognisedLine) -> Lengths:
     return Lengths(likely, sure)
 
 
-def confidence_in(script: str, line: RecognisedLine, glance: RecognisedLine) -> float:
-    """Leaves out what is not in the script, such as an address, of which every language makes different nonsense."""
-    own = [
-        score
-        for char, score, place in zip(line.characters, line.scores, line.places, strict=True)
-        if char != " " and (near := glance.scripts.between(place, place).lengths())[script] > near[LATIN]
-    ]
-    return fmean(own or [line.confidence])
-
-
 def may_be_misread(glance: RecognisedLine, script: str) -> bool:
     """Tells whether a line that does not look like its page's script may be in it all the same."""
     letters = {char for char in glance.text if char.isalpha() and script_of(char) != script}
     looks_alike = script == VIETNAMESE or letters <= LOOK_ALIKES.get(script, set())
-    return glance.confidence < 0.9 or glance.skipped_share > 0.3 or (bool(letters) and looks_alike)
+    has_skipped = glance.skipped_share > (0.3 if letters else 0.1)  # A price's sign may be in the script.
+    is_unsure = glance.confidence < 0.9 or min(glance.scores) < 0.7
+    return is_unsure or has_skipped or (bool(letters) and looks_alike)
 
 
 def _counted(winners: NDArray[np.int64]) -> Counter[str]:

@@ -9,6 +9,7 @@ from ocrmill.ocr.recognise.line import RecognisedLine
 _MIN_CONFIDENCE = 0.5  # Below this a line is noise, as in PP-OCR itself.
 _SURE = 0.95
 _MIN_LETTERS = 4
+_MIN_DIGITS, _SURE_PRICE = 2, 0.85
 
 
 def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
@@ -26,7 +27,8 @@ def _without_a_leading_mark(line: RecognisedLine) -> RecognisedLine | None:
     """A hollow bullet reads as a Chinese full stop, and other marks read as Chinese too. The words are real."""
     if not is_cjk(line.text[0]):
         return line
-    if sum(map(str.isalpha, line.text[1:])) < _MIN_LETTERS:
+    is_a_price = sum(map(str.isdigit, line.text)) >= _MIN_DIGITS and line.confidence > _SURE_PRICE  # Its sign is odd.
+    if sum(map(str.isalpha, line.text[1:])) < _MIN_LETTERS and not is_a_price:
         return None
     first = line.characters.index(line.text[0])
     mark = "◦" if line.text[0] in "。〇" else " "

@@ -11,7 +11,7 @@ _OTHER_COLUMN = 0.2
 
 class _Open(NamedTuple):
     kind: str
-    left: float | None
+    indent: float | None
 
 
 class Lists:
@@ -22,12 +22,12 @@ class Lists:
         self._page = 0
 
     def depth(self, block: Block, page_number: int, page_width: int) -> int:
-        item = _Open(_kind(block.text), _left(block, page_width))
+        item = _Open(_kind(block.text), _indent(block, page_width))
         is_comparable, self._page = page_number == self._page and self._is_in_line(item), page_number
         if not is_comparable:
             kinds = [other.kind for other in self._open]
             self._open = self._open[: kinds.index(item.kind) if item.kind in kinds else 0]
-            self._open = [other._replace(left=None) for other in self._open]
+            self._open = [other._replace(indent=None) for other in self._open]
         else:
             while self._open and not self._is_within(item, self._open[-1]):
                 self._open.pop()
@@ -36,24 +36,28 @@ class Lists:
 
     def interrupt(self, block: Block, page_width: int) -> None:
         """Ends the lists at a paragraph, unless it is indented as part of an item."""
-        left = _left(block, page_width) if block.label == "text" else None
+        indent = _indent(block, page_width) if block.label == "text" else None
         self._open = [
-            item for item in self._open if left and item.left and item.left + _INDENT < left < item.left + _OTHER_COLUMN
+            item
+            for item in self._open
+            if indent and item.indent and item.indent + _INDENT < indent < item.indent + _OTHER_COLUMN
         ]
 
     def _is_in_line(self, item: _Open) -> bool:
-        last = self._open[-1].left if self._open else None
-        return item.left is not None and last is not None and abs(item.left - last) < _OTHER_COLUMN
+        last = self._open[-1].indent if self._open else None
+        return item.indent is not None and last is not None and abs(item.indent - last) < _OTHER_COLUMN
 
     def _is_within(self, item: _Open, other: _Open) -> bool:
-        if item.left is None or other.left is None:
+        if item.indent is None or other.indent is None:
             return item.kind != other.kind
-        return item.left - other.left > _INDENT * (2 if item.kind == other.kind and "1" in item.kind else 1)
+        return item.indent - other.indent > _INDENT * (2 if item.kind == other.kind and "1" in item.kind else 1)
 
 
-def _left(block: Block, page_width: int) -> float | None:
+def _indent(block: Block, page_width: int) -> float | None:
     box = block.lines[0].bbox if block.lines else block.bbox
-    return box[0] / page_width if box and page_width else None
+    if not (box and page_width):
+        return None
+    return (page_width - box[2] if block.direction else box[0]) / page_width
 
 
 def _kind(text: str) -> str:

@@ -29,6 +29,7 @@ class OwnRecogniser:
     """A PP-OCR recogniser from --models, for a script that the bundled one lacks."""
 
     path: Path
+    own_letters = ""
 
     @property
     def name(self) -> str:

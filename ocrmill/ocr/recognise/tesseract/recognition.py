@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 import cv2
 import numpy as np
 
-from ocrmill.ocr.direction import as_seen, has_right_to_left
+from ocrmill.ocr.direction import as_seen, has_right_to_left, is_right_to_left
 from ocrmill.ocr.image import Pixels, Points, as_pixels, crop_quad, elongation, stretched
 from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.tesseract.library import ONE_LINE, RAW_LINE, TesseractWord, recognise
@@ -19,11 +19,13 @@ _CERTAIN = 96.5  # No word gets more than about this.
 _ASTRAY = 50
 _RING, _SARA_AA, _SARA_AM = "\u0e4d\u0e32\u0e33"
 _PAPER, _PALEST_RULE, _ACROSS = 245, 170, 0.97
+_OWN_LETTERS = {"ara": "ةأإ", "fas": "پچژگکی", "urd": "ٹڈڑںہے", "pus": "ټځڅډړږښګڼۍې"}
 # Its models spell some characters as no one types them, so that no search would find the word.
 _SPELLINGS = [
     (re.compile(pattern), typed)
     for pattern, typed in (
         ("[\u200e\u200f\u202a-\u202e]", ""),  # These are marks of direction.
+        ("\u200c(?=\\W*$)", ""),  # In Tamil, a non-joiner ends many words.
         ("\u00b5", "\u03bc"),  # The micro sign stands for the Greek letter.
         ("(?<=[\u0621-\u065f]),", "\u060c"),  # Arabic has its own comma.
     )
@@ -38,6 +40,10 @@ class TesseractRecogniser:
     def name(self) -> str:
         return f"tesseract:{self.model}"
 
+    @property
+    def own_letters(self) -> str:
+        return _OWN_LETTERS.get(self.model, "")
+
     def read(self, pixels: Pixels, quad: Points) -> RecognisedLine:
         width = min(max(round(_HEIGHT * elongation(quad)), 2), _MAX_WIDTH)
         crop = _without_rules(stretched(crop_quad(pixels, quad, width, _HEIGHT)))
@@ -49,11 +55,11 @@ class TesseractRecogniser:
             raw = recognise(self.model, padded, RAW_LINE)
             text, words = raw if not words or _sureness(raw[1]) > _ASTRAY else (text, words)
         line = RecognisedLine(quad, [], [], [], 0.0)
-        ordered = _from_the_left(text, words)
+        ordered, runs_left = _from_the_left(text, words), is_right_to_left(text)
         for index, (word, is_spaced) in enumerate(ordered):
             # A box may reach over the next words.
             right = min([word.right, *(other.left for other, _ in ordered[index + 1 :][:1] if other.left > word.left)])
-            characters = as_seen(_as_typed(word.text))
+            characters = as_seen(_as_typed(word.text), runs_left)
             start = max((word.left - _MARGIN) / width, line.places[-1] if line.places else 0)
             end = max(start, min((right - _MARGIN) / width, 1))
             if is_spaced and line.characters:
