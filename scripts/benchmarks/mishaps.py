@@ -47,8 +47,16 @@ class Caller:
             self.counts.update(jobs=1, pages=sum(sizes))
 
     def _check_pages(self, job: str, texts: list[list[str]]) -> None:
-        while "number" not in (lines := json_lines(self._call("reading", "GET", f"{job}/pages").text))[-1]:
-            pass  # The server said that it was stopping.
+        while True:
+            lines = json_lines(self._call("reading", "GET", f"{job}/pages").text)
+            if "number" not in lines[-1]:
+                continue  # The server said that it was stopping.
+            crashed = [line for line in lines if line["error"] and line["error"]["code"] == "worker_crashed"]
+            if not crashed:
+                break
+            # A page that meets two kills is failed, and a retry must then bring it back.
+            self.counts["pages failed and retried"] += len(crashed)
+            self._call("reading", "POST", f"{job}/retry")
         found = sorted((line["file_index"], line["number"], line["text"]) for line in lines)
         wanted = [(part, n + 1, text) for part, pages in enumerate(texts) for n, text in enumerate(pages)]
         assert found == wanted, (found, [line["error"] for line in lines])

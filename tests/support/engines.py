@@ -77,6 +77,15 @@ def crash_once(marker: Path):
     return "survived"
 
 
+def crash_then_wait(marker: Path, gate: Path):
+    crash_once(marker)
+    gate.read_text()
+
+
+def be_killed():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 def hang():
     time.sleep(3600)
 

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import os
 import pickle
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -23,6 +24,7 @@ Returned = TypeVar("Returned")
 
 _WATCH_SECONDS = 0.05
 _START_SECONDS = 300
+_EXIT_SECONDS = 1
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
@@ -39,6 +41,20 @@ class WorkerLimits:
 
 class _WorkerLost(OcrmillError):
     pass
+
+
+def _crash(status: int | None) -> _WorkerLost:
+    if status == -signal.SIGKILL:
+        return _WorkerLost(
+            "worker_crashed",
+            "The worker process that read this was killed, as happens when the machine is out of memory. "
+            "Lower --workers or add memory, and try again.",
+        )
+    return _WorkerLost(
+        "worker_crashed",
+        f"Reading this ended its worker process (status {status}). "
+        "The file is probably damaged: export or scan it again.",
+    )
 
 
 class Worker:
@@ -89,8 +105,7 @@ class Worker:
         try:
             return await self._exchange(request, self._limits.seconds)
         except _WorkerLost as lost:
-            if not self._closed:
-                log.warning("A worker was lost (%s). Its page is tried once more in a new one", lost.code)
+            log.warning("A worker was lost (%s). Its page is tried once more in a new one", lost.code)
         await self._ensure_running()
         return await self._exchange(request, self._limits.seconds)
 
@@ -128,12 +143,10 @@ class Worker:
             size = int.from_bytes(await process.stdout.readexactly(HEADER_BYTES))
             answer, stages = pickle.loads(await process.stdout.readexactly(size))
         except (asyncio.IncompleteReadError, OSError, RuntimeError):  # The last is uvloop's closed pipe.
+            with contextlib.suppress(TimeoutError):  # Our own kill would hide the status that it ends with.
+                await asyncio.wait_for(process.wait(), _EXIT_SECONDS)
             await self._kill()
-            raise watchdog.verdict or _WorkerLost(
-                "worker_crashed",
-                f"Reading this ended its worker process (status {process.returncode}). "
-                "The file is probably damaged: export or scan it again.",
-            ) from None
+            raise shutting_down() if self._closed else (watchdog.verdict or _crash(process.returncode)) from None
         finally:
             watchdog.stop()
         record_stages(stages)

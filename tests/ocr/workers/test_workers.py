@@ -26,6 +26,24 @@ async def test_what_kills_twice_fails_alone(pool, fault, code):
     assert (failed.code, neighbour) == (code, 3)
 
 
+@pytest.mark.parametrize("fault, cause", [(engines.crash, "damaged"), (engines.be_killed, "out of memory")])
+async def test_the_file_is_blamed_for_a_crash_and_not_for_a_kill(pool, fault, cause):
+    with pytest.raises(OcrmillError) as raised:
+        await pool.call(fault)
+    assert raised.value.code == "worker_crashed"
+    assert [words for words in ("damaged", "out of memory") if words in raised.value.message] == [cause]
+
+
+async def test_a_shutdown_during_the_second_try_is_no_crash(pool, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    call = asyncio.create_task(pool.call(engines.crash_then_wait, tmp_path / "marker", gate))
+    with await asyncio.to_thread(gate.open, "w"):  # returns once the second worker is inside the call
+        await pool.close()
+    with pytest.raises(OcrmillError) as raised:
+        await call
+    assert raised.value.code == "shutting_down"
+
+
 async def test_a_worker_that_hangs_is_replaced():
     pool = WorkerPool(1, WorkerLimits(seconds=1))
     first = await pool.call(os.getpid)
