@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ocrmill.app.api import Client, Mill, ReadOptions, read
-    from ocrmill.ocr.errors import EngineUnavailable, OcrmillError
+    from ocrmill.ocr.errors import EngineUnavailable, OcrmillError, OcrmillWarning
     from ocrmill.ocr.results import Block, Cell, Document, Line, Notice, Page, Timing, Word
 
 __version__ = "0.1.0"
@@ -20,6 +20,7 @@ __all__ = [
     "Mill",
     "Notice",
     "OcrmillError",
+    "OcrmillWarning",
     "Page",
     "ReadOptions",
     "Timing",

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import tempfile
+import warnings
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, aclosing
 from functools import partial
@@ -15,7 +16,7 @@ from ocrmill.app.readers.reader import Reader, blaming_a_change, local_reader
 from ocrmill.app.readers.server import upload_reader
 from ocrmill.app.service import Exporter, ReadRequest, new_id
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import Document, OcrmillError, Options, Page, Source, Verify
+from ocrmill.ocr import Document, Notice, OcrmillError, OcrmillWarning, Options, Page, Source, Verify
 from ocrmill.ocr.formats.export import write
 from ocrmill.ocr.formats.names import Format, FormatOptions, check_formats
 from ocrmill.ocr.formats.stored_result import export_of
@@ -69,10 +70,15 @@ class _Api:
         page_markers: bool = False,
         figures: bool = False,
         chunk_size: int = FormatOptions.chunk_size,
+        pdfa: bool = False,
+        upright: bool = False,
     ) -> bytes:
         """Gives a result in a format, without reading it again. Only `pdf` and `figures` need the `original`."""
-        options = FormatOptions(page_markers, figures, chunk_size)
-        return self._background.wait_for(_export(document, format, original, password, options))
+        options = FormatOptions(page_markers, figures, chunk_size, pdfa, upright)
+        content, notices = self._background.wait_for(_export(document, format, original, password, options))
+        for notice in notices:
+            warnings.warn(OcrmillWarning(notice.code, f"{document.file}: {notice.message}"), stacklevel=2)
+        return content
 
     def close(self) -> None:
         self._background.close()
@@ -153,11 +159,11 @@ def read(file: Input, **options: Unpack[ReadOptions]) -> Document:
 
 async def _export(
     document: Document, format: Format, original: Input | None, password: str | None, options: FormatOptions
-) -> bytes:
+) -> tuple[bytes, list[Notice]]:
     check_formats([format])
     if not options.needs_original(format):
         write(export_of(document, Source(Path()), format, options), format, out := io.BytesIO())
-        return out.getvalue()
+        return out.getvalue(), []
     if original is None:
         raise OcrmillError(
             "bad_field", "A searchable PDF and figures are made from the original. Pass it as `original`."
@@ -166,8 +172,9 @@ async def _export(
     with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
         source = Source(await asyncio.to_thread(on_disk, original, Path(scratch, "file")), password=password)
         async with aclosing(exporter):
-            await exporter.convert(export_of(document, source.stamped(), format, options), format, Path(scratch, "out"))
-        return Path(scratch, "out").read_bytes()
+            export = export_of(document, source.stamped(), format, options)
+            notices = await exporter.convert(export, format, Path(scratch, "out"))
+        return Path(scratch, "out").read_bytes(), notices
 
 
 async def _next_of(pages: AsyncGenerator[Page, None]) -> Page | None:

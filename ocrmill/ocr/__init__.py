@@ -4,6 +4,7 @@ from ocrmill.ocr.errors import (
     EngineBusy,
     EngineUnavailable,
     OcrmillError,
+    OcrmillWarning,
     cannot_open,
     disk_full,
     is_out_of_space,

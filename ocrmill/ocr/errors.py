@@ -74,6 +74,17 @@ class EngineBusy(EngineUnavailable):
     """The engine turned the page away unseen."""
 
 
+class OcrmillWarning(UserWarning):
+    """A file was written, but lacks something of its original."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code, self.message = code, message
+
+    def __str__(self) -> str:
+        return self.message
+
+
 def is_out_of_space(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 

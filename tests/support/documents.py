@@ -118,3 +118,14 @@ def flat(text):
 
 def share_read(text, wanted):
     return (Counter(text.split()) & Counter(wanted.split())).total() / len(wanted.split())
+
+
+def signed(pdf):
+    """Has the structure of a certified document with a visible signature. Nothing could verify it."""
+    value = pdf.make_indirect(Dictionary(Type=Name.Sig, ByteRange=[0, 10, 20, 10], Contents=b"\0"))
+    look = pdf.make_stream(b"0 0 40 10 re f", Subtype=Name.Form, BBox=[0, 0, 40, 10], Resources=Dictionary())
+    widget = Dictionary(Type=Name.Annot, Subtype=Name.Widget, Rect=[5, 5, 45, 15], F=4, AP=Dictionary(N=look))
+    widget.FT, widget.T, widget.V = Name.Sig, "Signature", value
+    pdf.pages[0].Annots = fields = [pdf.make_indirect(widget)]
+    pdf.Root.AcroForm, pdf.Root.Perms = Dictionary(Fields=fields, SigFlags=3), Dictionary(DocMDP=value)
+    return pdf

@@ -13,6 +13,11 @@ def page_of(*blocks, **fields):
     return page
 
 
-def exported(format, *pages, path=None, name="scan.png", **options):
-    write(Export(pages, name, "id", Source(path), options=FormatOptions(**options)), format, out := io.BytesIO())
-    return out.getvalue() if format == "pdf" else out.getvalue().decode()
+def exported_with_warnings(format, *pages, path=None, source=None, name="scan.png", **options):
+    export = Export(pages, name, "id", source or Source(path), options=FormatOptions(**options))
+    warnings = write(export, format, out := io.BytesIO())
+    return out.getvalue() if format == "pdf" else out.getvalue().decode(), [warning.code for warning in warnings]
+
+
+def exported(*arguments, **options):
+    return exported_with_warnings(*arguments, **options)[0]

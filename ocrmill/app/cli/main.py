@@ -67,6 +67,8 @@ def ocr(
     chunk_size: Annotated[
         int, _option("The most characters in a chunk.", "Output", min=MIN_CHUNK_SIZE, max=MAX_CHUNK_SIZE)
     ] = FormatOptions.chunk_size,
+    pdfa: Annotated[bool, _option("The PDF is PDF/A-2b.", "Output", "--pdfa")] = False,
+    upright: Annotated[bool, _option("The PDF shows turned pages the right way up.", "Output", "--upright")] = False,
     pages: Annotated[str | None, _option("Pages of each file, such as 1,3-5.", "Input")] = None,
     password: Annotated[str | None, _option("For PDFs that need one.", "Input", envvar="OCRMILL_PASSWORD")] = None,
     include: Annotated[
@@ -119,7 +121,7 @@ def ocr(
             retry_failed=retry_failed,
             force=force,
             fail_on=fail_on,
-            format_options=FormatOptions(page_markers, figures, chunk_size),
+            format_options=FormatOptions(page_markers, figures, chunk_size, pdfa, upright),
         )
         return await ocr_command(plan, Destination(out, dry_run, server, api_key, ray), settings)
 

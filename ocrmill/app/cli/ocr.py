@@ -73,6 +73,8 @@ def _check(plan: Plan, destination: Destination) -> None:
     check_boxes(formats, plan.options.with_bboxes, plan.format_options)
     if plan.pages:
         parse_page_ranges(plan.pages)
+    if (plan.format_options.pdfa or plan.format_options.upright) and "pdf" not in formats:
+        raise _usage("--pdfa and --upright are for PDFs. Add pdf to --format.")
     if destination.server and destination.ray:
         raise _usage("Choose one of --server and --ray.")
     if out is None and len(formats) > 1:

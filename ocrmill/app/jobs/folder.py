@@ -32,8 +32,9 @@ class JobFolder:
         )
 
     def prepared_pdf(self, position: int) -> Path:
-        """Names the searchable PDF that was made while the password was still kept."""
-        return self.path / f"{position}.pdf"
+        """Names the searchable PDF that was made while the password was still kept, with the options that it has."""
+        options = self._job.format_options
+        return self.path / f"{position}{'-pdfa' * options.pdfa}{'-upright' * options.upright}.pdf"
 
 
 def password_file(folder: Path, position: int) -> Path:

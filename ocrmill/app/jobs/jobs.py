@@ -69,10 +69,10 @@ class Jobs:
     async def of_tenant(self, tenant: str, limit: int, offset: int) -> list[JobStatus]:
         return await self._with_outlook(partial(self._table.of_tenant, tenant, limit, offset))
 
-    async def write_result(self, job: Job, state: JobStatus, format: Format) -> Path:
+    async def write_result(self, job: Job, state: JobStatus, format: Format) -> tuple[Path, list[Notice]]:
         """Writes the result of a job that is done, and raises if it is deleted or retried meanwhile."""
         try:
-            result = await self.results.write(job, format)
+            result, warnings = await self.results.write(job, format)
         except OcrmillError:
             await self._check_unchanged(job, state)
             raise
@@ -81,7 +81,7 @@ class Jobs:
         except BaseException:
             shutil.rmtree(result.parent, ignore_errors=True)
             raise
-        return result
+        return result, warnings
 
     async def retry(self, job_id: str, tenant: str) -> None:
         async with self._lock_of(job_id):

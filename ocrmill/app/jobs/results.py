@@ -6,6 +6,8 @@ import zipfile
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from pydantic import TypeAdapter
+
 from ocrmill.app.jobs.folder import JobFolder
 from ocrmill.app.service import Exporter
 from ocrmill.app.settings import Settings
@@ -15,13 +17,19 @@ from ocrmill.app.threads import in_thread
 from ocrmill.ocr import Notice, OcrmillError, writing_to_disk
 from ocrmill.ocr.formats.names import Format, extension, pictures_folder
 
+_WARNINGS = TypeAdapter(list[Notice])
+
+
+class _NoResult(OcrmillError):
+    """One file has no result in this format, though the job's others may."""
+
 
 class JobResults:
     def __init__(self, settings: Settings, data: DataFolder) -> None:
         self.exporter, self._data = Exporter(settings), data
 
-    async def write(self, job: Job, format: Format) -> Path:
-        """Returns the file, in a folder of its own that the caller removes."""
+    async def write(self, job: Job, format: Format) -> tuple[Path, list[Notice]]:
+        """Returns the file, in a folder of its own that the caller removes, and the warnings on it."""
         for place in self._data.spool_places:
             try:
                 return await self._write_in(self._data.new_spool(place), job, format)
@@ -36,55 +44,59 @@ class JobResults:
         """Makes a protected file's searchable PDF ahead of time, since it cannot be made once the password is gone."""
         target = JobFolder(self._data, job).prepared_pdf(position)
         try:
-            await self._export(job, position, "pdf", target)
+            warnings = await self._export(job, position, "pdf", target)
         except OcrmillError as raised:
             if raised.http_status >= 500:
                 raise
         else:
-            for path in (target, target.parent):
+            with writing_to_disk():
+                target.with_suffix(".warnings").write_bytes(_WARNINGS.dump_json(warnings))
+            for path in (target, target.with_suffix(".warnings"), target.parent):
                 await in_thread(partial(flush, path))
 
-    async def _write_in(self, spool: Path, job: Job, format: Format) -> Path:
+    async def _write_in(self, spool: Path, job: Job, format: Format) -> tuple[Path, list[Notice]]:
+        target = spool / "result"
         try:
             if len(job.files) > 1:
-                await self._write_zip(job, format, spool / "result")
-            elif error := await self._write_file(job, 0, format, spool / "result"):
-                raise OcrmillError(error.code, error.message)
+                return target, await self._write_zip(job, format, target)
+            return target, await self._write_file(job, 0, format, target)
         except BaseException:
             shutil.rmtree(spool, ignore_errors=True)
             raise
-        return spool / "result"
 
     async def _export(
         self, job: Job, position: int, format: Format, target: Path, pictures: Path | None = None
-    ) -> None:
+    ) -> list[Notice]:
         request = JobFolder(self._data, job).request(position)
         pages = self._data.store.pages.in_order(job.result_key(position), request.numbers)
-        await self.exporter.write(pages, request, {format: target}, target.parent, pictures)
+        return await self.exporter.write(pages, request, {format: target}, target.parent, pictures)
 
     async def _write_file(
         self, job: Job, position: int, format: Format, target: Path, pictures: Path | None = None
-    ) -> Notice | None:
-        """Returns the reason if the file has no such result, and raises if the trouble is the server's."""
+    ) -> list[Notice]:
+        """Raises `_NoResult` if the file is to blame, and any other error if the server is."""
         error = await asyncio.to_thread(self._data.store.pages.first_error, job.result_key(position))
         if error and format != "json":  # An empty text would pass for blank pages.
-            return error
+            raise _NoResult(error.code, error.message)
         prepared = JobFolder(self._data, job).prepared_pdf(position)
+        if format == "pdf" and prepared.exists():
+            with writing_to_disk():
+                await in_thread(partial(shutil.copyfile, prepared, target))
+                warnings = prepared.with_suffix(".warnings")
+                return _WARNINGS.validate_json(warnings.read_bytes()) if warnings.exists() else []
         try:
-            if format == "pdf" and prepared.exists():
-                with writing_to_disk():
-                    await in_thread(partial(shutil.copyfile, prepared, target))
-            else:
-                await self._export(job, position, format, target, pictures)
+            return await self._export(job, position, format, target, pictures)
         except OcrmillError as raised:
             if raised.http_status >= 500:
                 raise
-            remedy = "The job no longer keeps this PDF's password. Submit it with format=pdf, or use /export."
-            return Notice(code=raised.code, message=remedy if raised.code == "password_required" else raised.message)
-        return None
+            remedy = (
+                "The job no longer keeps this PDF's password. "
+                "Submit it with format=pdf and the options that you want, or use /export."
+            )
+            raise _NoResult(raised.code, remedy if raised.code == "password_required" else raised.message) from None
 
-    async def _write_zip(self, job: Job, format: Format, target: Path) -> None:
-        member, taken = target.with_name("member"), set[str]()
+    async def _write_zip(self, job: Job, format: Format, target: Path) -> list[Notice]:
+        member, taken, all_warnings = target.with_name("member"), set[str](), list[Notice]()
         with writing_to_disk(), zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
             for position, file in enumerate(job.files):
                 parts = PurePosixPath(file.name.replace("\\", "/").replace(":", "_")).parts
@@ -94,10 +106,16 @@ class JobResults:
                 taken.add(name.lower())
                 folder = PurePosixPath(name).with_name(pictures_folder(PurePosixPath(name).name))
                 pictures = target.with_name(folder.name)
-                if error := await self._write_file(job, position, format, member, pictures):
+                try:
+                    warnings = await self._write_file(job, position, format, member, pictures)
+                except _NoResult as error:
                     archive.writestr(f"{name}.error", f"{error.code}: {error.message}\n")
-                else:
-                    await in_thread(partial(archive.write, member, f"{name}.{extension(format)}"))
+                    continue
+                await in_thread(partial(archive.write, member, f"{name}.{extension(format)}"))
+                if warnings:
+                    archive.writestr(f"{name}.warning", "".join(f"{w.code}: {w.message}\n" for w in warnings))
+                    all_warnings += warnings
                 for picture in sorted(pictures.glob("*")):
                     await in_thread(partial(archive.write, picture, folder / picture.name))
                 shutil.rmtree(pictures, ignore_errors=True)
+        return all_warnings

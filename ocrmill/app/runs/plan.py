@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ocrmill.app.runs.walk import InputFile, Walk, twin_of
 from ocrmill.app.service import ReadRequest
-from ocrmill.ocr import Options, Page, Source
+from ocrmill.ocr import Notice, Options, Page, Source
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.formats.names import NEED_BOXES, Format, FormatOptions
 from ocrmill.ocr.languages import Recognisers
@@ -66,4 +66,7 @@ class FileReport:
         self.doubts += [{"page": page.number, **doubt.model_dump(mode="json")} for doubt in page.doubts]
         for script, names in page.recognisers.items():  # Only those that every page in the script had are kept.
             self.recognisers[script] = [name for name in self.recognisers.get(script, names) if name in names]
-        self.warnings = list(dict.fromkeys([*self.warnings, *(warning.message for warning in page.warnings)]))
+        self.warn(page.warnings)
+
+    def warn(self, warnings: list[Notice]) -> None:
+        self.warnings = list(dict.fromkeys([*self.warnings, *(warning.message for warning in warnings)]))

@@ -90,7 +90,7 @@ class FolderRun(Run):
             output.digest = output.stamp = None
             self._store.outputs.save(output)
         stored, pictures = pages.in_order(key, request.numbers), self._outputs.pictures(output)
-        await self._reader.exporter.write(stored, request, targets, self._scratch, pictures)
+        report.warn(await self._reader.exporter.write(stored, request, targets, self._scratch, pictures))
         self._outputs.mark_written(replace(output, stamp=stamp, digest=digest), report)
         return report
 

@@ -49,7 +49,7 @@ class PrintRun(Run):
             else:
                 spooled = await spool_pages(pages, spool, report.note)
                 if format != "pdf" or document_status(report.pages.values()) != "failed":
-                    await self._reader.exporter.write(spooled, request, {format: spool}, self._scratch)
+                    report.warn(await self._reader.exporter.write(spooled, request, {format: spool}, self._scratch))
                     with spool.open("rb") as written:
                         self._print(file, written, b"\n" if self._last_printed and format == "md" else b"")
                 spool.unlink()

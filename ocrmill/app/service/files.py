@@ -9,7 +9,7 @@ from pathlib import Path
 from ocrmill.app.service.engines import worker_limits
 from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import InspectedFile, Page, Source, select_pages, writing_to_disk
+from ocrmill.ocr import InspectedFile, Notice, Page, Source, select_pages, writing_to_disk
 from ocrmill.ocr.decode.files import inspect_file
 from ocrmill.ocr.decode.images import set_up_pillow
 from ocrmill.ocr.formats.export import Export, PagesInFile, write_files
@@ -77,7 +77,8 @@ class Exporter:
         targets: dict[Format, Path],
         scratch: Path,
         pictures: Path | None = None,
-    ) -> None:
+    ) -> list[Notice]:
+        """Returns warnings on the written files, such as that a PDF lost its signature."""
         export = Export(
             pages,
             request.name,
@@ -89,9 +90,11 @@ class Exporter:
         )
         slow = any(map(request.format_options.needs_original, targets)) or len(request.numbers) > QUICK_PAGES
         with span("export", formats=list(targets)):
-            await self.call(write_files, export, targets, scratch, pictures, tenant=request.tenant, slow=slow)
+            return await self.call(write_files, export, targets, scratch, pictures, tenant=request.tenant, slow=slow)
 
-    async def convert(self, export: Export, format: Format, target: Path, tenant: str = "", slow: bool = False) -> None:
+    async def convert(
+        self, export: Export, format: Format, target: Path, tenant: str = "", slow: bool = False
+    ) -> list[Notice]:
         """Writes a result that a caller brought, and whose original may therefore be another file."""
         export = replace(export, limits=self._limits)
         with span("export", formats=[format]):
@@ -99,7 +102,7 @@ class Exporter:
                 slow = True
                 facts = export.pages, export.page_count, export.source, export.limits
                 await self.call(check_original, *facts, tenant=tenant, slow=True)
-            await self.call(write_files, export, {format: target}, target.parent, tenant=tenant, slow=slow)
+            return await self.call(write_files, export, {format: target}, target.parent, tenant=tenant, slow=slow)
 
 
 async def spool_pages(pages: AsyncIterable[Page], path: Path, on_page: Callable[[Page], object]) -> PagesInFile:

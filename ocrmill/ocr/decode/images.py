@@ -23,40 +23,40 @@ MAX_WORKING_PIXELS = 36_000_000
 _ANIMATED_TYPES = ("GIF", "PNG", "WEBP", "AVIF")
 _STRIP_ROWS = 512
 # EXIF orientation: whether to mirror, then how many quarter turns anticlockwise.
-_ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
+ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
 
 
 def inspect_image(path: Path, kind: str, limits: Limits) -> InspectedFile:
-    with _opened(path, kind, 1, limits) as image:
+    with opened_image(path, kind, 1, limits) as image:
         pixels = image.width * image.height
         count = getattr(image, "n_frames", 1) if kind == "HEIF" else 1
         if kind == "TIFF":
             count = len(page_offsets(path, limits.pages))
         if count == 1:
-            _check_size(image, limits)
+            check_size(image, limits)
         return InspectedFile(count, pixels)
 
 
 def shown_size(path: Path, kind: str, number: int, limits: Limits) -> tuple[int, int]:
-    with _opened(path, kind, number, limits) as image:
+    with opened_image(path, kind, number, limits) as image:
         width, height = _square_size(image)
-        return (height, width) if _orientation(image)[1] % 2 else (width, height)
+        return (height, width) if orientation(image)[1] % 2 else (width, height)
 
 
 def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
-    with _opened(path, kind, number, limits) as image:
-        _check_size(image, limits)
+    with opened_image(path, kind, number, limits) as image:
+        check_size(image, limits)
         if kind == "TIFF":  # Pillow 10 gives a turned TIFF's true size only once it is decoded.
             image.load()
         notices = []
         if kind in _ANIMATED_TYPES and getattr(image, "is_animated", False):
             message = "Only the first frame of this animation was read. Save the frames as a TIFF or PDF."
             notices.append(Notice(code="first_frame_only", message=message))
-        (width, height), dpi = _square_size(image), max(_dpi(image))
+        (width, height), dpi = _square_size(image), max(resolution(image))
         shrink = math.ceil(math.sqrt(image.width * image.height / MAX_WORKING_PIXELS))
         is_huge_webp = kind == "WEBP" and shrink > 1 and not notices
-        pixels = _flattened(_decoded_by_opencv(path) if is_huge_webp else image, shrink)
-        mirrored, turns = _orientation(image)  # This follows decoding, for a PNG may hold the orientation at its end.
+        pixels = flattened(_decoded_by_opencv(path) if is_huge_webp else image, shrink)
+        mirrored, turns = orientation(image)  # This follows decoding, for a PNG may hold the orientation at its end.
     if not math.isclose(width / height, pixels.shape[1] / pixels.shape[0], rel_tol=0.01):
         pixels = resize(pixels, width / shrink, height / shrink)
     pixels = np.ascontiguousarray(np.rot90(pixels[:, ::-1] if mirrored else pixels, turns))
@@ -76,7 +76,7 @@ def set_up_pillow() -> None:
 
 
 @contextmanager
-def _opened(path: Path, kind: str, number: int, limits: Limits) -> Iterator[Image.Image]:
+def opened_image(path: Path, kind: str, number: int, limits: Limits) -> Iterator[Image.Image]:
     set_up_pillow()
     try:
         offset = page_offsets(path, limits.pages)[number - 1] if kind == "TIFF" and number > 1 else None
@@ -98,7 +98,7 @@ def _opened(path: Path, kind: str, number: int, limits: Limits) -> Iterator[Imag
         ) from error
 
 
-def _check_size(image: Image.Image, limits: Limits) -> None:
+def check_size(image: Image.Image, limits: Limits) -> None:
     if image.width * image.height > limits.pixels:
         raise OcrmillError(
             "too_many_pixels",
@@ -107,18 +107,18 @@ def _check_size(image: Image.Image, limits: Limits) -> None:
         )
 
 
-def _orientation(image: Image.Image) -> tuple[int, int]:
+def orientation(image: Image.Image) -> tuple[int, int]:
     if image.format == "TIFF":  # Pillow applies a TIFF's orientation itself.
         return 0, 0
     if image.format == "PNG" and "exif" not in image.info:  # Asking would decode the whole file.
         return 0, 0
     try:
-        return _ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0))
+        return ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0))
     except Exception:  # Damaged metadata does not spoil the picture.
         return 0, 0
 
 
-def _dpi(image: Image.Image) -> tuple[float, float]:
+def resolution(image: Image.Image) -> tuple[float, float]:
     """Gives the resolution across and down, or zeros where it is missing or absurd."""
     with suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
         across, down = (round(float(value), 1) for value in image.info["dpi"])
@@ -129,7 +129,7 @@ def _dpi(image: Image.Image) -> tuple[float, float]:
 
 def _square_size(image: Image.Image) -> tuple[int, int]:
     """Gives the size with square pixels. A standard fax has half as many rows per inch as columns."""
-    across, down = _dpi(image)
+    across, down = resolution(image)
     if across and 1.2 < max(across, down) / min(across, down) < 4.3:
         finest = max(across, down)
         return round(image.width * finest / across), round(image.height * finest / down)
@@ -146,7 +146,7 @@ def _decoded_by_opencv(path: Path) -> Image.Image:
     )
 
 
-def _flattened(image: Image.Image, shrink: int) -> Pixels:
+def flattened(image: Image.Image, shrink: int) -> Pixels:
     """Converts strip by strip, so that a huge image is never held twice."""
     if shrink > 1 and image.format == "JPEG2000":  # Its decoder needs 16 bytes a pixel.
         setattr(image, "reduce", math.ceil(math.log2(shrink)))  # noqa: B010

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from ocrmill.ocr import Document, Limits, OcrmillError, Page, Source, disk_full, is_out_of_space
+from ocrmill.ocr import Document, Limits, Notice, OcrmillError, Page, Source, disk_full, is_out_of_space
 from ocrmill.ocr.formats.chunks import chunk_lines
 from ocrmill.ocr.formats.hocr import hocr_parts
 from ocrmill.ocr.formats.markdown import MarkdownWriter
@@ -42,13 +42,12 @@ class PagesInFile:
 
 def write(
     export: Export, format: Format, out: BinaryIO, scratch: Path | None = None, pictures: Path | None = None
-) -> None:
-    """`pictures` is a folder for Markdown's figures. Without it, they are data URIs."""
+) -> list[Notice]:
+    """Returns warnings on the written file. `pictures` is a folder for Markdown's figures, which else are data URIs."""
     if format == "pdf":
-        from ocrmill.ocr.formats.searchable_pdf import write_pdf  # It is slow to import, and seldom asked for.
+        from ocrmill.ocr.formats.pdf.searchable import write_pdf  # It is slow to import, and seldom asked for.
 
-        write_pdf(export.pages, export.source, export.limits, out, scratch)
-        return
+        return write_pdf(export.pages, export.source, export.limits, export.options, out, scratch)
     parts = {
         "txt": (page_text(page, is_first=not index) for index, page in enumerate(export.pages)),
         "json": _json_parts(export),
@@ -57,17 +56,20 @@ def write(
         "hocr": hocr_parts(export.pages, export.file),
     }[format]  # These are generators, so only the chosen one does any work.
     out.writelines(part.encode() for part in parts)
+    return []
 
 
-def write_files(export: Export, targets: dict[Format, Path], scratch: Path, pictures: Path | None = None) -> None:
-    """Writes each file whole or not at all. `scratch` is a folder on the same disk."""
-    work = scratch / f"{os.getpid()}.partial"
+def write_files(
+    export: Export, targets: dict[Format, Path], scratch: Path, pictures: Path | None = None
+) -> list[Notice]:
+    """Writes each file whole or not at all, and returns their warnings. `scratch` is a folder on the same disk."""
+    work, warnings = scratch / f"{os.getpid()}.partial", []
     try:
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir()
         for format, target in targets.items():
             with (work / "result").open("w+b") as out:
-                write(export, format, out, work, pictures and work / pictures.name)
+                warnings += write(export, format, out, work, pictures and work / pictures.name)
             export.source.check_unchanged()
             target.parent.mkdir(parents=True, exist_ok=True)
             if pictures and format == "md":
@@ -85,6 +87,7 @@ def write_files(export: Export, targets: dict[Format, Path], scratch: Path, pict
         ) from error
     finally:
         shutil.rmtree(work, ignore_errors=True)
+    return warnings
 
 
 def remove_pictures(folder: Path) -> None:

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
+from ocrmill import __version__
 from ocrmill.ocr import Block, Page, Word
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 
@@ -15,7 +16,7 @@ _HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 <head>
 <title>{title}</title>
 <meta http-equiv="Content-Type" content="text/html; charset=utf-8"/>
-<meta name="ocr-system" content="ocrmill"/>
+<meta name="ocr-system" content="ocrmill {version}"/>
 <meta name="ocr-capabilities" content="ocr_page ocr_carea ocr_par ocr_line ocrx_word ocr_photo ocrp_wconf ocrp_dir"/>
 </head>
 <body>
@@ -23,12 +24,12 @@ _HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 
 
 def hocr_parts(pages: Iterable[Page], file: str) -> Iterator[str]:
-    yield _HEAD.format(title=_text(file))
+    yield _HEAD.format(title=_text(file), version=__version__)
     for page in pages:
-        title = f"bbox 0 0 {page.width} {page.height}; ppageno {page.number - 1}; x_status {page.status}"
+        title = f"bbox 0 0 {page.width} {page.height}; ppageno {page.number - 1}"
         if page.dpi:
             title += f"; scan_res {page.dpi:.0f} {page.dpi:.0f}"
-        yield f'<div class="ocr_page" id="page_{page.number}" title="{title}">\n'
+        yield f'<div class="ocr_page" id="page_{page.number}" title="{title}" data-status="{page.status}">\n'
         for block in page.blocks:
             yield from _block(block, page.rotation)
         yield "</div>\n"
@@ -41,7 +42,7 @@ def _block(block: Block, rotation: int) -> Iterator[str]:
         return
     angle = f"; textangle {360 - rotation}" if rotation else ""  # In hOCR, angles count anticlockwise.
     direction = f' dir="{block.direction}"' if block.direction else ""
-    yield f'<div class="ocr_carea" title="{_bbox(block)}; x_label {block.label}">'
+    yield f'<div class="ocr_carea" title="{_bbox(block)}" data-label="{block.label}">'
     yield f'<p class="ocr_par"{direction} title="{_bbox(block)}">\n'
     for line in placed_lines(block):
         words = "".join(_word(word) + " " * spaced for word, spaced in spaced_words(line))

@@ -31,6 +31,8 @@ class FormatOptions:
     page_markers: bool = False
     figures: bool = False
     chunk_size: int = 2000
+    pdfa: bool = False
+    upright: bool = False
 
     def __post_init__(self) -> None:
         if not MIN_CHUNK_SIZE <= self.chunk_size <= MAX_CHUNK_SIZE:

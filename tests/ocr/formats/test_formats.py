@@ -4,11 +4,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pypdfium2 as pdfium
 import pytest
+from hocr_spec import HocrValidator
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from ocrmill.app.examples import EXAMPLES
+from ocrmill import __version__
 from ocrmill.ocr import Block, Cell, Document, Line, Notice
 from tests.support.documents import SENTENCE, encoded, page_image, pdf_bytes, scan_pdf, show_text, text_pdf
 from tests.support.results import exported, page_of
@@ -79,6 +80,14 @@ def test_hocr_is_well_formed_and_keeps_markup_as_text():
     assert root[0][0].text == '</title>"\ufffd.png'
 
 
+def test_hocr_passes_its_validator_and_names_our_version(saved):
+    blocks = Block(text="one two", **PLACE), Block(text="שלום עולם", **PLACE), Block(text="", label="figure", **PLACE)
+    hocr = exported("hocr", page_of(*blocks, rotation=90, dpi=200.5), page_of(number=2, status="failed"))
+    report = HocrValidator("standard").validate(str(saved(hocr.encode())))
+    assert report.is_valid(), report.format("text")
+    assert f'<meta name="ocr-system" content="ocrmill {__version__}"/>' in hocr
+
+
 def rendered(content):
     return pdfium.PdfDocument(content)[0].render(1.5).to_numpy().copy()
 
@@ -108,8 +117,3 @@ def test_accents_and_cjk_can_be_searched(saved):
 def test_a_page_that_has_text_gets_no_second_copy(read, saved):
     original = pdf_bytes(text_pdf([SENTENCE], (400, 150)))
     assert text_of(exported("pdf", read(original, text_layer=False), path=saved(original))) == SENTENCE
-
-
-def test_a_jpeg_goes_into_the_pdf_untouched():
-    photo = EXAMPLES / "receipt.jpg"
-    assert photo.read_bytes() in exported("pdf", page_of(Block(text="a", **PLACE)), path=photo)

@@ -14,5 +14,5 @@ from ocrmill.app.http.common.replies import (
     json_line,
     while_connected,
 )
-from ocrmill.app.http.common.summary import DocumentSummary
+from ocrmill.app.http.common.summary import DocumentSummary, warnings_header
 from ocrmill.app.http.common.uploads import Upload, UploadedFile

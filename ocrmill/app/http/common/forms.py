@@ -21,6 +21,8 @@ class FormatForm(BaseModel):
     chunk_size: int = Field(
         FormatOptions.chunk_size, ge=MIN_CHUNK_SIZE, le=MAX_CHUNK_SIZE, description="The most characters in a chunk."
     )
+    pdfa: bool = Field(False, description="The PDF is PDF/A-2b.")
+    upright: bool = Field(False, description="The PDF shows turned pages the right way up.")
 
     @property
     def format_options(self) -> FormatOptions:

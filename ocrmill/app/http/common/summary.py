@@ -1,5 +1,6 @@
 """What a reply says about a document whose pages have passed by and are no longer held."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from fastapi import Request
@@ -7,6 +8,11 @@ from fastapi import Request
 from ocrmill.ocr import SCHEMA_VERSION, Notice, OcrmillError, Page, document_status, without_places
 
 _PAGES_IN_HEADER = 200
+
+
+def warnings_header(warnings: Iterable[Notice]) -> dict[str, str]:
+    codes = sorted({warning.code for warning in warnings})
+    return {"X-OCR-Warnings": ",".join(codes)} if codes else {}
 
 
 class DocumentSummary:
@@ -23,7 +29,7 @@ class DocumentSummary:
     def add(self, page: Page) -> Page:
         self._count += 1
         self._statuses.add(page.status)
-        self._warnings |= {warning.message: warning for warning in without_places(page.warnings)}
+        self.warn(page.warnings)
         if page.status == "low_confidence":
             self._doubtful.append(page.number)
         if page.error:
@@ -31,6 +37,9 @@ class DocumentSummary:
         for name, ms in (("queue", page.timing.queue_ms), ("process", page.timing.process_ms)):
             self._timings[name] = max(self._timings.get(name, 0), ms)
         return page
+
+    def warn(self, warnings: Iterable[Notice]) -> None:
+        self._warnings |= {warning.message: warning for warning in without_places(warnings)}
 
     def raise_if_all_failed(self) -> None:
         if document_status(self._statuses) == "failed":
@@ -43,9 +52,7 @@ class DocumentSummary:
         for name, numbers in (("Failed", list(self._errors)), ("Low-Confidence", self._doubtful)):
             if numbers:
                 headers[f"X-OCR-{name}-Pages"] = ",".join(str(n - 1 + first_page) for n in numbers[:_PAGES_IN_HEADER])
-        if self._warnings:
-            headers["X-OCR-Warnings"] = ",".join(sorted({warning.code for warning in self._warnings.values()}))
-        return headers
+        return headers | warnings_header(self._warnings.values())
 
     def last_line(self) -> dict[str, Any]:
         return {

@@ -23,6 +23,7 @@ from ocrmill.app.http.common import (
     backend_of,
     error_response,
     openapi_body,
+    warnings_header,
     while_connected,
 )
 from ocrmill.app.service import new_id
@@ -131,6 +132,8 @@ async def result(
     page_markers: bool | None = None,
     figures: bool | None = None,
     chunk_size: Annotated[int | None, Query(ge=MIN_CHUNK_SIZE, le=MAX_CHUNK_SIZE)] = None,
+    pdfa: bool | None = None,
+    upright: bool | None = None,
 ) -> Response:
     """Gives the file in that format, or a zip for several files. What is left out is as the job was given it."""
     backend = backend_of(request)
@@ -142,6 +145,7 @@ async def result(
         )
     format = format or job.format
     asked: dict[str, Any] = {"page_markers": page_markers, "figures": figures, "chunk_size": chunk_size}
+    asked |= {"pdfa": pdfa, "upright": upright}
     job.format_options = replace(job.format_options, **{k: v for k, v in asked.items() if v is not None})
     check_boxes([format], job.options.with_bboxes, job.format_options)
     statuses = await asyncio.to_thread(backend.data.store.pages.statuses_of_job, id)
@@ -151,7 +155,8 @@ async def result(
     media_type, name = "application/zip", f"{job.id}.zip"
     if len(job.files) == 1:
         media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{extension(format)}"
-    file = await while_connected(request.receive, backend.jobs.write_result(job, state, format))
+    file, warnings = await while_connected(request.receive, backend.jobs.write_result(job, state, format))
+    headers |= warnings_header(warnings)
     return Download(file, media_type, headers | attachment(name), partial(shutil.rmtree, file.parent, True))
 
 

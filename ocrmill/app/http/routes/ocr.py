@@ -23,6 +23,7 @@ from ocrmill.app.http.common import (
     json_line,
     openapi_body,
     past_deadline,
+    warnings_header,
     while_connected,
 )
 from ocrmill.app.http.routes.previews import preview_fields
@@ -94,8 +95,9 @@ async def _converted(request: Request, upload: Upload, form: ExportForm, clean_u
     stored, status = await exporter.call(
         export_of_file, result.path, source, form.format, form.format_options, tenant=tenant, slow=slow
     )
-    await exporter.convert(stored, form.format, target, tenant, slow)
-    headers = {"X-OCR-Status": status} | attachment(f"{Path(stored.file).name}.{extension(form.format)}")
+    warnings = await exporter.convert(stored, form.format, target, tenant, slow)
+    headers = {"X-OCR-Status": status} | warnings_header(warnings)
+    headers |= attachment(f"{Path(stored.file).name}.{extension(form.format)}")
     return Download(target, MEDIA_TYPES[form.format], headers, clean_up.pop_all().close)
 
 
@@ -128,7 +130,7 @@ async def _whole(
     with stream:
         pages = await spool_pages(stream, scratch / "pages", summary.add)
     summary.raise_if_all_failed()
-    await service.exporter.write(pages, stream.request, {format: scratch / "result"}, scratch)
+    summary.warn(await service.exporter.write(pages, stream.request, {format: scratch / "result"}, scratch))
     headers = summary.headers() | (
         {} if format == "json" else attachment(f"{Path(summary.file).name}.{extension(format)}")
     )

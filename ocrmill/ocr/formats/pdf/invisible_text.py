@@ -12,14 +12,14 @@ from itertools import pairwise
 import numpy as np
 
 from ocrmill.ocr.direction import as_seen, has_right_to_left
-from ocrmill.ocr.formats.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFont
+from ocrmill.ocr.formats.pdf.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFont
 from ocrmill.ocr.image import Points
 
 FONT_NAME = "/OcrmillInvisible"
+_MAX_SLOPE = 0.2  # In radians. A steeper line was printed so, and did not just lie askew.
 
 # These are in type sizes.
-_MAX_RISE = 0.4  # Poppler breaks up a line that rises more, even within a word.
-_MAX_OFFSET = 0.6  # The end of a line may lie so far above or below its picture.
+_MAX_OFFSET = 1.0  # The end of a line may lie so far above or below its picture.
 _MIN_SPACE, _MAX_SPACE = 0.22, 0.55
 _APART = 4  # A word is not stretched over a wider gap.
 _MIN_LETTER = 0.12  # Poppler takes letters that lie closer for one that was printed twice.
@@ -33,10 +33,20 @@ class _Run:
     is_spaced: bool  # A space follows it.
 
 
-def line_commands(outline: Points, words: list[tuple[str, bool, Points]], font: InvisibleFont) -> Iterator[str]:
-    """Takes the words as typed, each with whether a space follows it, and its corners on the sheet."""
+def line_commands(
+    outline: Points, words: list[tuple[str, bool, Points]], font: InvisibleFont, turns: int
+) -> Iterator[str]:
+    """Takes the words as typed, each with whether a space follows it, and its corners on the sheet.
+
+    The sheet is shown turned clockwise by `turns` quarters.
+    """
     size = max(1.0, float(np.median([math.dist(quad[0], quad[3]) for *_, quad in words])))
-    angle = _angle_of(outline, size)
+    angle, length = math.atan2(*(outline[1] - outline[0])[::-1]), math.dist(outline[0], outline[1]) / size
+    slope = math.remainder(angle, math.pi / 2)
+    slope *= abs(slope) <= _MAX_SLOPE
+    # Poppler breaks up a line that lies askew, even within a word. So it is set level, or else each of its words is.
+    is_stepped = abs(slope) * length > 2 * _MAX_OFFSET
+    angle -= 0 if is_stepped else slope
     along, up = np.array([math.cos(angle), math.sin(angle)]), np.array([-math.sin(angle), math.cos(angle)])
     baseline = outline.mean(axis=0) + (DESCENT - 0.5) * size * up
     runs = []
@@ -46,22 +56,22 @@ def line_commands(outline: Points, words: list[tuple[str, bool, Points]], font: 
     if any(has_right_to_left(run.text) for run in runs):
         runs = _as_seen(runs)
     _even_out(runs)
-    x, y = baseline + runs[0].start * size * along
-    yield f"{FONT_NAME} {size:.2f} Tf {along[0]:.4f} {along[1]:.4f} {up[0]:.4f} {up[1]:.4f} {x:.2f} {y:.2f} Tm"
+
+    def moved_to(run: _Run, angle: float) -> str:
+        x, y = baseline + run.start * size * along
+        cos, sin = math.cos(angle), math.sin(angle)
+        return f"{cos:.4f} {sin:.4f} {-sin:.4f} {cos:.4f} {x:.2f} {y:.2f} Tm"
+
+    yield f"{FONT_NAME} {size:.2f} Tf"
+    if math.cos(angle - turns * math.pi / 2) < -0.5:
+        yield f"{moved_to(runs[0], angle)} {_in_one_piece(runs, font)}"
+        return
     for run, following in zip(runs, [*runs[1:], None], strict=True):
+        if is_stepped or run is runs[0]:
+            yield moved_to(run, angle - slope * is_stepped)
         yield _stretched(run.text, run.end - run.start, font)
         if following and following.start > run.end:
             yield _stretched(" ", following.start - run.end, font)
-
-
-def _angle_of(outline: Points, size: float) -> float:
-    """Lessens a slight slope, as of a scan that lay askew."""
-    angle, length = math.atan2(*(outline[1] - outline[0])[::-1]), math.dist(outline[0], outline[1]) / size
-    slope = math.remainder(angle, math.pi / 2)
-    rise = abs(slope) * length
-    if rise > _MAX_RISE + 2 * _MAX_OFFSET or abs(slope) > 0.2:
-        return angle
-    return angle - slope * (1 if rise <= _MAX_RISE else 1 - _MAX_RISE / rise)
 
 
 def _as_seen(runs: list[_Run]) -> list[_Run]:
@@ -89,6 +99,20 @@ def _even_out(runs: list[_Run]) -> None:
         wanted = gap if gap > _APART else min(max(gap, _MIN_SPACE), _MAX_SPACE) * run.is_spaced
         run.end = max(run.end + (gap - wanted) / 2, shortest)  # The two words share the difference.
         following.start = run.end + wanted
+
+
+def _in_one_piece(runs: list[_Run], font: InvisibleFont) -> str:
+    """PDFium sorts a line's pieces from left to right as shown, and would read one that is upside down backwards.
+
+    A single piece has one width for all its letters, and its words lie a little off their pictures.
+    """
+    letter = sum(run.end - run.start for run in runs) / sum(len(run.text) for run in runs)
+    stretch, parts = letter / GLYPH_WIDTH, [font.encode(runs[0].text)]
+    for run, following in pairwise(runs):
+        if gap := following.start - run.end:
+            parts.append(f"{font.encode(' ')} {1000 * (letter - gap) / stretch:.0f}")
+        parts.append(font.encode(following.text))
+    return f"{100 * stretch:.1f} Tz [{' '.join(parts)}] TJ"
 
 
 def _stretched(text: str, width: float, font: InvisibleFont) -> str:

@@ -1,0 +1,1 @@
+"""A searchable PDF: the original pages, with invisible text where they had none."""

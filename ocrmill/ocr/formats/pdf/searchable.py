@@ -1,0 +1,92 @@
+"""Writes a searchable PDF, and changes no more of the original than that needs."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+import pikepdf
+
+from ocrmill.ocr import Limits, Notice, OcrmillError, Page, Source
+from ocrmill.ocr.decode.pdf_damage import opened_with_pikepdf
+from ocrmill.ocr.decode.pdfs import opened_pdf
+from ocrmill.ocr.decode.sniff import file_type
+from ocrmill.ocr.formats.names import FormatOptions
+from ocrmill.ocr.formats.pdf import archival
+from ocrmill.ocr.formats.pdf.invisible_font import InvisibleFont
+from ocrmill.ocr.formats.pdf.picture_pages import PicturePages
+from ocrmill.ocr.formats.pdf.signatures import SIGNATURE_REMOVED, is_signed, remove_signatures
+from ocrmill.ocr.formats.pdf.text_layer import Sheet, add_text, is_searchable
+
+
+def write_pdf(
+    pages: Iterable[Page], source: Source, limits: Limits, options: FormatOptions, out: BinaryIO, scratch: Path | None
+) -> list[Notice]:
+    """Returns warnings on what the copy lacks."""
+    if file_type(source.path) == "PDF":
+        with opened_pdf(source):  # Opening it raises our messages on passwords and damage.
+            pass
+        try:
+            with opened_with_pikepdf(source, inherit=True) as pdf:
+                return _write_copy(pdf, pages, source, options, out)
+        except (pikepdf.PdfError, IndexError) as error:
+            raise OcrmillError(
+                "unreadable", "The PDF is too damaged to add text to. Repair it with qpdf, or choose another format."
+            ) from error
+    with tempfile.TemporaryFile(dir=scratch) as pictures:
+        PicturePages(source, limits, options.pdfa).write(pages, pictures)
+        pictures.seek(0)
+        with pikepdf.open(pictures) as pdf:
+            pairs = zip(pages, list(pdf.pages), strict=True)
+            _change(pdf, pairs, lambda _, target: Sheet(tuple(map(float, target.mediabox))), options.upright)
+            return _save(pdf, options, out)
+
+
+def _write_copy(
+    pdf: pikepdf.Pdf, pages: Iterable[Page], source: Source, options: FormatOptions, out: BinaryIO
+) -> list[Notice]:
+    signed, targets = is_signed(pdf), list(pdf.pages)  # Asking pikepdf for one page lists them all.
+    # A signature is worth more than a few words that the pages' own text lacks.
+    needs_text = not (signed and all(is_searchable(source, page) for page in pages if _was_read_by_ocr(page)))
+
+    def sheet_of(page: Page, _: pikepdf.Page) -> Sheet | None:
+        return Sheet.of(source, page) if needs_text and page.engine != "text_layer" else None
+
+    is_changed = _change(pdf, ((page, targets[page.number - 1]) for page in pages), sheet_of, options.upright)
+    if not is_changed and (not options.pdfa or archival.conforms(source.path)):
+        with source.path.open("rb") as original:
+            shutil.copyfileobj(original, out)
+        return []
+    if signed:
+        remove_signatures(pdf)
+    return [SIGNATURE_REMOVED] * signed + _save(pdf, options, out)
+
+
+def _was_read_by_ocr(page: Page) -> bool:
+    return bool(page.text) and page.engine != "text_layer"
+
+
+def _change(
+    pdf: pikepdf.Pdf,
+    pairs: Iterable[tuple[Page, pikepdf.Page]],
+    sheet_of: Callable[[Page, pikepdf.Page], Sheet | None],
+    upright: bool,
+) -> bool:
+    """Adds the text and turns the pages, and tells whether there was anything to do."""
+    font, is_changed = InvisibleFont(pdf), False
+    for page, target in pairs:
+        if upright and page.rotation:
+            target.rotate(-page.rotation, relative=True)
+            is_changed = True
+        if page.text and (sheet := sheet_of(page, target)):
+            is_changed |= add_text(pdf, target, sheet, page, font)
+    font.finish()
+    return is_changed
+
+
+def _save(pdf: pikepdf.Pdf, options: FormatOptions, out: BinaryIO) -> list[Notice]:
+    if options.pdfa:
+        return archival.save(pdf, out)
+    pdf.save(out, encryption=pdf.is_encrypted or None)
+    return []

@@ -1,0 +1,78 @@
+"""Lays a page's words over it as invisible text, in place of any earlier such layer."""
+
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pikepdf
+from pikepdf import Name
+
+from ocrmill.ocr import Page, Source, Word
+from ocrmill.ocr.decode.pdfs import opened_page
+from ocrmill.ocr.formats.pdf.content import remove_invisible_text, set_resource
+from ocrmill.ocr.formats.pdf.invisible_font import InvisibleFont
+from ocrmill.ocr.formats.pdf.invisible_text import FONT_NAME, line_commands
+from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
+from ocrmill.ocr.image import Rect
+from ocrmill.ocr.pdf_text.shaping import shown_glyphs
+from ocrmill.ocr.pdf_text.words import into_words
+
+_SEARCHABLE_SHARE = 0.8  # Two readings of one page differ in some words, and a logo or a stamp adds a few.
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Describes a PDF's page: its visible box, its quarter turns, and where it has good text of its own already."""
+
+    box: tuple[float, ...]
+    turns: int = 0
+    own: Sequence[Rect] = ()
+
+    @classmethod
+    def of(cls, source: Source, page: Page) -> Self:
+        with opened_page(source, page.number) as sheet:
+            words = into_words(shown_glyphs(sheet), sheet, (page.width, page.height))
+            is_good = sum(word.text in page.text for word in words) > len(words) / 2  # Or it is hidden, or wrong.
+            return cls(sheet.get_bbox(), sheet.get_rotation() // 90, [word.rect for word in words if is_good])
+
+
+def is_searchable(source: Source, page: Page) -> bool:
+    """Tells whether the PDF's page holds most of these words already, visibly or not."""
+    with opened_page(source, page.number) as sheet:
+        held = "".join(sheet.get_textpage().get_text_range().split())
+    found = Counter(word in held for word in page.text.split())
+    return found[True] >= _SEARCHABLE_SHARE * found.total()
+
+
+def add_text(pdf: pikepdf.Pdf, target: pikepdf.Page, sheet: Sheet, page: Page, font: InvisibleFont) -> bool:
+    """Tells whether the page had any words to add."""
+    left, bottom, right, top = sheet.box
+    own_rects = np.array(sheet.own).reshape(-1, 4)
+
+    def on_sheet(part: Word) -> np.ndarray:
+        x, y = (np.array(part.polygon) / (page.width, page.height)).T
+        for _ in range(sheet.turns):
+            x, y = y, 1 - x
+        return np.column_stack([left + x * (right - left), top - y * (top - bottom)])
+
+    def is_new(part: Word) -> bool:
+        x0, y0, x1, y1 = part.bbox or (0, 0, 0, 0)
+        x, y = own_rects[:, ::2].mean(axis=1), own_rects[:, 1::2].mean(axis=1)
+        return bool(part.polygon) and not ((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)).any()
+
+    commands: list[str] = []
+    for block in page.blocks:
+        for line in placed_lines(block) if block.lines or is_new(block) else []:
+            words = [(word.text, spaced, on_sheet(word)) for word, spaced in spaced_words(line) if is_new(word)]
+            commands += line_commands(on_sheet(line), words, font, target.rotation // 90) if words else []
+    if not commands:
+        return False
+    remove_invisible_text(pdf, target.obj)
+    set_resource(target.obj, "/Font", FONT_NAME, font.object)
+    # Ahead of the page's own content, which may leave any transformation behind.
+    text = zlib.compress("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode())  # It stays in memory to the end.
+    target.contents_add(pdf.make_stream(text, Filter=Name.FlateDecode), prepend=True)
+    return True

@@ -1,0 +1,96 @@
+"""What becomes of a PDF: its signature, its way up, and PDF/A."""
+
+import io
+
+import numpy as np
+import pikepdf
+import pypdfium2 as pdfium
+import pytest
+from pikepdf import Dictionary, Name, pdfa
+
+from ocrmill.ocr import Block, OcrmillError
+from ocrmill.ocr.decode.pdfs import render_pixels
+from tests.support.documents import SENTENCE, encoded, page_image, pdf_bytes, scan_pdf, show_text, signed, text_pdf
+from tests.support.pictures import photo
+from tests.support.results import exported, exported_with_warnings, page_of
+
+PLACE = {"bbox": (20, 20, 780, 80), "polygon": [(20, 20), (780, 20), (780, 80), (20, 80)]}
+
+
+def read_as(text=SENTENCE, **fields):
+    return page_of(Block(text=text, **PLACE), **fields)
+
+
+def rendered(content):
+    (document := pdfium.PdfDocument(content)).init_forms()
+    return render_pixels(document[0], 1.5)
+
+
+@pytest.mark.parametrize("options", [{}, {"upright": True}])
+@pytest.mark.parametrize("text_layer", [True, False])
+def test_a_pdf_that_needs_no_text_comes_back_byte_for_byte(read, saved, text_layer, options):
+    original = pdf_bytes(text_pdf([SENTENCE], (400, 150))) + b"% more\n%%EOF\n"
+    assert exported("pdf", read(original, text_layer=text_layer), path=saved(original), **options) == original
+
+
+def test_a_signed_scan_that_is_searchable_already_keeps_its_signature(saved):
+    original = pdf_bytes(signed(scan_pdf(page_image(), after="3 Tr " + show_text(SENTENCE, 20, 100, 8))))
+    assert exported_with_warnings("pdf", read_as(), path=saved(original)) == (original, [])
+
+
+@pytest.mark.parametrize("options", [{}, {"pdfa": True}])
+def test_a_signed_scan_loses_its_signature_with_a_warning_and_looks_the_same(saved, options):
+    original = pdf_bytes(signed(scan_pdf(page_image())))
+    copy, warnings = exported_with_warnings("pdf", read_as(), path=saved(original), **options)
+    assert warnings == ["signature_removed"] and np.array_equal(rendered(copy), rendered(original))
+    with pikepdf.open(io.BytesIO(copy)) as pdf:
+        assert not any(isinstance(each, Dictionary) and "/ByteRange" in each for each in pdf.objects)
+
+
+@pytest.mark.parametrize("turned", [90, 180, 270])
+@pytest.mark.parametrize("as_pdf", [False, True])
+def test_a_turned_page_can_be_searched_and_upright_turns_it_without_touching_its_picture(read, saved, turned, as_pdf):
+    picture = page_image().rotate(-turned, expand=True)
+    original = pdf_bytes(scan_pdf(picture)) if as_pdf else encoded(picture, "JPEG")
+    result = read(original)
+    left, upright = (exported("pdf", result, path=saved(original), upright=asked) for asked in (False, True))
+    for content in (left, upright):
+        assert pdfium.PdfDocument(content)[0].get_textpage().get_text_range() == SENTENCE
+    assert (read(left).rotation, read(upright).rotation) == (turned, 0) and (as_pdf or original in upright)
+
+
+def test_what_shows_on_no_page_does_not_stand_in_the_way_of_pdfa(saved):
+    pdf = scan_pdf(page_image(), before="/OC /Scan BDC", after="EMC 3 Tr " + show_text("an earlier guess"))
+    layer, page = pdf.make_indirect(Dictionary(Type=Name.OCG, Name="Scan")), pdf.pages[0]
+    pdf.Root.OCProperties, page.Resources.Properties = Dictionary(OCGs=[layer], D=Dictionary()), Dictionary(Scan=layer)
+    pdf.Root.OpenAction, page.PieceInfo, page.ArtBox = [page.obj, Name.Fit], Dictionary(), [0, 0, 0, 0]
+    original = pdf_bytes(pdf)
+    copy = exported("pdf", read_as(), path=saved(original), pdfa=True)
+    assert pdfa.validate_written(io.BytesIO(copy), "2b").passed and np.array_equal(rendered(copy), rendered(original))
+    assert exported("pdf", read_as(engine="text_layer"), path=saved(copy), pdfa=True) == copy
+
+
+def with_a_hidden_layer():
+    pdf = scan_pdf(page_image())
+    layer = pdf.make_indirect(Dictionary(Type=Name.OCG, Name="Draft"))
+    pdf.Root.OCProperties = Dictionary(OCGs=[layer], D=Dictionary(OFF=[layer]))
+    return pdf_bytes(pdf)
+
+
+def jpeg_2000_in_forbidden_colours():
+    return encoded(photo(), "JPEG2000").replace(b"colr\1\0\0\0\0\0\x10", b"colr\1\0\0\0\0\0\x13")
+
+
+@pytest.mark.parametrize(
+    "make, cause",
+    [
+        (lambda: pdf_bytes(text_pdf([SENTENCE])), "not embedded"),
+        (lambda: pdf_bytes(scan_pdf(page_image()), encryption=pikepdf.Encryption(owner="x")), "encrypted"),
+        (with_a_hidden_layer, "optional content"),
+        (jpeg_2000_in_forbidden_colours, "JPEG 2000"),
+    ],
+)
+def test_what_cannot_be_pdfa_is_refused_with_its_cause(saved, make, cause):
+    with pytest.raises(OcrmillError, match=f"cannot be made PDF/A-2b: .*{cause}") as raised:
+        exported("pdf", read_as(), path=saved(make()), pdfa=True)
+    assert raised.value.code == "not_supported"
