@@ -3,20 +3,20 @@
 import asyncio
 import io
 import tempfile
-import warnings
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, aclosing
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
 
-from ocrmill.app.readers.background import BackgroundReader
+from ocrmill.app.client_jobs import ClientJobs
+from ocrmill.app.readers.background import BackgroundReader, next_of
 from ocrmill.app.readers.inputs import Input, name_of, on_disk
 from ocrmill.app.readers.reader import Reader, blaming_a_change, local_reader
 from ocrmill.app.readers.server import upload_reader
 from ocrmill.app.service import Exporter, ReadRequest, new_id
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import Document, Notice, OcrmillError, OcrmillWarning, Options, Page, Source, Verify
+from ocrmill.ocr import Document, Notice, OcrmillError, Options, Page, Source, Verify, warn_of
 from ocrmill.ocr.formats.export import write
 from ocrmill.ocr.formats.names import Format, FormatOptions, check_formats
 from ocrmill.ocr.formats.stored_result import export_of
@@ -51,13 +51,11 @@ class _Api:
 
     def pages(self, file: Input, **options: Unpack[ReadOptions]) -> Iterator[Page]:
         """Yields the pages in order, as they are read. Leaving the loop cancels the rest."""
-        with self._background.closing(pages := self._pages(file, options, new_id())):
-            while page := self._background.wait_for(_next_of(pages)):
-                yield page
+        yield from self._background.iterate(self._pages(file, options, new_id()))
 
     async def pages_async(self, file: Input, **options: Unpack[ReadOptions]) -> AsyncIterator[Page]:
         with self._background.closing(pages := self._pages(file, options, new_id())):
-            while page := await asyncio.wrap_future(self._background.run(_next_of(pages))):
+            while page := await asyncio.wrap_future(self._background.run(next_of(pages))):
                 yield page
 
     def export(
@@ -76,8 +74,7 @@ class _Api:
         """Gives a result in a format, without reading it again. Only `pdf` and `figures` need the `original`."""
         options = FormatOptions(page_markers, figures, chunk_size, pdfa, upright)
         content, notices = self._background.wait_for(_export(document, format, original, password, options))
-        for notice in notices:
-            warnings.warn(OcrmillWarning(notice.code, f"{document.file}: {notice.message}"), stacklevel=2)
+        warn_of(notices, stacklevel=2)
         return content
 
     def close(self) -> None:
@@ -149,6 +146,7 @@ class Client(_Api):
         self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, retry_seconds: float = 120
     ) -> None:
         super().__init__(partial(upload_reader, url, api_key, retry_seconds))
+        self.jobs = ClientJobs(self._background)
 
 
 def read(file: Input, **options: Unpack[ReadOptions]) -> Document:
@@ -175,7 +173,3 @@ async def _export(
             export = export_of(document, source.stamped(), format, options)
             notices = await exporter.convert(export, format, Path(scratch, "out"))
         return Path(scratch, "out").read_bytes(), notices
-
-
-async def _next_of(pages: AsyncGenerator[Page, None]) -> Page | None:
-    return await anext(pages, None)

@@ -1,7 +1,9 @@
 """Every setting, once. Each is a flag and an OCRMILL_ variable; the command line is made from this."""
 
+import base64
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -17,7 +19,8 @@ _SUYA_NAMES = {
     "max_queue_size": "SUYA_MAX_QUEUE_SIZE",
     "timeout_seconds": "SUYA_BATCH_QUEUE_TIMEOUT_SECONDS",
 }
-_SECRETS = ("api_key", "vllm_api_key", "vllm_args", "vllm_command")
+_SECRETS = ("api_key", "vllm_api_key", "vllm_args", "vllm_command", "webhook_secret", "allow_webhook")
+_MIN_SECRET_BYTES = 16
 
 FamilyName = Literal["surya", "granite-docling", "lightonocr", "deepseek-ocr", "chandra", "olmocr", "markdown"]
 Count = Annotated[int, Field(ge=1)]
@@ -89,6 +92,10 @@ class Settings(BaseModel):
     retention_hours: Amount = _setting(168, "Server", "How long finished jobs and stored files are kept.")
     disk_quota_mb: Amount = _setting(20_480, "Server", "The most that jobs and stored files may take.")
     jaeger_url: str | None = _setting(None, "Server", "Jaeger's UI, for links from the web page to traces.")
+    allow_webhook: list[str] = _setting(
+        [], "Server", "An address that webhooks may go to. With a slash at its end, all under it. Repeatable."
+    )
+    webhook_secret: str | None = _setting(None, "Server", "The secret that signs them: whsec_ and Base64.", repr=False)
 
     @classmethod
     def load(cls, **given: Any) -> Self:
@@ -107,12 +114,12 @@ class Settings(BaseModel):
             place = f"{origins.get(name, flag_of(name))}: " if name else ""
             raise OcrmillError("bad_settings", place + problem["msg"].removeprefix("Value error, ")) from None
 
-    @field_validator("vllm_url", "api_key", "allowed_host", mode="before")
+    @field_validator("vllm_url", "api_key", "allowed_host", "allow_webhook", mode="before")
     @classmethod
     def _split_at_commas(cls, value: Any) -> Any:
         return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
-    @field_validator("vllm_url", "jaeger_url")
+    @field_validator("vllm_url", "jaeger_url", "allow_webhook")
     @classmethod
     def _check_urls(cls, value: list[str] | str | None) -> Any:
         for url in [value] if isinstance(value, str) else value or []:
@@ -126,6 +133,20 @@ class Settings(BaseModel):
             if not (key and key.isascii() and key.isprintable() and " " not in key):
                 raise ValueError("A key is one or more ASCII characters without spaces.")
         return value
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _check_secret(cls, secret: str | None) -> str | None:
+        with suppress(ValueError):
+            text = (secret or "").removeprefix("whsec_").rstrip("=")
+            if (
+                secret is None
+                or len(base64.b64decode(text + "=" * (-len(text) % 4), validate=True)) >= _MIN_SECRET_BYTES
+            ):
+                return secret
+        raise ValueError(
+            f"Give {_MIN_SECRET_BYTES} or more bytes in Base64. Make one with: echo whsec_$(openssl rand -base64 32)"
+        )
 
     @field_validator("lang")
     @classmethod
@@ -152,6 +173,14 @@ class Settings(BaseModel):
             raise ValueError(f"--models: {self.models} is not a folder.")
         if self.model_file and self.model_family:
             raise ValueError("Give one of --model-file and --model-family.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_webhooks(self) -> Self:
+        if self.allow_webhook and not self.webhook_secret:
+            raise ValueError("--allow-webhook needs --webhook-secret, with which receivers know the sender.")
+        if any("@" in urlsplit(url).netloc for url in self.allow_webhook):
+            raise ValueError("--allow-webhook: leave out the user and password. The signature proves the sender.")
         return self
 
     @property

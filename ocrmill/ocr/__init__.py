@@ -4,7 +4,6 @@ from ocrmill.ocr.errors import (
     EngineBusy,
     EngineUnavailable,
     OcrmillError,
-    OcrmillWarning,
     cannot_open,
     disk_full,
     is_out_of_space,
@@ -33,6 +32,7 @@ from ocrmill.ocr.results import (
     joined_reasons,
     mean_confidence,
     table_text,
+    warn_of,
     without_places,
 )
 from ocrmill.ocr.tasks import (

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
+from warnings import warn
 
 from pydantic import BaseModel, Field
 
 from ocrmill.ocr.direction import is_right_to_left
-from ocrmill.ocr.errors import OcrmillError
+from ocrmill.ocr.errors import OcrmillError, OcrmillWarning
 
 SCHEMA_VERSION = 1
 
@@ -196,6 +197,12 @@ def without_places(warnings: Iterable[Notice]) -> list[Notice]:
     return [
         Notice(code=code, message=message) for code, message in dict.fromkeys((w.code, w.message) for w in warnings)
     ]
+
+
+def warn_of(notices: Iterable[Notice], stacklevel: int) -> None:
+    """Tells a Python caller what a written file lacks. `stacklevel` counts from the function that calls this."""
+    for notice in notices:
+        warn(OcrmillWarning(notice.code, notice.message), stacklevel=stacklevel + 1)
 
 
 def joined_reasons(messages: Iterable[str]) -> str:

@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from tests.support.running import wait_for
+from tests.support.s3 import Bucket, seaweedfs
 
 
 @pytest.fixture(scope="session")
@@ -86,3 +87,15 @@ class Jaeger:
 @pytest.fixture(scope="session")
 def jaeger(needs):
     return Jaeger(needs.variable("TEST_JAEGER_URL"), needs.variable("TEST_OTLP_URL"))
+
+
+@pytest.fixture(scope="session")
+def s3_server(needs, tmp_path_factory):
+    needs.variable("TEST_WEED"), needs.package("s3fs")
+    with seaweedfs(tmp_path_factory.mktemp("s3")) as url:
+        yield url
+
+
+@pytest.fixture
+def bucket(s3_server):
+    return Bucket(s3_server)

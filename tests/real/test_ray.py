@@ -58,3 +58,11 @@ def test_a_machine_that_is_no_node_is_told_so(needs, saved, tmp_path):
         address = f"127.0.0.1:{head.getsockname()[1]}"
         run = ocrmill("ocr", saved(numbered_pdf(1)), "--ray", address, env={"RAY_TMPDIR": str(tmp_path)})
     assert run.returncode == 3 and "no node of the Ray cluster" in run.stderr
+
+
+def test_objects_reach_nodes_that_have_no_key(cluster, bucket):
+    for count in (1, 12):
+        bucket.put(f"in/{count}.pdf", numbered_pdf(count))
+    run = ocrmill("ocr", f"{bucket.url}/in", "--out", f"{bucket.url}/out", "--ray", cluster.address, env=bucket.env())
+    assert run.returncode == 0, run.stderr
+    assert bucket.get("out/12.pdf.txt").decode() == "\f".join(f"This is page {n}\n" for n in range(1, 13))

@@ -1,4 +1,4 @@
-"""What three viewers and two validators make of a PDF. TEST_PDFJS names a folder in which npm installed pdfjs-dist."""
+"""What three viewers and two validators make of a PDF. TEST_NODE_PACKAGES names a folder in which npm installed pdfjs-dist."""
 
 import json
 import os
@@ -37,7 +37,9 @@ def missed_pairs(path, pages):
     document = pdfium.PdfDocument(path)
     texts = {
         "pdftotext": _output("pdftotext", path, "-").split("\f"),
-        "pdf.js": json.loads(_output("node", "--input-type=module", "-e", _PDFJS, path, cwd=os.environ["TEST_PDFJS"])),
+        "pdf.js": json.loads(
+            _output("node", "--input-type=module", "-e", _PDFJS, path, cwd=os.environ["TEST_NODE_PACKAGES"])
+        ),
     }
     missed = {"PDFium": [], "pdftotext": [], "pdf.js": []}
     for page in pages:

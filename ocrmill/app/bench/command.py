@@ -81,7 +81,7 @@ def _checked_levels(arguments: BenchArguments) -> list[int]:
 
 async def _samples(service: Service, arguments: BenchArguments, count: int) -> list[ReadRequest]:
     samples: list[ReadRequest] = []
-    for file in Walk(arguments.paths or [EXAMPLES / "line.png" if arguments.skip_text_detection else EXAMPLES]):
+    async for file in Walk(arguments.paths or [EXAMPLES / "line.png" if arguments.skip_text_detection else EXAMPLES]):
         try:
             if file.is_document():
                 request = ReadRequest(Source(Path(file.path)), Options(arguments.skip_text_detection), bulk=True)

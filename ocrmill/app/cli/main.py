@@ -52,10 +52,17 @@ def _before_any_command(
 @app.command()
 @with_settings(server=False)
 def ocr(
-    paths: Annotated[list[Path], typer.Argument(help="Files, folders, or - for standard input.", readable=False)],
+    paths: Annotated[
+        list[Path], typer.Argument(help="Files, folders, s3://bucket/prefix, or - for standard input.", readable=False)
+    ],
     out: Annotated[
         Path | None,
-        _option("Write results under this folder, and resume there. Otherwise print them.", "Output", "--out", "-o"),
+        _option(
+            "Write results under this folder or s3:// prefix, and resume there. Otherwise print them.",
+            "Output",
+            "--out",
+            "-o",
+        ),
     ] = None,
     format: Annotated[
         str | None, _option("Any of txt,json,md,hocr,pdf,chunks. By default txt,json; txt when printing.", "Output")
@@ -96,6 +103,13 @@ def ocr(
     ] = "failed",
     force: Annotated[bool, _option("Read everything again.", "Run", "--force")] = False,
     dry_run: Annotated[bool, _option("Count files and pages, and estimate the time.", "Run", "--dry-run")] = False,
+    watch: Annotated[bool, _option("Keep running, and read what arrives.", "Run", "--watch")] = False,
+    settle_seconds: Annotated[
+        float,
+        _option(
+            "How long a watched file must stay unchanged. By default 5.", "Run", min=0, envvar="OCRMILL_SETTLE_SECONDS"
+        ),
+    ] = 5,
     server: Annotated[
         str | None, _option("Send the work to the ocrmill at this URL.", "Run", envvar="OCRMILL_SERVER")
     ] = None,
@@ -106,13 +120,14 @@ def ocr(
     **given: Any,
 ) -> None:
     """Read files and folders."""
-    from ocrmill.app.cli.ocr import Destination, ocr_command
+    from ocrmill.app.cli.ocr import Destination, ocr_command, place_of
     from ocrmill.app.runs.plan import Plan
     from ocrmill.app.runs.walk import Walk
 
-    async def run(settings: Settings, _: Stop) -> int:
+    async def run(settings: Settings, stop: Stop) -> int:
+        place = out and place_of(out)
         plan = Plan(
-            Walk(paths, include or [], exclude or [], avoid=[folder for folder in (out, highres) if folder]),
+            Walk(list(map(place_of, paths)), include or [], exclude or [], avoid=list(filter(None, (place, highres)))),
             check_formats((format or ("txt,json" if out else "txt")).strip(", ").split(",")),
             Options(skip_text_detection, math, bboxes),
             pages=pages,
@@ -122,8 +137,10 @@ def ocr(
             force=force,
             fail_on=fail_on,
             format_options=FormatOptions(page_markers, figures, chunk_size, pdfa, upright),
+            watch=watch,
+            settle_seconds=settle_seconds,
         )
-        return await ocr_command(plan, Destination(out, dry_run, server, api_key, ray), settings)
+        return await ocr_command(plan, Destination(place, dry_run, server, api_key, ray), settings, stop)
 
     _run(given, run)
 

@@ -32,10 +32,12 @@ class Jobs:
         service.unread_job_pages = lambda: sum(job.pages_left for job in self.runner.progress.values())
         for job in self._table.unfinished():
             self.runner.add(job)
+        for job in self._table.unannounced():
+            self.runner.webhooks.announce(job)
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.runner.cancel, self.runner.tasks))
-        await self.results.exporter.aclose()
+        await asyncio.gather(self.runner.webhooks.close(), self.results.exporter.aclose())
 
     async def inspect(self, name: str, source: Source, pages: str | None) -> JobFile:
         """Describes an uploaded file for its job, with the reason if it cannot be read."""
@@ -96,6 +98,7 @@ class Jobs:
                     )
                 await asyncio.to_thread(self._reopen, job, unlocked)
                 is_unfinished = True
+                await self.runner.webhooks.cancel(job.id)  # The job will end once more, and say so then.
             finally:
                 if is_unfinished:
                     self.runner.add(job)
@@ -105,6 +108,7 @@ class Jobs:
             if finished_before and not await asyncio.to_thread(self._table.finished_before, finished_before, job_id):
                 return  # It was retried just as it was to expire.
             await self.runner.cancel(job_id)
+            await self.runner.webhooks.cancel(job_id)
             self._undeleted.add(job_id)
             try:
                 await asyncio.to_thread(self._data.discard, "jobs", job_id)

@@ -14,6 +14,7 @@ from ocrmill.app.jobs.folder import JobFolder, password_file
 from ocrmill.app.jobs.followers import Followers
 from ocrmill.app.jobs.outlook import Progress
 from ocrmill.app.jobs.results import JobResults
+from ocrmill.app.jobs.webhooks import Webhooks
 from ocrmill.app.service import Feeder, Service
 from ocrmill.app.store import DataFolder, Job
 from ocrmill.ocr import Page
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 class Runner:
     def __init__(self, service: Service, data: DataFolder, results: JobResults, followers: Followers) -> None:
+        self.webhooks = Webhooks(service.settings, data.store)
         self.tasks: dict[str, asyncio.Task[None]] = {}
         self.progress: dict[str, Progress] = {}
         self.disk = DiskWatch(service, data)
@@ -59,6 +61,7 @@ class Runner:
             await self._until_done(partial(self.disk.write, partial(self._data.store.jobs.finish, job.id)))
             log.info("Job %s is done: %d page(s)", job.id, job.pages_total)
             self._followers.wake(job.id)
+            self.webhooks.announce(job)
 
     async def _read_file(self, job: Job, position: int) -> None:
         folder, pages, result_key = JobFolder(self._data, job), self._data.store.pages, job.result_key(position)

@@ -9,7 +9,6 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanag
 from typing import Any, TypeVar
 
 from ocrmill.app.readers.reader import Reader
-from ocrmill.ocr import Page
 
 Result = TypeVar("Result")
 
@@ -35,8 +34,13 @@ class BackgroundReader:
         finally:
             future.cancel()  # Ctrl-C ends the wait, and must end the work too.
 
+    def iterate(self, pages: AsyncGenerator[Result, None]) -> Iterator[Result]:
+        with self.closing(pages):
+            while page := self.wait_for(next_of(pages)):
+                yield page
+
     @contextmanager
-    def closing(self, pages: AsyncGenerator[Page, None]) -> Iterator[None]:
+    def closing(self, pages: AsyncGenerator[Result, None]) -> Iterator[None]:
         """Has the generator closed on its own loop once the caller leaves it."""
 
         async def close() -> None:
@@ -77,3 +81,7 @@ class BackgroundReader:
     def _run_loop(self, loop: asyncio.AbstractEventLoop) -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             runner.run(self._closing.wait())
+
+
+async def next_of(pages: AsyncGenerator[Result, None]) -> Result | None:
+    return await anext(pages, None)

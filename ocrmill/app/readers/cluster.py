@@ -1,4 +1,4 @@
-"""Spreads a run over an existing Ray cluster whose nodes all see the input files."""
+"""Spreads a run over an existing Ray cluster whose nodes see the input files, or are sent the copies."""
 
 import asyncio
 import logging
@@ -73,10 +73,12 @@ class ClusterReader(Reader):
         """Sends one page at a time, so that each is stored as it ends and a lost node costs little."""
         unsent, running = list(reversed(request.numbers)), set[asyncio.Task[Page]]()
         request = replace(request, source=replace(request.source, stamp=None))  # A node's mount may show other times.
+        # The references are in a list, so that Ray hands a node the content only when the node asks for it.
+        contents = [await asyncio.to_thread(self._share, path) for path in request.source.paths if request.is_a_copy]
         try:
             while unsent or running:
                 while unsent and len(running) < self.files_at_once():
-                    running.add(asyncio.create_task(self._read_page(request, unsent.pop())))
+                    running.add(asyncio.create_task(self._read_page(request, unsent.pop(), contents)))
                 done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
                 for task in done:
                     running.remove(task)
@@ -85,12 +87,17 @@ class ClusterReader(Reader):
             for task in running:
                 task.cancel()
             await asyncio.gather(*running, return_exceptions=True)
+            for actor in self._ready if contents else ():
+                actor.handle.forget.remote(request.request_id)
 
-    async def _read_page(self, request: ReadRequest, number: int) -> Page:
+    def _share(self, path: Path) -> Any:
+        return self._ray.put(path.read_bytes())
+
+    async def _read_page(self, request: ReadRequest, number: int, contents: list[Any]) -> Page:
         for _ in range(_ATTEMPTS):
             actor = await self._take_place()
             try:
-                reading = actor.handle.read.remote(replace(request, numbers=[number]), trace_headers())
+                reading = actor.handle.read.remote(replace(request, numbers=[number]), trace_headers(), contents)
                 outcome, actor.capacity, spans = await reading
             except self._ray.exceptions.RayError:
                 self._replace(actor)

@@ -1,6 +1,8 @@
 """What a run and the Python API need of the place that reads their pages, and the plainest such place."""
 
 import asyncio
+import logging
+import math
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager
@@ -11,6 +13,8 @@ from ocrmill.ocr import OcrmillError, Page, Source
 from ocrmill.ocr.languages import Recognisers
 
 RESTART_SECONDS = 120  # Once a run is under way, its server or its vLLM may restart.
+
+log = logging.getLogger(__name__)
 
 
 class Reader(ABC):
@@ -71,5 +75,7 @@ def blaming_a_change(source: Source) -> Iterator[None]:
 async def local_reader(settings: Settings, must_be_ready: bool = True) -> AsyncIterator[LocalReader]:
     async with Service(settings) as service:
         if must_be_ready:
+            if service.unavailable_reason and math.isinf(settings.engine_wait_seconds):
+                log.warning("Waiting for the engine: %s", service.unavailable_reason)
             await service.wait_until_ready(settings.engine_wait_seconds)
         yield LocalReader(service)

@@ -3,23 +3,36 @@
 import asyncio
 import json
 import logging
-import os
+import math
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, suppress
-from typing import Any
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import Any, BinaryIO
+from urllib.parse import urlencode
 
 import aiohttp
 
+from ocrmill.app.readers.reader import RESTART_SECONDS
+from ocrmill.app.readers.upload import Upload
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.settings import check_url
-from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, cannot_open
+from ocrmill.ocr import EngineUnavailable, OcrmillError, Page
 from ocrmill.timing.spans import trace_headers
 
 _TRY_AGAIN = (429, 503, 507)
+_PAUSE_SECONDS = 0.5
+_ATTEMPTS = 5
 
 log = logging.getLogger(__name__)
+
+
+class JobPage(Page):
+    """A page of a job, with the file that it is of. Its `cursor` rises with each page that ends."""
+
+    cursor: int
+    file: str
+    file_index: int
 
 
 class RemoteServer:
@@ -30,6 +43,7 @@ class RemoteServer:
         except ValueError as error:
             raise OcrmillError("bad_settings", f"The server's address: {error}") from None
         self._url, self.wait_seconds, self._busy_seconds = url.rstrip("/"), wait_seconds, busy_seconds
+        self._has_answered = self._is_down = False
         self._session = aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=3),
@@ -39,13 +53,32 @@ class RemoteServer:
     async def close(self) -> None:
         await self._session.close()
 
-    async def get(self, path: str) -> Any:
-        async with self._request("GET", path) as response:
-            return await response.json()
+    async def call(
+        self, method: str, path: str, upload: Upload | None = None, headers: dict[str, str] | None = None
+    ) -> Any:
+        """Returns the reply's JSON. It is for requests that may be repeated, as they are if the reply breaks off."""
+        for _ in _attempts():
+            with suppress(aiohttp.ClientPayloadError, aiohttp.ClientConnectionError, TimeoutError):
+                async with self._request(method, path, upload, headers, self._job_wait_seconds) as response:
+                    return None if response.status == 204 else await response.json()
+
+    async def download(self, path: str, query: Mapping[str, object], out: BinaryIO) -> str:
+        """Returns the codes of the reply's warnings."""
+        url = f"{path}?{urlencode({name: value for name, value in query.items() if value is not None})}"
+        for _ in _attempts():
+            out.seek(0)
+            out.truncate()
+            with suppress(aiohttp.ClientError, TimeoutError):
+                async with self._request("GET", url, wait_seconds=self._job_wait_seconds) as response:
+                    async for data in response.content.iter_any():
+                        out.write(data)
+                    return response.headers.get("X-OCR-Warnings", "")
+        raise AssertionError  # The attempts end by raising.
 
     async def ocr(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         """Yields the pages in order, read as interactive work."""
-        async with self._request("POST", "/ocr", request, {"Accept": "application/x-ndjson"}) as response:
+        headers = {"Accept": "application/x-ndjson", "X-Request-ID": request.request_id}
+        async with self._request("POST", "/ocr", Upload.of(request), headers) as response:
             with suppress(aiohttp.ClientError):
                 async for line in _json_lines(response):
                     if line.get("done"):
@@ -60,52 +93,68 @@ class RemoteServer:
 
         A job that already has this `key` is followed, not repeated.
         """
-        async with self._request("POST", "/jobs", request, {"Idempotency-Key": key}) as response:
+        headers = {"Idempotency-Key": key, "X-Request-ID": request.request_id}
+        async with self._request("POST", "/jobs", Upload.of(request), headers, takes_known_job=True) as response:
             path = response.headers["Location"]
-        cursor = 0
+        async with aclosing(self.follow(path, 0)) as pages:
+            async for page in pages:
+                yield Page.model_construct(**{name: getattr(page, name) for name in Page.model_fields})
+        await self.call("DELETE", path)
+
+    async def follow(self, path: str, cursor: int) -> AsyncGenerator[JobPage, None]:
+        """Yields a job's pages after the cursor. If the connection breaks or the server restarts, it goes on there."""
         while True:
-            is_whole = False
-            with suppress(aiohttp.ClientError):  # If the server restarts, its job carries on.
-                async with self._request("GET", f"{path}/pages?after={cursor}") as response:
-                    is_cut_short = False
+            with suppress(aiohttp.ClientError, TimeoutError):
+                url = f"{path}/pages?after={cursor}"
+                async with self._request("GET", url, wait_seconds=self._job_wait_seconds) as response:
                     async for line in _json_lines(response):
-                        if not (is_cut_short := "cursor" not in line):
+                        if "cursor" in line:
                             cursor = line["cursor"]
-                            yield Page.model_validate(line)
-                    is_whole = not is_cut_short
-            if is_whole:
-                break
-            await asyncio.sleep(0.5)
-        async with self._request("DELETE", path):
-            pass
+                            yield JobPage.model_validate(line)
+                        elif "error" in line:
+                            break
+                    else:
+                        return
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    @property
+    def _job_wait_seconds(self) -> float:
+        """A job outlasts a restart of its server, and so does whoever asks about it, once the server has answered."""
+        return max(self.wait_seconds, min(self._busy_seconds, RESTART_SECONDS) * self._has_answered)
 
     @asynccontextmanager
     async def _request(
-        self, method: str, path: str, request: ReadRequest | None = None, headers: dict[str, str] | None = None
+        self,
+        method: str,
+        path: str,
+        upload: Upload | None = None,
+        headers: dict[str, str] | None = None,
+        wait_seconds: float | None = None,
+        takes_known_job: bool = False,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         headers = {**(headers or {}), **trace_headers()}
-        if request:
-            headers["X-Request-ID"] = request.request_id
         started = answered = time.monotonic()
         while True:
             try:
-                with ExitStack() as files:
-                    data = _form(request, files) if request else None
-                    response = await self._session.request(method, self._url + path, data=data, headers=headers)
-                    is_known_job = response.status == 409 and "Location" in response.headers
-                    if response.status < 300 or is_known_job:
-                        break
-                    async with response:
-                        error = await _error_of(response)
+                data = upload.form() if upload else None
+                response = await self._session.request(method, self._url + path, data=data, headers=headers)
+                is_known_job = takes_known_job and response.status == 409 and "Location" in response.headers
+                if response.status < 300 or is_known_job:
+                    break
+                async with response:
+                    error = await _error_of(response)
             except (aiohttp.ClientError, TimeoutError) as raised:
                 error = EngineUnavailable(
                     "engine_unavailable",
                     f"{self._url} cannot be reached ({type(raised).__name__}). Check the address, and that it runs.",
                 )
-            pause = error.retry_after_seconds or 0.5
+            pause = error.retry_after_seconds or _PAUSE_SECONDS
             if isinstance(error, EngineUnavailable):
-                if time.monotonic() - answered >= self.wait_seconds:
+                if time.monotonic() - answered >= (wait_seconds or self.wait_seconds):
                     raise error
+                if math.isinf(self.wait_seconds) and not self._is_down:
+                    log.warning("Waiting for the server: %s", error)
+                self._is_down = True
             elif error.http_status in _TRY_AGAIN and time.monotonic() + pause - started <= self._busy_seconds:
                 answered = time.monotonic() + pause
                 if error.code == "disk_full":
@@ -113,33 +162,14 @@ class RemoteServer:
             else:
                 raise error
             await asyncio.sleep(pause * random.uniform(1, 1.25))
+        self._has_answered, self._is_down = True, False
         async with response:
             yield response
 
 
-def _form(request: ReadRequest, files: ExitStack) -> aiohttp.FormData:
-    fields = {
-        **vars(request.options),
-        "pages": request.pages,
-        "format": "hocr" if request.wants_word_boxes else None,
-        "text_layer": request.text_layer,
-        "password": request.source.password,
-        "max_latency_ms": request.max_latency_ms,
-    }
-    form = aiohttp.FormData(quote_fields=False)
-    for name, value in fields.items():
-        if value is not None:
-            form.add_field(name, str(value))
-    file_name = "".join(char if char.isprintable() else "_" for char in request.name)
-    for name, path in (("file", request.source.path), ("highres_file", request.source.highres_path)):
-        if path:
-            try:
-                # By its descriptor, for aiohttp trips on a file object whose name is not UTF-8.
-                file = files.enter_context(open(os.open(path, os.O_RDONLY), "rb"))  # noqa: SIM115
-                form.add_field(name, file, filename=file_name)
-            except OSError as error:
-                raise cannot_open(error) from error
-    return form
+def _attempts() -> Iterator[int]:
+    yield from range(_ATTEMPTS)
+    raise EngineUnavailable.because(f"The server's reply broke off {_ATTEMPTS} times. Check the connection to it.")
 
 
 async def _error_of(response: aiohttp.ClientResponse) -> OcrmillError:

@@ -43,7 +43,7 @@ class JobReader(UploadReader):
 
     async def look(self) -> str | None:
         """Notes the server's model and size, and returns why it is not ready, if it is not."""
-        stats = await self.server.get("/stats")
+        stats = await self.server.call("GET", "/stats")
         self.model = self.model or stats["model"]
         self.recognisers = stats.get("recognisers", {})
         self.capacity = min(200, stats["capacity"] + 2 * stats["settings"]["max_batch_size"])
@@ -61,7 +61,9 @@ class JobReader(UploadReader):
                 raise OcrmillError("bad_settings", f"On the server, {error.message}") from None
 
     async def _read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
-        key = server_job_key(request.source, request.options, request.text_layer)
+        key = server_job_key(
+            request.source, request.options, request.text_layer, request.digest if request.is_a_copy else None
+        )
         unread = dict.fromkeys(request.numbers)
         while unread:  # A job that an earlier run left may be for other pages.
             try:
@@ -85,7 +87,7 @@ async def upload_reader(url: str, api_key: str | None, retry_seconds: float) -> 
 async def job_reader(settings: Settings, url: str, api_key: str | None) -> AsyncIterator[Reader]:
     server = RemoteServer(url, api_key, settings.engine_wait_seconds, busy_seconds=math.inf)
     async with aclosing(JobReader(settings, server)) as reader:
-        await server.get("/readyz")
+        await server.call("GET", "/readyz")
         await reader.look()
         if settings.lang != "auto":
             await reader.check_lang(settings.lang)

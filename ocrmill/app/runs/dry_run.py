@@ -1,13 +1,12 @@
 """--dry-run: counts what a run would read, and reads nothing."""
 
 from collections import Counter
-from contextlib import ExitStack, closing
-from pathlib import Path
 
+from ocrmill.app.runs.input_file import InputFile
+from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.runs.outputs import Outputs, digest_of
 from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import duration
-from ocrmill.app.runs.walk import STATE_FOLDER, InputFile
 from ocrmill.app.service import FileInspector
 from ocrmill.app.service.engines import check_own_lang, make_engine
 from ocrmill.app.settings import Settings
@@ -19,33 +18,35 @@ from ocrmill.timing.logs import printable
 _TYPICAL_CPU_SECONDS = 1.7  # This is for a scanned page, from docs/benchmarks.md.
 
 
-async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bool) -> None:
+async def dry_run(plan: Plan, out: OutFolder | None, settings: Settings, is_local: bool) -> None:
     inspector, counts = FileInspector(settings), Counter[str]()
     workers = settings.workers or affordable_workers()
     is_embedded = is_local and settings.engine_name == "embedded"
     if engine := make_engine(settings, workers) if is_embedded else None:
         check_own_lang(engine, settings)
-    with ExitStack() as stack:
-        store = outputs = None
-        if out and (out / STATE_FOLDER / "store.sqlite").exists():
-            store = stack.enter_context(closing(Store(out / STATE_FOLDER)))
-            model = engine.model if engine else store.fact("model") or ""
-            outputs = Outputs(out, store, plan, model, engine.recognisers() if engine else {})
-        try:
-            for file in plan.walk:
-                try:
-                    counts.update(await _count(file, plan, inspector, store, outputs))
-                except OcrmillError as error:
-                    counts["failed"] += 1
-                    print(printable(f"would fail: {file.name}: {error}"))
-        finally:
-            await inspector.pool.close()
-        measured = store and store.fact("pages_per_second")
+    outputs = None
+    if out:
+        model = engine.model if engine else out.store.fact("model") or ""
+        outputs = Outputs(out, plan, model, engine.recognisers() if engine else {})
+    try:
+        async for file in plan.walk:
+            try:
+                counts.update(await _count(file, plan, inspector, out.store if out else None, outputs))
+            except OcrmillError as error:
+                counts["failed"] += 1
+                print(printable(f"would fail: {file.name}: {error}"))
+    finally:
+        await inspector.pool.close()
+    measured = out and out.store.fact("pages_per_second")
     print(
         f"Files: {counts['files']:,} to read or write, {counts['done']:,} done, "
         f"{counts['skipped']:,} skipped, {counts['failed']:,} unreadable."
     )
     print(f"Pages: {counts['pages']:,} to read.")
+    if counts["objects"]:
+        print(
+            f"Not fetched, so taken as a page each: {counts['objects']:,} object(s), {counts['bytes'] // 2**20:,} MB."
+        )
     if measured:
         print(
             f"Estimated time: {duration(counts['pages'] / float(measured))}, "
@@ -66,17 +67,19 @@ async def dry_run(plan: Plan, out: Path | None, settings: Settings, is_local: bo
 async def _count(
     file: InputFile, plan: Plan, inspector: FileInspector, store: Store | None, outputs: Outputs | None
 ) -> dict[str, int]:
-    if not file.is_document():
+    if file.is_litter if file.is_object else not file.is_document():
         return {"skipped": 1}
     kept: dict[int, str] = {}
     if store and outputs:
         output, stamp = outputs.find(file), outputs.stamp(file)
         if outputs.finished_report(output, stamp):
             return {"done": 1}
-        if not plan.force:
+        if not plan.force and not file.is_object:
             result_key = outputs.result_key(digest_of(plan.request(file).source, output, stamp))
             kept = store.pages.statuses(result_key, without_retryable=plan.retry_failed)
             for number in store.pages.lacking(result_key, outputs.recognisers) if plan.retry_failed else ():
                 kept.pop(number, None)
+    if file.is_object:
+        return {"files": 1, "pages": 1, "objects": 1, "bytes": file.size} if file.should_be_document else {"skipped": 1}
     request = await inspector.select_pages(plan.request(file))
     return {"files": 1, "pages": len(request.numbers - kept.keys())}

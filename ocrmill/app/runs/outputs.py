@@ -1,18 +1,19 @@
-"""The output folder's memory: which input each output is of, and what it was made with."""
+"""The memory of --out: which input each output is of, and what it was made with."""
 
 import hashlib
 import json
 import os
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
+from ocrmill.app.runs.input_file import InputFile, is_url, twin_of
+from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.runs.plan import FileReport, Plan
-from ocrmill.app.runs.walk import InputFile, twin_of
-from ocrmill.app.store import Output, Store
+from ocrmill.app.store import Output
 from ocrmill.app.store.keys import settings_text, sha256
 from ocrmill.ocr import OcrmillError, Source, cannot_open, stamp_of
-from ocrmill.ocr.formats.export import remove_pictures
 from ocrmill.ocr.formats.names import (
     MAX_NAME_BYTES,
     NEED_BOXES,
@@ -29,9 +30,9 @@ _MAX_NAME_BYTES = 250  # This leaves room for most extensions. Stored names depe
 
 
 class Outputs:
-    def __init__(self, folder: Path, store: Store, plan: Plan, model: str, recognisers: Recognisers) -> None:
+    def __init__(self, out: OutFolder, plan: Plan, model: str, recognisers: Recognisers) -> None:
         self.recognisers = recognisers
-        self._folder, self._table, self._plan = str(folder), store.outputs, plan
+        self._out, self._table, self._plan = out, out.store.outputs, plan
         self._settings = settings_text(model, plan.options, plan.text_layer)
         asked = [plan.format_options] * (plan.format_options != FormatOptions())  # The defaults change no stored key.
         self._settings_key = sha256(repr((self._settings, plan.pages, *asked)))[:16]
@@ -40,72 +41,93 @@ class Outputs:
         """Finds an input's output. A name that another existing input has gets a suffix from this one's path."""
         for name in (shortened(name, _MAX_NAME_BYTES) for name in (file.name, f"{file.name}~{sha256(file.path)[:8]}")):
             if (output := self._table.find(name)) is None:
-                break
-            if output.input == file.path or not _is_another_file(output.input, file.path):
+                if not self._is_a_version(name):
+                    break
+            elif output.input == file.path or not _is_another_file(output.input, file.path):
                 return replace(output, input=file.path)
         return Output(name, file.path)
 
+    def next_version(self, output: Output) -> Output:
+        """Gives an output that leaves this one's files as they are."""
+        later = Output(output.name, output.input, version=output.version + 1)
+        return self.next_version(later) if self._table.find(later.stem) else later
+
     def stamp(self, file: InputFile) -> str | None:
-        paths: list[str | Path] = [file.path]
+        stamps = [file.stamp or stamp_of([file.path])]
         if self._plan.highres:
             with suppress(OcrmillError):  # A PDF has no twin.
-                paths.append(twin_of(file, self._plan.highres))
-        return stamp_of(paths)
+                stamps.append(stamp_of([twin_of(file, self._plan.highres)]))
+        return " ".join(filter(None, stamps)) if all(stamps) else None
 
     def finished_report(self, output: Output, stamp: str | None) -> FileReport | None:
         """Returns the report of an earlier run, if that left nothing to do."""
-        if self._plan.force or not output.report or (output.stamp, output.settings_key) != (stamp, self._settings_key):
+        if self._plan.force or (output.stamp, output.settings_key) != (stamp, self._settings_key):
             return None
-        report = FileReport(**json.loads(output.report) | {"file": output.input})
+        if not (report := earlier_report(output)):
+            return None
         may_gain = report.errors or report.warnings or has_more_for(report.recognisers, self.recognisers)
         if self._plan.retry_failed and may_gain:
             return None
         written = (output.formats or "").split()
-        is_there = all(f in written and os.path.exists(self.path(output, f)) for f in self.formats_for(report))
-        return report if is_there else None
+        # What is taken out of a watched run's folder has gone on its way, and must not come a second time.
+        is_there = (f in written and (self._plan.watch or self._has(output, f)) for f in self.formats_for(report))
+        return report if all(is_there) else None
 
     def formats_for(self, report: FileReport) -> list[Format]:
         """Lists the formats to write.
 
         A file with no page read gets only JSON, as an empty text would pass for a blank page.
         """
-        return [format for format in self._plan.formats if report.status != "failed" or format == "json"]
+        formats = self._plan.formats if report.pages else []
+        return [format for format in formats if report.status != "failed" or format == "json"]
 
     def result_key(self, digest: str) -> str:
         return sha256(f"{digest} {self._settings}")[:32]
 
-    def path(self, output: Output, format: str) -> str:
-        ending = f".{extension(format)}"
-        return f"{self._folder}/{shortened(output.name, MAX_NAME_BYTES - len(ending))}{ending}"
+    def names(self, output: Output, formats: Iterable[Format]) -> dict[Format, str]:
+        endings = {format: f".{extension(format)}" for format in formats}
+        return {format: shortened(output.stem, MAX_NAME_BYTES - len(end)) + end for format, end in endings.items()}
 
-    def pictures(self, output: Output) -> Path:
-        return Path(self._folder, pictures_folder(output.name))
+    def outdated(self, output: Output, pages_changed: bool) -> list[Format]:
+        """Lists the formats of an earlier run that must be written again, even if they are not asked for."""
+        if not pages_changed and output.settings_key == self._settings_key:
+            return []
+        return [format for format in _written(output) if self._has(output, format)]
 
-    def targets(self, output: Output, report: FileReport, pages_changed: bool) -> dict[Format, Path]:
-        """Lists what is asked for, and any format of an earlier run that would otherwise be left out of date."""
-        formats = self.formats_for(report)
+    async def formats_to_write(self, output: Output, report: FileReport, pages_changed: bool) -> list[Format]:
+        """Also removes what is out of date and cannot be written again."""
         if report.status == "failed":
-            self.remove_stale(output)
-        elif pages_changed or output.settings_key != self._settings_key:
-            for format in check_formats((output.formats or "").split()):
-                if format in NEED_BOXES and not self._plan.options.with_bboxes:
-                    Path(self.path(output, format)).unlink(missing_ok=True)
-                elif os.path.exists(self.path(output, format)):
-                    formats.append(format)
-        return {format: Path(self.path(output, format)) for format in formats}
+            await self.remove_stale(output)
+            return self.formats_for(report)
+        outdated = self.outdated(output, pages_changed)
+        impossible = [] if self._plan.options.with_bboxes else [format for format in outdated if format in NEED_BOXES]
+        await self.remove(output, impossible)
+        return [format for format in dict.fromkeys([*self.formats_for(report), *outdated]) if format not in impossible]
 
-    def mark_written(self, output: Output, report: FileReport) -> None:
-        output.formats = " ".join(sorted({*(output.formats or "").split(), *self.formats_for(report)}))
-        output.settings_key, output.report = self._settings_key, json.dumps(vars(report))
-        self._table.save(output)
+    async def mark_written(self, output: Output, report: FileReport, but_for: Iterable[Format] = ()) -> None:
+        formats = " ".join(sorted({*_written(output), *self.formats_for(report)}.difference(but_for)))
+        text = json.dumps(vars(report))
+        await self._out.save(replace(output, formats=formats, settings_key=self._settings_key, report=text))
 
-    def remove_stale(self, output: Output) -> None:
+    async def remove(self, output: Output, formats: Iterable[Format]) -> None:
+        await self._out.remove(list(self.names(output, formats).values()))
+
+    async def remove_stale(self, output: Output) -> None:
         """Deletes what an earlier run wrote for this input, which has changed and can no longer be read."""
-        for format in (output.formats or "").split():
-            if os.path.isfile(path := self.path(output, format)):
-                os.unlink(path)
-        remove_pictures(self.pictures(output))
-        self._table.save(Output(output.name, output.input))
+        if output.formats:
+            await self._out.remove(list(self.names(output, _written(output)).values()), pictures_folder(output.stem))
+            await self._out.save(Output(output.name, output.input, version=output.version))
+
+    def _has(self, output: Output, format: Format) -> bool:
+        return self._out.has(self.names(output, [format])[format])
+
+    def _is_a_version(self, name: str) -> bool:
+        match = re.fullmatch(r"(.+)~([0-9]{1,9})", name)
+        return bool(match and (first := self._table.find(match[1])) and first.version >= int(match[2]) > 1)
+
+
+def earlier_report(output: Output) -> FileReport | None:
+    return FileReport(**json.loads(output.report) | {"file": output.input}) if output.report else None
 
 
 def digest_of(source: Source, output: Output, stamp: str | None) -> str:
@@ -123,8 +145,14 @@ def digest_of(source: Source, output: Output, stamp: str | None) -> str:
     return "+".join(digests)
 
 
+def _written(output: Output) -> list[Format]:
+    return check_formats((output.formats or "").split())
+
+
 def _is_another_file(earlier: str, now: str) -> bool:
+    if is_url(earlier):
+        return is_url(now)
     try:
-        return not os.path.samefile(earlier, now)
+        return not os.path.samefile(earlier, now) if not is_url(now) else os.path.exists(earlier)
     except OSError:
         return False

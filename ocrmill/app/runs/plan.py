@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ocrmill.app.runs.walk import InputFile, Walk, twin_of
+from ocrmill.app.runs.input_file import InputFile, twin_of
+from ocrmill.app.runs.walk import Walk
 from ocrmill.app.service import ReadRequest
-from ocrmill.ocr import Notice, Options, Page, Source
+from ocrmill.ocr import Notice, OcrmillError, Options, Page, Source
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.formats.names import NEED_BOXES, Format, FormatOptions
 from ocrmill.ocr.languages import Recognisers
@@ -27,12 +28,18 @@ class Plan:
     force: bool = False
     fail_on: str = "failed"
     format_options: FormatOptions = FormatOptions()
+    watch: bool = False
+    settle_seconds: float = 0
 
     def request(self, file: InputFile) -> ReadRequest:
-        path = Path(file.path)
+        path = file.local_path
         twin = twin_of(file, self.highres) if self.highres and file_type(path) != "PDF" else None
+        return replace(self.request_for_stored(file), source=Source(path, twin, self.password).stamped())
+
+    def request_for_stored(self, file: InputFile) -> ReadRequest:
+        """Names no file, and so serves only to write pages that the store has."""
         name = os.fsencode(file.name).decode(errors="backslashreplace")  # JSON and hOCR hold only Unicode.
-        source = Source(path, twin, self.password).stamped()
+        source = Source(Path())
         request = ReadRequest(source, self.options, self.pages, self.text_layer, bulk=True, in_order=False, name=name)
         return replace(
             request, wants_word_boxes=not NEED_BOXES.isdisjoint(self.formats), format_options=self.format_options
@@ -51,6 +58,7 @@ class FileReport:
     warnings: list[str] = field(default_factory=list)
     doubts: list[dict[str, Any]] = field(default_factory=list)
     recognisers: Recognisers = field(default_factory=dict)
+    page_count: int | None = None
 
     @property
     def doubtful_pages(self) -> list[str]:
@@ -67,6 +75,9 @@ class FileReport:
         for script, names in page.recognisers.items():  # Only those that every page in the script had are kept.
             self.recognisers[script] = [name for name in self.recognisers.get(script, names) if name in names]
         self.warn(page.warnings)
+
+    def fail(self, error: OcrmillError) -> None:
+        self.errors.append({"page": None, "code": error.code, "message": error.message})
 
     def warn(self, warnings: list[Notice]) -> None:
         self.warnings = list(dict.fromkeys([*self.warnings, *(warning.message for warning in warnings)]))

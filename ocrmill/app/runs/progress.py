@@ -2,20 +2,20 @@
 
 import asyncio
 import sys
-import threading
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
 
 from rich import progress as bars
 from rich.console import Console
 
+from ocrmill.app.runs.input_file import InputFile
 from ocrmill.app.runs.plan import FileReport
-from ocrmill.app.runs.walk import InputFile, Walk
-from ocrmill.ocr import joined_reasons
+from ocrmill.app.runs.walk import Walk
+from ocrmill.ocr import OcrmillError, joined_reasons
 from ocrmill.timing.logs import printable
 
 _PLAIN_LINE_SECONDS = 10
@@ -36,7 +36,7 @@ class Progress:
         self._doubts: list[str] = []
         self._doubtful_files = 0
         self._warnings: Counter[str] = Counter()
-        self._started = time.monotonic()
+        self._started, self._has_work = time.monotonic(), asyncio.Event()
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
         columns = bars.BarColumn(bar_width=16), bars.TextColumn("{task.description}", markup=False)
         self._bar = bars.Progress(
@@ -60,12 +60,13 @@ class Progress:
     @asynccontextmanager
     async def shown(self) -> AsyncIterator[None]:
         self._started = time.monotonic()
-        updates = asyncio.create_task(self._keep_updating())
+        chores = list(map(asyncio.create_task, (self._keep_updating(), self._count_files())))
         try:
             with self._bar if self._console.is_terminal else nullcontext():
                 yield
         finally:
-            updates.cancel()
+            for chore in chores:
+                chore.cancel()
 
     @contextmanager
     def out_of_the_way(self) -> Iterator[None]:
@@ -85,8 +86,7 @@ class Progress:
         self._unread[file.path] = page_count
         self._opened_files += 1
         self._opened_pages += page_count
-        if self._opened_files == 1:  # Counting starts only now, so that a run with nothing to do walks only once.
-            threading.Thread(target=self._count_files, daemon=True).start()
+        self._has_work.set()
 
     def page_read(self, file: InputFile) -> None:
         self.pages_read += 1
@@ -113,7 +113,7 @@ class Progress:
             where = f", page {first['page']}" + (f" and {len(others)} more" if others else "") if first["page"] else ""
             self._failures.append(printable(f"{_short_path(report.file)}{where}: {first['message']} [{first['code']}]"))
 
-    def summarise(self, report_path: Path | None) -> None:
+    def summarise(self, report_place: str | None) -> None:
         say, seconds = self._console.print, time.monotonic() - self._started
         for warning, count in self._warnings.items():
             say(f"warning, in {count} file(s): {printable(warning)}", style="yellow")
@@ -131,8 +131,8 @@ class Progress:
             f"Read {self.pages_read:,} page(s) in {seconds:.1f} s ({self.pages_per_second:.2f} pages/s)"
             + (f"; {reused:,} had been read before." if reused > 0 else ".")
         )
-        if report_path:
-            say(f"Report: {printable(_short_path(str(report_path)))}")
+        if report_place:
+            say(f"Report: {printable(_short_path(report_place))}")
 
     async def _keep_updating(self) -> None:
         while True:
@@ -153,8 +153,13 @@ class Progress:
             line += f", {duration(pages_left / self.pages_per_second)} left"
         return line
 
-    def _count_files(self) -> None:
-        self._total_files = sum(1 for _ in self._walk)
+    async def _count_files(self) -> None:
+        await self._has_work.wait()  # So a run with nothing to do walks only once.
+        count = 0
+        with suppress(OcrmillError):  # The run's own walk says what is wrong.
+            async for _ in self._walk:
+                count += 1
+            self._total_files = count
 
 
 def duration(seconds: float) -> str:

@@ -6,93 +6,166 @@ import weakref
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from ocrmill.app.readers.reader import Reader
-from ocrmill.app.runs.outputs import Outputs, digest_of
+from ocrmill.app.runs.input_file import InputFile
+from ocrmill.app.runs.out_folder import REPORT_NAME, OutFolder
+from ocrmill.app.runs.outputs import Outputs, digest_of, earlier_report
 from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.runs.progress import Progress
 from ocrmill.app.runs.run import Run
-from ocrmill.app.runs.walk import InputFile
 from ocrmill.app.service import ReadRequest
-from ocrmill.app.store import Output, Store
-from ocrmill.ocr import OcrmillError, disk_full, document_status
+from ocrmill.app.store import Output
+from ocrmill.ocr import OcrmillError, disk_full, document_status, select_pages
+from ocrmill.ocr.formats.names import Format, pictures_folder
 
-REPORT_NAME = "report.jsonl"
-
-_FILES_BETWEEN_PAUSES = 64  # Files with nothing to do never wait, and must not starve those being read.
+_LASTING = ("empty_file", "unsupported_type", "unreadable", "not_supported")  # No setting mends these.
 
 
 class FolderRun(Run):
-    def __init__(self, plan: Plan, folder: Path, store: Store, reader: Reader, progress: Progress) -> None:
-        super().__init__(plan, reader, progress, store.folder / "scratch")
-        self._store, self._outputs = store, Outputs(folder, store, plan, reader.model, reader.recognisers)
+    _report_mode = "w"
+
+    def __init__(self, plan: Plan, out: OutFolder, reader: Reader, progress: Progress) -> None:
+        super().__init__(plan, reader, progress, out.store.folder / "scratch")
+        self._out, self._store = out, out.store
+        self._outputs = Outputs(out, plan, reader.model, reader.recognisers)
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
-        self._first_cursor = store.pages.last_cursor()
+        self._first_cursor = self._store.pages.last_cursor()
         if plan.force:  # What a forced run has read stays read, if it is interrupted and repeated.
-            self._first_cursor = int(store.fact("forced_at") or self._first_cursor)
-            store.set_fact("forced_at", str(self._first_cursor))
+            self._first_cursor = int(self._store.fact("forced_at") or self._first_cursor)
+            self._store.set_fact("forced_at", str(self._first_cursor))
 
     async def run(self) -> None:
+        self._store.set_fact("model", self._reader.model)
         try:
             shutil.rmtree(self._scratch, ignore_errors=True)
             self._scratch.mkdir()
-            with (self._store.folder / REPORT_NAME).open("w", encoding="utf-8") as self._report_file:
-                await self._feed()
+            with (self._store.folder / REPORT_NAME).open(self._report_mode, encoding="utf-8") as self._report_file:
+                async with asyncio.TaskGroup() as group:
+                    await self._feed(group)
         except* OSError as errors:
             raise disk_full(errors.exceptions[0]) from None
         self._store.set_fact("forced_at", "")
-        self._store.set_fact("model", self._reader.model)
         if self._progress.pages_read >= 10:
             self._store.set_fact("pages_per_second", str(self._progress.pages_per_second))
 
-    async def _feed(self) -> None:
-        async with asyncio.TaskGroup() as group:
-            for count, file in enumerate(self._plan.walk):
-                if count % _FILES_BETWEEN_PAUSES == 0:
-                    await asyncio.sleep(0)
-                stamp = self._outputs.stamp(file)
-                if not file.is_litter and (earlier := self._outputs.finished_report(self._outputs.find(file), stamp)):
-                    self._report(earlier)
-                else:
-                    await self._feeder.start(group, partial(self._file, file, stamp))
+    async def _feed(self, group: asyncio.TaskGroup) -> None:
+        async for file in self._plan.walk:
+            if earlier := self._finished_report(file):
+                self._report(earlier)
+            else:
+                await self._feeder.start(group, partial(self._do_and_report, file))
 
-    async def _file(self, file: InputFile, stamp: str | None) -> None:
-        output = self._outputs.find(file)
+    def _finished_report(self, file: InputFile) -> FileReport | None:
+        if file.is_litter:
+            return None
+        return self._outputs.finished_report(self._outputs.find(file), self._outputs.stamp(file))
+
+    async def _do_and_report(self, file: InputFile) -> None:
+        self._report(await self._do(file))
+
+    async def _do(self, file: InputFile) -> FileReport:
+        output, stamp = self._outputs.find(file), self._outputs.stamp(file)
         with suppress(OcrmillError):  # The report says why it is no document.
-            if file.is_document():
+            if not file.is_litter and (file.is_object or file.is_document()):
                 self._store.outputs.save(output)  # Names are claimed before any wait, and so in the walk's order.
-        report = await self._report_on(file, partial(self._read_and_write, file, output))
-        if report.errors and not report.pages and output.formats and stamp not in (None, output.stamp):
-            self._outputs.remove_stale(output)
-        self._report(report)
+        stored = await self._request_without_the_file(file, output, stamp)
+        report = await self._report_on(file, partial(self._read_and_write, file, output), stored)
+        if not report.pages and not file.is_litter and stamp not in (None, output.stamp):
+            await self._on_unreadable(file, output, report)
+        return report
+
+    async def _on_unreadable(self, file: InputFile, output: Output, report: FileReport) -> None:
+        if report.errors:
+            await self._outputs.remove_stale(output)
+        if file.is_object and all(error["code"] in _LASTING for error in report.errors):
+            unread = Output(output.name, output.input, self._outputs.stamp(file), version=output.version)
+            await self._outputs.mark_written(unread, report)  # Then a rerun need not fetch it to find that out.
+
+    async def _request_without_the_file(self, file: InputFile, output: Output, stamp: str | None) -> ReadRequest | None:
+        """Spares the download of an unchanged object, if its pages are stored and no format needs its pictures."""
+        plan, earlier = self._plan, earlier_report(output)
+        if not file.is_object or plan.force or plan.retry_failed or output.stamp != stamp:
+            return None
+        formats = [*plan.formats, *self._outputs.outdated(output, pages_changed=False)]
+        if not (output.digest and earlier and earlier.page_count) or any(
+            map(plan.format_options.needs_original, formats)
+        ):
+            return None
+        await self._out.restore_pages(key := self._outputs.result_key(output.digest))
+        with suppress(OcrmillError):
+            numbers = select_pages(plan.pages, earlier.page_count)
+            if self._store.pages.statuses(key).keys() >= set(numbers):
+                return replace(plan.request_for_stored(file), numbers=numbers, page_count=earlier.page_count)
+        return None
 
     async def _read_and_write(self, file: InputFile, output: Output, request: ReadRequest) -> FileReport:
-        plan, pages, stamp = self._plan, self._store.pages, self._outputs.stamp(file)
+        stamp = self._outputs.stamp(file)
         digest = await asyncio.to_thread(digest_of, request.source, output, stamp)
-        key = self._outputs.result_key(digest)
+        request = replace(request, digest=digest)
+        report = await self._read(file, request, self._outputs.result_key(digest))
+        output = await self._output_for(file, output, request, report)
+        report.output, is_new = output.stem, digest != output.digest
+        formats = await self._outputs.formats_to_write(
+            output, report, is_new or self._plan.force or self._plan.retry_failed
+        )
+        if is_new:  # From here on the outputs may be of either content, if the run ends too soon.
+            had_outputs = bool(output.formats)
+            output.formats = " ".join({*(output.formats or "").split(), *formats})
+            output.digest = output.stamp = None
+            self._store.outputs.save(output)
+            if had_outputs:  # Otherwise a bucket has nothing that could mislead, and is spared a write.
+                await self._out.save(output)
+        refused = await self._write(output, request, self._outputs.result_key(digest), formats, report)
+        await self._outputs.mark_written(replace(output, stamp=stamp, digest=digest), report, refused)
+        return report
+
+    async def _output_for(self, file: InputFile, output: Output, request: ReadRequest, report: FileReport) -> Output:
+        """Chooses where a file that has been read is written."""
+        return output
+
+    async def _read(self, file: InputFile, request: ReadRequest, key: str) -> FileReport:
+        plan, pages, on_saved = self._plan, self._store.pages, partial(self._progress.page_read, file)
         async with self._locks.setdefault(key, asyncio.Lock()):  # An identical file may be open too.
+            await self._out.restore_pages(key)
             if plan.retry_failed:
                 pages.make_retryable(key, pages.lacking(key, self._reader.recognisers))
             if plan.force or plan.retry_failed:
                 pages.forget(key, request.numbers, self._first_cursor, only_retryable=not plan.force)
-            statuses = await pages.read_missing(
-                key, request, self._reader.read, partial(self._progress.page_read, file)
-            )
-        report = FileReport(file.path, document_status(statuses.values()), output.name)
+            async with self._out.keeping_pages(key):
+                statuses = await pages.read_missing(key, request, self._reader.read, on_saved)
+        report = FileReport(file.path, document_status(statuses.values()), page_count=request.page_count)
         report.pages = {str(number): status for number, status in statuses.items()}
         for page in pages.with_notices(key):
             if page.number in statuses:
                 report.note(page)
-        targets = self._outputs.targets(output, report, digest != output.digest or plan.force or plan.retry_failed)
-        if digest != output.digest:  # From here on the outputs may be of either content, if the run ends too soon.
-            output.formats = " ".join({*(output.formats or "").split(), *targets})
-            output.digest = output.stamp = None
-            self._store.outputs.save(output)
-        stored, pictures = pages.in_order(key, request.numbers), self._outputs.pictures(output)
-        report.warn(await self._reader.exporter.write(stored, request, targets, self._scratch, pictures))
-        self._outputs.mark_written(replace(output, stamp=stamp, digest=digest), report)
         return report
+
+    async def _write(
+        self, output: Output, request: ReadRequest, key: str, formats: list[Format], report: FileReport
+    ) -> list[Format]:
+        """Returns the formats that were refused. A PDF that cannot be made, as PDF/A or at all, costs no other."""
+        pages, pictures = self._store.pages.in_order(key, request.numbers), pictures_folder(output.stem)
+
+        async def write(formats: list[Format]) -> None:
+            if names := self._outputs.names(output, formats):
+                async with self._out.writing(names, pictures) as folder:
+                    targets = {format: folder / name for format, name in names.items()}
+                    report.warn(
+                        await self._reader.exporter.write(pages, request, targets, self._scratch, folder / pictures)
+                    )
+
+        await write([format for format in formats if format != "pdf"])
+        try:
+            await write([format for format in formats if format == "pdf"])
+        except OcrmillError as error:
+            if error.code not in ("not_supported", "unreadable"):
+                raise
+            report.status = "partial"
+            report.fail(error)
+            await self._outputs.remove(output, ["pdf"])
+            return ["pdf"]
+        return []
 
     def _report(self, report: FileReport) -> None:
         self._report_file.write(report.as_json() + "\n")

@@ -10,9 +10,9 @@ from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
+from ocrmill.app.runs.input_file import InputFile
 from ocrmill.app.runs.plan import FileReport
 from ocrmill.app.runs.run import Run
-from ocrmill.app.runs.walk import InputFile
 from ocrmill.app.service import ReadRequest, spool_pages
 from ocrmill.ocr import Page, document_status
 from ocrmill.ocr.formats.export import page_text
@@ -26,7 +26,7 @@ class PrintRun(Run):
     async def run(self) -> None:
         (turn := asyncio.Event()).set()
         async with asyncio.TaskGroup() as group:
-            for file in self._plan.walk:
+            async for file in self._plan.walk:
                 next_turn = asyncio.Event()
                 await self._feeder.start(group, partial(self._file, file, turn, next_turn))
                 turn = next_turn

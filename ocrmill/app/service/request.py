@@ -32,6 +32,8 @@ class ReadRequest:
     format_options: FormatOptions = FormatOptions()
     request_id: str = field(default_factory=new_id)
     job_id: str | None = None  # All the files of a job share one turn.
+    is_a_copy: bool = False  # Its path is a passing one, which only this machine sees.
+    digest: str | None = None  # Of the content, where a run has worked it out.
     # Inspection fills in these: the pages to read, how many the file has, and an image's size.
     numbers: Sequence[int] = ()
     page_count: int | None = None

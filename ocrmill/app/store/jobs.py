@@ -12,6 +12,8 @@ from ocrmill.ocr.formats.names import Format, FormatOptions
 
 Found = TypeVar("Found")
 
+_HAS_WEBHOOK = "json_extract(manifest, '$.webhook_url') IS NOT NULL"
+
 
 class JobFile(BaseModel):
     """A file that was refused has an `error` and no outline, and counts as one failed page."""
@@ -41,6 +43,7 @@ class Job(BaseModel):
     files: list[JobFile]
     pages_total: int = 0
     format_options: FormatOptions = FormatOptions()
+    webhook_url: str | None = None
 
     def result_key(self, position: int) -> str:
         return f"{self.id}/{position}"
@@ -51,6 +54,16 @@ class Job(BaseModel):
     def numbers(self, position: int) -> list[int]:
         outline = self.files[position].outline
         return select_pages(self.pages, outline.page_count) if outline else [1]
+
+
+class WebhookStatus(BaseModel):
+    """It is `waiting` until the job is done, and `pending` until the receiver takes it. Its JSON is stored."""
+
+    status: Literal["waiting", "pending", "delivered", "failed"]
+    attempts: int = 0
+    error: str | None = Field(default=None, description="Why the last attempt failed.")
+    next_attempt_at: float | None = None
+    delivered_at: float | None = None
 
 
 class JobStatus(BaseModel):
@@ -68,12 +81,13 @@ class JobStatus(BaseModel):
     finished_at: float | None
     expected_finish_at: float | None = Field(default=None, description="At the present pace, once that is known.")
     held: Notice | None = Field(default=None, description="Why none of its pages is being read, if that is so.")
+    webhook: WebhookStatus | None = Field(default=None, description="If the job has a `webhook_url`.")
 
 
 class JobTable(Table):
     def add(self, job: Job, idempotency_key: str | None, size: int) -> None:
         values = job.id, job.tenant, time.time(), size, idempotency_key, job.model_dump_json()
-        self._db.sql_durably("INSERT INTO jobs VALUES (?, ?, ?, NULL, ?, ?, ?)", *values)
+        self._db.sql_durably("INSERT INTO jobs VALUES (?, ?, ?, NULL, ?, ?, ?, NULL)", *values)
 
     def find(self, job_id: str, tenant: str) -> Job:
         return _only(self._jobs("id = ? AND tenant = ?", job_id, tenant))
@@ -83,6 +97,16 @@ class JobTable(Table):
 
     def unfinished(self) -> list[Job]:
         return self._jobs("finished IS NULL ORDER BY created")
+
+    def unannounced(self) -> list[Job]:
+        """Lists the finished jobs whose webhook is still to be delivered."""
+        is_pending = "ifnull(json_extract(webhook, '$.status'), 'pending') = 'pending'"
+        return self._jobs(f"finished IS NOT NULL AND {_HAS_WEBHOOK} AND {is_pending}")
+
+    def set_webhook(self, job_id: str, finished_at: float, state: WebhookStatus) -> None:
+        """Does nothing if the job has been retried since it finished at that time."""
+        values = state.model_dump_json(), job_id, finished_at
+        self._db.sql("UPDATE jobs SET webhook = ? WHERE id = ? AND finished = ?", *values)
 
     def finished_before(self, moment: float, only: str | None = None) -> list[str]:
         condition, values = ("AND id = ?", [only]) if only else ("", [])
@@ -105,7 +129,7 @@ class JobTable(Table):
         with self._db.durably():
             for key in result_keys:
                 self._db.sql("DELETE FROM pages WHERE reading = ? AND retryable", key)
-            self._db.sql("UPDATE jobs SET finished = NULL WHERE id = ?", job_id)
+            self._db.sql("UPDATE jobs SET finished = NULL, webhook = NULL WHERE id = ?", job_id)
 
     def _jobs(self, condition: str, *values: object) -> list[Job]:
         rows = self._db.sql(f"SELECT manifest FROM jobs WHERE {condition}", *values)
@@ -121,7 +145,8 @@ class JobTable(Table):
                    json_array_length(manifest, '$.files'), json_extract(manifest, '$.request_id'),
                    (SELECT count(*) FROM pages WHERE job = jobs.id),
                    (SELECT count(*) FROM pages WHERE job = jobs.id AND status IN {INCOMPLETE}),
-                   (SELECT count(*) FROM pages WHERE job = jobs.id AND status = 'low_confidence')
+                   (SELECT count(*) FROM pages WHERE job = jobs.id AND status = 'low_confidence'),
+                   {_HAS_WEBHOOK}, webhook
                 FROM jobs WHERE {condition}""",
             *values,
         )
@@ -137,9 +162,17 @@ class JobTable(Table):
                 request_id=request_id,
                 created_at=created,
                 finished_at=finished,
+                webhook=_webhook_status(webhook, finished) if has_webhook else None,
             )
-            for id, created, finished, total, files, request_id, done, failed, doubtful in rows
+            for id, created, finished, total, files, request_id, done, failed, doubtful, has_webhook, webhook in rows
         ]
+
+
+def _webhook_status(stored: str | None, finished_at: float | None) -> WebhookStatus:
+    """Nothing is stored before the first attempt, so the one write that finishes a job also makes its webhook due."""
+    if stored:
+        return WebhookStatus.model_validate_json(stored)
+    return WebhookStatus(status="pending" if finished_at else "waiting")
 
 
 def _only(rows: list[Found]) -> Found:

@@ -31,13 +31,17 @@ def job_fingerprint(digest: str, form: BaseModel, files: list[tuple[str, int]]) 
     return sha256(repr([digest, form.model_dump_json(include=counted), files]))
 
 
-def server_job_key(source: Source, options: Options, text_layer: str | None) -> str:
-    """Makes the Idempotency-Key under which an interrupted run finds its job on a server again."""
+def server_job_key(source: Source, options: Options, text_layer: str | None, digest: str | None = None) -> str:
+    """Makes the Idempotency-Key under which an interrupted run finds its job on a server again.
+
+    A copy has another path in each run, and is known by its `digest`.
+    """
     status = source.path.stat()
     version = status.st_ino, status.st_size, status.st_ctime_ns
     named = [*((name, getattr(options, name)) for name in _FIRST_OPTIONS), *_later_options(options)]
     shown = ", ".join(f"{name}={value!a}" for name, value in named)
-    return sha256(f"({source.path!a}, {source.highres_path!a}, {version}, Options({shown}), {text_layer!a})")
+    file = digest or f"{source.path!a}, {source.highres_path!a}, {version}"
+    return sha256(f"({file}, Options({shown}), {text_layer!a})")
 
 
 def sha256(text: str) -> str:

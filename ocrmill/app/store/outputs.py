@@ -17,6 +17,11 @@ class Output:
     settings_key: str | None = None
     formats: str | None = None
     report: str | None = None
+    version: int = 1  # A watched run counts the contents that have come under this name.
+
+    @property
+    def stem(self) -> str:
+        return self.name if self.version == 1 else f"{self.name}~{self.version}"
 
 
 class OutputTable(Table):
@@ -28,4 +33,4 @@ class OutputTable(Table):
 
     def save(self, output: Output) -> None:
         values = os.fsencode(output.name), os.fsencode(output.input), *astuple(output)[2:]
-        self._db.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?)", *values)
+        self._db.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *values)

@@ -29,12 +29,26 @@ class PageTable(Table):
     """
 
     def save(self, result_key: str, page: Page, job_id: str | None = None) -> None:
+        self._insert(None, result_key, page, job_id)
+
+    def restore(self, result_key: str, page: Page) -> None:
+        """Saves a page of an earlier run, with a cursor below all those of this one."""
+        with self._db.unchanging():
+            ((cursor,),) = self._db.sql("SELECT min(0, ifnull(min(cursor), 0)) - 1 FROM pages")
+            self._insert(cursor, result_key, page, None)
+
+    def since(self, result_key: str, cursor: int) -> list[tuple[int, bytes]]:
+        """Gives the cursor and the JSON of each page that was saved later."""
+        query = "SELECT cursor, result FROM pages WHERE reading = ? AND cursor > ? ORDER BY cursor"
+        return [(later, zlib.decompress(result)) for later, result in self._db.sql(query, result_key, cursor)]
+
+    def _insert(self, cursor: int | None, result_key: str, page: Page, job_id: str | None) -> None:
         retryable = page.error is not None or any(warning.code in _RETRYABLE_WARNINGS for warning in page.warnings)
         has_notices = bool(page.error or page.warnings or page.recognisers)
         result = zlib.compress(page.model_dump_json().encode(), 3)
         self._db.sql(
-            "INSERT OR IGNORE INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            *(result_key, page.number, job_id, page.status, retryable, has_notices, result),
+            "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(cursor, result_key, page.number, job_id, page.status, retryable, has_notices, result),
         )
 
     async def read_missing(
@@ -85,7 +99,7 @@ class PageTable(Table):
         return _StoredPages(self._db.path, result_key, set(numbers), rows)
 
     def last_cursor(self) -> int:
-        return int(self._db.sql("SELECT ifnull(max(cursor), 0) FROM pages")[0][0])
+        return int(self._db.sql("SELECT max(0, ifnull(max(cursor), 0)) FROM pages")[0][0])
 
     def forget(self, result_key: str, numbers: Sequence[int], up_to_cursor: int, only_retryable: bool) -> None:
         self._db.sql(

@@ -7,6 +7,7 @@ from ocrmill.ocr import OcrmillError, cannot_open
 DOCUMENT_SUFFIXES = frozenset(
     ".png .jpg .jpeg .jpe .jfif .tif .tiff .webp .heic .heif .avif .jp2 .jpx .jpf .j2k .bmp .gif .pdf".split()
 )
+HEAD_BYTES = 1024
 
 # The names are Pillow's.
 _SIGNATURES = {
@@ -23,7 +24,7 @@ _HEIF_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
 def file_type(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            head = file.read(1024)
+            head = file.read(HEAD_BYTES)
     except OSError as error:
         raise cannot_open(error) from error
     if not head:

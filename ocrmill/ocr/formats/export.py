@@ -15,6 +15,8 @@ from ocrmill.ocr.formats.markdown import MarkdownWriter
 from ocrmill.ocr.formats.names import Format, FormatOptions
 from ocrmill.ocr.structure.document import Structure
 
+PICTURE_NAMES = "page-*-*.jpg"
+
 
 @dataclass(frozen=True)
 class Export:
@@ -92,7 +94,7 @@ def write_files(
 
 def remove_pictures(folder: Path) -> None:
     """Leaves whatever else someone has put there."""
-    for picture in folder.glob("page-*-*.jpg"):
+    for picture in folder.glob(PICTURE_NAMES):
         picture.unlink()
     with suppress(OSError):
         folder.rmdir()

@@ -73,6 +73,9 @@ class OcrForm(ReadingForm):
 class JobForm(ReadingForm):
     file: Files = Field(description="Images or PDFs.")
     highres_file: Files = Field(b"", description="One for each `file`, in the same order, or none.")
+    webhook_url: str | None = Field(
+        None, description="Is told when the job is done. See --allow-webhook.", max_length=2048
+    )
 
 
 class ExportForm(FormatForm):

@@ -72,7 +72,7 @@ class Receiver:
         kind, parameters = parse_options_header(request.headers.get("content-type"))
         if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
             raise OcrmillError("bad_field", "file: send a multipart form, as in curl -F file=@scan.pdf.")
-        if misplaced := sorted(request.query_params.keys() & ReadingForm.model_fields.keys()):
+        if misplaced := sorted(request.query_params.keys() & {*ReadingForm.model_fields, "webhook_url"}):
             raise OcrmillError("bad_field", f"{misplaced[0]}: send it as a form field, not in the URL.")
         file_bytes = self._service.settings.limits.file_bytes
         room = await asyncio.to_thread(self._data.room_bytes) if needs_room else float("inf")

@@ -26,6 +26,7 @@ from ocrmill.app.http.common import (
     warnings_header,
     while_connected,
 )
+from ocrmill.app.jobs.webhooks import allowed_url
 from ocrmill.app.service import new_id
 from ocrmill.app.store import Job, JobStatus
 from ocrmill.app.store.keys import job_fingerprint
@@ -74,6 +75,8 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
 
 async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
     check_boxes([form.format], form.with_bboxes, form.format_options)
+    if form.webhook_url:
+        allowed_url(form.webhook_url, backend_of(request).service.settings.allow_webhook)
     await backend_of(request).service.check_options(form.options)
     uploaded = upload.files["file"]
     twins: list[Path | None] = [twin.path for twin in upload.files.get("highres_file", [])] or [None] * len(uploaded)
@@ -97,6 +100,7 @@ async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
         format=form.format,
         format_options=form.format_options,
         files=files,
+        webhook_url=form.webhook_url,
     )
     job.pages_total = await asyncio.to_thread(lambda: sum(len(job.numbers(at)) for at in range(len(files))))
     return job

@@ -1,0 +1,130 @@
+"""Tells a job's `webhook_url` that the job is done, as Standard Webhooks describes."""
+
+import asyncio
+import contextvars
+import json
+import logging
+import random
+import time
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import aiohttp
+from standardwebhooks import Webhook
+from yarl import URL
+
+from ocrmill import __version__
+from ocrmill.app.settings import Settings
+from ocrmill.app.store import Job, JobStatus, Store, WebhookStatus
+from ocrmill.app.store.keys import sha256
+from ocrmill.ocr import OcrmillError
+
+_ANSWER_SECONDS = 15
+_MAX_PAUSE_SECONDS = 3600
+_GIVE_UP_SECONDS = 3 * 24 * 3600  # A receiver that fails on Friday is mended on Monday.
+_AT_ONCE_PER_RECEIVER = 16
+_GONE = 410
+
+log = logging.getLogger(__name__)
+
+
+def allowed_url(text: str, listed: list[str]) -> URL:
+    """Parses the address, and raises unless the operator listed it. What is compared is what will be called."""
+    if not listed:
+        raise OcrmillError(
+            "bad_field",
+            "webhook_url: this server sends no webhooks. Start it with --allow-webhook and --webhook-secret.",
+        )
+    with suppress(ValueError):
+        url = URL(text).with_fragment(None)
+        # A receiver might decode these, and so take the path for one outside the listed folder.
+        may_climb = any(sign in url.path for sign in ("/..", "\\", "%")) or "@" in url.raw_authority
+        if not may_climb and any(_covers(URL(each), url) for each in listed):
+            return url
+    raise OcrmillError(
+        "bad_field", "webhook_url: this is none of the server's --allow-webhook addresses. Use one of them."
+    )
+
+
+def _covers(listed: URL, url: URL) -> bool:
+    if (listed.scheme, listed.raw_host, listed.port) != (url.scheme, url.raw_host, url.port):
+        return False
+    is_under = listed.raw_path.endswith("/") and url.raw_path.startswith(listed.raw_path)
+    return (is_under or url.raw_path == listed.raw_path) and listed.raw_query_string in ("", url.raw_query_string)
+
+
+class Webhooks:
+    """Each delivery is a task of its own, and a receiver's places are its own, so a slow one holds up nothing else."""
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._table = settings, store.jobs
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._places: dict[URL, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE_PER_RECEIVER))
+
+    def announce(self, job: Job) -> None:
+        if job.webhook_url:
+            delivering = self._deliver(job.id, job.tenant, job.webhook_url)
+            self._tasks[job.id] = task = asyncio.create_task(delivering, context=contextvars.Context())
+            task.add_done_callback(lambda _: self._tasks.pop(job.id))
+
+    async def cancel(self, job_id: str) -> None:
+        if task := self._tasks.get(job_id):
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self.cancel, self._tasks))
+
+    async def _deliver(self, job_id: str, tenant: str, address: str) -> None:
+        job = await asyncio.to_thread(self._table.status, job_id, tenant, ())
+        if not (job.webhook and job.finished_at):  # It has been retried already.
+            return
+        state = job.webhook
+        while state.status == "pending":
+            await asyncio.sleep((state.next_attempt_at or 0) - time.time())
+            state = await self._attempt(job, address, state.attempts + 1)
+            with suppress(OcrmillError):  # The disk is full. After a restart the receiver may hear of it twice.
+                await asyncio.to_thread(self._table.set_webhook, job_id, job.finished_at, state)
+        if state.status == "failed":
+            log.warning("The webhook of job %s is given up: %s", job_id, state.error)
+
+    async def _attempt(self, job: JobStatus, address: str, attempts: int) -> WebhookStatus:
+        try:
+            url = allowed_url(address, self._settings.allow_webhook)  # The list may have changed since the job came.
+        except OcrmillError:
+            return WebhookStatus(status="failed", attempts=attempts - 1, error="The address is no longer allowed.")
+        status, asked_pause = 0, ""
+        try:
+            async with self._places[url.origin()]:
+                status, asked_pause = await self._post(url, job)
+            error = f"The receiver answered {status}." + " Redirects are not followed." * (300 <= status < 400)
+        except TimeoutError:
+            error = f"The receiver gave no answer in {_ANSWER_SECONDS} s."
+        except aiohttp.ClientError as raised:
+            error = f"The receiver cannot be reached ({type(raised).__name__})."
+        if 200 <= status < 300:
+            return WebhookStatus(status="delivered", attempts=attempts, delivered_at=time.time())
+        if status == _GONE or time.time() > (job.finished_at or 0) + _GIVE_UP_SECONDS:
+            return WebhookStatus(status="failed", attempts=attempts, error=error)
+        pause = max(2 ** (attempts - 1), int(asked_pause[:9]) if asked_pause.isdecimal() else 0)
+        due = time.time() + min(pause, _MAX_PAUSE_SECONDS) * random.uniform(1, 1.25)
+        return WebhookStatus(status="pending", attempts=attempts, error=error, next_attempt_at=due)
+
+    async def _post(self, url: URL, job: JobStatus) -> tuple[int, str]:
+        """Returns the status and `Retry-After`. The id and the body are the same in every attempt."""
+        ended = datetime.fromtimestamp(job.finished_at or 0, UTC).isoformat()
+        body = json.dumps({"type": "job.done", "timestamp": ended, "data": job.model_dump(exclude={"webhook"})})
+        id, now = f"msg_{sha256(f'{job.id} {ended}')[:32]}", datetime.now(UTC)
+        headers = {
+            "webhook-id": id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": Webhook(self._settings.webhook_secret or "").sign(id, now, body),
+            "Content-Type": "application/json",
+            "User-Agent": f"ocrmill/{__version__}",
+        }
+        timeout = aiohttp.ClientTimeout(total=_ANSWER_SECONDS)
+        async with aiohttp.request(
+            "POST", url, data=body, headers=headers, allow_redirects=False, timeout=timeout
+        ) as reply:
+            return reply.status, reply.headers.get("Retry-After", "")

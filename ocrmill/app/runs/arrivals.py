@@ -1,0 +1,56 @@
+"""Tells when a file in a watched folder has arrived whole."""
+
+import hashlib
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from ocrmill.app.runs.input_file import InputFile
+
+# Programs write under such names, and rename the file when it is whole.
+_TEMPORARY_ENDINGS = (".part", ".partial", ".filepart", ".crdownload", ".tmp")
+_CHUNK_BYTES = 2**20
+
+
+@dataclass
+class Arrival:
+    """A file that is not finished, in one state. Times are by our own clock, since a share's may differ."""
+
+    stamp: str | None
+    due: float
+    since: float = field(default_factory=time.monotonic)
+    is_taken: bool = False
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.since
+
+
+def has_a_temporary_name(file: InputFile) -> bool:
+    base = file.name.rpartition("/")[2].lower()
+    return base.startswith((".", "~$")) or base.endswith(_TEMPORARY_ENDINGS)
+
+
+def being_written() -> set[str]:
+    """Lists the files that the programs which we may look into have open for writing."""
+    paths: set[str] = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            paths.update(file.path for file in process.open_files() if getattr(file, "mode", "r") != "r")
+    return paths
+
+
+def has_only_grown(path: Path, earlier_stamp: str, earlier_digest: str) -> bool:
+    """Tells whether the file begins with all that it held before, as it does if its writer only paused."""
+    left, digest = int(earlier_stamp.split()[0]), hashlib.sha256()
+    if left > os.path.getsize(path):
+        return False
+    with path.open("rb") as file:
+        while chunk := file.read(min(left, _CHUNK_BYTES)):
+            digest.update(chunk)
+            left -= len(chunk)
+    return earlier_digest.startswith(digest.hexdigest()[:32])

@@ -1,0 +1,68 @@
+"""A file that a run has found, on a disk or in a bucket."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ocrmill.ocr import OcrmillError
+from ocrmill.ocr.decode.sniff import DOCUMENT_SUFFIXES, file_type
+
+STATE_FOLDER = ".ocrmill"
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """`name` is its path under the input folder. Paths are text, as a million `Path`s are slow.
+
+    A file that has a `stamp` is read from a `copy` of that state: an object, or a file that a scanner may overwrite.
+    """
+
+    path: str
+    name: str
+    is_direct: bool = False
+    is_litter: bool = False
+    error: OcrmillError | None = None
+    why_skipped: str | None = None
+    size: int = 0
+    stamp: str | None = None
+    copy: str | None = None
+
+    @property
+    def is_object(self) -> bool:
+        return is_url(self.path)
+
+    @property
+    def local_path(self) -> Path:
+        return Path(self.copy or self.path)
+
+    @property
+    def should_be_document(self) -> bool:
+        return self.is_direct or os.path.splitext(self.name)[1].lower() in DOCUMENT_SUFFIXES
+
+    def is_document(self) -> bool:
+        """Returns False for what is to be skipped. Raises for what should be a document, and is not."""
+        if self.error:
+            raise self.error
+        if self.is_litter:
+            return False
+        try:
+            file_type(self.local_path)
+        except OcrmillError as error:
+            if error.code == "unreadable" or self.should_be_document:
+                raise
+            return False
+        return True
+
+
+def is_url(path: str) -> bool:
+    return path.startswith("s3://")
+
+
+def twin_of(file: InputFile, highres_folder: Path) -> Path:
+    """Finds the file of the same name, under any image's extension."""
+    same = highres_folder / file.name
+    suffixes = sorted(DOCUMENT_SUFFIXES - {".pdf"})
+    for twin in (same, *(same.with_suffix(case(suffix)) for suffix in suffixes for case in (str.lower, str.upper))):
+        if os.path.isfile(twin):
+            return twin.absolute()
+    raise OcrmillError("pair_mismatch", f"It has no twin in {highres_folder}. Add one, or leave it out with --exclude.")

@@ -1,0 +1,46 @@
+"""A folder as --out: where the outputs go, and where the store lies that remembers them."""
+
+import os
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from ocrmill.app.store import Output, Store
+from ocrmill.ocr.formats.export import remove_pictures
+from ocrmill.ocr.formats.names import Format
+
+REPORT_NAME = "report.jsonl"
+
+
+class OutFolder:
+    """Names are paths under the folder. `OutBucket` overrides what a bucket must do otherwise."""
+
+    def __init__(self, path: Path, store: Store) -> None:
+        self.store, self._path = store, path
+        self.report_place = str(store.folder / REPORT_NAME)
+
+    def has(self, name: str) -> bool:
+        return os.path.exists(f"{self._path}/{name}")
+
+    async def remove(self, names: Sequence[str], pictures: str | None = None) -> None:
+        for name in names:
+            if (self._path / name).is_file():
+                (self._path / name).unlink()
+        if pictures:
+            remove_pictures(self._path / pictures)
+
+    @asynccontextmanager
+    async def writing(self, names: Mapping[Format, str], pictures: str) -> AsyncIterator[Path]:
+        """Yields the folder under which to write these files. They are in their place once the block ends."""
+        yield self._path
+
+    async def save(self, output: Output) -> None:
+        self.store.outputs.save(output)
+
+    async def restore_pages(self, result_key: str) -> None:
+        """Makes sure that the store has the pages which earlier runs read."""
+
+    @asynccontextmanager
+    async def keeping_pages(self, result_key: str) -> AsyncIterator[None]:
+        """Makes sure that the pages which are stored during the block outlast this run."""
+        yield

@@ -1,0 +1,1 @@
+"""Buckets as inputs and as --out."""

@@ -1,0 +1,179 @@
+"""A prefix of a bucket as --out. It holds all that a run must remember, and the local store is only a copy."""
+
+import asyncio
+import gzip
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import filelock
+
+from ocrmill.app.runs.input_file import STATE_FOLDER
+from ocrmill.app.runs.out_folder import REPORT_NAME, OutFolder
+from ocrmill.app.runs.s3.client import S3
+from ocrmill.app.runs.s3.journal import Journal
+from ocrmill.app.store import Output, Store
+from ocrmill.app.store.keys import sha256
+from ocrmill.app.store.listing import Listing
+from ocrmill.ocr import OcrmillError, Page
+from ocrmill.ocr.formats.export import PICTURE_NAMES
+from ocrmill.ocr.formats.names import MEDIA_TYPES, Format
+
+_JOURNAL, _PAGES = f"{STATE_FOLDER}/journal/", f"{STATE_FOLDER}/pages/"
+_CHECKPOINT_SECONDS = 5
+_PARTING_SECONDS = 5  # A run that is stopped spends no longer on saving what it has.
+_MAX_KEY_BYTES = 1024
+_DELETED_AT_ONCE = 1000
+
+
+class OutBucket(OutFolder):
+    def __init__(self, s3: S3, url: str, store: Store) -> None:
+        super().__init__(store.folder, store)
+        self.report_place = f"{url}/{STATE_FOLDER}/{REPORT_NAME}"
+        self._s3, self._prefix = s3, f"{url}/"
+        self._listing, self._journal = Listing(store), Journal(s3, self._prefix + _JOURNAL, store)
+
+    async def load(self) -> None:
+        async for _, objects in self._s3.listing(self._prefix, by_folder=False):
+            self._listing.add([each.url.removeprefix(self._prefix) for each in objects])
+        await self._journal.replay([name.removeprefix(_JOURNAL) for name in self._listing.under(_JOURNAL)])
+
+    async def claim(self) -> None:
+        """Writes at once, so that a key without that right stops the run before any page is read."""
+        await self._s3.write(self.report_place, b"")
+
+    async def finish(self) -> None:
+        await self._journal.finish()
+        if (report := self.store.folder / REPORT_NAME).exists():
+            await self._s3.upload(report, self.report_place, MEDIA_TYPES["chunks"])
+
+    def has(self, name: str) -> bool:
+        return self._listing.has(_key_of(name))
+
+    async def remove(self, names: Sequence[str], pictures: str | None = None) -> None:
+        keys = [_key_of(name) for name in names if self.has(name)]
+        await self._delete(keys + (self._pictures_in(pictures) if pictures else []))
+
+    @asynccontextmanager
+    async def writing(self, names: Mapping[Format, str], pictures: str) -> AsyncIterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.store.folder) as staging:
+            yield (folder := Path(staging))
+            new_pictures = [f"{pictures}/{path.name}" for path in (folder / pictures).glob("*")]
+            for name in new_pictures:  # These go first, so that no Markdown links to a picture that is not there.
+                await self._upload(folder, name, "image/jpeg")
+            for format, name in names.items():
+                await self._upload(folder, name, MEDIA_TYPES[format])
+            if "md" in names:
+                await self._delete(sorted(set(self._pictures_in(pictures)) - set(map(_key_of, new_pictures))))
+
+    async def save(self, output: Output) -> None:
+        await self._journal.add(replace(output))
+        await super().save(output)
+
+    async def restore_pages(self, result_key: str) -> None:
+        for part in reversed(self._listing.under(_PAGES + result_key)):  # Of a page read twice, the later one holds.
+            for line in gzip.decompress(await self._s3.read(self._prefix + part)).splitlines():
+                self.store.pages.restore(result_key, Page.model_validate_json(line))
+
+    @asynccontextmanager
+    async def keeping_pages(self, result_key: str) -> AsyncIterator[None]:
+        sent_up_to = self.store.pages.last_cursor()
+
+        async def send() -> None:
+            nonlocal sent_up_to
+            if rows := self.store.pages.since(result_key, sent_up_to):
+                part = f"{_PAGES}{result_key}-{len(self._listing.under(_PAGES + result_key)):06}.jsonl.gz"
+                await self._s3.write(self._prefix + part, gzip.compress(b"\n".join(page for _, page in rows), 6))
+                self._listing.add([part])
+                sent_up_to = rows[-1][0]
+
+        async def send_now_and_then() -> None:
+            while True:
+                await asyncio.sleep(_CHECKPOINT_SECONDS)
+                with suppress(OcrmillError):  # The last sending raises, if the trouble lasts.
+                    await send()
+
+        checkpoints = asyncio.create_task(send_now_and_then())
+        try:
+            try:
+                yield
+            finally:
+                checkpoints.cancel()
+        except BaseException:
+            async with _parting():
+                await send()
+            raise
+        await send()
+
+    async def _upload(self, folder: Path, name: str, media_type: str) -> None:
+        url = self._prefix + _key_of(name)
+        if len(url.split("/", 3)[3].encode()) > _MAX_KEY_BYTES:
+            raise OcrmillError(
+                "unwritable", f"Its output's key would be over {_MAX_KEY_BYTES} bytes. Choose a shorter --out."
+            )
+        await self._s3.upload(folder / name, url, media_type)
+        self._listing.add([_key_of(name)])
+
+    def _pictures_in(self, pictures: str) -> list[str]:
+        folder = f"{_key_of(pictures)}/"
+        return [key for key in self._listing.under(folder) if fnmatchcase(key.removeprefix(folder), PICTURE_NAMES)]
+
+    async def _delete(self, keys: list[str]) -> None:
+        for start in range(0, len(keys), _DELETED_AT_ONCE):
+            await self._s3.delete([self._prefix + key for key in keys[start : start + _DELETED_AT_ONCE]])
+        self._listing.remove(keys)
+
+
+@asynccontextmanager
+async def opened_bucket(s3: S3, url: str, is_dry_run: bool) -> AsyncIterator[OutBucket]:
+    with _local_folder(url) as folder, closing(Store(folder)) as store:
+        out = OutBucket(s3, url, store)
+        await out.load()
+        if is_dry_run:
+            yield out
+            return
+        await out.claim()
+        try:
+            yield out
+        except BaseException:
+            async with _parting():
+                await out.finish()
+            raise
+        await out.finish()
+
+
+@asynccontextmanager
+async def _parting() -> AsyncIterator[None]:
+    with suppress(OcrmillError, TimeoutError):
+        async with asyncio.timeout(_PARTING_SECONDS):
+            yield
+
+
+@contextmanager
+def _local_folder(url: str) -> Iterator[Path]:
+    """Keeps a second run on this machine out, and removes what a killed one left here.
+
+    A lock in the bucket would outlive a killed run. Runs on two machines do work twice, but spoil nothing.
+    """
+    temporary, name = Path(tempfile.gettempdir()), f"ocrmill-{os.getuid()}-{sha256(url)[:16]}"
+    try:
+        lock = filelock.FileLock(temporary / f"{name}.lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise OcrmillError(
+            "bad_store", f"Another ocrmill is using {url}. Wait for it to end, or choose another --out."
+        ) from None
+    with lock:
+        for left in temporary.glob(f"{name}-*"):
+            shutil.rmtree(left, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix=f"{name}-") as folder:
+            yield Path(folder)
+
+
+def _key_of(name: str) -> str:
+    """A key is UTF-8, which a file's name need not be. s3fs would cut one short at what looks like a version."""
+    return os.fsencode(name).decode(errors="backslashreplace").replace("?versionId=", "_versionId=")

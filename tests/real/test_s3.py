@@ -1,0 +1,192 @@
+"""Runs against a real S3 server, through a proxy that counts and spoils requests."""
+
+import gzip
+import itertools
+import json
+import os
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ocrmill.app.examples import EXAMPLES
+from tests.support.documents import numbered_pdf, pdf_bytes, text_pdf
+from tests.support.proxy import proxy_to
+from tests.support.running import OCRMILL, free_port, json_lines, ocrmill, process, server_process, wait_for
+
+pytestmark = [pytest.mark.real, pytest.mark.timeout(600)]
+
+
+def pdf(text):
+    return pdf_bytes(text_pdf([text], (300, 100)))
+
+
+@pytest.fixture
+def proxy(bucket):
+    with proxy_to(bucket.endpoint) as running:
+        yield running
+
+
+@pytest.fixture
+def machine(bucket, proxy, tmp_path_factory):
+    """Each call gives the options of a process on an empty disk."""
+
+    def fresh(**env):
+        folder = tmp_path_factory.mktemp("machine")
+        return {
+            "cwd": folder,
+            "env": os.environ | bucket.env(proxy.url) | {"TMPDIR": str(folder), "HOME": str(folder)} | env,
+        }
+
+    return fresh
+
+
+@pytest.fixture
+def run(bucket, proxy, machine):
+    def run_on_a_new_machine(*flags, source=None, out=None, **env):
+        proxy.requests.clear()
+        places = source or f"{bucket.url}/in/", "--out", out or f"{bucket.url}/out"
+        result = ocrmill("ocr", *places, "--workers", 1, *flags, **machine(**env))
+        result.fetched = sorted(
+            path.partition("/in/")[2] for _, path in proxy.requests if path.startswith(f"/{bucket.name}/in/")
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run_on_a_new_machine
+
+
+def test_a_rerun_fetches_only_what_changed(bucket, run):
+    for key, content in {"a.pdf": numbered_pdf(3), "sub dir/é+%20?.pdf": pdf("odd"), "b.pdf": pdf("before")}.items():
+        bucket.put(f"in/{key}", content)
+    bucket.put("in/film.mp4", bytes(10**6)), bucket.put("in/fake.jpg", b"words"), bucket.put("in/empty/", b"")
+    bucket.put("in/old/.ocrmill/report.jsonl", b""), bucket.put("in/old/a.pdf.pdf", pdf("an output"))
+    bucket.put("inside.pdf", pdf("another prefix"))
+    dry = run("--dry-run")
+    assert "4 to read or write" in dry.stdout and not dry.fetched and not bucket.keys("out/")
+    first = run("--format", "txt")
+    assert first.returncode == 1 and "Files: 3 ok, 2 skipped, 1 failed" in first.stderr
+    assert bucket.outputs() == ["a.pdf.txt", "b.pdf.txt", "sub dir/é+%20?.pdf.txt"]
+    assert bucket.get("out/sub dir/é+%20?.pdf.txt") == b"odd\n"
+    assert len(json_lines(bucket.get("out/.ocrmill/report.jsonl").decode())) == 6
+
+    again = run("--format", "txt")
+    assert (again.returncode, again.fetched) == (1, []) and "Files: 3 ok, 2 skipped, 1 failed" in again.stderr
+
+    bucket.put("in/b.pdf", pdf("after")), bucket.delete("out/a.pdf.txt")
+    changed = run("--format", "txt,md")
+    assert changed.fetched == ["b.pdf"] and "Read 1 page(s)" in changed.stderr
+    assert bucket.get("out/b.pdf.md") == b"after\n" and bucket.get("out/a.pdf.txt").count(b"\f") == 2
+
+    assert "Read 5 page(s)" in run("--format", "txt", "--force").stderr
+    bucket.put("in/b.pdf", b"%PDF-1.4 ruined")
+    run("--format", "txt")
+    assert not any(key.startswith("b.pdf") for key in bucket.outputs())
+
+
+def test_a_folder_goes_to_a_bucket_and_a_bucket_to_a_folder_or_the_screen(bucket, run, machine, saved, tmp_path):
+    saved((EXAMPLES / "receipt.jpg").read_bytes(), os.fsdecode(b"local/caf\xe9.jpg"))
+    assert run("--format", "pdf", source=tmp_path / "local", out=f"{bucket.url}/in").returncode == 0
+    assert bucket.outputs("in/") == ["caf\\xe9.jpg.pdf"]
+    bucket.put("in/one.pdf", pdf("one"))
+    assert run("--include", "one*", out=tmp_path / "out").returncode == 0
+    assert (tmp_path / "out/one.pdf.txt").read_text() == "one\n"
+    assert run("--include", "one*", out=tmp_path / "out").fetched == []
+    assert ocrmill("ocr", f"{bucket.url}/in/one.pdf", **machine()).stdout == "one\n"
+
+
+def test_throttling_and_broken_connections_lose_nothing(bucket, proxy, run):
+    for number in range(30):
+        bucket.put(f"in/{number}.pdf", pdf(f"text {number}"))
+    faults = itertools.cycle([None, "throttle", None, "drop", "cut", None, "lose"])
+    proxy.fault = lambda *_: next(faults)
+    assert run("--format", "txt").returncode == 0
+    assert [bucket.get(f"out/{number}.pdf.txt") for number in range(30)] == [b"text %d\n" % n for n in range(30)]
+
+
+def test_a_wrong_setting_is_named(bucket, run):
+    bucket.put("in/a.pdf", pdf("a"))
+    for result, status, words in [
+        (run(AWS_SECRET_ACCESS_KEY="wrong"), 2, "the key is refused"),
+        (run(AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY=""), 2, "no key was found"),
+        (run(source="s3://no-such-bucket/in"), 2, "no such bucket"),
+        (run(out="s3://no-such-bucket/out"), 2, "no such bucket"),
+        (run(source=f"{bucket.url}/elsewhere"), 2, "holds nothing"),
+        (run(out="gs://bucket/out"), 2, "s3://bucket/prefix"),
+        (run(AWS_ENDPOINT_URL="not a url"), 2, "AWS_"),
+        (run("--engine-wait-seconds", 0, AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}"), 3, "AWS_ENDPOINT_URL"),
+    ]:
+        assert result.returncode == status and words in result.stderr, result.stderr
+
+
+def test_a_long_file_carries_on_at_the_page_on_another_machine(bucket, run, machine):
+    bucket.put("in/a.pdf", numbered_pdf(150))
+    command = [
+        *OCRMILL,
+        "ocr",
+        f"{bucket.url}/in",
+        "--out",
+        f"{bucket.url}/out",
+        "--workers",
+        1,
+        "--text-layer",
+        "never",
+    ]
+    with process(command, stderr=subprocess.DEVNULL, **machine()) as child:
+        wait_for(lambda: child.poll() is not None or bucket.keys("out/.ocrmill/pages/"))
+        child.kill()
+    assert "had been read before" in run("--text-layer", "never").stderr
+    assert bucket.get("out/a.pdf.txt").decode() == "\f".join(f"This is page {n}\n" for n in range(1, 151))
+
+
+def test_2500_objects_killed_twice_each_have_one_right_output(bucket, proxy, run, machine):
+    texts = {f"{'box/' * (number >= 2200)}{number:04}.pdf": f"Letter {number}" for number in range(2500)}
+    contents = {f"in/{key}": pdf(text) for key, text in texts.items()}
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(bucket.put, contents, contents.values()))
+
+    def written():
+        return [path for method, path in list(proxy.requests) if method == "PUT" and path.endswith(".txt")]
+
+    command = [*OCRMILL, "ocr", f"{bucket.url}/in", "--out", f"{bucket.url}/out", "--format", "txt", "--workers", 1]
+    for count in (400, 1500):
+        with process(command, stderr=subprocess.DEVNULL, **machine()) as child:
+            wait_for(lambda: child.poll() is not None or len(written()) >= count, 300)  # noqa: B023
+            child.kill()
+            assert child.wait() == -signal.SIGKILL
+    assert ocrmill(*command[len(OCRMILL) :], **machine()).returncode == 0
+    print(f"{len(written()) - 2500} outputs were written a second time")
+    assert 2500 <= len(written()) <= 2500 + 2 * 40  # Only the files in hand at a kill are done again.
+    assert bucket.outputs() == sorted(f"{key}.txt" for key in texts)
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(bucket.get, (f"out/{key}.txt" for key in texts))) == [
+            f"{t}\n".encode() for t in texts.values()
+        ]
+    last = run("--format", "txt")
+    assert "Files: 2,500 ok" in last.stderr and last.fetched == written() == []
+
+
+def test_it_works_with_a_server(bucket, run, tmp_path):
+    bucket.put("in/a.pdf", numbered_pdf(3))
+    with server_process(tmp_path / "data", "--workers", 1) as http:
+        assert run("--server", http.url).returncode == 0
+        assert http.get("/stats").json()["total_pages"] == 3 and http.get("/jobs").json()["jobs"] == []
+    assert bucket.get("out/a.pdf.txt").count(b"This is page") == 3
+
+
+def test_a_watched_bucket_keeps_both_results_of_a_reused_key(bucket, machine):
+    command = [*OCRMILL, "ocr", f"{bucket.url}/in", "--out", f"{bucket.url}/out", "--format", "txt", "--workers", 1]
+    for text, output in (("first", "scan.pdf.txt"), ("second", "scan.pdf~2.txt")):
+        with process([*command, "--watch", "--settle-seconds", 0.4], **machine()) as child:
+            bucket.put("in/scan.pdf", pdf(text))
+            wait_for(lambda: output in bucket.outputs())  # noqa: B023
+            child.terminate()
+            assert child.wait() == 0
+    assert [bucket.get(f"out/{key}") for key in bucket.outputs()] == [b"first\n", b"second\n"]
+
+
+def test_a_journal_of_a_newer_version_is_refused(bucket, run):
+    bucket.put("in/a.pdf", pdf("a"))
+    bucket.put("out/.ocrmill/journal/000000000001-a.json.gz", gzip.compress(json.dumps({"version": 99}).encode()))
+    assert "newer ocrmill" in run().stderr
