@@ -6,6 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import psutil
 from PIL import Image
 
 from scripts.benchmarks.measuring import PeakMemory, report, run_trials
@@ -59,7 +60,21 @@ def many_files(scratch: Path, given: argparse.Namespace) -> None:
             report(f"{count:,} files, {name}: {seconds:.1f} s{first}, parent {peak.parent:.0f} MB")
 
 
+def watched(scratch: Path, given: argparse.Namespace) -> None:
+    """distinct files that come to a watched folder in waves, under the same thousand names"""
+    (folder := scratch / "in").mkdir()
+    blank, log = encoded(Image.new("L", (32, 32), 255)), scratch / "out/.ocrmill/report.jsonl"
+    command = [*OCRMILL, "ocr", folder, "--out", scratch / "out", "--watch", "--settle-seconds", 1]
+    with process(command, stderr=subprocess.DEVNULL) as run:
+        for done in range(1000, given.files[0] + 1, 1000):
+            for index in range(1000):
+                (folder / f"{index}.png").write_bytes(blank + (done + index).to_bytes(4))
+            wait_for(lambda: line_count(log) == done, 300)  # noqa: B023
+            parent = psutil.Process(run.pid)
+            report(f"{done:,} files: parent {parent.memory_info().rss / 2**20:.0f} MB, {parent.num_fds()} descriptors")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, nargs="+", default=[10_000, 100_000])
-    run_trials(parser, kills, many_files)
+    run_trials(parser, kills, many_files, watched)

@@ -88,7 +88,7 @@ def test_a_rerun_fetches_only_what_changed(bucket, run):
 def test_a_folder_goes_to_a_bucket_and_a_bucket_to_a_folder_or_the_screen(bucket, run, machine, saved, tmp_path):
     saved((EXAMPLES / "receipt.jpg").read_bytes(), os.fsdecode(b"local/caf\xe9.jpg"))
     assert run("--format", "pdf", source=tmp_path / "local", out=f"{bucket.url}/in").returncode == 0
-    assert bucket.outputs("in/") == ["caf\\xe9.jpg.pdf"]
+    assert bucket.outputs("in/") == ["caf%E9.jpg.pdf"]
     bucket.put("in/one.pdf", pdf("one"))
     assert run("--include", "one*", out=tmp_path / "out").returncode == 0
     assert (tmp_path / "out/one.pdf.txt").read_text() == "one\n"
@@ -121,7 +121,7 @@ def test_a_wrong_setting_is_named(bucket, run):
 
 
 def test_a_long_file_carries_on_at_the_page_on_another_machine(bucket, run, machine):
-    bucket.put("in/a.pdf", numbered_pdf(150))
+    bucket.put("in/a.pdf", numbered_pdf(80))
     command = [
         *OCRMILL,
         "ocr",
@@ -136,8 +136,8 @@ def test_a_long_file_carries_on_at_the_page_on_another_machine(bucket, run, mach
     with process(command, stderr=subprocess.DEVNULL, **machine()) as child:
         wait_for(lambda: child.poll() is not None or bucket.keys("out/.ocrmill/pages/"))
         child.kill()
-    assert "had been read before" in run("--text-layer", "never").stderr
-    assert bucket.get("out/a.pdf.txt").decode() == "\f".join(f"This is page {n}\n" for n in range(1, 151))
+    assert not bucket.outputs() and "had been read before" in run("--text-layer", "never").stderr
+    assert bucket.get("out/a.pdf.txt").decode() == "\f".join(f"This is page {n}\n" for n in range(1, 81))
 
 
 def test_2500_objects_killed_twice_each_have_one_right_output(bucket, proxy, run, machine):

@@ -156,10 +156,16 @@ async def connected(wait_seconds: float) -> AsyncIterator[S3]:
         session = await files.set_session()
     except (BotoCoreError, ValueError) as error:
         raise _bad_settings(f"The settings for S3 are wrong: {error}. Check the AWS_* variables.") from error
+    logging.getLogger("asyncio").addFilter(_is_worth_logging)
     try:
         yield S3(files, session.meta.endpoint_url, wait_seconds)
     finally:
         await session.close()
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """When a connection drops, aiohttp leaves the error in a second task too, though the request is retried."""
+    return not (record.exc_info and isinstance(record.exc_info[1], ConnectionResetError))
 
 
 def _bad_settings(message: str) -> OcrmillError:

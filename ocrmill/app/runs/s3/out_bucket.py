@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from urllib.parse import quote
 
 import filelock
 
@@ -176,4 +178,5 @@ def _local_folder(url: str) -> Iterator[Path]:
 
 def _key_of(name: str) -> str:
     """A key is UTF-8, which a file's name need not be. s3fs would cut one short at what looks like a version."""
-    return os.fsencode(name).decode(errors="backslashreplace").replace("?versionId=", "_versionId=")
+    escaped = re.sub("[\udc80-\udcff]", lambda byte: quote(os.fsencode(byte[0])), name)
+    return escaped.replace("?versionId=", "_versionId=")
