@@ -1,5 +1,5 @@
 FROM python:3.11-slim AS build
-# "surya", "ray" or empty.
+# "surya", "ray", "s3" or empty.
 ARG EXTRA=""
 WORKDIR /source
 COPY . .

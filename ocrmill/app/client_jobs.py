@@ -145,7 +145,7 @@ class ClientJobs:
             return await (await self._server()).download(f"{_path_of(job)}/result", {"format": format, **options}, out)
 
         codes = filter(None, self._background.wait_for(download()).split(","))
-        message = "The result has the warning {}. In a zip, a NAME.warning file stands beside each file that has it."
+        message = "The result has the warning {}. In a zip, see its NAME.warning and NAME.error files."
         warn_of((Notice(code=code, message=message.format(code)) for code in codes), stacklevel=3)
 
     async def _server(self) -> RemoteServer:

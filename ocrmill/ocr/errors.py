@@ -15,6 +15,7 @@ HTTP_STATUS = {
     "job_not_done": 409,
     "idempotency_conflict": 409,
     "file_changed": 409,
+    "text_changed": 409,
     "file_too_large": 413,
     "too_many_pixels": 413,
     "too_many_pages": 413,

@@ -34,6 +34,10 @@ Box = tuple[int, int, int, int]
 Polygon = list[tuple[int, int]]
 
 _LEFT_OUT_WHEN_EMPTY = Field(exclude_if=lambda value: not value)
+ReadAs = Annotated[
+    str | None,
+    Field(exclude_if=lambda text: text is None, description="If a person corrected `text`: what had been read."),
+]
 
 
 class Notice(BaseModel):
@@ -57,6 +61,7 @@ class Word(BaseModel):
 
 class Line(Word):
     words: Annotated[list[Word], _LEFT_OUT_WHEN_EMPTY] = []
+    read_as: ReadAs = None
 
 
 class Cell(BaseModel):
@@ -67,6 +72,7 @@ class Cell(BaseModel):
     column_span: int = 1
     bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = None
     header: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = Field(default=False, description="It heads its column.")
+    read_as: ReadAs = None
 
 
 class Font(BaseModel):
@@ -103,6 +109,11 @@ class Block(Word):
     description: Annotated[str, _LEFT_OUT_WHEN_EMPTY] = Field(
         default="", description="What a model says of a figure, or guesses of a chart. It is not printed on the page."
     )
+    read_as: ReadAs = None
+
+    @property
+    def is_corrected(self) -> bool:
+        return any(part.read_as is not None for parts in ([self], self.lines, self.cells) for part in parts)
 
 
 class Timing(BaseModel):
@@ -153,6 +164,10 @@ class Page(BaseModel):
     def doubts(self) -> list[Notice]:
         """Lists the warnings that say why the page is `low_confidence`."""
         return [warning for warning in self.warnings if warning.code in _DOUBTS and self.status == "low_confidence"]
+
+    @property
+    def is_corrected(self) -> bool:
+        return any(block.is_corrected for block in self.blocks)
 
     def drop_boxes(self) -> None:
         self.warnings = without_places(self.warnings)

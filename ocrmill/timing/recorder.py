@@ -12,6 +12,7 @@ from typing import Any, TextIO
 import prometheus_client as prometheus
 
 from ocrmill.timing.records import BatchRecord, Member, class_name
+from ocrmill.timing.requests import SlowRequests
 
 RECENT_SECONDS = 60
 
@@ -29,6 +30,7 @@ class Recorder:
 
     def __init__(self) -> None:
         self.batches: deque[BatchRecord] = deque(maxlen=_KEPT_BATCHES)
+        self.slow_requests = SlowRequests()
         self.registry = registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=registry)
         self._recent: deque[BatchRecord] = deque()  # A busy server ends more batches in that time than are kept.

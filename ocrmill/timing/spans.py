@@ -1,6 +1,7 @@
 """The spans of a page and of a batch. They cost next to nothing until tracing is set up."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -10,6 +11,7 @@ from opentelemetry.trace import INVALID_SPAN, Link, Span, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from ocrmill.timing.records import BatchRecord
+from ocrmill.timing.requests import current_request
 from ocrmill.timing.safely import never_raises
 from ocrmill.timing.stages import Stage
 from ocrmill.timing.waits import Waits, current_waits
@@ -25,7 +27,7 @@ def span(
 ) -> Iterator[Span]:
     """Opens a span. An error leaves only its code on the span, since a message could quote the user's data."""
     started = _start(name, parent, kind=kind, attributes={"request_id": current_request_id.get(), **attributes})
-    error_code = None
+    error_code, since = None, time.time()
     try:
         with _current(started):
             yield started
@@ -34,6 +36,10 @@ def span(
         raise
     finally:
         _end(started, error_code)
+        if waits := current_waits.get():
+            waits.add_work(name, since, time.time())
+        elif request := current_request.get():
+            request.steps[name] += time.time() - since
 
 
 @contextmanager
@@ -76,7 +82,11 @@ def mark_failed(target: Span, code: str) -> None:
 
 
 @never_raises
-def record_stages(stages: Iterable[Stage]) -> None:
+def record_stages(stages: Sequence[Stage]) -> None:
+    if waits := current_waits.get():
+        for stage in stages:
+            if not any(other.start_ns < stage.start_ns and stage.end_ns < other.end_ns for other in stages):
+                waits.add_work(stage.name, stage.start_ns / 1e9, stage.end_ns / 1e9)
     if trace.get_current_span().is_recording():
         attributes = {"request_id": current_request_id.get()}
         for stage in stages:
@@ -87,7 +97,8 @@ class PageSpans:
     """Holds a page's spans. It keeps the caller's context, for later steps run in whichever task woke the batcher."""
 
     def __init__(self, request_id: str, page: int) -> None:
-        self._request_id = request_id
+        self._request_id, self._page = request_id, page
+        self._request, self._since = current_request.get(), time.monotonic()
         self._attributes = {"request_id": request_id, "page": page}
         self._caller = context.get_current()
         self._put = _start("batcher_queue_put", self._caller, attributes=self._attributes)
@@ -118,6 +129,8 @@ class PageSpans:
 
     def answered(self, error_code: str | None) -> None:
         self.note(self.waits.as_attributes())
+        if self._request:
+            self._request.add_page(time.monotonic() - self._since, self._page, self.waits)
         for open_span in (self.process, self._wait, self._put):
             _end(open_span, error_code)
 

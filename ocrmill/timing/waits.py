@@ -1,4 +1,4 @@
-"""What a page stood behind, noted wherever it had to wait."""
+"""What a page stood behind, noted wherever it had to wait, and the work that was done on it in between."""
 
 import time
 from collections import defaultdict
@@ -16,23 +16,39 @@ class Waits:
     def __init__(self) -> None:
         self.seconds: dict[Cause, float] = defaultdict(float)
         self._periods: dict[Cause, list[tuple[float, float]]] = defaultdict(list)
+        self._work: dict[str, list[tuple[float, float]]] = defaultdict(list)
 
     def add_period(self, cause: Cause, start: float, end: float) -> None:
         """Counts time in which several of a page's requests waited only once."""
         self._periods[cause].append((start, end))
 
-    def as_attributes(self) -> dict[str, str | float]:
+    def add_work(self, name: str, start: float, end: float) -> None:
+        self._work[name].append((start, end))
+
+    def total(self) -> dict[Cause, float]:
+        """Gives the seconds of each wait that is long enough to notice."""
         seconds = self.seconds.copy()
         for cause, periods in self._periods.items():
-            counted_until = 0.0
-            for start, end in sorted(periods):
-                seconds[cause] += max(0.0, end - max(start, counted_until))
-                counted_until = max(counted_until, end)
-        noticed = {cause: value for cause, value in seconds.items() if value >= _NOTICEABLE_SECONDS}
+            seconds[cause] += _covered(periods)
+        return {cause: value for cause, value in seconds.items() if value >= _NOTICEABLE_SECONDS}
+
+    def work(self) -> dict[str, float]:
+        return {name: _covered(periods) for name, periods in self._work.items()}
+
+    def as_attributes(self) -> dict[str, str | float]:
+        noticed = self.total()
         return {
             "waited_for": max(noticed, key=noticed.__getitem__) if noticed else "nothing",
             **{f"wait.{cause}_ms": round(value * 1000, 1) for cause, value in noticed.items()},
         }
+
+
+def _covered(periods: list[tuple[float, float]]) -> float:
+    seconds = counted_until = 0.0
+    for start, end in sorted(periods):
+        seconds += max(0.0, end - max(start, counted_until))
+        counted_until = max(counted_until, end)
+    return seconds
 
 
 current_waits: ContextVar[Waits | None] = ContextVar("waits", default=None)

@@ -1,4 +1,4 @@
-"""What three viewers and two validators make of a PDF. TEST_NODE_PACKAGES names a folder in which npm installed pdfjs-dist."""
+"""What three viewers and veraPDF make of a PDF. TEST_NODE_PACKAGES names a folder that has pdfjs-dist."""
 
 import json
 import os

@@ -19,6 +19,7 @@ from ocrmill.app.http.common import error_response
 from ocrmill.app.service import new_id
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, shutting_down
+from ocrmill.timing.requests import SlowRequests
 from ocrmill.timing.spans import current_trace_id, mark_failed, new_trace, parent_from
 
 _SANE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:=+/@-]{0,127}")
@@ -27,8 +28,8 @@ log = logging.getLogger("ocrmill.access")
 
 
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._access = app, Access(settings)
+    def __init__(self, app: ASGIApp, settings: Settings, slow_requests: SlowRequests) -> None:
+        self._app, self._access, self._slow_requests = app, Access(settings), slow_requests
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,6 +48,7 @@ class RequestMiddleware:
                 timings = state["timings"] | {"total": (time.perf_counter() - started) * 1000}
                 reply = MutableHeaders(scope=message)
                 reply["X-Request-ID"] = request_id
+                reply.setdefault("Cache-Control", "no-cache")  # After an upgrade, a browser must not mix two versions.
                 reply["X-Content-Type-Options"] = "nosniff"
                 reply["Server-Timing"] = ", ".join(f"{name};dur={ms:.1f}" for name, ms in timings.items())
                 if trace_id := current_trace_id():
@@ -55,7 +57,10 @@ class RequestMiddleware:
 
         is_work = scope["method"] not in ("GET", "HEAD")  # Polls and probes would drown the traces and the log.
         trace = new_trace(scope["method"], request_id, parent_from(headers), kind=SpanKind.SERVER)
-        with trace if is_work else nullcontext(INVALID_SPAN) as span:
+        with (
+            trace if is_work else nullcontext(INVALID_SPAN) as span,
+            self._slow_requests.timing(request_id, current_trace_id()),
+        ):
             try:
                 state["tenant"] = self._access.tenant(scope["path"], headers, is_work)
                 await self._app(scope, receive, send_with_headers)

@@ -17,7 +17,7 @@ class JobFolder:
         job, file, secret = self._job, self._job.files[position], password_file(self.path, position)
         twin = self.path / file.highres_stored_as if file.highres_stored_as else None
         return ReadRequest(
-            Source(self.path / file.stored_as, twin, secret.read_text("utf-8") if secret.exists() else None),
+            Source(self.path / file.stored_as, twin, secret.read_text("utf-8") if secret.exists() else job.password),
             job.options,
             text_layer=job.text_layer,
             tenant=job.tenant,

@@ -4,6 +4,8 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator
 
+from pydantic_core import from_json, to_json
+
 from ocrmill.app.service import Service
 from ocrmill.app.store import Job, Store
 from ocrmill.ocr import shutting_down
@@ -16,12 +18,13 @@ class Followers:
         self._service, self._store = service, store
         self._news: dict[str, asyncio.Event] = {}
 
-    async def follow(self, job: Job, after: int) -> AsyncGenerator[bytes, None]:
+    async def follow(self, job: Job, after: int, with_blocks: bool = True) -> AsyncGenerator[bytes, None]:
         """Yields a JSON line for each page, in the order in which they ended, until the job does."""
         try:
             while True:
                 news = self._news.setdefault(job.id, asyncio.Event())
                 is_finished, rows = await asyncio.to_thread(self._look, job.id, after)
+                rows = rows if with_blocks else await asyncio.to_thread(_without_blocks, rows)
                 for after, result_key, page_json in rows:
                     position = job.position(result_key)
                     head = json.dumps({"cursor": after, "file": job.files[position].name, "file_index": position})
@@ -46,3 +49,7 @@ class Followers:
     def wake_all(self) -> None:
         for job_id in list(self._news):
             self.wake(job_id)
+
+
+def _without_blocks(rows: list[tuple[int, str, bytes]]) -> list[tuple[int, str, bytes]]:
+    return [(cursor, key, to_json(from_json(page) | {"blocks": []})) for cursor, key, page in rows]

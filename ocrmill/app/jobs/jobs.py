@@ -16,8 +16,10 @@ from ocrmill.app.jobs.results import JobResults
 from ocrmill.app.jobs.runner import Runner
 from ocrmill.app.service import Service
 from ocrmill.app.store import DataFolder, Job, JobFile, JobStatus
-from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, Source, select_pages, writing_to_disk
+from ocrmill.app.threads import in_thread
+from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, Page, Source, select_pages, writing_to_disk
 from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.structure.corrections import Correction, corrected
 
 
 class Jobs:
@@ -103,6 +105,14 @@ class Jobs:
                 if is_unfinished:
                     self.runner.add(job)
 
+    async def correct(self, job: Job, position: int, number: int, correction: Correction) -> Page:
+        pages, key = self._data.store.pages, job.result_key(position)
+        async with self._lock_of(job.id):
+            page = await asyncio.to_thread(pages.find, key, number)
+            page = await self._service.exporter.call(corrected, page, correction, tenant=job.tenant)
+            await in_thread(partial(pages.replace, key, page))
+        return page
+
     async def delete(self, job_id: str, finished_before: float | None = None) -> None:
         async with self._lock_of(job_id):
             if finished_before and not await asyncio.to_thread(self._table.finished_before, finished_before, job_id):
@@ -133,6 +143,8 @@ class Jobs:
         statuses = await asyncio.to_thread(query, service.jobs_in_engine())
         outlook = Outlook(self.runner.progress.values())
         for status in statuses:
+            if status.finished_at:
+                status.expires_at = status.finished_at + service.settings.retention_hours * 3600
             if status.status != "done" and (job := self.runner.progress.get(status.id)):
                 if reason := service.unready_reason:
                     status.held = Notice(code=reason.code, message=reason.message)

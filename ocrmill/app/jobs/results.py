@@ -75,11 +75,12 @@ class JobResults:
         self, job: Job, position: int, format: Format, target: Path, pictures: Path | None = None
     ) -> list[Notice]:
         """Raises `_NoResult` if the file is to blame, and any other error if the server is."""
-        error = await asyncio.to_thread(self._data.store.pages.first_error, job.result_key(position))
+        pages, key = self._data.store.pages, job.result_key(position)
+        error = await asyncio.to_thread(pages.first_error, key)
         if error and format != "json":  # An empty text would pass for blank pages.
             raise _NoResult(error.code, error.message)
         prepared = JobFolder(self._data, job).prepared_pdf(position)
-        if format == "pdf" and prepared.exists():
+        if format == "pdf" and prepared.exists() and not await asyncio.to_thread(pages.has_corrections, key):
             with writing_to_disk():
                 await in_thread(partial(shutil.copyfile, prepared, target))
                 warnings = prepared.with_suffix(".warnings")
@@ -91,7 +92,7 @@ class JobResults:
                 raise
             remedy = (
                 "The job no longer keeps this PDF's password. "
-                "Submit it with format=pdf and the options that you want, or use /export."
+                "Send it in the header X-PDF-Password, or submit the job with format=pdf."
             )
             raise _NoResult(raised.code, remedy if raised.code == "password_required" else raised.message) from None
 
@@ -110,6 +111,7 @@ class JobResults:
                     warnings = await self._write_file(job, position, format, member, pictures)
                 except _NoResult as error:
                     archive.writestr(f"{name}.error", f"{error.code}: {error.message}\n")
+                    all_warnings.append(Notice(code="file_without_result", message=error.message))
                     continue
                 await in_thread(partial(archive.write, member, f"{name}.{extension(format)}"))
                 if warnings:

@@ -18,7 +18,7 @@ from ocrmill.app.jobs.webhooks import Webhooks
 from ocrmill.app.service import Feeder, Service
 from ocrmill.app.store import DataFolder, Job
 from ocrmill.ocr import Page
-from ocrmill.timing.spans import new_trace, parent_from
+from ocrmill.timing.spans import current_trace_id, new_trace, parent_from
 
 _RETRY_SECONDS = 5
 
@@ -73,8 +73,11 @@ class Runner:
                 on_saved()
             return
         read = partial(self._service.read_with_retry, wait_seconds=math.inf)
-        with new_trace(
-            "job_file", job.request_id, link=parent_from(job.traceparent), job_id=job.id, file_index=position
+        with (
+            new_trace(
+                "job_file", job.request_id, link=parent_from(job.traceparent), job_id=job.id, file_index=position
+            ),
+            self._service.recorder.slow_requests.timing(job.request_id, current_trace_id()),
         ):
             await pages.read_missing(result_key, request, read, on_saved, job.id, self.disk.write)
             if request.source.password and job.format == "pdf":

@@ -25,6 +25,7 @@ _MAX_PAUSE_SECONDS = 3600
 _GIVE_UP_SECONDS = 3 * 24 * 3600  # A receiver that fails on Friday is mended on Monday.
 _AT_ONCE_PER_RECEIVER = 16
 _GONE = 410
+_MAY_CHANGE = {"webhook", "expires_at", "pages_corrected"}
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +115,7 @@ class Webhooks:
     async def _post(self, url: URL, job: JobStatus) -> tuple[int, str]:
         """Returns the status and `Retry-After`. The id and the body are the same in every attempt."""
         ended = datetime.fromtimestamp(job.finished_at or 0, UTC).isoformat()
-        body = json.dumps({"type": "job.done", "timestamp": ended, "data": job.model_dump(exclude={"webhook"})})
+        body = json.dumps({"type": "job.done", "timestamp": ended, "data": job.model_dump(exclude=_MAY_CHANGE)})
         id, now = f"msg_{sha256(f'{job.id} {ended}')[:32]}", datetime.now(UTC)
         headers = {
             "webhook-id": id,

@@ -10,6 +10,7 @@ from ocrmill.batcher.batcher import QueueFull
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.engines.blame import Blame
 from ocrmill.timing.recorder import Recorder
+from ocrmill.timing.requests import current_request
 
 _FORECAST_LIFE_SECONDS = 30
 
@@ -20,6 +21,8 @@ class Admission:
         self._settings, self._batcher = streams.settings, streams.batcher
 
     def admit(self, request: ReadRequest, blame: Blame) -> PageStream:
+        if times := current_request.get():
+            times.tenant, times.file, times.job_id = request.tenant, request.name, request.job_id
         stream = PageStream(request, self._streams, self._batch_wait(request), blame)
         try:
             if len(request.numbers) > 1 and not request.bulk:

@@ -32,6 +32,7 @@ def stats(service: Service) -> dict[str, Any]:
         "model": service.engine.model,
         "ready": service.unready_reason is None,
         **gauges(service),
+        "backlog_job_pages": service.unread_job_pages(),
         "backlog_seconds": _backlog_seconds(service),
         **service.recorder.summary(),
         "settings": service.settings.shown() | {"engine": service.engine.name, "workers": service.workers},

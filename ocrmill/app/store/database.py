@@ -38,6 +38,8 @@ MIGRATIONS = [
     """
     ALTER TABLE outputs ADD COLUMN version INTEGER NOT NULL DEFAULT 1;
     ALTER TABLE jobs ADD COLUMN webhook TEXT;
+    ALTER TABLE pages ADD COLUMN corrected INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX corrected_pages ON pages (job) WHERE corrected;
     """,
 ]
 

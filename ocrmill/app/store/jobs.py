@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Container
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -44,6 +44,7 @@ class Job(BaseModel):
     pages_total: int = 0
     format_options: FormatOptions = FormatOptions()
     webhook_url: str | None = None
+    password: str | None = Field(default=None, exclude=True, repr=False)  # A caller may bring it for one request.
 
     def result_key(self, position: int) -> str:
         return f"{self.id}/{position}"
@@ -75,10 +76,13 @@ class JobStatus(BaseModel):
     pages_done: int
     pages_failed: int
     pages_low_confidence: int = 0
+    pages_corrected: int = 0
     files: int
+    name: str = Field(default="", description="Of its first file.")
     request_id: str
     created_at: float
     finished_at: float | None
+    expires_at: float | None = Field(default=None, description="When it is deleted, once it is done.")
     expected_finish_at: float | None = Field(default=None, description="At the present pace, once that is known.")
     held: Notice | None = Field(default=None, description="Why none of its pages is being read, if that is so.")
     webhook: WebhookStatus | None = Field(default=None, description="If the job has a `webhook_url`.")
@@ -146,26 +150,31 @@ class JobTable(Table):
                    (SELECT count(*) FROM pages WHERE job = jobs.id),
                    (SELECT count(*) FROM pages WHERE job = jobs.id AND status IN {INCOMPLETE}),
                    (SELECT count(*) FROM pages WHERE job = jobs.id AND status = 'low_confidence'),
-                   {_HAS_WEBHOOK}, webhook
+                   (SELECT count(*) FROM pages WHERE job = jobs.id AND corrected),
+                   json_extract(manifest, '$.files[0].name'), {_HAS_WEBHOOK}, webhook
                 FROM jobs WHERE {condition}""",
             *values,
         )
-        return [
-            JobStatus(
-                id=id,
-                status="done" if finished else "running" if done or id in started else "queued",
-                pages_total=total,
-                pages_done=done,
-                pages_failed=failed,
-                pages_low_confidence=doubtful,
-                files=files,
-                request_id=request_id,
-                created_at=created,
-                finished_at=finished,
-                webhook=_webhook_status(webhook, finished) if has_webhook else None,
-            )
-            for id, created, finished, total, files, request_id, done, failed, doubtful, has_webhook, webhook in rows
-        ]
+        return [_status(row, started) for row in rows]
+
+
+def _status(row: tuple[Any, ...], started: Container[object]) -> JobStatus:
+    id, created, finished, total, files, request_id, done, failed, doubtful, corrected, name, has_webhook, webhook = row
+    return JobStatus(
+        id=id,
+        status="done" if finished else "running" if done or id in started else "queued",
+        pages_total=total,
+        pages_done=done,
+        pages_failed=failed,
+        pages_low_confidence=doubtful,
+        pages_corrected=corrected,
+        files=files,
+        name=name,
+        request_id=request_id,
+        created_at=created,
+        finished_at=finished,
+        webhook=_webhook_status(webhook, finished) if has_webhook else None,
+    )
 
 
 def _webhook_status(stored: str | None, finished_at: float | None) -> WebhookStatus:

@@ -31,6 +31,21 @@ class PageTable(Table):
     def save(self, result_key: str, page: Page, job_id: str | None = None) -> None:
         self._insert(None, result_key, page, job_id)
 
+    def find(self, result_key: str, number: int) -> Page:
+        for (result,) in self._db.sql("SELECT result FROM pages WHERE reading = ? AND number = ?", result_key, number):
+            return _page(result)
+        raise OcrmillError("not_found", "There is no such page, or it has not been read yet. See the job's /pages.")
+
+    def replace(self, result_key: str, page: Page) -> None:
+        """Stores a corrected page under its old cursor."""
+        self._db.sql_durably(
+            "UPDATE pages SET result = ?, corrected = ?, retryable = ? WHERE reading = ? AND number = ?",
+            *(_stored(page), page.is_corrected, _is_retryable(page), result_key, page.number),
+        )
+
+    def has_corrections(self, result_key: str) -> bool:
+        return bool(self._db.sql("SELECT 1 FROM pages WHERE reading = ? AND corrected LIMIT 1", result_key))
+
     def restore(self, result_key: str, page: Page) -> None:
         """Saves a page of an earlier run, with a cursor below all those of this one."""
         with self._db.unchanging():
@@ -43,12 +58,10 @@ class PageTable(Table):
         return [(later, zlib.decompress(result)) for later, result in self._db.sql(query, result_key, cursor)]
 
     def _insert(self, cursor: int | None, result_key: str, page: Page, job_id: str | None) -> None:
-        retryable = page.error is not None or any(warning.code in _RETRYABLE_WARNINGS for warning in page.warnings)
         has_notices = bool(page.error or page.warnings or page.recognisers)
-        result = zlib.compress(page.model_dump_json().encode(), 3)
         self._db.sql(
-            "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(cursor, result_key, page.number, job_id, page.status, retryable, has_notices, result),
+            "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)",
+            *(cursor, result_key, page.number, job_id, page.status, _is_retryable(page), has_notices, _stored(page)),
         )
 
     async def read_missing(
@@ -90,7 +103,8 @@ class PageTable(Table):
     def make_retryable(self, result_key: str, numbers: Sequence[int]) -> None:
         if numbers:
             self._db.sql(
-                "UPDATE pages SET retryable = 1 WHERE reading = ? AND number IN (SELECT value FROM json_each(?))",
+                "UPDATE pages SET retryable = NOT corrected "
+                "WHERE reading = ? AND number IN (SELECT value FROM json_each(?))",
                 *(result_key, json.dumps(numbers)),
             )
 
@@ -171,6 +185,16 @@ class _StoredPages:
 def _lacked(page: Page, installed: Recognisers) -> bool:
     is_from_the_first_release = any(_UNNAMED_SCRIPT in doubt.message for doubt in page.doubts)
     return is_from_the_first_release or has_more_for(page.recognisers, installed)
+
+
+def _is_retryable(page: Page) -> bool:
+    """A new reading would wipe out a person's corrections."""
+    may_gain = page.error is not None or any(warning.code in _RETRYABLE_WARNINGS for warning in page.warnings)
+    return may_gain and not page.is_corrected
+
+
+def _stored(page: Page) -> bytes:
+    return zlib.compress(page.model_dump_json().encode(), 3)
 
 
 def _page(stored: bytes) -> Page:

@@ -1,62 +1,41 @@
-// Wires the page up: files in, and the two views.
+// Wires the page up: shows the view that the address names, and keeps it fresh.
 import { refreshBatcher } from "./batcher.js";
-import { DocumentCard } from "./document.js";
-import { byId } from "./dom.js";
+import { byId, pause } from "./dom.js";
+import { sayWhatIsKept, setUpIntake } from "./intake.js";
+import { refreshJobs } from "./jobs.js";
+import { setKey } from "./problem.js";
+import { JobReview } from "./review.js";
 
-const AT_ONCE = 4; // browsers allow six connections, and downloads need some too
-const waiting = [];
-let reading = 0;
+const REFRESH_MS = 1000;
+const ADDRESS = /^#(read|batcher|jobs)(?:\/(\w+)(?:\/(\d+)\/(\d+))?)?/;
 
-function chosenOptions() {
-  const { pages, recognize_math, password, with_bboxes, skip_text_detection, ignore_layer } = byId("options").elements;
-  return {
-    pages: pages.value.trim(),
-    recognize_math: recognize_math.value,
-    password: password.value,
-    with_bboxes: with_bboxes.checked,
-    skip_text_detection: skip_text_detection.checked,
-    text_layer: ignore_layer.checked ? "never" : "",
-  };
-}
+let view, review;
 
-function add(files) {
-  const cards = [...files].map((file) => new DocumentCard(file, chosenOptions()));
-  if (cards.length) location.hash = "read";
-  byId("documents").prepend(...cards.map((card) => card.element));
-  waiting.push(...cards);
-  readNext();
-}
-
-function readNext() {
-  while (waiting.length && reading < AT_ONCE) {
-    reading++;
-    waiting.shift().read().finally(() => { reading--; readNext(); });
+function route() {
+  const [, name = "read", id, file, number] = ADDRESS.exec(location.hash) ?? [];
+  view = id ? "job" : name;
+  // An open job stays behind the other views, so that a correction which is being typed is not lost.
+  if (id && id !== review?.id) {
+    if (review?.hasDraft && !confirm("A correction that you typed in another job is not saved. Discard it?")) return location.replace(`#jobs/${review.id}`);
+    review?.close();
+    review = new JobReview(id, file && { file_index: file - 1, number: Number(number) });
+    byId("job-view").replaceChildren(review.element);
   }
+  for (const each of ["read", "jobs", "job", "batcher"]) byId(`${each}-view`).hidden = each !== view;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  sayWhatIsKept();
+  refresh();
 }
 
-async function refresh() {
-  const isLive = location.hash === "#batcher";
-  byId("read-view").hidden = isLive;
-  byId("batcher-view").hidden = !isLive;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = (link.hash === "#batcher") === isLive ? "page" : null;
-  const problem = isLive && !document.hidden ? await refreshBatcher().then(() => "", (error) => error.message) : "";
-  byId("problem").hidden = !problem;
-  if (byId("problem").textContent !== problem) byId("problem").textContent = problem;
-}
+const refresh = () => ({ jobs: refreshJobs, job: () => review.refresh(), batcher: refreshBatcher })[view]?.();
 
-byId("files").addEventListener("change", ({ target }) => { add(target.files); target.value = ""; });
-addEventListener("paste", (event) => add(event.clipboardData.files));
-for (const name of ["dragover", "dragleave", "drop"]) {
-  addEventListener(name, (event) => {
-    event.preventDefault();
-    byId("drop").classList.toggle("over", name === "dragover");
-    if (name === "drop") add(event.dataTransfer.files);
-  });
-}
 byId("key").value = sessionStorage.getItem("key") ?? "";
-byId("key").addEventListener("input", ({ target }) => sessionStorage.setItem("key", target.value));
-addEventListener("hashchange", refresh);
+byId("key").addEventListener("input", ({ target }) => setKey(target.value));
+byId("key").addEventListener("change", sayWhatIsKept);
+setUpIntake();
+addEventListener("hashchange", route);
+route();
 for (;;) {
-  await refresh();
-  await new Promise((resolve) => setTimeout(resolve, 1000));
+  await pause(REFRESH_MS);
+  if (!document.hidden) await refresh();
 }

@@ -1,18 +1,103 @@
-// One page: its picture with boxes, beside its text. Each box and its text light up together.
-import { duration, html, note, svg } from "./dom.js";
+// One page: its picture beside its text. A line and its box light up together, and a click corrects the line.
+import { duration, html, note } from "./dom.js";
+import { Editor } from "./editor.js";
+import { problem } from "./problem.js";
+import { Sheet } from "./sheet.js";
+import { PageText } from "./text.js";
 
-export function pageView(page, preview, mathml) {
-  const boxes = svg("svg", { viewBox: `0 0 ${page.width} ${page.height}`, preserveAspectRatio: "none", "aria-hidden": true });
-  const text = html("div", { class: "text" }, page.error && note(page.error.message, "error"));
-  text.append(...[...new Set(page.warnings.map((warning) => warning.message))].map((message) => note(message)));
-  if (page.status === "blank") text.append(html("small", {}, "This page is blank."));
-  for (const block of page.blocks) {
-    const view = html("div", { class: "block", "data-label": block.label, tabindex: 0, dir: block.direction ?? "ltr" }, ...content(block, mathml));
-    text.append(view);
-    if (block.polygon) boxes.append(linked(svg("polygon", { points: block.polygon.join(" ") }), view));
+const HINT = "Click a line to correct it. Keys: ↑ ↓ lines, Enter corrects, ← → pages, n and p doubts.";
+
+export class PageView {
+  #doubts; #source; #sheet; #text; #editor; #pattern;
+  #pane = html("div", { class: "text", tabindex: 0, role: "group", "aria-label": `Text. ${HINT}`, onkeydown: (event) => this.#onKey(event) });
+
+  constructor(page, doubts, source) {
+    [this.#doubts, this.#source, this.#sheet] = [doubts, source, new Sheet(page, source.picture)];
+    const messages = new Set(page.warnings.map((warning) => warning.message));
+    const notes = [page.error && problem(page.error, source.mend), ...[...messages].map((message) => note(message))];
+    const side = html("div", { class: "side" }, ...notes, page.status === "blank" && html("p", { class: "soft" }, "This page is blank."), this.#pane);
+    const hint = page.blocks.length > 0 && html("small", { class: "hint" }, HINT);
+    this.element = html("section", { class: "page" }, html("small", {}, facts(page)), hint, this.#sheet.element, side);
+    this.#setPage(page);
   }
-  const sheet = preview && html("div", { class: "sheet" }, html("img", { src: preview, alt: `Page ${page.number}` }), boxes);
-  return html("section", { class: "page" }, html("small", {}, facts(page)), sheet, text);
+
+  get hasDraft() {
+    return Boolean(this.#editor?.hasDraft);
+  }
+
+  mayLeave() {
+    return !this.hasDraft || confirm("The correction that you typed is not saved. Discard it?");
+  }
+
+  close() {
+    this.#editor?.close();
+    this.#sheet.close();
+  }
+
+  focus() {
+    this.#pane.focus({ preventScroll: true });
+  }
+
+  mark(pattern, marked) {
+    this.#pattern = pattern;
+    const hits = this.#text.mark(pattern, marked?.kind === "hit" ? marked.index : -1);
+    const doubts = this.#doubts.map(({ bbox }, index) => ({ bbox, isCurrent: marked?.kind === "doubt" && marked.index === index }));
+    const place = [...hits, ...doubts].find(({ isCurrent, bbox }) => isCurrent && bbox);
+    this.#sheet.mark(hits, doubts);
+    if (marked) this.#text.reveal(place?.bbox, this.#pane);
+    if (place) this.#sheet.reveal();
+  }
+
+  #setPage(page) {
+    this.#text = new PageText(page);
+    this.#pane.replaceChildren(...this.#text.elements);
+    this.#pane.hidden = !page.blocks.length;
+    for (const [part, box] of this.#sheet.outline(this.#text.parts)) {
+      const light = (isOn) => () => [box, part.element].forEach((element) => element?.classList.toggle("lit", isOn));
+      for (const element of [box, part.element].filter(Boolean)) {
+        for (const name of ["pointerenter", "focus"]) element.addEventListener(name, light(true));
+        for (const name of ["pointerleave", "blur"]) element.addEventListener(name, light(false));
+        element.addEventListener("click", () => getSelection().isCollapsed && this.#edit(part));
+      }
+    }
+  }
+
+  #edit(part) {
+    if (!this.mayLeave()) return;
+    this.#editor?.close();
+    const index = this.#text.parts.indexOf(part);
+    const leave = (page) => {
+      this.#editor = null;
+      if (page) this.#setPage(page);
+      this.mark(this.#pattern, null);
+      (this.#text.parts[index]?.element ?? this.#pane).focus();
+    };
+    const save = (text) => this.#save(part, text);
+    this.#editor = new Editor(part, this.#sheet.crop(part.bbox), save, leave);
+  }
+
+  async #save(part, text) {
+    try {
+      return await this.#source.correct({ ...part.address, was: part.text, text });
+    } catch (error) {
+      if (error.code !== "text_changed") throw error;
+      const { block, line, cell } = part.address;
+      const now = (await this.#source.reload()).blocks[block];
+      part.text = (now.lines[line] ?? now.cells?.[cell] ?? now).text;
+      throw Object.assign(error, { message: `Someone has changed this to “${part.text}” meanwhile. Save again to put yours in its place.` });
+    }
+  }
+
+  // The text is one stop for Tab, and the arrows move within it.
+  #onKey(event) {
+    if (event.target.closest(".editor")) return;
+    const { parts } = this.#text;
+    const index = parts.findIndex((part) => part.element === event.target);
+    if (event.key === "Enter" && index >= 0) this.#edit(parts[index]);
+    else if (event.key === "ArrowDown" || event.key === "ArrowUp") parts[index + (event.key === "ArrowDown" ? 1 : -1)]?.element.focus();
+    else return;
+    event.preventDefault();
+  }
 }
 
 function facts({ number, status, engine, confidence, timing }) {
@@ -21,43 +106,7 @@ function facts({ number, status, engine, confidence, timing }) {
     status.replace("_", " "),
     engine.replace("_", " "),
     confidence && `${Math.round(confidence * 100)}% sure`,
-    `waited ${duration(timing.queue_ms)}, read in ${duration(timing.process_ms)}`,
-    `batch ${timing.batch_id}, size ${timing.batch_size}`,
+    timing.batch_id && `waited ${duration(timing.queue_ms)}, read in ${duration(timing.process_ms)}`,
+    timing.batch_id && `batch ${timing.batch_id}, size ${timing.batch_size}`,
   ].filter(Boolean).join(" · ");
-}
-
-function linked(box, view) {
-  const light = (on) => () => [box, view].forEach((element) => element.classList.toggle("lit", on));
-  for (const element of [box, view]) {
-    for (const event of ["pointerenter", "focus"]) element.addEventListener(event, light(true));
-    for (const event of ["pointerleave", "blur"]) element.addEventListener(event, light(false));
-  }
-  box.addEventListener("click", () => view.focus());
-  return box;
-}
-
-function content(block, mathml) {
-  const formulas = (block.formulas ?? []).filter((formula) => mathml[formula]).sort((a, b) => b.length - a.length);
-  if (!block.cells) return withMath(block.text || "(picture)", formulas, mathml);
-  const table = html("table");
-  const taken = new Set();
-  for (const cell of block.cells) {
-    while (table.rows.length <= cell.row) table.insertRow();
-    for (let column = 0; column < cell.column; column++) {
-      if (!taken.has(`${cell.row} ${column}`)) table.rows[cell.row].insertCell();
-      taken.add(`${cell.row} ${column}`);
-    }
-    for (let down = 0; down < cell.row_span; down++) {
-      for (let across = 0; across < cell.column_span; across++) taken.add(`${cell.row + down} ${cell.column + across}`);
-    }
-    table.rows[cell.row].append(html("td", { rowspan: cell.row_span, colspan: cell.column_span }, ...withMath(cell.text, formulas, mathml)));
-  }
-  return [table];
-}
-
-function withMath(text, [formula, ...others], mathml) {
-  if (!formula) return [text];
-  // The server has cut the MathML down to a list of harmless tags.
-  const math = () => new DOMParser().parseFromString(mathml[formula], "text/html").querySelector("math") ?? formula;
-  return text.split(formula).flatMap((part, index) => [...(index ? [math()] : []), ...withMath(part, others, mathml)]);
 }

@@ -1,33 +1,113 @@
-// Calls to the server. Whatever goes wrong becomes an Error whose message can be shown.
+// Calls to the server. Whatever goes wrong becomes a Failure, whose message can be shown.
 import { byId } from "./dom.js";
 
-export async function call(path, options = {}) {
-  const key = byId("key").value.trim();
-  if (/[^\x21-\x7e]/.test(key)) throw new Error("An API key has only ASCII characters, and no spaces.");
-  const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
-  const response = await fetch(path, { ...options, headers }).catch((error) => {
-    if (error.name === "AbortError") throw error;
-    throw new Error("The server cannot be reached. Check that it is running, and try again.");
-  });
-  if (response.ok) return response;
-  if (response.status === 401) throw new Error("This server needs a valid API key. Enter it at the top of the page.");
-  const reply = await response.json().catch(() => null);
-  const wait = response.headers.get("Retry-After");
-  throw new Error((reply?.error?.message ?? `The server answered ${response.status}.`) + (wait ? ` Try again in ${wait} s.` : ""));
+const ANSWER_MS = 4000; // A server that takes longer over a small question is taken to hang.
+
+export class Failure extends Error {
+  constructor(code, message, retrySeconds = 0) {
+    super(message);
+    Object.assign(this, { code, retrySeconds });
+  }
 }
 
+export const unreachable = () => new Failure("unreachable", "The server cannot be reached, or the connection broke.");
+
+export const passwordHeader = (password) => (password ? { "X-PDF-Password": encodeURIComponent(password) } : {});
+
+// The server's clock less ours, in seconds, since its times are compared with the present.
+export let clockOffset = 0;
+
+function keyHeader() {
+  const key = byId("key").value.trim();
+  if (/[^\x21-\x7e]/.test(key)) throw new Failure("unauthorized", "An API key has only ASCII characters, and no spaces.");
+  return key ? { Authorization: `Bearer ${key}` } : {};
+}
+
+function refusal(status, reply, retryAfter) {
+  if (status === 401) return new Failure("unauthorized", byId("key").value.trim() ? "This API key is wrong." : "This server needs an API key.");
+  return new Failure(reply?.error?.code ?? "unreachable", reply?.error?.message ?? `The server answered ${status}.`, Number(retryAfter));
+}
+
+function broken(error) {
+  if (error.name === "AbortError") throw error;
+  throw error.name === "TimeoutError" ? new Failure("unreachable", "The server does not answer.") : unreachable();
+}
+
+export async function call(path, options = {}) {
+  const response = await fetch(path, { cache: "no-store", ...options, headers: { ...options.headers, ...keyHeader() } }).catch(broken);
+  if (response.ok) return response;
+  throw refusal(response.status, await response.json().catch(() => null), response.headers.get("Retry-After"));
+}
+
+export const callForJson = async (path, options) => (await call(path, options)).json().catch(broken);
+
+export async function ask(path) {
+  const response = await call(path, { signal: AbortSignal.timeout(ANSWER_MS) });
+  const offset = (Date.parse(response.headers.get("Date")) - Date.now()) / 1000;
+  clockOffset = Math.abs(offset) > 3 ? offset : 0; // The header has only whole seconds.
+  return response.json().catch(broken);
+}
+
+let settings;
+export async function serverSettings() {
+  return (settings ??= (await ask("stats")).settings);
+}
+
+// Only XMLHttpRequest tells how far an upload has come.
+export function post(path, body, headers, signal, onProgress) {
+  return new Promise((resolve, reject) => {
+    const request = Object.assign(new XMLHttpRequest(), { responseType: "json" });
+    request.open("POST", path);
+    for (const header of Object.entries({ ...headers, ...keyHeader() })) request.setRequestHeader(...header);
+    request.upload.onprogress = ({ loaded, total }) => onProgress(loaded, total);
+    request.onerror = () => reject(unreachable());
+    request.onabort = () => reject(signal.reason);
+    request.onload = () =>
+      request.status < 300 ? resolve(request.response) : reject(refusal(request.status, request.response, request.getResponseHeader("Retry-After")));
+    signal.addEventListener("abort", () => request.abort());
+    request.send(body);
+  });
+}
+
+// A list gives its field several times.
 export function form(fields) {
   const data = new FormData();
-  for (const [name, value] of Object.entries(fields)) data.append(name, value);
+  for (const [name, values] of Object.entries(fields)) {
+    for (const value of [values].flat()) if (value != null) data.append(name, value);
+  }
   return data;
 }
 
-export async function* jsonLines(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let pending = "";
-  for (let part = await reader.read(); !part.done; part = await reader.read()) {
-    const lines = (pending + part.value).split("\n");
-    pending = lines.pop();
-    yield* lines.map((line) => JSON.parse(line));
+export async function* chunksOf(body) {
+  const reader = body.getReader();
+  try {
+    for (let part; !(part = await reader.read().catch(broken)).done; ) yield part.value;
+  } finally {
+    reader.cancel().catch(() => {});
   }
+}
+
+// Yields the lines that came together as one list, so that thousands of them cost few redrawings.
+export async function* jsonLines(response) {
+  let pending = "";
+  for await (const text of chunksOf(response.body.pipeThrough(new TextDecoderStream()))) {
+    const lines = (pending + text).split("\n");
+    pending = lines.pop();
+    if (lines.length) yield lines.map((line) => JSON.parse(line));
+  }
+}
+
+export async function blobOf(response, onProgress = () => {}) {
+  const [parts, total] = [[], Number(response.headers.get("Content-Length"))];
+  let loaded = 0;
+  for await (const part of chunksOf(response.body)) {
+    parts.push(part);
+    onProgress((loaded += part.length), total);
+  }
+  return new Blob(parts, { type: response.headers.get("Content-Type") });
+}
+
+export async function traceLink(traceId) {
+  const jaeger = traceId && (await serverSettings().catch(() => null))?.jaeger_url;
+  return jaeger && `${jaeger.replace(/\/$/, "")}/trace/${traceId}`;
 }

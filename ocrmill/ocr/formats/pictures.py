@@ -20,14 +20,18 @@ _PREVIEW_SIDE = 1600
 
 
 def preview_uri(task: PageTask) -> str:
+    return _uri(preview_jpeg(task))
+
+
+def preview_jpeg(task: PageTask) -> bytes:
     pixels = load_page(task, at_scan_resolution=False).highres
     scale = min(1, _PREVIEW_SIDE / max(pixels.shape[:2]))
-    return _jpeg_uri(resize(pixels, pixels.shape[1] * scale, pixels.shape[0] * scale))
+    return _jpeg(resize(pixels, pixels.shape[1] * scale, pixels.shape[0] * scale))
 
 
 def crop_uris(task: PageTask, page_width: int, boxes: list[Box]) -> list[str]:
     pixels = load_page(task).highres
-    return [_jpeg_uri(_crop(pixels, page_width, box)) for box in boxes]
+    return [_uri(_jpeg(_crop(pixels, page_width, box))) for box in boxes]
 
 
 class FigureLinks:
@@ -50,7 +54,7 @@ class FigureLinks:
         if self._folder:
             self._folder.mkdir(exist_ok=True)
             (self._folder / (file := f"page-{page}-{self._count}.jpg")).write_bytes(_jpeg(crop))
-        target = quote(os.fsencode(f"{self._folder.name}/{file}")) if self._folder else _jpeg_uri(crop)
+        target = quote(os.fsencode(f"{self._folder.name}/{file}")) if self._folder else _uri(_jpeg(crop))
         return f"![{escaped(' '.join(block.text.split()))}]({target})"
 
 
@@ -66,5 +70,5 @@ def _jpeg(pixels: Pixels) -> bytes:
     return encoded.getvalue()
 
 
-def _jpeg_uri(pixels: Pixels) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(_jpeg(pixels)).decode()}"
+def _uri(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

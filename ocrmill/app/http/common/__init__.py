@@ -1,7 +1,16 @@
 """What our own routes and Mistral's share: receiving uploads, and the shapes of replies."""
 
 from ocrmill.app.http.common.backend import Backend, backend_of, deadline, past_deadline, running_backend
-from ocrmill.app.http.common.forms import ExportForm, File, JobForm, OcrForm, openapi_body
+from ocrmill.app.http.common.forms import (
+    CorrectionForm,
+    ExportForm,
+    File,
+    JobForm,
+    OcrForm,
+    PageCorrectionForm,
+    PdfPassword,
+    openapi_body,
+)
 from ocrmill.app.http.common.replies import (
     ERRORS,
     NDJSON,

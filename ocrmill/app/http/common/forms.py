@@ -1,12 +1,15 @@
 """The multipart forms. They validate what `uploads` received, and describe it in OpenAPI."""
 
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote
 
+from fastapi import Depends, Header
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 
 from ocrmill.ocr import Options, Verify, parse_page_ranges
 from ocrmill.ocr.formats.names import MAX_CHUNK_SIZE, MIN_CHUNK_SIZE, Format, FormatOptions
 from ocrmill.ocr.languages import canonical_lang
+from ocrmill.ocr.structure.corrections import Correction
 
 _BINARY = {"type": "string", "format": "binary"}
 File = Annotated[bytes, WithJsonSchema(_BINARY)]
@@ -83,6 +86,35 @@ class ExportForm(FormatForm):
     format: Format
     file: File = Field(b"", description="The file that was read. Only `pdf` and `figures` need it.")
     password: str | None = Field(None, repr=False, max_length=1024)
+
+
+class CorrectionForm(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    block: int = Field(ge=0, description="Its index among the page's `blocks`.")
+    line: int | None = Field(None, ge=0, description="Without it or `cell`, the whole block is corrected.")
+    cell: int | None = Field(None, ge=0, description="Of a table.")
+    was: str = Field("", description="The text that is there now. If it is not, the answer is a 409.")
+    text: str = ""
+
+    @property
+    def correction(self) -> Correction:
+        return Correction(self.block, self.line, self.cell, self.was, self.text)
+
+
+class PageCorrectionForm(CorrectionForm):
+    page: File = Field(description="One of a JSON result's `pages`.")
+
+
+def _password(
+    x_pdf_password: Annotated[
+        str, Header(max_length=9216, description="Percent-encoded. A job keeps none once its file is read.")
+    ] = "",
+) -> str | None:
+    return unquote(x_pdf_password) or None
+
+
+PdfPassword = Annotated[str | None, Depends(_password)]
 
 
 def openapi_body(form: type[BaseModel]) -> dict[str, Any]:

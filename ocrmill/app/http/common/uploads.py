@@ -47,7 +47,7 @@ class Upload:
     def form(self, model: type[Form]) -> Form:
         """Validates the fields. An empty field is one that a browser's form left alone."""
         values = {name: value for name, value in self.fields.items() if value != ""}
-        if misplaced := sorted(values.keys() & {"file", "highres_file", "result"}):
+        if misplaced := sorted(values.keys() & {"file", "highres_file", "result", "page"} & model.model_fields.keys()):
             raise OcrmillError(
                 "bad_field", f"{misplaced[0]}: send a file here, not text, as in curl -F {misplaced[0]}=@scan.pdf."
             )

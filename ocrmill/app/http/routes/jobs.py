@@ -18,6 +18,7 @@ from ocrmill.app.http.common import (
     Download,
     JobForm,
     JsonLines,
+    PdfPassword,
     Upload,
     attachment,
     backend_of,
@@ -122,16 +123,22 @@ async def status(request: Request, id: str) -> JobStatus:
 
 
 @router.get("/jobs/{id}/pages", response_class=Response, responses={200: {"content": {NDJSON: {}}}})
-async def pages(request: Request, id: str, after: Annotated[int, Query(ge=0, le=_MAX_INTEGER)] = 0) -> Response:
-    """Streams a page result per line, with its `file` and a `cursor`, until the job ends. `after` resumes."""
+async def pages(
+    request: Request, id: str, after: Annotated[int, Query(ge=0, le=_MAX_INTEGER)] = 0, blocks: bool = True
+) -> Response:
+    """Streams a page result per line, with its `file` and a `cursor`, until the job ends. `after` resumes.
+
+    Without `blocks`, each page has only its text, status and warnings, and is far smaller.
+    """
     jobs = backend_of(request).jobs
-    return JsonLines(request, jobs.followers.follow(await jobs.find(id, request.state.tenant), after))
+    return JsonLines(request, jobs.followers.follow(await jobs.find(id, request.state.tenant), after, blocks))
 
 
 @router.get("/jobs/{id}/result", responses={200: {"content": {**OTHER_FORMATS, "application/zip": {}}}})
 async def result(
     request: Request,
     id: str,
+    password: PdfPassword,
     format: Format | None = None,
     page_markers: bool | None = None,
     figures: bool | None = None,
@@ -147,7 +154,7 @@ async def result(
         raise OcrmillError(
             "job_not_done", f"{state.pages_done} of {state.pages_total} pages are done. Wait, or follow /pages.", 2
         )
-    format = format or job.format
+    format, job.password = format or job.format, password
     asked: dict[str, Any] = {"page_markers": page_markers, "figures": figures, "chunk_size": chunk_size}
     asked |= {"pdfa": pdfa, "upright": upright}
     job.format_options = replace(job.format_options, **{k: v for k, v in asked.items() if v is not None})

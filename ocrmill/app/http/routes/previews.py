@@ -14,10 +14,14 @@ _MATHML_ATTRIBUTES = "display displaystyle stretchy fence form width columnalign
 
 
 def preview_fields(task: PageTask, formulas: list[str]) -> dict[str, Any]:
-    fields: dict[str, Any] = {"mathml": {formula: markup for formula in formulas if (markup := _mathml(formula))}}
+    fields: dict[str, Any] = {"mathml": mathml_of(formulas)}
     with suppress(OcrmillError):  # The page's own result says why.
         fields["preview"] = preview_uri(task)
     return fields
+
+
+def mathml_of(formulas: list[str]) -> dict[str, str]:
+    return {formula: markup for formula in formulas if (markup := _mathml(formula))}
 
 
 def _mathml(formula: str) -> str | None:

@@ -10,6 +10,7 @@ from fastapi.responses import FileResponse
 
 from ocrmill.app.http.common import ERRORS, backend_of, error_response
 from ocrmill.app.service import status
+from ocrmill.timing.requests import KEPT_SECONDS
 
 WEB_FOLDER = Path(__file__).parents[2] / "web"
 
@@ -50,6 +51,13 @@ async def stats(request: Request, batches: Annotated[int, Query(ge=0, le=1000)] 
     for record in records:
         del record["request_ids"]  # They may be other tenants'.
     return state | {"batches": records}
+
+
+@router.get("/stats/requests")
+async def slow_requests(request: Request) -> dict[str, Any]:
+    """Tells where the time of the caller's slowest recent uploads went, and that of its slowest files of jobs."""
+    slowest = backend_of(request).service.recorder.slow_requests.of(request.state.tenant)
+    return {"seconds": KEPT_SECONDS, "requests": [times.as_json() for times in slowest]}
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -51,7 +51,8 @@ def _write_copy(
     needs_text = not (signed and all(is_searchable(source, page) for page in pages if _was_read_by_ocr(page)))
 
     def sheet_of(page: Page, _: pikepdf.Page) -> Sheet | None:
-        return Sheet.of(source, page) if needs_text and page.engine != "text_layer" else None
+        lacks_text = needs_text and _was_read_by_ocr(page)
+        return Sheet.of(source, page, lacks_text) if lacks_text or page.is_corrected else None
 
     is_changed = _change(pdf, ((page, targets[page.number - 1]) for page in pages), sheet_of, options.upright)
     if not is_changed and (not options.pdfa or archival.conforms(source.path)):

@@ -30,13 +30,16 @@ class Sheet:
     box: tuple[float, ...]
     turns: int = 0
     own: Sequence[Rect] = ()
+    needs_text: bool = True
 
     @classmethod
-    def of(cls, source: Source, page: Page) -> Self:
+    def of(cls, source: Source, page: Page, needs_text: bool) -> Self:
         with opened_page(source, page.number) as sheet:
             words = into_words(shown_glyphs(sheet), sheet, (page.width, page.height))
             is_good = sum(word.text in page.text for word in words) > len(words) / 2  # Or it is hidden, or wrong.
-            return cls(sheet.get_bbox(), sheet.get_rotation() // 90, [word.rect for word in words if is_good])
+            return cls(
+                sheet.get_bbox(), sheet.get_rotation() // 90, [word.rect for word in words if is_good], needs_text
+            )
 
 
 def is_searchable(source: Source, page: Page) -> bool:
@@ -48,7 +51,7 @@ def is_searchable(source: Source, page: Page) -> bool:
 
 
 def add_text(pdf: pikepdf.Pdf, target: pikepdf.Page, sheet: Sheet, page: Page, font: InvisibleFont) -> bool:
-    """Tells whether the page had any words to add."""
+    """Tells whether the page had any words to add. Corrected ones are added even over the page's own."""
     left, bottom, right, top = sheet.box
     own_rects = np.array(sheet.own).reshape(-1, 4)
 
@@ -61,16 +64,22 @@ def add_text(pdf: pikepdf.Pdf, target: pikepdf.Page, sheet: Sheet, page: Page, f
     def is_new(part: Word) -> bool:
         x0, y0, x1, y1 = part.bbox or (0, 0, 0, 0)
         x, y = own_rects[:, ::2].mean(axis=1), own_rects[:, 1::2].mean(axis=1)
-        return bool(part.polygon) and not ((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)).any()
+        return sheet.needs_text and bool(part.polygon) and not ((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)).any()
 
     commands: list[str] = []
     for block in page.blocks:
-        for line in placed_lines(block) if block.lines or is_new(block) else []:
-            words = [(word.text, spaced, on_sheet(word)) for word, spaced in spaced_words(line) if is_new(word)]
+        for line in placed_lines(block) if block.lines or block.is_corrected or is_new(block) else []:
+            is_corrected = line.read_as is not None if block.lines else block.is_corrected
+            words = [
+                (word.text, spaced, on_sheet(word))
+                for word, spaced in spaced_words(line)
+                if word.polygon and (is_corrected or is_new(word))
+            ]
             commands += line_commands(on_sheet(line), words, font, target.rotation // 90) if words else []
     if not commands:
         return False
-    remove_invisible_text(pdf, target.obj)
+    if sheet.needs_text:
+        remove_invisible_text(pdf, target.obj)
     set_resource(target.obj, "/Font", FONT_NAME, font.object)
     # Ahead of the page's own content, which may leave any transformation behind.
     text = zlib.compress("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode())  # It stays in memory to the end.

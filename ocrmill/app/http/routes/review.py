@@ -1,0 +1,141 @@
+"""What a person needs to check a result: a job's files, pages and pictures, and correcting their text."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi import Path as PathPart
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, ValidationError
+
+from ocrmill.app.http.common import (
+    ERRORS,
+    CorrectionForm,
+    PageCorrectionForm,
+    PdfPassword,
+    attachment,
+    backend_of,
+    openapi_body,
+    while_connected,
+)
+from ocrmill.app.http.routes.previews import mathml_of
+from ocrmill.app.jobs.folder import JobFolder
+from ocrmill.app.store import Job
+from ocrmill.ocr import OcrmillError, Page, PageTask
+from ocrmill.ocr.formats.pictures import preview_jpeg
+from ocrmill.ocr.structure.corrections import Correction, corrected
+
+Index = Annotated[int, PathPart(ge=0, le=10**9)]
+
+_MAX_PAGE_BYTES = 16 * 2**20
+
+router = APIRouter(tags=["Review"], responses=ERRORS)
+
+
+class ShownPage(Page):
+    mathml: dict[str, str]
+
+
+class FileOfJob(BaseModel):
+    name: str
+    has_highres: bool
+
+
+class JobFiles(BaseModel):
+    fields: dict[str, Any]
+    files: list[FileOfJob]
+
+
+@router.get("/jobs/{id}/files")
+async def files(request: Request, id: str) -> JobFiles:
+    """Lists the job's files, and the fields that they are read with."""
+    job = await backend_of(request).jobs.find(id, request.state.tenant)
+    return JobFiles(
+        fields=vars(job.options) | vars(job.format_options) | {"pages": job.pages, "text_layer": job.text_layer},
+        files=[FileOfJob(name=file.name, has_highres=bool(file.highres_stored_as)) for file in job.files],
+    )
+
+
+@router.get("/jobs/{id}/files/{index}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
+async def original(request: Request, id: str, index: Index, highres: bool = False) -> Response:
+    """Gives the file as it was submitted, or its high-resolution twin."""
+    job = await _job_with(request, id, index)
+    source = JobFolder(backend_of(request).data, job).request(index).source
+    if not (path := source.highres_path if highres else source.path) or not path.exists():
+        raise OcrmillError("not_found", "The job has no such file. See its /files.")
+    return FileResponse(
+        path, media_type="application/octet-stream", headers=attachment(Path(job.files[index].name).name)
+    )
+
+
+@router.get("/jobs/{id}/files/{index}/pages/{number}")
+async def page(request: Request, id: str, index: Index, number: Index) -> ShownPage:
+    job, pages = await _job_with(request, id, index), backend_of(request).data.store.pages
+    return await _shown(request, await asyncio.to_thread(pages.find, job.result_key(index), number))
+
+
+@router.get(
+    "/jobs/{id}/files/{index}/pages/{number}/picture",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
+)
+async def picture(request: Request, id: str, index: Index, number: Index, password: PdfPassword) -> Response:
+    backend, job = backend_of(request), await _job_with(request, id, index)
+    job.password = password
+    asked = JobFolder(backend.data, job).request(index)
+    if error := job.files[index].error:
+        raise OcrmillError(error.code, error.message)
+    if number not in asked.numbers:
+        raise OcrmillError("not_found", "The job has no such page. See its /pages.")
+    task = PageTask(asked.source, number, limits=backend.service.settings.limits)
+    drawing = backend.service.exporter.call(preview_jpeg, task, tenant=job.tenant)
+    return Response(await while_connected(request.receive, drawing), media_type="image/jpeg")
+
+
+@router.patch("/jobs/{id}/files/{index}/pages/{number}", openapi_extra=openapi_body(CorrectionForm))
+async def correct_stored_page(request: Request, id: str, index: Index, number: Index) -> ShownPage:
+    """Stores a correction. Every later result has it, and a retry leaves the page alone."""
+    backend, job = backend_of(request), await _job_with(request, id, index)
+    upload = await backend.receiver.receive(request, max_files=0)
+    upload.discard()
+    return await _shown(request, await backend.jobs.correct(job, index, number, upload.form(CorrectionForm).correction))
+
+
+@router.post("/correct", openapi_extra=openapi_body(PageCorrectionForm))
+async def correct(request: Request) -> ShownPage:
+    """Gives back a page of a result with a correction in it, for /export. Nothing is kept."""
+    backend = backend_of(request)
+    upload = await backend.receiver.receive(request, max_files=1)
+    try:
+        correction = upload.form(PageCorrectionForm).correction
+        path = upload.files["page"][0].path
+        page = await backend.service.exporter.call(_corrected_file, path, correction, tenant=request.state.tenant)
+    finally:
+        upload.discard()
+    return await _shown(request, page)
+
+
+def _corrected_file(path: Path, correction: Correction) -> Page:
+    try:
+        if path.stat().st_size <= _MAX_PAGE_BYTES:
+            return corrected(Page.model_validate_json(path.read_bytes()), correction)
+    except ValidationError:
+        pass
+    raise OcrmillError("bad_field", "page: send one of a JSON result's `pages`.")
+
+
+async def _job_with(request: Request, id: str, index: int) -> Job:
+    job = await backend_of(request).jobs.find(id, request.state.tenant)
+    if index >= len(job.files):
+        raise OcrmillError("not_found", "The job has no such file. See its /files.")
+    return job
+
+
+async def _shown(request: Request, page: Page) -> ShownPage:
+    formulas, exporter = (
+        [formula for block in page.blocks for formula in block.formulas],
+        backend_of(request).service.exporter,
+    )
+    mathml = await exporter.call(mathml_of, formulas, tenant=request.state.tenant) if formulas else {}
+    return ShownPage(**dict(page), mathml=mathml)

@@ -1,0 +1,49 @@
+// Shows a failure together with the means to mend it.
+import { button, byId, html } from "./dom.js";
+
+// The same request would fail in the same way.
+const FINAL = /^(unsupported_type|empty_file|unreadable|too_many_(pixels|pages)|file_too_large|bad_field|pair_mismatch|boxes_required|not_supported|not_found)$/;
+
+export function setKey(key) {
+  byId("key").value = key;
+  sessionStorage.setItem("key", key);
+}
+
+// `retry` gets the password, if that is what was asked for. `others` are further buttons.
+export function problem(error, retry, ...others) {
+  const isLocked = error.code === "password_required";
+  const message = isLocked ? `This PDF is locked${/wrong/.test(error.message) ? ", and that password is wrong" : ""}.` : error.message;
+  const label = retry && (isLocked ? "PDF password" : error.code === "unauthorized" && "Key for this server");
+  const secret = label && html("input", { type: "password", autocomplete: "off", required: true });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    if (secret && !isLocked) setKey(secret.value);
+    retry(isLocked ? secret.value : undefined);
+  };
+  return html(
+    "form",
+    { class: "note error row", onsubmit },
+    html("span", { role: "alert" }, message),
+    secret && html("label", {}, `${label} `, secret),
+    Boolean(retry) && !FINAL.test(error.code) && html("button", {}, isLocked ? "Unlock" : "Try again"),
+    ...others,
+  );
+}
+
+// Runs the action, and shows in `place` why it failed. Trying again runs it once more.
+export async function attempt(place, action, password) {
+  place.replaceChildren();
+  try {
+    await action(password);
+  } catch (error) {
+    if (error.name === "AbortError") return;
+    place.replaceChildren(problem(error, (given) => attempt(place, action, given), button("Dismiss", () => place.replaceChildren())));
+  }
+}
+
+// For what is asked again and again: a problem that stays must not wipe out a key that is being typed into it.
+export function showLasting(place, error, retry) {
+  if (place.dataset.shown === (error?.message ?? "")) return;
+  place.dataset.shown = error?.message ?? "";
+  place.replaceChildren(...(error ? [problem(error, retry)] : []));
+}

@@ -1,0 +1,76 @@
+// A page's picture, set upright, with boxes over it.
+import { button, html, svg } from "./dom.js";
+import { attempt } from "./problem.js";
+
+const rectangle = ([left, top, right, bottom], attributes) => svg("rect", { x: left, y: top, width: right - left, height: bottom - top, ...attributes });
+
+export class Sheet {
+  #page; #turn; #url; #isClosed;
+  #outlines = svg("g", { class: "outlines" });
+  #marks = svg("g");
+  #frame = html("div", { class: "frame" });
+
+  constructor(page, fetchPicture) {
+    // A page that failed has no size, and its picture is shown by itself.
+    [this.#page, this.#turn] = [page, new DOMMatrix().rotate(-page.rotation)];
+    const [picture, problem] = [page.width ? this.#picture() : html("img", { alt: `Page ${page.number}` }), html("div")];
+    const zoom = button("Zoom", () => this.#toggleZoom(zoom), { class: "zoom", "aria-pressed": "false", hidden: !page.width });
+    this.#frame.append(page.width ? this.#drawing([0, 0, page.width, page.height], `Page ${page.number}`, picture, this.#outlines, this.#marks) : picture);
+    this.#frame.hidden = !page.width;
+    this.element = html("div", { class: "sheet" }, problem, this.#frame, zoom);
+    attempt(problem, async (password) => {
+      const blob = await fetchPicture(password).catch((error) => {
+        if (!page.error) throw error; // Otherwise the page's own error says why.
+      });
+      if (!blob || this.#isClosed) return;
+      picture.setAttribute(page.width ? "href" : "src", (this.#url = URL.createObjectURL(blob)));
+      this.#frame.hidden = false;
+    });
+  }
+
+  close() {
+    this.#isClosed = true;
+    URL.revokeObjectURL(this.#url);
+  }
+
+  // Draws a box for each part that has a place, and gives each part with its box.
+  outline(parts) {
+    const boxes = parts.map(({ polygon, bbox }) => (polygon ? svg("polygon", { points: polygon.join(" ") }) : bbox && rectangle(bbox)));
+    this.#outlines.replaceChildren(...boxes.filter(Boolean));
+    return parts.map((part, index) => [part, boxes[index]]);
+  }
+
+  mark(hits, doubts) {
+    const boxes = (places, kind) => places.filter(({ bbox }) => bbox).map(({ bbox, isCurrent }) => rectangle(bbox, { class: `${kind}${isCurrent ? " current" : ""}` }));
+    this.#marks.replaceChildren(...boxes(doubts, "doubt"), ...boxes(hits, "hit"));
+  }
+
+  reveal() {
+    this.#marks.querySelector(".current")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  // Gives that part of the picture, to stand beside the text that is typed for it.
+  crop(bbox) {
+    if (!bbox || !this.#url) return null;
+    const margin = Math.min(bbox[2] - bbox[0], bbox[3] - bbox[1], this.#page.width / 30) / 4;
+    return this.#drawing(bbox.map((edge, index) => edge + (index < 2 ? -margin : margin)), "This text on the page", this.#picture());
+  }
+
+  #picture() {
+    return svg("image", { href: this.#url, width: this.#page.width, height: this.#page.height, preserveAspectRatio: "none" });
+  }
+
+  #drawing([left, top, right, bottom], label, ...children) {
+    const [one, other] = [[left, top], [right, bottom]].map(([x, y]) => this.#turn.transformPoint({ x, y }));
+    const viewBox = [Math.min(one.x, other.x), Math.min(one.y, other.y), Math.abs(one.x - other.x), Math.abs(one.y - other.y)].join(" ");
+    const clip = svg("svg", { x: left, y: top, width: right - left, height: bottom - top, viewBox: [left, top, right - left, bottom - top].join(" ") }, ...children);
+    return svg("svg", { viewBox, role: "img", "aria-label": label }, svg("g", { transform: `rotate(${-this.#page.rotation})` }, clip));
+  }
+
+  #toggleZoom(zoom) {
+    const isZoomed = this.#frame.classList.toggle("zoomed");
+    zoom.setAttribute("aria-pressed", isZoomed);
+    this.#frame.tabIndex = isZoomed ? 0 : -1; // The keyboard must be able to scroll it.
+    this.reveal();
+  }
+}

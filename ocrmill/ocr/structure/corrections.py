@@ -1,0 +1,151 @@
+"""Puts a person's correction into a page, at every level from which a format is written."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from ocrmill.ocr import CJK_RANGES, Block, Cell, Line, OcrmillError, Page, Word, table_text
+from ocrmill.ocr.direction import is_right_to_left
+from ocrmill.ocr.image import Points, part_of
+
+_WORD = re.compile(rf"[{CJK_RANGES}]|[^\s{CJK_RANGES}]+")
+_FORMULA = re.compile(r"\$\$.+?\$\$|\$[^$\n]+\$", re.DOTALL)
+_SLIVER = 0.2  # An added word takes this share of its neighbour's place.
+
+
+@dataclass(frozen=True)
+class Correction:
+    """Names a block, or a line or a cell of it, by its index. `was` is the text that the person saw there."""
+
+    block: int
+    line: int | None
+    cell: int | None
+    was: str
+    text: str
+
+
+def corrected(page: Page, correction: Correction) -> Page:
+    page = page.model_copy(deep=True)
+    block, part = _find(page, correction)
+    if part.text.split() != correction.was.split():
+        raise OcrmillError(
+            "text_changed", "Someone has changed this text meanwhile. Look at it again, and correct that."
+        )
+    text = correction.text.replace("\r\n", "\n").strip("\n") if part is block else " ".join(correction.text.split())
+    if isinstance(part, Line):
+        block.text = _with_line_replaced(block, part, text)
+        _rewrite([part], text)
+    else:
+        _rewrite(_lines_in(block, part) if isinstance(part, Cell) else block.lines, text)
+        _set_text(part, text)
+    if block.cells:
+        block.text = table_text(block.cells)
+    if block.formulas:
+        block.formulas = [*filter(block.text.__contains__, block.formulas), *_new_formulas(block, correction, text)]
+    block.struck = [struck for struck in block.struck if struck in block.text]
+    if len(block.line_levels) != block.text.count("\n") + 1:
+        block.line_levels = []
+    page.text = "\n\n".join(each.text for each in page.blocks if each.text)
+    return page
+
+
+def _find(page: Page, correction: Correction) -> tuple[Block, Block | Line | Cell]:
+    """A table's text is its cells', so nothing else of it can be corrected."""
+    try:
+        block = page.blocks[correction.block]
+        if bool(block.cells) == (correction.cell is not None):
+            if correction.cell is not None:
+                return block, block.cells[correction.cell]
+            return block, block if correction.line is None else block.lines[correction.line]
+    except IndexError:
+        pass
+    raise OcrmillError("bad_field", "block: the page has no such block, line or cell. In a table, name a `cell`.")
+
+
+def _set_text(part: Block | Line | Cell, text: str) -> None:
+    """Keeps what was read, until it is put back."""
+    read = part.text if part.read_as is None else part.read_as
+    part.text, part.read_as = text, None if text == read else read
+
+
+def _new_formulas(block: Block, correction: Correction, text: str) -> list[str]:
+    """What stood between dollar signs before and was no formula, such as two prices, is none now."""
+    return [found for found in _FORMULA.findall(text) if found not in block.formulas and found not in correction.was]
+
+
+def _with_line_replaced(block: Block, line: Line, text: str) -> str:
+    """A block's text may be indented, or broken otherwise than its lines, so each line is looked for in turn."""
+    end = 0
+    for each in block.lines:
+        pattern = re.compile(r"\s*".join(map(re.escape, each.text.split())))
+        if not (match := pattern.search(block.text, end)):
+            break
+        if each is line and text and line.text:
+            return block.text[: match.start()] + text + block.text[match.end() :]
+        end = match.end()
+    return "\n".join(filter(None, (text if each is line else each.text for each in block.lines)))
+
+
+def _lines_in(block: Block, cell: Cell) -> list[Line]:
+    """Goes by their places. A model's cells have none, so the lines found for them are given up, and made anew."""
+    if box := cell.bbox:
+        middles = ((line, np.reshape(line.bbox, (2, 2)).mean(axis=0)) for line in block.lines if line.bbox)
+        return [line for line, (x, y) in middles if box[0] <= x <= box[2] and box[1] <= y <= box[3]]
+    block.lines = []
+    return []
+
+
+def _rewrite(lines: list[Line], text: str) -> None:
+    """Shares the text out among these lines. Words that stay keep their places, and new ones take the old ones'."""
+    if not lines:
+        return
+    old = [(line, word) for line in lines for word in _words_of(line)]
+    spans = list(_WORD.finditer(text))
+    placed: list[tuple[Line, Word, re.Match[str]]] = []
+    matcher = SequenceMatcher(None, [word.text for _, word in old], [span[0] for span in spans], autojunk=False)
+    for change, old_start, old_end, start, end in matcher.get_opcodes():
+        if change == "equal":
+            placed += [(*pair, span) for pair, span in zip(old[old_start:old_end], spans[start:end], strict=True)]
+        elif end > start:
+            line, quad = _room(old, old_start, old_end) if old else (lines[0], _outline(lines[0]))
+            placed += [(line, word, span) for word, span in _spread(spans[start:end], quad, is_right_to_left(text))]
+    for line in lines:
+        own = [(word, span) for owner, word, span in placed if owner is line]
+        _set_text(line, " ".join(text[own[0][1].start() : own[-1][1].end()].split()) if own else "")
+        line.words = [word for word, _ in own if word.polygon]
+
+
+def _words_of(line: Line) -> list[Word]:
+    return line.words or [Word(text=text) for text in _WORD.findall(line.text)]
+
+
+def _room(old: list[tuple[Line, Word]], start: int, end: int) -> tuple[Line, Points | None]:
+    """Gives the place of the old words that go, as far as they are on one line, or the edge of their neighbour."""
+    line, neighbour = old[start if end > start else max(0, start - 1)]
+    quads = [_outline(word) for owner, word in old[start:end] if owner is line] or [_outline(neighbour)]
+    known = [quad for quad in quads if quad is not None]
+    if not known:
+        return line, None
+    if end == start:
+        is_on_its_right = bool(start) != is_right_to_left(line.text)
+        return line, part_of(known[0], 1 - _SLIVER, 1) if is_on_its_right else part_of(known[0], 0, _SLIVER)
+    along = known[0][1] - known[0][0]
+    left, right = (extreme(known, key=lambda quad: float(quad[0] @ along)) for extreme in (min, max))
+    return line, np.array([left[0], right[1], right[2], left[3]])
+
+
+def _spread(spans: list[re.Match[str]], quad: Points | None, runs_left: bool) -> list[tuple[Word, re.Match[str]]]:
+    first, length = spans[0].start(), spans[-1].end() - spans[0].start()
+    words = [Word(text=span[0]) for span in spans]
+    for word, span in zip(words, spans, strict=True) if quad is not None else ():
+        start, end = (span.start() - first) / length, (span.end() - first) / length
+        corners = part_of(np.asarray(quad), *((1 - end, 1 - start) if runs_left else (start, end))).round().astype(int)
+        word.polygon = [(x, y) for x, y in corners.tolist()]
+        word.bbox = (*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+    return list(zip(words, spans, strict=True))
+
+
+def _outline(part: Word) -> Points | None:
+    return np.array(part.polygon, np.float32) if part.polygon and len(part.polygon) == 4 else None
