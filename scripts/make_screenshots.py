@@ -10,7 +10,8 @@ from PIL import Image
 
 from ocrmill.app.examples import EXAMPLES
 from scripts.benchmarks.callers import at_a_rate, submit_job
-from tests.support.browser import chromium
+from tests.support.browser import chromium, press, shown
+from tests.support.documents import encoded, smudged_page
 from tests.support.running import ROOT, server_process, wait_for
 
 IMAGES = ROOT / "docs" / "images"
@@ -24,14 +25,33 @@ def main(jaeger_url: str, otlp_url: str) -> None:
         page.goto(http.url)
         page.set_input_files("#files", EXAMPLES / "report.png")
         page.get_by_text("1 page read").wait_for()
-        page.locator(".block").nth(1).hover()
+        page.get_by_label("Search the text").fill("barley")
+        shown(page, "1 of 2")
         page.screenshot(path=IMAGES / "read.png", full_page=True)
 
-        page.get_by_role("link", name="Batcher").click()
+        scans = [("file", (f"box-17/{name}", (EXAMPLES / name).read_bytes())) for name in ("letter.pdf", "fax.tiff")]
+        scans.append(("file", ("box-17/smudged.png", encoded(smudged_page()))))
+        page.goto(f"{http.url}/#jobs/{http.post('/jobs', files=scans).json()['id']}")
+        (
+            shown(page, "pages, done"),
+            shown(page, "needs a look"),
+            press(page, "Next doubt"),
+            shown(page, "low confidence"),
+        )
+        page.locator(".frame image[href]").wait_for()
+        page.locator(".part").nth(1).click()
+        page.screenshot(path=IMAGES / "review.png")
+
         submit_job(http, [report] * 60)
+        page.get_by_role("link", name="Jobs").click()
+        shown(page, " left")
+        page.screenshot(path=IMAGES / "jobs.png", clip={"x": 0, "y": 0, "width": 1280, "height": 320})
+
+        page.get_by_role("link", name="Batcher").click()
         uploads = threading.Thread(target=asyncio.run, args=[at_a_rate(http.url, [line] * 150, 12)])
         uploads.start()
         page.wait_for_timeout(11_000)
+        page.get_by_role("button", name="report.png").click()
         page.screenshot(path=IMAGES / "batcher.png", full_page=True)
         trace_id = http.post("/ocr", files={"file": report}).headers["X-Trace-ID"]
         uploads.join()
@@ -41,7 +61,7 @@ def main(jaeger_url: str, otlp_url: str) -> None:
         page.goto(f"{jaeger_url}/trace/{trace_id}")
         page.get_by_text("recognise").wait_for()
         page.screenshot(path=IMAGES / "jaeger.png")
-    for name in ("read.png", "batcher.png", "jaeger.png"):
+    for name in ("read.png", "review.png", "jobs.png", "batcher.png", "jaeger.png"):
         Image.open(IMAGES / name).convert("RGB").quantize(dither=Image.Dither.NONE).save(IMAGES / name, optimize=True)
 
 

@@ -1,5 +1,6 @@
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 _QUIET = (
     "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync".split()
@@ -15,3 +16,67 @@ def chromium():
         playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET) as browser,
     ):
         yield browser
+
+
+@contextmanager
+def firefox():
+    """The system's own, which Playwright drives by WebDriver BiDi."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    quiet = {"datareporting.policy.dataSubmissionEnabled": False, "toolkit.telemetry.enabled": False}
+    with (
+        sync_playwright() as playwright,
+        playwright.firefox.launch(channel="moz-firefox", executable_path=program, firefox_user_prefs=quiet) as browser,
+    ):
+        yield browser
+
+
+@contextmanager
+def opened(browser, url, key="k", **options):
+    """Fails on a script's error, an alert, or a request to anywhere else. `page.asked` holds the other dialogs."""
+    context, problems = browser.new_context(**options), []
+    page = context.new_page()
+    page.asked, page.agrees = [], True
+
+    def answer(dialog):
+        (problems if dialog.type == "alert" else page.asked).append(dialog.message or dialog.type)
+        dialog.accept() if page.agrees else dialog.dismiss()
+
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("dialog", answer)
+    page.on("request", lambda request: request.url.startswith((url, "data:", "blob:")) or problems.append(request.url))
+    page.goto(url)
+    page.get_by_label("API key", exact=True).fill(key)
+    try:
+        yield page
+    finally:
+        context.close()
+    assert problems == []
+
+
+def choose(page, *files):
+    """Each file is a name and its content."""
+    page.set_input_files("#files", [{"name": name, "mimeType": "", "buffer": content} for name, content in files])
+
+
+def shown(page, text):
+    page.get_by_text(text).filter(visible=True).first.wait_for()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def downloaded(page, format):
+    page.get_by_role("combobox", name="Format").first.select_option(format)
+    with page.expect_download() as download:
+        press(page, "Download")
+    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+
+
+def correct(page, old, new):
+    page.locator(".part", has_text=old).filter(visible=True).first.click()
+    page.get_by_label("Corrected text").fill(new)
+    page.keyboard.press("Enter")
+    page.locator(".part.corrected", has_text=new).wait_for()

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -16,6 +17,7 @@ from ocrmill.app.jobs.results import JobResults
 from ocrmill.app.jobs.runner import Runner
 from ocrmill.app.service import Service
 from ocrmill.app.store import DataFolder, Job, JobFile, JobStatus
+from ocrmill.app.store.data_folder import flush
 from ocrmill.app.threads import in_thread
 from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, Page, Source, select_pages, writing_to_disk
 from ocrmill.ocr.formats.names import Format
@@ -87,18 +89,12 @@ class Jobs:
             raise
         return result, warnings
 
-    async def retry(self, job_id: str, tenant: str) -> None:
+    async def retry(self, job_id: str, tenant: str, password: str | None = None) -> None:
         async with self._lock_of(job_id):
             job = await self.find(job_id, tenant)
             is_unfinished = await self.runner.cancel(job.id)
             try:
-                retryable = await asyncio.to_thread(self._retryable_keys, job)
-                unlocked = [key for key in retryable if not await self._is_locked(job, job.position(key))]
-                if retryable and not unlocked:
-                    raise OcrmillError(
-                        "password_required", "The job no longer keeps the password. Submit the PDF again."
-                    )
-                await asyncio.to_thread(self._reopen, job, unlocked)
+                job = await self._reopened(job, password)
                 is_unfinished = True
                 await self.runner.webhooks.cancel(job.id)  # The job will end once more, and say so then.
             finally:
@@ -184,12 +180,36 @@ class Jobs:
             pages.make_retryable(key, pages.lacking(key, installed))
         return pages.retryable_keys(job.id)
 
-    def _reopen(self, job: Job, result_keys: list[str]) -> None:
-        for key in result_keys:
-            JobFolder(self._data, job).prepared_pdf(job.position(key)).unlink(missing_ok=True)
-        self._table.reopen(job.id, result_keys)
+    async def _reopened(self, job: Job, password: str | None) -> Job:
+        """A file whose password is gone cannot be read again, so its pages keep what they have."""
+        job, unlocked, opened = job.model_copy(deep=True), [], []
+        retryable = await asyncio.to_thread(self._retryable_keys, job)
+        for position in map(job.position, retryable):
+            source = JobFolder(self._data, job).request(position).source
+            file = await self.inspect(job.files[position].name, source, job.pages)
+            if password and _is_locked(file):
+                file = await self.inspect(file.name, replace(source, password=password), job.pages)
+                opened += [position] * (not _is_locked(file))
+            if not _is_locked(file):
+                unlocked.append(position)
+                job.files[position] = file if _is_locked(job.files[position]) else job.files[position]
+        if (retryable and not unlocked) or (password and not opened):
+            cause = "That password is wrong for each locked PDF" if password else "The job keeps no password"
+            raise OcrmillError("password_required", f"{cause}. Send the right one in the header X-PDF-Password.")
+        await asyncio.to_thread(self._reopen, job, unlocked, dict.fromkeys(opened, password or ""))
+        return job
 
-    async def _is_locked(self, job: Job, position: int) -> bool:
-        """Tells whether a file's password is gone. Its pages cannot be read again, so they keep what they have."""
-        file = await self.inspect(job.files[position].name, JobFolder(self._data, job).request(position).source, None)
-        return file.error is not None and file.error.code == "password_required"
+    def _reopen(self, job: Job, positions: list[int], passwords: dict[int, str]) -> None:
+        folder = JobFolder(self._data, job)
+        with writing_to_disk():
+            for position, password in passwords.items():
+                password_file(folder.path, position).write_text(password, "utf-8")
+                flush(password_file(folder.path, position))
+        for position in positions:
+            folder.prepared_pdf(position).unlink(missing_ok=True)
+        job.count_pages()
+        self._table.reopen(job, list(map(job.result_key, positions)))
+
+
+def _is_locked(file: JobFile) -> bool:
+    return file.error is not None and file.error.code == "password_required"

@@ -56,6 +56,9 @@ class Job(BaseModel):
         outline = self.files[position].outline
         return select_pages(self.pages, outline.page_count) if outline else [1]
 
+    def count_pages(self) -> None:
+        self.pages_total = sum(len(self.numbers(position)) for position in range(len(self.files)))
+
 
 class WebhookStatus(BaseModel):
     """It is `waiting` until the job is done, and `pending` until the receiver takes it. Its JSON is stored."""
@@ -128,12 +131,13 @@ class JobTable(Table):
     def finish(self, job_id: str) -> None:
         self._db.sql("UPDATE jobs SET finished = ? WHERE id = ?", time.time(), job_id)
 
-    def reopen(self, job_id: str, result_keys: list[str]) -> None:
+    def reopen(self, job: Job, result_keys: list[str]) -> None:
         """Forgets the retryable pages of these files, and marks the job as unfinished."""
         with self._db.durably():
             for key in result_keys:
                 self._db.sql("DELETE FROM pages WHERE reading = ? AND retryable", key)
-            self._db.sql("UPDATE jobs SET finished = NULL, webhook = NULL WHERE id = ?", job_id)
+            query = "UPDATE jobs SET finished = NULL, webhook = NULL, manifest = ? WHERE id = ?"
+            self._db.sql(query, job.model_dump_json(), job.id)
 
     def _jobs(self, condition: str, *values: object) -> list[Job]:
         rows = self._db.sql(f"SELECT manifest FROM jobs WHERE {condition}", *values)

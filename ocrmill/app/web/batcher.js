@@ -46,8 +46,8 @@ function showFigures(stats) {
     Waiting: stats.waiting,
     "Pages left in jobs": stats.backlog_job_pages.toLocaleString("en"),
     "Backlog's time": stats.backlog_seconds ? duration(stats.backlog_seconds * 1000) : "–",
-    [`Uploads, p95 of ${recent.seconds} s`]: latency(recent.uploads),
-    [`Jobs, p95 of ${recent.seconds} s`]: latency(recent.jobs),
+    "Uploads, p95": latency(recent.uploads),
+    "Jobs, p95": latency(recent.jobs),
     "Mean batch size": stats.avg_batch_size,
   };
   const tile = ([name, value]) => html("div", { class: "card" }, html("dt", {}, name), html("dd", {}, String(value)));

@@ -39,7 +39,7 @@ export class Editor {
     });
     const undo = part.readAs !== null && button("Put back what was read", () => submit(part.readAs));
     const actions = html("div", { class: "row" }, button("Save", () => submit(), { class: "primary" }), button("Cancel", () => finish()), undo);
-    this.#element = html("div", { class: "editor" }, crop, this.#input, actions, this.#problem);
+    this.#element = html("div", { class: isBlock ? "editor whole" : "editor" }, crop, this.#input, actions, this.#problem);
     // A cell has no room for it, so there it follows the row.
     const row = part.element.closest("tr");
     if (row) row.after((this.#element = html("tr", {}, html("td", { colspan: 1000 }, this.#element))));

@@ -22,8 +22,9 @@ export class JobSummary {
       if (password) jobPasswords.set(job.id, password);
       return call(`${path}/result?${new URLSearchParams(fields)}`, { signal, headers: passwordHeader(jobPasswords.get(job.id)) });
     };
-    const retry = async () => {
-      this.update(await callForJson(`${path}/retry`, { method: "POST" }));
+    this.retry = async (password) => {
+      this.update(await callForJson(`${path}/retry`, { method: "POST", headers: passwordHeader(password) }));
+      if (password) jobPasswords.set(job.id, password);
       onChange("retried");
     };
     const remove = async () => {
@@ -31,7 +32,7 @@ export class JobSummary {
       onChange("deleted");
     };
     this.downloads = downloadBar({ fetch, hasBoxes, mayCopy: job.files === 1 });
-    this.#retry = button("Retry failed pages", () => attempt(this.#problem, retry));
+    this.#retry = button("Retry failed pages", () => attempt(this.#problem, this.retry));
     this.#title.href = `#${path}`;
     this.#title.append(job.name + (job.files > 1 ? ` and ${count(job.files - 1, "more file")}` : ""));
     this.actions = html("div", { class: "row end" }, this.#retry, button("Delete", () => this.#mayDelete() && attempt(this.#problem, remove)));

@@ -42,10 +42,10 @@ export class PageView {
     this.#pattern = pattern;
     const hits = this.#text.mark(pattern, marked?.kind === "hit" ? marked.index : -1);
     const doubts = this.#doubts.map(({ bbox }, index) => ({ bbox, isCurrent: marked?.kind === "doubt" && marked.index === index }));
-    const place = [...hits, ...doubts].find(({ isCurrent, bbox }) => isCurrent && bbox);
     this.#sheet.mark(hits, doubts);
-    if (marked) this.#text.reveal(place?.bbox, this.#pane);
-    if (place) this.#sheet.reveal();
+    this.#text.markDoubt(doubts.find(({ isCurrent }) => isCurrent)?.bbox);
+    this.#text.reveal(this.#pane);
+    this.#sheet.reveal();
   }
 
   #setPage(page) {
@@ -100,8 +100,9 @@ export class PageView {
   }
 }
 
-function facts({ number, status, engine, confidence, timing }) {
+function facts({ file, number, status, engine, confidence, timing }) {
   return [
+    file,
     `Page ${number}`,
     status.replace("_", " "),
     engine.replace("_", " "),

@@ -11,7 +11,7 @@ import { Viewer } from "./viewer.js";
 const RECONNECT_MS = 1000;
 
 export class JobReview {
-  #path; #wanted; #summary; #viewer; #files; #fields; #shown; #followedTo;
+  #path; #wanted; #summary; #viewer; #files; #shown; #followedTo;
   #cursor = 0;
   #isFollowing = false;
   #abort = new AbortController();
@@ -49,9 +49,10 @@ export class JobReview {
 
   #build(job, { fields, files }) {
     if (this.#files) return;
-    [this.#fields, this.#files] = [fields, files];
+    this.#files = files;
     this.#summary = new JobSummary(job, (change) => (change === "deleted" ? (location.hash = "jobs") : this.refresh()), fields.with_bboxes);
-    this.#viewer = new Viewer(this.#source(), this.#summary.downloads.element, this.#wanted);
+    const wanted = this.#wanted ?? { file_index: 0, number: parseInt(fields.pages) || 1 }; // Pages end in any order.
+    this.#viewer = new Viewer(this.#source(), this.#summary.downloads.element, wanted);
     this.#viewer.element.hidden = true;
     const again = readAgainForm(fields, (chosen) => attempt(this.#problem, () => this.#readAgain(this.#shown?.file_index ?? 0, chosen)));
     again.append(html("small", {}, "The file that is shown is read anew. This job stays as it is, with its corrections."));
@@ -98,24 +99,19 @@ export class JobReview {
         this.refresh();
         return page;
       },
-      mend: (entry) => (password) => attempt(this.#problem, () => (password ? this.#readAgain(entry.file_index, this.#fields, password) : this.#retry())),
-      onShow: (entry) => {
+      mend: (password) => attempt(this.#problem, (other) => this.#summary.retry(other ?? password)),
+      onShow: (entry, isSettled) => {
         this.#shown = entry;
-        if (location.hash.startsWith(`#${this.#path}`)) history.replaceState(null, "", `#${this.#path}/${entry.file_index + 1}/${entry.number}`);
+        if (isSettled && location.hash.startsWith(`#${this.#path}`)) history.replaceState(null, "", `#${this.#path}/${entry.file_index + 1}/${entry.number}`);
       },
     };
   }
 
-  async #retry() {
-    await call(`${this.#path}/retry`, { method: "POST" });
-    await this.refresh();
-  }
-
-  async #readAgain(index, fields, password = jobPasswords.get(this.id)) {
+  async #readAgain(index, fields) {
     const { name, has_highres } = this.#files[index];
     const fetched = async (query) => [new File([await blobOf(await call(`${this.#path}/files/${index}${query}`))], name)];
     this.#problem.replaceChildren(html("p", { class: "about soft", role: "status" }, "Fetching the file…"));
-    submit(await fetched(""), { ...fields, password }, has_highres ? await fetched("?highres=true") : []);
+    submit(await fetched(""), { ...fields, password: jobPasswords.get(this.id) }, has_highres ? await fetched("?highres=true") : []);
     this.#problem.replaceChildren();
   }
 }

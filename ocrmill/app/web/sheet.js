@@ -4,6 +4,8 @@ import { attempt } from "./problem.js";
 
 const rectangle = ([left, top, right, bottom], attributes) => svg("rect", { x: left, y: top, width: right - left, height: bottom - top, ...attributes });
 
+const grown = (bbox, margin) => bbox.map((edge, index) => edge + (index < 2 ? -margin : margin));
+
 export class Sheet {
   #page; #turn; #url; #isClosed;
   #outlines = svg("g", { class: "outlines" });
@@ -41,8 +43,10 @@ export class Sheet {
   }
 
   mark(hits, doubts) {
-    const boxes = (places, kind) => places.filter(({ bbox }) => bbox).map(({ bbox, isCurrent }) => rectangle(bbox, { class: `${kind}${isCurrent ? " current" : ""}` }));
-    this.#marks.replaceChildren(...boxes(doubts, "doubt"), ...boxes(hits, "hit"));
+    const boxes = (places, kind, margin) =>
+      places.filter(({ bbox }) => bbox).map(({ bbox, isCurrent }) => rectangle(grown(bbox, margin), { class: `${kind}${isCurrent ? " current" : ""}` }));
+    // A doubt's outline keeps clear of the writing that is to be checked.
+    this.#marks.replaceChildren(...boxes(doubts, "doubt", this.#page.width / 130), ...boxes(hits, "hit", 0));
   }
 
   reveal() {
@@ -53,7 +57,7 @@ export class Sheet {
   crop(bbox) {
     if (!bbox || !this.#url) return null;
     const margin = Math.min(bbox[2] - bbox[0], bbox[3] - bbox[1], this.#page.width / 30) / 4;
-    return this.#drawing(bbox.map((edge, index) => edge + (index < 2 ? -margin : margin)), "This text on the page", this.#picture());
+    return this.#drawing(grown(bbox, margin), "This text on the page", this.#picture());
   }
 
   #picture() {

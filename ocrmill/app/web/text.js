@@ -48,9 +48,13 @@ export class PageText {
     return places;
   }
 
-  // Scrolls the pane, and not the window, to the current hit or to the text in a box.
-  reveal(bbox, pane) {
-    const target = pane.querySelector(".current") ?? this.parts.find((part) => isWithin(part.bbox, bbox) || isWithin(bbox, part.bbox))?.element;
+  markDoubt(bbox) {
+    for (const part of this.parts) part.element.classList.toggle("doubted", isWithin(part.bbox, bbox) || isWithin(bbox, part.bbox));
+  }
+
+  // Scrolls the pane, and not the window, to the current hit or doubt.
+  reveal(pane) {
+    const target = pane.querySelector(".current, .doubted");
     if (target) pane.scrollTop += target.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3;
   }
 

@@ -61,7 +61,7 @@ export class Viewer {
     this.#listFiles();
     const wanted = this.#wanted && this.#entries.find((entry) => !order(entry, this.#wanted));
     if (wanted) this.#wanted = null;
-    if (wanted || !this.#current) this.#show(wanted ?? this.#entries[0]);
+    if ((wanted && !this.hasDraft) || !this.#current) this.#show(wanted ?? this.#entries[0]);
     else if (isCurrentNew && !this.hasDraft) this.#show(this.#current);
     this.#showCounts();
   }
@@ -151,18 +151,18 @@ export class Viewer {
     this.#view?.close();
     this.#view = null;
     this.#place.inert = true; // Until the new page has come, the old one must not pass for it.
-    if (!this.#wanted) this.#source.onShow?.(entry);
+    this.#source.onShow?.(entry, !this.#wanted);
     const hadFocus = this.#place.contains(document.activeElement);
     attempt(this.#problem, async () => {
       const page = await this.#source.page(entry).catch((error) => {
         if (showing === this.#showing) throw error;
       });
       if (showing !== this.#showing) return;
-      this.#view = new PageView(page, doubtsOf(page), {
+      this.#view = new PageView({ ...page, file: entry.file }, doubtsOf(page), {
         picture: (password) => this.#source.picture(entry, password),
         correct: (correction) => this.#correct(entry, correction),
         reload: () => this.#source.page(entry),
-        mend: this.#source.mend?.(entry),
+        mend: this.#source.mend,
       });
       this.#place.replaceChildren(this.#view.element);
       this.#place.inert = false;

@@ -103,7 +103,7 @@ async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
         files=files,
         webhook_url=form.webhook_url,
     )
-    job.pages_total = await asyncio.to_thread(lambda: sum(len(job.numbers(at)) for at in range(len(files))))
+    await asyncio.to_thread(job.count_pages)
     return job
 
 
@@ -172,10 +172,13 @@ async def result(
 
 
 @router.post("/jobs/{id}/retry", status_code=202)
-async def retry(request: Request, id: str) -> JobStatus:
-    """Reads the failed and truncated pages again, and those whose script has a new recogniser."""
+async def retry(request: Request, id: str, password: PdfPassword) -> JobStatus:
+    """Reads the failed and truncated pages again, and those whose script has a new recogniser.
+
+    With a password, it also reads the locked PDFs that this opens.
+    """
     jobs = backend_of(request).jobs
-    await jobs.retry(id, request.state.tenant)
+    await jobs.retry(id, request.state.tenant, password)
     return await jobs.status(id, request.state.tenant)
 
 

@@ -1,0 +1,122 @@
+from pathlib import Path
+
+import pypdfium2 as pdfium
+import pytest
+
+from ocrmill.app.examples import EXAMPLES
+from tests.support.browser import choose, correct, downloaded, opened, press, shown
+from tests.support.documents import page_image, smudged_page, tiff_of
+
+pytestmark = [pytest.mark.real, pytest.mark.timeout(300)]
+
+REPORT = "report.png", (EXAMPLES / "report.png").read_bytes()
+DOUBTFUL = "doubtful.tif", tiff_of([page_image(), smudged_page(), page_image(), smudged_page().rotate(90, expand=True)])
+
+
+def hand_in(page, file, keep):
+    page.locator("#options").get_by_label("As a job").select_option(keep)
+    choose(page, file)
+    page.wait_for_function(
+        "() => [...document.querySelectorAll('button')].some((b) => b.innerText === 'Download' && !b.disabled)"
+    )
+
+
+@pytest.mark.parametrize("keep", ["never", "always"])
+def test_stepping_from_doubt_to_doubt_marks_each_and_says_why(page, keep):
+    hand_in(page, DOUBTFUL, keep)
+    shown(page, "2 of 4 pages need a look")
+    for number in (2, 4, 2):
+        press(page, "Next doubt"), shown(page, f"Page {number} · low confidence")
+        assert "Some writing could not be read" in page.locator(".reason").inner_text()
+        box, frame = (page.locator(name).bounding_box() for name in ("rect.doubt.current", ".frame"))
+        middle = (box["y"] + box["height"] / 2 - frame["y"]) / frame["height"]
+        assert middle == pytest.approx(252 / 560, abs=0.05)  # The turned page is shown upright.
+
+
+def test_unsure_words_are_marked(page):
+    def with_an_unsure_word(route):
+        result = route.fetch().json()
+        result["blocks"][0]["lines"][0]["words"][1]["confidence"] = 0.5
+        route.fulfill(json=result)
+
+    page.route("**/pages/1", with_an_unsure_word)
+    hand_in(page, REPORT, "always")
+    page.locator(".part").first.wait_for()
+    assert page.locator("mark.unsure").all_inner_texts() == ["Report"]
+
+
+@pytest.mark.parametrize("keep", ["never", "always"])
+def test_corrections_are_in_every_format(page, keep):
+    hand_in(page, REPORT, keep)
+    correct(page, "Harvest Report", "Autumn <b>Report"), correct(page, "Rye", "Spelt")
+    if keep == "always":
+        page.reload(), shown(page, "1 page corrected")
+    for format in ("txt", "md", "json", "hocr", "chunks", "pdf"):
+        content = downloaded(page, format)[1]
+        text = pdfium.PdfDocument(content)[0].get_textpage().get_text_range() if format == "pdf" else content.decode()
+        assert "Autumn" in text and "Spelt" in text, format
+    page.locator(".part.corrected").first.click()
+    press(page, "Put back what was read")
+    page.get_by_role("heading", name="Harvest Report", exact=True).wait_for()
+
+
+def test_no_correction_is_lost_without_a_warning(page):
+    hand_in(page, DOUBTFUL, "never")
+    page.agrees = False
+    page.get_by_role("group", name="Text").press("ArrowDown"), page.keyboard.press("Enter")
+    page.keyboard.type("Typed ")
+    press(page, "Next page")
+    page.route("**/correct", lambda route: route.abort(), times=1)
+    press(page, "Save"), shown(page, "cannot be reached"), press(page, "Try again")
+    shown(page, "only in this tab until you download")
+    press(page, "Remove")
+    with page.expect_event("dialog"):
+        page.evaluate("setTimeout(() => location.reload())")
+    assert ["not saved" in page.asked[0], "will be lost" in page.asked[1], page.asked[2]] == [
+        True,
+        True,
+        "beforeunload",
+    ]
+    assert b"Typed" in downloaded(page, "txt")[1]
+    press(page, "Remove")
+    assert len(page.asked) == 3 and not page.locator(".document").count()
+
+
+def test_two_people_do_not_overwrite_each_other_unawares(page, browser, http):
+    hand_in(page, REPORT, "always")
+    page.locator(".part").first.click()
+    with opened(browser, http.url) as other:
+        other.goto(page.url), correct(other, "Harvest Report", "Theirs")
+    page.get_by_label("Corrected text").fill("Mine")
+    press(page, "Save"), shown(page, "changed this to “Theirs”"), press(page, "Save")
+    page.locator(".part.corrected", has_text="Mine").wait_for()
+
+
+def test_the_text_is_one_stop_for_the_keyboard(page):
+    hand_in(page, REPORT, "never")
+    choose(page, ("notes.txt", b"words")), shown(page, "not an image")
+    page.get_by_role("button", name="Zoom").focus()
+    page.keyboard.press("Tab"), page.keyboard.press("Tab")
+    assert not page.evaluate("document.activeElement.closest('.text') !== null")
+
+
+@pytest.mark.parametrize("scheme, width", [("light", 1280), ("dark", 1280), ("light", 375), ("dark", 375)])
+def test_axe_finds_nothing_serious_and_nothing_is_too_wide(page, needs, scheme, width):
+    axe = Path(needs.variable("TEST_NODE_PACKAGES"), "node_modules/axe-core/axe.min.js").read_text()
+    page.emulate_media(color_scheme=scheme), page.set_viewport_size({"width": width, "height": 800})
+    page.evaluate(axe)
+
+    def check():
+        violations = page.evaluate("axe.run()")["violations"]
+        serious = [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]
+        assert serious == [] and page.evaluate("document.documentElement.scrollWidth") == width
+
+    press(page, "Give an image pair"), hand_in(page, REPORT, "never")
+    choose(page, ("notes.txt", b"words")), shown(page, "not an image")
+    page.get_by_label("Search the text").fill("wheat"), shown(page, "1 of 2")
+    page.locator(".part", has_text="Rye").click(), check()
+    hand_in(page, DOUBTFUL, "always"), shown(page, "4 pages, done"), shown(page, "2 of 4 pages")
+    press(page, "Next doubt"), shown(page, "Page 2 ·"), press(page, "Zoom"), check()
+    page.get_by_role("link", name="Jobs").click(), shown(page, "2 doubtful"), check()
+    page.get_by_role("link", name="Batcher").click()
+    page.locator(".request").first.click(), check()
