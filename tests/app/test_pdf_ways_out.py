@@ -33,7 +33,7 @@ def test_a_lost_signature_in_python_and_in_jobs(http, saved):
         assert (caught[0].message.code, caught[0].filename) == ("signature_removed", __file__)
         files = [saved(SIGNED, "a.pdf"), saved(locked, "b.pdf"), saved(numbered_pdf(1), "c.pdf")]
         job = client.jobs.wait(client.jobs.submit(files, format="pdf", password="pw"))
-        with pytest.warns(ocrmill.OcrmillWarning, match="signature_removed"):
+        with pytest.warns(ocrmill.OcrmillWarning, match="signature_removed|file_without_result"):
             plain, archival = (
                 zipfile.ZipFile(io.BytesIO(client.jobs.result(job, pdfa=pdfa))) for pdfa in (False, True)
             )
@@ -62,3 +62,6 @@ def test_on_the_command_line_a_refused_pdfa_costs_no_other_output(saved, tmp_pat
     ]
     report = {line["output"]: line for line in json_lines((tmp_path / "out/.ocrmill/report.jsonl").read_text())}
     assert "digitally signed" in report["signed.pdf"]["warnings"][0] and report["typed.pdf"]["status"] == "partial"
+
+    run_ocrmill(*arguments[:-1], "md", "--text-layer", "never", "--include", "signed*", check=True)
+    assert b"pdfaid" in (tmp_path / "out/signed.pdf.pdf").read_bytes()  # It was written again, as what it was.

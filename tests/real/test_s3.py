@@ -93,6 +93,8 @@ def test_a_folder_goes_to_a_bucket_and_a_bucket_to_a_folder_or_the_screen(bucket
     assert run("--include", "one*", out=tmp_path / "out").returncode == 0
     assert (tmp_path / "out/one.pdf.txt").read_text() == "one\n"
     assert run("--include", "one*", out=tmp_path / "out").fetched == []
+    assert run(source=saved(pdf("its namesake"), "one.pdf"), out=tmp_path / "out").returncode == 0
+    assert sorted(path.read_text() for path in tmp_path.glob("out/one*.txt")) == ["its namesake\n", "one\n"]
     assert ocrmill("ocr", f"{bucket.url}/in/one.pdf", **machine()).stdout == "one\n"
 
 

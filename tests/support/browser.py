@@ -19,20 +19,6 @@ def chromium():
 
 
 @contextmanager
-def firefox():
-    """The system's own, which Playwright drives by WebDriver BiDi."""
-    from playwright.sync_api import sync_playwright
-
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    quiet = {"datareporting.policy.dataSubmissionEnabled": False, "toolkit.telemetry.enabled": False}
-    with (
-        sync_playwright() as playwright,
-        playwright.firefox.launch(channel="moz-firefox", executable_path=program, firefox_user_prefs=quiet) as browser,
-    ):
-        yield browser
-
-
-@contextmanager
 def opened(browser, url, key="k", **options):
     """Fails on a script's error, an alert, or a request to anywhere else. `page.asked` holds the other dialogs."""
     context, problems = browser.new_context(**options), []

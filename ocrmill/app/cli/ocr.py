@@ -78,7 +78,7 @@ async def _run(plan: Plan, destination: Destination, settings: Settings) -> int:
             plan = replace(plan, options=replace(plan.options, verify=settings.verify))
         if "lang" in settings.model_fields_set:  # Otherwise a server's own setting holds.
             plan = replace(plan, options=replace(plan.options, lang=settings.lang))
-        out = await _opened_out(destination, walk, stack)
+        out = await _opened_out(destination, plan, stack)
         if destination.dry_run:
             await dry_run(plan, out, settings, is_local=not destination.server)
             return 0
@@ -109,11 +109,11 @@ async def _read(plan: Plan, out: OutFolder | None, reader: Reader, progress: Pro
         progress.summarise(out.report_place)
 
 
-async def _opened_out(destination: Destination, walk: Walk, stack: AsyncExitStack) -> OutFolder | None:
+async def _opened_out(destination: Destination, plan: Plan, stack: AsyncExitStack) -> OutFolder | None:
     out = destination.out
     if isinstance(out, str):
-        assert walk.s3
-        return await stack.enter_async_context(opened_bucket(walk.s3, out, destination.dry_run))
+        assert plan.walk.s3
+        return await stack.enter_async_context(opened_bucket(plan.walk.s3, out, destination.dry_run, plan.watch))
     if out is None or (destination.dry_run and not (out / STATE_FOLDER / "store.sqlite").exists()):
         return None
     return OutFolder(out.absolute(), stack.enter_context(closing(Store(out.absolute() / STATE_FOLDER))))

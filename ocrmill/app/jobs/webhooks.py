@@ -9,6 +9,8 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
+from string import punctuation
+from urllib.parse import quote, urlsplit
 
 import aiohttp
 from standardwebhooks import Webhook
@@ -42,7 +44,10 @@ def allowed_url(text: str, listed: list[str]) -> URL:
         # A receiver might decode these, and so take the path for one outside the listed folder.
         may_climb = any(sign in url.path for sign in ("/..", "\\", "%")) or "@" in url.raw_authority
         if not may_climb and any(_covers(URL(each), url) for each in listed):
-            return url
+            query = quote(
+                urlsplit(text).query, safe=punctuation
+            )  # As it was given, since a receiver may have signed it.
+            return URL(f"{url.with_query(None)}?{query}", encoded=True)
     raise OcrmillError(
         "bad_field", "webhook_url: this is none of the server's --allow-webhook addresses. Use one of them."
     )

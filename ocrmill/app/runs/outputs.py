@@ -7,7 +7,10 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
 
+from ocrmill.app.runs.arrivals import has_only_grown
 from ocrmill.app.runs.input_file import InputFile, is_url, twin_of
 from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.runs.plan import FileReport, Plan
@@ -34,23 +37,35 @@ class Outputs:
         self.recognisers = recognisers
         self._out, self._table, self._plan = out, out.store.outputs, plan
         self._settings = settings_text(model, plan.options, plan.text_layer)
-        asked = [plan.format_options] * (plan.format_options != FormatOptions())  # The defaults change no stored key.
-        self._settings_key = sha256(repr((self._settings, plan.pages, *asked)))[:16]
+        self._settings_key = sha256(repr((self._settings, plan.pages)))[:16]
+        # Scanners reuse names, so once a folder has been watched, no run replaces the result of other content.
+        self.keeps_versions = plan.watch or bool(out.store.fact("watched"))
 
     def find(self, file: InputFile) -> Output:
         """Finds an input's output. A name that another existing input has gets a suffix from this one's path."""
-        for name in (shortened(name, _MAX_NAME_BYTES) for name in (file.name, f"{file.name}~{sha256(file.path)[:8]}")):
-            if (output := self._table.find(name)) is None:
-                if not self._is_a_version(name):
-                    break
-            elif output.input == file.path or not _is_another_file(output.input, file.path):
-                return replace(output, input=file.path)
-        return Output(name, file.path)
+        name = shortened(file.name, _MAX_NAME_BYTES)
+        if (plain := self._table.find(name)) and plain.input == file.path:
+            return plain
+        other_name = shortened(f"{file.name}~{sha256(file.path)[:8]}", _MAX_NAME_BYTES)
+        if suffixed := self._table.find(other_name):
+            return replace(suffixed, input=file.path)
+        if _is_another_file(plain.input, file.path) if plain else self._is_a_version(name):
+            return Output(other_name, file.path)
+        return replace(plain, input=file.path) if plain else Output(name, file.path)
 
-    def next_version(self, output: Output) -> Output:
-        """Gives an output that leaves this one's files as they are."""
-        later = Output(output.name, output.input, version=output.version + 1)
-        return self.next_version(later) if self._table.find(later.stem) else later
+    def version_for(self, output: Output, path: Path, digest: str) -> Output:
+        """Gives the output for this content, which leaves the files of another document under its name as they are."""
+        earlier = earlier_report(output)
+        if not (self.keeps_versions and earlier and earlier.status != "failed" and output.stamp and output.digest):
+            return output
+        if output.digest == digest or has_only_grown(path, output.stamp, output.digest):
+            return output
+        later = (Output(output.name, output.input, version=version) for version in count(output.version + 1))
+        return next(each for each in later if not self._table.find(each.stem))
+
+    def format_options(self, output: Output) -> FormatOptions:
+        """A format that is not asked for keeps the options that it was written with, and so a PDF/A stays one."""
+        return self._plan.format_options.for_formats(self._plan.formats, _stored_options(output))
 
     def stamp(self, file: InputFile) -> str | None:
         stamps = [file.stamp or stamp_of([file.path])]
@@ -63,7 +78,7 @@ class Outputs:
         """Returns the report of an earlier run, if that left nothing to do."""
         if self._plan.force or (output.stamp, output.settings_key) != (stamp, self._settings_key):
             return None
-        if not (report := earlier_report(output)):
+        if not (report := earlier_report(output)) or self.format_options(output) != _stored_options(output):
             return None
         may_gain = report.errors or report.warnings or has_more_for(report.recognisers, self.recognisers)
         if self._plan.retry_failed and may_gain:
@@ -104,10 +119,12 @@ class Outputs:
         await self.remove(output, impossible)
         return [format for format in dict.fromkeys([*self.formats_for(report), *outdated]) if format not in impossible]
 
-    async def mark_written(self, output: Output, report: FileReport, but_for: Iterable[Format] = ()) -> None:
-        formats = " ".join(sorted({*_written(output), *self.formats_for(report)}.difference(but_for)))
-        text = json.dumps(vars(report))
-        await self._out.save(replace(output, formats=formats, settings_key=self._settings_key, report=text))
+    async def mark_written(self, output: Output, report: FileReport) -> None:
+        output = replace(output, formats=" ".join(sorted({*_written(output), *self.formats_for(report)})))
+        output.settings_key, output.report = self._settings_key, json.dumps(vars(report))
+        options = self.format_options(output)
+        output.format_options = None if options == FormatOptions() else json.dumps(vars(options))
+        await self._out.save(output)
 
     async def remove(self, output: Output, formats: Iterable[Format]) -> None:
         await self._out.remove(list(self.names(output, formats).values()))
@@ -145,14 +162,18 @@ def digest_of(source: Source, output: Output, stamp: str | None) -> str:
     return "+".join(digests)
 
 
+def _stored_options(output: Output) -> FormatOptions:
+    return FormatOptions.among(json.loads(output.format_options)) if output.format_options else FormatOptions()
+
+
 def _written(output: Output) -> list[Format]:
     return check_formats((output.formats or "").split())
 
 
 def _is_another_file(earlier: str, now: str) -> bool:
-    if is_url(earlier):
-        return is_url(now)
+    if is_url(earlier) or is_url(now):
+        return is_url(earlier) or os.path.exists(earlier)
     try:
-        return not os.path.samefile(earlier, now) if not is_url(now) else os.path.exists(earlier)
+        return not os.path.samefile(earlier, now)
     except OSError:
         return False

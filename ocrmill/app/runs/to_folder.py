@@ -71,7 +71,8 @@ class FolderRun(Run):
                 self._store.outputs.save(output)  # Names are claimed before any wait, and so in the walk's order.
         stored = await self._request_without_the_file(file, output, stamp)
         report = await self._report_on(file, partial(self._read_and_write, file, output), stored)
-        if not report.pages and not file.is_litter and stamp not in (None, output.stamp):
+        is_kept = self._outputs.keeps_versions and output.formats
+        if not (report.pages or report.output or file.is_litter or is_kept) and stamp not in (None, output.stamp):
             await self._on_unreadable(file, output, report)
         return report
 
@@ -89,7 +90,7 @@ class FolderRun(Run):
             return None
         formats = [*plan.formats, *self._outputs.outdated(output, pages_changed=False)]
         if not (output.digest and earlier and earlier.page_count) or any(
-            map(plan.format_options.needs_original, formats)
+            map(self._outputs.format_options(output).needs_original, formats)
         ):
             return None
         await self._out.restore_pages(key := self._outputs.result_key(output.digest))
@@ -100,15 +101,17 @@ class FolderRun(Run):
         return None
 
     async def _read_and_write(self, file: InputFile, output: Output, request: ReadRequest) -> FileReport:
-        stamp = self._outputs.stamp(file)
+        plan, outputs, stamp = self._plan, self._outputs, self._outputs.stamp(file)
         digest = await asyncio.to_thread(digest_of, request.source, output, stamp)
-        request = replace(request, digest=digest)
-        report = await self._read(file, request, self._outputs.result_key(digest))
-        output = await self._output_for(file, output, request, report)
+        if plan.watch and digest == output.digest and outputs.finished_report(output, output.stamp):
+            await self._out.save(replace(output, stamp=stamp))  # It was only touched.
+            return FileReport(file.path, "skipped", output.stem)
+        request, key = replace(request, digest=digest), outputs.result_key(digest)
+        report = await self._read(file, request, key)
+        self._check_before_writing(file, request, report)
+        output = await asyncio.to_thread(outputs.version_for, output, request.source.path, digest)
         report.output, is_new = output.stem, digest != output.digest
-        formats = await self._outputs.formats_to_write(
-            output, report, is_new or self._plan.force or self._plan.retry_failed
-        )
+        formats = await outputs.formats_to_write(output, report, is_new or plan.force or plan.retry_failed)
         if is_new:  # From here on the outputs may be of either content, if the run ends too soon.
             had_outputs = bool(output.formats)
             output.formats = " ".join({*(output.formats or "").split(), *formats})
@@ -116,13 +119,12 @@ class FolderRun(Run):
             self._store.outputs.save(output)
             if had_outputs:  # Otherwise a bucket has nothing that could mislead, and is spared a write.
                 await self._out.save(output)
-        refused = await self._write(output, request, self._outputs.result_key(digest), formats, report)
-        await self._outputs.mark_written(replace(output, stamp=stamp, digest=digest), report, refused)
+        await self._write(output, replace(request, format_options=outputs.format_options(output)), key, formats, report)
+        await outputs.mark_written(replace(output, stamp=stamp, digest=digest), report)
         return report
 
-    async def _output_for(self, file: InputFile, output: Output, request: ReadRequest, report: FileReport) -> Output:
-        """Chooses where a file that has been read is written."""
-        return output
+    def _check_before_writing(self, file: InputFile, request: ReadRequest, report: FileReport) -> None:
+        """Raises if the file's result is not to be written yet."""
 
     async def _read(self, file: InputFile, request: ReadRequest, key: str) -> FileReport:
         plan, pages, on_saved = self._plan, self._store.pages, partial(self._progress.page_read, file)
@@ -143,8 +145,8 @@ class FolderRun(Run):
 
     async def _write(
         self, output: Output, request: ReadRequest, key: str, formats: list[Format], report: FileReport
-    ) -> list[Format]:
-        """Returns the formats that were refused. A PDF that cannot be made, as PDF/A or at all, costs no other."""
+    ) -> None:
+        """A PDF that cannot be made, as PDF/A or at all, costs no other."""
         pages, pictures = self._store.pages.in_order(key, request.numbers), pictures_folder(output.stem)
 
         async def write(formats: list[Format]) -> None:
@@ -164,8 +166,6 @@ class FolderRun(Run):
             report.status = "partial"
             report.fail(error)
             await self._outputs.remove(output, ["pdf"])
-            return ["pdf"]
-        return []
 
     def _report(self, report: FileReport) -> None:
         self._report_file.write(report.as_json() + "\n")

@@ -62,7 +62,7 @@ class Walk:
     @asynccontextmanager
     async def on_disk(self, file: InputFile, scratch: Path) -> AsyncIterator[InputFile]:
         """Yields the file, with a copy in `scratch` if it needs one."""
-        if not file.stamp or file.is_litter:
+        if not file.stamp or file.is_litter or file.copy:
             yield file
             return
         copy = replace(file, copy=str(scratch / new_id()))

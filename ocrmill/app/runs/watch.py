@@ -7,19 +7,18 @@ import asyncio
 import logging
 import os
 import time
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from functools import partial
 
 from ocrmill.app.readers.reader import Reader
-from ocrmill.app.runs.arrivals import Arrival, being_written, has_a_temporary_name, has_only_grown
+from ocrmill.app.runs.arrivals import Arrival, being_written, has_a_temporary_name
 from ocrmill.app.runs.input_file import InputFile
 from ocrmill.app.runs.out_folder import OutFolder
-from ocrmill.app.runs.outputs import earlier_report
 from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.runs.progress import Progress
 from ocrmill.app.runs.to_folder import FolderRun
 from ocrmill.app.service import ReadRequest
-from ocrmill.app.store import Output
 from ocrmill.ocr import EngineUnavailable, OcrmillError, stamp_of
 from ocrmill.ocr.decode.pdfs import is_cut_short
 from ocrmill.ocr.decode.sniff import file_type
@@ -44,12 +43,14 @@ class WatchRun(FolderRun):
     def __init__(self, plan: Plan, out: OutFolder, reader: Reader, progress: Progress) -> None:
         super().__init__(plan, out, reader, progress)
         self._arrivals: dict[str, Arrival] = {}
-        self._open: dict[str, Arrival] = {}
+        self._in_hand: dict[str, Arrival] = {}
+        self._store.set_fact("watched", "yes")
         self._writers: tuple[float, set[str]] = 0.0, set()
 
     async def _feed(self, group: asyncio.TaskGroup) -> None:
         log.info("Watching %s", ", ".join(map(str, self._plan.walk.paths)))
         while True:
+            self._check_store()
             walking_seconds = await self._walk_once(group)
             await asyncio.sleep(
                 max(self._plan.settle_seconds / 4, _PAUSE_PER_WALK * walking_seconds, _MIN_PAUSE_SECONDS)
@@ -62,8 +63,8 @@ class WatchRun(FolderRun):
             if has_a_temporary_name(file) or self._finished_report(file):
                 continue
             arrivals[file.path] = arrival = self._arrival_of(file)
-            if file.path not in self._open and await self._is_ready(file, arrival):
-                waiting_since, self._open[file.path] = time.monotonic(), arrival
+            if await self._is_ready(file, arrival):
+                waiting_since, arrival.is_taken = time.monotonic(), True
                 await self._feeder.start(group, partial(self._take, file, arrival))
                 started += time.monotonic() - waiting_since
         self._arrivals = arrivals
@@ -85,57 +86,57 @@ class WatchRun(FolderRun):
         return os.path.realpath(file.path) not in self._writers[1]
 
     async def _take(self, file: InputFile, arrival: Arrival) -> None:
+        if not (file.is_object or file.is_litter or file.error):
+            file = replace(file, stamp=stamp_of([file.path]))
+            if self._outputs.stamp(file) != arrival.stamp:  # It has changed while it waited for its place.
+                return
         try:
-            if not (file.is_object or file.is_litter or file.error):
-                file = replace(file, stamp=stamp_of([file.path]))
-                if self._outputs.stamp(file) != arrival.stamp:  # It has changed while it waited for its place.
-                    return
-            report = await self._do(file)
-            self._check_whole(file, report)
-            if any(error["code"] == "unwritable" for error in report.errors):
-                raise OcrmillError("unwritable", str(report.errors[0]["message"]))
-            arrival.is_taken = True
-            self._report(report)
+            await self._copy_and_do(file, arrival)
         except _NotWholeYet:
-            arrival.due = arrival.since + _WAIT_IF_DAMAGED * self._plan.settle_seconds
+            arrival.is_taken, arrival.due = False, arrival.since + _WAIT_IF_DAMAGED * self._plan.settle_seconds
         except OcrmillError as error:
             if not isinstance(error, EngineUnavailable) and error.code not in ("disk_full", "unwritable"):
                 raise
             log.warning("%s is tried again in %d s: %s", file.name, _RETRY_SECONDS, error)
             arrival.is_taken, arrival.due = False, time.monotonic() + _RETRY_SECONDS
-        finally:
-            del self._open[file.path]
+
+    async def _copy_and_do(self, file: InputFile, arrival: Arrival) -> None:
+        """Copies the file at once, even if the document before it under that name is still being read."""
+        async with AsyncExitStack() as stack:
+            with suppress(OcrmillError):  # Reading it meets the same error, and reports it.
+                file = await stack.enter_async_context(self._plan.walk.on_disk(file, self._scratch))
+            await stack.enter_async_context(self._locks.setdefault(file.path, asyncio.Lock()))
+            self._in_hand[file.path] = arrival
+            stack.callback(self._in_hand.pop, file.path)
+            report = await self._do(file)
+            self._check_store()
+            self._check_whole(file, report)
+        if unwritable := [error for error in report.errors if error["code"] == "unwritable"]:
+            raise OcrmillError("unwritable", str(unwritable[0]["message"]))
+        self._report(report)
+
+    def _check_store(self) -> None:
+        if not self._scratch.is_dir():
+            raise OcrmillError("bad_store", f"{self._store.folder} has been moved or deleted. Start the run again.")
+
+    def _check_before_writing(self, file: InputFile, request: ReadRequest, report: FileReport) -> None:
+        self._check_whole(file, report, file_type(request.source.path) == "PDF" and is_cut_short(request.source.path))
 
     def _check_whole(self, file: InputFile, report: FileReport, lacks_its_end: bool = False) -> None:
         codes = {error["code"] for error in report.errors}
-        is_young = self._open[file.path].age < _WAIT_IF_DAMAGED * self._plan.settle_seconds and not file.is_object
+        is_young = self._in_hand[file.path].age < _WAIT_IF_DAMAGED * self._plan.settle_seconds and not file.is_object
         if "file_changed" in codes or (is_young and (lacks_its_end or codes.intersection(_LOOKS_CUT_SHORT))):
             raise _NotWholeYet
 
     def _can_start_over(self, file: InputFile) -> bool:
         return False  # The next walk finds its new state.
 
-    async def _output_for(self, file: InputFile, output: Output, request: ReadRequest, report: FileReport) -> Output:
-        """Scanners reuse names, so other content under an old name is another document."""
-        path, earlier = request.source.path, earlier_report(output)
-        self._check_whole(file, report, not file.is_object and file_type(path) == "PDF" and is_cut_short(path))
-        if not (earlier and earlier.status != "failed" and output.stamp and output.digest):
-            return output
-        if output.digest == request.digest or await asyncio.to_thread(
-            has_only_grown, path, output.stamp, output.digest
-        ):
-            return output
-        return self._outputs.next_version(output)
-
-    async def _on_unreadable(self, file: InputFile, output: Output, report: FileReport) -> None:
-        """Leaves the results of the name's earlier content alone."""
-
     def _report(self, report: FileReport) -> None:
         super()._report(report)
         self._report_file.flush()
         if report.errors:
             log.warning("%s: %s: %s", report.file, report.status, report.errors[0]["message"])
-        elif report.output:
+        elif report.pages:
             log.info("%s: %d page(s), written as %s", report.file, len(report.pages), report.output)
         for warning in report.warnings:
             log.warning("%s: %s", report.file, warning)

@@ -37,6 +37,7 @@ MIGRATIONS = [
     """,
     """
     ALTER TABLE outputs ADD COLUMN version INTEGER NOT NULL DEFAULT 1;
+    ALTER TABLE outputs ADD COLUMN format_options TEXT;
     ALTER TABLE jobs ADD COLUMN webhook TEXT;
     ALTER TABLE pages ADD COLUMN corrected INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX corrected_pages ON pages (job) WHERE corrected;

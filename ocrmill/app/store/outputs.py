@@ -18,6 +18,7 @@ class Output:
     formats: str | None = None
     report: str | None = None
     version: int = 1  # A watched run counts the contents that have come under this name.
+    format_options: str | None = None  # As JSON.
 
     @property
     def stem(self) -> str:
@@ -33,4 +34,4 @@ class OutputTable(Table):
 
     def save(self, output: Output) -> None:
         values = os.fsencode(output.name), os.fsencode(output.input), *astuple(output)[2:]
-        self._db.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *values)
+        self._db.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)

@@ -9,6 +9,7 @@ const NEED_BOXES = ["hocr", "pdf", "figures"];
 const WARNINGS = {
   signature_removed: "A signed PDF had to be changed, so its copy has no signature. Keep the original as the proof.",
   annotations_removed: "PDF/A allows no hidden annotations, so they were left out.",
+  metadata_removed: "Some of the original's metadata is not allowed in PDF/A, and was left out.",
   file_without_result: "Some files gave no such result. For each, an .error file in the zip says why.",
 };
 

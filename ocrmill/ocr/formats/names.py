@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from ocrmill.ocr import OcrmillError
@@ -23,6 +23,8 @@ NEED_BOXES = frozenset(("hocr", "pdf"))
 MAX_NAME_BYTES = 255
 MIN_CHUNK_SIZE, MAX_CHUNK_SIZE = 50, 1_000_000
 
+_OPTIONS = {"md": ("page_markers", "figures"), "chunks": ("chunk_size",), "pdf": ("pdfa", "upright")}
+
 
 @dataclass(frozen=True)
 class FormatOptions:
@@ -41,6 +43,10 @@ class FormatOptions:
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> Self:
         return cls(**{name: values[name] for name in vars(cls()) if values.get(name) is not None})
+
+    def for_formats(self, formats: Iterable[str], otherwise: Self) -> Self:
+        """Takes these formats' options from here, and the other formats' from `otherwise`."""
+        return replace(otherwise, **{name: getattr(self, name) for each in formats for name in _OPTIONS.get(each, ())})
 
     def needs_original(self, format: str) -> bool:
         return format == "pdf" or (format == "md" and self.figures)

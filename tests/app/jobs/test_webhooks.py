@@ -152,6 +152,10 @@ def test_any_other_is_refused(url):
         allowed_url(url, LISTED)
 
 
+def test_the_query_is_sent_as_it_was_given():
+    assert allowed_url("https://app.test/hooks/a?x=%2F&y=a b", LISTED).raw_query_string == "x=%2F&y=a%20b"
+
+
 @pytest.mark.parametrize("secret", [None, "hunter2", "whsec_not base64 at all, though long"])
 def test_webhooks_need_a_proper_secret(secret):
     with pytest.raises(OcrmillError, match="--webhook-secret") as raised:

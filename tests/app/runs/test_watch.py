@@ -75,6 +75,7 @@ def test_a_reused_name_keeps_every_result_across_restarts(watching, saved, tmp_p
     with watching() as run:
         wait_for(lambda: len(run.reported()) == 5)
         (tmp_path / "out/tray/scan.pdf~3.json").unlink()  # The next program has taken it.
+        (tmp_path / "in/tray/scan.pdf").chmod(0o600)
         run.settle()
     texts = run.texts()
     assert [texts.pop(f"scan.pdf{version}.txt") for version in ("", "~2", "~3")] == ["first", "second", "third"]
@@ -83,6 +84,10 @@ def test_a_reused_name_keeps_every_result_across_restarts(watching, saved, tmp_p
     ocrmill("ocr", "in", "--out", "out", "--workers", 1, cwd=tmp_path, check=True)
     assert json.loads((tmp_path / "out/tray/scan.pdf~3.json").read_text())["text"] == "third"
     assert run.texts()["scan.pdf.txt"] == "first" and (tmp_path / "in/tray/scan.pdf").read_bytes() == content
+    for later in (b"%PDF-1.4 jammed", pdf("fourth")):
+        saved(later, "in/tray/scan.pdf")
+        ocrmill("ocr", "in", "--out", "out", "--workers", 1, cwd=tmp_path)
+    assert (run.texts()["scan.pdf~3.txt"], run.texts()["scan.pdf~4.txt"]) == ("third", "fourth")
 
 
 def test_outputs_and_passing_files_are_not_input(watching, saved, tmp_path):
@@ -93,19 +98,28 @@ def test_outputs_and_passing_files_are_not_input(watching, saved, tmp_path):
         assert run.reported() == [("done", "skipped", None)] and "is a run's output" in run.log()
 
 
-def test_it_outlives_an_engine_that_is_down_and_keeps_the_scan_in_hand(watching, saved, tmp_path):
-    port, first, second = free_port(), encoded(tagged_image(1)), encoded(tagged_image(2))
+def test_it_outlives_an_engine_that_is_down_and_keeps_each_scan_that_comes_meanwhile(watching, saved, tmp_path):
+    port = free_port()
     flags = "--vllm-url", f"http://127.0.0.1:{port}", "--model-family", "markdown", "--verify", "off"
     with watching(*flags, "--engine-wait-seconds", 0) as run:
         wait_for(lambda: "refused" in run.log())
         with simulated_vllm_process(port=port):
             wait_for(lambda: "Watching" in run.log())
-        saved(first, "in/scan.png")
-        wait_for(lambda: any(p.is_file() and p.read_bytes() == first for p in tmp_path.glob("out/.ocrmill/scratch/*")))
-        saved(second, "in/scan.png")
+        for count in (1, 2, 3):
+            saved(encoded(tagged_image(count)), "in/scan.png")
+            wait_for(lambda: len(list(tmp_path.glob("out/.ocrmill/scratch/*"))) == count)  # noqa: B023
         with simulated_vllm_process(port=port):
-            wait_for(lambda: len(run.reported()) == 2)
-        assert run.reported() == [("scan.png", "ok", "scan.png"), ("scan.png", "ok", "scan.png~2")]
+            wait_for(lambda: len(run.reported()) == 3)
+        assert run.reported() == [("scan.png", "ok", f"scan.png{version}") for version in ("", "~2", "~3")]
+
+
+def test_it_ends_with_the_cause_if_its_store_is_taken_away(tmp_path):
+    (tmp_path / "in").mkdir()
+    command = [*OCRMILL, "ocr", "in", "--out", "out", "--watch", "--workers", 1]
+    with process(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as child:
+        wait_for((tmp_path / "out/.ocrmill/scratch").exists)
+        (tmp_path / "out").rename(tmp_path / "january")
+        assert "moved or deleted" in child.communicate()[1] and child.returncode == 2
 
 
 def test_it_needs_an_output_folder(tmp_path):

@@ -39,8 +39,17 @@ def test_a_signed_scan_that_is_searchable_already_keeps_its_signature(saved):
 
 
 @pytest.mark.parametrize("options", [{}, {"pdfa": True}])
-def test_a_signed_scan_loses_its_signature_with_a_warning_and_looks_the_same(saved, options):
-    original = pdf_bytes(signed(scan_pdf(page_image())))
+@pytest.mark.parametrize("place", ["in the form", "in a group", "only on its page"])
+@pytest.mark.filterwarnings("ignore:This document has 1 form widget")
+def test_a_signed_scan_loses_its_signature_with_a_warning_and_looks_the_same(saved, options, place):
+    pdf = signed(scan_pdf(page_image()))
+    if place == "in a group":
+        (field,) = pdf.Root.AcroForm.Fields
+        field.Parent = pdf.make_indirect(Dictionary(T="group", Kids=[field]))
+        pdf.Root.AcroForm.Fields = [field.Parent]
+    if place == "only on its page":
+        del pdf.Root.Perms, pdf.Root.AcroForm.Fields[0]
+    original = pdf_bytes(pdf)
     copy, warnings = exported_with_warnings("pdf", read_as(), path=saved(original), **options)
     assert warnings == ["signature_removed"] and np.array_equal(rendered(copy), rendered(original))
     with pikepdf.open(io.BytesIO(copy)) as pdf:
@@ -68,6 +77,24 @@ def test_what_shows_on_no_page_does_not_stand_in_the_way_of_pdfa(saved):
     copy = exported("pdf", read_as(), path=saved(original), pdfa=True)
     assert pdfa.validate_written(io.BytesIO(copy), "2b").passed and np.array_equal(rendered(copy), rendered(original))
     assert exported("pdf", read_as(engine="text_layer"), path=saved(copy), pdfa=True) == copy
+
+
+def test_metadata_that_pdfa_does_not_allow_goes_with_a_warning(saved):
+    with (pdf := scan_pdf(page_image())).open_metadata() as metadata:
+        metadata["{http://archive.test/}shelf"] = "B 17"
+    assert exported_with_warnings("pdf", read_as(), path=saved(pdf_bytes(pdf)), pdfa=True)[1] == ["metadata_removed"]
+
+
+def test_an_earlier_layer_is_replaced_however_deep_it_lies(saved):
+    pdf = scan_pdf(page_image(), after="/Inner Do")
+    resources, content = pdf.pages[0].Resources, "3 Tr " + show_text("stale guess", 20, 50)
+    inner = pdf.make_stream(
+        content.encode(), Subtype=Name.Form, BBox=[0, 0, 999, 999], Resources=Dictionary(Font=resources.Font)
+    )
+    within = Dictionary(XObject=Dictionary(Inner=inner))
+    resources.XObject.Inner = pdf.make_stream(b"/Inner Do", Subtype=Name.Form, BBox=[0, 0, 999, 999], Resources=within)
+    copy = exported("pdf", read_as(), path=saved(pdf_bytes(pdf)), pdfa=True)
+    assert pdfium.PdfDocument(copy)[0].get_textpage().get_text_range() == SENTENCE
 
 
 def with_a_hidden_layer():

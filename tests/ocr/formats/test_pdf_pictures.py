@@ -76,12 +76,19 @@ def test_a_lossless_scan_keeps_every_pixel(kind, saved):
     assert np.array_equal(kept.convert("RGB"), Image.open(io.BytesIO(original)).convert("RGB"))
 
 
-@pytest.mark.parametrize("channels, most", [(1, 65535), (3, 65535), (1, 4095)])
+@pytest.mark.parametrize("channels, most", [(1, 65535), (3, 65535), (1, 4095), (3, 4095)])
 def test_sixteen_bits_stay_sixteen(channels, most, saved):
     values = np.random.default_rng(1).integers(0, most, (40, 60, channels), np.uint16, endpoint=True)
     _pdf, (picture,) = pictures_in(pdf_of(saved(cv2.imencode(".tif", values)[1].tobytes())))
     kept = np.frombuffer(picture.read_bytes(), ">u2").reshape(values.shape)
     assert np.array_equal(kept[..., ::-1], values * (65536 // (most + 1)))
+
+
+def test_sixteen_bits_in_which_zero_is_white_are_no_negative(saved):
+    tiff = encoded(Image.fromarray(np.array([[0, 65535]] * 8, np.uint16)), "TIFF")
+    black_is_zero, white_is_zero = (struct.pack("<HHII", 262, 3, 1, value) for value in (1, 0))
+    _pdf, (picture,) = pictures_in(pdf_of(saved(tiff.replace(black_is_zero, white_is_zero))))
+    assert picture.read_bytes()[:4] == b"\xff\xff\0\0"
 
 
 def test_a_scan_too_large_to_read_whole_is_kept_whole(saved):

@@ -1,34 +1,55 @@
+"""Playwright drives only its own build of Firefox, so the system's is driven by Selenium."""
+
 import shutil
 
 import pytest
 
 from ocrmill.app.examples import EXAMPLES
-from tests.support.browser import correct, firefox, opened, press, shown
 from tests.support.documents import page_image, smudged_page, tiff_of
+from tests.support.running import wait_for
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(300)]
 
-NO_EMULATION = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+FIND = """const [selector, text] = arguments;
+return [...document.querySelectorAll(selector)].find((each) => each.checkVisibility() && each.textContent.includes(text))"""
 
 
-def test_one_pass_through_every_view(needs, http, saved):
-    needs(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox"), needs.package("playwright")
-    with firefox() as browser, opened(browser, http.url, **NO_EMULATION) as page:
-        page.set_input_files("#files", EXAMPLES / "report.png")
-        shown(page, "1 page read")
-        page.get_by_label("Search the text").fill("barley"), shown(page, "1 of 2")
-        assert page.locator("rect.hit").count() == 2
+@pytest.fixture
+def firefox(needs, tmp_path, monkeypatch):
+    needs.package("selenium")
+    from selenium import webdriver
 
-        page.locator("#options").get_by_label("As a job").select_option("always")
-        page.set_input_files("#files", saved(tiff_of([page_image(), smudged_page()]), "two.tif"))
-        shown(page, "2 pages, done"), shown(page, "1 of 2 pages needs a look")
-        correct(page, "twelve tons", "Corrected in Firefox")
-        press(page, "Next doubt"), shown(page, "Page 2 · low confidence")
-        assert page.locator("rect.doubt.current").bounding_box()["width"] > 100
-        with page.expect_response("**/result?*") as result:
-            press(page, "Download")
-        assert "Corrected in Firefox" in http.get(result.value.url).text
+    monkeypatch.setenv("SE_OFFLINE", "true"), monkeypatch.setenv("SE_AVOID_STATS", "true")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = needs(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox")
+    options.add_argument("-headless")
+    options.preferences.update({"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)})
+    options.preferences.update(
+        {"datareporting.policy.dataSubmissionEnabled": False, "toolkit.telemetry.enabled": False}
+    )
+    with webdriver.Firefox(options, webdriver.FirefoxService(needs.variable("TEST_GECKODRIVER"))) as driver:
+        driver.set_window_size(1280, 1000)
+        yield driver
 
-        page.get_by_role("link", name="Jobs").click(), shown(page, "1 page corrected")
-        page.get_by_role("link", name="Batcher").click()
-        page.get_by_role("button", name="report.png").click(), shown(page, "Recognising them")
+
+def test_one_pass_through_every_view(firefox, http, saved, tmp_path):
+    def find(selector, text=""):
+        return wait_for(lambda: firefox.execute_script(FIND, selector, text))
+
+    firefox.get(http.url)
+    find("#options select"), find("#key").send_keys("k")
+    find("#files").send_keys(str(EXAMPLES / "report.png"))
+    find("header", "1 page read"), find("[type=search]").send_keys("barley"), find("small", "1 of 2")
+    assert find("rect.hit.current").rect["width"] > 20 and find("th", "Grain")
+
+    find("[name=keep]").send_keys("always")
+    find("#files").send_keys(str(saved(tiff_of([page_image(), smudged_page()]), "two.tif")))
+    find("header", "2 pages, done"), find("strong", "1 of 2 pages needs a look"), find(".part", "twelve tons").click()
+    find("textarea").send_keys("in Firefox \n"), find(".part.corrected", "in Firefox")
+    find("button", "Next doubt").click(), find("small", "Page 2 · low confidence")
+    assert find("rect.doubt.current").rect["width"] > 100
+    find("button", "Download").click()
+    wait_for(lambda: (tmp_path / "two.tif.txt").exists() and "in Firefox" in (tmp_path / "two.tif.txt").read_text())
+
+    find("nav a", "Jobs").click(), find("small", "1 page corrected")
+    find("nav a", "Batcher").click(), find("button", "report.png").click(), find("th", "Recognising them")

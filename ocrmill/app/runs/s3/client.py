@@ -18,7 +18,6 @@ Result = TypeVar("Result")
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _PASSING_CODES = ("RequestTimeout", "BadDigest", "XAmzContentSHA256Mismatch", "IncompleteBody")
 _WRONG_KEY = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken")
-_ABOUT_ONE_OBJECT = ("NoSuchKey", "AccessDenied", "InvalidObjectState", "InvalidRange")
 _MAX_PAUSE_SECONDS = 10
 _CHUNK_BYTES = 2**18
 _CONNECTIONS = 32
@@ -127,8 +126,11 @@ class S3:
         code, status = reply["Error"].get("Code"), reply["ResponseMetadata"].get("HTTPStatusCode")
         if status in _PASSING_STATUSES or code in _PASSING_CODES:
             return EngineUnavailable.because(f"{lead}: it keeps answering {code}. Run the command again later.")
-        if is_an_input and code in _ABOUT_ONE_OBJECT:
-            return OcrmillError("not_found", f"The object cannot be fetched ({code}). Check it, and the key's rights.")
+        if is_an_input and code not in (*_WRONG_KEY, "NoSuchBucket"):
+            return OcrmillError(
+                "not_found",
+                f"The object cannot be fetched ({code}). Check its storage class, its encryption and the key's rights.",
+            )
         if code in _WRONG_KEY:
             return _bad_settings(
                 f"{lead}: the key is refused ({code}). Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."

@@ -14,7 +14,7 @@ from ocrmill.ocr import OcrmillError
 
 VERSION = 1
 
-_FACTS = ("model", "pages_per_second")
+_FACTS = ("model", "pages_per_second", "watched")
 _MERGED_AT = 256  # So a million files leave some thousand segments to fetch.
 _FETCHED_AT_ONCE = 16
 

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import quote
@@ -34,9 +35,9 @@ _DELETED_AT_ONCE = 1000
 
 
 class OutBucket(OutFolder):
-    def __init__(self, s3: S3, url: str, store: Store) -> None:
+    def __init__(self, s3: S3, url: str, store: Store, report_name: str) -> None:
         super().__init__(store.folder, store)
-        self.report_place = f"{url}/{STATE_FOLDER}/{REPORT_NAME}"
+        self.report_place = f"{url}/{STATE_FOLDER}/{report_name}"
         self._s3, self._prefix = s3, f"{url}/"
         self._listing, self._journal = Listing(store), Journal(s3, self._prefix + _JOURNAL, store)
 
@@ -132,9 +133,11 @@ class OutBucket(OutFolder):
 
 
 @asynccontextmanager
-async def opened_bucket(s3: S3, url: str, is_dry_run: bool) -> AsyncIterator[OutBucket]:
+async def opened_bucket(s3: S3, url: str, is_dry_run: bool, is_watched: bool) -> AsyncIterator[OutBucket]:
+    # An object cannot be appended to, so each start of a watched run has a report of its own.
+    report_name = f"report-{datetime.now(UTC):%Y%m%dT%H%M%S}.jsonl" if is_watched else REPORT_NAME
     with _local_folder(url) as folder, closing(Store(folder)) as store:
-        out = OutBucket(s3, url, store)
+        out = OutBucket(s3, url, store, report_name)
         await out.load()
         if is_dry_run:
             yield out

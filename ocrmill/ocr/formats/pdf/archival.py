@@ -18,6 +18,7 @@ _FLAVOUR = "2b"
 _CONVERT = "Convert it with a PDF/A tool such as Ghostscript first"
 _JP2_HEAD_BYTES = 2**20
 _CIEJAB = 19
+_NAMED_PROPERTIES = 8
 
 logging.getLogger("fontTools").setLevel(logging.ERROR)  # It remarks on each oddity of the fonts that are validated.
 
@@ -34,14 +35,19 @@ def save(pdf: pikepdf.Pdf, out: BinaryIO) -> list[Notice]:
     if pdf.is_encrypted:
         raise _refusal("it is encrypted", "Remove the protection with `qpdf --decrypt`")
     tidy(pdf)
-    removed = pdfa.prepare(pdf, _FLAVOUR).annotations_removed
+    prepared = pdfa.prepare(pdf, _FLAVOUR)
     with _jpeg_2000_checked_apart(pdf):
         report = pdfa.check(pdf, _FLAVOUR)
     if not report.passed:
         raise _refusal((report.violations or report.findings)[0].message[:200], _CONVERT)
     pdf.save(out, **report.save_kwargs)
-    message = "PDF/A allows no hidden annotations, so they were left out. Keep the original if they matter."
-    return [Notice(code="annotations_removed", message=message)] if removed else []
+    metadata = "damaged metadata" if prepared.xmp_unreadable else ", ".join(prepared.xmp_dropped[:_NAMED_PROPERTIES])
+    lost = {
+        "annotations_removed": prepared.annotations_removed and "hidden annotations",
+        "metadata_removed": metadata and f"some metadata ({metadata})",
+    }
+    message = "The PDF/A lacks {}, which that standard does not allow. Keep the original if that matters."
+    return [Notice(code=code, message=message.format(what)) for code, what in lost.items() if what]
 
 
 @contextmanager

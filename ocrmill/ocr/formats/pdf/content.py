@@ -34,7 +34,7 @@ def set_resource(owner: pikepdf.Object, kind: str, name: str, value: pikepdf.Obj
     owner.Resources = resources
 
 
-def remove_invisible_text(pdf: pikepdf.Pdf, owner: pikepdf.Object, depth: int = 0) -> None:
+def remove_invisible_text(pdf: pikepdf.Pdf, owner: pikepdf.Object, seen: set[tuple[int, int]]) -> None:
     """Removes an earlier OCR layer, which would be found beside ours, and its fonts, which PDF/A may not allow."""
     kept: list[Step] = []
     fonts: dict[bool, set[str]] = {True: set(), False: set()}
@@ -56,11 +56,12 @@ def remove_invisible_text(pdf: pikepdf.Pdf, owner: pikepdf.Object, depth: int = 
     if fonts[True]:
         unused = fonts[True] - fonts[False]
         set_content(pdf, owner, [step for step in kept if _operand_of("Tf", step) not in unused])
-    if depth == 0:
-        drawn = {_operand_of("Do", step) for step in kept}
-        for name, form in owner.get("/Resources", Dictionary()).get("/XObject", Dictionary()).items():
-            if name in drawn and isinstance(form, pikepdf.Stream) and form.get("/Subtype") == "/Form":
-                remove_invisible_text(pdf, form, depth + 1)
+    drawn = {_operand_of("Do", step) for step in kept}
+    for name, form in owner.get("/Resources", Dictionary()).get("/XObject", Dictionary()).items():
+        is_a_form = isinstance(form, pikepdf.Stream) and form.get("/Subtype") == "/Form"
+        if name in drawn and is_a_form and form.objgen not in seen:
+            seen.add(form.objgen)
+            remove_invisible_text(pdf, form, seen)
 
 
 def _operand_of(operator: str, step: Step) -> str | None:

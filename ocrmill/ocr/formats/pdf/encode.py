@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from PIL import TiffImagePlugin as tiff
 
@@ -22,7 +24,7 @@ _SAMPLE_BANDS, _SAMPLE_ROWS = 16, 8
 
 def encoded(image: Image.Image, path: Path, keeps_cmyk: bool) -> Picture:
     """Gives the best encoding that is about as small as the original was, or else the smallest."""
-    if deep := _deep_colour(image):
+    if deep := _deep_colour(image, path):
         return deep
     is_newer = image.format in ("WEBP", "HEIF", "AVIF")
     allowed_bytes = _stored_bytes(image, path) * (_GROWTH_OF_NEWER_CODECS if is_newer else _GROWTH)
@@ -58,8 +60,8 @@ def _in_a_mode_of_pdf(image: Image.Image, keeps_cmyk: bool) -> Image.Image:
     image.load()
     if image.mode.startswith("I;16"):
         values = np.asarray(image).astype(np.uint16)
-        # A scanner's 12 bits would look black, and a shift loses none of them.
-        return Image.fromarray(values << (16 - max(1, int(values.max())).bit_length()))
+        is_negative = isinstance(image, tiff.TiffImageFile) and image.tag_v2.get(tiff.PHOTOMETRIC_INTERPRETATION) == 0
+        return Image.fromarray(~_filling_16_bits(values) if is_negative else _filling_16_bits(values))
     if not image.has_transparency_data and (image.mode in ("1", "P") or (image.mode == "CMYK" and keeps_cmyk)):
         return image
     plain = Image.fromarray(without_unused_colour(flattened(image, shrink=1)))
@@ -67,7 +69,13 @@ def _in_a_mode_of_pdf(image: Image.Image, keeps_cmyk: bool) -> Image.Image:
     return plain.convert("1") if is_bilevel else plain
 
 
-def _deep_colour(image: Image.Image) -> Picture | None:
+def _filling_16_bits(values: NDArray[Any]) -> NDArray[Any]:
+    """A scanner's 12 bits would look black, and a shift loses none of them."""
+    values <<= 16 - max(1, int(values.max())).bit_length()
+    return values
+
+
+def _deep_colour(image: Image.Image, path: Path) -> Picture | None:
     """Keeps the 48 bits of a master scan, of which Pillow would decode 24."""
     if (
         not isinstance(image, tiff.TiffImageFile)
@@ -75,13 +83,12 @@ def _deep_colour(image: Image.Image) -> Picture | None:
         or not image.fp
     ):
         return None
+    content = np.memmap(path, np.uint8, "c")
     image.fp.seek(0)
-    values = cv2.imdecode(np.frombuffer(image.fp.read(), np.uint8), cv2.IMREAD_UNCHANGED)
-    return (
-        None
-        if values is None
-        else from_png(cv2.imencode(".png", values, [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes())
-    )
+    content[:16] = np.frombuffer(image.fp.read(16), np.uint8)  # This header names the page as the first.
+    if (values := cv2.imdecode(content, cv2.IMREAD_UNCHANGED)) is None:
+        return None
+    return from_png(cv2.imencode(".png", _filling_16_bits(values), [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes())
 
 
 def _stored_bytes(image: Image.Image, path: Path) -> float:

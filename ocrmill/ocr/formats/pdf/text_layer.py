@@ -79,7 +79,7 @@ def add_text(pdf: pikepdf.Pdf, target: pikepdf.Page, sheet: Sheet, page: Page, f
     if not commands:
         return False
     if sheet.needs_text:
-        remove_invisible_text(pdf, target.obj)
+        remove_invisible_text(pdf, target.obj, seen=set())
     set_resource(target.obj, "/Font", FONT_NAME, font.object)
     # Ahead of the page's own content, which may leave any transformation behind.
     text = zlib.compress("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode())  # It stays in memory to the end.

@@ -8,7 +8,7 @@ CREATE TABLE jobs (
 INSERT INTO "jobs" VALUES('3663564b85824f3a854c02a371aa3e34','',1.79818771147453856473e+09,NULL,1881,NULL,'{"id":"3663564b85824f3a854c02a371aa3e34","tenant":"","request_id":"99c82fc4db3840f4a067a9c3d5d0180f","traceparent":{},"fingerprint":"a01abee7bca9db6bba9b849779bbadafbaedbc3c11638de096da80177faec424","options":{"skip_text_detection":false,"recognize_math":null,"with_bboxes":true,"verify":null,"lang":null},"text_layer":null,"pages":null,"format":"txt","files":[{"name":"a.pdf","stored_as":"1","highres_stored_as":null,"outline":{"page_count":2,"pixels":null},"error":null},{"name":"b.pdf","stored_as":"2","highres_stored_as":null,"outline":{"page_count":1,"pixels":null},"error":null}],"pages_total":3,"format_options":{"page_markers":false,"figures":false,"chunk_size":2000,"pdfa":false,"upright":false},"webhook_url":"http://127.0.0.1:9/hook"}',NULL);
 CREATE TABLE outputs (
         name BLOB PRIMARY KEY, input BLOB NOT NULL, stamp TEXT, digest TEXT, made_with TEXT,
-        formats TEXT, report TEXT, version INTEGER NOT NULL DEFAULT 1) WITHOUT ROWID;
+        formats TEXT, report TEXT, version INTEGER NOT NULL DEFAULT 1, format_options TEXT) WITHOUT ROWID;
 CREATE TABLE pages (
         cursor INTEGER PRIMARY KEY AUTOINCREMENT, reading TEXT NOT NULL, number INTEGER NOT NULL,
         job TEXT, status TEXT NOT NULL, retryable INTEGER NOT NULL, has_notices INTEGER NOT NULL,
