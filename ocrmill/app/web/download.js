@@ -10,6 +10,7 @@ const WARNINGS = {
   signature_removed: "A signed PDF had to be changed, so its copy has no signature. Keep the original as the proof.",
   annotations_removed: "PDF/A allows no hidden annotations, so they were left out.",
   metadata_removed: "Some of the original's metadata is not allowed in PDF/A, and was left out.",
+  original_text_kept: "A corrected page has text of its own, which the PDF keeps as it is. The correction is added to it, unseen.",
   file_without_result: "Some files gave no such result. For each, an .error file in the zip says why.",
 };
 

@@ -4,42 +4,21 @@ import { problem } from "./problem.js";
 import { markUnsaved } from "./unsaved.js";
 
 export class Editor {
-  #input; #element; #first;
+  saving = null; // While a correction is on its way, this is the promise of its end.
+  #part; #store; #leave; #input; #element; #first;
   #problem = html("div");
 
-  // `save` gives the corrected page. `leave` gets that page, or nothing.
-  constructor(part, crop, save, leave) {
+  // `store` gives the corrected page. `leave` gets that page, or nothing.
+  constructor(part, extras, store, leave) {
+    [this.#part, this.#store, this.#leave] = [part, store, leave];
     const isBlock = Object.keys(part.address).length === 1;
     const rows = Math.min(12, part.text.split("\n").length + Math.floor(part.text.length / 60));
     this.#input = html("textarea", { "aria-label": "Corrected text", rows, dir: "auto", oninput: () => markUnsaved(this, this.hasDraft) }, part.text);
     this.#first = this.#input.value;
-    const finish = (page) => {
-      this.close();
-      leave(page);
-    };
-    let isSaving = false;
-    const submit = async (text = this.#input.value) => {
-      if (isSaving) return;
-      if (text === part.text) return finish();
-      this.#input.readOnly = isSaving = true;
-      this.#problem.replaceChildren();
-      try {
-        finish(await save(text));
-      } catch (error) {
-        this.#problem.append(problem(error, error.code === "text_changed" ? null : () => submit(text)));
-      }
-      this.#input.readOnly = isSaving = false;
-    };
-    this.#input.addEventListener("keydown", (event) => {
-      const isEnter = event.key === "Enter" && !event.isComposing && !(isBlock && event.shiftKey);
-      if (isEnter) submit();
-      else if (event.key === "Escape" && !event.isComposing) finish();
-      else return;
-      event.preventDefault();
-    });
-    const undo = part.readAs !== null && button("Put back what was read", () => submit(part.readAs));
-    const actions = html("div", { class: "row" }, button("Save", () => submit(), { class: "primary" }), button("Cancel", () => finish()), undo);
-    this.#element = html("div", { class: isBlock ? "editor whole" : "editor" }, crop, this.#input, actions, this.#problem);
+    const undo = part.readAs !== null && button("Put back what was read", () => this.save(part.readAs));
+    const actions = html("div", { class: "row" }, button("Save", () => this.save(), { class: "primary" }), button("Cancel", () => this.#cancel()), undo);
+    const onkeydown = (event) => this.#onKey(event, isBlock);
+    this.#element = html("div", { class: isBlock ? "editor whole" : "editor", onkeydown }, ...extras, this.#input, actions, this.#problem);
     // A cell has no room for it, so there it follows the row.
     const row = part.element.closest("tr");
     if (row) row.after((this.#element = html("tr", {}, html("td", { colspan: 1000 }, this.#element))));
@@ -52,8 +31,42 @@ export class Editor {
     return this.#element.isConnected && this.#input.value !== this.#first;
   }
 
+  // If it fails, the editor stays open and says why.
+  save(text = this.#input.value) {
+    if (text === this.#part.text) return this.#cancel();
+    return (this.saving ??= this.#send(text).finally(() => (this.saving = null)));
+  }
+
   close() {
     markUnsaved(this, false);
     this.#element.remove();
+  }
+
+  async #send(text) {
+    this.#input.readOnly = true;
+    this.#problem.replaceChildren();
+    try {
+      const page = await this.#store(text);
+      this.close();
+      this.#leave(page);
+    } catch (error) {
+      this.#problem.append(problem(error, error.code === "text_changed" ? null : () => this.save(text)));
+      this.#input.readOnly = false;
+    }
+  }
+
+  #cancel() {
+    if (this.saving) return;
+    this.close();
+    this.#leave();
+  }
+
+  #onKey(event, isBlock) {
+    if (event.isComposing) return;
+    if (event.key === "Enter" && event.target === this.#input && !(isBlock && event.shiftKey)) this.save();
+    else if (event.key === "Escape") this.#cancel();
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
   }
 }

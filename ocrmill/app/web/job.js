@@ -18,7 +18,8 @@ export class JobSummary {
   // `onChange` is told of a retry or a deletion.
   constructor(job, onChange, hasBoxes = true) {
     const path = `jobs/${job.id}`;
-    const fetch = (fields, signal, password) => {
+    const fetch = async (fields, signal, password) => {
+      await this.beforeDownload?.();
       if (password) jobPasswords.set(job.id, password);
       return call(`${path}/result?${new URLSearchParams(fields)}`, { signal, headers: passwordHeader(jobPasswords.get(job.id)) });
     };

@@ -13,12 +13,14 @@ let view, review;
 
 function route() {
   const [, name = "read", id, file, number] = ADDRESS.exec(location.hash) ?? [];
+  const wanted = file && { file_index: file - 1, number: Number(number) };
   view = id ? "job" : name;
+  if (wanted && id === review?.id) review.goTo(wanted);
   // An open job stays behind the other views, so that a correction which is being typed is not lost.
   if (id && id !== review?.id) {
     if (review?.hasDraft && !confirm("A correction that you typed in another job is not saved. Discard it?")) return location.replace(`#jobs/${review.id}`);
     review?.close();
-    review = new JobReview(id, file && { file_index: file - 1, number: Number(number) });
+    review = new JobReview(id, wanted);
     byId("job-view").replaceChildren(review.element);
   }
   for (const each of ["read", "jobs", "job", "batcher"]) byId(`${each}-view`).hidden = each !== view;

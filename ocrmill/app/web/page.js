@@ -2,19 +2,23 @@
 import { duration, html, note } from "./dom.js";
 import { Editor } from "./editor.js";
 import { problem } from "./problem.js";
+import { Failure } from "./server.js";
 import { Sheet } from "./sheet.js";
 import { PageText } from "./text.js";
 
 const HINT = "Click a line to correct it. Keys: ↑ ↓ lines, Enter corrects, ← → pages, n and p doubts.";
+const NOT_RETRIED = "A page that has corrections is not read again by a retry, until they are put back.";
 
 export class PageView {
-  #doubts; #source; #sheet; #text; #editor; #pattern;
+  #doubts; #mayBeRetried; #source; #sheet; #text; #editor; #pattern;
+  #error = html("div");
   #pane = html("div", { class: "text", tabindex: 0, role: "group", "aria-label": `Text. ${HINT}`, onkeydown: (event) => this.#onKey(event) });
 
   constructor(page, doubts, source) {
     [this.#doubts, this.#source, this.#sheet] = [doubts, source, new Sheet(page, source.picture)];
     const messages = new Set(page.warnings.map((warning) => warning.message));
-    const notes = [page.error && problem(page.error, source.mend), ...[...messages].map((message) => note(message))];
+    this.#mayBeRetried = Boolean(page.error && source.mend);
+    const notes = [this.#error, ...[...messages].map((message) => note(message))];
     const side = html("div", { class: "side" }, ...notes, page.status === "blank" && html("p", { class: "soft" }, "This page is blank."), this.#pane);
     const hint = page.blocks.length > 0 && html("small", { class: "hint" }, HINT);
     this.element = html("section", { class: "page" }, html("small", {}, facts(page)), hint, this.#sheet.element, side);
@@ -23,6 +27,15 @@ export class PageView {
 
   get hasDraft() {
     return Boolean(this.#editor?.hasDraft);
+  }
+
+  get saving() {
+    return this.#editor?.saving;
+  }
+
+  async saveDraft() {
+    if (this.hasDraft || this.saving) await this.#editor.save();
+    if (this.hasDraft) throw new Failure("unsaved", "The correction that you typed could not be saved. Save it or cancel it first.");
   }
 
   mayLeave() {
@@ -50,6 +63,8 @@ export class PageView {
 
   #setPage(page) {
     this.#text = new PageText(page);
+    const isCorrected = this.#text.parts.some((part) => part.readAs !== null);
+    if (page.error) this.#error.replaceChildren(problem(page.error, !isCorrected && this.#source.mend, this.#mayBeRetried && isCorrected && NOT_RETRIED));
     this.#pane.replaceChildren(...this.#text.elements);
     this.#pane.hidden = !page.blocks.length;
     for (const [part, box] of this.#sheet.outline(this.#text.parts)) {
@@ -57,15 +72,17 @@ export class PageView {
       for (const element of [box, part.element].filter(Boolean)) {
         for (const name of ["pointerenter", "focus"]) element.addEventListener(name, light(true));
         for (const name of ["pointerleave", "blur"]) element.addEventListener(name, light(false));
-        element.addEventListener("click", () => getSelection().isCollapsed && this.#edit(part));
+        element.addEventListener("click", () => getSelection().isCollapsed && this.#edit(this.#text.parts.indexOf(part)));
       }
     }
   }
 
-  #edit(part) {
-    if (!this.mayLeave()) return;
+  async #edit(index) {
+    const { saving } = this;
+    if (saving) await saving;
+    if (saving ? this.hasDraft : !this.mayLeave()) return;
     this.#editor?.close();
-    const index = this.#text.parts.indexOf(part);
+    const part = this.#text.parts[index];
     const leave = (page) => {
       this.#editor = null;
       if (page) this.#setPage(page);
@@ -73,7 +90,7 @@ export class PageView {
       (this.#text.parts[index]?.element ?? this.#pane).focus();
     };
     const save = (text) => this.#save(part, text);
-    this.#editor = new Editor(part, this.#sheet.crop(part.bbox), save, leave);
+    this.#editor = new Editor(part, [this.#sheet.crop(part.bbox), this.#mayBeRetried && html("small", {}, NOT_RETRIED)], save, leave);
   }
 
   async #save(part, text) {
@@ -93,7 +110,7 @@ export class PageView {
     if (event.target.closest(".editor")) return;
     const { parts } = this.#text;
     const index = parts.findIndex((part) => part.element === event.target);
-    if (event.key === "Enter" && index >= 0) this.#edit(parts[index]);
+    if (event.key === "Enter" && index >= 0) this.#edit(index);
     else if (event.key === "ArrowDown" || event.key === "ArrowUp") parts[index + (event.key === "ArrowDown" ? 1 : -1)]?.element.focus();
     else return;
     event.preventDefault();

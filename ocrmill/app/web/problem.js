@@ -9,11 +9,14 @@ export function setKey(key) {
   sessionStorage.setItem("key", key);
 }
 
+// The server's own words on a password are for programs.
+export const messageOf = ({ code, message }) =>
+  code === "password_required" ? `This PDF is locked${/wrong/.test(message) ? ", and that password is wrong" : ""}.` : message;
+
 // `retry` gets the password, if that is what was asked for. `others` are further buttons.
 export function problem(error, retry, ...others) {
   const isLocked = error.code === "password_required";
-  const message = isLocked ? `This PDF is locked${/wrong/.test(error.message) ? ", and that password is wrong" : ""}.` : error.message;
-  const label = retry && (isLocked ? "PDF password" : error.code === "unauthorized" && "Key for this server");
+  const label = Boolean(retry) && (isLocked ? "PDF password" : error.code === "unauthorized" && "Key for this server");
   const secret = label && html("input", { type: "password", autocomplete: "off", required: true });
   const onsubmit = (event) => {
     event.preventDefault();
@@ -23,10 +26,10 @@ export function problem(error, retry, ...others) {
   return html(
     "form",
     { class: "note error row", onsubmit },
-    html("span", { role: "alert" }, message),
+    html("span", { role: "alert" }, messageOf(error)),
     secret && html("label", {}, `${label} `, secret),
     Boolean(retry) && !FINAL.test(error.code) && html("button", {}, isLocked ? "Unlock" : "Try again"),
-    ...others,
+    ...others.filter(Boolean),
   );
 }
 

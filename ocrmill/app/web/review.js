@@ -15,7 +15,7 @@ export class JobReview {
   #cursor = 0;
   #isFollowing = false;
   #abort = new AbortController();
-  #lasting = html("div");
+  #lasting = html("div", { class: "lasting" });
   #problem = html("div");
   #waiting = html("p", { class: "about soft" }, "No page has been read yet.");
 
@@ -29,6 +29,11 @@ export class JobReview {
     return Boolean(this.#viewer?.hasDraft);
   }
 
+  goTo(wanted) {
+    this.#wanted = wanted;
+    this.#viewer?.goTo(wanted);
+  }
+
   close() {
     this.#abort.abort();
     this.#viewer?.close();
@@ -39,10 +44,13 @@ export class JobReview {
       const job = await ask(this.#path);
       if (!this.#files) this.#build(job, await callForJson(`${this.#path}/files`));
       this.#summary.update(job);
+      this.#viewer.total = job.pages_total;
+      this.element.classList.remove("gone");
       showLasting(this.#lasting, null);
       // A job that has ended may be retried, here or elsewhere.
       if (!this.#isFollowing && (job.status !== "done" || job.finished_at !== this.#followedTo)) this.#follow(job);
     } catch (error) {
+      this.element.classList.toggle("gone", error.code === "not_found");
       showLasting(this.#lasting, error, () => this.refresh());
     }
   }
@@ -54,6 +62,7 @@ export class JobReview {
     const wanted = this.#wanted ?? { file_index: 0, number: parseInt(fields.pages) || 1 }; // Pages end in any order.
     this.#viewer = new Viewer(this.#source(), this.#summary.downloads.element, wanted);
     this.#viewer.element.hidden = true;
+    this.#summary.beforeDownload = () => this.#viewer.saveDraft();
     const again = readAgainForm(fields, (chosen) => attempt(this.#problem, () => this.#readAgain(this.#shown?.file_index ?? 0, chosen)));
     again.append(html("small", {}, "The file that is shown is read anew. This job stays as it is, with its corrections."));
     const about = describeOptions(fields).join(" · ");
@@ -71,7 +80,9 @@ export class JobReview {
         isWhole = pages.length === lines.length;
         if (!pages.length) continue;
         this.#cursor = pages.at(-1).cursor;
+        const isFirst = this.#viewer.element.hidden;
         [this.#waiting.hidden, this.#viewer.element.hidden] = [true, false];
+        if (isFirst && !document.activeElement.matches("input, select")) this.#viewer.element.focus({ preventScroll: true });
         this.#viewer.add(pages);
       }
       if (isWhole) this.#followedTo = finished_at;
@@ -89,17 +100,16 @@ export class JobReview {
     return {
       page: (entry) => callForJson(pathOf(entry)),
       picture: async (entry, password) => {
-        if (password) jobPasswords.set(this.id, password);
         drawing.abort(); // Pages that were only leafed past need no picture.
         drawing = new AbortController();
-        return blobOf(await call(`${pathOf(entry)}/picture`, { headers: passwordHeader(jobPasswords.get(this.id)), signal: drawing.signal }));
+        return blobOf(await call(`${pathOf(entry)}/picture`, { headers: passwordHeader(this.#passwordOf(entry.file_index, password)), signal: drawing.signal }));
       },
       correct: async (entry, correction) => {
         const page = await callForJson(pathOf(entry), { method: "PATCH", body: form(correction) });
         this.refresh();
         return page;
       },
-      mend: (password) => attempt(this.#problem, (other) => this.#summary.retry(other ?? password)),
+      mend: (first) => attempt(this.#problem, (password = first) => this.#summary.retry(password && this.#passwordOf(this.#shown.file_index, password))),
       onShow: (entry, isSettled) => {
         this.#shown = entry;
         if (isSettled && location.hash.startsWith(`#${this.#path}`)) history.replaceState(null, "", `#${this.#path}/${entry.file_index + 1}/${entry.number}`);
@@ -107,11 +117,17 @@ export class JobReview {
     };
   }
 
+  // Remembers the password if one is given. A file that has none of its own is tried with the job's latest.
+  #passwordOf(index, given) {
+    for (const key of given ? [`${this.id} ${index}`, this.id] : []) jobPasswords.set(key, given);
+    return jobPasswords.get(`${this.id} ${index}`) ?? jobPasswords.get(this.id);
+  }
+
   async #readAgain(index, fields) {
     const { name, has_highres } = this.#files[index];
     const fetched = async (query) => [new File([await blobOf(await call(`${this.#path}/files/${index}${query}`))], name)];
     this.#problem.replaceChildren(html("p", { class: "about soft", role: "status" }, "Fetching the file…"));
-    submit(await fetched(""), { ...fields, password: jobPasswords.get(this.id) }, has_highres ? await fetched("?highres=true") : []);
+    submit(await fetched(""), { ...fields, password: this.#passwordOf(index) }, has_highres ? await fetched("?highres=true") : []);
     this.#problem.replaceChildren();
   }
 }

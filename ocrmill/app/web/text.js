@@ -3,6 +3,7 @@ import { html } from "./dom.js";
 import { hitsIn } from "./search.js";
 
 const UNSURE = 0.85;
+const MARKER = /^\s*([^\p{L}\p{N}\s]|\(?[\p{L}\p{N}]{1,4}[.)]\s|o\s)/u; // A model leaves an item's bullet out of its text.
 
 const isWithin = (inner, outer) => Boolean(inner && outer) && [0, 1].every((axis) => {
   const middle = (inner[axis] + inner[axis + 2]) / 2;
@@ -22,6 +23,7 @@ export class PageText {
       Object.assign(element, { dir: block.direction ?? "ltr" }).dataset.label = block.label;
       if (element.tagName !== "LI") return this.elements.push(element);
       if (this.elements.at(-1)?.tagName !== "UL") this.elements.push(html("ul"));
+      element.classList.toggle("marked", MARKER.test(block.text));
       element.style.setProperty("--depth", (block.level ?? 1) - 1);
       this.elements.at(-1).append(element);
     });

@@ -13,7 +13,7 @@ const AT_ONCE = 3; // Browsers allow six connections, and pictures and downloads
 
 export const isLong = (files, { keep }) => keep === "always" || (keep !== "never" && files.some((file) => file.size > FEW_BYTES));
 
-// A job's password lasts only as long as this tab, since the server keeps none.
+// Passwords last only as long as this tab, since the server keeps none. A key is a job's id, or that and a file's index.
 export const jobPasswords = new Map();
 
 const waiting = [];
@@ -32,7 +32,7 @@ function sendNext() {
 export class Submission {
   #files; #twins; #fields; #isAlone; #password; #idempotencyKey; #viewer; #downloads; #total; #ending; #timer;
   #pages = [];
-  #hasUnsavedCorrections = false;
+  #corrections = { made: 0, exported: 0, saved: 0 }; // One may be made while a download is under way.
   #abort = new AbortController();
   #state = html("span", { class: "soft", role: "status" });
   #progress = html("progress", { "aria-label": "Progress" });
@@ -107,11 +107,12 @@ export class Submission {
     const picture = preview && new Blob([Uint8Array.from(atob(preview.split(",")[1]), (char) => char.charCodeAt(0))], { type: "image/jpeg" });
     const index = this.#pages.push(page) - 1;
     if (!this.#viewer) {
-      this.#downloads = downloadBar({ hasBoxes: this.#fields.with_bboxes, fetch: (...asked) => this.#export(...asked), onSaved: () => this.#markCorrected(false) });
+      this.#downloads = downloadBar({ hasBoxes: this.#fields.with_bboxes, fetch: (...asked) => this.#export(...asked), onSaved: () => this.#count({ saved: this.#corrections.exported }) });
       this.#viewer = new Viewer(this.#source(), this.#downloads.element);
       this.#body.append(this.#viewer.element);
     }
     this.#downloads.enable(false);
+    this.#viewer.total = this.#total;
     this.#viewer.add([{ ...page, file_index: 0, index, picture }]);
   }
 
@@ -122,7 +123,7 @@ export class Submission {
       correct: async ({ index }, correction) => {
         const page = new File([JSON.stringify(this.#pages[index])], "page.json");
         this.#pages[index] = await callForJson("correct", { method: "POST", body: form({ ...correction, page }) });
-        this.#markCorrected(true);
+        this.#count({ made: this.#corrections.made + 1 });
         return this.#pages[index];
       },
     };
@@ -166,6 +167,8 @@ export class Submission {
   }
 
   async #export({ format, ...options }, signal) {
+    await this.#viewer.saveDraft();
+    this.#count({ exported: this.#corrections.made });
     const pages = this.#pages.map(({ mathml, ...page }) => page);
     const status = this.#ending && !pages.some((page) => page.error) ? "ok" : "partial";
     const name = this.#files[0].name.split("/").at(-1) + (this.#ending ? "" : `.to-page-${pages.at(-1).number}`);
@@ -182,15 +185,20 @@ export class Submission {
     else this.#progress.value = share;
   }
 
-  #markCorrected(isUnsaved) {
-    markUnsaved(this, (this.#hasUnsavedCorrections = isUnsaved));
+  get #hasUnsavedCorrections() {
+    return this.#corrections.made > this.#corrections.saved;
+  }
+
+  #count(corrections) {
+    Object.assign(this.#corrections, corrections);
+    markUnsaved(this, this.#hasUnsavedCorrections);
     this.#showDone();
   }
 
   #mayLoseCorrections() {
     const hasAny = this.#hasUnsavedCorrections || this.#viewer?.hasDraft;
     if (hasAny && !confirm("Your corrections have not been downloaded, and will be lost. Go on?")) return false;
-    this.#markCorrected(false);
+    this.#count({ saved: this.#corrections.made });
     return true;
   }
 

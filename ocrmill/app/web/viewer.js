@@ -1,7 +1,7 @@
 // Shows a document or a job a page at a time, so that its length costs nothing, and steps through doubts and hits.
 import { button, count, html, setText } from "./dom.js";
 import { PageView } from "./page.js";
-import { attempt } from "./problem.js";
+import { attempt, messageOf } from "./problem.js";
 import { hitsIn, patternOf } from "./search.js";
 
 const DOUBTS = ["unread_text", "low_confidence", "invented_text", "readings_differ"];
@@ -9,7 +9,7 @@ const TYPING_MS = 200;
 
 const order = (one, other) => one.file_index - other.file_index || one.number - other.number;
 
-export function doubtsOf({ status, error, warnings }) {
+function doubtsOf({ status, error, warnings }) {
   const doubts = status === "low_confidence" ? warnings.filter((warning) => DOUBTS.includes(warning.code)) : [];
   return error ? [error] : doubts.length || status !== "low_confidence" ? doubts : [{ message: "Many words may be wrong." }];
 }
@@ -18,6 +18,7 @@ export function doubtsOf({ status, error, warnings }) {
 export class Viewer {
   #source; #view; #current; #pattern; #typing; #wanted;
   #entries = [];
+  #total = 0;
   #marked = null; // This is the doubt or the hit that was stepped to, as its kind and its index on the page.
   #showing = 0;
   #files = html("select", { "aria-label": "File", hidden: true, onchange: () => this.#go(this.#entries.find((entry) => entry.file_index === Number(this.#files.value))) });
@@ -38,13 +39,30 @@ export class Viewer {
     const search = html("div", { class: "row" }, this.#query, this.#hitCount, this.#steps.hit);
     const review = html("div", { class: "row" }, this.#verdict, this.#steps.doubt);
     const tools = html("div", { class: "tools" }, review, pager, search, actions, this.#reason);
-    this.element = html("div", { class: "viewer", onkeydown: (event) => this.#onKey(event) }, tools, this.#problem, this.#place);
+    this.element = html("div", { class: "viewer", tabindex: -1, onkeydown: (event) => this.#onKey(event) }, tools, this.#problem, this.#place);
     // What is scrolled to must not end up under the tools, whose height depends on the window.
     new ResizeObserver(() => this.element.style.setProperty("--tools", `${tools.offsetHeight}px`)).observe(tools);
   }
 
   get hasDraft() {
     return Boolean(this.#view?.hasDraft);
+  }
+
+  // This counts the pages that are still to come too.
+  set total(total) {
+    const isNew = total !== this.#total;
+    this.#total = total;
+    if (isNew && this.#current) this.#showCounts();
+  }
+
+  saveDraft() {
+    return this.#view?.saveDraft();
+  }
+
+  goTo(wanted) {
+    const entry = this.#entries.find((each) => !order(each, wanted));
+    if (entry) this.#go(entry);
+    else this.#wanted = wanted;
   }
 
   // A page that is known already has been read again.
@@ -99,11 +117,12 @@ export class Viewer {
     const [entries, current, marked] = [this.#entries, this.#current, this.#marked];
     const doubtful = entries.filter((entry) => doubtsOf(entry).length).length;
     const need = `${doubtful.toLocaleString("en")} of ${count(entries.length, "page")} ${doubtful === 1 ? "needs" : "need"} a look`;
-    setText(this.#verdict, doubtful ? need : "No page needs a look");
-    this.#verdict.className = doubtful ? "warning" : "good";
+    const unread = this.#total - entries.length;
+    setText(this.#verdict, unread > 0 ? `${need}, ${unread.toLocaleString("en")} not read yet` : doubtful ? need : "No page needs a look");
+    this.#verdict.className = doubtful ? "warning" : unread > 0 ? "soft" : "good";
     this.#steps.doubt.hidden = !doubtful;
     const [[doubts, doubtsBefore], [hits, hitsBefore]] = [this.#tally("doubt"), this.#tally("hit")];
-    setText(this.#reason, marked?.kind === "doubt" ? `Doubt ${doubtsBefore + marked.index + 1} of ${doubts}: ${doubtsOf(current)[marked.index]?.message}` : "");
+    setText(this.#reason, marked?.kind === "doubt" ? `Doubt ${doubtsBefore + marked.index + 1} of ${doubts}: ${messageOf(doubtsOf(current)[marked.index] ?? {})}` : "");
     setText(this.#hitCount, !this.#pattern ? "" : marked?.kind === "hit" ? `${hitsBefore + marked.index + 1} of ${hits}` : count(hits, "hit"));
     this.#steps.hit.hidden = !hits;
     this.#files.value = current.file_index;
@@ -136,6 +155,7 @@ export class Viewer {
   }
 
   #go(entry, marked = null) {
+    if (this.#view?.saving) return void this.#view.saving.then(() => this.hasDraft || this.#go(entry, marked));
     const isAnother = entry && entry !== this.#current;
     if (entry && (!isAnother || this.#view?.mayLeave() !== false)) {
       [this.#marked, this.#wanted] = [marked, null];
@@ -148,16 +168,18 @@ export class Viewer {
   #show(entry, isAsked = false) {
     const showing = ++this.#showing;
     this.#current = entry;
+    // The old page is about to go, and the keys must still be heard.
+    if (this.#place.contains(document.activeElement)) this.element.focus({ preventScroll: true });
     this.#view?.close();
     this.#view = null;
     this.#place.inert = true; // Until the new page has come, the old one must not pass for it.
     this.#source.onShow?.(entry, !this.#wanted);
-    const hadFocus = this.#place.contains(document.activeElement);
     attempt(this.#problem, async () => {
       const page = await this.#source.page(entry).catch((error) => {
         if (showing === this.#showing) throw error;
       });
       if (showing !== this.#showing) return;
+      this.#noteText(entry, page); // It may have been corrected elsewhere.
       this.#view = new PageView({ ...page, file: entry.file }, doubtsOf(page), {
         picture: (password) => this.#source.picture(entry, password),
         correct: (correction) => this.#correct(entry, correction),
@@ -167,16 +189,21 @@ export class Viewer {
       this.#place.replaceChildren(this.#view.element);
       this.#place.inert = false;
       if (isAsked && this.element.getBoundingClientRect().top < 0) this.element.scrollIntoView();
-      if (hadFocus) this.#view.focus();
+      if (document.activeElement === this.element) this.#view.focus();
       this.#view.mark(this.#pattern, this.#marked);
     });
   }
 
   async #correct(entry, correction) {
     const page = await this.#source.correct(entry, correction);
-    Object.assign(entry, { text: page.text, hits: null });
-    this.#showCounts();
+    this.#noteText(entry, page);
     return page;
+  }
+
+  #noteText(entry, { text }) {
+    if (text === entry.text) return;
+    Object.assign(entry, { text, hits: null });
+    this.#showCounts();
   }
 
   #searchSoon() {

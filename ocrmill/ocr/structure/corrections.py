@@ -38,7 +38,9 @@ def corrected(page: Page, correction: Correction) -> Page:
         block.text = _with_line_replaced(block, part, text)
         _rewrite([part], text)
     else:
-        _rewrite(_lines_in(block, part) if isinstance(part, Cell) else block.lines, text)
+        lines = _lines_in(block, part) if isinstance(part, Cell) else block.lines
+        for some, their_text in _shares(lines, part, text):
+            _rewrite(some, their_text)
         _set_text(part, text)
     if block.cells:
         block.text = table_text(block.cells)
@@ -95,6 +97,18 @@ def _lines_in(block: Block, cell: Cell) -> list[Line]:
         return [line for line, (x, y) in middles if box[0] <= x <= box[2] and box[1] <= y <= box[3]]
     block.lines = []
     return []
+
+
+def _shares(lines: list[Line], part: Block | Cell, text: str) -> list[tuple[list[Line], str]]:
+    """Gives each line its own text where that is known, and else leaves all of it to be shared out."""
+    if text == part.read_as:
+        return [([line], line.text if line.read_as is None else line.read_as) for line in lines]
+    rows = [row for row in text.split("\n") if row.strip()]
+    if len(rows) == len(lines) and [row.split() for row in part.text.split("\n") if row.strip()] == [
+        line.text.split() for line in lines
+    ]:
+        return [([line], row) for line, row in zip(lines, rows, strict=True)]
+    return [(lines, text)]
 
 
 def _rewrite(lines: list[Line], text: str) -> None:

@@ -10,7 +10,7 @@ from ocrmill.ocr import Block, Cell, OcrmillError, PageTask, Source
 from ocrmill.ocr.engines.embedded.page import read_page
 from ocrmill.ocr.structure.corrections import Correction, corrected
 from tests.support.documents import SENTENCE, pdf_bytes, text_pdf
-from tests.support.results import exported, page_of
+from tests.support.results import exported, exported_with_warnings, page_of
 
 REPORT = EXAMPLES / "report.png"
 PLACE = {"bbox": (20, 20, 780, 80), "polygon": [(20, 20), (780, 20), (780, 80), (20, 80)]}
@@ -48,6 +48,16 @@ def test_a_correction_reaches_the_pdf_of_a_page_that_has_its_own_text(read, save
     original = pdf_bytes(text_pdf([SENTENCE], (400, 150)))
     page = correct(read(original), 0, SENTENCE.replace("twelve", "eleven"), line=0)
     assert all("eleven" in text for text in texts_of_every_format(page, saved(original)))
+    assert exported_with_warnings("pdf", page, path=saved(original))[1] == ["original_text_kept"]
+
+
+@pytest.mark.parametrize("text", ["", "a few other words", "one\ntwo\nthree\nfour\nfive\nsix"])
+def test_a_block_of_several_lines_can_be_put_back(report, text):
+    changed = correct(report, 1, text)
+    assert "\n" not in text or [line.text for line in changed.blocks[1].lines] == text.split()
+    page = correct(changed, 1, report.blocks[1].text)
+    assert [line.text for line in page.blocks[1].lines] == [line.text for line in report.blocks[1].lines]
+    assert not page.is_corrected
 
 
 def test_a_models_block_and_cell_are_corrected_in_every_format():

@@ -10,8 +10,10 @@ from tests.support.running import wait_for
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(300)]
 
+ENTER = "\ue007"  # This is WebDriver's code for the key.
 FIND = """const [selector, text] = arguments;
-return [...document.querySelectorAll(selector)].find((each) => each.checkVisibility() && each.textContent.includes(text))"""
+const shown = [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
+return shown.find((each) => each.textContent.includes(text))"""
 
 
 @pytest.fixture
@@ -45,7 +47,7 @@ def test_one_pass_through_every_view(firefox, http, saved, tmp_path):
     find("[name=keep]").send_keys("always")
     find("#files").send_keys(str(saved(tiff_of([page_image(), smudged_page()]), "two.tif")))
     find("header", "2 pages, done"), find("strong", "1 of 2 pages needs a look"), find(".part", "twelve tons").click()
-    find("textarea").send_keys("in Firefox \n"), find(".part.corrected", "in Firefox")
+    find("textarea").send_keys("in Firefox ", ENTER), find(".part.corrected", "in Firefox")
     find("button", "Next doubt").click(), find("small", "Page 2 · low confidence")
     assert find("rect.doubt.current").rect["width"] > 100
     find("button", "Download").click()

@@ -21,7 +21,7 @@ def test_a_long_document_outlasts_a_reload_a_closed_tab_and_a_killed_server(brow
             shown(page, "until 3 days after it ends")
             choose(page, ("long.pdf", numbered_pdf(40)))
             page.wait_for_url("**/#jobs/*/1/1")
-            page.reload(), shown(page, "of 40 pages, about")
+            page.reload(), shown(page, "of 40 pages, about"), shown(page, "not read yet")
             address = page.url
         with opened(browser, http.url) as page:
             page.goto(address), shown(page, "This is page 1")
@@ -61,6 +61,8 @@ def test_the_list_has_the_apis_jobs_to_open_unlock_download_and_delete(page, htt
     page.get_by_role("link", name="Jobs").click()
     press(page, "Delete"), shown(page, "There are no jobs")
     assert "cannot be undone" in page.asked[0] and http.get("/jobs").json()["jobs"] == []
+    page.goto(f"{http.url}/#jobs/{job['id']}"), shown(page, "There is no such job")
+    assert not page.get_by_text("kept until").is_visible()
 
 
 def test_thousands_of_pages_keep_the_page_small_and_the_actions_in_reach(page, http):
@@ -75,7 +77,10 @@ def test_thousands_of_pages_keep_the_page_small_and_the_actions_in_reach(page, h
 
     page.get_by_label("Page number").fill("7"), page.keyboard.press("Enter"), shown(page, "This is page 7")
     page.get_by_role("group", name="Text").press("ArrowRight"), shown(page, "This is page 8")
-    page.keyboard.press("ArrowRight"), shown(page, "This is page 9")
+    for _ in range(20):
+        page.keyboard.press("ArrowRight")
+    shown(page, "This is page 28")
+    page.goto(f"{http.url}/#jobs/{job['id']}/1/40"), shown(page, "This is page 40")
     page.get_by_label("Search the text").fill("page 199"), shown(page, "1 of 11")
     page.keyboard.press("Shift+Enter"), shown(page, "This is page 1999"), shown(page, "11 of 11")
     assert page.locator("rect.hit.current").count() == 2

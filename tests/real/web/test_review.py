@@ -82,6 +82,29 @@ def test_no_correction_is_lost_without_a_warning(page):
     assert len(page.asked) == 3 and not page.locator(".document").count()
 
 
+def test_a_correction_that_is_typed_or_made_during_a_download_is_not_taken_for_saved(page):
+    hand_in(page, REPORT, "never")
+    page.locator(".part").first.click(), page.get_by_label("Corrected text").fill("Still being typed")
+    assert b"Still being typed" in downloaded(page, "txt")[1]
+    held = []
+    page.route("**/export", lambda route: held.append(route), times=1)
+    press(page, "Download"), correct(page, "Rye", "Spelt")
+    with page.expect_download():
+        held[0].continue_()
+    shown(page, "only in this tab until you download")
+
+
+def test_the_next_line_opens_once_the_one_before_is_saved(page):
+    hand_in(page, REPORT, "always")
+    held = []
+    page.locator(".part").first.click(), page.get_by_label("Corrected text").fill("First")
+    page.route("**/pages/1", lambda route: held.append(route), times=1)
+    page.keyboard.press("Enter"), page.locator(".part", has_text="Rye").click()
+    held[0].continue_()
+    page.locator(".part.corrected").wait_for()
+    assert page.get_by_label("Corrected text").input_value() == "Rye" and page.asked == []
+
+
 def test_two_people_do_not_overwrite_each_other_unawares(page, browser, http):
     hand_in(page, REPORT, "always")
     page.locator(".part").first.click()

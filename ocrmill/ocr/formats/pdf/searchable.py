@@ -19,6 +19,11 @@ from ocrmill.ocr.formats.pdf.picture_pages import PicturePages
 from ocrmill.ocr.formats.pdf.signatures import SIGNATURE_REMOVED, is_signed, remove_signatures
 from ocrmill.ocr.formats.pdf.text_layer import Sheet, add_text, is_searchable
 
+_ORIGINAL_TEXT_KEPT = Notice(
+    code="original_text_kept",
+    message="A corrected page has text of its own. The PDF keeps that, and adds the correction as invisible text.",
+)
+
 
 def write_pdf(
     pages: Iterable[Page], source: Source, limits: Limits, options: FormatOptions, out: BinaryIO, scratch: Path | None
@@ -50,9 +55,14 @@ def _write_copy(
     # A signature is worth more than a few words that the pages' own text lacks.
     needs_text = not (signed and all(is_searchable(source, page) for page in pages if _was_read_by_ocr(page)))
 
+    warnings: list[Notice] = []
+
     def sheet_of(page: Page, _: pikepdf.Page) -> Sheet | None:
         lacks_text = needs_text and _was_read_by_ocr(page)
-        return Sheet.of(source, page, lacks_text) if lacks_text or page.is_corrected else None
+        sheet = Sheet.of(source, page, lacks_text) if lacks_text or page.is_corrected else None
+        if sheet and page.is_corrected and (sheet.own or not lacks_text):
+            warnings[:] = [_ORIGINAL_TEXT_KEPT]
+        return sheet
 
     is_changed = _change(pdf, ((page, targets[page.number - 1]) for page in pages), sheet_of, options.upright)
     if not is_changed and (not options.pdfa or archival.conforms(source.path)):
@@ -61,7 +71,7 @@ def _write_copy(
         return []
     if signed:
         remove_signatures(pdf)
-    return [SIGNATURE_REMOVED] * signed + _save(pdf, options, out)
+    return [SIGNATURE_REMOVED] * signed + warnings + _save(pdf, options, out)
 
 
 def _was_read_by_ocr(page: Page) -> bool:
