@@ -1,6 +1,7 @@
 """Takes the pictures in docs/images, given a running Jaeger: python -m scripts.make_screenshots UI_URL OTLP_URL"""
 
 import asyncio
+import re
 import sys
 import tempfile
 import threading
@@ -9,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from ocrmill.app.examples import EXAMPLES
-from scripts.benchmarks.callers import at_a_rate, submit_job
+from scripts.benchmarks.callers import at_a_rate
 from tests.support.browser import chromium, press, shown
 from tests.support.documents import encoded, smudged_page
 from tests.support.running import ROOT, server_process, wait_for
@@ -38,20 +39,20 @@ def main(jaeger_url: str, otlp_url: str) -> None:
             press(page, "Next doubt"),
             shown(page, "low confidence"),
         )
-        page.locator(".frame image[href]").wait_for()
-        page.locator(".part").nth(1).click()
+        page.locator("#job-view .frame image[href]").wait_for()
+        page.locator("#job-view .part").nth(1).click()
         page.screenshot(path=IMAGES / "review.png")
 
-        submit_job(http, [report] * 60)
+        http.post("/jobs", files=[("file", (f"box-18/{number}.png", report)) for number in range(1, 61)])
         page.get_by_role("link", name="Jobs").click()
-        shown(page, " left")
+        shown(page, re.compile(r"[2-9] of 60 pages, about"))
         page.screenshot(path=IMAGES / "jobs.png", clip={"x": 0, "y": 0, "width": 1280, "height": 320})
 
         page.get_by_role("link", name="Batcher").click()
         uploads = threading.Thread(target=asyncio.run, args=[at_a_rate(http.url, [line] * 150, 12)])
         uploads.start()
         page.wait_for_timeout(11_000)
-        page.get_by_role("button", name="report.png").click()
+        page.locator(".request").first.click()
         page.screenshot(path=IMAGES / "batcher.png", full_page=True)
         trace_id = http.post("/ocr", files={"file": report}).headers["X-Trace-ID"]
         uploads.join()

@@ -21,7 +21,7 @@ _MAX_SLOPE = 0.2  # In radians. A steeper line was printed so, and did not just 
 # These are in type sizes.
 _MAX_OFFSET = 1.0  # The end of a line may lie so far above or below its picture.
 _MIN_SPACE, _MAX_SPACE = 0.22, 0.55
-_APART = 4  # A word is not stretched over a wider gap.
+_APART = 4  # Up to this gap, two words are both stretched to close it.
 _MIN_LETTER = 0.12  # Poppler takes letters that lie closer for one that was printed twice.
 
 
@@ -69,9 +69,7 @@ def line_commands(
     for run, following in zip(runs, [*runs[1:], None], strict=True):
         if is_stepped or run is runs[0]:
             yield moved_to(run, angle - slope * is_stepped)
-        yield _stretched(run.text, run.end - run.start, font)
-        if following and following.start > run.end:
-            yield _stretched(" ", following.start - run.end, font)
+        yield from _up_to_the_next(run, following.start - run.end if following else 0, font)
 
 
 def _as_seen(runs: list[_Run]) -> list[_Run]:
@@ -99,6 +97,19 @@ def _even_out(runs: list[_Run]) -> None:
         wanted = gap if gap > _APART else min(max(gap, _MIN_SPACE), _MAX_SPACE) * run.is_spaced
         run.end = max(run.end + (gap - wanted) / 2, shortest)  # The two words share the difference.
         following.start = run.end + wanted
+
+
+def _up_to_the_next(run: _Run, gap: float, font: InvisibleFont) -> Iterator[str]:
+    """Only the last letter reaches across a wide gap, as from a label to its value, so both words stay in place."""
+    width = run.end - run.start
+    if gap > _APART:
+        letter = width / len(run.text)
+        yield from [_stretched(run.text[:-1], width - letter, font)] if len(run.text) > 1 else []
+        yield _stretched(run.text[-1], letter + gap - _MAX_SPACE, font)
+    else:
+        yield _stretched(run.text, width, font)
+    if gap > 0:
+        yield _stretched(" ", min(gap, _MAX_SPACE), font)
 
 
 def _in_one_piece(runs: list[_Run], font: InvisibleFont) -> str:
