@@ -49,7 +49,7 @@ def main(jaeger_url: str, otlp_url: str) -> None:
         page.screenshot(path=IMAGES / "jobs.png", clip={"x": 0, "y": 0, "width": 1280, "height": 320})
 
         page.get_by_role("link", name="Batcher").click()
-        uploads = threading.Thread(target=asyncio.run, args=[at_a_rate(http.url, [line] * 150, 12)])
+        uploads = threading.Thread(target=asyncio.run, args=[at_a_rate(http.url, [line] * 50, 4)])
         uploads.start()
         page.wait_for_timeout(11_000)
         page.locator(".request").first.click()

@@ -7,16 +7,16 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, aclosing
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict, Unpack
+from typing import Any, Self, Unpack
 
 from ocrmill.app.client_jobs import ClientJobs
 from ocrmill.app.readers.background import BackgroundReader, next_of
-from ocrmill.app.readers.inputs import Input, name_of, on_disk
+from ocrmill.app.readers.inputs import Input, ReadingKeywords, name_of, on_disk
 from ocrmill.app.readers.reader import Reader, blaming_a_change, local_reader
 from ocrmill.app.readers.server import upload_reader
 from ocrmill.app.service import Exporter, ReadRequest, new_id
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import Document, Notice, OcrmillError, Options, Page, Source, Verify, warn_of
+from ocrmill.ocr import Document, Notice, OcrmillError, Options, Page, Source, warn_of
 from ocrmill.ocr.formats.export import write
 from ocrmill.ocr.formats.names import Format, FormatOptions, check_formats
 from ocrmill.ocr.formats.stored_result import export_of
@@ -24,18 +24,10 @@ from ocrmill.ocr.structure.document import Structure
 from ocrmill.timing.spans import current_request_id
 
 
-class ReadOptions(TypedDict, total=False):
+class ReadOptions(ReadingKeywords, total=False):
     """The fields of POST /ocr. `highres` is the second image of a pair."""
 
     highres: Input | None
-    skip_text_detection: bool
-    recognize_math: bool | None
-    with_bboxes: bool
-    verify: Verify | None
-    lang: str | None
-    pages: str | int | None
-    text_layer: Literal["auto", "never"] | None
-    password: str | None
 
 
 class _Api:

@@ -9,17 +9,17 @@ import zipfile
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, TypedDict, Unpack
+from typing import Any, BinaryIO, TypedDict, Unpack
 from urllib.parse import quote
 
 from ocrmill.app.readers.background import BackgroundReader
-from ocrmill.app.readers.inputs import Input, name_of, on_disk
+from ocrmill.app.readers.inputs import Input, ReadingKeywords, name_of, on_disk
 from ocrmill.app.readers.remote import JobPage, RemoteServer
 from ocrmill.app.readers.server import UploadReader
 from ocrmill.app.readers.upload import Upload
 from ocrmill.app.service import new_id
 from ocrmill.app.store import JobStatus
-from ocrmill.ocr import Document, Notice, Verify, warn_of
+from ocrmill.ocr import Document, Notice, warn_of
 from ocrmill.ocr.formats.names import Format
 
 Job = JobStatus
@@ -38,17 +38,9 @@ class ResultOptions(TypedDict, total=False):
     upright: bool
 
 
-class JobOptions(ResultOptions, total=False):
+class JobOptions(ReadingKeywords, ResultOptions, total=False):
     """The fields of POST /jobs."""
 
-    skip_text_detection: bool
-    recognize_math: bool | None
-    with_bboxes: bool
-    verify: Verify | None
-    lang: str | None
-    pages: str | int | None
-    text_layer: Literal["auto", "never"] | None
-    password: str | None
     format: Format
     webhook_url: str | None
 

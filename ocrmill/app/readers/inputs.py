@@ -1,13 +1,28 @@
-"""Puts whatever a Python caller hands in on disk, where workers can read it."""
+"""What a Python caller hands in. Its files are put on disk, where workers can read them."""
 
 import os
 import shutil
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal, TypedDict
 
 from PIL import ExifTags, Image
 
+from ocrmill.ocr import Verify
+
 Input = str | os.PathLike[str] | bytes | BinaryIO | Image.Image
+
+
+class ReadingKeywords(TypedDict, total=False):
+    """Holds the fields that an upload and a job share."""
+
+    skip_text_detection: bool
+    recognize_math: bool | None
+    with_bboxes: bool
+    verify: Verify | None
+    lang: str | None
+    pages: str | int | None
+    text_layer: Literal["auto", "never"] | None
+    password: str | None
 
 
 def on_disk(file: Input, spare: Path) -> Path:
