@@ -54,8 +54,7 @@ def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
             notices.append(Notice(code="first_frame_only", message=message))
         (width, height), dpi = _square_size(image), max(resolution(image))
         shrink = math.ceil(math.sqrt(image.width * image.height / MAX_WORKING_PIXELS))
-        is_huge_webp = kind == "WEBP" and shrink > 1 and not notices
-        pixels = flattened(_decoded_by_opencv(path) if is_huge_webp else image, shrink)
+        pixels = flattened(decoded(image, path), shrink)
         mirrored, turns = orientation(image)  # This follows decoding, for a PNG may hold the orientation at its end.
     if not math.isclose(width / height, pixels.shape[1] / pixels.shape[0], rel_tol=0.01):
         pixels = resize(pixels, width / shrink, height / shrink)
@@ -136,8 +135,14 @@ def _square_size(image: Image.Image) -> tuple[int, int]:
     return image.size
 
 
-def _decoded_by_opencv(path: Path) -> Image.Image:
-    """Decodes a huge WebP. Pillow's WebP decoder holds four copies of the picture."""
+def decoded(image: Image.Image, path: Path) -> Image.Image:
+    """Has OpenCV decode a huge WebP, of which Pillow would hold four copies. Any other image is left to Pillow."""
+    if (
+        image.format != "WEBP"
+        or image.width * image.height <= MAX_WORKING_PIXELS
+        or getattr(image, "is_animated", False)
+    ):
+        return image
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("bad data")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL import TiffImagePlugin as tiff
 
-from ocrmill.ocr.decode.images import flattened
+from ocrmill.ocr.decode.images import decoded, flattened
 from ocrmill.ocr.formats.pdf.carry_over import stored_lengths
 from ocrmill.ocr.formats.pdf.picture import Picture, as_flate, as_group4, as_jpeg, as_png, from_png
 from ocrmill.ocr.image import without_unused_colour
@@ -29,7 +29,7 @@ def encoded(image: Image.Image, path: Path, keeps_cmyk: bool) -> Picture:
     is_newer = image.format in ("WEBP", "HEIF", "AVIF")
     allowed_bytes = _stored_bytes(image, path) * (_GROWTH_OF_NEWER_CODECS if is_newer else _GROWTH)
     was_lossy = _was_lossy(image, path)
-    plain = _in_a_mode_of_pdf(image, keeps_cmyk and not was_lossy)
+    plain = _in_a_mode_of_pdf(decoded(image, path), keeps_cmyk and not was_lossy)
     candidates = _lossless(plain)
     if was_lossy and plain.mode in ("L", "RGB") and max(plain.size) <= _MAX_JPEG_SIDE:
         candidates = _lossless_or_jpeg(plain, allowed_bytes)
@@ -64,9 +64,15 @@ def _in_a_mode_of_pdf(image: Image.Image, keeps_cmyk: bool) -> Image.Image:
         return Image.fromarray(~_filling_16_bits(values) if is_negative else _filling_16_bits(values))
     if not image.has_transparency_data and (image.mode in ("1", "P") or (image.mode == "CMYK" and keeps_cmyk)):
         return image
+    if image.mode == "RGB" and not image.has_transparency_data and _has_colour(image):
+        return image  # Each step below would copy it, and it may take a third of a worker's memory.
     plain = Image.fromarray(without_unused_colour(flattened(image, shrink=1)))
     is_bilevel = plain.mode == "L" and not any(plain.histogram()[1:255])
     return plain.convert("1") if is_bilevel else plain
+
+
+def _has_colour(image: Image.Image) -> bool:
+    return without_unused_colour(np.asarray(image.resize((256, 256), Image.Resampling.NEAREST))).ndim == 3
 
 
 def _filling_16_bits(values: NDArray[Any]) -> NDArray[Any]:

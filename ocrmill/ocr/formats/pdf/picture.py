@@ -10,6 +10,7 @@ from PIL import Image, ImageChops
 from PIL.TiffImagePlugin import STRIPBYTECOUNTS, STRIPOFFSETS, TiffImageFile
 
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 1}  # The keys are PNG's colour types without alpha: grey, RGB and palette.
+_MAX_THOROUGH_PIXELS = 20_000_000  # The usual level would take minutes over a larger, grainy scan.
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Picture:
         return 3 if self.palette else self.channels
 
 
-def from_png(png: bytes) -> Picture | None:
+def from_png(png: bytes | memoryview) -> Picture | None:
     """Takes a PNG's compressed rows as they are. PDF knows neither its interlacing nor its alpha."""
     width, height, bits, colour_type, _, _, is_interlaced = struct.unpack_from(">IIBBBBB", png, 16)
     if is_interlaced or not (channels := _PNG_CHANNELS.get(colour_type)):
@@ -40,7 +41,7 @@ def from_png(png: bytes) -> Picture | None:
     return Picture(rows, (width, height), codec, channels, bits, palette if colour_type == 3 else b"")
 
 
-def _chunks(png: bytes) -> Iterator[tuple[bytes, memoryview]]:
+def _chunks(png: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
     start, kind = 8, b""
     while kind != b"IEND" and start + 8 <= len(png):
         length, kind = struct.unpack_from(">I4s", png, start)
@@ -49,8 +50,9 @@ def _chunks(png: bytes) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def as_png(image: Image.Image) -> Picture:
-    image.save(png := io.BytesIO(), "PNG")
-    picture = from_png(png.getvalue())
+    level = 6 if image.width * image.height <= _MAX_THOROUGH_PIXELS else 3
+    image.save(png := io.BytesIO(), "PNG", compress_level=level)
+    picture = from_png(png.getbuffer())
     assert picture, "Only modes without alpha are encoded."
     return picture
 
