@@ -15,8 +15,8 @@ def test_the_public_names_are_pinned():
     assert (
         ocrmill.__all__
         == (
-            "Block Cell Client Document EngineUnavailable Line Mill Notice "
-            "OcrmillError Page ReadOptions Timing Word read"
+            "Block Cell Client Document EngineUnavailable Job JobOptions JobPage Line Mill Notice "
+            "OcrmillError OcrmillWarning Page ReadOptions ResultOptions Timing WebhookStatus Word read"
         ).split()
     )
     assert all(getattr(ocrmill, name) for name in ocrmill.__all__)

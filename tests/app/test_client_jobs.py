@@ -25,7 +25,8 @@ def test_a_job_from_submission_to_deletion(http, saved, tmp_path, monkeypatch):
         assert list(client.jobs.follow(job.id, after=pages[0].cursor)) == pages[1:]
         done = client.jobs.wait(job)
         assert isinstance(done, ocrmill.Job) and (done.status, done.pages_failed) == ("done", 1)
-        assert zipfile.ZipFile(io.BytesIO(client.jobs.result(job))).namelist() == ["a.pdf.txt", "upload.error"]
+        with pytest.warns(ocrmill.OcrmillWarning, match="file_without_result"):
+            assert zipfile.ZipFile(io.BytesIO(client.jobs.result(job))).namelist() == ["a.pdf.txt", "upload.error"]
         assert [document.status for document in client.jobs.documents(job)] == ["ok", "failed"]
         (document,) = client.jobs.documents(client.jobs.wait(pair))
         client.jobs.save(pair, tmp_path / "pair.pdf", "pdf", pdfa=True)
