@@ -27,7 +27,7 @@ def test_the_public_names_are_pinned():
     assert list(inspect.signature(ocrmill.Client).parameters) == ["url", "api_key", "retry_seconds"]
     assert (
         list(ocrmill.ReadOptions.__annotations__)
-        == "highres skip_text_detection recognize_math with_bboxes verify lang pages text_layer password".split()
+        == "skip_text_detection recognize_math with_bboxes verify lang pages text_layer password highres".split()
     )
 
 
