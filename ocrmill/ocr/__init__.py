@@ -58,6 +58,7 @@ from ocrmill.ocr.typography import (
     SECTION_NUMBER,
     TICKED,
     UNTICKED,
+    WORD,
     is_cjk,
     is_number,
     lowered,

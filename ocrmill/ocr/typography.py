@@ -26,6 +26,7 @@ DIVISION = re.compile(
 SECTION_NUMBER = re.compile(r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+)\.?\s+(?=\S)|([IVX]+)\.\s+|([A-Z])\.\s+")
 ORDINAL_ENDINGS = frozenset("st nd rd th e er re ère ème o a".split())
 CJK_RANGES = "\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
+WORD = re.compile(rf"[{CJK_RANGES}]|[^\s{CJK_RANGES}]+")  # In Chinese and Japanese, each character is one.
 
 _CJK = re.compile(f"[{CJK_RANGES}]")
 _NUMBER = re.compile(r"[\W_]{0,4}\d[\d\W_]*[a-zA-Z⁰-⁹¹²³ᵃ-ᶻ]?")

@@ -44,9 +44,8 @@ def allowed_url(text: str, listed: list[str]) -> URL:
         # A receiver might decode these, and so take the path for one outside the listed folder.
         may_climb = any(sign in url.path for sign in ("/..", "\\", "%")) or "@" in url.raw_authority
         if not may_climb and any(_covers(URL(each), url) for each in listed):
-            query = quote(
-                urlsplit(text).query, safe=punctuation
-            )  # As it was given, since a receiver may have signed it.
+            # The query is sent as it was given, since a receiver may have signed it.
+            query = quote(urlsplit(text).query, safe=punctuation)
             return URL(f"{url.with_query(None)}?{query}", encoded=True)
     raise OcrmillError(
         "bad_field", "webhook_url: this is none of the server's --allow-webhook addresses. Use one of them."

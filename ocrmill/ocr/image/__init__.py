@@ -14,6 +14,7 @@ from ocrmill.ocr.image.geometry import (
     quad_of_rect,
     quad_size,
     scaled,
+    set_outline,
     turned,
 )
 from ocrmill.ocr.image.ink import Ink, marks_in, side_by_side

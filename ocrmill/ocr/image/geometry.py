@@ -56,6 +56,12 @@ def overlap(one: Rect, other: Rect) -> float:
     return across * down / max(smaller, 1e-6) if across > 0 and down > 0 else 0.0
 
 
+def set_outline(part: Word, corners: Points) -> None:
+    part.polygon = [(round(x), round(y)) for x, y in corners.tolist()]
+    xs, ys = zip(*part.polygon, strict=True)
+    part.bbox = min(xs), min(ys), max(xs), max(ys)
+
+
 def part_of(quad: Points, start: float, end: float) -> Points:
     """Cuts a line's box between two places along it, which run from 0 to 1."""
     top, bottom = quad[1] - quad[0], quad[2] - quad[3]

@@ -5,9 +5,9 @@ from itertools import groupby
 from statistics import fmean
 
 from ocrmill.ocr import Block, Page, Word, is_cjk
-from ocrmill.ocr.image import corners
+from ocrmill.ocr.image import corners, set_outline
 from ocrmill.ocr.quality.judge import Findings, around
-from ocrmill.ocr.quality.two_readings import Token, TwoReadings, set_outline
+from ocrmill.ocr.quality.two_readings import Token, TwoReadings
 
 _MIN_CONFIDENCE = 0.9
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ocrmill.ocr import CJK_RANGES, Block, Line, Page, Word
-from ocrmill.ocr.image import Frame, Points
+from ocrmill.ocr.image import Frame, Points, set_outline
 from ocrmill.ocr.quality.alignment import align
 from ocrmill.ocr.quality.answer_check import has_own_box
 
@@ -81,12 +81,6 @@ def at_size(page: Page, size: tuple[int, int]) -> Page:
     for part in (*page.blocks, *lines, *(word for line in lines for word in line.words)):
         set_outline(part, np.array(part.polygon) * scale)
     return page
-
-
-def set_outline(part: Word, corners: Points) -> None:
-    part.polygon = [(round(x), round(y)) for x, y in corners.tolist()]
-    xs, ys = zip(*part.polygon, strict=True)
-    part.bbox = min(xs), min(ys), max(xs), max(ys)
 
 
 def _said_in(block: Block) -> Iterator[Token]:

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ocrmill.ocr import CJK_RANGES, Block, Line, Word
+from ocrmill.ocr import WORD, Block, Line, Word
 from ocrmill.ocr.direction import has_right_to_left
-from ocrmill.ocr.image import Frame, Points, corners, part_of
+from ocrmill.ocr.image import Frame, Points, corners, part_of, set_outline
 from ocrmill.ocr.quality.answer_check import has_own_box
 from ocrmill.ocr.quality.judge import around
-from ocrmill.ocr.quality.two_readings import Token, TwoReadings, set_outline
+from ocrmill.ocr.quality.two_readings import Token, TwoReadings
 
-_WORD = re.compile(rf"[{CJK_RANGES}]|[^\s{CJK_RANGES}]+")
 _OTHER_WAY = [1, 0, 3, 2]
 _MIN_FOUND_SHARE = 0.5  # With fewer of its words found, a block's text is better spread evenly.
 
@@ -34,7 +33,7 @@ def place_words(blocks: list[Block], readings: TwoReadings, frame: Frame) -> Non
                 own_quad = part_of(quad, *np.divide(part.span(), len(token.text)))
                 places[id(token.block)][token.span[0] + part.start()] = _Place(line, own_quad)
     for block in blocks:
-        found, words = places[id(block)], list(_WORD.finditer(block.text))
+        found, words = places[id(block)], list(WORD.finditer(block.text))
         own = [_joined([found[start] for start in range(*word.span()) if start in found]) for word in words]
         if words and sum(place is not None for place in own) >= _MIN_FOUND_SHARE * len(words):
             block.lines = _lines(block, words, _with_gaps_filled(own))

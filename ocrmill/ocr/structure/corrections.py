@@ -6,11 +6,10 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from ocrmill.ocr import CJK_RANGES, Block, Cell, Line, OcrmillError, Page, Word, table_text
+from ocrmill.ocr import WORD, Block, Cell, Line, OcrmillError, Page, Word, table_text
 from ocrmill.ocr.direction import is_right_to_left
-from ocrmill.ocr.image import Points, part_of
+from ocrmill.ocr.image import Points, part_of, set_outline
 
-_WORD = re.compile(rf"[{CJK_RANGES}]|[^\s{CJK_RANGES}]+")
 _FORMULA = re.compile(r"\$\$.+?\$\$|\$[^$\n]+\$", re.DOTALL)
 _SLIVER = 0.2  # An added word takes this share of its neighbour's place.
 
@@ -116,7 +115,7 @@ def _rewrite(lines: list[Line], text: str) -> None:
     if not lines:
         return
     old = [(line, word) for line in lines for word in _words_of(line)]
-    spans = list(_WORD.finditer(text))
+    spans = list(WORD.finditer(text))
     placed: list[tuple[Line, Word, re.Match[str]]] = []
     matcher = SequenceMatcher(None, [word.text for _, word in old], [span[0] for span in spans], autojunk=False)
     for change, old_start, old_end, start, end in matcher.get_opcodes():
@@ -132,7 +131,7 @@ def _rewrite(lines: list[Line], text: str) -> None:
 
 
 def _words_of(line: Line) -> list[Word]:
-    return line.words or [Word(text=text) for text in _WORD.findall(line.text)]
+    return line.words or [Word(text=text) for text in WORD.findall(line.text)]
 
 
 def _room(old: list[tuple[Line, Word]], start: int, end: int) -> tuple[Line, Points | None]:
@@ -155,9 +154,7 @@ def _spread(spans: list[re.Match[str]], quad: Points | None, runs_left: bool) ->
     words = [Word(text=span[0]) for span in spans]
     for word, span in zip(words, spans, strict=True) if quad is not None else ():
         start, end = (span.start() - first) / length, (span.end() - first) / length
-        corners = part_of(np.asarray(quad), *((1 - end, 1 - start) if runs_left else (start, end))).round().astype(int)
-        word.polygon = [(x, y) for x, y in corners.tolist()]
-        word.bbox = (*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+        set_outline(word, part_of(np.asarray(quad), *((1 - end, 1 - start) if runs_left else (start, end))))
     return list(zip(words, spans, strict=True))
 
 
