@@ -36,6 +36,7 @@ def make_engine(settings: Settings, workers: int) -> Engine:
         model=settings.model,
         max_in_flight=settings.max_in_flight,
         stall_seconds=min(settings.vllm_stall_seconds, 0.8 * settings.page_timeout_seconds),
+        wait_seconds=settings.engine_wait_seconds,
     )
     config = VllmConfig(fleet, family_choice(settings), settings.vllm_command or None, settings.vllm_args)
     read_on_cpu = partial(read_page, settings.models)

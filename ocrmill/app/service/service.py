@@ -39,6 +39,7 @@ class Service:
         self.hold_reason: OcrmillError | None = None
         self.unread_job_pages: Callable[[], int] = lambda: 0
         self.engine.on_room = self.batcher.wake
+        self._started_at = time.monotonic()
 
     async def __aenter__(self) -> Self:
         try:
@@ -124,7 +125,8 @@ class Service:
             await asyncio.to_thread(self.engine.check_lang, options.lang)
 
     async def wait_until_ready(self, seconds: float) -> None:
-        give_up_at = time.monotonic() + seconds
+        """Waits for the engine until `seconds` after the service was made, for its start has waited already."""
+        give_up_at = self._started_at + seconds
         while reason := self.unavailable_reason:
             if time.monotonic() >= give_up_at:
                 raise reason

@@ -3,6 +3,8 @@
 import asyncio
 import gc
 import math
+import socket
+import time
 from unittest.mock import AsyncMock
 
 import aiohttp
@@ -14,7 +16,7 @@ from ocrmill.app.examples import LEFT_COLUMN
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.service.status import bottleneck
 from ocrmill.ocr import EngineUnavailable, OcrmillError, Options, Source
-from ocrmill.ocr.engines.vllm.replica import Replica
+from ocrmill.ocr.engines.vllm.replica import PROBE_SECONDS, Replica
 from ocrmill.ocr.families import surya
 from ocrmill.ocr.families.family import Prompt
 from tests.support.documents import (
@@ -112,6 +114,17 @@ async def test_readiness_tells_the_truth_and_the_service_recovers(reading, vllm,
         await vllm.start()
         await read.service.wait_until_ready(30)
         assert (await read()).text == "page 7"
+
+
+async def test_a_vllm_that_never_answers_is_given_up_on_after_the_engine_wait(reading):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url, began = f"http://127.0.0.1:{silent.getsockname()[1]}", time.monotonic()
+        async with reading(vllm_url=[url], engine_wait_seconds=3) as read:
+            started = time.monotonic()
+            with pytest.raises(EngineUnavailable, match="no answer in time"):
+                await read.service.wait_until_ready(3)
+            assert time.monotonic() - started < 2, "the wait for the first answer was not counted"
+            assert 3 <= started - began < PROBE_SECONDS
 
 
 async def test_a_caller_who_leaves_aborts_the_generation(reading, vllm):

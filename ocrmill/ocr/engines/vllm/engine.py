@@ -16,7 +16,7 @@ from ocrmill.ocr.engines.vllm.launcher import Launcher
 from ocrmill.ocr.engines.vllm.served_model import ServedModel
 from ocrmill.ocr.families.choice import FamilyChoice
 from ocrmill.ocr.families.family import Family
-from ocrmill.ocr.workers.pool import WorkerPool
+from ocrmill.ocr.workers.pool import WorkerPool, start_all
 from ocrmill.ocr.workers.worker import WorkerLimits
 
 
@@ -61,8 +61,7 @@ class VllmEngine(Engine):
             self._launcher = await asyncio.to_thread(make, config.api_key)
             config = replace(config, urls=(self._launcher.url,))
         self._fleet = fleet = Fleet(config, self._accept, lambda: self.on_room(), lambda: not self.room()[0])
-        await fleet.start()
-        await self._pool.start()
+        await start_all(fleet.start(), self._pool.start())
         if self._launcher:
             await self._launcher.start(is_ready=fleet.check)
         if self._family:

@@ -13,7 +13,7 @@ import aiohttp
 
 from ocrmill.ocr import EngineUnavailable, OcrmillError
 from ocrmill.ocr.engines.blame import Blame
-from ocrmill.ocr.engines.vllm.replica import TURNED_AWAY, Replica, Unreachable, is_about_context
+from ocrmill.ocr.engines.vllm.replica import PROBE_SECONDS, TURNED_AWAY, Replica, Unreachable, is_about_context
 from ocrmill.ocr.engines.vllm.request_body import SpooledPrompt
 from ocrmill.ocr.engines.vllm.served_model import ServedModel
 from ocrmill.ocr.engines.vllm.stream import Refusal
@@ -23,6 +23,7 @@ from ocrmill.timing.waits import waiting_for
 _ATTEMPTS = 5
 _MAX_BACKOFF_SECONDS = 10
 _MEASURE_SECONDS = 0.25
+_MIN_FIRST_PROBE_SECONDS = 3  # Even a run that will not wait must give a healthy server the time to answer.
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class FleetConfig:
     model: str | None = None
     max_in_flight: int | None = None
     stall_seconds: float = 300
+    wait_seconds: float = PROBE_SECONDS  # The start is not held up for longer by a server that is silent.
     probe_seconds: float = 1.0
     backoff_seconds: float = 0.25
 
@@ -60,13 +62,13 @@ class Fleet:
         self._blame = Blame()
 
     async def start(self) -> None:
-        await self.check()
+        await self.check(min(PROBE_SECONDS, max(_MIN_FIRST_PROBE_SECONDS, self._config.wait_seconds)))
         watches = (self._watch_health, self._watch_load)
         self._watchers = [asyncio.create_task(watch(replica)) for replica in self.replicas for watch in watches]
 
-    async def check(self) -> bool:
+    async def check(self, seconds: float = PROBE_SECONDS) -> bool:
         """Tells whether any replica is ready. One that is down may come up later; one that is up and wrong raises."""
-        for error in await asyncio.gather(*map(self._probe, self.replicas)):
+        for error in await asyncio.gather(*(self._probe(replica, seconds) for replica in self.replicas)):
             if isinstance(error, OcrmillError):
                 raise error
         return bool(self.healthy)
@@ -141,9 +143,9 @@ class Fleet:
             if not waiter.done():
                 waiter.set_result(None)
 
-    async def _probe(self, replica: Replica) -> Exception | None:
+    async def _probe(self, replica: Replica, seconds: float = PROBE_SECONDS) -> Exception | None:
         try:
-            await replica.probe(self._config.model, self._accept)
+            await replica.probe(self._config.model, self._accept, seconds)
         except (Unreachable, OcrmillError) as error:
             self._set_unavailable(replica, str(error))
             return error

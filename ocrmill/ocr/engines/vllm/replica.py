@@ -24,10 +24,11 @@ from ocrmill.ocr.families.family import Prompt, Reply, png_base64
 from ocrmill.timing.spans import span, trace_headers
 from ocrmill.timing.waits import note_wait
 
+PROBE_SECONDS = 15
+TURNED_AWAY = (429, 503)
+
 _TOKENS_PER_CHUNK = 16  # This spares both sides an event for each token. Older servers ignore it.
 _ANY_DIGIT = r"\\d"  # This is how a pattern's \d stands in JSON.
-_PROBE_TIMEOUT = aiohttp.ClientTimeout(total=15)
-TURNED_AWAY = (429, 503)
 _GAUGES = ("vllm:num_requests_running", "vllm:num_requests_waiting", "vllm:kv_cache_usage_perc")
 
 
@@ -122,10 +123,11 @@ class Replica:
             current.set_attributes({"tokens": reply.tokens, "ending": reply.ending})
             return reply
 
-    async def probe(self, wanted_model: str | None, accept: Callable[[ServedModel], None]) -> None:
-        """Raises `Unreachable`, or `OcrmillError` where waiting will not help."""
+    async def probe(self, wanted_model: str | None, accept: Callable[[ServedModel], None], seconds: float) -> None:
+        """Checks the server's health and model. Raises `Unreachable`, or `OcrmillError` where waiting will not help."""
+        timeout = aiohttp.ClientTimeout(total=seconds)
         try:
-            async with self._session.get(f"{self._base}/v1/models", timeout=_PROBE_TIMEOUT) as response:
+            async with self._session.get(f"{self._base}/v1/models", timeout=timeout) as response:
                 if response.status in (401, 403):
                     raise OcrmillError("bad_settings", f"vLLM at {self.name} refuses the key. Check --vllm-api-key.")
                 if response.status in TURNED_AWAY and self._requests and not self.unavailable_reason:
@@ -137,17 +139,15 @@ class Replica:
             if model != self.model:
                 self.model, self._refused_budget = model, float("inf")
             if self.is_suspect:
-                await self._generate_one_token()
+                await self._generate_one_token(timeout)
         except (aiohttp.ClientError, TimeoutError) as error:
             is_only_busy = isinstance(error, TimeoutError) and self._requests and not self.unavailable_reason
             if not is_only_busy:
                 raise Unreachable(self._unreachable(error)) from error
 
-    async def _generate_one_token(self) -> None:
+    async def _generate_one_token(self, timeout: aiohttp.ClientTimeout) -> None:
         body = {"model": self.model.id, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
-        async with self._session.post(
-            f"{self._base}/v1/chat/completions", json=body, timeout=_PROBE_TIMEOUT
-        ) as response:
+        async with self._session.post(f"{self._base}/v1/chat/completions", json=body, timeout=timeout) as response:
             if response.status >= 500 or response.status in (401, 403, 404):
                 raise Unreachable(f"vLLM at {self.name} cannot generate ({await refusal_from(response)}). See its log.")
         self.is_suspect = False
