@@ -224,7 +224,8 @@ class Batcher(Generic[Item, Outcome]):
             ticket.outcome.cancel()
         elif error := task.exception():
             member.error = _code_of(error)
-            self._fail(ticket, error)
+            if not ticket.outcome.done():
+                ticket.outcome.set_exception(error)
         else:
             member.error, member.tokens, attributes = self._describe(task.result()) or Ending()
             ticket.spans.note(attributes or {})

@@ -8,6 +8,7 @@ from ocrmill.batcher.batcher import Batcher, QueueFull, Ticket
 from ocrmill.batcher.forecast import Forecast
 from ocrmill.batcher.scheduler import Scheduler
 from ocrmill.batcher.slots import Slots
+from ocrmill.timing.requests import SlowRequests
 from tests.support.running import until
 
 
@@ -55,6 +56,17 @@ async def test_one_error_does_not_fail_its_neighbours():
     with pytest.raises(ValueError, match="bad"):
         await bad.outcome
     assert await good.outcome == "GOOD"
+
+
+async def test_a_page_on_which_the_engine_raises_counts_once_in_its_request():
+    engine, slow_requests = Seats(1), SlowRequests()
+    with slow_requests.timing("request", None):
+        (bad,) = put(Batcher(engine, Scheduler(8, 8)), "bad")
+        await until(lambda: engine.running)
+        engine.running["bad"].set_exception(ValueError("bad"))
+        with pytest.raises(ValueError, match="bad"):
+            await bad.outcome
+    assert [times.pages for times in slow_requests.of("")] == [1]
 
 
 async def test_a_full_queue_refuses_newcomers_and_keeps_its_places_for_those_who_wait():
