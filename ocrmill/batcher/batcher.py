@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count, takewhile
 from typing import Any, Generic, Protocol, TypeVar, cast
 
-from ocrmill.batcher.clocks import Clocks, Mark
+from ocrmill.batcher.clocks import Clocks, Snapshot
 from ocrmill.batcher.forecast import Forecast
 from ocrmill.batcher.held_back import HeldBack
 from ocrmill.batcher.scheduler import Departure, Entry, Room, Scheduler
@@ -45,8 +45,8 @@ class Ticket(Entry, Generic[Item, Outcome]):
     batch: BatchRecord | None = None
     process_seconds: float = 0.0
     spans: PageSpans = field(init=False)
-    came: Mark = field(init=False)
-    queued: Mark | None = None
+    clocks_on_arrival: Snapshot = field(init=False)
+    clocks_when_queued: Snapshot | None = None  # It is None while the ticket is held back.
     task: asyncio.Task[Outcome] | None = None
 
     @property
@@ -93,9 +93,9 @@ class Batcher(Generic[Item, Outcome]):
         """
         ticket.spans = PageSpans(ticket.request_id, ticket.page)
         ticket.arrived = time.monotonic()
-        ticket.came = self.clocks.mark(ticket.arrived)
+        ticket.clocks_on_arrival = self.clocks.snapshot(ticket.arrived)
         if self.scheduler.add(ticket):
-            ticket.queued = ticket.came
+            ticket.clocks_when_queued = ticket.clocks_on_arrival
             ticket.spans.queued()
         elif refusable:
             ticket.spans.answered("queue_full")
@@ -106,7 +106,7 @@ class Batcher(Generic[Item, Outcome]):
         self.wake()
 
     def wake(self) -> None:
-        """Looks again soon. Not now, so that all which arrives in this turn of the loop goes together."""
+        """Dispatches on the next turn of the loop, so that all which arrives in this turn goes together."""
         if self._timer is not None:
             self._timer.cancel()
         self._timer = asyncio.get_running_loop().call_soon(self._dispatch)
@@ -133,13 +133,7 @@ class Batcher(Generic[Item, Outcome]):
             while departure := self.scheduler.next_batch(time.monotonic(), room := self._room()):
                 self._start(departure)
         except Exception as error:  # An engine that cannot even tell its room must not strand callers.
-            for bulk in (False, True):
-                for entry in list(self.scheduler.entries(bulk)):
-                    self.scheduler.remove(entry)
-                    self._fail(cast(Ticket[Item, Outcome], entry), error)
-            self._let_in()
-            if self.waiting:
-                self.wake()
+            self._fail_all_queued(error)
             return
         self._set_clocks(is_full=room.items < 1)
         if self._timer is None and room.items > 0 and (due := self.scheduler.next_due()) is not None:
@@ -156,29 +150,30 @@ class Batcher(Generic[Item, Outcome]):
         clocks.bulk_pace.busy.set(has_bulk, now)
 
     def _explain_wait(self, ticket: Ticket[Item, Outcome], now: float) -> None:
-        waits, ahead = ticket.spans.waits.seconds, self.clocks.ahead_since(ticket.came, now)
-        waits["queue_place"] = (ticket.queued.now if ticket.queued else now) - ticket.arrived
-        if ticket.queued:
-            waits.update(self.clocks.waits_since(ticket.queued, now, ticket.window, ticket.bulk))
-        ticket.spans.note(
-            {"class": class_name(ticket.bulk), "options": options_name(ticket.key)}
-            | {f"pages_ahead.{class_name(bulk)}": ahead[bulk] for bulk in (False, True)}
-        )
+        """Notes what the ticket waited for. /stats/requests needs the seconds, and only a trace the pages ahead."""
+        waits, queued = ticket.spans.waits.seconds, ticket.clocks_when_queued
+        waits["queue_place"] = (queued.now if queued else now) - ticket.arrived
+        if queued:
+            waits.update(self.clocks.waits_since(queued, now, ticket.window, ticket.bulk))
+        if ticket.spans.is_recording:
+            ahead = self.clocks.ahead_since(ticket.clocks_on_arrival, now)
+            ticket.spans.note({"class": class_name(ticket.bulk), "options": options_name(ticket.key)})
+            ticket.spans.note({f"pages_ahead.{class_name(bulk)}": ahead[bulk] for bulk in (False, True)})
 
     def _room(self) -> Room:
         room = Room(*self._engine.room())
         return Room(min(room.items, 1 - len(self.running))) if self.one_at_a_time else room
 
-    def _let_in(self) -> None:
+    def _queue_held_back(self) -> None:
         for held in self._held_back.values():
             for ticket in takewhile(self.scheduler.add, held.in_turn()):
                 held.remove(ticket)
-                ticket.queued = self.clocks.mark(time.monotonic())
+                ticket.clocks_when_queued = self.clocks.snapshot(time.monotonic())
                 ticket.spans.queued()
 
     def _start(self, departure: Departure) -> None:
         tickets = cast(list[Ticket[Item, Outcome]], departure.entries)
-        self._let_in()
+        self._queue_held_back()
         now = time.monotonic()
         record = BatchRecord(
             batch_id=next(self._batch_ids),
@@ -229,8 +224,9 @@ class Batcher(Generic[Item, Outcome]):
         else:
             member.error, member.tokens, attributes = self._describe(task.result()) or Ending()
             ticket.spans.note(attributes or {})
-            for pace in [self.clocks.pace] + [self.clocks.bulk_pace] * ticket.bulk:
-                pace.count(time.monotonic())
+            self.clocks.pace.count(time.monotonic())
+            if ticket.bulk:
+                self.clocks.bulk_pace.count(time.monotonic())
             if member.error is None:
                 self.forecast.learn(ticket.cost, ticket.process_seconds, record.left_at)
             if not ticket.outcome.done():
@@ -240,10 +236,16 @@ class Batcher(Generic[Item, Outcome]):
             span.end()
             self._on_batch(record)
 
-    def _fail(self, ticket: Ticket[Item, Outcome], error: BaseException) -> None:
-        ticket.spans.answered(_code_of(error))
-        if not ticket.outcome.done():
-            ticket.outcome.set_exception(error)
+    def _fail_all_queued(self, error: Exception) -> None:
+        queued = [*self.scheduler.entries(bulk=False), *self.scheduler.entries(bulk=True)]
+        for ticket in cast(list[Ticket[Item, Outcome]], queued):
+            self.scheduler.remove(ticket)
+            ticket.spans.answered(_code_of(error))
+            if not ticket.outcome.done():
+                ticket.outcome.set_exception(error)
+        self._queue_held_back()
+        if self.waiting:
+            self.wake()
 
     def _withdraw_if_cancelled(self, ticket: Ticket[Item, Outcome], outcome: asyncio.Future[Any]) -> None:
         if not outcome.cancelled():
@@ -256,7 +258,7 @@ class Batcher(Generic[Item, Outcome]):
             self._held_back[ticket.bulk].remove(ticket)
         elif ticket in self.scheduler:
             self.scheduler.remove(ticket)
-            self._let_in()
+            self._queue_held_back()
             self.wake()
         self._explain_wait(ticket, time.monotonic())
         ticket.spans.answered("cancelled")

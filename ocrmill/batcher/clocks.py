@@ -10,7 +10,7 @@ _PACE_MIN_ITEMS = 8
 
 
 class Stopwatch:
-    """Counts only the time in which something holds."""
+    """Adds up the time for which a condition is true."""
 
     def __init__(self) -> None:
         self._seconds = 0.0
@@ -40,8 +40,8 @@ class Pace:
         return (self._ends[-1] - self._ends[0]) / (len(self._ends) - 1) if len(self._ends) > 1 else None
 
 
-class Mark(NamedTuple):
-    """Holds what the clocks showed as an item came. The counts are by whether the items are bulk work."""
+class Snapshot(NamedTuple):
+    """Holds what the clocks showed at one moment. The counts are by whether the items are bulk work."""
 
     now: float
     full: float
@@ -51,22 +51,24 @@ class Mark(NamedTuple):
 
 
 class Clocks:
+    """Times how long the engine was `full` and bulk work was `held`, and counts the items that start and end."""
+
     def __init__(self) -> None:
         self.full, self.held = Stopwatch(), Stopwatch()
         self.pace, self.bulk_pace = Pace(), Pace()
         self.started: Counter[bool] = Counter()
         self.ended: Counter[bool] = Counter()
 
-    def mark(self, now: float) -> Mark:
-        return Mark(now, self.full.read(now), self.held.read(now), self.started.copy(), self.ended.copy())
+    def snapshot(self, now: float) -> Snapshot:
+        return Snapshot(now, self.full.read(now), self.held.read(now), self.started.copy(), self.ended.copy())
 
-    def waits_since(self, mark: Mark, now: float, window: float, bulk: bool) -> dict[Cause, float]:
-        """Divides a wait in the queue. It is the window's only while the engine had room."""
-        held = self.held.read(now) - mark.held if bulk else 0.0
-        rest = now - mark.now - held
-        with_room = max(0.0, rest - (self.full.read(now) - mark.full)) if window else 0.0
+    def waits_since(self, then: Snapshot, now: float, window: float, bulk: bool) -> dict[Cause, float]:
+        """Splits a wait in the queue by its causes. The window is to blame only while the engine had room."""
+        held = self.held.read(now) - then.held if bulk else 0.0
+        rest = now - then.now - held
+        with_room = max(0.0, rest - (self.full.read(now) - then.full)) if window else 0.0
         return {"disk": held, "window": with_room, "engine_room": rest - with_room}
 
-    def ahead_since(self, mark: Mark, now: float) -> Counter[bool]:
+    def ahead_since(self, then: Snapshot, now: float) -> Counter[bool]:
         """Counts the items that started first, and those that were in the engine already if it had no room."""
-        return self.started - (mark.ended if self.full.read(now) > mark.full else mark.started)
+        return self.started - (then.ended if self.full.read(now) > then.full else then.started)

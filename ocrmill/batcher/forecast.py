@@ -13,11 +13,11 @@ class Forecast:
         self.learned_at = -math.inf
         self._seconds: dict[int, float] = {}
 
-    def learn(self, cost: float, seconds: float, now: float) -> None:
+    def learn(self, cost: float, seconds: float, started_at: float) -> None:
         size = _size_class(cost)
         mean = self._seconds.get(size, seconds)
         self._seconds[size] = mean + _WEIGHT_OF_NEWEST * (seconds - mean)
-        self.learned_at = max(self.learned_at, now + seconds)
+        self.learned_at = max(self.learned_at, started_at + seconds)
 
     def seconds(self, cost: float) -> float:
         """Estimates an item's time, or gives 0 while nothing is known.

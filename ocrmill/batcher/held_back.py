@@ -9,7 +9,10 @@ Held = TypeVar("Held", bound=Entry)
 
 
 class HeldBack(Generic[Held]):
-    """Tenants take turns here too, or one with a thousand jobs would stand before every page of another."""
+    """Holds entries until the queue has a place for them.
+
+    Tenants take turns here too, or one with a thousand jobs would stand before every page of another.
+    """
 
     def __init__(self) -> None:
         self._of_tenant: dict[Hashable, dict[Held, None]] = {}
@@ -32,4 +35,5 @@ class HeldBack(Generic[Held]):
     def in_turn(self) -> Iterator[Held]:
         """Yields the entry whose turn it is, for as long as there is one. The caller removes each."""
         while self._of_tenant:
-            yield next(iter(next(iter(self._of_tenant.values()))))
+            of_first_tenant = next(iter(self._of_tenant.values()))
+            yield next(iter(of_first_tenant))

@@ -68,6 +68,7 @@ class Scheduler:
         self._lines[entry.bulk].remove(entry)
 
     def next_batch(self, now: float, room: Room) -> Departure | None:
+        """Takes out the batch that should leave now, if any. Interactive work goes first, but for bulk work's share."""
         if room.items < 1:
             return None
         interactive, bulk = self._lines[False], self._lines[True]
@@ -75,7 +76,7 @@ class Scheduler:
         bulk_ready = {} if self.holds_bulk else self._ready(bulk, now, room)
         if bulk_ready and (not interactive.size or self._owed_to_bulk >= 1):
             departure = self._take(bulk, bulk_ready, room)
-            self._owed_to_bulk = max(0.0, self._owed_to_bulk - _cost(departure.entries, at_least=1))
+            self._owed_to_bulk = max(0.0, self._owed_to_bulk - max(1, _cost(departure.entries)))
             return departure
         if bulk_ready and not ready:  # Otherwise the room would go to bulk work while an upload sat out its window.
             ready = dict.fromkeys(interactive.by_key, "priority")
@@ -92,6 +93,7 @@ class Scheduler:
         return min((entry.arrived + entry.window for entry in entries), default=None)
 
     def _ready(self, line: "_Line", now: float, room: Room) -> dict[Hashable, Reason]:
+        """Finds the keys whose entries may leave now, each with its reason."""
         ready: dict[Hashable, Reason] = {}
         for key, queue in line.by_key.items():
             if len(queue) >= self.max_batch_size:
@@ -122,8 +124,8 @@ class Scheduler:
         return Departure(entries, "full")
 
 
-def _cost(entries: list[Entry], at_least: float = 0) -> float:
-    return max(at_least, sum(entry.cost for entry in entries))
+def _cost(entries: list[Entry]) -> float:
+    return sum(entry.cost for entry in entries)
 
 
 class _Line:

@@ -18,8 +18,9 @@ log = logging.getLogger(__name__)
 
 
 def tracing_is_configured() -> bool:
-    is_off = _word("OTEL_SDK_DISABLED") == "true" or _word("OTEL_TRACES_EXPORTER") == "none"
-    return bool(_variable("ENDPOINT")) and not is_off
+    is_disabled = _lowercase_variable("OTEL_SDK_DISABLED") == "true"
+    has_no_exporter = _lowercase_variable("OTEL_TRACES_EXPORTER") == "none"
+    return bool(_otlp_variable("ENDPOINT")) and not (is_disabled or has_no_exporter)
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def exporting_traces() -> Iterator[None]:
 
 
 def _exporter() -> "SpanExporter":
-    protocol = _variable("PROTOCOL").lower() or "http/protobuf"
+    protocol = _otlp_variable("PROTOCOL").lower() or "http/protobuf"
     if protocol == "grpc":
         from opentelemetry.exporter.otlp.proto.grpc import trace_exporter as over_grpc
 
@@ -64,10 +65,10 @@ def _exporter() -> "SpanExporter":
     return over_http.OTLPSpanExporter()
 
 
-def _word(name: str) -> str:
+def _lowercase_variable(name: str) -> str:
     return os.environ.get(name, "").strip().lower()
 
 
-def _variable(suffix: str) -> str:
+def _otlp_variable(suffix: str) -> str:
     specific = os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{suffix}")
     return (specific or os.environ.get(f"OTEL_EXPORTER_OTLP_{suffix}", "")).strip()

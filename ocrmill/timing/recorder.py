@@ -87,7 +87,8 @@ class Recorder:
         self._batches_metric.labels(options, record.reason).inc()
         self._size_metric.labels(options).observe(record.size)
         for member in record.members:
-            self._errors.update([member.error] if member.error else [])
+            if member.error:
+                self._errors[member.error] += 1
             self._pages_metric.labels(class_name(record.bulk), member.error or "ok").inc()
             self._tokens_metric.inc(member.tokens)
             self._wait_metric.labels(options).observe(member.wait_seconds)

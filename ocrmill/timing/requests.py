@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ocrmill.timing.records import class_name
 from ocrmill.timing.waits import Waits
@@ -14,6 +14,23 @@ from ocrmill.timing.waits import Waits
 KEPT_SECONDS = 600
 
 _KEPT_PER_CLASS = 10
+
+
+class _PageTimes(NamedTuple):
+    seconds: float
+    number: int
+    waits: Waits
+
+    def as_json(self) -> dict[str, Any]:
+        waited, worked = self.waits.total(), self.waits.work()
+        if "vllm_request" in worked:  # The wait in vLLM's queue lies within the request.
+            worked["vllm_request"] -= waited.get("vllm_queue", 0)
+        steps = {f"wait.{cause}": seconds for cause, seconds in waited.items()} | worked
+        return {
+            "number": self.number,
+            "total_ms": _ms(self.seconds),
+            "steps_ms": _steps_ms(steps, self.seconds, "other"),
+        }
 
 
 @dataclass
@@ -29,34 +46,26 @@ class RequestTimes:
     seconds: float = 0
     steps: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     pages: int = 0
-    slowest: tuple[float, int, Waits] | None = None
+    slowest: _PageTimes | None = None
 
     def add_page(self, seconds: float, number: int, waits: Waits) -> None:
         self.pages += 1
-        if not self.slowest or seconds > self.slowest[0]:
-            self.slowest = seconds, number, waits
+        if not self.slowest or seconds > self.slowest.seconds:
+            self.slowest = _PageTimes(seconds, number, waits)
 
     def as_json(self) -> dict[str, Any]:
         assert self.slowest
-        seconds, number, waits = self.slowest
-        waited, worked = waits.total(), waits.work()
-        if "vllm_request" in worked:  # The wait in vLLM's queue lies within the request.
-            worked["vllm_request"] -= waited.get("vllm_queue", 0)
         return {
-            **{
-                name: getattr(self, name)
-                for name in ("request_id", "trace_id", "file", "job_id", "started_at", "pages")
-            },
+            "request_id": self.request_id,
+            "trace_id": self.trace_id,
+            "file": self.file,
+            "job_id": self.job_id,
+            "started_at": self.started_at,
+            "pages": self.pages,
             "class": class_name(self.job_id is not None),
             "total_ms": _ms(self.seconds),
-            "steps_ms": _with_the_rest(self.steps, self.seconds, "pages"),
-            "slowest_page": {
-                "number": number,
-                "total_ms": _ms(seconds),
-                "steps_ms": _with_the_rest(
-                    {f"wait.{cause}": s for cause, s in waited.items()} | worked, seconds, "other"
-                ),
-            },
+            "steps_ms": _steps_ms(self.steps, self.seconds, "pages"),
+            "slowest_page": self.slowest.as_json(),
         }
 
 
@@ -71,7 +80,9 @@ class SlowRequests:
 
     @contextmanager
     def timing(self, request_id: str, trace_id: str | None) -> Iterator[None]:
-        token, started = current_request.set(times := RequestTimes(request_id, trace_id)), time.monotonic()
+        """Times a request, and keeps it if it had pages and is among the slowest."""
+        times, started = RequestTimes(request_id, trace_id), time.monotonic()
+        token = current_request.set(times)
         try:
             yield
         finally:
@@ -90,12 +101,10 @@ def _slowest_first(requests: list[RequestTimes]) -> list[RequestTimes]:
     return sorted((each for each in requests if each.started_at + each.seconds > since), key=lambda each: -each.seconds)
 
 
-def _with_the_rest(steps: dict[str, float], total: float, rest: str) -> dict[str, float]:
-    return {
-        name: _ms(seconds)
-        for name, seconds in (steps | {rest: total - sum(steps.values())}).items()
-        if _ms(seconds) > 0
-    }
+def _steps_ms(steps: dict[str, float], total: float, name_of_rest: str) -> dict[str, float]:
+    """Gives the steps that took any time, and as one more step what they leave of the total."""
+    steps = steps | {name_of_rest: total - sum(steps.values())}
+    return {name: _ms(seconds) for name, seconds in steps.items() if _ms(seconds) > 0}
 
 
 def _ms(seconds: float) -> float:

@@ -19,6 +19,7 @@ from ocrmill.timing.waits import Waits, current_waits
 current_request_id: ContextVar[str] = ContextVar("request_id", default="")
 
 _tracer = trace.ProxyTracer("ocrmill")  # Calling get_tracer() would read the environment on import.
+_start_span = never_raises(_tracer.start_span)
 
 
 @contextmanager
@@ -83,9 +84,11 @@ def mark_failed(target: Span, code: str) -> None:
 
 @never_raises
 def record_stages(stages: Sequence[Stage]) -> None:
+    """Turns the stages that a worker timed into spans, and adds the outermost to the page's work."""
     if waits := current_waits.get():
         for stage in stages:
-            if not any(other.start_ns < stage.start_ns and stage.end_ns < other.end_ns for other in stages):
+            is_nested = any(other.start_ns < stage.start_ns and stage.end_ns < other.end_ns for other in stages)
+            if not is_nested:
                 waits.add_work(stage.name, stage.start_ns / 1e9, stage.end_ns / 1e9)
     if trace.get_current_span().is_recording():
         attributes = {"request_id": current_request_id.get()}
@@ -106,6 +109,10 @@ class PageSpans:
         self.process: Span = INVALID_SPAN
         self.waits = Waits()
 
+    @property
+    def is_recording(self) -> bool:
+        return self._put.is_recording() or self._wait.is_recording()
+
     def queued(self) -> None:
         _end(self._put)
         self._wait = _start("batcher_wait_result", self._caller, attributes=self._attributes)
@@ -123,12 +130,14 @@ class PageSpans:
         self.process = _start("batcher_process_jobs", trace.set_span_in_context(self._wait), attributes=attributes)
 
     def as_parent(self) -> AbstractContextManager[Span]:
+        """Makes all that the current task does a part of this page, in traces, logs and waits."""
         current_request_id.set(self._request_id)
         current_waits.set(self.waits)
         return _current(self.process)
 
     def answered(self, error_code: str | None) -> None:
-        self.note(self.waits.as_attributes())
+        if self.is_recording:
+            self.note(self.waits.as_attributes())
         if self._request:
             self._request.add_page(time.monotonic() - self._since, self._page, self.waits)
         for open_span in (self.process, self._wait, self._put):
@@ -136,7 +145,7 @@ class PageSpans:
 
 
 class BatchSpan:
-    """A trace of its own, linked to each member's `batcher_process_jobs`, and they to it."""
+    """Gives a batch a trace of its own, linked both ways with each member's `batcher_process_jobs`."""
 
     def __init__(self, record: BatchRecord, members: list[PageSpans]) -> None:
         self.record = record
@@ -164,7 +173,7 @@ def _current(target: Span) -> AbstractContextManager[Span]:
 
 
 def _start(name: str, parent: context.Context | None, **options: Any) -> Span:
-    return never_raises(_tracer.start_span)(name, parent, **options) or INVALID_SPAN
+    return _start_span(name, parent, **options) or INVALID_SPAN
 
 
 @never_raises

@@ -13,13 +13,15 @@ _NOTICEABLE_SECONDS = 0.001
 
 
 class Waits:
+    """Adds up one page's waits by cause, and its work by step."""
+
     def __init__(self) -> None:
         self.seconds: dict[Cause, float] = defaultdict(float)
         self._periods: dict[Cause, list[tuple[float, float]]] = defaultdict(list)
         self._work: dict[str, list[tuple[float, float]]] = defaultdict(list)
 
     def add_period(self, cause: Cause, start: float, end: float) -> None:
-        """Counts time in which several of a page's requests waited only once."""
+        """Adds a wait. Periods that overlap, as those of a page's several requests do, count once."""
         self._periods[cause].append((start, end))
 
     def add_work(self, name: str, start: float, end: float) -> None:

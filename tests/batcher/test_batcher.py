@@ -120,7 +120,7 @@ async def test_broken_observers_logs_and_exporters_stop_nothing(spans, monkeypat
 
 def test_the_forecast_divides_a_backlog_by_the_pages_in_flight():
     forecast = Forecast()
-    forecast.learn(cost=1, seconds=2, now=0)
+    forecast.learn(cost=1, seconds=2, started_at=0)
     assert forecast.seconds(0.25) == 0.5
     assert forecast.seconds_to_clear([1] * 7, [1] * 4) == 4
 
