@@ -11,6 +11,8 @@ from starlette.datastructures import Headers
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError
 
+SAFE_METHODS = ("GET", "HEAD")
+
 _HEALTH = ("/healthz", "/readyz")
 _WITHOUT_KEY = re.compile(r"/|/healthz|/readyz|/static/[\w.-]+|/v1/signed/[\w-]+")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".svc")
@@ -21,22 +23,19 @@ class Access:
         self._tenants = [_tenant_of(key) for key in settings.api_key]
         self._allowed_hosts = {_host_of(host) for host in settings.allowed_host}
 
-    def tenant(self, path: str, headers: Headers, is_work: bool) -> str:
+    def tenant(self, method: str, path: str, headers: Headers) -> str:
         """Returns the caller's tenant, or raises if the caller may not come in."""
         if path in _HEALTH:
             return ""
-        host, origin = headers.get("host", ""), headers.get("origin")
-        is_foreign = (
-            origin is not None and origin.partition("://")[2] != host and _host_of(origin) not in self._allowed_hosts
-        )
-        if is_foreign or (is_work and headers.get("sec-fetch-site") == "cross-site"):
+        if self._is_from_another_site(method, headers):
             raise OcrmillError(
                 "forbidden_origin",
                 "A web page of another site may not call this server. Behind a proxy, set --allowed-host.",
             )
         if not self._tenants:
             # Any site can point a name of its own at this machine, and so become the same origin.
-            if not (_is_local_name(_host_of(host)) or _host_of(host) in self._allowed_hosts):
+            host = _host_of(headers.get("host", ""))
+            if not (_is_local_name(host) or host in self._allowed_hosts):
                 raise OcrmillError(
                     "forbidden_origin", "This server is not known by that name. Set --allowed-host or --api-key."
                 )
@@ -48,6 +47,14 @@ class Access:
         if scheme.lower() != "bearer" or not any(hmac.compare_digest(tenant, known) for known in self._tenants):
             raise OcrmillError("unauthorized", "A valid API key is needed. Send it as `Authorization: Bearer KEY`.")
         return tenant
+
+    def _is_from_another_site(self, method: str, headers: Headers) -> bool:
+        if method not in SAFE_METHODS and headers.get("sec-fetch-site") == "cross-site":
+            return True
+        origin = headers.get("origin")
+        if origin is None or origin.partition("://")[2] == headers.get("host", ""):
+            return False
+        return _host_of(origin) not in self._allowed_hosts
 
 
 def _tenant_of(key: str) -> str:

@@ -10,7 +10,7 @@ from ocrmill.app.http.common import Backend, bad_field, error_response
 from ocrmill.app.http.middleware import RequestMiddleware
 from ocrmill.app.http.mistral import files as mistral_files
 from ocrmill.app.http.mistral import ocr as mistral_ocr
-from ocrmill.app.http.routes import jobs, ocr, review, status
+from ocrmill.app.http.routes import export, jobs, ocr, review, status
 from ocrmill.ocr import OcrmillError
 
 
@@ -24,18 +24,18 @@ def create_app(backend: Backend) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = backend
-    for routes in (ocr, jobs, review, status, mistral_ocr, mistral_files):
+    for routes in (ocr, export, jobs, review, status, mistral_ocr, mistral_files):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=status.WEB_FOLDER))
     for kind in (HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _in_our_shape)
+        app.add_exception_handler(kind, _as_error_response)
     app.add_middleware(
         RequestMiddleware, settings=backend.service.settings, slow_requests=backend.service.recorder.slow_requests
     )
     return app
 
 
-async def _in_our_shape(request: Request, raised: Exception) -> Response:
+async def _as_error_response(request: Request, raised: Exception) -> Response:
     request_id, path = request.state.request_id, request.scope["path"]
     if not isinstance(raised, HTTPException):
         return error_response(bad_field(raised), request_id, path)

@@ -7,14 +7,13 @@ import asyncio
 import logging
 import re
 import time
-from contextlib import nullcontext
 
-from opentelemetry.trace import INVALID_SPAN, SpanKind
+from opentelemetry.trace import SpanKind
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ocrmill.app.http.access import Access
+from ocrmill.app.http.access import SAFE_METHODS, Access
 from ocrmill.app.http.common import error_response
 from ocrmill.app.service import new_id
 from ocrmill.app.settings import Settings
@@ -23,6 +22,7 @@ from ocrmill.timing.requests import SlowRequests
 from ocrmill.timing.spans import current_trace_id, mark_failed, new_trace, parent_from
 
 _SANE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:=+/@-]{0,127}")
+_CALLER_LEFT = 499  # This is nginx's status. It reaches only the log and the trace.
 
 log = logging.getLogger("ocrmill.access")
 
@@ -37,47 +37,15 @@ class RequestMiddleware:
         started, headers = time.perf_counter(), Headers(scope=scope)
         given_id = headers.get("x-request-id", "")
         request_id = given_id if _SANE_ID.fullmatch(given_id) else new_id()
-        state = scope["state"] = dict(scope.get("state", {}))
-        state.update(request_id=request_id, timings={})
-        status = 0
-
-        async def send_with_headers(message: Message) -> None:
-            nonlocal status
-            if message["type"] == "http.response.start":
-                status = message["status"]
-                timings = state["timings"] | {"total": (time.perf_counter() - started) * 1000}
-                reply = MutableHeaders(scope=message)
-                reply["X-Request-ID"] = request_id
-                reply.setdefault("Cache-Control", "no-cache")  # After an upgrade, a browser must not mix two versions.
-                reply["X-Content-Type-Options"] = "nosniff"
-                reply["Server-Timing"] = ", ".join(f"{name};dur={ms:.1f}" for name, ms in timings.items())
-                if trace_id := current_trace_id():
-                    reply["X-Trace-ID"] = trace_id
-            await send(message)
-
-        is_work = scope["method"] not in ("GET", "HEAD")  # Polls and probes would drown the traces and the log.
-        trace = new_trace(scope["method"], request_id, parent_from(headers), kind=SpanKind.SERVER)
+        state = scope["state"] = {**scope.get("state", {}), "request_id": request_id, "timings": {}}
+        if scope["method"] in SAFE_METHODS:  # Polls and probes would drown the traces and the log.
+            await self._answer(scope, receive, send, started)
+            return
         with (
-            trace if is_work else nullcontext(INVALID_SPAN) as span,
+            new_trace(scope["method"], request_id, parent_from(headers), kind=SpanKind.SERVER) as span,
             self._slow_requests.timing(request_id, current_trace_id()),
         ):
-            try:
-                state["tenant"] = self._access.tenant(scope["path"], headers, is_work)
-                await self._app(scope, receive, send_with_headers)
-            except ClientDisconnect:
-                status = 499
-            except (Exception, asyncio.CancelledError) as raised:
-                # uvicorn cancels what is still running as it stops, and would answer it with a bare 500.
-                error = shutting_down() if isinstance(raised, asyncio.CancelledError) else raised
-                if not isinstance(error, OcrmillError):
-                    log.exception("A request failed")
-                    error = OcrmillError(
-                        "internal_error",
-                        "ocrmill met a fault of its own. Its log has the details under this request id.",
-                    )
-                state["error"] = error.code
-                if not status:
-                    await error_response(error, request_id, scope["path"])(scope, receive, send_with_headers)
+            status = await self._answer(scope, receive, send, started)
             route = f"{scope['method']} {getattr(scope.get('route'), 'path', '')}".strip()
             span.update_name(route)
             span.set_attribute("http.response.status_code", status)
@@ -85,6 +53,50 @@ class RequestMiddleware:
                 span.set_attribute("refusal", state.get("error", str(status)))
             elif status >= 500 or "error" in state:
                 mark_failed(span, state.get("error", str(status)))
-            if is_work:
-                outcome = f"{status} {state.get('error', '')}".strip()
-                log.info("%s %s in %.0f ms", route, outcome, (time.perf_counter() - started) * 1000)
+            outcome = f"{status} {state.get('error', '')}".strip()
+            log.info("%s %s in %.0f ms", route, outcome, (time.perf_counter() - started) * 1000)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send, started: float) -> int:
+        """Checks the caller, runs the route, and answers any error as JSON. Returns the status."""
+        state, status = scope["state"], 0
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                timings = state["timings"] | {"total": (time.perf_counter() - started) * 1000}
+                _add_headers(MutableHeaders(scope=message), state["request_id"], timings)
+            await send(message)
+
+        try:
+            state["tenant"] = self._access.tenant(scope["method"], scope["path"], Headers(scope=scope))
+            await self._app(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            return _CALLER_LEFT
+        except (Exception, asyncio.CancelledError) as raised:
+            error = _as_our_error(raised)
+            state["error"] = error.code
+            if not status:
+                await error_response(error, state["request_id"], scope["path"])(scope, receive, send_with_headers)
+        return status
+
+
+def _add_headers(reply: MutableHeaders, request_id: str, timings: dict[str, float]) -> None:
+    reply["X-Request-ID"] = request_id
+    reply.setdefault("Cache-Control", "no-cache")  # After an upgrade, a browser must not mix two versions.
+    reply["X-Content-Type-Options"] = "nosniff"
+    reply["Server-Timing"] = ", ".join(f"{name};dur={ms:.1f}" for name, ms in timings.items())
+    if trace_id := current_trace_id():
+        reply["X-Trace-ID"] = trace_id
+
+
+def _as_our_error(raised: BaseException) -> OcrmillError:
+    if isinstance(raised, OcrmillError):
+        return raised
+    # uvicorn cancels what is still running as it stops, and would answer it with a bare 500.
+    if isinstance(raised, asyncio.CancelledError):
+        return shutting_down()
+    log.error("A request failed", exc_info=raised)
+    return OcrmillError(
+        "internal_error", "ocrmill met a fault of its own. Its log has the details under this request id."
+    )

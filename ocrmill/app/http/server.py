@@ -12,7 +12,7 @@ import uvicorn
 
 from ocrmill.app.http.app import create_app
 from ocrmill.app.http.common import Backend, running_backend
-from ocrmill.app.http.connections import Connection, Lingering, drop_idle
+from ocrmill.app.http.connections import Connection, LingeringClose, drop_idle
 from ocrmill.app.service import Service
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
@@ -27,7 +27,7 @@ async def serve(service: Service, stop: Stop, listener: socket.socket | None = N
     with closing(listener or bind(settings)) as bound:
         async with running_backend(service) as backend:
             config = uvicorn.Config(
-                Lingering(create_app(backend), settings),
+                LingeringClose(create_app(backend), settings),
                 http=Connection,
                 log_config=None,
                 access_log=False,
@@ -86,7 +86,7 @@ def bind(settings: Settings) -> socket.socket:
 
 
 async def _drain(backend: Backend, server: uvicorn.Server) -> None:
-    """Keeps listening meanwhile, so that /readyz can tell a load balancer why."""
+    """Waits for the work in hand. It keeps listening meanwhile, so that /readyz can tell a load balancer why."""
     log.info("Stopping: finishing the work in hand")
     backend.drain()
     give_up_at = time.monotonic() + backend.service.settings.drain_seconds

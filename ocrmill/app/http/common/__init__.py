@@ -24,4 +24,4 @@ from ocrmill.app.http.common.replies import (
     while_connected,
 )
 from ocrmill.app.http.common.summary import DocumentSummary, warnings_header
-from ocrmill.app.http.common.uploads import Upload, UploadedFile
+from ocrmill.app.http.common.uploads import Upload

@@ -44,7 +44,10 @@ async def running_backend(service: Service) -> AsyncIterator[Backend]:
         async with service:
             service.recorder.registry.register(GaugeCollector(service))
             backend = Backend(service, data, Receiver(service, data), Jobs(service, data), StoredFiles(data))
-            chores = list(map(asyncio.create_task, (_expire_now_and_then(backend), backend.jobs.runner.disk.run())))
+            chores = [
+                asyncio.create_task(_expire_now_and_then(backend)),
+                asyncio.create_task(backend.jobs.runner.disk.run()),
+            ]
             try:
                 yield backend
             finally:

@@ -24,7 +24,14 @@ OTHER_FORMATS: dict[str, Any] = {
 }
 
 # Mistral's SDK sends the whole document again after any 5xx, which cannot mend these.
-_FINAL = ("engine_error", "bad_model_output", "context_too_short", "page_timeout", "bad_settings", "bad_store")
+_NOT_WORTH_A_RETRY = (
+    "engine_error",
+    "bad_model_output",
+    "context_too_short",
+    "page_timeout",
+    "bad_settings",
+    "bad_store",
+)
 
 Result = TypeVar("Result")
 
@@ -40,7 +47,7 @@ ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def error_body(error: OcrmillError, request_id: str) -> dict[str, Any]:
+def _error_body(error: OcrmillError, request_id: str) -> dict[str, Any]:
     message = error.message.encode(errors="replace").decode()
     return {"error": {"code": error.code, "message": message}, "request_id": request_id}
 
@@ -51,14 +58,16 @@ def error_response(error: OcrmillError, request_id: str, path: str = "") -> Resp
         headers["Connection"] = "close"
     if error.retry_after_seconds:
         headers["Retry-After"] = str(round(error.retry_after_seconds))
-    body, status = error_body(error, request_id), error.http_status
-    if path.startswith("/v1/"):  # LibreChat shows only a top-level message.
-        body["message"], status = body["error"]["message"], 422 if error.code in _FINAL else status
+    body, status = _error_body(error, request_id), error.http_status
+    if path.startswith("/v1/"):
+        body["message"] = body["error"]["message"]  # LibreChat shows only a top-level message.
+        if error.code in _NOT_WORTH_A_RETRY:
+            status = 422
     return JSONResponse(body, status, headers)
 
 
 def bad_field(error: ValidationError | Any) -> OcrmillError:
-    """Names the field, but never quotes its value, which may be a password."""
+    """Makes our error of a failed validation. It names the field, but never its value, which may be a password."""
     problem = error.errors()[0]
     name = ".".join(str(part)[:40] for part in problem["loc"] if part not in ("body", "query", "path", "header"))
     reason = "There is no such field; /docs lists them" if problem["type"] == "extra_forbidden" else problem["msg"]
@@ -71,7 +80,7 @@ def attachment(name: str) -> dict[str, str]:
 
 
 async def while_connected(receive: Receive, work: Awaitable[Result]) -> Result:
-    """Cancels the work as soon as the caller leaves. The body must have been read."""
+    """Awaits the work, and cancels it as soon as the caller leaves. The body must have been read."""
 
     async def leaves() -> None:
         while (await receive())["type"] != "http.disconnect":
@@ -129,7 +138,7 @@ class JsonLines(Response):
                     await send({"type": "http.response.body", "body": line, "more_body": True})
         except OcrmillError as error:
             self._state.error = error.code
-            last = json_line({"done": True, "status": "failed", **error_body(error, self._state.request_id)})
+            last = json_line({"done": True, "status": "failed", **_error_body(error, self._state.request_id)})
         await send({"type": "http.response.body", "body": last})
 
 

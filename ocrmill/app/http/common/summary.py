@@ -47,7 +47,7 @@ class DocumentSummary:
             raise OcrmillError(error.code, error.message)
 
     def headers(self, first_page: int = 1) -> dict[str, str]:
-        """Serves the formats that have no place for a status. Mistral's API has a `first_page` of 0."""
+        """Gives the status as headers, for most formats have no place for it. Mistral's `first_page` is 0."""
         headers: dict[str, str] = {"X-OCR-Status": document_status(self._statuses)}
         for name, numbers in (("Failed", list(self._errors)), ("Low-Confidence", self._doubtful)):
             if numbers:

@@ -25,9 +25,12 @@ from ocrmill.timing.spans import span
 
 Form = TypeVar("Form", bound=BaseModel)
 
+MIN_BYTES_PER_SECOND = 1024
+
 _MAX_FIELD_BYTES = 64 * 1024
 _MAX_FIELDS = 64
-MIN_BYTES_PER_SECOND = 1024
+_FILE_FIELDS = {"file", "highres_file", "result", "page"}
+_OPTION_FIELDS = {*ReadingForm.model_fields, "webhook_url"}
 
 
 @dataclass
@@ -47,7 +50,7 @@ class Upload:
     def form(self, model: type[Form]) -> Form:
         """Validates the fields. An empty field is one that a browser's form left alone."""
         values = {name: value for name, value in self.fields.items() if value != ""}
-        if misplaced := sorted(values.keys() & {"file", "highres_file", "result", "page"} & model.model_fields.keys()):
+        if misplaced := sorted(values.keys() & _FILE_FIELDS & model.model_fields.keys()):
             raise OcrmillError(
                 "bad_field", f"{misplaced[0]}: send a file here, not text, as in curl -F {misplaced[0]}=@scan.pdf."
             )
@@ -72,7 +75,7 @@ class Receiver:
         kind, parameters = parse_options_header(request.headers.get("content-type"))
         if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
             raise OcrmillError("bad_field", "file: send a multipart form, as in curl -F file=@scan.pdf.")
-        if misplaced := sorted(request.query_params.keys() & {*ReadingForm.model_fields, "webhook_url"}):
+        if misplaced := sorted(request.query_params.keys() & _OPTION_FIELDS):
             raise OcrmillError("bad_field", f"{misplaced[0]}: send it as a form field, not in the URL.")
         file_bytes = self._service.settings.limits.file_bytes
         room = await asyncio.to_thread(self._data.room_bytes) if needs_room else float("inf")
@@ -90,7 +93,8 @@ class Receiver:
                 async with aclosing(self.chunks(request)) as chunks:
                     async for chunk in chunks:
                         parser.write(chunk)
-                        if (room := room - len(chunk)) < 0:
+                        room -= len(chunk)
+                        if room < 0:
                             raise self._data.no_room()
             parts.finish()
         except BaseException as error:
@@ -176,7 +180,7 @@ class _Parts:
             self._field_count += 1
         else:
             self._file_count += 1
-            file = UploadedFile(clean_name(parameters[b"filename"]), self._upload.folder / str(self._file_count))
+            file = UploadedFile(_clean_name(parameters[b"filename"]), self._upload.folder / str(self._file_count))
             self._file = file, file.path.open("wb", buffering=0)
         if self._field_count > _MAX_FIELDS or self._file_count > self._max_files:
             raise OcrmillError("bad_field", f"Too many parts: this route takes up to {self._max_files} file(s).")
@@ -209,7 +213,7 @@ class _Parts:
             self._upload.files.setdefault(self._name, []).append(file)
 
 
-def clean_name(name: bytes) -> str:
+def _clean_name(name: bytes) -> str:
     try:
         text = name.decode()
     except UnicodeDecodeError:

@@ -23,9 +23,8 @@ async def upload_file(request: Request) -> FileInfo:
     upload = await backend.receiver.receive(request, max_files=1, needs_room=True)
     try:
         purpose, file = upload.form(FileForm).purpose, upload.files["file"][0]
-        return _info(
-            backend, await asyncio.to_thread(backend.files.add, file.path, request.state.tenant, file.name, purpose)
-        )
+        stored = await asyncio.to_thread(backend.files.add, file.path, request.state.tenant, file.name, purpose)
+        return _info(backend, stored)
     finally:
         upload.discard()
 

@@ -19,28 +19,28 @@ from ocrmill.app.store import StoredFile
 from ocrmill.ocr import OcrmillError, Page, Source, too_large, writing_to_disk
 
 _MAX_BODY_BYTES = 200 * 2**20  # A body is parsed whole, in several copies.
+_BASE64_GROWTH = 1.4  # It is a third, and a little more with line breaks.
+_OTHER_FIELDS_BYTES = 2**16
 _SIGNED_URL = re.compile(r"https?://[^?#]*/v1/signed/([\w-]{1,64})\?expires=([0-9]{1,12})&signature=(\w{1,128})")
 
 router = APIRouter(prefix="/v1", tags=["Mistral OCR API"], responses=ERRORS)
 
 
-def _json_body() -> dict[str, Any]:
+def _openapi_body() -> dict[str, Any]:
     schema = OcrRequest.model_json_schema()
     models = schema.pop("$defs")
 
     def inlined(node: Any) -> Any:
+        if isinstance(node, dict) and "$ref" in node:
+            return inlined(models[node["$ref"].rpartition("/")[2]])
         if isinstance(node, dict):
-            return (
-                inlined(models[node["$ref"].rpartition("/")[2]])
-                if "$ref" in node
-                else {k: inlined(v) for k, v in node.items()}
-            )
+            return {key: inlined(value) for key, value in node.items()}
         return [inlined(item) for item in node] if isinstance(node, list) else node
 
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": inlined(schema)}}}}
 
 
-@router.post("/ocr", response_model=OcrResponse, openapi_extra=_json_body())
+@router.post("/ocr", response_model=OcrResponse, openapi_extra=_openapi_body())
 async def mistral_ocr(request: Request) -> Response:
     """Reads a document, which is a data URI, a file id or one of this server's signed URLs."""
     backend = backend_of(request)
@@ -52,11 +52,11 @@ async def mistral_ocr(request: Request) -> Response:
         summary = DocumentSummary(request, "upload")
         async with deadline(service):
             await _receive_body(backend, request, spool / "body")
-            await while_connected(request.receive, _answer(request, spool, summary))
+            await while_connected(request.receive, _write_reply(request, spool, summary))
         return Download(spool / "reply", "application/json", summary.headers(first_page=0), clean_up.pop_all().close)
 
 
-async def _answer(request: Request, spool: Path, summary: DocumentSummary) -> None:
+async def _write_reply(request: Request, spool: Path, summary: DocumentSummary) -> None:
     backend, tenant, source = backend_of(request), request.state.tenant, Source(spool / "file")
     exporter, limits = backend.service.exporter, backend.service.settings.limits
     slow = (spool / "body").stat().st_size > QUICK_BYTES
@@ -64,7 +64,7 @@ async def _answer(request: Request, spool: Path, summary: DocumentSummary) -> No
     if not source.path.exists():
         backend.files.link(await _stored_file(backend, asked.document, tenant), source.path)
     with await _start_reading(request, source, one_based(asked.pages)) as stream:
-        pages = await spool_pages(stream, spool / "pages", partial(_add, summary))
+        pages = await spool_pages(stream, spool / "pages", partial(_add_or_fail, summary))
     slow = len(stream.request.numbers) > QUICK_PAGES
     await exporter.call(write_response, pages, asked, source, limits, spool / "reply", tenant=tenant, slow=slow)
 
@@ -80,8 +80,8 @@ async def _start_reading(request: Request, source: Source, pages: str | None) ->
         raise OcrmillError("bad_field", f"pages: give rising ranges between 0 and {last}.") from None
 
 
-def _add(summary: DocumentSummary, page: Page) -> None:
-    """Fails the whole call for one failed page, since this API has no place for a page's error.
+def _add_or_fail(summary: DocumentSummary, page: Page) -> None:
+    """Adds a page to the summary. A failed one fails the whole call, for this API has no place for its error.
 
     A truncated page has its text so far, and a note.
     """
@@ -94,7 +94,7 @@ async def _receive_body(backend: Backend, request: Request, target: Path) -> Non
     file_bytes = backend.service.settings.limits.file_bytes
 
     def check(size: int) -> None:
-        if size > file_bytes * 1.4 + 2**16:
+        if size > file_bytes * _BASE64_GROWTH + _OTHER_FIELDS_BYTES:
             raise too_large(file_bytes)
         if size > _MAX_BODY_BYTES:
             raise OcrmillError(

@@ -34,7 +34,7 @@ _CORNERS = ("top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y")
 
 
 def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, limits: Limits, target: Path) -> None:
-    """Writes a page at a time, for with their pictures the pages of a long document would not fit in memory."""
+    """Writes the reply a page at a time, for a long document with its pictures would not fit in memory."""
     structure = Structure(pages)
     translator, page_count = _Translator(asked, source, limits, structure.spelling), 0
     with writing_to_disk(), target.open("w", encoding="utf-8") as out:
@@ -47,7 +47,7 @@ def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, lim
 
 
 class _Translator:
-    """Numbers figures and tables through the whole document."""
+    """Translates a document's pages in turn, and numbers the figures and tables through all of them."""
 
     def __init__(self, asked: OcrRequest, source: Source, limits: Limits, spelling: Spelling) -> None:
         self._asked, self._source, self._limits, self._spelling = asked, source, limits, spelling
@@ -56,18 +56,22 @@ class _Translator:
 
     def page(self, page: Page) -> dict[str, Any]:
         asked, page = self._asked, page.model_copy(update={"blocks": without_found_lines(page, page.blocks)})
-        names = {id(block): name for block in page.blocks if (name := self._name(block))}
+        names = {id(block): name for block in page.blocks if (name := self._file_name(block))}
         figures = [block for block in page.blocks if id(block) in names and not block.cells]
         tables = [block for block in page.blocks if id(block) in names and block.cells]
-        apart = {"page_header": asked.extract_header, "page_footer": asked.extract_footer}
+        is_extracted = {"page_header": asked.extract_header, "page_footer": asked.extract_footer}
 
         def link(block: Block) -> str | None:
             name = names.get(id(block))
-            if not name or block.cells:
-                return name and f"[{name}]({name})"
+            if not name:
+                return None
+            if block.cells:
+                return f"[{name}]({name})"
             return f"![{name}]({name})\n{block_markdown(block, self._spelling)}".rstrip()
 
-        markdown = page_markdown([block for block in page.blocks if not apart.get(block.label)], link, self._spelling)
+        markdown = page_markdown(
+            [block for block in page.blocks if not is_extracted.get(block.label)], link, self._spelling
+        )
         if page.status == "low_confidence":  # The apps that call this show or index the Markdown, and nothing else.
             reasons = escaped(joined_reasons(doubt.message for doubt in page.doubts))
             markdown = f"{markdown}\n\n> Page {page.number} may be incomplete or wrong. {reasons}".lstrip()
@@ -82,7 +86,7 @@ class _Translator:
             "hyperlinks": [],
             "confidence_scores": self._page_scores(page, markdown) if asked.confidence_scores_granularity else None,
         }
-        for label, wanted in apart.items():
+        for label, wanted in is_extracted.items():
             text = "\n".join(block_markdown(block, self._spelling) for block in page.blocks if block.label == label)
             result[label.removeprefix("page_")] = text if wanted and text else None
         if asked.include_blocks:
@@ -90,15 +94,14 @@ class _Translator:
             result["blocks"] = [self._block(block, names.get(id(block))) for block in kept]
         return result
 
-    def _name(self, block: Block) -> str | None:
+    def _file_name(self, block: Block) -> str | None:
+        """Names the next table or figure, if this block is one that the caller wants apart from the Markdown."""
         asked = self._asked
         if block.cells and asked.table_format:
             return f"tbl-{next(self._table_numbers)}.{'html' if asked.table_format == 'html' else 'md'}"
         left, top, right, bottom = block.bbox or (0, 0, 0, 0)
-        is_wanted = (
-            min(right - left, bottom - top) >= (asked.image_min_size or 1) and self._image_count != asked.image_limit
-        )
-        if block.label == "figure" and is_wanted:
+        is_large_enough = min(right - left, bottom - top) >= (asked.image_min_size or 1)
+        if block.label == "figure" and is_large_enough and self._image_count != asked.image_limit:
             self._image_count += 1
             return f"img-{self._image_count - 1}.jpeg"
         return None

@@ -75,16 +75,17 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
 
 
 async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
+    backend = backend_of(request)
     check_boxes([form.format], form.with_bboxes, form.format_options)
     if form.webhook_url:
-        allowed_url(form.webhook_url, backend_of(request).service.settings.allow_webhook)
-    await backend_of(request).service.check_options(form.options)
+        allowed_url(form.webhook_url, backend.service.settings.allow_webhook)
+    await backend.service.check_options(form.options)
     uploaded = upload.files["file"]
     twins: list[Path | None] = [twin.path for twin in upload.files.get("highres_file", [])] or [None] * len(uploaded)
     if len(twins) != len(uploaded):
         raise OcrmillError("pair_mismatch", "highres_file: send one for each `file`, or none.")
     files = [
-        await backend_of(request).jobs.inspect(file.name, Source(file.path, twin, form.password), form.pages)
+        await backend.jobs.inspect(file.name, Source(file.path, twin, form.password), form.pages)
         for file, twin in zip(uploaded, twins, strict=True)
     ]
     if files[0].error and all(file.error for file in files):
@@ -155,9 +156,15 @@ async def result(
             "job_not_done", f"{state.pages_done} of {state.pages_total} pages are done. Wait, or follow /pages.", 2
         )
     format, job.password = format or job.format, password
-    asked: dict[str, Any] = {"page_markers": page_markers, "figures": figures, "chunk_size": chunk_size}
-    asked |= {"pdfa": pdfa, "upright": upright}
-    job.format_options = replace(job.format_options, **{k: v for k, v in asked.items() if v is not None})
+    asked = {
+        "page_markers": page_markers,
+        "figures": figures,
+        "chunk_size": chunk_size,
+        "pdfa": pdfa,
+        "upright": upright,
+    }
+    changes: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
+    job.format_options = replace(job.format_options, **changes)
     check_boxes([format], job.options.with_bboxes, job.format_options)
     statuses = await asyncio.to_thread(backend.data.store.pages.statuses_of_job, id)
     headers: dict[str, str] = {"X-OCR-Status": document_status(statuses)}
@@ -168,7 +175,9 @@ async def result(
         media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{extension(format)}"
     file, warnings = await while_connected(request.receive, backend.jobs.write_result(job, state, format))
     headers |= warnings_header(warnings)
-    return Download(file, media_type, headers | attachment(name), partial(shutil.rmtree, file.parent, True))
+    return Download(
+        file, media_type, headers | attachment(name), partial(shutil.rmtree, file.parent, ignore_errors=True)
+    )
 
 
 @router.post("/jobs/{id}/retry", status_code=202)

@@ -13,7 +13,6 @@ from ocrmill.app.http.common import (
     OTHER_FORMATS,
     DocumentSummary,
     Download,
-    ExportForm,
     JsonLines,
     OcrForm,
     Upload,
@@ -23,14 +22,12 @@ from ocrmill.app.http.common import (
     json_line,
     openapi_body,
     past_deadline,
-    warnings_header,
     while_connected,
 )
 from ocrmill.app.http.routes.previews import preview_fields
-from ocrmill.app.service import QUICK_BYTES, PageStream, ReadRequest, Service, spool_pages
+from ocrmill.app.service import PageStream, ReadRequest, Service, spool_pages
 from ocrmill.ocr import Document, OcrmillError, Page, PageTask, Source
 from ocrmill.ocr.formats.names import MEDIA_TYPES, NEED_BOXES, Format, check_boxes, extension
-from ocrmill.ocr.formats.stored_result import export_of_file
 from ocrmill.ocr.structure.document import Structure
 
 router = APIRouter(tags=["OCR"], responses=ERRORS)
@@ -61,7 +58,7 @@ async def ocr(request: Request) -> Response:
             stream = clean_up.enter_context(await service.read(_read_request(request, upload, form)))
             summary = DocumentSummary(request, stream.request.name)
             if not wants_stream:
-                reply = _whole(service, stream, summary, form.format, upload.folder, clean_up)
+                reply = _whole_reply(service, stream, summary, form.format, upload.folder, clean_up)
                 return await while_connected(request.receive, reply)
 
             # The status waits for a page that worked, since all of them failing is no 200.
@@ -69,36 +66,8 @@ async def ocr(request: Request) -> Response:
         stream.on_close.append(upload.discard)  # It also closes when its slot is reclaimed, or at the deadline.
         alarm = asyncio.get_running_loop().call_at(timeout.when() or 0, stream.close, past_deadline(service))
         clean_up.callback(alarm.cancel)
-        return JsonLines(request, _lines(service, first_pages, stream, summary, form.preview), clean_up.pop_all().close)
-
-
-@router.post("/export", responses={200: {"content": OTHER_FORMATS}}, openapi_extra=openapi_body(ExportForm))
-async def export(request: Request) -> Response:
-    """Turns a JSON result into another format, without reading anything again."""
-    backend = backend_of(request)
-    with ExitStack() as clean_up:
-        upload = await backend.receiver.receive(request, max_files=2)
-        clean_up.callback(upload.discard)
-        form = upload.form(ExportForm)
-        if form.format_options.needs_original(form.format) and "file" not in upload.files:
-            raise OcrmillError(
-                "bad_field", "file: a searchable PDF and figures are made from the original, so send that too."
-            )
-        return await while_connected(request.receive, _converted(request, upload, form, clean_up))
-
-
-async def _converted(request: Request, upload: Upload, form: ExportForm, clean_up: ExitStack) -> Response:
-    exporter, tenant = backend_of(request).service.exporter, request.state.tenant
-    result, target = upload.files["result"][0], upload.folder / "export"
-    source = Source(upload.files.get("file", [result])[0].path, password=form.password)
-    slow = result.size > QUICK_BYTES
-    stored, status = await exporter.call(
-        export_of_file, result.path, source, form.format, form.format_options, tenant=tenant, slow=slow
-    )
-    warnings = await exporter.convert(stored, form.format, target, tenant, slow)
-    headers = {"X-OCR-Status": status} | warnings_header(warnings)
-    headers |= attachment(f"{Path(stored.file).name}.{extension(form.format)}")
-    return Download(target, MEDIA_TYPES[form.format], headers, clean_up.pop_all().close)
+        lines = _page_lines(service, first_pages, stream, summary, form.preview)
+        return JsonLines(request, lines, clean_up.pop_all().close)
 
 
 def _read_request(request: Request, upload: Upload, form: OcrForm) -> ReadRequest:
@@ -119,7 +88,7 @@ def _read_request(request: Request, upload: Upload, form: OcrForm) -> ReadReques
     )
 
 
-async def _whole(
+async def _whole_reply(
     service: Service, stream: PageStream, summary: DocumentSummary, format: Format, scratch: Path, clean_up: ExitStack
 ) -> Response:
     if len(stream.request.numbers) == 1 and format == "json":  # The common case is spared the disk and a worker.
@@ -131,9 +100,9 @@ async def _whole(
         pages = await spool_pages(stream, scratch / "pages", summary.add)
     summary.raise_if_all_failed()
     summary.warn(await service.exporter.write(pages, stream.request, {format: scratch / "result"}, scratch))
-    headers = summary.headers() | (
-        {} if format == "json" else attachment(f"{Path(summary.file).name}.{extension(format)}")
-    )
+    headers = summary.headers()
+    if format != "json":
+        headers |= attachment(f"{Path(summary.file).name}.{extension(format)}")
     return Download(scratch / "result", MEDIA_TYPES[format], headers, clean_up.pop_all().close)
 
 
@@ -147,7 +116,7 @@ async def _up_to_a_good_page(stream: PageStream, summary: DocumentSummary) -> li
     return pages
 
 
-async def _lines(
+async def _page_lines(
     service: Service, first_pages: list[Page], stream: PageStream, summary: DocumentSummary, with_preview: bool
 ) -> AsyncGenerator[bytes, None]:
     async def line(page: Page) -> bytes:

@@ -60,9 +60,10 @@ async def files(request: Request, id: str) -> JobFiles:
 @router.get("/jobs/{id}/files/{index}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
 async def original(request: Request, id: str, index: Index, highres: bool = False) -> Response:
     """Gives the file as it was submitted, or its high-resolution twin."""
-    job = await _job_with(request, id, index)
+    job = await _job_with_file(request, id, index)
     source = JobFolder(backend_of(request).data, job).request(index).source
-    if not (path := source.highres_path if highres else source.path) or not path.exists():
+    path = source.highres_path if highres else source.path
+    if not (path and path.exists()):
         raise OcrmillError("not_found", "The job has no such file. See its /files.")
     return FileResponse(
         path, media_type="application/octet-stream", headers=attachment(Path(job.files[index].name).name)
@@ -71,8 +72,8 @@ async def original(request: Request, id: str, index: Index, highres: bool = Fals
 
 @router.get("/jobs/{id}/files/{index}/pages/{number}")
 async def page(request: Request, id: str, index: Index, number: Index) -> ShownPage:
-    job, pages = await _job_with(request, id, index), backend_of(request).data.store.pages
-    return await _shown(request, await asyncio.to_thread(pages.find, job.result_key(index), number))
+    job, pages = await _job_with_file(request, id, index), backend_of(request).data.store.pages
+    return await _with_mathml(request, await asyncio.to_thread(pages.find, job.result_key(index), number))
 
 
 @router.get(
@@ -81,7 +82,7 @@ async def page(request: Request, id: str, index: Index, number: Index) -> ShownP
     responses={200: {"content": {"image/jpeg": {}}}},
 )
 async def picture(request: Request, id: str, index: Index, number: Index, password: PdfPassword) -> Response:
-    backend, job = backend_of(request), await _job_with(request, id, index)
+    backend, job = backend_of(request), await _job_with_file(request, id, index)
     job.password = password
     asked = JobFolder(backend.data, job).request(index)
     if error := job.files[index].error:
@@ -96,10 +97,11 @@ async def picture(request: Request, id: str, index: Index, number: Index, passwo
 @router.patch("/jobs/{id}/files/{index}/pages/{number}", openapi_extra=openapi_body(CorrectionForm))
 async def correct_stored_page(request: Request, id: str, index: Index, number: Index) -> ShownPage:
     """Stores a correction. Every later result has it, and a retry leaves the page alone."""
-    backend, job = backend_of(request), await _job_with(request, id, index)
+    backend, job = backend_of(request), await _job_with_file(request, id, index)
     upload = await backend.receiver.receive(request, max_files=0)
     upload.discard()
-    return await _shown(request, await backend.jobs.correct(job, index, number, upload.form(CorrectionForm).correction))
+    page = await backend.jobs.correct(job, index, number, upload.form(CorrectionForm).correction)
+    return await _with_mathml(request, page)
 
 
 @router.post("/correct", openapi_extra=openapi_body(PageCorrectionForm))
@@ -113,7 +115,7 @@ async def correct(request: Request) -> ShownPage:
         page = await backend.service.exporter.call(_corrected_file, path, correction, tenant=request.state.tenant)
     finally:
         upload.discard()
-    return await _shown(request, page)
+    return await _with_mathml(request, page)
 
 
 def _corrected_file(path: Path, correction: Correction) -> Page:
@@ -125,17 +127,15 @@ def _corrected_file(path: Path, correction: Correction) -> Page:
     raise OcrmillError("bad_field", "page: send one of a JSON result's `pages`.")
 
 
-async def _job_with(request: Request, id: str, index: int) -> Job:
+async def _job_with_file(request: Request, id: str, index: int) -> Job:
     job = await backend_of(request).jobs.find(id, request.state.tenant)
     if index >= len(job.files):
         raise OcrmillError("not_found", "The job has no such file. See its /files.")
     return job
 
 
-async def _shown(request: Request, page: Page) -> ShownPage:
-    formulas, exporter = (
-        [formula for block in page.blocks for formula in block.formulas],
-        backend_of(request).service.exporter,
-    )
+async def _with_mathml(request: Request, page: Page) -> ShownPage:
+    exporter = backend_of(request).service.exporter
+    formulas = [formula for block in page.blocks for formula in block.formulas]
     mathml = await exporter.call(mathml_of, formulas, tenant=request.state.tenant) if formulas else {}
     return ShownPage(**dict(page), mathml=mathml)
