@@ -3,7 +3,6 @@
 import base64
 import os
 import shlex
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -137,13 +136,8 @@ class Settings(BaseModel):
     @field_validator("webhook_secret")
     @classmethod
     def _check_secret(cls, secret: str | None) -> str | None:
-        with suppress(ValueError):
-            text = (secret or "").removeprefix("whsec_").rstrip("=")
-            if (
-                secret is None
-                or len(base64.b64decode(text + "=" * (-len(text) % 4), validate=True)) >= _MIN_SECRET_BYTES
-            ):
-                return secret
+        if secret is None or len(_secret_bytes(secret)) >= _MIN_SECRET_BYTES:
+            return secret
         raise ValueError(
             f"Give {_MIN_SECRET_BYTES} or more bytes in Base64. Make one with: echo whsec_$(openssl rand -base64 32)"
         )
@@ -196,6 +190,15 @@ class Settings(BaseModel):
         values = self.model_dump(mode="json", exclude=set(_SECRETS))
         urls = [urlsplit(url) for url in self.vllm_url]
         return values | {"vllm_url": [url._replace(netloc=url.netloc.rpartition("@")[2]).geturl() for url in urls]}
+
+
+def _secret_bytes(secret: str) -> bytes:
+    """Decodes a webhook secret, with or without its padding. Gives nothing for one that is not Base64."""
+    text = secret.removeprefix("whsec_").rstrip("=")
+    try:
+        return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+    except ValueError:
+        return b""
 
 
 def flag_of(name: str) -> str:

@@ -4,7 +4,10 @@ import asyncio
 
 
 class Stop:
-    """A signal cancels the command, unless the command is waiting for one in order to end by itself."""
+    """Tells a command that it is asked to stop.
+
+    A signal cancels the command, unless it is waiting here in order to end by itself.
+    """
 
     def __init__(self) -> None:
         self.is_awaited = False

@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 async def in_thread(work: Callable[[], Result]) -> Result:
-    """Is like `asyncio.to_thread`, but a cancellation waits for the work, which whoever cancelled may next undo."""
+    """Runs work in a thread. A cancellation waits for it to end, for whoever cancelled may next undo it."""
     running = asyncio.ensure_future(asyncio.to_thread(work))
     try:
         return await asyncio.shield(running)

@@ -35,6 +35,7 @@ class Admission:
         return stream
 
     def overloaded(self, code: str, message: str) -> OcrmillError:
+        """Counts a refusal, and makes its error, which says when to retry."""
         self._recorder.count_refusal(code)
         return OcrmillError(code, message, max(1, math.ceil(self._batcher.seconds_until_started())))
 
@@ -58,7 +59,7 @@ class Admission:
         stream.on_close.append(stream.slot.release)
 
     def _batch_wait(self, request: ReadRequest) -> float:
-        """Shortens the wait for batch mates to fit the latency asked for. Raises if nothing would fit."""
+        """Gives the wait for batch mates, shortened to fit the latency asked for. Raises if nothing would fit."""
         seconds = self._settings.batch_wait_ms / 1000
         latency_ms = request.max_latency_ms or self._settings.max_latency_ms
         if request.bulk or latency_ms is None:

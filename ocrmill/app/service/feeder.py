@@ -6,7 +6,7 @@ from typing import Any
 
 
 class Feeder:
-    """Callers that share a feeder take turns, a file each."""
+    """Starts files as places come free. Callers that share a feeder take turns, a file each."""
 
     def __init__(self, files_at_once: Callable[[], int]) -> None:
         self._files_at_once = files_at_once
@@ -18,5 +18,6 @@ class Feeder:
         async with self._turn:
             while len(self._open) >= self._files_at_once():
                 await asyncio.wait(self._open, return_when=asyncio.FIRST_COMPLETED)
-            self._open.add(task := group.create_task(read_file()))
+            task = group.create_task(read_file())
+            self._open.add(task)
             task.add_done_callback(self._open.discard)

@@ -78,7 +78,7 @@ class Exporter:
         scratch: Path,
         pictures: Path | None = None,
     ) -> list[Notice]:
-        """Returns warnings on the written files, such as that a PDF lost its signature."""
+        """Writes the pages in each format. Returns warnings on the files, such as that a PDF lost its signature."""
         export = Export(
             pages,
             request.name,
@@ -100,8 +100,15 @@ class Exporter:
         with span("export", formats=[format]):
             if export.options.needs_original(format):
                 slow = True
-                facts = export.pages, export.page_count, export.source, export.limits
-                await self.call(check_original, *facts, tenant=tenant, slow=True)
+                await self.call(
+                    check_original,
+                    export.pages,
+                    export.page_count,
+                    export.source,
+                    export.limits,
+                    tenant=tenant,
+                    slow=True,
+                )
             return await self.call(write_files, export, {format: target}, target.parent, tenant=tenant, slow=slow)
 
 

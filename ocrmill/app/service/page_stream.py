@@ -30,6 +30,9 @@ class OpenStreams:
         self.slots = Slots(settings.max_documents, settings.idle_timeout_seconds)
         self.by_bulk: dict[bool, set[PageStream]] = {False: set(), True: set()}
 
+    def all(self) -> "set[PageStream]":
+        return self.by_bulk[False] | self.by_bulk[True]
+
     def window(self, bulk: bool) -> tuple[int, int]:
         """Gives how many of a document's pages may wait, and how many may be ahead of its reader in all.
 
@@ -37,8 +40,10 @@ class OpenStreams:
         """
         batch = self.settings.max_batch_size
         documents = max(1, len(self.by_bulk[True] if bulk else self.slots.held))
-        may_wait = max(1, min(batch, min(2 * batch, self.settings.max_queue_size // 2) // documents))
-        return may_wait, 8 * self.engine.capacity + 2 * batch
+        shared_places = min(2 * batch, self.settings.max_queue_size // 2)
+        may_wait = max(1, min(batch, shared_places // documents))
+        may_be_ahead = 8 * self.engine.capacity + 2 * batch
+        return may_wait, may_be_ahead
 
 
 class PageStream:
@@ -85,6 +90,7 @@ class PageStream:
         return len(self._unsent) + sum(not ticket.outcome.done() for ticket in self._unread)
 
     def refill(self, refusable: bool = False) -> None:
+        """Queues as many more pages as the window allows. With `refusable`, a full queue refuses the first."""
         may_wait, may_be_ahead = self._streams.window(self.request.bulk)
         waiting = sum(ticket.batch is None for ticket in self._unread)
         while self._unsent and waiting < may_wait and len(self._unread) < may_be_ahead:
@@ -108,7 +114,8 @@ class PageStream:
         self._error = self._error or error
         self._unsent.clear()
         for ticket in self._unread:
-            if not ticket.outcome.cancel() and not ticket.outcome.cancelled():
+            ticket.outcome.cancel()
+            if not ticket.outcome.cancelled():
                 ticket.outcome.exception()  # Asyncio would log an exception that nobody has looked at.
         self._unread.clear()
         self._changed.set()
@@ -119,12 +126,13 @@ class PageStream:
         request, settings, options = self.request, self._streams.settings, self.request.options
         if options.recognize_math is None:
             options = replace(options, recognize_math=self._streams.engine.math_by_default)
-        usual: Verify = "full" if request.wants_word_boxes or settings.engine_name == "auto" else "ink"
+        default_verify: Verify = "full" if request.wants_word_boxes or settings.engine_name == "auto" else "ink"
+        verify = options.verify or settings.verify or default_verify
         return PageTicket(
             item=PageTask(
                 request.source,
                 number,
-                replace(options, verify=options.verify or settings.verify or usual, lang=options.lang or settings.lang),
+                replace(options, verify=verify, lang=options.lang or settings.lang),
                 (request.text_layer or settings.text_layer) == "auto",
                 request.bulk,
                 settings.limits,
@@ -145,7 +153,8 @@ class PageStream:
         try:
             page = _result_of(ticket)
         except EngineUnavailable as error:
-            if isinstance(verdict := self._blame.for_breakdown(error, ticket.page), EngineUnavailable):
+            verdict = self._blame.for_breakdown(error, ticket.page)
+            if isinstance(verdict, EngineUnavailable):
                 raise
             page = Page.failed(ticket.page, engine.page_engine, verdict)
         if batch := ticket.batch:

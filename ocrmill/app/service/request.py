@@ -9,6 +9,7 @@ from ocrmill.ocr.formats.names import FormatOptions
 
 _FULL_PAGE_PIXELS = 500_000
 _CROP_PIXELS = 250_000
+_LARGEST_CROP_COST = 0.25
 
 
 def new_id() -> str:
@@ -46,4 +47,6 @@ class ReadRequest:
         A full page costs 1. Eight crops of a line or two fit in that, so they travel together.
         """
         pixels = self.pixels or _FULL_PAGE_PIXELS
-        return min(1.0, pixels / _FULL_PAGE_PIXELS if pixels > _CROP_PIXELS else pixels / _CROP_PIXELS / 4)
+        if pixels <= _CROP_PIXELS:
+            return _LARGEST_CROP_COST * pixels / _CROP_PIXELS
+        return min(1.0, pixels / _FULL_PAGE_PIXELS)

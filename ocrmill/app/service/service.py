@@ -37,7 +37,7 @@ class Service:
         self.admission = Admission(self.streams, self.recorder)
         self.is_draining = False
         self.hold_reason: OcrmillError | None = None
-        self.unread_job_pages: Callable[[], int] = lambda: 0
+        self.unread_job_pages: Callable[[], int] = lambda: 0  # A server's jobs put their own count here.
         self.engine.on_room = self.batcher.wake
         self._started_at = time.monotonic()
 
@@ -87,19 +87,21 @@ class Service:
 
     @property
     def unavailable_reason(self) -> OcrmillError | None:
+        """Tells why no page can be read now, if none can."""
         if self.is_draining:
             return shutting_down()
         return EngineUnavailable.because(self.engine.unavailable_reason) if self.engine.unavailable_reason else None
 
     @property
     def unready_reason(self) -> OcrmillError | None:
+        """Tells why /readyz fails. That may also be that only bulk work is held, as when the disk is full."""
         return self.unavailable_reason or self.hold_reason
 
     @property
     def backlog_pages(self) -> int:
         """Counts the pages that were accepted and have no result yet, wherever they are."""
-        streams = (stream for of_class in self.streams.by_bulk.values() for stream in of_class)
-        return self.unread_job_pages() + sum(stream.pages_left for stream in streams if not stream.request.job_id)
+        outside_jobs = sum(stream.pages_left for stream in self.streams.all() if not stream.request.job_id)
+        return self.unread_job_pages() + outside_jobs
 
     def jobs_in_engine(self) -> set[Hashable]:
         return {ticket.stream for ticket in self.batcher.running}
@@ -116,8 +118,10 @@ class Service:
 
     def check_door(self) -> None:
         """Raises if a new upload would be refused whatever it held, so that it need not be received."""
-        if self.unavailable_reason or self.batcher.is_full:
-            raise self.unavailable_reason or self.admission.queue_full()
+        if reason := self.unavailable_reason:
+            raise reason
+        if self.batcher.is_full:
+            raise self.admission.queue_full()
 
     async def check_options(self, options: Options) -> None:
         """Raises if the engine cannot read a language that is asked for."""
@@ -140,8 +144,9 @@ class Service:
         self.batcher.drain()
 
     def abandon_all(self) -> None:
+        """Refuses new work, and withdraws every page that has no result yet."""
         self.is_draining = True
-        for stream in set.union(*self.streams.by_bulk.values()):
+        for stream in self.streams.all():
             stream.close(shutting_down())
 
     def _record(self, record: BatchRecord) -> None:

@@ -40,7 +40,7 @@ def stats(service: Service) -> dict[str, Any]:
 
 
 def _backlog_seconds(service: Service) -> float | None:
-    """Gives None while no pace is known, or nothing can be read."""
+    """Estimates the backlog's time. Gives None while no pace is known, or nothing can be read."""
     pages, seconds = service.backlog_pages, service.batcher.clocks.pace.seconds
     if pages and (seconds is None or service.unready_reason):
         return None
@@ -57,6 +57,7 @@ class GaugeCollector(Collector):
 
 
 def bottleneck(service: Service) -> str:
+    """Says what limits throughput now, and which setting would help."""
     if service.unavailable_reason:
         return f"Nothing is being read: {service.unavailable_reason}"
     if service.hold_reason:
@@ -66,24 +67,27 @@ def bottleneck(service: Service) -> str:
     members = [member for record in recent for member in record.members]
     waited = mean(member.wait_seconds for member in members) if members else 0
     worked = mean(member.process_seconds or 0 for member in members) if members else 0
-    lonely = ""
-    if window > 0.3 * worked and sum(r.reason == "window" and r.size == 1 for r in recent) > 0.8 * len(recent):
-        lonely = (
+    lone_batches = sum(record.reason == "window" and record.size == 1 for record in recent)
+    is_window_wasted = window > 0.3 * worked and lone_batches > 0.8 * len(recent)
+    window_advice = ""
+    if is_window_wasted:
+        window_advice = (
             f"Pages wait {window * 1000:g} ms for batch mates that do not come; "
             "lower --batch-wait-ms, or send more requests at once."
         )
     if not backlog and not batcher.running and not batcher.waiting:
-        return f"The server is idle, so only the lack of work limits it. {lonely}".strip()
-    has_more = backlog > len(batcher.running)
-    if batcher.running and ((has_more and not service.engine.room()[0]) or waited > 2 * window + 0.25 * worked):
+        return f"The server is idle, so only the lack of work limits it. {window_advice}".strip()
+    is_full_now = backlog > len(batcher.running) and not service.engine.room()[0]
+    was_full_lately = waited > 2 * window + 0.25 * worked
+    if batcher.running and (is_full_now or was_full_lately):
         return _why_full(service)
     if service.unread_job_pages() > service.engine.capacity:
         return (
             f"Jobs have {service.unread_job_pages()} pages left and the engine has room, "
             "so opening files and storing results limit throughput; see that --data-dir is on a fast disk."
         )
-    if lonely:
-        return lonely
+    if window_advice:
+        return window_advice
     return (
         f"Callers limit throughput: {len(batcher.running)} page(s) in flight where {service.engine.capacity} fit, "
         "so send more requests at once; no setting would help."
