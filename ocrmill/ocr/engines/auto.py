@@ -60,13 +60,13 @@ class AutoEngine(Engine):
             return cheap
         self._escalated += 1
         try:
-            better = await self._vllm.read(task, second_reading=cheap)
+            by_vllm = await self._vllm.read(task, second_reading=cheap)
         except EngineUnavailable as error:
             cheap.warn("vllm_unavailable", f"This page needed vLLM, and was read without it. {error}")
         else:
-            if is_better(better, cheap):
-                return better
-            cause = better.error.message if better.error else "Its reading lacked too much."
+            if is_better(by_vllm, cheap):
+                return by_vllm
+            cause = by_vllm.error.message if by_vllm.error else "Its reading lacked too much."
             cheap.warn("vllm_failed", f"This page needed vLLM, which did no better. {cause}")
         finally:
             self._escalated -= 1

@@ -42,7 +42,7 @@ class Engine(ABC):
     @property
     @abstractmethod
     def model(self) -> str:
-        """Differs whenever the same page could be read differently."""
+        """Names the model. The name differs whenever the same page could be read differently."""
 
     @property
     def page_engine(self) -> EngineName:
@@ -55,18 +55,19 @@ class Engine(ABC):
         return None
 
     def recognisers(self) -> Recognisers:
-        """Names those that are installed for each script that the bundled model lacks. This may block."""
+        """Names the installed recognisers of each script that the bundled model lacks. This may block."""
         return {}
 
     def check_lang(self, lang: str | None) -> None:  # noqa: B027
         """Raises if it is known not to read one of these languages. This may block."""
 
     def load(self) -> dict[str, float]:
-        """Figures of its own for the batch records."""
+        """Gives the engine's own gauges, for /stats and the batch records."""
         return {}
 
 
 async def or_failed_page(result: Awaitable[Page], task: PageTask, engine: EngineName) -> Page:
+    """Awaits a page, and turns an error that is the page's own into a `failed` result."""
     try:
         return await result
     except EngineUnavailable:

@@ -9,7 +9,7 @@ _MAX_COINCIDENCES = 5
 
 
 class Blame:
-    """Goes by appearances until they have repeated too often to be chance."""
+    """Counts failures, and moves the blame once they have repeated too often to be chance."""
 
     def __init__(self) -> None:
         self.refusals_in_a_row = 0

@@ -223,7 +223,7 @@ async def test_load_is_summed_over_vllms_engines_whatever_their_labels_hold(vllm
     )
     monkeypatch.setattr(aiohttp.ClientResponse, "text", AsyncMock(return_value=text))
     async with aiohttp.ClientSession() as session:
-        await (replica := Replica(vllm.url, session, None)).measure_load(is_pressed=False)
+        await (replica := Replica(vllm.url, session, None)).measure_load(is_full=False)
     assert replica.gauges == {"num_requests_running": 5, "num_requests_waiting": 1}
 
 

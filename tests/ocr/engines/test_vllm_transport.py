@@ -33,12 +33,12 @@ def test_the_limit_settles_a_little_above_the_servers_seats(seats):
     limit = InFlightLimit(None)
     for _ in range(40):
         running = min(seats, limit.value)
-        limit.observe(running, limit.value - running, limit.value, is_pressed=True)
+        limit.observe(running, limit.value - running, limit.value, is_full=True)
     assert seats < limit.value <= seats * 1.15 + 2
 
 
 def test_the_limit_does_not_run_away_when_pages_never_reach_the_server():
     limit = InFlightLimit(None)
     for _ in range(40):
-        limit.observe(4, 0, 4, is_pressed=True)
+        limit.observe(4, 0, 4, is_full=True)
     assert limit.value == 24

@@ -18,7 +18,10 @@ _SPARE_GIGABYTES = 0.8  # vLLM measures what is free only after its own CUDA con
 
 
 def serve_arguments(model: str, family: Family, gpu: Gpu | None) -> list[str]:
-    """No two pages share a prefix, and the prefix cache is reported to corrupt answers under Surya's MTP."""
+    """Gives the arguments of `vllm serve`.
+
+    The prefix cache is off: no two pages share a prefix, and it is reported to corrupt answers under Surya's MTP.
+    """
     card = gpu or Gpu("unknown")
     arguments = ["serve", model, "--scheduling-policy", "priority", "--no-enable-prefix-caching"]
     arguments += ["--mm-processor-cache-gb", "0", "--limit-mm-per-prompt", '{"image": 1}']

@@ -80,13 +80,14 @@ def with_crops(
     kept: list[Block | None] = list(blocks)
     for crop, new in fitting:
         for index in crop.replaces:
-            old, kept[index] = blocks[index], new if index == crop.replaces[0] else None
-            new.label = old.label if new.label == "text" and not old.cells else new.label
+            kept[index] = new if index == crop.replaces[0] else None
+            if new.label == "text" and not blocks[index].cells:
+                new.label = blocks[index].label
     blocks = list(filter(None, kept))
     read_again = [new for crop, new in fitting if crop.replaces]
     for crop, new in (pair for pair in fitting if not pair[0].replaces):
         lines = [] if new.cells else new.text.split("\n")
-        if had := [line for line in lines if any(_has_had(old, line, crop.rect, writing, frame) for old in blocks)]:
+        if had := [line for line in lines if any(_already_has(old, line, crop.rect, writing, frame) for old in blocks)]:
             read_again.append(new.model_copy(update={"text": "\n".join(had)}))
             new.text = "\n".join(line for line in lines if line not in had)
         if new.text:
@@ -108,28 +109,32 @@ def _block_of(family: Family, view: View, frame: Frame, crop: Crop, reply: Reply
 
 
 def _around_patch(patch: Writing, frame: Frame) -> Rect:
-    """Reaches further along the lines, where a short word or a sign may make no mark."""
+    """Gives a patch's box with a margin, wider along the lines, where a short word or a sign may make no mark."""
     upright = bounds(frame.to_upright(corners(patch.rect)))
     left, top, right, bottom = np.add(upright, np.multiply(_MARGIN * patch.size, [-3, -1, 3, 1])).tolist()
     return left, top, right, bottom
 
 
 def _on_paper(piece: Pixels, min_width: int) -> Pixels:
-    """Some servers enlarge every image to one size, which would blow a few words up beyond what a model knows."""
+    """Pads a crop with paper.
+
+    Some servers enlarge every image to one size, which would blow a few words up beyond what a model knows.
+    """
     beside = max(_PAPER, (min_width - piece.shape[1]) // 2)
     above = max(_PAPER, ((piece.shape[1] + 2 * beside) // _MAX_ELONGATION - len(piece)) // 2)
     paper = paper_colour(piece)
     return as_pixels(cv2.copyMakeBorder(piece, above, above, beside, beside, cv2.BORDER_CONSTANT, value=paper))
 
 
-def _has_had(block: Block, line: str, rect: Rect, writing: Writing, frame: Frame) -> bool:
+def _already_has(block: Block, line: str, rect: Rect, writing: Writing, frame: Frame) -> bool:
     """Tells whether a block has a crop's line already, in a box that is too small for it or a little off.
 
     The rows of a bill are much alike, so the numbers must agree, and the block's own ink must not explain its text.
     """
     wanted, had = ("".join(text.casefold().split()) for text in (line, block.text))
     reach = tuple(np.add(rect, np.multiply(_NEAR * frame.upright_size[1], [-1, -1, 1, 1])))
-    if sum(map(str.isalpha, line)) < (_MIN_NEAR_REPEAT if overlap(_upright(block, frame), reach) else _MIN_REPEAT):
+    min_letters = _MIN_NEAR_REPEAT if overlap(_upright(block, frame), reach) else _MIN_REPEAT
+    if sum(map(str.isalpha, line)) < min_letters:
         return False
     if not all(number in had for number in re.findall(r"\d+", line)):
         return False

@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask
@@ -38,10 +38,9 @@ class VllmEngine(Engine):
     def __init__(
         self, config: VllmConfig, workers: int, limits: WorkerLimits, read_on_cpu: Callable[[PageTask], Page]
     ) -> None:
-        """`read_on_cpu` gives the second reading for `verify=full`, in a worker."""
         super().__init__()
         self._config, self._page_seconds = config, limits.seconds
-        self._read_on_cpu = read_on_cpu
+        self._read_on_cpu = read_on_cpu  # This gives the second reading for `verify=full`, in a worker.
         self._family_of = lru_cache(config.choice.family_of)  # Each probe asks, and a family may be a file.
         self._family: Family | None = None
         self._checkpoint = ""
@@ -55,10 +54,9 @@ class VllmEngine(Engine):
         if self._config.choice.file:
             self._family_of()  # A fault in it shows now, though vLLM may be down.
         if not config.urls:
-            make = partial(
-                Launcher, self._config.command, self._config.arguments, *self._config.choice.to_start(config.model)
-            )
-            self._launcher = await asyncio.to_thread(make, config.api_key)
+            model, family = self._config.choice.to_start(config.model)
+            command, arguments = self._config.command, self._config.arguments
+            self._launcher = await asyncio.to_thread(Launcher, command, arguments, model, family, config.api_key)
             config = replace(config, urls=(self._launcher.url,))
         self._fleet = fleet = Fleet(config, self._accept, lambda: self.on_room(), lambda: not self.room()[0])
         await start_all(fleet.start(), self._pool.start())
@@ -107,6 +105,7 @@ class VllmEngine(Engine):
         return {task: self.read(task) for task in batch}
 
     def read(self, task: PageTask, second_reading: Page | None = None) -> Awaitable[Page]:
+        """Takes a page's room at once, and reads the page when that is awaited."""
         self._in_flight += 1
         return or_failed_page(self._read_in_time(task, second_reading or self._read_on_cpu), task, "vllm")
 
@@ -133,10 +132,11 @@ class VllmEngine(Engine):
             self._in_flight -= 1
 
     def _accept(self, model: ServedModel) -> None:
+        """Takes the family from the first model that a replica serves. Raises if one later serves another."""
         family = self._family_of(model.root, model.id)
         # With --model, replicas may keep it in different folders under that one name.
-        is_other = not self._config.fleet.model and Path(model.root).name != Path(self._checkpoint).name
-        if self._family and (self._family.name != family.name or is_other):
+        is_other_checkpoint = not self._config.fleet.model and Path(model.root).name != Path(self._checkpoint).name
+        if self._family and (self._family.name != family.name or is_other_checkpoint):
             raise OcrmillError(
                 "bad_settings",
                 f"A vLLM server now serves {model.root}, unlike {self._checkpoint}. Use one model, and restart.",

@@ -41,15 +41,20 @@ class FleetConfig:
 
 
 class Fleet:
+    """Spreads requests over the replicas, and watches their health and load.
+
+    `accept` raises for a model that cannot be used. `on_change` hears of new limits and health.
+    `is_full` tells whether the engine has as many pages as its limits allow.
+    """
+
     def __init__(
         self,
         config: FleetConfig,
         accept: Callable[[ServedModel], None],
         on_change: Callable[[], None],
-        is_pressed: Callable[[], bool],
+        is_full: Callable[[], bool],
     ) -> None:
-        """`accept` raises for a model that cannot be used. `on_change` hears of new limits and health."""
-        self._config, self._accept, self._on_change, self._is_pressed = config, accept, on_change, is_pressed
+        self._config, self._accept, self._on_change, self._is_full = config, accept, on_change, is_full
         self._session = aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {config.api_key}"} if config.api_key else {},
             # Below uvicorn's 5 s, so that a request never meets a connection as vLLM closes it.
@@ -88,6 +93,7 @@ class Fleet:
         return None if self.healthy else " ".join(replica.unavailable_reason or "" for replica in self.replicas)
 
     async def generate(self, prompt: SpooledPrompt, fields: dict[str, Any], bulk: bool, patience: int) -> Reply:
+        """Gets one reply, and retries on another replica or after a pause. For `patience`, see `is_looping`."""
         failed_on: set[Replica] = set()
         attempt = 0
         while attempt < _ATTEMPTS:
@@ -102,14 +108,16 @@ class Fleet:
                     except Unreachable as error:
                         self._set_unavailable(replica, str(error))
                     except Refusal as raised:
-                        refusal = _retryable(raised)
-                        if refusal.status in TURNED_AWAY and replica.requests:
+                        _raise_if_final(raised)
+                        refusal = raised
+                        if refusal.status in TURNED_AWAY and replica.open_requests:
                             # It is full of our own pages, so this one waits for a seat, and that is no failure.
-                            replica.limit.turned_away(accepted=replica.requests)
+                            replica.limit.turned_away(accepted=replica.open_requests)
                             continue
                         failed_on.add(replica)
                         replica.is_suspect |= refusal.status != 429
-            if attempt < _ATTEMPTS - 1 and not set(self.healthy) - failed_on:
+            has_untried_replica = any(other not in failed_on for other in self.healthy)
+            if attempt < _ATTEMPTS - 1 and not has_untried_replica:
                 backoff = self._config.backoff_seconds * 2**attempt * random.uniform(0.8, 1.2)
                 await asyncio.sleep(min(max(backoff, refusal.retry_after if refusal else 0), _MAX_BACKOFF_SECONDS))
             attempt += 1
@@ -144,6 +152,7 @@ class Fleet:
                 waiter.set_result(None)
 
     async def _probe(self, replica: Replica, seconds: float = PROBE_SECONDS) -> Exception | None:
+        """Updates a replica's health, and returns what is wrong with it, if anything."""
         try:
             await replica.probe(self._config.model, self._accept, seconds)
         except (Unreachable, OcrmillError) as error:
@@ -170,13 +179,13 @@ class Fleet:
             if not replica.seats_taken:
                 replica.gauges = dict.fromkeys(replica.gauges, 0)
             elif time.monotonic() - replica.heard_at > self._config.stall_seconds:
-                self._give_up_on(replica)
+                self._abort_stalled(replica)
             else:
-                await replica.measure_load(self._is_pressed())
+                await replica.measure_load(self._is_full())
                 self._wake_seat_waiters()
                 self._on_change()
 
-    def _give_up_on(self, replica: Replica) -> None:
+    def _abort_stalled(self, replica: Replica) -> None:
         replica.is_suspect = True
         self._set_unavailable(
             replica, f"vLLM at {replica.name} has generated nothing for {self._config.stall_seconds:g} s. See its log."
@@ -184,7 +193,7 @@ class Fleet:
         replica.abort_requests()
 
 
-def _retryable(refusal: Refusal) -> Refusal:
+def _raise_if_final(refusal: Refusal) -> None:
     """Raises if it is the request that is wrong, for no retry would mend that."""
     if is_about_context(refusal):
         raise OcrmillError(
@@ -193,4 +202,3 @@ def _retryable(refusal: Refusal) -> Refusal:
         )
     if refusal.status in (400, 413, 422):
         raise OcrmillError("engine_error", f"vLLM refused the page ({refusal}).")
-    return refusal

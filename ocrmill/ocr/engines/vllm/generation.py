@@ -13,7 +13,7 @@ _LOOP_TEMPERATURES = (0.2, 0.4, 0.6)  # Surya's own client retries with these.
 async def generate_all(fleet: Fleet, prompts: list[Prompt], bulk: bool, is_optional: bool = False) -> list[Reply]:
     """Sends the prompts side by side. If one fails, the others are withdrawn, unless the page can do without them."""
     with spooled(prompts) as requests:
-        generate = _generate_once if is_optional else _generate
+        generate = _generate_optional if is_optional else _generate
         tasks = [asyncio.ensure_future(generate(fleet, request, bulk)) for request in requests]
         try:
             return await asyncio.gather(*tasks)
@@ -23,7 +23,7 @@ async def generate_all(fleet: Fleet, prompts: list[Prompt], bulk: bool, is_optio
 
 
 async def _generate(fleet: Fleet, request: SpooledPrompt, bulk: bool) -> Reply:
-    """Retries a loop with more randomness, and more patience, in case the page does repeat itself."""
+    """Gets a reply. A loop is retried with more randomness, and more patience, in case the page does repeat itself."""
     fields = request.prompt.fields
     reply = await fleet.generate(request, fields, bulk, patience=1)
     for patience, temperature in enumerate(_LOOP_TEMPERATURES, start=2):
@@ -35,8 +35,8 @@ async def _generate(fleet: Fleet, request: SpooledPrompt, bulk: bool) -> Reply:
     return reply
 
 
-async def _generate_once(fleet: Fleet, request: SpooledPrompt, bulk: bool) -> Reply:
-    """A crop that vLLM refuses leaves its place in doubt, which is better than failing its page."""
+async def _generate_optional(fleet: Fleet, request: SpooledPrompt, bulk: bool) -> Reply:
+    """Gets a crop's reply, or an empty one if vLLM refuses: a place in doubt is better than a failed page."""
     try:
         return await fleet.generate(request, request.prompt.fields, bulk, patience=1)
     except EngineUnavailable:

@@ -57,7 +57,7 @@ class Launcher:
             await asyncio.wait([first_run], timeout=0.2)
             if first_run.done():
                 first_run.result()
-                raise EngineUnavailable.because(f"vLLM could not start. {await asyncio.to_thread(self._last_words)}")
+                raise EngineUnavailable.because(f"vLLM could not start. {await asyncio.to_thread(self._describe_exit)}")
             if time.monotonic() - reported > _PROGRESS_SECONDS:
                 reported = time.monotonic()
                 latest = self._last_lines[-1][-160:] if self._last_lines else "no output yet"
@@ -76,7 +76,7 @@ class Launcher:
         await first_run
         delay = 1
         while True:
-            log.error("vLLM ended, and restarts in %d s. %s", delay, await asyncio.to_thread(self._last_words))
+            log.error("vLLM ended, and restarts in %d s. %s", delay, await asyncio.to_thread(self._describe_exit))
             await asyncio.sleep(delay)
             started = time.monotonic()
             self._gpu = await asyncio.to_thread(find_gpu) or self._gpu  # Its free memory may have changed.
@@ -86,15 +86,9 @@ class Launcher:
     async def _run_once(self) -> None:
         self._last_lines.clear()
         self._causes.clear()
+        command = [*self._program, *self._our_arguments(), *shlex.split(self._arguments)]
         self._process = process = await asyncio.create_subprocess_exec(
-            *(
-                sys.executable,
-                "-I",
-                guardian.__file__,
-                *self._program,
-                *self._our_arguments(),
-                *shlex.split(self._arguments),
-            ),
+            *(sys.executable, "-I", guardian.__file__, *command),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -111,13 +105,8 @@ class Launcher:
         await process.wait()
 
     def _our_arguments(self) -> list[str]:
-        return [
-            *serve_arguments(self._model, self._family, self._gpu),
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(self._port),
-        ]
+        address = ["--host", "127.0.0.1", "--port", str(self._port)]
+        return serve_arguments(self._model, self._family, self._gpu) + address
 
     def _note(self, line: str) -> None:
         if not line.strip():
@@ -128,8 +117,11 @@ class Launcher:
         if found and not _ONLY_AN_ECHO.search(line) and found[0] not in self._causes:
             self._causes.append(found[0])
 
-    def _last_words(self) -> str:
-        """When its engine fails, vLLM's last lines say only to look above, so the exceptions before them are kept."""
+    def _describe_exit(self) -> str:
+        """Says why vLLM ended, and what may help.
+
+        When its engine fails, its last lines say only to look above, so the exceptions before them come first.
+        """
         causes = [f"Its root cause: {cause}" for cause in self._causes]
         findings = examine(self._program[0], self._family, self._gpu) if self._gpu else []
         remedies = [f"{found.subject}: {found.state}. {found.remedy}" for found in findings if found.remedy]
@@ -139,7 +131,7 @@ class Launcher:
 
 
 def find_vllm(command: str | None) -> tuple[list[str], Gpu | None]:
-    """A `command` of the user's own may well be a build for the CPU, so it needs no GPU."""
+    """Finds the program and its GPU. A `command` of the user's own may be a build for the CPU, and needs none."""
     gpu, program = find_gpu(), shlex.split(command or "vllm")
     if gpu is None and command is None:
         raise EngineUnavailable.because(

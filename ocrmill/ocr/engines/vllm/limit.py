@@ -3,7 +3,7 @@
 import math
 
 _START = 16
-_WITHOUT_SIGNAL = 64
+_FALLBACK = 64
 
 
 class InFlightLimit:
@@ -27,21 +27,21 @@ class InFlightLimit:
         """Tries one more seat after each round of answers, since whoever else used the server may have left."""
         self._ceiling += 1 / self.value
 
-    def observe(self, running: float, waiting: float, sent: int, is_pressed: bool) -> None:
+    def observe(self, running: float, waiting: float, sent: int, is_full: bool) -> None:
         """Moves the limit.
 
-        `sent` counts our own requests, and `is_pressed` says that the limit is holding pages back.
+        `sent` counts our own requests, and `is_full` says that the limit is holding pages back.
         """
         ours = min(running, sent)
         spare = max(2, math.ceil(ours / 8))
         if waiting > spare:
             if ours:  # While nothing runs yet, the server is only starting on its first pages.
                 self._limit = min(self._limit, max(ours + spare, self._limit - (waiting - spare) / 2))
-        elif is_pressed:
+        elif is_full:
             wanted = self._limit * 1.5 if waiting == 0 else self._limit + (spare - waiting) / 2
             # If pages are held up before they reach its queue, more of them will not help.
             self._limit = max(self._limit, min(wanted, 2 * ours + _START))
 
-    def give_up(self) -> None:
+    def use_fallback(self) -> None:
         """Fixes the limit, for when neither metrics nor first tokens tell what waits."""
-        self._limit = _WITHOUT_SIGNAL
+        self._limit = _FALLBACK

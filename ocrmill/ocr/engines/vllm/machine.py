@@ -23,7 +23,7 @@ print(any(package.name == "nvidia-cuda-runtime-cu12" for package in importlib.me
 
 @dataclass(frozen=True)
 class Gpu:
-    """What the driver does not tell is assumed to be that of a current card."""
+    """Describes a card. What the driver does not tell is assumed to be that of a current card."""
 
     name: str
     gigabytes: float = _ASSUMED_GIGABYTES
@@ -33,7 +33,7 @@ class Gpu:
 
 
 class Finding(NamedTuple):
-    """`remedy` is empty if all is well."""
+    """Reports on one thing that was checked. `remedy` is empty if all is well."""
 
     subject: str
     state: str
@@ -65,14 +65,15 @@ def examine(program: str, family: Family, gpu: Gpu) -> list[Finding]:
     findings = [Finding("GPU", f"{gpu.name}, {gpu.gigabytes:.0f} GB{precision}")]
     if gpu.driver:
         remedy = f"Install driver {_CUDA_13_DRIVER} or newer, which vLLM's build for CUDA 13 needs."
-        findings.append(
-            Finding("driver", str(gpu.driver), remedy * (gpu.driver < _CUDA_13_DRIVER and not is_for_cuda_12))
-        )
+        is_too_old = gpu.driver < _CUDA_13_DRIVER and not is_for_cuda_12
+        findings.append(Finding("driver", str(gpu.driver), remedy if is_too_old else ""))
     remedy = f"This model needs about {needed:.0f} GB. Stop what else uses the card, or choose a smaller --model."
-    findings.append(Finding("free memory", f"{gpu.free_gigabytes:.1f} GB", remedy * (gpu.free_gigabytes < needed)))
+    findings.append(
+        Finding("free memory", f"{gpu.free_gigabytes:.1f} GB", remedy if gpu.free_gigabytes < needed else "")
+    )
     compiler = shutil.which(os.environ.get("CC", "gcc")) or shutil.which("clang")
     remedy = "Triton compiles its kernels at start. Install gcc, as with: apt install build-essential"
-    findings.append(Finding("compiler", compiler or "none", remedy * (not compiler)))
+    findings.append(Finding("compiler", compiler or "none", "" if compiler else remedy))
     if not has_headers:
         remedy = "Triton compiles against them. Install them for vLLM's Python, as with: apt install python3-dev"
         findings.append(Finding("Python headers", "none", remedy))
@@ -80,7 +81,7 @@ def examine(program: str, family: Family, gpu: Gpu) -> list[Finding]:
 
 
 def _about_python(program: str) -> tuple[bool, bool]:
-    """Asks the Python that runs the `vllm` command. Of any other program, the usual is assumed."""
+    """Tells whether vLLM's Python has its headers, and has CUDA 12. Of any other program, the usual is assumed."""
     with suppress(OSError, subprocess.SubprocessError, ValueError):
         python = Path(shutil.which(program) or program).resolve().with_name("python")
         said = subprocess.run([python, "-c", _ABOUT_PYTHON], capture_output=True, text=True, timeout=30).stdout

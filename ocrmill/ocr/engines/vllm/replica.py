@@ -56,15 +56,15 @@ class Replica:
         self.heard_at = time.monotonic()
         self._session = session
         self._requests: set[_Request] = set()
-        self._has_metrics = self._takes_priority = self._takes_any_digit = self._streams = True
+        self._has_metrics = self._takes_priority = self._takes_any_digit = self._does_stream = True
         self._refused_budget = float("inf")
 
     @property
-    def requests(self) -> int:
+    def open_requests(self) -> int:
         return len(self._requests)
 
     async def generate(self, prompt: SpooledPrompt, fields: dict[str, Any], bulk: bool, patience: int) -> Reply:
-        """Gives up, once each and for good, the fields that this server turns out to refuse."""
+        """Gets one reply. A field that this server turns out to refuse is left out, now and from then on."""
         budget = prompt.prompt.max_tokens
         while True:
             fields = {name: value for name, value in fields.items() if name not in ("priority", "max_tokens")}
@@ -118,8 +118,9 @@ class Replica:
                 if request.has_met_a_queue:
                     note_wait("vllm_queue", sent_at, request.first_output_at or time.monotonic())
             on_output()
-            if self.heard_at - sent_at > 0.2:  # That is long enough to tell whether the first token came early.
-                self._streams = self.heard_at - (request.first_output_at or 0) > 0.01 * (self.heard_at - sent_at)
+            seconds, streamed_seconds = self.heard_at - sent_at, self.heard_at - (request.first_output_at or 0)
+            if seconds > 0.2:  # That is long enough to tell whether the first token came early.
+                self._does_stream = streamed_seconds > 0.01 * seconds
             current.set_attributes({"tokens": reply.tokens, "ending": reply.ending})
             return reply
 
@@ -132,7 +133,7 @@ class Replica:
                     raise OcrmillError("bad_settings", f"vLLM at {self.name} refuses the key. Check --vllm-api-key.")
                 if response.status in TURNED_AWAY and self._requests and not self.unavailable_reason:
                     return  # A gateway is full of our own requests.
-                if response.status >= 500 or response.status == 429:
+                if _is_temporary(response.status):
                     raise Unreachable(f"vLLM at {self.name} answers {response.status}.")
                 model = pick_model(await response.read(), wanted_model, self.name)
             accept(model)
@@ -162,20 +163,21 @@ class Replica:
             return False
         return True
 
-    async def measure_load(self, is_pressed: bool) -> None:
+    async def measure_load(self, is_full: bool) -> None:
         """Measures the load from /metrics, or else from which of our own requests have had a first token."""
         gauges = await self._metrics() if self._has_metrics else {}
         if "num_requests_waiting" not in gauges:
             running = sum(request.first_output_at is not None for request in self._requests)
             gauges = {"num_requests_running": running, "num_requests_waiting": len(self._requests) - running}
         self.gauges = gauges
-        for request in self._requests if gauges["num_requests_waiting"] else ():
-            request.has_met_a_queue |= request.first_output_at is None
-        if self._has_metrics or self._streams:
-            running_now, waiting = gauges.get("num_requests_running", 0), gauges["num_requests_waiting"]
-            self.limit.observe(running_now, waiting, len(self._requests), is_pressed)
+        waiting = gauges["num_requests_waiting"]
+        if waiting:
+            for request in self._requests:
+                request.has_met_a_queue |= request.first_output_at is None
+        if self._has_metrics or self._does_stream:
+            self.limit.observe(gauges.get("num_requests_running", 0), waiting, len(self._requests), is_full)
         else:
-            self.limit.give_up()
+            self.limit.use_fallback()
 
     async def _metrics(self) -> dict[str, float]:
         gauges: dict[str, float] = {}
@@ -187,7 +189,7 @@ class Replica:
                     name = metric.name.removeprefix("vllm:")
                     if metric.name in _GAUGES:
                         gauges[name] = gauges.get(name, 0) + sum(sample.value for sample in metric.samples)
-                self._has_metrics = "num_requests_waiting" in gauges or response.status >= 500 or response.status == 429
+                self._has_metrics = "num_requests_waiting" in gauges or _is_temporary(response.status)
         return gauges
 
     def abort_requests(self) -> None:
@@ -200,6 +202,10 @@ class Replica:
         if isinstance(getattr(error, "os_error", None), ConnectionRefusedError):
             cause = "connection refused"
         return f"vLLM at {self.name} cannot be reached ({cause}). Start it, or check --vllm-url."
+
+
+def _is_temporary(status: int) -> bool:
+    return status >= 500 or status == 429
 
 
 def is_about_context(refusal: Refusal) -> bool:

@@ -11,37 +11,40 @@ from ocrmill.ocr import EngineBusy
 from ocrmill.ocr.families.family import Prompt
 
 _CHUNK = 2**16
-_IMAGE_PLACE = "@image@"
+_URI_START = "data:image/png;base64,"
+_PLACEHOLDER_URI = f"{_URI_START}@image@"
 
 
 @dataclass
 class SpooledPrompt:
-    """Holds a prompt whose image is a span of a file."""
+    """Holds a prompt whose image is a range of bytes in a file."""
 
     prompt: Prompt
     file: IO[bytes]
-    span: range
+    image_range: range
 
     def body(self, fields: dict[str, Any]) -> tuple[int, bytes | AsyncIterator[bytes]]:
         """Gives a request's size and content. Megabytes of base64 need no escaping, so they skip the JSON encoder."""
-        image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{_IMAGE_PLACE}"}}
-        text = [{"type": "text", "text": self.prompt.text}] * bool(self.prompt.text)
+        image = {"type": "image_url", "image_url": {"url": _PLACEHOLDER_URI}}
+        text = [{"type": "text", "text": self.prompt.text}] if self.prompt.text else []
         content = [*text, image] if self.prompt.is_text_first else [image, *text]
         whole = json.dumps({"messages": [{"role": "user", "content": content}], **fields}).encode()
-        head, _, tail = whole.partition(f"data:image/png;base64,{_IMAGE_PLACE}".encode())
-        head += b"data:image/png;base64,"
-        size = len(head) + len(self.span) + len(tail)
-        return size, head + self._read(self.span.start) + tail if len(self.span) <= _CHUNK else self._chunks(head, tail)
+        head, _, tail = whole.partition(_PLACEHOLDER_URI.encode())
+        head += _URI_START.encode()
+        size = len(head) + len(self.image_range) + len(tail)
+        if len(self.image_range) <= _CHUNK:
+            return size, head + self._read(self.image_range.start) + tail
+        return size, self._chunks(head, tail)
 
     async def _chunks(self, head: bytes, tail: bytes) -> AsyncIterator[bytes]:
         yield head
-        for start in self.span[::_CHUNK]:
+        for start in self.image_range[::_CHUNK]:
             yield self._read(start)
         yield tail
 
     def _read(self, start: int) -> bytes:
         self.file.seek(start)
-        return self.file.read(min(_CHUNK, self.span.stop - start))
+        return self.file.read(min(_CHUNK, self.image_range.stop - start))
 
 
 @contextmanager

@@ -17,7 +17,10 @@ class ServedModel:
 
 
 def pick_model(listing: bytes, wanted: str | None, server: str) -> ServedModel:
-    """Ollama and LM Studio list every model that they have, so the first is not the one meant."""
+    """Picks the wanted model, or else the only likely one. Raises if there is no such model.
+
+    Ollama and LM Studio list every model that they have, so the first need not be the one meant.
+    """
     try:
         entries = json.loads(listing)["data"]
         models = {

@@ -34,6 +34,8 @@ _MIN_SKEW = math.radians(2)  # Less does the model no harm, and turning blurs.
 
 @dataclass
 class PendingPage:
+    """Holds a page that needs vLLM's replies to `ask`."""
+
     page: Page
     frame: Frame
     ink: Pixels  # This is a coarse map of the upright page.
@@ -47,6 +49,7 @@ def warm_up() -> None:
 
 
 def begin(family: Family, task: PageTask) -> Page | PendingPage:
+    """Decodes a page, turns it upright, and makes its first prompts. A blank page is finished here."""
     family.warm_up()  # This worker may have replaced one that was warmed up.
     image = load_page(task, at_scan_resolution=False)
     page = image.blank_result(task.number, "vllm")
@@ -73,28 +76,29 @@ def begin(family: Family, task: PageTask) -> Page | PendingPage:
 def resume(
     family: Family, task: PageTask, pending: PendingPage, replies: list[Reply], second_reading: SecondReading
 ) -> Page | PendingPage:
+    """Takes in vLLM's replies, and gives the judged page, or the page with what to ask next."""
     page, frame, view = pending.page, pending.frame, _view(task, pending.frame, pending.ink)
     page.tokens += sum(reply.tokens for reply in replies)
     if pending.crops:
         with stage("parse"):
             blocks, read_again = with_crops(family, view, frame, pending.writing, page.blocks, pending.crops, replies)
             page.set_blocks(blocks)
-        return _checked_by_ink(family, task, pending, read_again)
+        return _judge_by_ink(family, task, pending, read_again)
     with stage("parse"):
         if isinstance(answer := family.resume(view, pending.ask, replies), Ask):
             return replace(pending, ask=answer)
-        _take(answer, replies, pending, view)
+        _fill_page(answer, replies, pending, view)
     if task.options.verify == "off":
         judge(page, Findings())
         return page
     if task.options.verify == "full":
         second = second_reading if isinstance(second_reading, Page) else second_reading(task)
-        if _is_checked_by(second, task, pending):
+        if _judge_by_second_reading(second, task, pending):
             return page
-    return _checked_by_ink(family, task, pending, [])
+    return _judge_by_ink(family, task, pending, [])
 
 
-def _take(answer: Answer, replies: list[Reply], pending: PendingPage, view: View) -> None:
+def _fill_page(answer: Answer, replies: list[Reply], pending: PendingPage, view: View) -> None:
     page = pending.page
     check_answer(answer, replies)
     page.set_blocks(placed_blocks(answer.blocks, pending.frame, view.is_one_region))
@@ -106,8 +110,8 @@ def _take(answer: Answer, replies: list[Reply], pending: PendingPage, view: View
         mark_truncated(page)
 
 
-def _is_checked_by(second: Page, task: PageTask, pending: PendingPage) -> bool:
-    """Judges the page by the second reading, unless that is too poor to judge by."""
+def _judge_by_second_reading(second: Page, task: PageTask, pending: PendingPage) -> bool:
+    """Judges the page by the second reading, or returns False if that is too poor to judge by."""
     with stage("check"):
         models = load_models(None)
         alphabet = frozenset(models.alphabet).union(second.text)
@@ -122,9 +126,7 @@ def _is_checked_by(second: Page, task: PageTask, pending: PendingPage) -> bool:
         return True
 
 
-def _checked_by_ink(
-    family: Family, task: PageTask, pending: PendingPage, read_again: list[Block]
-) -> Page | PendingPage:
+def _judge_by_ink(family: Family, task: PageTask, pending: PendingPage, read_again: list[Block]) -> Page | PendingPage:
     """Asks once for crops of what the answer does not account for, and judges by what is left after that."""
     page, frame, image = pending.page, pending.frame, None
     with stage("check"):

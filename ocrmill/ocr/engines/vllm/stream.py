@@ -13,9 +13,11 @@ _MAX_CHARACTERS = 400_000  # This is far beyond any context, so only a broken se
 _MAX_QUOTED = 500
 _CHECK_EVERY = 400
 _ANCHOR = 48
+_MIN_LOOP_OF_WORDS, _MIN_LOOP_WITHOUT_WORDS = 1200, 8000  # In characters.
 # A looping model often keeps moving its boxes down the page while it repeats the text.
 _COORDINATES = re.compile(r'<loc_\d+>| data-bbox="[^"]*"|[(\[]\d+(?:, ?\d+){3}[)\]]')
 _MARKUP = re.compile(r"<[^<>]*>")
+_CUT_TAGS = re.compile(r"^[^<]*>|<[^>]*$")
 
 
 class Refusal(Exception):
@@ -49,7 +51,7 @@ async def read_reply(response: aiohttp.ClientResponse, patience: int, on_output:
 
     Returning early closes the connection, which is what makes vLLM stop.
     """
-    reply = _Assembly()
+    reply = _ReplyBuilder()
     if response.content_type == "application/json":  # A proxy has gathered the stream.
         reply.add(await response.read())
     else:
@@ -69,7 +71,7 @@ async def read_reply(response: aiohttp.ClientResponse, patience: int, on_output:
     return reply.finished()
 
 
-class _Assembly:
+class _ReplyBuilder:
     def __init__(self) -> None:
         self.parts: list[str] = []
         self.length = 0
@@ -112,15 +114,16 @@ def is_looping(text: str, patience: float) -> bool:
     """Tells whether the text ends in a loop.
 
     Dot leaders and empty table rows repeat too, so a pattern without words must run far longer.
+    `patience` multiplies how long any pattern must run.
     """
     tail = _COORDINATES.sub("", text[-round(16_000 * max(patience, 1)) :])
     period, span = _repeated_tail(tail)
     if not period:
         return False
-    has_words = any(
-        char.isalnum() for char in _MARKUP.sub("", re.sub(r"^[^<]*>|<[^>]*$", "", tail[-3 * period - 24 :]))
-    )
-    return span >= patience * (max(1200, 10 * period) if has_words else 8000) and span >= 4 * period
+    last_repeats = _MARKUP.sub("", _CUT_TAGS.sub("", tail[-3 * period - 24 :]))
+    has_words = any(char.isalnum() for char in last_repeats)
+    min_span = max(_MIN_LOOP_OF_WORDS, 10 * period) if has_words else _MIN_LOOP_WITHOUT_WORDS
+    return span >= patience * min_span and span >= 4 * period
 
 
 def _repeated_tail(text: str) -> tuple[int, int]:
