@@ -27,7 +27,7 @@ async def half_sent(served, length=1000):
 
 async def test_a_full_queue_is_429_with_retry_after_and_a_leaver_frees_its_place(tmp_path):
     async with serving(tmp_path, engine := HeldEngine(), max_queue_size=1) as served:
-        served.service.batcher.forecast.learn(cost=1, seconds=4, now=0)
+        served.service.batcher.forecast.learn(cost=1, seconds=4, started_at=0)
         running = served.begin("/ocr", ONE)
         await until(lambda: engine.held)
         waiting = served.begin("/ocr", ONE)
@@ -97,7 +97,7 @@ async def test_an_upload_goes_ahead_of_a_backlog(tmp_path):
 async def test_max_latency_shortens_the_window_or_refuses(tmp_path):
     async with serving(tmp_path, HeldEngine(seats=9, is_open=True), batch_wait_ms=10**6) as served:
         assert (await served.post("/ocr", ONE, max_latency_ms=50)).status_code == 200
-        served.service.batcher.forecast.learn(cost=1, seconds=100, now=time.monotonic())
+        served.service.batcher.forecast.learn(cost=1, seconds=100, started_at=time.monotonic())
         assert code_of(await served.post("/ocr", ONE, max_latency_ms=50)) == (429, "latency_unreachable")
 
 
