@@ -15,6 +15,7 @@ from ocrmill.app.jobs.followers import Followers
 from ocrmill.app.jobs.outlook import Outlook
 from ocrmill.app.jobs.results import JobResults
 from ocrmill.app.jobs.runner import Runner
+from ocrmill.app.jobs.webhooks import Webhooks
 from ocrmill.app.service import Service
 from ocrmill.app.store import DataFolder, Job, JobFile, JobStatus
 from ocrmill.app.store.data_folder import flush
@@ -28,7 +29,8 @@ class Jobs:
     def __init__(self, service: Service, data: DataFolder) -> None:
         self._service, self._data, self._table = service, data, data.store.jobs
         self.results, self.followers = JobResults(service.settings, data), Followers(service, data.store)
-        self.runner = Runner(service, data, self.results, self.followers)
+        self._webhooks = Webhooks(service.settings, data.store)
+        self.runner = Runner(service, data, self.results, self.followers, self._webhooks)
         self._accepting = asyncio.Lock()
         self._changing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._undeleted: set[str] = set()  # A full disk has kept their rows, and their files are gone.
@@ -37,11 +39,11 @@ class Jobs:
         for job in self._table.unfinished():
             self.runner.add(job)
         for job in self._table.unannounced():
-            self.runner.webhooks.announce(job)
+            self._webhooks.announce(job)
 
     async def close(self) -> None:
-        await asyncio.gather(*map(self.runner.cancel, self.runner.tasks))
-        await asyncio.gather(self.runner.webhooks.close(), self.results.exporter.aclose())
+        await self.runner.tasks.cancel_all()
+        await asyncio.gather(self._webhooks.deliveries.cancel_all(), self.results.exporter.aclose())
 
     async def inspect(self, name: str, source: Source, pages: str | None) -> JobFile:
         """Describes an uploaded file for its job, with the reason if it cannot be read."""
@@ -92,11 +94,11 @@ class Jobs:
     async def retry(self, job_id: str, tenant: str, password: str | None = None) -> None:
         async with self._lock_of(job_id):
             job = await self.find(job_id, tenant)
-            is_unfinished = await self.runner.cancel(job.id)
+            is_unfinished = await self.runner.tasks.cancel(job.id)
             try:
                 job = await self._reopened(job, password)
                 is_unfinished = True
-                await self.runner.webhooks.cancel(job.id)  # The job will end once more, and say so then.
+                await self._webhooks.deliveries.cancel(job.id)  # The job will end once more, and say so then.
             finally:
                 if is_unfinished:
                     self.runner.add(job)
@@ -113,8 +115,8 @@ class Jobs:
         async with self._lock_of(job_id):
             if finished_before and not await asyncio.to_thread(self._table.finished_before, finished_before, job_id):
                 return  # It was retried just as it was to expire.
-            await self.runner.cancel(job_id)
-            await self.runner.webhooks.cancel(job_id)
+            await self.runner.tasks.cancel(job_id)
+            await self._webhooks.deliveries.cancel(job_id)
             self._undeleted.add(job_id)
             try:
                 await asyncio.to_thread(self._data.discard, "jobs", job_id)

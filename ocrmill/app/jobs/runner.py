@@ -1,7 +1,6 @@
 """Reads unfinished jobs to their end. A tenant's jobs share its places, and each has at least one."""
 
 import asyncio
-import contextvars
 import logging
 import math
 from collections import Counter
@@ -14,6 +13,7 @@ from ocrmill.app.jobs.folder import JobFolder, password_file
 from ocrmill.app.jobs.followers import Followers
 from ocrmill.app.jobs.outlook import Progress
 from ocrmill.app.jobs.results import JobResults
+from ocrmill.app.jobs.tasks import JobTasks
 from ocrmill.app.jobs.webhooks import Webhooks
 from ocrmill.app.service import Feeder, Service
 from ocrmill.app.store import DataFolder, Job
@@ -26,30 +26,24 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, service: Service, data: DataFolder, results: JobResults, followers: Followers) -> None:
-        self.webhooks = Webhooks(service.settings, data.store)
-        self.tasks: dict[str, asyncio.Task[None]] = {}
+    def __init__(
+        self, service: Service, data: DataFolder, results: JobResults, followers: Followers, webhooks: Webhooks
+    ) -> None:
+        self.tasks = JobTasks()
         self.progress: dict[str, Progress] = {}
         self.disk = DiskWatch(service, data)
-        self._service, self._data, self._results, self._followers = service, data, results, followers
+        self._service, self._data = service, data
+        self._results, self._followers, self._webhooks = results, followers, webhooks
         self._jobs_of_tenant: Counter[str] = Counter()
 
     def add(self, job: Job) -> None:
         self.progress[job.id] = Progress(job.tenant, job.pages_total - self._data.store.pages.count_of_job(job.id))
         self._jobs_of_tenant[job.tenant] += 1
-        # An empty context keeps the job out of the trace of whoever added it.
-        self.tasks[job.id] = task = asyncio.create_task(self._run(job), context=contextvars.Context())
+        task = self.tasks.start(job.id, self._run(job))
         task.add_done_callback(lambda _: self._forget(job))
 
-    async def cancel(self, job_id: str) -> bool:
-        """Tells whether the job was running."""
-        if task := self.tasks.get(job_id):
-            task.cancel()
-            await asyncio.wait([task])
-        return bool(task and task.cancelled())
-
     def _forget(self, job: Job) -> None:
-        del self.tasks[job.id], self.progress[job.id]
+        del self.progress[job.id]
         self._jobs_of_tenant[job.tenant] -= 1
 
     async def _run(self, job: Job) -> None:
@@ -61,7 +55,7 @@ class Runner:
             await self._until_done(partial(self.disk.write, partial(self._data.store.jobs.finish, job.id)))
             log.info("Job %s is done: %d page(s)", job.id, job.pages_total)
             self._followers.wake(job.id)
-            self.webhooks.announce(job)
+            self._webhooks.announce(job)
 
     async def _read_file(self, job: Job, position: int) -> None:
         folder, pages, result_key = JobFolder(self._data, job), self._data.store.pages, job.result_key(position)

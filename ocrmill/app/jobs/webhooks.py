@@ -1,7 +1,6 @@
 """Tells a job's `webhook_url` that the job is done, as Standard Webhooks describes."""
 
 import asyncio
-import contextvars
 import json
 import logging
 import random
@@ -17,6 +16,7 @@ from standardwebhooks import Webhook
 from yarl import URL
 
 from ocrmill import __version__
+from ocrmill.app.jobs.tasks import JobTasks
 from ocrmill.app.settings import Settings
 from ocrmill.app.store import Job, JobStatus, Store, WebhookStatus
 from ocrmill.app.store.keys import sha256
@@ -64,22 +64,12 @@ class Webhooks:
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._table = settings, store.jobs
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self.deliveries = JobTasks()
         self._places: dict[URL, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE_PER_RECEIVER))
 
     def announce(self, job: Job) -> None:
         if job.webhook_url:
-            delivering = self._deliver(job.id, job.tenant, job.webhook_url)
-            self._tasks[job.id] = task = asyncio.create_task(delivering, context=contextvars.Context())
-            task.add_done_callback(lambda _: self._tasks.pop(job.id))
-
-    async def cancel(self, job_id: str) -> None:
-        if task := self._tasks.get(job_id):
-            task.cancel()
-            await asyncio.wait([task])
-
-    async def close(self) -> None:
-        await asyncio.gather(*map(self.cancel, self._tasks))
+            self.deliveries.start(job.id, self._deliver(job.id, job.tenant, job.webhook_url))
 
     async def _deliver(self, job_id: str, tenant: str, address: str) -> None:
         job = await asyncio.to_thread(self._table.status, job_id, tenant, ())
