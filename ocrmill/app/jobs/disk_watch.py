@@ -28,6 +28,7 @@ class DiskWatch:
             self.look()
 
     def look(self) -> None:
+        """Holds the jobs if the disk has filled up, and lets them go on if it has room again."""
         is_full = bool(self._failing_writes) or self._data.free_bytes() < _FLOOR_BYTES
         if is_full == bool(self._service.hold_reason):
             return
@@ -47,9 +48,11 @@ class DiskWatch:
                 except OcrmillError as error:
                     if error.code != "disk_full" or self._service.is_draining:
                         raise
-                self._failing_writes += not has_failed
-                has_failed = True
+                if not has_failed:
+                    has_failed = True
+                    self._failing_writes += 1
                 self.look()
                 await asyncio.sleep(_LOOK_SECONDS)
         finally:
-            self._failing_writes -= has_failed
+            if has_failed:
+                self._failing_writes -= 1

@@ -34,7 +34,8 @@ class JobFolder:
     def prepared_pdf(self, position: int) -> Path:
         """Names the searchable PDF that was made while the password was still kept, with the options that it has."""
         options = self._job.format_options
-        return self.path / f"{position}{'-pdfa' * options.pdfa}{'-upright' * options.upright}.pdf"
+        pdfa, upright = "-pdfa" if options.pdfa else "", "-upright" if options.upright else ""
+        return self.path / f"{position}{pdfa}{upright}.pdf"
 
 
 def password_file(folder: Path, position: int) -> Path:

@@ -16,38 +16,39 @@ _PAGES_PER_QUERY = 50
 class Followers:
     def __init__(self, service: Service, store: Store) -> None:
         self._service, self._store = service, store
-        self._news: dict[str, asyncio.Event] = {}
+        self._wakeups: dict[str, asyncio.Event] = {}
 
     async def follow(self, job: Job, after: int, with_blocks: bool = True) -> AsyncGenerator[bytes, None]:
         """Yields a JSON line for each page, in the order in which they ended, until the job does."""
         try:
             while True:
-                news = self._news.setdefault(job.id, asyncio.Event())
-                is_finished, rows = await asyncio.to_thread(self._look, job.id, after)
+                wakeup = self._wakeups.setdefault(job.id, asyncio.Event())
+                is_finished, rows = await asyncio.to_thread(self._next_pages, job.id, after)
                 rows = rows if with_blocks else await asyncio.to_thread(_without_blocks, rows)
                 for after, result_key, page_json in rows:
                     position = job.position(result_key)
                     head = json.dumps({"cursor": after, "file": job.files[position].name, "file_index": position})
+                    # The two objects are joined as text, which spares parsing the page.
                     yield head[:-1].encode() + b"," + page_json[1:] + b"\n"
                 if not rows:
                     if is_finished:
                         return
                     if self._service.is_draining:
                         raise shutting_down()
-                    await news.wait()
+                    await wakeup.wait()
         finally:
             self.wake(job.id)  # Otherwise the event of a job that has ended would be kept for ever.
 
-    def _look(self, job_id: str, after: int) -> tuple[bool, list[tuple[int, str, bytes]]]:
+    def _next_pages(self, job_id: str, after: int) -> tuple[bool, list[tuple[int, str, bytes]]]:
         with self._store.unchanging():  # A deletion between the two would look like the end of the pages.
             return self._store.jobs.is_finished(job_id), self._store.pages.of_job(job_id, after, _PAGES_PER_QUERY)
 
     def wake(self, job_id: str) -> None:
-        if news := self._news.pop(job_id, None):
-            news.set()
+        if wakeup := self._wakeups.pop(job_id, None):
+            wakeup.set()
 
     def wake_all(self) -> None:
-        for job_id in list(self._news):
+        for job_id in list(self._wakeups):
             self.wake(job_id)
 
 

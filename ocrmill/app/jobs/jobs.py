@@ -28,13 +28,13 @@ from ocrmill.ocr.structure.corrections import Correction, corrected
 class Jobs:
     def __init__(self, service: Service, data: DataFolder) -> None:
         self._service, self._data, self._table = service, data, data.store.jobs
-        self.results, self.followers = JobResults(service.settings, data), Followers(service, data.store)
+        self._results, self.followers = JobResults(service.settings, data), Followers(service, data.store)
         self._webhooks = Webhooks(service.settings, data.store)
-        self.runner = Runner(service, data, self.results, self.followers, self._webhooks)
+        self.runner = Runner(service, data, self._results, self.followers, self._webhooks)
         self._accepting = asyncio.Lock()
-        self._changing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._undeleted: set[str] = set()  # A full disk has kept their rows, and their files are gone.
-        self._half_deleted = set(data.store.pages.deleted_jobs())
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._rows_to_delete: set[str] = set()  # A full disk kept these jobs' rows when their files went.
+        self._pages_to_delete = set(data.store.pages.deleted_jobs())
         service.unread_job_pages = lambda: sum(job.pages_left for job in self.runner.progress.values())
         for job in self._table.unfinished():
             self.runner.add(job)
@@ -43,7 +43,7 @@ class Jobs:
 
     async def close(self) -> None:
         await self.runner.tasks.cancel_all()
-        await asyncio.gather(self._webhooks.deliveries.cancel_all(), self.results.exporter.aclose())
+        await asyncio.gather(self._webhooks.deliveries.cancel_all(), self._results.exporter.aclose())
 
     async def inspect(self, name: str, source: Source, pages: str | None) -> JobFile:
         """Describes an uploaded file for its job, with the reason if it cannot be read."""
@@ -60,7 +60,10 @@ class Jobs:
         return file
 
     async def accept(self, job: Job, spool: Path, password: str | None, idempotency_key: str | None) -> Job:
-        """Returns once the job would survive a power cut. A key that is known returns the job that has it."""
+        """Stores and starts the job, and returns once it would survive a power cut.
+
+        For a key that is known, it returns the job that has that key.
+        """
         async with self._accepting, self._lock_of(job.id):
             if first := await asyncio.to_thread(self._table.with_key, job.tenant, idempotency_key):
                 return first
@@ -72,15 +75,15 @@ class Jobs:
         return await asyncio.to_thread(self._table.find, job_id, tenant)
 
     async def status(self, job_id: str, tenant: str) -> JobStatus:
-        return (await self._with_outlook(lambda started: [self._table.status(job_id, tenant, started)]))[0]
+        return (await self._live_statuses(lambda started: [self._table.status(job_id, tenant, started)]))[0]
 
     async def of_tenant(self, tenant: str, limit: int, offset: int) -> list[JobStatus]:
-        return await self._with_outlook(partial(self._table.of_tenant, tenant, limit, offset))
+        return await self._live_statuses(partial(self._table.of_tenant, tenant, limit, offset))
 
     async def write_result(self, job: Job, state: JobStatus, format: Format) -> tuple[Path, list[Notice]]:
         """Writes the result of a job that is done, and raises if it is deleted or retried meanwhile."""
         try:
-            result, warnings = await self.results.write(job, format)
+            result, warnings = await self._results.write(job, format)
         except OcrmillError:
             await self._check_unchanged(job, state)
             raise
@@ -117,26 +120,27 @@ class Jobs:
                 return  # It was retried just as it was to expire.
             await self.runner.tasks.cancel(job_id)
             await self._webhooks.deliveries.cancel(job_id)
-            self._undeleted.add(job_id)
+            self._rows_to_delete.add(job_id)
             try:
                 await asyncio.to_thread(self._data.discard, "jobs", job_id)
-                self._undeleted.discard(job_id)
+                self._rows_to_delete.discard(job_id)
             finally:
                 self.followers.wake(job_id)
-        self._half_deleted.add(job_id)
+        self._pages_to_delete.add(job_id)
         await self._delete_pages()
 
     async def expire(self, before: float) -> None:
-        for job_id in list(self._undeleted):
+        for job_id in list(self._rows_to_delete):
             await self.delete(job_id)
         for job_id in await asyncio.to_thread(self._table.finished_before, before):
             await self.delete(job_id, before)
         await self._delete_pages()
 
     def _lock_of(self, job_id: str) -> asyncio.Lock:
-        return self._changing.setdefault(job_id, asyncio.Lock())
+        return self._locks.setdefault(job_id, asyncio.Lock())
 
-    async def _with_outlook(self, query: Callable[[set[Hashable]], list[JobStatus]]) -> list[JobStatus]:
+    async def _live_statuses(self, query: Callable[[set[Hashable]], list[JobStatus]]) -> list[JobStatus]:
+        """Runs the query, and adds what the store cannot know: each job's expiry, hold and expected end."""
         service, clocks = self._service, self._service.batcher.clocks
         statuses = await asyncio.to_thread(query, service.jobs_in_engine())
         outlook = Outlook(self.runner.progress.values())
@@ -152,19 +156,22 @@ class Jobs:
         return statuses
 
     async def _check_unchanged(self, job: Job, state: JobStatus) -> None:
-        """A job's row changes before any of its pages or files does, so this proves that they were one snapshot."""
+        """Raises if the job was deleted or retried since it had this state.
+
+        A job's row changes before any of its pages or files does, so an unchanged row proves that they are too.
+        """
         async with self._lock_of(job.id):
             if (await self.status(job.id, job.tenant)).finished_at != state.finished_at:
                 raise OcrmillError("job_not_done", "The job was retried while its result was written. Ask again.", 2)
 
     async def _delete_pages(self) -> None:
         """Deletes the pages of deleted jobs. What a full disk keeps it from is left for the next call."""
-        for job_id in list(self._half_deleted):
+        for job_id in list(self._pages_to_delete):
             with suppress(OcrmillError):
                 delete_some = partial(self._data.store.pages.delete_some, job_id)
                 while await asyncio.to_thread(self._data.even_if_full, delete_some):
                     pass
-                self._half_deleted.discard(job_id)
+                self._pages_to_delete.discard(job_id)
         if self._service.hold_reason:
             await asyncio.to_thread(self._data.store.empty_log)
             self.runner.disk.look()
@@ -172,7 +179,8 @@ class Jobs:
     def _keep(self, job: Job, spool: Path, password: str | None, idempotency_key: str | None) -> None:
         with writing_to_disk():
             for position, file in enumerate(job.files):
-                if password and file.outline and file.outline.pixels is None:
+                is_pdf = file.outline is not None and file.outline.pixels is None
+                if password and is_pdf:
                     password_file(spool, position).write_text(password, "utf-8")
         self._data.keep(spool, "jobs", job.id, partial(self._table.add, job, idempotency_key))
 
@@ -183,22 +191,29 @@ class Jobs:
         return pages.retryable_keys(job.id)
 
     async def _reopened(self, job: Job, password: str | None) -> Job:
-        """A file whose password is gone cannot be read again, so its pages keep what they have."""
-        job, unlocked, opened = job.model_copy(deep=True), [], []
+        """Forgets the job's retryable pages, and returns the job as it is then stored.
+
+        A file whose password is gone cannot be read again, so its pages keep what they have.
+        """
+        job = job.model_copy(deep=True)
+        readable: list[int] = []
+        new_passwords: dict[int, str] = {}
         retryable = await asyncio.to_thread(self._retryable_keys, job)
         for position in map(job.position, retryable):
             source = JobFolder(self._data, job).request(position).source
             file = await self.inspect(job.files[position].name, source, job.pages)
             if password and _is_locked(file):
                 file = await self.inspect(file.name, replace(source, password=password), job.pages)
-                opened += [position] * (not _is_locked(file))
+                if not _is_locked(file):
+                    new_passwords[position] = password
             if not _is_locked(file):
-                unlocked.append(position)
-                job.files[position] = file if _is_locked(job.files[position]) else job.files[position]
-        if (retryable and not unlocked) or (password and not opened):
+                readable.append(position)
+                if _is_locked(job.files[position]):
+                    job.files[position] = file
+        if (retryable and not readable) or (password and not new_passwords):
             cause = "That password is wrong for each locked PDF" if password else "The job keeps no password"
             raise OcrmillError("password_required", f"{cause}. Send the right one in the header X-PDF-Password.")
-        await asyncio.to_thread(self._reopen, job, unlocked, dict.fromkeys(opened, password or ""))
+        await asyncio.to_thread(self._reopen, job, readable, new_passwords)
         return job
 
     def _reopen(self, job: Job, positions: list[int], passwords: dict[int, str]) -> None:

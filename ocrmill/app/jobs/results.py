@@ -29,7 +29,7 @@ class JobResults:
         self.exporter, self._data = Exporter(settings), data
 
     async def write(self, job: Job, format: Format) -> tuple[Path, list[Notice]]:
-        """Returns the file, in a folder of its own that the caller removes, and the warnings on it."""
+        """Writes the result in a folder of its own, which the caller removes. Returns the file and its warnings."""
         for place in self._data.spool_places:
             try:
                 return await self._write_in(self._data.new_spool(place), job, format)
@@ -74,7 +74,7 @@ class JobResults:
     async def _write_file(
         self, job: Job, position: int, format: Format, target: Path, pictures: Path | None = None
     ) -> list[Notice]:
-        """Raises `_NoResult` if the file is to blame, and any other error if the server is."""
+        """Writes one file's result. Raises `_NoResult` if the file is to blame, and another error if the server is."""
         pages, key = self._data.store.pages, job.result_key(position)
         error = await asyncio.to_thread(pages.first_error, key)
         if error and format != "json":  # An empty text would pass for blank pages.
@@ -100,8 +100,7 @@ class JobResults:
         member, taken, all_warnings = target.with_name("member"), set[str](), list[Notice]()
         with writing_to_disk(), zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
             for position, file in enumerate(job.files):
-                parts = PurePosixPath(file.name.replace("\\", "/").replace(":", "_")).parts
-                name = "/".join(part for part in parts if part.strip("./")) or "upload"
+                name = _name_in_zip(file.name)
                 while name.lower() in taken:
                     name += f"~{position + 1}"
                 taken.add(name.lower())
@@ -121,3 +120,9 @@ class JobResults:
                     await in_thread(partial(archive.write, picture, folder / picture.name))
                 shutil.rmtree(pictures, ignore_errors=True)
         return all_warnings
+
+
+def _name_in_zip(uploaded_name: str) -> str:
+    """Makes a relative path of the name, which cannot lead out of the folder where the zip is unpacked."""
+    parts = PurePosixPath(uploaded_name.replace("\\", "/").replace(":", "_")).parts
+    return "/".join(part for part in parts if part.strip("./")) or "upload"

@@ -6,7 +6,6 @@ import math
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
-from itertools import takewhile
 
 from ocrmill.app.jobs.disk_watch import DiskWatch
 from ocrmill.app.jobs.folder import JobFolder, password_file
@@ -49,7 +48,9 @@ class Runner:
     async def _run(self, job: Job) -> None:
         feeder = Feeder(lambda: math.ceil(self._service.files_at_once / self._jobs_of_tenant[job.tenant]))
         async with asyncio.TaskGroup() as group:
-            for position in takewhile(lambda _: not self._service.is_draining, range(len(job.files))):
+            for position in range(len(job.files)):
+                if self._service.is_draining:
+                    break
                 await feeder.start(group, partial(self._until_done, partial(self._read_file, job, position)))
         if not self._service.is_draining:
             await self._until_done(partial(self.disk.write, partial(self._data.store.jobs.finish, job.id)))

@@ -27,7 +27,7 @@ _MAX_PAUSE_SECONDS = 3600
 _GIVE_UP_SECONDS = 3 * 24 * 3600  # A receiver that fails on Friday is mended on Monday.
 _AT_ONCE_PER_RECEIVER = 16
 _GONE = 410
-_MAY_CHANGE = {"webhook", "expires_at", "pages_corrected"}
+_MAY_CHANGE = {"webhook", "expires_at", "pages_corrected"}  # These would differ from attempt to attempt.
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,10 @@ def _covers(listed: URL, url: URL) -> bool:
 
 
 class Webhooks:
-    """Each delivery is a task of its own, and a receiver's places are its own, so a slow one holds up nothing else."""
+    """Delivers the webhooks of finished jobs.
+
+    Each delivery has its own task, and each receiver its own places, so a slow one holds up nothing else.
+    """
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._table = settings, store.jobs
@@ -93,7 +96,9 @@ class Webhooks:
         try:
             async with self._places[url.origin()]:
                 status, asked_pause = await self._post(url, job)
-            error = f"The receiver answered {status}." + " Redirects are not followed." * (300 <= status < 400)
+            error = f"The receiver answered {status}."
+            if 300 <= status < 400:
+                error += " Redirects are not followed."
         except TimeoutError:
             error = f"The receiver gave no answer in {_ANSWER_SECONDS} s."
         except aiohttp.ClientError as raised:
@@ -107,7 +112,7 @@ class Webhooks:
         return WebhookStatus(status="pending", attempts=attempts, error=error, next_attempt_at=due)
 
     async def _post(self, url: URL, job: JobStatus) -> tuple[int, str]:
-        """Returns the status and `Retry-After`. The id and the body are the same in every attempt."""
+        """Posts the message, with the same id and body in every attempt. Returns the status and `Retry-After`."""
         ended = datetime.fromtimestamp(job.finished_at or 0, UTC).isoformat()
         body = json.dumps({"type": "job.done", "timestamp": ended, "data": job.model_dump(exclude=_MAY_CHANGE)})
         id, now = f"msg_{sha256(f'{job.id} {ended}')[:32]}", datetime.now(UTC)
