@@ -1,11 +1,8 @@
 """Tells when a file in a watched folder has arrived whole."""
 
-import hashlib
-import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import psutil
 
@@ -13,7 +10,6 @@ from ocrmill.app.runs.input_file import InputFile
 
 # Programs write under such names, and rename the file when it is whole.
 _TEMPORARY_ENDINGS = (".part", ".partial", ".filepart", ".crdownload", ".tmp")
-_CHUNK_BYTES = 2**20
 
 
 @dataclass
@@ -42,15 +38,3 @@ def being_written() -> set[str]:
         with suppress(psutil.Error, OSError):
             paths.update(file.path for file in process.open_files() if getattr(file, "mode", "r") != "r")
     return paths
-
-
-def has_only_grown(path: Path, earlier_stamp: str, earlier_digest: str) -> bool:
-    """Tells whether the file begins with all that it held before, as it does if its writer only paused."""
-    left, digest = int(earlier_stamp.split()[0]), hashlib.sha256()
-    if left > os.path.getsize(path):
-        return False
-    with path.open("rb") as file:
-        while chunk := file.read(min(left, _CHUNK_BYTES)):
-            digest.update(chunk)
-            left -= len(chunk)
-    return earlier_digest.startswith(digest.hexdigest()[:32])

@@ -2,9 +2,10 @@
 
 from collections import Counter
 
+from ocrmill.app.runs.digests import digest_of
 from ocrmill.app.runs.input_file import InputFile
 from ocrmill.app.runs.out_folder import OutFolder
-from ocrmill.app.runs.outputs import Outputs, digest_of
+from ocrmill.app.runs.outputs import Outputs
 from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import duration
 from ocrmill.app.service import FileInspector

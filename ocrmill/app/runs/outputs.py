@@ -1,6 +1,6 @@
 """The memory of --out: which input each output is of, and what it was made with."""
 
-import hashlib
+import asyncio
 import json
 import os
 import re
@@ -10,13 +10,13 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from ocrmill.app.runs.arrivals import has_only_grown
+from ocrmill.app.runs.digests import has_only_grown
 from ocrmill.app.runs.input_file import InputFile, is_url, twin_of
 from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.store import Output
 from ocrmill.app.store.keys import settings_text, sha256
-from ocrmill.ocr import OcrmillError, Source, cannot_open, stamp_of
+from ocrmill.ocr import OcrmillError, stamp_of
 from ocrmill.ocr.formats.names import (
     MAX_NAME_BYTES,
     NEED_BOXES,
@@ -53,12 +53,13 @@ class Outputs:
             return Output(other_name, file.path)
         return replace(plain, input=file.path) if plain else Output(name, file.path)
 
-    def version_for(self, output: Output, path: Path, digest: str) -> Output:
+    async def version_for(self, output: Output, path: Path, digest: str) -> Output:
         """Gives the output for this content, which leaves the files of another document under its name as they are."""
         earlier = earlier_report(output)
-        if not (self.keeps_versions and earlier and earlier.status != "failed" and output.stamp and output.digest):
+        has_a_result = earlier is not None and earlier.status != "failed"
+        if not (self.keeps_versions and has_a_result and output.stamp and output.digest):
             return output
-        if output.digest == digest or has_only_grown(path, output.stamp, output.digest):
+        if output.digest == digest or await asyncio.to_thread(has_only_grown, path, output.stamp, output.digest):
             return output
         later = (Output(output.name, output.input, version=version) for version in count(output.version + 1))
         return next(each for each in later if not self._table.find(each.stem))
@@ -145,21 +146,6 @@ class Outputs:
 
 def earlier_report(output: Output) -> FileReport | None:
     return FileReport(**json.loads(output.report) | {"file": output.input}) if output.report else None
-
-
-def digest_of(source: Source, output: Output, stamp: str | None) -> str:
-    """Hashes the input, unless its stamp shows that the stored digest still holds."""
-    if output.digest and output.stamp == stamp:
-        return output.digest
-    digests = []
-    for path in source.paths:
-        try:
-            with path.open("rb") as content:
-                digests.append(hashlib.file_digest(content, "sha256").hexdigest()[:32])
-        except OSError as error:
-            raise cannot_open(error) from error
-    source.check_unchanged()
-    return "+".join(digests)
 
 
 def _stored_options(output: Output) -> FormatOptions:

@@ -8,9 +8,10 @@ from dataclasses import replace
 from functools import partial
 
 from ocrmill.app.readers.reader import Reader
+from ocrmill.app.runs.digests import digest_of
 from ocrmill.app.runs.input_file import InputFile
 from ocrmill.app.runs.out_folder import REPORT_NAME, OutFolder
-from ocrmill.app.runs.outputs import Outputs, digest_of, earlier_report
+from ocrmill.app.runs.outputs import Outputs, earlier_report
 from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.runs.progress import Progress
 from ocrmill.app.runs.run import Run
@@ -109,7 +110,7 @@ class FolderRun(Run):
         request, key = replace(request, digest=digest), outputs.result_key(digest)
         report = await self._read(file, request, key)
         self._check_before_writing(file, request, report)
-        output = await asyncio.to_thread(outputs.version_for, output, request.source.path, digest)
+        output = await outputs.version_for(output, request.source.path, digest)
         report.output, is_new = output.stem, digest != output.digest
         formats = await outputs.formats_to_write(output, report, is_new or plan.force or plan.retry_failed)
         if is_new:  # From here on the outputs may be of either content, if the run ends too soon.
