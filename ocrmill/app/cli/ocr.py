@@ -149,7 +149,7 @@ async def _check_buckets(walk: Walk, plan: Plan, prints: bool) -> None:
         first = await anext(aiter(Walk([url], s3=walk.s3)), None)
         if first is None and not plan.watch:
             raise _usage(f"{url} holds nothing. Check the prefix.")
-        if prints and plan.formats == ["pdf"] and not (first and first.is_direct):
+        if prints and plan.formats == ["pdf"] and not (first and first.is_named):
             raise _one_pdf_only()
 
 

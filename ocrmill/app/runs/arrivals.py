@@ -14,7 +14,7 @@ _TEMPORARY_ENDINGS = (".part", ".partial", ".filepart", ".crdownload", ".tmp")
 
 @dataclass
 class Arrival:
-    """A file that is not finished, in one state. Times are by our own clock, since a share's may differ."""
+    """Tracks an unfinished file until it changes. Times are by our own clock, since a share's may differ."""
 
     stamp: str | None
     due: float

@@ -11,7 +11,6 @@ from ocrmill.app.runs.progress import duration
 from ocrmill.app.service import FileInspector
 from ocrmill.app.service.engines import check_own_lang, make_engine
 from ocrmill.app.settings import Settings
-from ocrmill.app.store import Store
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.workers.pool import affordable_workers
 from ocrmill.timing.logs import printable
@@ -23,7 +22,8 @@ async def dry_run(plan: Plan, out: OutFolder | None, settings: Settings, is_loca
     inspector, counts = FileInspector(settings), Counter[str]()
     workers = settings.workers or affordable_workers()
     is_embedded = is_local and settings.engine_name == "embedded"
-    if engine := make_engine(settings, workers) if is_embedded else None:
+    engine = make_engine(settings, workers) if is_embedded else None
+    if engine:
         check_own_lang(engine, settings)
     outputs = None
     if out:
@@ -32,7 +32,7 @@ async def dry_run(plan: Plan, out: OutFolder | None, settings: Settings, is_loca
     try:
         async for file in plan.walk:
             try:
-                counts.update(await _count(file, plan, inspector, out.store if out else None, outputs))
+                counts.update(await _count(file, plan, inspector, out, outputs))
             except OcrmillError as error:
                 counts["failed"] += 1
                 print(printable(f"would fail: {file.name}: {error}"))
@@ -66,20 +66,23 @@ async def dry_run(plan: Plan, out: OutFolder | None, settings: Settings, is_loca
 
 
 async def _count(
-    file: InputFile, plan: Plan, inspector: FileInspector, store: Store | None, outputs: Outputs | None
+    file: InputFile, plan: Plan, inspector: FileInspector, out: OutFolder | None, outputs: Outputs | None
 ) -> dict[str, int]:
-    if file.is_litter if file.is_object else not file.is_document():
+    """Gives what this file adds to the counts. An object is not fetched, so it is judged by its name."""
+    is_skipped = file.is_litter if file.is_object else not file.is_document()
+    if is_skipped:
         return {"skipped": 1}
     kept: dict[int, str] = {}
-    if store and outputs:
+    if out and outputs:
         output, stamp = outputs.find(file), outputs.stamp(file)
         if outputs.finished_report(output, stamp):
             return {"done": 1}
         if not plan.force and not file.is_object:
             result_key = outputs.result_key(digest_of(plan.request(file).source, output, stamp))
-            kept = store.pages.statuses(result_key, without_retryable=plan.retry_failed)
-            for number in store.pages.lacking(result_key, outputs.recognisers) if plan.retry_failed else ():
-                kept.pop(number, None)
+            kept = out.store.pages.statuses(result_key, without_retryable=plan.retry_failed)
+            if plan.retry_failed:
+                for number in out.store.pages.lacking(result_key, outputs.recognisers):
+                    kept.pop(number, None)
     if file.is_object:
         return {"files": 1, "pages": 1, "objects": 1, "bytes": file.size} if file.should_be_document else {"skipped": 1}
     request = await inspector.select_pages(plan.request(file))

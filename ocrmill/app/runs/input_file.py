@@ -12,15 +12,15 @@ STATE_FOLDER = ".ocrmill"
 
 @dataclass(frozen=True)
 class InputFile:
-    """`name` is its path under the input folder. Paths are text, as a million `Path`s are slow.
+    """Describes one input. `name` is its path under the input folder. Paths are text, as a million `Path`s are slow.
 
     A file that has a `stamp` is read from a `copy` of that state: an object, or a file that a scanner may overwrite.
     """
 
     path: str
     name: str
-    is_direct: bool = False
-    is_litter: bool = False
+    is_named: bool = False  # The command names it, and it was not just found in a folder.
+    is_litter: bool = False  # It is never opened, like Thumbs.db or a pipe.
     error: OcrmillError | None = None
     why_skipped: str | None = None
     size: int = 0
@@ -37,10 +37,10 @@ class InputFile:
 
     @property
     def should_be_document(self) -> bool:
-        return self.is_direct or os.path.splitext(self.name)[1].lower() in DOCUMENT_SUFFIXES
+        return self.is_named or os.path.splitext(self.name)[1].lower() in DOCUMENT_SUFFIXES
 
     def is_document(self) -> bool:
-        """Returns False for what is to be skipped. Raises for what should be a document, and is not."""
+        """Tells whether the file is to be read or skipped. Raises for what should be a document, and is not."""
         if self.error:
             raise self.error
         if self.is_litter:

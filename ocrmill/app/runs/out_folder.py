@@ -13,7 +13,7 @@ REPORT_NAME = "report.jsonl"
 
 
 class OutFolder:
-    """Names are paths under the folder. `OutBucket` overrides what a bucket must do otherwise."""
+    """Holds a run's outputs, by their paths under the folder. `OutBucket` overrides what differs in a bucket."""
 
     def __init__(self, path: Path, store: Store) -> None:
         self.store, self._path = store, path

@@ -49,7 +49,8 @@ class Outputs:
         other_name = shortened(f"{file.name}~{sha256(file.path)[:8]}", _MAX_NAME_BYTES)
         if suffixed := self._table.find(other_name):
             return replace(suffixed, input=file.path)
-        if _is_another_file(plain.input, file.path) if plain else self._is_a_version(name):
+        is_taken = _is_another_file(plain.input, file.path) if plain else self._is_a_version(name)
+        if is_taken:
             return Output(other_name, file.path)
         return replace(plain, input=file.path) if plain else Output(name, file.path)
 
@@ -65,7 +66,10 @@ class Outputs:
         return next(each for each in later if not self._table.find(each.stem))
 
     def format_options(self, output: Output) -> FormatOptions:
-        """A format that is not asked for keeps the options that it was written with, and so a PDF/A stays one."""
+        """Gives the options to write this output with.
+
+        A format that is not asked for keeps the options that it was written with, and so a PDF/A stays one.
+        """
         return self._plan.format_options.for_formats(self._plan.formats, _stored_options(output))
 
     def stamp(self, file: InputFile) -> str | None:
@@ -111,7 +115,7 @@ class Outputs:
         return [format for format in _written(output) if self._has(output, format)]
 
     async def formats_to_write(self, output: Output, report: FileReport, pages_changed: bool) -> list[Format]:
-        """Also removes what is out of date and cannot be written again."""
+        """Lists the formats that are asked for or out of date, and removes those that cannot be written again."""
         if report.status == "failed":
             await self.remove_stale(output)
             return self.formats_for(report)
@@ -140,8 +144,12 @@ class Outputs:
         return self._out.has(self.names(output, [format])[format])
 
     def _is_a_version(self, name: str) -> bool:
+        """Tells whether another input's later version, such as `scan.pdf~2`, has this name."""
         match = re.fullmatch(r"(.+)~([0-9]{1,9})", name)
-        return bool(match and (first := self._table.find(match[1])) and first.version >= int(match[2]) > 1)
+        if not match:
+            return False
+        first = self._table.find(match[1])
+        return first is not None and 1 < int(match[2]) <= first.version
 
 
 def earlier_report(output: Output) -> FileReport | None:

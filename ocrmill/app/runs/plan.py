@@ -37,12 +37,18 @@ class Plan:
         return replace(self.request_for_stored(file), source=Source(path, twin, self.password).stamped())
 
     def request_for_stored(self, file: InputFile) -> ReadRequest:
-        """Names no file, and so serves only to write pages that the store has."""
+        """Makes a request that names no file, and so serves only to write pages that the store has."""
         name = os.fsencode(file.name).decode(errors="backslashreplace")  # JSON and hOCR hold only Unicode.
-        source = Source(Path())
-        request = ReadRequest(source, self.options, self.pages, self.text_layer, bulk=True, in_order=False, name=name)
-        return replace(
-            request, wants_word_boxes=not NEED_BOXES.isdisjoint(self.formats), format_options=self.format_options
+        return ReadRequest(
+            Source(Path()),
+            self.options,
+            self.pages,
+            self.text_layer,
+            bulk=True,
+            in_order=False,
+            name=name,
+            wants_word_boxes=not NEED_BOXES.isdisjoint(self.formats),
+            format_options=self.format_options,
         )
 
 

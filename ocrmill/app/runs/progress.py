@@ -55,7 +55,11 @@ class Progress:
 
     @property
     def has_failures(self) -> bool:
-        return bool(self.files["failed"] or self.files["partial"])
+        return bool(self._failed_files)
+
+    @property
+    def _failed_files(self) -> int:
+        return self.files["failed"] + self.files["partial"]
 
     @asynccontextmanager
     async def shown(self) -> AsyncIterator[None]:
@@ -79,7 +83,7 @@ class Progress:
             self._bar.start()
 
     def announce(self, file: InputFile) -> None:
-        if len(self._walk.paths) > 1 or not file.is_direct:
+        if len(self._walk.paths) > 1 or not file.is_named:
             self._console.print(f"==> {printable(file.name)} <==", style="bold")
 
     def opened(self, file: InputFile, page_count: int) -> None:
@@ -101,10 +105,8 @@ class Progress:
             reasons = reasons or dict.fromkeys(report.warnings)  # An earlier version's report has only these.
             self._doubtful_files += 1
             if len(self._doubts) < _LISTED_FILES:
-                more = f" and {len(numbers) - _LISTED_PAGES} more" if len(numbers) > _LISTED_PAGES else ""
-                pages = f"page{'s' * (len(numbers) > 1)} {', '.join(numbers[:_LISTED_PAGES])}{more}"
                 why = joined_reasons(list(reasons)[:_LISTED_REASONS])
-                self._doubts.append(printable(f"{_short_path(report.file)}, {pages}: {why}"))
+                self._doubts.append(printable(f"{_short_path(report.file)}, {_page_list(numbers)}: {why}"))
         for warning in (warning for warning in report.warnings if warning not in reasons):
             if warning in self._warnings or len(self._warnings) < _LISTED_WARNINGS:
                 self._warnings[warning] += 1
@@ -123,7 +125,7 @@ class Progress:
             say(f"… and {unlisted} more files with low_confidence pages", style="yellow")
         for failure in self._failures:
             say(f"failed: {failure}", style="red")
-        if (unlisted := self.files["failed"] + self.files["partial"] - len(self._failures)) > 0:
+        if (unlisted := self._failed_files - len(self._failures)) > 0:
             say(f"… and {unlisted} more files with failures", style="red")
         say(f"Files: {_counts(self.files)}. Pages: {_counts(self.pages)}.")
         reused = self.pages.total() - self.pages_read
@@ -146,7 +148,7 @@ class Progress:
     def _line(self) -> str:
         done, total = self.files.total(), self._total_files
         line = f"{done:,}/{'?' if total is None else f'{total:,}'} files, {self.pages_read:,} pages, "
-        line += f"{self.pages_per_second:.1f} pages/s, {self.files['failed'] + self.files['partial']:,} failed"
+        line += f"{self.pages_per_second:.1f} pages/s, {self._failed_files:,} failed"
         if total is not None and self.pages_read:
             unopened = max(0, total - done - len(self._unread))
             pages_left = sum(self._unread.values()) + unopened * self._opened_pages / self._opened_files
@@ -164,6 +166,12 @@ class Progress:
 
 def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
+
+
+def _page_list(numbers: list[str]) -> str:
+    noun = "pages" if len(numbers) > 1 else "page"
+    more = f" and {len(numbers) - _LISTED_PAGES} more" if len(numbers) > _LISTED_PAGES else ""
+    return f"{noun} {', '.join(numbers[:_LISTED_PAGES])}{more}"
 
 
 def _counts(counts: Counter[str]) -> str:

@@ -39,7 +39,8 @@ class Run:
             except OcrmillError as error:
                 if error.code in _ENDS_THE_RUN:
                     raise
-                (report := FileReport(file.path, "failed")).fail(error)
+                report = FileReport(file.path, "failed")
+                report.fail(error)
                 if error.code != "file_changed" or pause is None or not self._can_start_over(file):
                     break
             log.info("%s changed while it was read, and is read again", file.name)

@@ -20,7 +20,8 @@ from ocrmill.app.store import Output
 from ocrmill.ocr import OcrmillError, disk_full, document_status, select_pages
 from ocrmill.ocr.formats.names import Format, pictures_folder
 
-_LASTING = ("empty_file", "unsupported_type", "unreadable", "not_supported")  # No setting mends these.
+_PERMANENT_ERRORS = ("empty_file", "unsupported_type", "unreadable", "not_supported")  # No setting mends these.
+_MIN_PAGES_FOR_A_RATE = 10  # The rate of a shorter run would mislead --dry-run.
 
 
 class FolderRun(Run):
@@ -47,7 +48,7 @@ class FolderRun(Run):
         except* OSError as errors:
             raise disk_full(errors.exceptions[0]) from None
         self._store.set_fact("forced_at", "")
-        if self._progress.pages_read >= 10:
+        if self._progress.pages_read >= _MIN_PAGES_FOR_A_RATE:
             self._store.set_fact("pages_per_second", str(self._progress.pages_per_second))
 
     async def _feed(self, group: asyncio.TaskGroup) -> None:
@@ -55,32 +56,34 @@ class FolderRun(Run):
             if earlier := self._finished_report(file):
                 self._report(earlier)
             else:
-                await self._feeder.start(group, partial(self._do_and_report, file))
+                await self._feeder.start(group, partial(self._process_and_report, file))
 
     def _finished_report(self, file: InputFile) -> FileReport | None:
         if file.is_litter:
             return None
         return self._outputs.finished_report(self._outputs.find(file), self._outputs.stamp(file))
 
-    async def _do_and_report(self, file: InputFile) -> None:
-        self._report(await self._do(file))
+    async def _process_and_report(self, file: InputFile) -> None:
+        self._report(await self._process(file))
 
-    async def _do(self, file: InputFile) -> FileReport:
+    async def _process(self, file: InputFile) -> FileReport:
         output, stamp = self._outputs.find(file), self._outputs.stamp(file)
         with suppress(OcrmillError):  # The report says why it is no document.
             if not file.is_litter and (file.is_object or file.is_document()):
                 self._store.outputs.save(output)  # Names are claimed before any wait, and so in the walk's order.
         stored = await self._request_without_the_file(file, output, stamp)
         report = await self._report_on(file, partial(self._read_and_write, file, output), stored)
-        is_kept = self._outputs.keeps_versions and output.formats
-        if not (report.pages or report.output or file.is_litter or is_kept) and stamp not in (None, output.stamp):
+        is_unreadable = not (report.pages or report.output or file.is_litter)
+        has_changed = stamp not in (None, output.stamp)
+        keeps_earlier_result = self._outputs.keeps_versions and output.formats
+        if is_unreadable and has_changed and not keeps_earlier_result:
             await self._on_unreadable(file, output, report)
         return report
 
     async def _on_unreadable(self, file: InputFile, output: Output, report: FileReport) -> None:
         if report.errors:
             await self._outputs.remove_stale(output)
-        if file.is_object and all(error["code"] in _LASTING for error in report.errors):
+        if file.is_object and all(error["code"] in _PERMANENT_ERRORS for error in report.errors):
             unread = Output(output.name, output.input, self._outputs.stamp(file), version=output.version)
             await self._outputs.mark_written(unread, report)  # Then a rerun need not fetch it to find that out.
 
@@ -89,12 +92,13 @@ class FolderRun(Run):
         plan, earlier = self._plan, earlier_report(output)
         if not file.is_object or plan.force or plan.retry_failed or output.stamp != stamp:
             return None
-        formats = [*plan.formats, *self._outputs.outdated(output, pages_changed=False)]
-        if not (output.digest and earlier and earlier.page_count) or any(
-            map(self._outputs.format_options(output).needs_original, formats)
-        ):
+        if not (output.digest and earlier and earlier.page_count):
             return None
-        await self._out.restore_pages(key := self._outputs.result_key(output.digest))
+        formats = [*plan.formats, *self._outputs.outdated(output, pages_changed=False)]
+        if any(map(self._outputs.format_options(output).needs_original, formats)):
+            return None
+        key = self._outputs.result_key(output.digest)
+        await self._out.restore_pages(key)
         with suppress(OcrmillError):
             numbers = select_pages(plan.pages, earlier.page_count)
             if self._store.pages.statuses(key).keys() >= set(numbers):
@@ -147,7 +151,7 @@ class FolderRun(Run):
     async def _write(
         self, output: Output, request: ReadRequest, key: str, formats: list[Format], report: FileReport
     ) -> None:
-        """A PDF that cannot be made, as PDF/A or at all, costs no other."""
+        """Writes the formats. The PDF comes last and alone, so that one which cannot be made costs no other."""
         pages, pictures = self._store.pages.in_order(key, request.numbers), pictures_folder(output.stem)
 
         async def write(formats: list[Format]) -> None:

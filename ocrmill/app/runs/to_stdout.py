@@ -24,21 +24,23 @@ class PrintRun(Run):
     _last_printed: InputFile | None = None
 
     async def run(self) -> None:
-        (turn := asyncio.Event()).set()
+        turn = asyncio.Event()
+        turn.set()
         async with asyncio.TaskGroup() as group:
             async for file in self._plan.walk:
                 next_turn = asyncio.Event()
-                await self._feeder.start(group, partial(self._file, file, turn, next_turn))
+                await self._feeder.start(group, partial(self._process, file, turn, next_turn))
                 turn = next_turn
 
-    async def _file(self, file: InputFile, turn: asyncio.Event, next_turn: asyncio.Event) -> None:
+    async def _process(self, file: InputFile, turn: asyncio.Event, next_turn: asyncio.Event) -> None:
         report = await self._report_on(file, partial(self._read_and_print, file, turn))
         await turn.wait()
         self._progress.file_done(report)
         next_turn.set()
 
     async def _read_and_print(self, file: InputFile, turn: asyncio.Event, request: ReadRequest) -> FileReport:
-        (format,), report, spool = self._plan.formats, FileReport(file.path, "ok"), self._scratch / request.request_id
+        (format,) = self._plan.formats
+        report, spool = FileReport(file.path, "ok"), self._scratch / request.request_id
         async with aclosing(self._in_turn(file, request, turn)) as pages:
             if format == "txt":
                 async for page in pages:

@@ -40,18 +40,18 @@ class Walk:
     async def __aiter__(self) -> AsyncIterator[InputFile]:
         for path in dict.fromkeys(self.paths):
             if isinstance(path, Path):
-                files = self._local(path)
+                files = self._walk_path(path)
                 # A share may be slow, and files with nothing to do must not starve those being read.
                 while some := await asyncio.to_thread(list, islice(files, _FILES_AT_A_TIME)):
                     for file in some:
                         yield file
-            elif found := await self.object_at(path):
-                yield _of_object(found, found.url.rpartition("/")[2], is_direct=True)
+            elif found := await self._object_at(path):
+                yield _of_object(found, found.url.rpartition("/")[2], is_named=True)
             else:
-                async for file in self._prefix(f"{path}/", f"{path}/"):
+                async for file in self._walk_prefix(f"{path}/", f"{path}/"):
                     yield file
 
-    async def object_at(self, url: str) -> S3Object | None:
+    async def _object_at(self, url: str) -> S3Object | None:
         assert self.s3
         if not split_url(url)["Key"]:
             return None
@@ -73,7 +73,7 @@ class Walk:
             copy.local_path.unlink(missing_ok=True)
 
     async def _fetch(self, file: InputFile, copy: InputFile) -> None:
-        """Of what is no document, such as a film, no more than the first bytes are fetched."""
+        """Fills the copy. Of what is no document, such as a film, it fetches only the first bytes."""
         if not file.should_be_document and file.size > HEAD_BYTES:
             await self._copy(file, copy.local_path, HEAD_BYTES)
             if not copy.is_document():
@@ -88,16 +88,16 @@ class Walk:
         else:
             await in_thread(partial(_copy_file, file, target, first_bytes))
 
-    def _local(self, path: Path) -> Iterator[InputFile]:
+    def _walk_path(self, path: Path) -> Iterator[InputFile]:
         if str(path) == "-":
-            yield InputFile(str(self.standard_input), "stdin", is_direct=True)
+            yield InputFile(str(self.standard_input), "stdin", is_named=True)
         elif identity := _folder_identity(path):
             avoided = {_folder_identity(folder) for folder in self.avoid if isinstance(folder, Path)}
-            yield from self._folder(os.path.abspath(path), "", avoided | {identity})
+            yield from self._walk_folder(os.path.abspath(path), "", avoided | {identity})
         else:
-            yield _checked(InputFile(os.path.abspath(path), path.name, is_direct=True))
+            yield _checked(InputFile(os.path.abspath(path), path.name, is_named=True))
 
-    def _folder(self, folder: str, prefix: str, closed: set[tuple[int, int] | None]) -> Iterator[InputFile]:
+    def _walk_folder(self, folder: str, prefix: str, closed: set[tuple[int, int] | None]) -> Iterator[InputFile]:
         """Walks one folder.
 
         `closed` holds those above it, so that a link to one of them does not lead round in circles.
@@ -118,11 +118,11 @@ class Walk:
                 yield InputFile(path, name, is_litter=True)
             elif identity := _folder_identity(path):
                 if identity not in closed:
-                    yield from self._folder(path, f"{name}/", closed | {identity})
+                    yield from self._walk_folder(path, f"{name}/", closed | {identity})
             elif self._is_included(name):
                 yield _checked(InputFile(path, name))
 
-    async def _prefix(self, root: str, prefix: str) -> AsyncIterator[InputFile]:
+    async def _walk_prefix(self, root: str, prefix: str) -> AsyncIterator[InputFile]:
         """Walks one folder of a bucket, by the same rules."""
         assert self.s3
         async for folders, objects in self.s3.listing(prefix, by_folder=True):
@@ -133,13 +133,13 @@ class Walk:
                 name = each.url.removeprefix(root)
                 is_a_folders_marker = each.url.endswith("/")
                 if not is_a_folders_marker and not self._is_excluded(name) and self._is_included(name):
-                    yield _of_object(each, name, is_direct=False)
+                    yield _of_object(each, name, is_named=False)
             for folder in folders:
                 name = folder.removeprefix(root)[:-1]
                 if _is_litter(name):
                     yield InputFile(folder, name, is_litter=True)
                 elif folder[:-1] not in self.avoid and not self._is_excluded(name):
-                    async for file in self._prefix(root, folder):
+                    async for file in self._walk_prefix(root, folder):
                         yield file
 
     def _is_excluded(self, name: str) -> bool:
@@ -149,10 +149,10 @@ class Walk:
         return not self.include or _matches(name, self.include)
 
 
-def _of_object(found: S3Object, name: str, is_direct: bool) -> InputFile:
-    """A key may hold parts that no path can, or that would lead out of --out."""
+def _of_object(found: S3Object, name: str, is_named: bool) -> InputFile:
+    """Makes an input of an object, and renames the parts of its key that fit no path or would lead out of --out."""
     parts = (f"_{part}" if part in ("", ".", "..") else shortened(part, MAX_NAME_BYTES) for part in name.split("/"))
-    return InputFile(found.url, "/".join(parts), is_direct, _is_litter(name), size=found.size, stamp=found.stamp)
+    return InputFile(found.url, "/".join(parts), is_named, _is_litter(name), size=found.size, stamp=found.stamp)
 
 
 def _copy_file(file: InputFile, target: Path, first_bytes: int | None) -> None:

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class _NotWholeYet(Exception):
-    pass
+    """The file may still be arriving, so it is tried again later and nothing is reported."""
 
 
 class WatchRun(FolderRun):
@@ -43,9 +43,10 @@ class WatchRun(FolderRun):
     def __init__(self, plan: Plan, out: OutFolder, reader: Reader, progress: Progress) -> None:
         super().__init__(plan, out, reader, progress)
         self._arrivals: dict[str, Arrival] = {}
-        self._in_hand: dict[str, Arrival] = {}
+        self._being_read: dict[str, Arrival] = {}
         self._store.set_fact("watched", "yes")
-        self._writers: tuple[float, set[str]] = 0.0, set()
+        self._open_for_writing: set[str] = set()
+        self._writers_listed_at = 0.0
 
     async def _feed(self, group: asyncio.TaskGroup) -> None:
         log.info("Watching %s", ", ".join(map(str, self._plan.walk.paths)))
@@ -57,7 +58,10 @@ class WatchRun(FolderRun):
             )
 
     async def _walk_once(self, group: asyncio.TaskGroup) -> float:
-        """Returns the time that it took, less its waits for the engine. Only unfinished files are remembered."""
+        """Starts each file that is ready, and remembers only the unfinished ones.
+
+        Returns the time that the walk took, less its waits for the engine.
+        """
         started, arrivals = time.monotonic(), {}
         async for file in self._plan.walk:
             if has_a_temporary_name(file) or self._finished_report(file):
@@ -74,16 +78,18 @@ class WatchRun(FolderRun):
         stamp, known = None if file.is_litter else self._outputs.stamp(file), self._arrivals.get(file.path)
         if known and known.stamp == stamp:
             return known
-        return Arrival(stamp, time.monotonic() + self._plan.settle_seconds * (not file.is_object))
+        settle_seconds = 0 if file.is_object else self._plan.settle_seconds  # An object appears only when it is whole.
+        return Arrival(stamp, time.monotonic() + settle_seconds)
 
     async def _is_ready(self, file: InputFile, arrival: Arrival) -> bool:
         if arrival.is_taken or time.monotonic() < arrival.due:
             return False
         if file.is_object or arrival.age > _WAIT_IF_OPEN * self._plan.settle_seconds:
             return True
-        if self._writers[0] < max(arrival.due, time.monotonic() - self._plan.settle_seconds):
-            self._writers = time.monotonic(), await asyncio.to_thread(being_written)
-        return os.path.realpath(file.path) not in self._writers[1]
+        if self._writers_listed_at < max(arrival.due, time.monotonic() - self._plan.settle_seconds):
+            self._writers_listed_at = time.monotonic()
+            self._open_for_writing = await asyncio.to_thread(being_written)
+        return os.path.realpath(file.path) not in self._open_for_writing
 
     async def _take(self, file: InputFile, arrival: Arrival) -> None:
         if not (file.is_object or file.is_litter or file.error):
@@ -91,7 +97,7 @@ class WatchRun(FolderRun):
             if self._outputs.stamp(file) != arrival.stamp:  # It has changed while it waited for its place.
                 return
         try:
-            await self._copy_and_do(file, arrival)
+            await self._copy_and_process(file, arrival)
         except _NotWholeYet:
             arrival.is_taken, arrival.due = False, arrival.since + _WAIT_IF_DAMAGED * self._plan.settle_seconds
         except OcrmillError as error:
@@ -100,15 +106,15 @@ class WatchRun(FolderRun):
             log.warning("%s is tried again in %d s: %s", file.name, _RETRY_SECONDS, error)
             arrival.is_taken, arrival.due = False, time.monotonic() + _RETRY_SECONDS
 
-    async def _copy_and_do(self, file: InputFile, arrival: Arrival) -> None:
+    async def _copy_and_process(self, file: InputFile, arrival: Arrival) -> None:
         """Copies the file at once, even if the document before it under that name is still being read."""
         async with AsyncExitStack() as stack:
             with suppress(OcrmillError):  # Reading it meets the same error, and reports it.
                 file = await stack.enter_async_context(self._plan.walk.on_disk(file, self._scratch))
             await stack.enter_async_context(self._locks.setdefault(file.path, asyncio.Lock()))
-            self._in_hand[file.path] = arrival
-            stack.callback(self._in_hand.pop, file.path)
-            report = await self._do(file)
+            self._being_read[file.path] = arrival
+            stack.callback(self._being_read.pop, file.path)
+            report = await self._process(file)
             self._check_store()
             self._check_whole(file, report)
         if unwritable := [error for error in report.errors if error["code"] == "unwritable"]:
@@ -120,12 +126,14 @@ class WatchRun(FolderRun):
             raise OcrmillError("bad_store", f"{self._store.folder} has been moved or deleted. Start the run again.")
 
     def _check_before_writing(self, file: InputFile, request: ReadRequest, report: FileReport) -> None:
-        self._check_whole(file, report, file_type(request.source.path) == "PDF" and is_cut_short(request.source.path))
+        path = request.source.path
+        self._check_whole(file, report, lacks_its_end=file_type(path) == "PDF" and is_cut_short(path))
 
     def _check_whole(self, file: InputFile, report: FileReport, lacks_its_end: bool = False) -> None:
         codes = {error["code"] for error in report.errors}
-        is_young = self._in_hand[file.path].age < _WAIT_IF_DAMAGED * self._plan.settle_seconds and not file.is_object
-        if "file_changed" in codes or (is_young and (lacks_its_end or codes.intersection(_LOOKS_CUT_SHORT))):
+        is_young = self._being_read[file.path].age < _WAIT_IF_DAMAGED * self._plan.settle_seconds and not file.is_object
+        looks_cut_short = lacks_its_end or not codes.isdisjoint(_LOOKS_CUT_SHORT)
+        if "file_changed" in codes or (is_young and looks_cut_short):
             raise _NotWholeYet
 
     def _can_start_over(self, file: InputFile) -> bool:

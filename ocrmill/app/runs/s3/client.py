@@ -39,7 +39,7 @@ def split_url(url: str) -> dict[str, str]:
 
 class S3:
     def __init__(self, files: Any, endpoint: str, wait_seconds: float) -> None:
-        """`wait_seconds` holds until S3 has answered once. From then on, it may be restarting."""
+        """Tries a server that is down for `wait_seconds`, or long enough for a restart once it has answered."""
         self._files, self._endpoint, self._wait_seconds = files, endpoint, wait_seconds
         self._is_down = False
 
@@ -67,7 +67,7 @@ class S3:
             query["ContinuationToken"] = page["NextContinuationToken"]
 
     async def download(self, url: str, target: Path, first_bytes: int | None = None) -> None:
-        """Takes one request, so that it is of one version even if the object is replaced meanwhile."""
+        """Fetches the object in one request, so that the copy is of one version even if it is replaced meanwhile."""
 
         async def attempt() -> None:
             part = {"Range": f"bytes=0-{first_bytes - 1}"} if first_bytes else {}

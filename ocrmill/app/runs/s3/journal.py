@@ -12,7 +12,7 @@ from ocrmill.app.service import new_id
 from ocrmill.app.store import Output, Store
 from ocrmill.ocr import OcrmillError
 
-VERSION = 1
+_VERSION = 1
 
 _FACTS = ("model", "pages_per_second", "watched")
 _MERGED_AT = 256  # So a million files leave some thousand segments to fetch.
@@ -40,7 +40,7 @@ class Journal:
         self._sent_facts = self._facts()
 
     async def add(self, output: Output) -> None:
-        """Returns once it is in the bucket. Those that arrive during one upload share the next."""
+        """Records the output, and returns once it is in the bucket. Those that come during an upload share the next."""
         self._unsent[output.name] = output
         async with self._sending:
             if self._unsent:
@@ -74,7 +74,7 @@ class Journal:
         self._unmerged, self._segments = {}, []
 
     async def _write(self, url: str, outputs: dict[str, Output]) -> None:
-        segment = {"version": VERSION, "outputs": list(map(asdict, outputs.values())), "facts": self._facts()}
+        segment = {"version": _VERSION, "outputs": list(map(asdict, outputs.values())), "facts": self._facts()}
         await self._s3.write(url, gzip.compress(json.dumps(segment).encode()))
         self._sent_facts = self._facts()
 
@@ -87,6 +87,6 @@ class Journal:
             segment: dict[str, Any] = json.loads(gzip.decompress(await self._s3.read(url)))
         except (OSError, EOFError, ValueError):
             raise OcrmillError("bad_store", f"{url} is damaged. Delete it, and its files are done again.") from None
-        if segment["version"] > VERSION:
+        if segment["version"] > _VERSION:
             raise OcrmillError("bad_store", f"{url} was written by a newer ocrmill. Upgrade this one.")
         return segment

@@ -29,7 +29,7 @@ from ocrmill.ocr.formats.names import MEDIA_TYPES, Format
 
 _JOURNAL, _PAGES = f"{STATE_FOLDER}/journal/", f"{STATE_FOLDER}/pages/"
 _CHECKPOINT_SECONDS = 5
-_PARTING_SECONDS = 5  # A run that is stopped spends no longer on saving what it has.
+_LAST_TRY_SECONDS = 5  # A run that is stopped spends no longer on saving what it has.
 _MAX_KEY_BYTES = 1024
 _DELETED_AT_ONCE = 1000
 
@@ -65,7 +65,8 @@ class OutBucket(OutFolder):
     @asynccontextmanager
     async def writing(self, names: Mapping[Format, str], pictures: str) -> AsyncIterator[Path]:
         with tempfile.TemporaryDirectory(dir=self.store.folder) as staging:
-            yield (folder := Path(staging))
+            folder = Path(staging)
+            yield folder
             new_pictures = [f"{pictures}/{path.name}" for path in (folder / pictures).glob("*")]
             for name in new_pictures:  # These go first, so that no Markdown links to a picture that is not there.
                 await self._upload(folder, name, "image/jpeg")
@@ -108,7 +109,7 @@ class OutBucket(OutFolder):
             finally:
                 checkpoints.cancel()
         except BaseException:
-            async with _parting():
+            async with _last_try():
                 await send()
             raise
         await send()
@@ -146,16 +147,16 @@ async def opened_bucket(s3: S3, url: str, is_dry_run: bool, is_watched: bool) ->
         try:
             yield out
         except BaseException:
-            async with _parting():
+            async with _last_try():
                 await out.finish()
             raise
         await out.finish()
 
 
 @asynccontextmanager
-async def _parting() -> AsyncIterator[None]:
+async def _last_try() -> AsyncIterator[None]:
     with suppress(OcrmillError, TimeoutError):
-        async with asyncio.timeout(_PARTING_SECONDS):
+        async with asyncio.timeout(_LAST_TRY_SECONDS):
             yield
 
 
@@ -180,6 +181,9 @@ def _local_folder(url: str) -> Iterator[Path]:
 
 
 def _key_of(name: str) -> str:
-    """A key is UTF-8, which a file's name need not be. s3fs would cut one short at what looks like a version."""
+    """Escapes a file's name for use as a key.
+
+    A key is UTF-8, which a name need not be, and s3fs would cut one short at what looks like a version.
+    """
     escaped = re.sub("[\udc80-\udcff]", lambda byte: quote(os.fsencode(byte[0])), name)
     return escaped.replace("?versionId=", "_versionId=")
