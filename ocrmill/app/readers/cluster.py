@@ -60,9 +60,11 @@ class ClusterReader(Reader):
         size = self._settings.workers or _CPUS_PER_ACTOR
         for node in self._ray.nodes():
             whole, rest = divmod(int(node["Resources"].get("CPU", 0)) if node["Alive"] else 0, size)
-            for cpus in [size] * whole + [rest] * bool(rest):
-                self._add_actor(cpus)
-        await self._release(await self._take_place())
+            for _ in range(whole):
+                self._add_actor(size)
+            if rest:
+                self._add_actor(rest)
+        await self._release(await self._take_place())  # This waits for the first actor, or raises why none starts.
 
     async def aclose(self) -> None:
         for task in self._starting.values():
@@ -87,8 +89,9 @@ class ClusterReader(Reader):
             for task in running:
                 task.cancel()
             await asyncio.gather(*running, return_exceptions=True)
-            for actor in self._ready if contents else ():
-                actor.handle.forget.remote(request.request_id)
+            if contents:
+                for actor in self._ready:
+                    actor.handle.forget.remote(request.request_id)
 
     def _share(self, path: Path) -> Any:
         return self._ray.put(path.read_bytes())
@@ -119,7 +122,7 @@ class ClusterReader(Reader):
                 if self._start_error and not self._ready and not self._starting:
                     raise self._start_error
                 try:
-                    async with asyncio.timeout(None if self._ready else _NO_ACTOR_SECONDS if self._starting else 0):
+                    async with asyncio.timeout(self._seconds_to_wait_for_a_place()):
                         await self._changed.wait()
                 except TimeoutError:
                     raise EngineUnavailable.because(
@@ -128,6 +131,11 @@ class ClusterReader(Reader):
             actor = min(free, key=lambda actor: actor.busy / actor.places)
             actor.busy += 1
             return actor
+
+    def _seconds_to_wait_for_a_place(self) -> float | None:
+        if self._ready:
+            return None  # A busy actor will free one.
+        return _NO_ACTOR_SECONDS if self._starting else 0
 
     async def _release(self, actor: _Actor) -> None:
         actor.busy -= 1

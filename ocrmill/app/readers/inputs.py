@@ -26,17 +26,13 @@ class ReadingKeywords(TypedDict, total=False):
 
 
 def on_disk(file: Input, spare: Path) -> Path:
+    """Gives the input's path. One that has none is written to `spare`."""
     if isinstance(file, str | os.PathLike):
         return Path(file).expanduser().absolute()
     if isinstance(file, Image.Image):  # TIFF takes every mode, and keeps the dpi and the orientation.
         orientation = {ExifTags.Base.Orientation: file.getexif().get(ExifTags.Base.Orientation, 1)}
-        file.save(
-            spare,
-            "TIFF",
-            compression="raw",
-            tiffinfo=orientation,
-            **({"dpi": file.info["dpi"]} if "dpi" in file.info else {}),
-        )
+        dpi = {"dpi": file.info["dpi"]} if "dpi" in file.info else {}
+        file.save(spare, "TIFF", compression="raw", tiffinfo=orientation, **dpi)
     elif isinstance(file, bytes | bytearray | memoryview):
         spare.write_bytes(file)
     elif hasattr(file, "read"):

@@ -56,7 +56,8 @@ class LocalReader(Reader):
 
     def _read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         settings = self.service.settings
-        restart = 5 * RESTART_SECONDS if settings.engine_name == "vllm" and not settings.vllm_url else 0
+        launches_vllm = settings.engine_name == "vllm" and not settings.vllm_url
+        restart = 5 * RESTART_SECONDS if launches_vllm else 0
         return self.service.read_with_retry(request, max(settings.engine_wait_seconds, restart))
 
 

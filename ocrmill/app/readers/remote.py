@@ -6,7 +6,7 @@ import logging
 import math
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any, BinaryIO
 from urllib.parse import urlencode
@@ -37,7 +37,7 @@ class JobPage(Page):
 
 class RemoteServer:
     def __init__(self, url: str, api_key: str | None, wait_seconds: float, busy_seconds: float) -> None:
-        """The seconds say how long to keep trying a server that is down, and one that answers `Retry-After`."""
+        """Tries a server that is down for `wait_seconds`, and one that answers `Retry-After` for `busy_seconds`."""
         try:
             check_url(url)
         except ValueError as error:
@@ -56,16 +56,17 @@ class RemoteServer:
     async def call(
         self, method: str, path: str, upload: Upload | None = None, headers: dict[str, str] | None = None
     ) -> Any:
-        """Returns the reply's JSON. It is for requests that may be repeated, as they are if the reply breaks off."""
-        for _ in _attempts():
+        """Sends a request, and returns the reply's JSON. The request is sent again if the reply breaks off."""
+        for _ in range(_ATTEMPTS):
             with suppress(aiohttp.ClientPayloadError, aiohttp.ClientConnectionError, TimeoutError):
                 async with self._request(method, path, upload, headers, self._job_wait_seconds) as response:
                     return None if response.status == 204 else await response.json()
+        raise _kept_breaking_off()
 
     async def download(self, path: str, query: Mapping[str, object], out: BinaryIO) -> str:
-        """Returns the codes of the reply's warnings."""
+        """Writes the reply to `out`, and returns the codes of its warnings."""
         url = f"{path}?{urlencode({name: value for name, value in query.items() if value is not None})}"
-        for _ in _attempts():
+        for _ in range(_ATTEMPTS):
             out.seek(0)
             out.truncate()
             with suppress(aiohttp.ClientError, TimeoutError):
@@ -73,7 +74,7 @@ class RemoteServer:
                     async for data in response.content.iter_any():
                         out.write(data)
                     return response.headers.get("X-OCR-Warnings", "")
-        raise AssertionError  # The attempts end by raising.
+        raise _kept_breaking_off()
 
     async def ocr(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         """Yields the pages in order, read as interactive work."""
@@ -119,8 +120,13 @@ class RemoteServer:
 
     @property
     def _job_wait_seconds(self) -> float:
-        """A job outlasts a restart of its server, and so does whoever asks about it, once the server has answered."""
-        return max(self.wait_seconds, min(self._busy_seconds, RESTART_SECONDS) * self._has_answered)
+        """Tells how long a request about a job waits for a server that is down.
+
+        A job outlasts a restart of its server, and so does whoever asks about it, once the server has answered.
+        """
+        if not self._has_answered:
+            return self.wait_seconds
+        return max(self.wait_seconds, min(self._busy_seconds, RESTART_SECONDS))
 
     @asynccontextmanager
     async def _request(
@@ -132,6 +138,7 @@ class RemoteServer:
         wait_seconds: float | None = None,
         takes_known_job: bool = False,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Yields the response, after waiting out a server that is down or busy. Raises the error that it answers."""
         headers = {**(headers or {}), **trace_headers()}
         started = answered = time.monotonic()
         while True:
@@ -167,9 +174,8 @@ class RemoteServer:
             yield response
 
 
-def _attempts() -> Iterator[int]:
-    yield from range(_ATTEMPTS)
-    raise EngineUnavailable.because(f"The server's reply broke off {_ATTEMPTS} times. Check the connection to it.")
+def _kept_breaking_off() -> OcrmillError:
+    return EngineUnavailable.because(f"The server's reply broke off {_ATTEMPTS} times. Check the connection to it.")
 
 
 async def _error_of(response: aiohttp.ClientResponse) -> OcrmillError:

@@ -37,11 +37,11 @@ class JobReader(UploadReader):
         ready_at = time.monotonic()
         while time.monotonic() - ready_at < self.server.wait_seconds:
             await asyncio.sleep(2)
-            if (reason := await self.look()) is None:
+            if (reason := await self.refresh()) is None:
                 ready_at = time.monotonic()
         raise EngineUnavailable.because(reason or "")
 
-    async def look(self) -> str | None:
+    async def refresh(self) -> str | None:
         """Notes the server's model and size, and returns why it is not ready, if it is not."""
         stats = await self.server.call("GET", "/stats")
         self.model = self.model or stats["model"]
@@ -51,10 +51,9 @@ class JobReader(UploadReader):
 
     async def check_lang(self, lang: str) -> None:
         """Sends one line, so that a language which the server lacks stops the run, and does not fail each file."""
+        request = ReadRequest(Source(EXAMPLES / "line.png"), Options(lang=lang))
         try:
-            async with aclosing(
-                self.server.ocr(ReadRequest(Source(EXAMPLES / "line.png"), Options(lang=lang)))
-            ) as pages:
+            async with aclosing(self.server.ocr(request)) as pages:
                 await anext(pages, None)
         except OcrmillError as error:
             if error.http_status == 422:
@@ -69,7 +68,8 @@ class JobReader(UploadReader):
             try:
                 async with aclosing(self.server.job(replace(request, pages=_page_ranges(unread)), key)) as pages:
                     async for page in pages:
-                        if unread.pop(page.number, True) is None:
+                        if page.number in unread:
+                            del unread[page.number]
                             yield page
             except OcrmillError as error:
                 if error.code != "not_found":  # A job that the server has lost is sent again.
@@ -88,7 +88,7 @@ async def job_reader(settings: Settings, url: str, api_key: str | None) -> Async
     server = RemoteServer(url, api_key, settings.engine_wait_seconds, busy_seconds=math.inf)
     async with aclosing(JobReader(settings, server)) as reader:
         await server.call("GET", "/readyz")
-        await reader.look()
+        await reader.refresh()
         if settings.lang != "auto":
             await reader.check_lang(settings.lang)
         server.wait_seconds = max(settings.engine_wait_seconds, RESTART_SECONDS)
@@ -99,5 +99,6 @@ async def job_reader(settings: Settings, url: str, api_key: str | None) -> Async
 
 
 def _page_ranges(numbers: Iterable[int]) -> str:
+    """Writes rising numbers as ranges: 1, 2, 3, 7 becomes `1-3,7-7`."""
     runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
     return ",".join(f"{run[0]}-{run[-1]}" for run in runs)

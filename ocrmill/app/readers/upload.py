@@ -42,12 +42,12 @@ class Upload:
             if value is not None:
                 form.add_field(name, str(value))
         for field, path, name in self.files:
-            form.add_field(field, _FileInItsTurn(path), filename="".join(c if c.isprintable() else "_" for c in name))
+            form.add_field(field, _LazyFile(path), filename="".join(c if c.isprintable() else "_" for c in name))
         return form
 
 
-class _FileInItsTurn(aiohttp.Payload):
-    """Is open only while it is sent, since a job may have more files than a process may hold open."""
+class _LazyFile(aiohttp.Payload):
+    """Opens its file only while it is sent, since a job may have more files than a process may hold open."""
 
     _autoclose = True
 
