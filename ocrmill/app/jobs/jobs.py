@@ -187,7 +187,7 @@ class Jobs:
     def _retryable_keys(self, job: Job) -> list[str]:
         pages, installed = self._data.store.pages, self._service.engine.recognisers()
         for key in map(job.result_key, range(len(job.files))):
-            pages.make_retryable(key, pages.lacking(key, installed))
+            pages.make_retryable(key, pages.missing_a_recogniser(key, installed))
         return pages.retryable_keys(job.id)
 
     async def _reopened(self, job: Job, password: str | None) -> Job:

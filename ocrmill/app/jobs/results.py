@@ -76,7 +76,7 @@ class JobResults:
     ) -> list[Notice]:
         """Writes one file's result. Raises `_NoResult` if the file is to blame, and another error if the server is."""
         pages, key = self._data.store.pages, job.result_key(position)
-        error = await asyncio.to_thread(pages.first_error, key)
+        error = await asyncio.to_thread(pages.error_if_all_failed, key)
         if error and format != "json":  # An empty text would pass for blank pages.
             raise _NoResult(error.code, error.message)
         prepared = JobFolder(self._data, job).prepared_pdf(position)

@@ -81,7 +81,7 @@ async def _count(
             result_key = outputs.result_key(digest_of(plan.request(file).source, output, stamp))
             kept = out.store.pages.statuses(result_key, without_retryable=plan.retry_failed)
             if plan.retry_failed:
-                for number in out.store.pages.lacking(result_key, outputs.recognisers):
+                for number in out.store.pages.missing_a_recogniser(result_key, outputs.recognisers):
                     kept.pop(number, None)
     if file.is_object:
         return {"files": 1, "pages": 1, "objects": 1, "bytes": file.size} if file.should_be_document else {"skipped": 1}

@@ -136,7 +136,7 @@ class FolderRun(Run):
         async with self._locks.setdefault(key, asyncio.Lock()):  # An identical file may be open too.
             await self._out.restore_pages(key)
             if plan.retry_failed:
-                pages.make_retryable(key, pages.lacking(key, self._reader.recognisers))
+                pages.make_retryable(key, pages.missing_a_recogniser(key, self._reader.recognisers))
             if plan.force or plan.retry_failed:
                 pages.forget(key, request.numbers, self._first_cursor, only_retryable=not plan.force)
             async with self._out.keeping_pages(key):

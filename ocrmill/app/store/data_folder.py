@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 _RESERVE_BYTES = 64 * 2**20  # This much stays free, so that the results of accepted work can still be stored.
 _BALLAST_BYTES = 4 * 2**20  # SQLite's log grows about this long.
+_SUBFOLDERS = ("spool", "jobs", "uploads")
 
 
 class DataFolder:
@@ -27,7 +28,7 @@ class DataFolder:
         state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
         self.path = settings.data_dir or state / "ocrmill" / str(settings.port)
         is_new = not (self.path / "store.sqlite").exists()
-        if is_new and any(any((self.path / name).glob("*")) for name in ("spool", "jobs", "uploads")):
+        if is_new and any(any((self.path / name).glob("*")) for name in _SUBFOLDERS):
             raise OcrmillError(
                 "bad_store",
                 f"{self.path} holds spool/, jobs/ or uploads/ but no store, "
@@ -41,7 +42,7 @@ class DataFolder:
         self.spool_places = [self.path / "spool", Path(os.environ.get("TMPDIR") or "/tmp"), Path("/dev/shm")]
         self.store = self._open_store()
         self._empty_spool()
-        for name in ("spool", "jobs", "uploads"):
+        for name in _SUBFOLDERS:
             with suppress(OSError):
                 (self.path / name).mkdir(mode=0o700)
         for table in ("jobs", "uploads"):
@@ -57,8 +58,9 @@ class DataFolder:
         self.store.close()
 
     def new_spool(self, place: Path | None = None) -> Path:
+        place = place or self.spool_places[0]
         with writing_to_disk():
-            if (place := place or self.spool_places[0]) == self.spool_places[0]:
+            if place == self.spool_places[0]:
                 place.mkdir(mode=0o700, exist_ok=True)
             return Path(tempfile.mkdtemp(prefix=self._prefix, dir=place))
 

@@ -51,7 +51,10 @@ class Database:
     """Runs the statements of this package. One process owns a folder at a time. Any of its threads may call."""
 
     def __init__(self, folder: Path, is_exclusive: bool = False) -> None:
-        """An exclusive store opens without any room on the disk, but workers cannot read it by themselves."""
+        """Locks the folder, and opens its store.
+
+        An exclusive store opens without any room on the disk, but workers cannot read it by themselves.
+        """
         self.folder, self.is_exclusive = folder, is_exclusive
         self.path = folder / "store.sqlite"
         self._turn = threading.RLock()

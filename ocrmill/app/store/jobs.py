@@ -10,13 +10,13 @@ from ocrmill.app.store.database import Table
 from ocrmill.ocr import INCOMPLETE, InspectedFile, Notice, OcrmillError, Options, select_pages
 from ocrmill.ocr.formats.names import Format, FormatOptions
 
-Found = TypeVar("Found")
+Row = TypeVar("Row")
 
 _HAS_WEBHOOK = "json_extract(manifest, '$.webhook_url') IS NOT NULL"
 
 
 class JobFile(BaseModel):
-    """A file that was refused has an `error` and no outline, and counts as one failed page."""
+    """Describes a job's file. One that was refused has an `error` and no outline, and counts as one failed page."""
 
     name: str
     stored_as: str
@@ -111,7 +111,7 @@ class JobTable(Table):
         return self._jobs(f"finished IS NOT NULL AND {_HAS_WEBHOOK} AND {is_pending}")
 
     def set_webhook(self, job_id: str, finished_at: float, state: WebhookStatus) -> None:
-        """Does nothing if the job has been retried since it finished at that time."""
+        """Stores the webhook's state, unless the job has been retried since it finished at that time."""
         values = state.model_dump_json(), job_id, finished_at
         self._db.sql("UPDATE jobs SET webhook = ? WHERE id = ? AND finished = ?", *values)
 
@@ -182,13 +182,16 @@ def _status(row: tuple[Any, ...], started: Container[object]) -> JobStatus:
 
 
 def _webhook_status(stored: str | None, finished_at: float | None) -> WebhookStatus:
-    """Nothing is stored before the first attempt, so the one write that finishes a job also makes its webhook due."""
+    """Gives the webhook's state.
+
+    Nothing is stored before the first attempt, so the one write that finishes a job also makes its webhook due.
+    """
     if stored:
         return WebhookStatus.model_validate_json(stored)
     return WebhookStatus(status="pending" if finished_at else "waiting")
 
 
-def _only(rows: list[Found]) -> Found:
+def _only(rows: list[Row]) -> Row:
     if not rows:
         raise OcrmillError(
             "not_found", "There is no such job. It may have been deleted, or have passed --retention-hours."

@@ -17,7 +17,7 @@ from ocrmill.ocr import Notice, OcrmillError, Page
 from ocrmill.ocr.languages import Recognisers, has_more_for
 
 _RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
-_UNNAMED_SCRIPT = "a script that the embedded model lacks"  # Results stored by c347f77 do not say which.
+_UNNAMED_SCRIPT = "a script that the embedded model lacks"  # The first release's results do not say which.
 _IN_ORDER = "SELECT number, result FROM pages WHERE reading = ? ORDER BY number"
 _DELETED_AT_ONCE = 32  # Each deletion needs about as much room as it will free.
 
@@ -93,12 +93,15 @@ class PageTable(Table):
         )
 
     def with_notices(self, result_key: str) -> list[Page]:
+        """Gives the pages that have an error, warnings or recognisers to report, without their blocks."""
         rows = self._db.sql("SELECT result FROM pages WHERE reading = ? AND has_notices ORDER BY number", result_key)
         return [_page(result).model_copy(update={"blocks": []}) for (result,) in rows]
 
-    def lacking(self, result_key: str, installed: Recognisers) -> list[int]:
+    def missing_a_recogniser(self, result_key: str, installed: Recognisers) -> list[int]:
         """Lists the pages that were read without a recogniser that is installed now."""
-        return [page.number for page in self.with_notices(result_key) if _lacked(page, installed)] if installed else []
+        if not installed:
+            return []
+        return [page.number for page in self.with_notices(result_key) if _missed_a_recogniser(page, installed)]
 
     def make_retryable(self, result_key: str, numbers: Sequence[int]) -> None:
         if numbers:
@@ -144,7 +147,7 @@ class PageTable(Table):
             self._db.sql(f"DELETE FROM pages WHERE cursor IN ({last})", job_id, _DELETED_AT_ONCE)
             return bool(self._db.sql("SELECT changes()")[0][0])
 
-    def first_error(self, result_key: str) -> Notice | None:
+    def error_if_all_failed(self, result_key: str) -> Notice | None:
         """Gives the first page's error if every page failed."""
         if self._db.sql("SELECT 1 FROM pages WHERE reading = ? AND status != 'failed' LIMIT 1", result_key):
             return None
@@ -182,13 +185,13 @@ class _StoredPages:
             yield from db.execute(_IN_ORDER, [self.result_key])
 
 
-def _lacked(page: Page, installed: Recognisers) -> bool:
+def _missed_a_recogniser(page: Page, installed: Recognisers) -> bool:
     is_from_the_first_release = any(_UNNAMED_SCRIPT in doubt.message for doubt in page.doubts)
     return is_from_the_first_release or has_more_for(page.recognisers, installed)
 
 
 def _is_retryable(page: Page) -> bool:
-    """A new reading would wipe out a person's corrections."""
+    """Tells whether a retry should read the page again. It never does if that would wipe out corrections."""
     may_gain = page.error is not None or any(warning.code in _RETRYABLE_WARNINGS for warning in page.warnings)
     return may_gain and not page.is_corrected
 

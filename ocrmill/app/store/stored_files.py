@@ -28,20 +28,21 @@ class StoredFiles:
     def __init__(self, data: DataFolder) -> None:
         self._data, self._store = data, data.store
         if not (secret := self._store.fact("signing_secret")):
-            self._store.set_fact("signing_secret", secret := secrets.token_hex(32))
+            secret = secrets.token_hex(32)
+            self._store.set_fact("signing_secret", secret)
         self._secret = secret
 
     def link(self, file: StoredFile, target: Path) -> None:
         """Gives the content a name of the caller's own, under which it stays if the file is deleted meanwhile."""
         with writing_to_disk():
             try:
-                target.hardlink_to(self._data.path / "uploads" / file.id / "content")
+                target.hardlink_to(self._path_of(file))
             except FileNotFoundError:
                 raise _not_found() from None
 
     def open(self, file: StoredFile) -> BinaryIO:
         try:
-            return (self._data.path / "uploads" / file.id / "content").open("rb")
+            return self._path_of(file).open("rb")
         except FileNotFoundError:
             raise _not_found() from None
 
@@ -78,10 +79,12 @@ class StoredFiles:
         return hmac.new(self._secret.encode(), f"{id} {expires}".encode(errors="replace"), "sha256").hexdigest()
 
     def check_signature(self, id: str, expires: int, signature: str) -> None:
-        if expires < time.time() or not hmac.compare_digest(
-            self.sign(id, expires).encode(), signature.encode(errors="replace")
-        ):
+        is_genuine = hmac.compare_digest(self.sign(id, expires).encode(), signature.encode(errors="replace"))
+        if expires < time.time() or not is_genuine:
             raise OcrmillError("unauthorized", "The signed URL is wrong or has expired. Ask for a new one.")
+
+    def _path_of(self, file: StoredFile) -> Path:
+        return self._data.path / "uploads" / file.id / "content"
 
 
 def _not_found() -> OcrmillError:
