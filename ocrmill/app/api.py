@@ -46,7 +46,8 @@ class _Api:
         yield from self._background.iterate(self._pages(file, options, new_id()))
 
     async def pages_async(self, file: Input, **options: Unpack[ReadOptions]) -> AsyncIterator[Page]:
-        with self._background.closing(pages := self._pages(file, options, new_id())):
+        pages = self._pages(file, options, new_id())
+        with self._background.closing(pages):
             while page := await asyncio.wrap_future(self._background.run(next_of(pages))):
                 yield page
 
@@ -152,7 +153,8 @@ async def _export(
 ) -> tuple[bytes, list[Notice]]:
     check_formats([format])
     if not options.needs_original(format):
-        write(export_of(document, Source(Path()), format, options), format, out := io.BytesIO())
+        out = io.BytesIO()
+        write(export_of(document, Source(Path()), format, options), format, out)
         return out.getvalue(), []
     if original is None:
         raise OcrmillError(

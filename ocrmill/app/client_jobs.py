@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import itertools
 import os
 import shutil
 import tempfile
@@ -25,7 +26,7 @@ from ocrmill.ocr.formats.names import Format
 Job = JobStatus
 
 _JOBS_PER_REQUEST = 200
-_POLL_SECONDS = 0.1, 2.0  # A wait starts with the first, and slows to the second.
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.1, 2.0
 
 
 class ResultOptions(TypedDict, total=False):
@@ -46,7 +47,10 @@ class JobOptions(ReadingKeywords, ResultOptions, total=False):
 
 
 class ClientJobs:
-    """Each method takes a job or its id, and tries a server that is down or busy for the client's `retry_seconds`."""
+    """Submits jobs to a server, and fetches their results.
+
+    Each method takes a job or its id, and tries a server that is down or busy for the client's `retry_seconds`.
+    """
 
     def __init__(self, background: BackgroundReader) -> None:
         self._background = background
@@ -58,7 +62,7 @@ class ClientJobs:
         idempotency_key: str | None = None,
         **options: Unpack[JobOptions],
     ) -> Job:
-        """Returns once the server has the job safely. `highres` holds a twin for each file, or none."""
+        """Sends a job, and returns once the server has it safely. `highres` holds a twin for each file, or none."""
         _check_names(options, JobOptions)
         with tempfile.TemporaryDirectory(prefix="ocrmill-") as folder:
             parts = [
@@ -82,7 +86,8 @@ class ClientJobs:
 
     def result(self, job: Job | str, format: Format | None = None, **options: Unpack[ResultOptions]) -> bytes:
         """Gives the file, or a zip for several. What is left out is as the job was given it."""
-        self._download(job, format, options, out := io.BytesIO())
+        out = io.BytesIO()
+        self._download(job, format, options, out)
         return out.getvalue()
 
     def save(
@@ -92,7 +97,7 @@ class ClientJobs:
         format: Format | None = None,
         **options: Unpack[ResultOptions],
     ) -> None:
-        """Is like `result`, for one that is too large for memory. The path is touched only once all has come."""
+        """Saves a result, which may be too large for memory. The path is touched only once all has come."""
         with tempfile.TemporaryFile(dir=Path(path).absolute().parent) as whole:
             self._download(job, format, options, whole)
             whole.seek(0)
@@ -120,7 +125,7 @@ class ClientJobs:
     def list(self) -> Iterator[Job]:
         """Yields the caller's jobs, newest first."""
         seen: set[str] = set()  # A job that is submitted meanwhile moves the others down.
-        for offset in range(0, 2**62, _JOBS_PER_REQUEST):
+        for offset in itertools.count(0, _JOBS_PER_REQUEST):
             reply = self._background.wait_for(self._call("GET", f"/jobs?limit={_JOBS_PER_REQUEST}&offset={offset}"))
             yield from (Job.model_validate(job) for job in reply["jobs"] if job["id"] not in seen)
             seen.update(job["id"] for job in reply["jobs"])
@@ -156,14 +161,15 @@ class ClientJobs:
                 yield page
 
     async def _when_done(self, job: Job | str) -> Job:
-        pause, longest = _POLL_SECONDS
+        pause = _FIRST_POLL_SECONDS
         while (state := Job.model_validate(await self._call("GET", _path_of(job)))).status != "done":
             await asyncio.sleep(pause)
-            pause = min(1.3 * pause, longest)
+            pause = min(1.3 * pause, _LONGEST_POLL_SECONDS)
         return state
 
 
 def _path_of(job: Job | str) -> str:
+    """Gives the job's path. An id such as `..` or an empty one must not lead to another route."""
     return f"/jobs/{quote(job if isinstance(job, str) else job.id, safe='').replace('.', '_') or '_'}"
 
 

@@ -68,7 +68,7 @@ async def bench_command(arguments: BenchArguments, settings: Settings) -> int:
 
 
 def _checked_levels(arguments: BenchArguments) -> list[int]:
-    """Checks now what would otherwise fail after a long wait."""
+    """Gives the concurrencies to try, and checks now what would otherwise fail after a long wait."""
     if not re.fullmatch(r"\s*[1-9][0-9]{0,3}(\s*,\s*[1-9][0-9]{0,3})*\s*", arguments.concurrency):
         raise OcrmillError("bad_settings", "--concurrency: give whole numbers, as in 1,4,16.")
     if arguments.plot and arguments.plot.suffix.lower() != ".png":

@@ -73,10 +73,8 @@ async def samples_for_trial(
         return chosen
     copies = []
     for index, sample in enumerate(chosen):
-        task, target = (
-            PageTask(sample.source, sample.numbers[0], limits=service.settings.limits),
-            scratch / f"{index}.png",
-        )
+        task = PageTask(sample.source, sample.numbers[0], limits=service.settings.limits)
+        target = scratch / f"{index}.png"
         await service.exporter.call(save_distinct_copy, task, target)
         copies.append(replace(sample, source=Source(target), numbers=[1]))
     return copies

@@ -2,7 +2,7 @@
 
 from ocrmill.app.bench.trials import Trial
 
-_NOISE = 1.15
+_MIN_GAIN = 1.15  # A smaller gain may be noise.
 
 
 def verdict(trials: list[Trial], engine: str, workers: int) -> str:
@@ -10,20 +10,14 @@ def verdict(trials: list[Trial], engine: str, workers: int) -> str:
         return f"No verdict: {failures} page(s) failed or were cut off. `ocrmill ocr` on the same files tells why."
     off, on = (max((t for t in trials if t.batching == batching), key=_speed) for batching in (False, True))
     gain = _speed(on) / _speed(off)
-    if gain >= _NOISE:
-        cause = (
-            f"Pages are spread over {workers} workers; stacking them in one gains nothing on a CPU."
-            if engine == "embedded"
-            else (
-                f"vLLM worked on {on.mean_in_flight:.1f} pages at once. That number makes the gain, not the batch size."
-            )
-        )
-        more = (
-            " It was still the most tried, so try more."
-            if engine != "embedded" and on.concurrency == trials[-1].concurrency
-            else ""
-        )
-        return f"Batching gives {gain:.1f}x the pages per second, at a concurrency of {on.concurrency}.{more} {cause}"
+    if gain >= _MIN_GAIN:
+        result = f"Batching gives {gain:.1f}x the pages per second, at a concurrency of {on.concurrency}."
+        if engine == "embedded":
+            return f"{result} Pages are spread over {workers} workers; stacking them in one gains nothing on a CPU."
+        if on.concurrency == trials[-1].concurrency:
+            result += " It was still the most tried, so try more."
+        cause = f"vLLM worked on {on.mean_in_flight:.1f} pages at once. That number makes the gain, not the batch size."
+        return f"{result} {cause}"
     if max(trial.concurrency for trial in trials) == 1:
         cause = "one request at a time leaves nothing to batch. Try --concurrency 1,4,16"
     elif engine != "embedded":

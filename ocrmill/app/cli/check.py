@@ -40,7 +40,7 @@ async def check_command(settings: Settings) -> int:
 
 async def _findings(settings: Settings) -> AsyncIterator[Finding]:
     if settings.engine_name != "vllm":
-        yield await _reading(settings, "embedded")
+        yield await _read_test_page(settings, "embedded")
         for finding in _scripts(settings):
             yield finding
     if settings.engine_name == "embedded":
@@ -57,7 +57,7 @@ async def _findings(settings: Settings) -> AsyncIterator[Finding]:
             yield finding
         if any(finding.remedy for finding in findings):
             return  # Starting it would take minutes, only to fail.
-    yield await _reading(settings, "vllm")
+    yield await _read_test_page(settings, "vllm")
 
 
 def _scripts(settings: Settings) -> list[Finding]:
@@ -80,8 +80,8 @@ def _scripts(settings: Settings) -> list[Finding]:
     return findings
 
 
-async def _reading(settings: Settings, engine: str) -> Finding:
-    """Reads with the check off, so that nothing mends the answer."""
+async def _read_test_page(settings: Settings, engine: str) -> Finding:
+    """Reads the example report with the check off, so that nothing mends the answer."""
     request, subject = ReadRequest(Source(EXAMPLES / "report.png"), Options(verify="off")), f"{engine} engine"
     try:
         async with Service(settings.model_copy(update={"engine": engine, "workers": 1})) as service:
@@ -93,8 +93,9 @@ async def _reading(settings: Settings, engine: str) -> Finding:
         return Finding(subject, "it cannot read", error.message)
     accuracy = _accuracy(page)
     state = f"{service.engine.model} read the test page {accuracy:.0%} right in {time.monotonic() - started:.1f} s"
-    remedy = page.error.message if page.error else _REMEDIES[engine] * (accuracy < _MIN_ACCURACY)
-    return Finding(subject, state, remedy)
+    if page.error:
+        return Finding(subject, state, page.error.message)
+    return Finding(subject, state, _REMEDIES[engine] if accuracy < _MIN_ACCURACY else "")
 
 
 def _accuracy(page: Page) -> float:

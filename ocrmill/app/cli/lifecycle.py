@@ -17,6 +17,7 @@ from ocrmill.timing.export import exporting_traces
 from ocrmill.timing.logs import printable, set_up_logging
 
 SOME_FAILED, BAD_USAGE, ENGINE_UNAVAILABLE, INTERRUPTED = 1, 2, 3, 130
+_OPEN_FILES = 10_240
 
 Command = Callable[[Settings, Stop], Coroutine[Any, Any, int]]
 Raised = TypeVar("Raised", bound=Exception)
@@ -51,7 +52,7 @@ def run_command(given: dict[str, Any], command: Command) -> NoReturn:
 
 
 def _discard_unwritten_output() -> None:
-    """Python would try to write it once more as it exits, and fail with a traceback."""
+    """Drops what standard output still holds. Python would try it again as it exits, and fail with a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -91,5 +92,6 @@ def _allow_many_open_files() -> None:
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = min(_OPEN_FILES, hard) if hard > 0 else _OPEN_FILES  # Linux gives -1 for no limit.
     with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(10_240, hard) if hard > 0 else 10_240), hard))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

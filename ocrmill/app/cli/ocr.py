@@ -42,7 +42,7 @@ class Destination:
 
 
 def place_of(path: Path) -> Place:
-    """Knows a URL again, whose two slashes a `Path` has made one."""
+    """Gives the path, or the s3:// URL that it stands for, whose two slashes `Path` has made one."""
     if not (match := re.match(r"([A-Za-z][A-Za-z0-9+]+):(/|$)", str(path))) or Path(path.parts[0]).exists():
         return path
     if match[1].lower() != "s3" or not match[2]:
@@ -51,7 +51,7 @@ def place_of(path: Path) -> Place:
 
 
 async def ocr_command(plan: Plan, destination: Destination, settings: Settings, stop: Stop) -> int:
-    _check(plan, destination)
+    _check_usage(plan, destination)
     if not plan.watch:
         return await _run(plan, destination, settings)
     async with asyncio.TaskGroup() as group:
@@ -119,7 +119,7 @@ async def _opened_out(destination: Destination, plan: Plan, stack: AsyncExitStac
     return OutFolder(out.absolute(), stack.enter_context(closing(Store(out.absolute() / STATE_FOLDER))))
 
 
-def _check(plan: Plan, destination: Destination) -> None:
+def _check_usage(plan: Plan, destination: Destination) -> None:
     paths, formats, out = plan.walk.paths, plan.formats, destination.out
     local = [path for path in paths if isinstance(path, Path) and str(path) != "-"]
     check_boxes(formats, plan.options.with_bboxes, plan.format_options)
@@ -133,14 +133,19 @@ def _check(plan: Plan, destination: Destination) -> None:
         raise _usage("--watch needs --out, and goes with neither --dry-run nor standard input.")
     if out is None and len(formats) > 1:
         raise _usage("Only one format can be printed. For several, give --out.")
-    if out is None and formats == ["pdf"] and (sys.stdout.isatty() or len(paths) > 1 or any(map(Path.is_dir, local))):
+    prints_a_pdf = out is None and formats == ["pdf"]
+    if prints_a_pdf and (sys.stdout.isatty() or len(paths) > 1 or any(map(Path.is_dir, local))):
         raise _one_pdf_only()
     if (len(paths) == 1 or plan.watch) and (missing := [path for path in local if not path.exists()]):
         raise _usage(f"{missing[0]} does not exist.")
-    if out in paths or (isinstance(out, Path) and out.exists() and any(p.exists() and p.samefile(out) for p in local)):
+    if out in paths or (isinstance(out, Path) and _is_one_of(out, local)):
         raise _usage(
             "--out is the input folder, whose results would be read in turn. Choose a folder inside or beside it."
         )
+
+
+def _is_one_of(folder: Path, paths: list[Path]) -> bool:
+    return folder.exists() and any(path.exists() and path.samefile(folder) for path in paths)
 
 
 async def _check_buckets(walk: Walk, plan: Plan, prints: bool) -> None:
@@ -161,9 +166,9 @@ def _reader(destination: Destination, settings: Settings) -> AbstractAsyncContex
     if destination.server:
         from ocrmill.app.readers.server import job_reader  # Its HTTP client is slow to import.
 
-        return job_reader(
-            settings, destination.server, destination.api_key and destination.api_key.split(",")[0].strip()
-        )
+        # OCRMILL_API_KEY is also the server's setting, where it may list several.
+        first_key = destination.api_key and destination.api_key.split(",")[0].strip()
+        return job_reader(settings, destination.server, first_key)
     if destination.ray:
         from ocrmill.app.readers.cluster import cluster_reader  # It brings in OpenTelemetry's SDK.
 
