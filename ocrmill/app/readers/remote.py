@@ -146,7 +146,9 @@ class RemoteServer:
                 data = upload.form() if upload else None
                 response = await self._session.request(method, self._url + path, data=data, headers=headers)
                 is_known_job = takes_known_job and response.status == 409 and "Location" in response.headers
-                if response.status < 300 or is_known_job:
+                # A proxy's sign-in page, or another site, answers 200 too.
+                is_a_web_page = response.status == 200 and response.content_type == "text/html"
+                if (response.status < 300 and not is_a_web_page) or is_known_job:
                     break
                 async with response:
                     error = await _error_of(response)

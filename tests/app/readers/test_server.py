@@ -4,6 +4,7 @@ import threading
 from types import SimpleNamespace
 
 import pytest
+from aiohttp import test_utils, web
 
 import ocrmill
 from ocrmill.app.readers import remote
@@ -49,6 +50,22 @@ async def test_the_client_waits_as_long_as_retry_after_says(tmp_path, monkeypatc
         has_room.set()
         assert (await second).status == "ok"
         assert pauses == [pytest.approx(45, abs=5)]  # It adds up to a quarter, so that callers spread out.
+
+
+async def test_a_web_page_in_the_servers_place_is_named_and_never_taken_for_a_result():
+    async def sign_in(request):
+        await request.read()
+        return web.Response(text="<!doctype html>\n<h1>Sign in</h1>\n", content_type="text/html")
+
+    app = web.Application()
+    app.router.add_route("*", "/{any:.*}", sign_in)
+    async with (
+        test_utils.TestServer(app, host="127.0.0.1") as proxy,
+        ocrmill.Client(str(proxy.make_url("")), retry_seconds=0) as client,
+    ):
+        for call, argument in ((client.jobs.result, "id"), (client.jobs.get, "id"), (client.ocr, numbered_pdf(1))):
+            with pytest.raises(ocrmill.EngineUnavailable, match="answered 200, and not as ocrmill does"):
+                await asyncio.to_thread(call, argument)
 
 
 def test_a_run_can_be_sent_to_the_server(http, saved, tmp_path):
