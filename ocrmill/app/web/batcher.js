@@ -25,12 +25,23 @@ export async function refreshBatcher() {
     setText(byId("bottleneck"), stats.bottleneck);
     showFigures(stats);
     drawCharts(stats);
-    byId("sizes").replaceChildren(bars(Object.entries(stats.batch_sizes).map(([size, batches]) => [`Size ${size}`, batches, batches.toLocaleString("en")])));
+    byId("sizes").replaceChildren(
+      bars(
+        Object.entries(stats.batch_sizes).map(([size, batches]) => [
+          `Size ${size}`,
+          batches,
+          batches.toLocaleString("en"),
+        ]),
+      ),
+    );
     showOptionSets(stats.by_options);
     showRequests(requests);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    failure = new Failure(error.code, freshAt ? `Stale: these figures are from ${freshAt.toLocaleTimeString()}. ${error.message}` : error.message);
+    failure = new Failure(
+      error.code,
+      freshAt ? `Stale: these figures are from ${freshAt.toLocaleTimeString()}. ${error.message}` : error.message,
+    );
     byId("live").hidden = !freshAt;
   }
   showLasting(byId("stale"), failure, refreshBatcher);
@@ -57,8 +68,23 @@ function showFigures(stats) {
 function showOptionSets(sets) {
   const row = (tag, ...cells) => html("tr", {}, ...cells.map((cell) => html(tag, {}, String(cell))));
   const rows = Object.entries(sets).map(([name, set]) =>
-    row("td", name.split(",").map((part) => OPTION_WORDS[part] ?? part).join(", "), set.total_pages, set.avg_batch_size, duration(set.queue_ms.p95), duration(set.process_ms.p95)),
+    row(
+      "td",
+      name
+        .split(",")
+        .map((part) => OPTION_WORDS[part] ?? part)
+        .join(", "),
+      set.total_pages,
+      set.avg_batch_size,
+      duration(set.queue_ms.p95),
+      duration(set.process_ms.p95),
+    ),
   );
-  const table = html("table", { class: "plain" }, row("th", "Options", "Pages", "Mean batch", "Queue, p95", "Engine, p95"), ...rows);
+  const table = html(
+    "table",
+    { class: "plain" },
+    row("th", "Options", "Pages", "Mean batch", "Queue, p95", "Engine, p95"),
+    ...rows,
+  );
   byId("option-sets").replaceChildren(rows.length ? table : html("p", { class: "soft" }, "None yet."));
 }

@@ -24,7 +24,10 @@ export function drawCharts(stats) {
   drawTimeline(batches, period);
   const depth = (name) => depthPoints([...batches, { ...stats, start: now, end: now }], name);
   drawSeries("depth", period, "polyline", { good: depth("in_flight"), waiting: depth("waiting") });
-  const latency = (name) => batches.filter((batch) => batch.class === name).map((batch) => [batch.end, (batch.oldest_wait_ms + batch.duration_ms) / 1000]);
+  const latency = (name) =>
+    batches
+      .filter((batch) => batch.class === name)
+      .map((batch) => [batch.end, (batch.oldest_wait_ms + batch.duration_ms) / 1000]);
   drawSeries("latency", period, "circle", { bulk: latency("bulk"), good: latency("interactive") });
 }
 
@@ -49,7 +52,15 @@ function depthPoints(batches, name) {
   return batches.flatMap((batch, index) => {
     const isBusyNow = index === batches.length - 1 && batch.in_flight; // the last entry is the present
     const idle = batch.start - busyUntil > 500 && !isBusyNow;
-    const points = [...(idle ? [[busyUntil, 0], [batch.start, 0]] : []), [batch.start, batch[name]]];
+    const points = [
+      ...(idle
+        ? [
+            [busyUntil, 0],
+            [batch.start, 0],
+          ]
+        : []),
+      [batch.start, batch[name]],
+    ];
     busyUntil = index ? Math.max(busyUntil, batch.end) : batch.end;
     return points;
   });
@@ -82,9 +93,26 @@ function drawTimeline(batches, period) {
     const [left, y] = [x(batch.start), TOP + lanes[index] * height];
     const width = Math.max(2, x(batch.end) - left - 1);
     const kind = batch.failures ? "failed" : batch.class === "bulk" ? "bulk" : "good";
-    chart.append(svg("rect", { x: left, y, width, height: height * 0.85, rx: 2, class: `${kind}${batch.batch_id === pointedAt ? " lit" : ""}`, "data-about": describe(batch), "data-id": batch.batch_id }));
+    chart.append(
+      svg("rect", {
+        x: left,
+        y,
+        width,
+        height: height * 0.85,
+        rx: 2,
+        class: `${kind}${batch.batch_id === pointedAt ? " lit" : ""}`,
+        "data-about": describe(batch),
+        "data-id": batch.batch_id,
+      }),
+    );
     if (width > 10 && height > 14) {
-      chart.append(svg("text", { x: left + width / 2, y: y + height * 0.425 + 4, class: "size", "text-anchor": "middle" }, String(batch.size)));
+      chart.append(
+        svg(
+          "text",
+          { x: left + width / 2, y: y + height * 0.425 + 4, class: "size", "text-anchor": "middle" },
+          String(batch.size),
+        ),
+      );
     }
   });
 }
@@ -92,9 +120,17 @@ function drawTimeline(batches, period) {
 function drawSeries(id, period, shape, series) {
   const chart = byId(id);
   const x = timeAxis(chart, period);
-  const highest = Math.ceil(Math.max(1, ...Object.values(series).flat().map(([, value]) => value)));
+  const highest = Math.ceil(
+    Math.max(
+      1,
+      ...Object.values(series)
+        .flat()
+        .map(([, value]) => value),
+    ),
+  );
   const y = (value) => BOTTOM - ((BOTTOM - TOP) * value) / highest;
-  for (const value of [0, highest]) chart.append(svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, String(value)));
+  for (const value of [0, highest])
+    chart.append(svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, String(value)));
   for (const [kind, points] of Object.entries(series)) {
     const placed = points.map(([time, value]) => [x(time), y(value)]);
     if (shape === "polyline") chart.append(svg(shape, { points: placed.join(" "), class: kind }));

@@ -16,9 +16,11 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const byId = (id) => document.getElementById(id);
 
-export const button = (text, onclick, attributes = {}) => html("button", { type: "button", onclick, ...attributes }, text);
+export const button = (text, onclick, attributes = {}) =>
+  html("button", { type: "button", onclick, ...attributes }, text);
 
-export const note = (message, kind = "") => html("p", { class: `note ${kind}`, role: kind ? "alert" : "note" }, message);
+export const note = (message, kind = "") =>
+  html("p", { class: `note ${kind}`, role: kind ? "alert" : "note" }, message);
 
 // Text that is set again would be announced again, and lose its selection.
 export function setText(element, text) {
@@ -48,7 +50,8 @@ export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${
 
 export const megabytes = (bytes) => `${(bytes / 2 ** 20).toFixed(1)} MB`;
 
-export const moment = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const moment = (seconds) =>
+  new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 export function duration(ms) {
   if (ms < 1000) return `${Math.round(ms)} ms`;

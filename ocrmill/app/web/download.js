@@ -10,26 +10,40 @@ const WARNINGS = {
   signature_removed: "A signed PDF had to be changed, so its copy has no signature. Keep the original as the proof.",
   annotations_removed: "PDF/A allows no hidden annotations, so they were left out.",
   metadata_removed: "Some of the original's metadata is not allowed in PDF/A, and was left out.",
-  original_text_kept: "A corrected page has text of its own, which the PDF keeps as it is. The correction is added to it, unseen.",
+  original_text_kept:
+    "A corrected page has text of its own, which the PDF keeps as it is. The correction is added to it, unseen.",
   file_without_result: "Some files gave no such result. For each, an .error file in the zip says why.",
 };
 
 // `fetch` takes the fields, a signal and perhaps a password, and gives the server's response.
 export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = () => {} }) {
   const isOffered = ([name]) => hasBoxes || !NEED_BOXES.includes(name);
-  const choices = Object.entries(FORMATS).filter(isOffered).map(([value, name]) => html("option", { value }, name));
+  const choices = Object.entries(FORMATS)
+    .filter(isOffered)
+    .map(([value, name]) => html("option", { value }, name));
   const format = html("select", { "aria-label": "Format", onchange: showOptions }, ...choices);
   const [options, notes, state] = [html("span", { class: "row" }), html("div", { class: "wide" }), html("small")];
   const copy = button("Copy", () => attempt(notes, copyResult), { hidden: !mayCopy });
   const save = button("Download", () => attempt(notes, saveResult), { class: "primary" });
   const bar = html("progress", { "aria-label": "Download" });
   let [isReady, abort] = [false, null];
-  const running = html("span", { class: "row", hidden: true }, bar, state, button("Cancel", () => abort.abort()));
+  const running = html(
+    "span",
+    { class: "row", hidden: true },
+    bar,
+    state,
+    button("Cancel", () => abort.abort()),
+  );
 
   function showOptions() {
     const ticks = Object.entries(TICKS[format.value] ?? {}).filter(isOffered);
-    options.replaceChildren(...ticks.map(([name, label]) => html("label", {}, html("input", { name, type: "checkbox" }), ` ${label}`)));
-    if (format.value === "chunks") options.append(html("label", {}, "Characters ", html("input", { name: "chunk_size", type: "number", value: 2000, min: 50 })));
+    options.replaceChildren(
+      ...ticks.map(([name, label]) => html("label", {}, html("input", { name, type: "checkbox" }), ` ${label}`)),
+    );
+    if (format.value === "chunks")
+      options.append(
+        html("label", {}, "Characters ", html("input", { name: "chunk_size", type: "number", value: 2000, min: 50 })),
+      );
     enable(isReady);
   }
 
@@ -46,14 +60,21 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
 
   async function result(password) {
     const inputs = [...options.querySelectorAll("input")];
-    const fields = Object.fromEntries(inputs.map((input) => [input.name, input.type === "checkbox" ? input.checked : input.value]));
+    const fields = Object.fromEntries(
+      inputs.map((input) => [input.name, input.type === "checkbox" ? input.checked : input.value]),
+    );
     [abort, running.hidden, state.textContent] = [new AbortController(), false, "Preparing…"];
     bar.removeAttribute("value");
     enable(isReady);
     try {
       const response = await fetch({ format: format.value, ...fields }, abort.signal, password);
       const blob = await blobOf(response, showProgress);
-      notes.append(...(response.headers.get("X-OCR-Warnings") ?? "").split(",").filter((code) => WARNINGS[code]).map((code) => note(WARNINGS[code], "warning")));
+      notes.append(
+        ...(response.headers.get("X-OCR-Warnings") ?? "")
+          .split(",")
+          .filter((code) => WARNINGS[code])
+          .map((code) => note(WARNINGS[code], "warning")),
+      );
       return [blob, decodeURIComponent(/UTF-8''(.*)/.exec(response.headers.get("Content-Disposition"))[1])];
     } finally {
       running.hidden = true;
@@ -70,7 +91,8 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
   }
 
   async function copyResult(password) {
-    if (!navigator.clipboard) throw new Failure("not_supported", "The browser allows copying only over HTTPS or on localhost. Use Download.");
+    if (!navigator.clipboard)
+      throw new Failure("not_supported", "The browser allows copying only over HTTPS or on localhost. Use Download.");
     await navigator.clipboard.writeText(await (await result(password))[0].text());
     copy.textContent = "Copied";
     setTimeout(() => (copy.textContent = "Copy"), 1500);

@@ -5,7 +5,12 @@ import { markUnsaved } from "./unsaved.js";
 
 export class Editor {
   saving = null; // While a correction is on its way, this is the promise of its end.
-  #part; #store; #leave; #input; #element; #first;
+  #part;
+  #store;
+  #leave;
+  #input;
+  #element;
+  #first;
   #problem = html("div");
 
   // `store` gives the corrected page. `leave` gets that page, or nothing.
@@ -13,12 +18,29 @@ export class Editor {
     [this.#part, this.#store, this.#leave] = [part, store, leave];
     const isBlock = Object.keys(part.address).length === 1;
     const rows = Math.min(12, part.text.split("\n").length + Math.floor(part.text.length / 60));
-    this.#input = html("textarea", { "aria-label": "Corrected text", rows, dir: "auto", oninput: () => markUnsaved(this, this.hasDraft) }, part.text);
+    this.#input = html(
+      "textarea",
+      { "aria-label": "Corrected text", rows, dir: "auto", oninput: () => markUnsaved(this, this.hasDraft) },
+      part.text,
+    );
     this.#first = this.#input.value;
     const undo = part.readAs !== null && button("Put back what was read", () => this.save(part.readAs));
-    const actions = html("div", { class: "row" }, button("Save", () => this.save(), { class: "primary" }), button("Cancel", () => this.#cancel()), undo);
+    const actions = html(
+      "div",
+      { class: "row" },
+      button("Save", () => this.save(), { class: "primary" }),
+      button("Cancel", () => this.#cancel()),
+      undo,
+    );
     const onkeydown = (event) => this.#onKey(event, isBlock);
-    this.#element = html("div", { class: isBlock ? "editor whole" : "editor", onkeydown }, ...extras, this.#input, actions, this.#problem);
+    this.#element = html(
+      "div",
+      { class: isBlock ? "editor whole" : "editor", onkeydown },
+      ...extras,
+      this.#input,
+      actions,
+      this.#problem,
+    );
     // A cell has no room for it, so there it follows the row.
     const row = part.element.closest("tr");
     if (row) row.after((this.#element = html("tr", {}, html("td", { colspan: 1000 }, this.#element))));

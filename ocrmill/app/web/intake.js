@@ -13,7 +13,9 @@ export function submit(files, fields, twins = []) {
   const size = isOneJob ? FILES_PER_JOB / (twins.length ? 2 : 1) : 1;
   const submissions = [];
   for (let start = 0; start < files.length; start += size) {
-    submissions.push(new Submission(files.slice(start, start + size), twins.slice(start, start + size), fields, files.length <= size));
+    submissions.push(
+      new Submission(files.slice(start, start + size), twins.slice(start, start + size), fields, files.length <= size),
+    );
   }
   location.hash = "read";
   byId("documents").prepend(...submissions.map((submission) => submission.element));
@@ -32,7 +34,10 @@ function takeFolder(found) {
   const documents = found.filter(([path]) => DOCUMENT.test(path) && !LITTER.test(path));
   const others = found.filter(([path]) => !DOCUMENT.test(path) && !LITTER.test(path)).map(([path]) => path);
   const leftOut = `Left out ${count(others.length, "file")} without the extension of an image or a PDF, such as ${others[0]}.`;
-  byId("intake-notes").replaceChildren(...(others.length ? [note(leftOut)] : []), ...(documents.length ? [] : [note("That folder holds no images or PDFs.")]));
+  byId("intake-notes").replaceChildren(
+    ...(others.length ? [note(leftOut)] : []),
+    ...(documents.length ? [] : [note("That folder holds no images or PDFs.")]),
+  );
   documents.sort(([one], [other]) => one.localeCompare(other, "en", { numeric: true }));
   take(documents.map(([path, file]) => new File([file], path)));
 }
@@ -41,7 +46,7 @@ async function filesUnder(entry) {
   if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((...ends) => entry.file(...ends))]];
   const [reader, found] = [entry.createReader(), []];
   // A reader gives about a hundred entries at a time, and then none.
-  for (let entries; (entries = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+  for (let entries; (entries = await new Promise((...ends) => reader.readEntries(...ends))).length;) {
     found.push(...(await Promise.all(entries.map(filesUnder))));
   }
   return found.flat();
@@ -61,7 +66,10 @@ export async function sayWhatIsKept() {
   const hours = (await serverSettings().catch(() => null))?.retention_hours;
   const until = hours ? `${duration(hours * 3_600_000)} after it ends` : "the server's time for that is up";
   const job = `The server keeps a job's files, text and corrections until ${until}, or until you delete it.`;
-  setText(byId("keeping"), `Up to ${FEW_FILES} small files of up to ${FEW_PAGES} pages are kept only in this tab. More becomes a job. ${job}`);
+  setText(
+    byId("keeping"),
+    `Up to ${FEW_FILES} small files of up to ${FEW_PAGES} pages are kept only in this tab. More becomes a job. ${job}`,
+  );
   setText(byId("jobs-keeping"), job);
 }
 
@@ -86,7 +94,11 @@ export function setUpIntake() {
     event.target.reset();
   });
   // Text that is copied from an office program brings a picture of itself along.
-  addEventListener("paste", ({ target, clipboardData }) => target.matches?.("textarea, input:not([type=file])") || take([...clipboardData.files]));
+  addEventListener(
+    "paste",
+    ({ target, clipboardData }) =>
+      target.matches?.("textarea, input:not([type=file])") || take([...clipboardData.files]),
+  );
   for (const name of ["dragover", "dragleave", "drop"]) {
     addEventListener(name, (event) => {
       if (!event.dataTransfer.types.includes("Files") || event.target.matches?.("#pair input")) return;

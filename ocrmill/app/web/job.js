@@ -21,7 +21,10 @@ export class JobSummary {
     const fetch = async (fields, signal, password) => {
       await this.beforeDownload?.();
       if (password) jobPasswords.set(job.id, password);
-      return call(`${path}/result?${new URLSearchParams(fields)}`, { signal, headers: passwordHeader(jobPasswords.get(job.id)) });
+      return call(`${path}/result?${new URLSearchParams(fields)}`, {
+        signal,
+        headers: passwordHeader(jobPasswords.get(job.id)),
+      });
     };
     this.retry = async (password) => {
       this.update(await callForJson(`${path}/retry`, { method: "POST", headers: passwordHeader(password) }));
@@ -36,8 +39,23 @@ export class JobSummary {
     this.#retry = button("Retry failed pages", () => attempt(this.#problem, this.retry));
     this.#title.href = `#${path}`;
     this.#title.append(job.name + (job.files > 1 ? ` and ${count(job.files - 1, "more file")}` : ""));
-    this.actions = html("div", { class: "row end" }, this.#retry, button("Delete", () => this.#mayDelete() && attempt(this.#problem, remove)));
-    this.element = html("header", { class: "row" }, html("h2", {}, this.#title), this.#state, this.#progress, this.#counts, this.actions, this.#times, this.#problem);
+    this.actions = html(
+      "div",
+      { class: "row end" },
+      this.#retry,
+      button("Delete", () => this.#mayDelete() && attempt(this.#problem, remove)),
+    );
+    this.element = html(
+      "header",
+      { class: "row" },
+      html("h2", {}, this.#title),
+      this.#state,
+      this.#progress,
+      this.#counts,
+      this.actions,
+      this.#times,
+      this.#problem,
+    );
     this.update(job);
   }
 
@@ -45,13 +63,31 @@ export class JobSummary {
     this.#job = job;
     const isDone = job.status === "done";
     const left = job.expected_finish_at && Math.max(1, job.expected_finish_at - Date.now() / 1000 - clockOffset);
-    const outlook = job.held ? `held: ${job.held.message}` : left ? `about ${duration(Math.round(left) * 1000).replace(".0", "")} left` : job.status;
-    setText(this.#state, isDone ? `${count(job.pages_total, "page")}, done` : `${job.pages_done.toLocaleString("en")} of ${count(job.pages_total, "page")}, ${outlook}`);
-    setText(this.#counts, [job.pages_low_confidence && `${job.pages_low_confidence} doubtful`, job.pages_failed && `${job.pages_failed} failed`].filter(Boolean).join(", "));
+    const outlook = job.held
+      ? `held: ${job.held.message}`
+      : left
+        ? `about ${duration(Math.round(left) * 1000).replace(".0", "")} left`
+        : job.status;
+    setText(
+      this.#state,
+      isDone
+        ? `${count(job.pages_total, "page")}, done`
+        : `${job.pages_done.toLocaleString("en")} of ${count(job.pages_total, "page")}, ${outlook}`,
+    );
+    setText(
+      this.#counts,
+      [
+        job.pages_low_confidence && `${job.pages_low_confidence} doubtful`,
+        job.pages_failed && `${job.pages_failed} failed`,
+      ]
+        .filter(Boolean)
+        .join(", "),
+    );
     const times = [
       `Handed in ${moment(job.created_at)}`,
       job.pages_corrected && `${count(job.pages_corrected, "page")} corrected`,
-      job.expires_at && `kept until ${moment(job.expires_at)}${job.pages_corrected ? ", when the corrections go too" : ""}`,
+      job.expires_at &&
+        `kept until ${moment(job.expires_at)}${job.pages_corrected ? ", when the corrections go too" : ""}`,
       job.webhook && `webhook ${job.webhook.status}`,
     ];
     setText(this.#times, times.filter(Boolean).join(" · "));

@@ -9,10 +9,20 @@ const rows = new Map();
 let offset = 0;
 
 function row(job) {
-  if (!job.id) return { element: html("p", { class: "verdict" }, "There are no jobs. Hand in a long document or a folder under Read, or use POST /jobs.") };
+  if (!job.id)
+    return {
+      element: html(
+        "p",
+        { class: "verdict" },
+        "There are no jobs. Hand in a long document or a folder under Read, or use POST /jobs.",
+      ),
+    };
   const summary = new JobSummary(job, refreshJobs);
   summary.actions.prepend(summary.downloads.element);
-  return { element: html("article", { class: "card document job" }, summary.element), update: (now) => summary.update(now) };
+  return {
+    element: html("article", { class: "card document job" }, summary.element),
+    update: (now) => summary.update(now),
+  };
 }
 
 export async function refreshJobs() {

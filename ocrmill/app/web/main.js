@@ -18,7 +18,8 @@ function route() {
   if (wanted && id === review?.id) review.goTo(wanted);
   // An open job stays behind the other views, so that a correction which is being typed is not lost.
   if (id && id !== review?.id) {
-    if (review?.hasDraft && !confirm("A correction that you typed in another job is not saved. Discard it?")) return location.replace(`#jobs/${review.id}`);
+    if (review?.hasDraft && !confirm("A correction that you typed in another job is not saved. Discard it?"))
+      return location.replace(`#jobs/${review.id}`);
     review?.close();
     review = new JobReview(id, wanted);
     byId("job-view").replaceChildren(review.element);

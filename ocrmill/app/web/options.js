@@ -4,9 +4,21 @@ import { html } from "./dom.js";
 const OPTIONS = [
   { name: "pages", label: "Pages", hint: "all" },
   { name: "lang", label: "Languages", hint: "such as ru,en" },
-  { name: "recognize_math", label: "Math", choices: { "": "engine's choice", true: "as LaTeX", false: "as plain text" } },
-  { name: "verify", label: "Check a model", choices: { "": "server's choice", off: "off", ink: "against the ink", full: "in full" } },
-  { name: "text_layer", label: "A PDF's own text", choices: { "": "server's choice", auto: "use it", never: "ignore it" } },
+  {
+    name: "recognize_math",
+    label: "Math",
+    choices: { "": "engine's choice", true: "as LaTeX", false: "as plain text" },
+  },
+  {
+    name: "verify",
+    label: "Check a model",
+    choices: { "": "server's choice", off: "off", ink: "against the ink", full: "in full" },
+  },
+  {
+    name: "text_layer",
+    label: "A PDF's own text",
+    choices: { "": "server's choice", auto: "use it", never: "ignore it" },
+  },
   { name: "keep", label: "As a job", choices: { "": "if it is long", always: "always", never: "never" } },
   { name: "with_bboxes", label: "Boxes", usual: true },
   { name: "skip_text_detection", label: "One line or region", usual: false },
@@ -14,22 +26,34 @@ const OPTIONS = [
 
 export function optionControls(fields = {}) {
   return OPTIONS.map(({ name, label, hint, choices, usual }) => {
-    if (usual != null) return html("label", {}, html("input", { name, type: "checkbox", checked: fields[name] ?? usual }), ` ${label}`);
+    if (usual != null)
+      return html("label", {}, html("input", { name, type: "checkbox", checked: fields[name] ?? usual }), ` ${label}`);
     const value = String(fields[name] ?? "");
     const control = choices
-      ? html("select", { name }, ...Object.entries(choices).map(([choice, text]) => html("option", { value: choice, selected: choice === value }, text)))
+      ? html(
+          "select",
+          { name },
+          ...Object.entries(choices).map(([choice, text]) =>
+            html("option", { value: choice, selected: choice === value }, text),
+          ),
+        )
       : html("input", { name, value, placeholder: hint, size: Math.max(6, hint.length - 2) });
     return html("label", {}, `${label} `, control);
   });
 }
 
 export const chosenOptions = ({ elements }) =>
-  Object.fromEntries(OPTIONS.map(({ name, usual }) => [name, usual == null ? elements[name].value.trim() : elements[name].checked]));
+  Object.fromEntries(
+    OPTIONS.map(({ name, usual }) => [name, usual == null ? elements[name].value.trim() : elements[name].checked]),
+  );
 
 // Names what is not as usual, so that no option applies unseen.
 export function describeOptions(fields) {
   const unusual = OPTIONS.filter(({ name, usual = "" }) => name !== "keep" && (fields[name] ?? usual) !== usual);
-  return unusual.map(({ name, label, choices, usual }) => `${label}: ${usual == null ? (choices?.[fields[name]] ?? fields[name]) : usual ? "no" : "yes"}`);
+  return unusual.map(
+    ({ name, label, choices, usual }) =>
+      `${label}: ${usual == null ? (choices?.[fields[name]] ?? fields[name]) : usual ? "no" : "yes"}`,
+  );
 }
 
 export function readAgainForm(fields, read) {
@@ -37,6 +61,11 @@ export function readAgainForm(fields, read) {
     event.preventDefault();
     read(chosenOptions(event.target));
   };
-  const form = html("form", { class: "options", onsubmit }, ...optionControls(fields), html("button", { class: "primary" }, "Read again"));
+  const form = html(
+    "form",
+    { class: "options", onsubmit },
+    ...optionControls(fields),
+    html("button", { class: "primary" }, "Read again"),
+  );
   return html("details", { class: "again" }, html("summary", {}, "Read with other options"), form);
 }

@@ -10,16 +10,34 @@ const HINT = "Click a line to correct it. Keys: ↑ ↓ lines, Enter corrects, �
 const NOT_RETRIED = "A page that has corrections is not read again by a retry, until they are put back.";
 
 export class PageView {
-  #doubts; #mayBeRetried; #source; #sheet; #text; #editor; #pattern;
+  #doubts;
+  #mayBeRetried;
+  #source;
+  #sheet;
+  #text;
+  #editor;
+  #pattern;
   #error = html("div");
-  #pane = html("div", { class: "text", tabindex: 0, role: "group", "aria-label": `Text. ${HINT}`, onkeydown: (event) => this.#onKey(event) });
+  #pane = html("div", {
+    class: "text",
+    tabindex: 0,
+    role: "group",
+    "aria-label": `Text. ${HINT}`,
+    onkeydown: (event) => this.#onKey(event),
+  });
 
   constructor(page, doubts, source) {
     [this.#doubts, this.#source, this.#sheet] = [doubts, source, new Sheet(page, source.picture)];
     const messages = new Set(page.warnings.map((warning) => warning.message));
     this.#mayBeRetried = Boolean(page.error && source.mend);
     const notes = [this.#error, ...[...messages].map((message) => note(message))];
-    const side = html("div", { class: "side" }, ...notes, page.status === "blank" && html("p", { class: "soft" }, "This page is blank."), this.#pane);
+    const side = html(
+      "div",
+      { class: "side" },
+      ...notes,
+      page.status === "blank" && html("p", { class: "soft" }, "This page is blank."),
+      this.#pane,
+    );
     const hint = page.blocks.length > 0 && html("small", { class: "hint" }, HINT);
     this.element = html("section", { class: "page" }, html("small", {}, facts(page)), hint, this.#sheet.element, side);
     this.#setPage(page);
@@ -35,7 +53,8 @@ export class PageView {
 
   async saveDraft() {
     if (this.hasDraft || this.saving) await this.#editor.save();
-    if (this.hasDraft) throw new Failure("unsaved", "The correction that you typed could not be saved. Save it or cancel it first.");
+    if (this.hasDraft)
+      throw new Failure("unsaved", "The correction that you typed could not be saved. Save it or cancel it first.");
   }
 
   mayLeave() {
@@ -54,7 +73,10 @@ export class PageView {
   mark(pattern, marked) {
     this.#pattern = pattern;
     const hits = this.#text.mark(pattern, marked?.kind === "hit" ? marked.index : -1);
-    const doubts = this.#doubts.map(({ bbox }, index) => ({ bbox, isCurrent: marked?.kind === "doubt" && marked.index === index }));
+    const doubts = this.#doubts.map(({ bbox }, index) => ({
+      bbox,
+      isCurrent: marked?.kind === "doubt" && marked.index === index,
+    }));
     this.#sheet.mark(hits, doubts);
     this.#text.markDoubt(doubts.find(({ isCurrent }) => isCurrent)?.bbox);
     this.#text.reveal(this.#pane);
@@ -64,7 +86,10 @@ export class PageView {
   #setPage(page) {
     this.#text = new PageText(page);
     const isCorrected = this.#text.parts.some((part) => part.readAs !== null);
-    if (page.error) this.#error.replaceChildren(problem(page.error, !isCorrected && this.#source.mend, this.#mayBeRetried && isCorrected && NOT_RETRIED));
+    if (page.error)
+      this.#error.replaceChildren(
+        problem(page.error, !isCorrected && this.#source.mend, this.#mayBeRetried && isCorrected && NOT_RETRIED),
+      );
     this.#pane.replaceChildren(...this.#text.elements);
     this.#pane.hidden = !page.blocks.length;
     for (const [part, box] of this.#sheet.outline(this.#text.parts)) {
@@ -72,7 +97,10 @@ export class PageView {
       for (const element of [box, part.element].filter(Boolean)) {
         for (const name of ["pointerenter", "focus"]) element.addEventListener(name, light(true));
         for (const name of ["pointerleave", "blur"]) element.addEventListener(name, light(false));
-        element.addEventListener("click", () => getSelection().isCollapsed && this.#edit(this.#text.parts.indexOf(part)));
+        element.addEventListener(
+          "click",
+          () => getSelection().isCollapsed && this.#edit(this.#text.parts.indexOf(part)),
+        );
       }
     }
   }
@@ -90,7 +118,12 @@ export class PageView {
       (this.#text.parts[index]?.element ?? this.#pane).focus();
     };
     const save = (text) => this.#save(part, text);
-    this.#editor = new Editor(part, [this.#sheet.crop(part.bbox), this.#mayBeRetried && html("small", {}, NOT_RETRIED)], save, leave);
+    this.#editor = new Editor(
+      part,
+      [this.#sheet.crop(part.bbox), this.#mayBeRetried && html("small", {}, NOT_RETRIED)],
+      save,
+      leave,
+    );
   }
 
   async #save(part, text) {
@@ -101,7 +134,9 @@ export class PageView {
       const { block, line, cell } = part.address;
       const now = (await this.#source.reload()).blocks[block];
       part.text = (now.lines[line] ?? now.cells?.[cell] ?? now).text;
-      throw Object.assign(error, { message: `Someone has changed this to “${part.text}” meanwhile. Save again to put yours in its place.` });
+      throw Object.assign(error, {
+        message: `Someone has changed this to “${part.text}” meanwhile. Save again to put yours in its place.`,
+      });
     }
   }
 
@@ -111,7 +146,8 @@ export class PageView {
     const { parts } = this.#text;
     const index = parts.findIndex((part) => part.element === event.target);
     if (event.key === "Enter" && index >= 0) this.#edit(index);
-    else if (event.key === "ArrowDown" || event.key === "ArrowUp") parts[index + (event.key === "ArrowDown" ? 1 : -1)]?.element.focus();
+    else if (event.key === "ArrowDown" || event.key === "ArrowUp")
+      parts[index + (event.key === "ArrowDown" ? 1 : -1)]?.element.focus();
     else return;
     event.preventDefault();
   }
@@ -126,5 +162,7 @@ function facts({ file, number, status, engine, confidence, timing }) {
     confidence && `${Math.round(confidence * 100)}% sure`,
     timing.batch_id && `waited ${duration(timing.queue_ms)}, read in ${duration(timing.process_ms)}`,
     timing.batch_id && `batch ${timing.batch_id}, size ${timing.batch_size}`,
-  ].filter(Boolean).join(" · ");
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }

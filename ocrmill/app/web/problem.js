@@ -2,7 +2,8 @@
 import { button, byId, html } from "./dom.js";
 
 // The same request would fail in the same way.
-const FINAL = /^(unsupported_type|empty_file|unreadable|too_many_(pixels|pages)|file_too_large|bad_field|pair_mismatch|boxes_required|not_supported|not_found)$/;
+const FINAL =
+  /^(unsupported_type|empty_file|unreadable|too_many_(pixels|pages)|file_too_large|bad_field|pair_mismatch|boxes_required|not_supported|not_found)$/;
 
 export function setKey(key) {
   byId("key").value = key;
@@ -11,7 +12,9 @@ export function setKey(key) {
 
 // The server's own words on a password are for programs.
 export const messageOf = ({ code, message }) =>
-  code === "password_required" ? `This PDF is locked${/wrong/.test(message) ? ", and that password is wrong" : ""}.` : message;
+  code === "password_required"
+    ? `This PDF is locked${/wrong/.test(message) ? ", and that password is wrong" : ""}.`
+    : message;
 
 // `retry` gets the password, if that is what was asked for. `others` are further buttons.
 export function problem(error, retry, ...others) {
@@ -40,7 +43,13 @@ export async function attempt(place, action, password) {
     await action(password);
   } catch (error) {
     if (error.name === "AbortError") return;
-    place.replaceChildren(problem(error, (given) => attempt(place, action, given), button("Dismiss", () => place.replaceChildren())));
+    place.replaceChildren(
+      problem(
+        error,
+        (given) => attempt(place, action, given),
+        button("Dismiss", () => place.replaceChildren()),
+      ),
+    );
   }
 }
 

@@ -35,28 +35,61 @@ export function bars(entries) {
   const row = ([name, value, text, kind = "good"]) => {
     const bar = html("div", { class: `bar ${kind}` });
     bar.style.width = `${(100 * value) / most}%`;
-    return html("tr", {}, html("th", { scope: "row" }, name), html("td", { class: "track" }, bar), html("td", {}, text));
+    return html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, name),
+      html("td", { class: "track" }, bar),
+      html("td", {}, text),
+    );
   };
-  return entries.length ? html("table", { class: "plain bars" }, ...entries.map(row)) : html("p", { class: "soft" }, "None yet.");
+  return entries.length
+    ? html("table", { class: "plain bars" }, ...entries.map(row))
+    : html("p", { class: "soft" }, "None yet.");
 }
 
 export function showRequests(requests) {
-  keepList(byId("requests"), rows, requests, (request) => `${request.request_id} ${request.started_at}`, (request) => {
-    const element = button("", () => pick(request, element), { class: "request", "aria-pressed": "false" });
-    const kind = `${request.job_id ? "in a job" : "upload"}, ${count(request.pages, "page")}`;
-    element.append(html("strong", {}, duration(request.total_ms)), html("span", {}, request.file), html("small", {}, kind));
-    return { element };
-  });
+  keepList(
+    byId("requests"),
+    rows,
+    requests,
+    (request) => `${request.request_id} ${request.started_at}`,
+    (request) => {
+      const element = button("", () => pick(request, element), { class: "request", "aria-pressed": "false" });
+      const kind = `${request.job_id ? "in a job" : "upload"}, ${count(request.pages, "page")}`;
+      element.append(
+        html("strong", {}, duration(request.total_ms)),
+        html("span", {}, request.file),
+        html("small", {}, kind),
+      );
+      return { element };
+    },
+  );
 }
 
 async function pick(request, picked) {
   for (const { element } of rows.values()) element.setAttribute("aria-pressed", element === picked);
-  const steps = ({ steps_ms }) => bars(Object.entries(steps_ms).map(([name, ms]) => [STEPS[name] ?? name, ms, duration(ms), name.startsWith("wait.") ? "waiting" : "good"]));
-  const [page, links] = [request.slowest_page, html("p", { class: "row" }, html("small", {}, `Request ${request.request_id}`))];
+  const steps = ({ steps_ms }) =>
+    bars(
+      Object.entries(steps_ms).map(([name, ms]) => [
+        STEPS[name] ?? name,
+        ms,
+        duration(ms),
+        name.startsWith("wait.") ? "waiting" : "good",
+      ]),
+    );
+  const [page, links] = [
+    request.slowest_page,
+    html("p", { class: "row" }, html("small", {}, `Request ${request.request_id}`)),
+  ];
   byId("request").replaceChildren(
     html("p", {}, html("strong", {}, request.file), ` took ${duration(request.total_ms)}`),
     steps(request),
-    html("p", {}, `${request.pages > 1 ? "Its slowest page" : "Its page"}, number ${page.number}, took ${duration(page.total_ms)}`),
+    html(
+      "p",
+      {},
+      `${request.pages > 1 ? "Its slowest page" : "Its page"}, number ${page.number}, took ${duration(page.total_ms)}`,
+    ),
     steps(page),
     links,
   );

@@ -11,7 +11,13 @@ import { Viewer } from "./viewer.js";
 const RECONNECT_MS = 1000;
 
 export class JobReview {
-  #path; #wanted; #summary; #viewer; #files; #shown; #followedTo;
+  #path;
+  #wanted;
+  #summary;
+  #viewer;
+  #files;
+  #shown;
+  #followedTo;
   #cursor = 0;
   #isFollowing = false;
   #abort = new AbortController();
@@ -58,22 +64,37 @@ export class JobReview {
   #build(job, { fields, files }) {
     if (this.#files) return;
     this.#files = files;
-    this.#summary = new JobSummary(job, (change) => (change === "deleted" ? (location.hash = "jobs") : this.refresh()), fields.with_bboxes);
+    this.#summary = new JobSummary(
+      job,
+      (change) => (change === "deleted" ? (location.hash = "jobs") : this.refresh()),
+      fields.with_bboxes,
+    );
     const wanted = this.#wanted ?? { file_index: 0, number: parseInt(fields.pages) || 1 }; // Pages end in any order.
     this.#viewer = new Viewer(this.#source(), this.#summary.downloads.element, wanted);
     this.#viewer.element.hidden = true;
     this.#summary.beforeDownload = () => this.#viewer.saveDraft();
-    const again = readAgainForm(fields, (chosen) => attempt(this.#problem, () => this.#readAgain(this.#shown?.file_index ?? 0, chosen)));
-    again.append(html("small", {}, "The file that is shown is read anew. This job stays as it is, with its corrections."));
+    const again = readAgainForm(fields, (chosen) =>
+      attempt(this.#problem, () => this.#readAgain(this.#shown?.file_index ?? 0, chosen)),
+    );
+    again.append(
+      html("small", {}, "The file that is shown is read anew. This job stays as it is, with its corrections."),
+    );
     const about = describeOptions(fields).join(" · ");
     this.element.prepend(this.#summary.element);
-    this.element.append(html("div", { class: "about" }, about && html("small", {}, about), again), this.#problem, this.#waiting, this.#viewer.element);
+    this.element.append(
+      html("div", { class: "about" }, about && html("small", {}, about), again),
+      this.#problem,
+      this.#waiting,
+      this.#viewer.element,
+    );
   }
 
   async #follow({ finished_at }) {
     this.#isFollowing = true;
     try {
-      const response = await call(`${this.#path}/pages?blocks=false&after=${this.#cursor}`, { signal: this.#abort.signal });
+      const response = await call(`${this.#path}/pages?blocks=false&after=${this.#cursor}`, {
+        signal: this.#abort.signal,
+      });
       let isWhole = true;
       for await (const lines of jsonLines(response)) {
         const pages = lines.filter((line) => line.cursor);
@@ -82,7 +103,8 @@ export class JobReview {
         this.#cursor = pages.at(-1).cursor;
         const isFirst = this.#viewer.element.hidden;
         [this.#waiting.hidden, this.#viewer.element.hidden] = [true, false];
-        if (isFirst && !document.activeElement.matches("input, select")) this.#viewer.element.focus({ preventScroll: true });
+        if (isFirst && !document.activeElement.matches("input, select"))
+          this.#viewer.element.focus({ preventScroll: true });
         this.#viewer.add(pages);
       }
       if (isWhole) this.#followedTo = finished_at;
@@ -102,17 +124,26 @@ export class JobReview {
       picture: async (entry, password) => {
         drawing.abort(); // Pages that were only leafed past need no picture.
         drawing = new AbortController();
-        return blobOf(await call(`${pathOf(entry)}/picture`, { headers: passwordHeader(this.#passwordOf(entry.file_index, password)), signal: drawing.signal }));
+        return blobOf(
+          await call(`${pathOf(entry)}/picture`, {
+            headers: passwordHeader(this.#passwordOf(entry.file_index, password)),
+            signal: drawing.signal,
+          }),
+        );
       },
       correct: async (entry, correction) => {
         const page = await callForJson(pathOf(entry), { method: "PATCH", body: form(correction) });
         this.refresh();
         return page;
       },
-      mend: (first) => attempt(this.#problem, (password = first) => this.#summary.retry(password && this.#passwordOf(this.#shown.file_index, password))),
+      mend: (first) =>
+        attempt(this.#problem, (password = first) =>
+          this.#summary.retry(password && this.#passwordOf(this.#shown.file_index, password)),
+        ),
       onShow: (entry, isSettled) => {
         this.#shown = entry;
-        if (isSettled && location.hash.startsWith(`#${this.#path}`)) history.replaceState(null, "", `#${this.#path}/${entry.file_index + 1}/${entry.number}`);
+        if (isSettled && location.hash.startsWith(`#${this.#path}`))
+          history.replaceState(null, "", `#${this.#path}/${entry.file_index + 1}/${entry.number}`);
       },
     };
   }
@@ -125,9 +156,15 @@ export class JobReview {
 
   async #readAgain(index, fields) {
     const { name, has_highres } = this.#files[index];
-    const fetched = async (query) => [new File([await blobOf(await call(`${this.#path}/files/${index}${query}`))], name)];
+    const fetched = async (query) => [
+      new File([await blobOf(await call(`${this.#path}/files/${index}${query}`))], name),
+    ];
     this.#problem.replaceChildren(html("p", { class: "about soft", role: "status" }, "Fetching the file…"));
-    submit(await fetched(""), { ...fields, password: this.#passwordOf(index) }, has_highres ? await fetched("?highres=true") : []);
+    submit(
+      await fetched(""),
+      { ...fields, password: this.#passwordOf(index) },
+      has_highres ? await fetched("?highres=true") : [],
+    );
     this.#problem.replaceChildren();
   }
 }

@@ -6,7 +6,10 @@ const withoutAccents = (text) => text.replace(/[\u00c0-\u024f\u1e00-\u1eff]/g, (
 export function patternOf(query) {
   const words = withoutAccents(query).split(/\s+/).filter(Boolean);
   const escaped = (letter) => letter.replace(/[\\^$.*+?()[\]{}|/]/, "\\$&");
-  return words.length ? new RegExp(words.map((word) => [...word].map(escaped).join("(?:-?\\n)?")).join("\\s+"), "giu") : null;
+  return words.length
+    ? new RegExp(words.map((word) => [...word].map(escaped).join("(?:-?\\n)?")).join("\\s+"), "giu")
+    : null;
 }
 
-export const hitsIn = (text, pattern) => [...withoutAccents(text).matchAll(pattern)].map((hit) => [hit.index, hit.index + hit[0].length]);
+export const hitsIn = (text, pattern) =>
+  [...withoutAccents(text).matchAll(pattern)].map((hit) => [hit.index, hit.index + hit[0].length]);

@@ -19,13 +19,22 @@ export let clockOffset = 0;
 
 function keyHeader() {
   const key = byId("key").value.trim();
-  if (/[^\x21-\x7e]/.test(key)) throw new Failure("unauthorized", "An API key has only ASCII characters, and no spaces.");
+  if (/[^\x21-\x7e]/.test(key))
+    throw new Failure("unauthorized", "An API key has only ASCII characters, and no spaces.");
   return key ? { Authorization: `Bearer ${key}` } : {};
 }
 
 function refusal(status, reply, retryAfter) {
-  if (status === 401) return new Failure("unauthorized", byId("key").value.trim() ? "This API key is wrong." : "This server needs an API key.");
-  return new Failure(reply?.error?.code ?? "unreachable", reply?.error?.message ?? `The server answered ${status}.`, Number(retryAfter));
+  if (status === 401)
+    return new Failure(
+      "unauthorized",
+      byId("key").value.trim() ? "This API key is wrong." : "This server needs an API key.",
+    );
+  return new Failure(
+    reply?.error?.code ?? "unreachable",
+    reply?.error?.message ?? `The server answered ${status}.`,
+    Number(retryAfter),
+  );
 }
 
 function broken(error) {
@@ -34,7 +43,11 @@ function broken(error) {
 }
 
 export async function call(path, options = {}) {
-  const response = await fetch(path, { cache: "no-store", ...options, headers: { ...options.headers, ...keyHeader() } }).catch(broken);
+  const response = await fetch(path, {
+    cache: "no-store",
+    ...options,
+    headers: { ...options.headers, ...keyHeader() },
+  }).catch(broken);
   if (response.ok) return response;
   throw refusal(response.status, await response.json().catch(() => null), response.headers.get("Retry-After"));
 }
@@ -63,7 +76,9 @@ export function post(path, body, headers, signal, onProgress) {
     request.onerror = () => reject(unreachable());
     request.onabort = () => reject(signal.reason);
     request.onload = () =>
-      request.status < 300 ? resolve(request.response) : reject(refusal(request.status, request.response, request.getResponseHeader("Retry-After")));
+      request.status < 300
+        ? resolve(request.response)
+        : reject(refusal(request.status, request.response, request.getResponseHeader("Retry-After")));
     signal.addEventListener("abort", () => request.abort());
     request.send(body);
   });
@@ -81,7 +96,7 @@ export function form(fields) {
 export async function* chunksOf(body) {
   const reader = body.getReader();
   try {
-    for (let part; !(part = await reader.read().catch(broken)).done; ) yield part.value;
+    for (let part; !(part = await reader.read().catch(broken)).done;) yield part.value;
   } finally {
     reader.cancel().catch(() => {});
   }

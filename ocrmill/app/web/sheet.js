@@ -2,12 +2,16 @@
 import { button, html, svg } from "./dom.js";
 import { attempt } from "./problem.js";
 
-const rectangle = ([left, top, right, bottom], attributes) => svg("rect", { x: left, y: top, width: right - left, height: bottom - top, ...attributes });
+const rectangle = ([left, top, right, bottom], attributes) =>
+  svg("rect", { x: left, y: top, width: right - left, height: bottom - top, ...attributes });
 
 const grown = (bbox, margin) => bbox.map((edge, index) => edge + (index < 2 ? -margin : margin));
 
 export class Sheet {
-  #page; #turn; #url; #isClosed;
+  #page;
+  #turn;
+  #url;
+  #isClosed;
   #outlines = svg("g", { class: "outlines" });
   #marks = svg("g");
   #frame = html("div", { class: "frame" });
@@ -15,9 +19,20 @@ export class Sheet {
   constructor(page, fetchPicture) {
     // A page that failed has no size, and its picture is shown by itself.
     [this.#page, this.#turn] = [page, new DOMMatrix().rotate(-page.rotation)];
-    const [picture, problem] = [page.width ? this.#picture() : html("img", { alt: `Page ${page.number}` }), html("div")];
-    const zoom = button("Zoom", () => this.#toggleZoom(zoom), { class: "zoom", "aria-pressed": "false", hidden: !page.width });
-    this.#frame.append(page.width ? this.#drawing([0, 0, page.width, page.height], `Page ${page.number}`, picture, this.#outlines, this.#marks) : picture);
+    const [picture, problem] = [
+      page.width ? this.#picture() : html("img", { alt: `Page ${page.number}` }),
+      html("div"),
+    ];
+    const zoom = button("Zoom", () => this.#toggleZoom(zoom), {
+      class: "zoom",
+      "aria-pressed": "false",
+      hidden: !page.width,
+    });
+    this.#frame.append(
+      page.width
+        ? this.#drawing([0, 0, page.width, page.height], `Page ${page.number}`, picture, this.#outlines, this.#marks)
+        : picture,
+    );
     this.#frame.hidden = !page.width;
     this.element = html("div", { class: "sheet" }, problem, this.#frame, zoom);
     attempt(problem, async (password) => {
@@ -37,14 +52,20 @@ export class Sheet {
 
   // Draws a box for each part that has a place, and gives each part with its box.
   outline(parts) {
-    const boxes = parts.map(({ polygon, bbox }) => (polygon ? svg("polygon", { points: polygon.join(" ") }) : bbox && rectangle(bbox)));
+    const boxes = parts.map(({ polygon, bbox }) =>
+      polygon ? svg("polygon", { points: polygon.join(" ") }) : bbox && rectangle(bbox),
+    );
     this.#outlines.replaceChildren(...boxes.filter(Boolean));
     return parts.map((part, index) => [part, boxes[index]]);
   }
 
   mark(hits, doubts) {
     const boxes = (places, kind, margin) =>
-      places.filter(({ bbox }) => bbox).map(({ bbox, isCurrent }) => rectangle(grown(bbox, margin), { class: `${kind}${isCurrent ? " current" : ""}` }));
+      places
+        .filter(({ bbox }) => bbox)
+        .map(({ bbox, isCurrent }) =>
+          rectangle(grown(bbox, margin), { class: `${kind}${isCurrent ? " current" : ""}` }),
+        );
     // A doubt's outline keeps clear of the writing that is to be checked.
     this.#marks.replaceChildren(...boxes(doubts, "doubt", this.#page.width / 130), ...boxes(hits, "hit", 0));
   }
@@ -61,14 +82,41 @@ export class Sheet {
   }
 
   #picture() {
-    return svg("image", { href: this.#url, width: this.#page.width, height: this.#page.height, preserveAspectRatio: "none" });
+    return svg("image", {
+      href: this.#url,
+      width: this.#page.width,
+      height: this.#page.height,
+      preserveAspectRatio: "none",
+    });
   }
 
   #drawing([left, top, right, bottom], label, ...children) {
-    const [one, other] = [[left, top], [right, bottom]].map(([x, y]) => this.#turn.transformPoint({ x, y }));
-    const viewBox = [Math.min(one.x, other.x), Math.min(one.y, other.y), Math.abs(one.x - other.x), Math.abs(one.y - other.y)].join(" ");
-    const clip = svg("svg", { x: left, y: top, width: right - left, height: bottom - top, viewBox: [left, top, right - left, bottom - top].join(" ") }, ...children);
-    return svg("svg", { viewBox, role: "img", "aria-label": label }, svg("g", { transform: `rotate(${-this.#page.rotation})` }, clip));
+    const [one, other] = [
+      [left, top],
+      [right, bottom],
+    ].map(([x, y]) => this.#turn.transformPoint({ x, y }));
+    const viewBox = [
+      Math.min(one.x, other.x),
+      Math.min(one.y, other.y),
+      Math.abs(one.x - other.x),
+      Math.abs(one.y - other.y),
+    ].join(" ");
+    const clip = svg(
+      "svg",
+      {
+        x: left,
+        y: top,
+        width: right - left,
+        height: bottom - top,
+        viewBox: [left, top, right - left, bottom - top].join(" "),
+      },
+      ...children,
+    );
+    return svg(
+      "svg",
+      { viewBox, role: "img", "aria-label": label },
+      svg("g", { transform: `rotate(${-this.#page.rotation})` }, clip),
+    );
   }
 
   #toggleZoom(zoom) {

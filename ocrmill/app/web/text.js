@@ -5,10 +5,12 @@ import { hitsIn } from "./search.js";
 const UNSURE = 0.85;
 const MARKER = /^\s*([^\p{L}\p{N}\s]|\(?[\p{L}\p{N}]{1,4}[.)]\s|o\s)/u; // A model leaves an item's bullet out of its text.
 
-const isWithin = (inner, outer) => Boolean(inner && outer) && [0, 1].every((axis) => {
-  const middle = (inner[axis] + inner[axis + 2]) / 2;
-  return outer[axis] <= middle && middle <= outer[axis + 2];
-});
+const isWithin = (inner, outer) =>
+  Boolean(inner && outer) &&
+  [0, 1].every((axis) => {
+    const middle = (inner[axis] + inner[axis + 2]) / 2;
+    return outer[axis] <= middle && middle <= outer[axis + 2];
+  });
 
 export class PageText {
   parts = [];
@@ -37,13 +39,19 @@ export class PageText {
     let offset = 0;
     for (const part of this.parts) {
       const own = hits
-        .map(([start, end], index) => ({ start: start - offset, end: end - offset, kind: index === current ? "hit current" : "hit" }))
+        .map(([start, end], index) => ({
+          start: start - offset,
+          end: end - offset,
+          kind: index === current ? "hit current" : "hit",
+        }))
         .filter(({ start, end }) => start < part.text.length && end > 0);
       for (const hit of own) {
         const words = part.words.filter((word) => word.bbox && word.start < hit.end && word.end > hit.start);
         places.push(...(words.length ? words : [part]).map(({ bbox }) => ({ bbox, isCurrent: hit.kind !== "hit" })));
       }
-      const unsure = part.words.filter((word) => (word.confidence ?? 1) < UNSURE).map((word) => ({ ...word, kind: "unsure" }));
+      const unsure = part.words
+        .filter((word) => (word.confidence ?? 1) < UNSURE)
+        .map((word) => ({ ...word, kind: "unsure" }));
       part.element.replaceChildren(...this.#pieces(part, [...own, ...unsure]));
       offset += part.text.length + 1;
     }
@@ -51,22 +59,29 @@ export class PageText {
   }
 
   markDoubt(bbox) {
-    for (const part of this.parts) part.element.classList.toggle("doubted", isWithin(part.bbox, bbox) || isWithin(bbox, part.bbox));
+    for (const part of this.parts)
+      part.element.classList.toggle("doubted", isWithin(part.bbox, bbox) || isWithin(bbox, part.bbox));
   }
 
   // Scrolls the pane, and not the window, to the current hit or doubt.
   reveal(pane) {
     const target = pane.querySelector(".current, .doubted");
-    if (target) pane.scrollTop += target.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3;
+    if (target)
+      pane.scrollTop += target.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3;
   }
 
   #paragraph(block, index) {
     const tag = { title: "h3", heading: "h4", list_item: "li", code: "pre" }[block.label] ?? "p";
     // A formula may run over two lines, and code has its indentation only as a whole.
     const isWhole = !block.lines.length || block.formulas || block.label === "code";
-    if (!block.text && !block.lines.length && block.read_as == null) return html("p", {}, block.description ? `Picture: ${block.description}` : "Picture");
+    if (!block.text && !block.lines.length && block.read_as == null)
+      return html("p", {}, block.description ? `Picture: ${block.description}` : "Picture");
     if (isWhole) return html(tag, {}, this.#part(block, { block: index }, block.lines, block.formulas));
-    return html(tag, {}, ...block.lines.map((line, number) => this.#part(line, { block: index, line: number }, [line])));
+    return html(
+      tag,
+      {},
+      ...block.lines.map((line, number) => this.#part(line, { block: index, line: number }, [line])),
+    );
   }
 
   #table(block, index) {
@@ -78,23 +93,46 @@ export class PageText {
         taken.add(`${cell.row} ${column}`);
       }
       for (let down = 0; down < cell.row_span; down++) {
-        for (let across = 0; across < cell.column_span; across++) taken.add(`${cell.row + down} ${cell.column + across}`);
+        for (let across = 0; across < cell.column_span; across++)
+          taken.add(`${cell.row + down} ${cell.column + across}`);
       }
-      const part = this.#part(cell, { block: index, cell: number }, block.lines.filter((line) => isWithin(line.bbox, cell.bbox)), block.formulas);
-      table.rows[cell.row].append(html(cell.header ? "th" : "td", { rowspan: cell.row_span, colspan: cell.column_span }, part));
+      const part = this.#part(
+        cell,
+        { block: index, cell: number },
+        block.lines.filter((line) => isWithin(line.bbox, cell.bbox)),
+        block.formulas,
+      );
+      table.rows[cell.row].append(
+        html(cell.header ? "th" : "td", { rowspan: cell.row_span, colspan: cell.column_span }, part),
+      );
     });
     return html("div", {}, table);
   }
 
   #part({ text, bbox, polygon, read_as }, address, lines, formulas = []) {
     const readAs = read_as ?? null;
-    const element = html("span", { class: `part${readAs === null ? "" : " corrected"}`, tabindex: -1, title: readAs !== null && `Corrected. It was read as: ${readAs}` });
-    let end = 0;
-    const words = lines.flatMap((line) => line.words ?? []).flatMap((word) => {
-      const start = text.indexOf(word.text, end);
-      return start < 0 ? [] : [{ ...word, start, end: (end = start + word.text.length) }];
+    const element = html("span", {
+      class: `part${readAs === null ? "" : " corrected"}`,
+      tabindex: -1,
+      title: readAs !== null && `Corrected. It was read as: ${readAs}`,
     });
-    this.parts.push({ text, bbox, polygon, readAs, address, words, element, formulas: formulas.filter((formula) => this.#mathml[formula]) });
+    let end = 0;
+    const words = lines
+      .flatMap((line) => line.words ?? [])
+      .flatMap((word) => {
+        const start = text.indexOf(word.text, end);
+        return start < 0 ? [] : [{ ...word, start, end: (end = start + word.text.length) }];
+      });
+    this.parts.push({
+      text,
+      bbox,
+      polygon,
+      readAs,
+      address,
+      words,
+      element,
+      formulas: formulas.filter((formula) => this.#mathml[formula]),
+    });
     return element;
   }
 
@@ -103,16 +141,21 @@ export class PageText {
     const maths = [];
     for (const formula of formulas.toSorted((one, other) => other.length - one.length)) {
       for (let start = text.indexOf(formula); start >= 0; start = text.indexOf(formula, start + formula.length)) {
-        if (!maths.some((math) => start < math.end && start + formula.length > math.start)) maths.push({ start, end: start + formula.length, formula });
+        if (!maths.some((math) => start < math.end && start + formula.length > math.start))
+          maths.push({ start, end: start + formula.length, formula });
       }
     }
     const isACut = (at) => at >= 0 && at <= text.length && !maths.some(({ start, end }) => start < at && at < end);
-    const cuts = [...new Set([0, text.length, ...[...marks, ...maths].flatMap(({ start, end }) => [start, end])])].filter(isACut).sort((one, other) => one - other);
+    const cuts = [...new Set([0, text.length, ...[...marks, ...maths].flatMap(({ start, end }) => [start, end])])]
+      .filter(isACut)
+      .sort((one, other) => one - other);
     return cuts.slice(1).map((end, index) => {
       const start = cuts[index];
       const formula = maths.find((math) => math.start === start)?.formula;
       // The server has cut the MathML down to a list of harmless tags.
-      const content = (formula && new DOMParser().parseFromString(this.#mathml[formula], "text/html").querySelector("math")) || text.slice(start, end);
+      const content =
+        (formula && new DOMParser().parseFromString(this.#mathml[formula], "text/html").querySelector("math")) ||
+        text.slice(start, end);
       const kinds = marks.filter((mark) => mark.start < end && mark.end > start).map((mark) => mark.kind);
       return kinds.length ? html("mark", { class: kinds.join(" ") }, content) : content;
     });

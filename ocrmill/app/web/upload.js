@@ -11,7 +11,8 @@ export const [FEW_FILES, FEW_PAGES] = [5, 10];
 const FEW_BYTES = 20 * 2 ** 20;
 const AT_ONCE = 3; // Browsers allow six connections, and pictures and downloads need some too.
 
-export const isLong = (files, { keep }) => keep === "always" || (keep !== "never" && files.some((file) => file.size > FEW_BYTES));
+export const isLong = (files, { keep }) =>
+  keep === "always" || (keep !== "never" && files.some((file) => file.size > FEW_BYTES));
 
 // Passwords last only as long as this tab, since the server keeps none. A key is a job's id, or that and a file's index.
 export const jobPasswords = new Map();
@@ -22,15 +23,27 @@ let sending = 0;
 function sendNext() {
   while (waiting.length && sending < AT_ONCE) {
     sending++;
-    waiting.shift()().finally(() => {
-      sending--;
-      sendNext();
-    });
+    waiting
+      .shift()()
+      .finally(() => {
+        sending--;
+        sendNext();
+      });
   }
 }
 
 export class Submission {
-  #files; #twins; #fields; #isAlone; #password; #idempotencyKey; #viewer; #downloads; #total; #ending; #timer;
+  #files;
+  #twins;
+  #fields;
+  #isAlone;
+  #password;
+  #idempotencyKey;
+  #viewer;
+  #downloads;
+  #total;
+  #ending;
+  #timer;
   #pages = [];
   #corrections = { made: 0, exported: 0, saved: 0 }; // One may be made while a download is under way.
   #abort = new AbortController();
@@ -42,9 +55,22 @@ export class Submission {
 
   constructor(files, twins, { password, ...fields }, isAlone) {
     [this.#files, this.#twins, this.#fields, this.#password, this.#isAlone] = [files, twins, fields, password, isAlone];
-    const more = files.length > 1 ? ` and ${count(files.length - 1, "more file")}` : twins.length ? ` with ${twins[0].name}` : "";
-    const actions = html("div", { class: "row end" }, this.#links, button("Remove", () => this.#remove()));
-    const header = html("header", { class: "row" }, html("h2", {}, files[0].name + more), this.#state, this.#progress, actions);
+    const more =
+      files.length > 1 ? ` and ${count(files.length - 1, "more file")}` : twins.length ? ` with ${twins[0].name}` : "";
+    const actions = html(
+      "div",
+      { class: "row end" },
+      this.#links,
+      button("Remove", () => this.#remove()),
+    );
+    const header = html(
+      "header",
+      { class: "row" },
+      html("h2", {}, files[0].name + more),
+      this.#state,
+      this.#progress,
+      actions,
+    );
     this.element = html("article", { class: "card document" }, header, this.#problem, this.#body);
   }
 
@@ -56,7 +82,14 @@ export class Submission {
     this.#viewer?.close();
     this.#viewer = null;
     const about = describeOptions(fields).join(" · ");
-    this.#body.replaceChildren(html("div", { class: "about" }, about && html("small", {}, about), readAgainForm(fields, (chosen) => this.start(chosen))));
+    this.#body.replaceChildren(
+      html(
+        "div",
+        { class: "about" },
+        about && html("small", {}, about),
+        readAgainForm(fields, (chosen) => this.start(chosen)),
+      ),
+    );
     this.#send();
   }
 
@@ -88,7 +121,9 @@ export class Submission {
     this.#show("Reading…", true);
     const body = this.#form({ preview: true, pages: pagesAfter(this.#pages.at(-1)?.number ?? 0, this.#fields.pages) });
     const response = await call("ocr", { method: "POST", body, headers: { Accept: "application/x-ndjson" }, signal });
-    traceLink(response.headers.get("X-Trace-ID")).then((href) => href && this.#links.replaceChildren(html("a", { href, target: "_blank", rel: "noreferrer" }, "Trace")));
+    traceLink(response.headers.get("X-Trace-ID")).then(
+      (href) => href && this.#links.replaceChildren(html("a", { href, target: "_blank", rel: "noreferrer" }, "Trace")),
+    );
     for await (const lines of jsonLines(response)) {
       for (const { preview, pages_total, ...line } of lines) {
         if (line.done && line.error) throw new Failure(line.error.code, line.error.message);
@@ -104,10 +139,16 @@ export class Submission {
 
   #addPage(page, preview) {
     // A browser can keep a blob on its disk, and a string only in memory.
-    const picture = preview && new Blob([Uint8Array.from(atob(preview.split(",")[1]), (char) => char.charCodeAt(0))], { type: "image/jpeg" });
+    const picture =
+      preview &&
+      new Blob([Uint8Array.from(atob(preview.split(",")[1]), (char) => char.charCodeAt(0))], { type: "image/jpeg" });
     const index = this.#pages.push(page) - 1;
     if (!this.#viewer) {
-      this.#downloads = downloadBar({ hasBoxes: this.#fields.with_bboxes, fetch: (...asked) => this.#export(...asked), onSaved: () => this.#count({ saved: this.#corrections.exported }) });
+      this.#downloads = downloadBar({
+        hasBoxes: this.#fields.with_bboxes,
+        fetch: (...asked) => this.#export(...asked),
+        onSaved: () => this.#count({ saved: this.#corrections.exported }),
+      });
       this.#viewer = new Viewer(this.#source(), this.#downloads.element);
       this.#body.append(this.#viewer.element);
     }
@@ -141,7 +182,12 @@ export class Submission {
   }
 
   async #submitJob(signal) {
-    const onProgress = (sent, total) => this.#show(sent < total ? `Sending as a job… ${megabytes(sent)} of ${megabytes(total)}` : "Storing the job…", true, sent / total);
+    const onProgress = (sent, total) =>
+      this.#show(
+        sent < total ? `Sending as a job… ${megabytes(sent)} of ${megabytes(total)}` : "Storing the job…",
+        true,
+        sent / total,
+      );
     this.#show("Sending as a job…", true);
     const job = await post("jobs", this.#form(), { "Idempotency-Key": this.#idempotencyKey }, signal, onProgress);
     jobPasswords.set(job.id, this.#password);
@@ -162,7 +208,14 @@ export class Submission {
     this.#problem.replaceChildren(problem(error, retry, asJob));
     if (isBusy) this.#timer = setTimeout(retry, error.retrySeconds * 1000);
     const stopped = `Stopped after ${this.#pages.length} of ${count(this.#total ?? 0, "page")}. Save these, or try again for the rest.`;
-    this.#show(this.#pages.length ? stopped : isBusy ? `The server is busy. Trying again in ${error.retrySeconds} s.` : "Not read", false);
+    this.#show(
+      this.#pages.length
+        ? stopped
+        : isBusy
+          ? `The server is busy. Trying again in ${error.retrySeconds} s.`
+          : "Not read",
+      false,
+    );
     if (this.#pages.length) this.#downloads.enable(true);
   }
 
@@ -173,7 +226,10 @@ export class Submission {
     const status = this.#ending && !pages.some((page) => page.error) ? "ok" : "partial";
     const name = this.#files[0].name.split("/").at(-1) + (this.#ending ? "" : `.to-page-${pages.at(-1).number}`);
     const result = { schema_version: 1, request_id: this.#ending?.request_id ?? "", file: name, status, pages };
-    const original = (format === "pdf" || options.figures) && { file: this.#twins[0] ?? this.#files[0], password: this.#password };
+    const original = (format === "pdf" || options.figures) && {
+      file: this.#twins[0] ?? this.#files[0],
+      password: this.#password,
+    };
     const body = form({ format, ...options, ...original, result: new File([JSON.stringify(result)], "result.json") });
     return call("export", { method: "POST", body, signal });
   }
@@ -218,9 +274,12 @@ export class Submission {
 // Cuts a range such as 1,3-9 down to the pages after this one.
 function pagesAfter(number, range) {
   if (!number) return range;
-  const parts = (range || "1-").split(",").filter((part) => part.trim()).map((part) => {
-    const [first, last = first] = part.split(/[-–]/).map((end) => Number(end) || Infinity);
-    return last > number && `${Math.max(first, number + 1)}-${last === Infinity ? "" : last}`;
-  });
+  const parts = (range || "1-")
+    .split(",")
+    .filter((part) => part.trim())
+    .map((part) => {
+      const [first, last = first] = part.split(/[-–]/).map((end) => Number(end) || Infinity);
+      return last > number && `${Math.max(first, number + 1)}-${last === Infinity ? "" : last}`;
+    });
   return parts.filter(Boolean).join(",");
 }

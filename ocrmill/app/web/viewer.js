@@ -11,21 +11,42 @@ const order = (one, other) => one.file_index - other.file_index || one.number - 
 
 function doubtsOf({ status, error, warnings }) {
   const doubts = status === "low_confidence" ? warnings.filter((warning) => DOUBTS.includes(warning.code)) : [];
-  return error ? [error] : doubts.length || status !== "low_confidence" ? doubts : [{ message: "Many words may be wrong." }];
+  return error
+    ? [error]
+    : doubts.length || status !== "low_confidence"
+      ? doubts
+      : [{ message: "Many words may be wrong." }];
 }
 
 // `source` has `page`, `picture` and `correct`, which each take an entry: a page that need not have its blocks.
 export class Viewer {
-  #source; #view; #current; #pattern; #typing; #wanted;
+  #source;
+  #view;
+  #current;
+  #pattern;
+  #typing;
+  #wanted;
   #entries = [];
   #total = 0;
   #marked = null; // This is the doubt or the hit that was stepped to, as its kind and its index on the page.
   #showing = 0;
-  #files = html("select", { "aria-label": "File", hidden: true, onchange: () => this.#go(this.#entries.find((entry) => entry.file_index === Number(this.#files.value))) });
+  #files = html("select", {
+    "aria-label": "File",
+    hidden: true,
+    onchange: () => this.#go(this.#entries.find((entry) => entry.file_index === Number(this.#files.value))),
+  });
   #number = html("input", { type: "number", min: 1, "aria-label": "Page number", onchange: () => this.#goToNumber() });
   #last = html("span", { class: "soft" });
-  #turns = [-1, 1].map((step) => button(step < 0 ? "‹" : "›", () => this.#turn(step), { "aria-label": step < 0 ? "Previous page" : "Next page" }));
-  #query = html("input", { type: "search", placeholder: "Search", "aria-label": "Search the text", oninput: () => this.#searchSoon(), onkeydown: (event) => this.#onSearchKey(event) });
+  #turns = [-1, 1].map((step) =>
+    button(step < 0 ? "‹" : "›", () => this.#turn(step), { "aria-label": step < 0 ? "Previous page" : "Next page" }),
+  );
+  #query = html("input", {
+    type: "search",
+    placeholder: "Search",
+    "aria-label": "Search the text",
+    oninput: () => this.#searchSoon(),
+    onkeydown: (event) => this.#onSearchKey(event),
+  });
   #hitCount = html("small", { role: "status" });
   #verdict = html("strong");
   #reason = html("p", { class: "reason", role: "status" });
@@ -39,7 +60,13 @@ export class Viewer {
     const search = html("div", { class: "row" }, this.#query, this.#hitCount, this.#steps.hit);
     const review = html("div", { class: "row" }, this.#verdict, this.#steps.doubt);
     const tools = html("div", { class: "tools" }, review, pager, search, actions, this.#reason);
-    this.element = html("div", { class: "viewer", tabindex: -1, onkeydown: (event) => this.#onKey(event) }, tools, this.#problem, this.#place);
+    this.element = html(
+      "div",
+      { class: "viewer", tabindex: -1, onkeydown: (event) => this.#onKey(event) },
+      tools,
+      this.#problem,
+      this.#place,
+    );
     // What is scrolled to must not end up under the tools, whose height depends on the window.
     new ResizeObserver(() => this.element.style.setProperty("--tools", `${tools.offsetHeight}px`)).observe(tools);
   }
@@ -90,14 +117,16 @@ export class Viewer {
   }
 
   #stepper(kind) {
-    const step = (by, text) => button(text, () => this.#step(kind, by), { "aria-label": `${by < 0 ? "Previous" : "Next"} ${kind}` });
+    const step = (by, text) =>
+      button(text, () => this.#step(kind, by), { "aria-label": `${by < 0 ? "Previous" : "Next"} ${kind}` });
     return html("span", { class: "row", hidden: true }, step(-1, "‹"), step(1, kind === "doubt" ? "Next doubt" : "›"));
   }
 
   #listFiles() {
     const firsts = this.#entries.filter((entry, index) => entry.file_index !== this.#entries[index - 1]?.file_index);
     firsts.forEach(({ file_index, file }, index) => {
-      if (this.#files.options[index]?.value !== String(file_index)) this.#files.add(html("option", { value: file_index }, file), index);
+      if (this.#files.options[index]?.value !== String(file_index))
+        this.#files.add(html("option", { value: file_index }, file), index);
     });
     this.#files.hidden = firsts.length < 2;
   }
@@ -118,12 +147,23 @@ export class Viewer {
     const doubtful = entries.filter((entry) => doubtsOf(entry).length).length;
     const need = `${doubtful.toLocaleString("en")} of ${count(entries.length, "page")} ${doubtful === 1 ? "needs" : "need"} a look`;
     const unread = this.#total - entries.length;
-    setText(this.#verdict, unread > 0 ? `${need}, ${unread.toLocaleString("en")} not read yet` : doubtful ? need : "No page needs a look");
+    setText(
+      this.#verdict,
+      unread > 0 ? `${need}, ${unread.toLocaleString("en")} not read yet` : doubtful ? need : "No page needs a look",
+    );
     this.#verdict.className = doubtful ? "warning" : unread > 0 ? "soft" : "good";
     this.#steps.doubt.hidden = !doubtful;
     const [[doubts, doubtsBefore], [hits, hitsBefore]] = [this.#tally("doubt"), this.#tally("hit")];
-    setText(this.#reason, marked?.kind === "doubt" ? `Doubt ${doubtsBefore + marked.index + 1} of ${doubts}: ${messageOf(doubtsOf(current)[marked.index] ?? {})}` : "");
-    setText(this.#hitCount, !this.#pattern ? "" : marked?.kind === "hit" ? `${hitsBefore + marked.index + 1} of ${hits}` : count(hits, "hit"));
+    setText(
+      this.#reason,
+      marked?.kind === "doubt"
+        ? `Doubt ${doubtsBefore + marked.index + 1} of ${doubts}: ${messageOf(doubtsOf(current)[marked.index] ?? {})}`
+        : "",
+    );
+    setText(
+      this.#hitCount,
+      !this.#pattern ? "" : marked?.kind === "hit" ? `${hitsBefore + marked.index + 1} of ${hits}` : count(hits, "hit"),
+    );
     this.#steps.hit.hidden = !hits;
     this.#files.value = current.file_index;
     if (document.activeElement !== this.#number) this.#number.value = current.number;
@@ -149,7 +189,8 @@ export class Viewer {
     if (index >= 0 && index < this.#countOn(kind, this.#current)) return this.#go(this.#current, { kind, index });
     for (let away = 1; away <= entries.length; away++) {
       const entry = entries.at((start + by * away) % entries.length);
-      if (this.#countOn(kind, entry)) return this.#go(entry, { kind, index: by > 0 ? 0 : this.#countOn(kind, entry) - 1 });
+      if (this.#countOn(kind, entry))
+        return this.#go(entry, { kind, index: by > 0 ? 0 : this.#countOn(kind, entry) - 1 });
     }
     this.#go(this.#current);
   }
@@ -225,7 +266,12 @@ export class Viewer {
 
   #onKey(event) {
     if (event.target.matches("input, select, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
-    const action = { ArrowLeft: () => this.#turn(-1), ArrowRight: () => this.#turn(1), n: () => this.#step("doubt", 1), p: () => this.#step("doubt", -1) }[event.key];
+    const action = {
+      ArrowLeft: () => this.#turn(-1),
+      ArrowRight: () => this.#turn(1),
+      n: () => this.#step("doubt", 1),
+      p: () => this.#step("doubt", -1),
+    }[event.key];
     if (!action || event.target.matches(".zoomed")) return;
     event.preventDefault();
     action();
