@@ -35,7 +35,8 @@ const describe = (batch) =>
   `Batch ${batch.batch_id}: ${count(batch.size, "page")} of ${batch.class === "bulk" ? "a job" : "uploads"}, after up to ${duration(batch.oldest_wait_ms)} in the queue, ` +
   `read in ${duration(batch.duration_ms)}. It left because ${REASONS[batch.reason]}.`;
 
-// The tooltip is no part of the chart, which is drawn anew each second. It stays with its batch until the pointer moves on.
+// The tooltip is no part of the chart, which is drawn anew each second.
+// It stays with its batch until the pointer moves on.
 function onPointer({ target, type, pointerType, offsetX }) {
   const [tooltip, about] = [byId("tooltip"), type === "pointerleave" ? null : target.dataset.about];
   if (type === "pointerleave" ? pointerType === "touch" : !about && type === "pointermove") return;
@@ -50,7 +51,7 @@ for (const type of ["pointermove", "pointerdown", "pointerleave"]) byId("timelin
 function depthPoints(batches, name) {
   let busyUntil = Infinity;
   return batches.flatMap((batch, index) => {
-    const isBusyNow = index === batches.length - 1 && batch.in_flight; // the last entry is the present
+    const isBusyNow = index === batches.length - 1 && batch.in_flight; // The last entry is the present.
     const idle = batch.start - busyUntil > 500 && !isBusyNow;
     const points = [
       ...(idle

@@ -2,8 +2,7 @@
 import { button, count, duration, html, moment, setText } from "./dom.js";
 import { downloadBar } from "./download.js";
 import { attempt } from "./problem.js";
-import { call, callForJson, clockOffset, passwordHeader } from "./server.js";
-import { jobPasswords } from "./upload.js";
+import { call, callForJson, clockOffset, jobPasswords, passwordHeader } from "./server.js";
 
 export class JobSummary {
   #job;

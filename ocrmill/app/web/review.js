@@ -4,8 +4,7 @@ import { submit } from "./intake.js";
 import { JobSummary } from "./job.js";
 import { describeOptions, readAgainForm } from "./options.js";
 import { attempt, showLasting } from "./problem.js";
-import { ask, blobOf, call, callForJson, form, jsonLines, passwordHeader } from "./server.js";
-import { jobPasswords } from "./upload.js";
+import { ask, blobOf, call, callForJson, form, jobPasswords, jsonLines, passwordHeader } from "./server.js";
 import { Viewer } from "./viewer.js";
 
 const RECONNECT_MS = 1000;

@@ -14,6 +14,10 @@ export const unreachable = () => new Failure("unreachable", "The server cannot b
 
 export const passwordHeader = (password) => (password ? { "X-PDF-Password": encodeURIComponent(password) } : {});
 
+// Passwords last only as long as this tab, since the server keeps none.
+// A key is a job's id, or that and a file's index.
+export const jobPasswords = new Map();
+
 // The server's clock less ours, in seconds, since its times are compared with the present.
 export let clockOffset = 0;
 
@@ -93,7 +97,7 @@ export function form(fields) {
   return data;
 }
 
-export async function* chunksOf(body) {
+async function* chunksOf(body) {
   const reader = body.getReader();
   try {
     for (let part; !(part = await reader.read().catch(broken)).done;) yield part.value;
