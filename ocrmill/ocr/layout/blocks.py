@@ -15,7 +15,7 @@ from ocrmill.ocr.layout.figures import Figure, find_figures, logos
 from ocrmill.ocr.layout.headings import Body, Bookmark
 from ocrmill.ocr.layout.labels import Draft, mark_footnotes, paragraph_drafts
 from ocrmill.ocr.layout.line_numbers import line_numbers
-from ocrmill.ocr.layout.lines import TextLine, TextWord, face_of, into_rows, joined, usual_size
+from ocrmill.ocr.layout.lines import TextLine, TextWord, face_of, into_rows, joined, usual_size, usual_type_size
 from ocrmill.ocr.layout.margins import slide_title, split_margins
 from ocrmill.ocr.layout.marks import Marks, Rules
 from ocrmill.ocr.layout.mirror import in_their_own_direction, mirrored, runs_left
@@ -64,13 +64,15 @@ def _without_floats(lines: list[TextLine], marks: Marks) -> tuple[list[TextLine]
 def _drafts(
     lines: list[TextLine], floats: list[Draft], rules: Rules, frame: Frame, bookmarks: Sequence[Bookmark]
 ) -> Iterator[Draft]:
+    """Yields the whole page in reading order. `floats` are the tables and figures that are known already."""
     sideways, size, height = [line for line in lines if line.sideways], usual_size(lines), frame.upright_size[1]
     level = with_drop_caps_joined([line for line in lines if not line.sideways])
     numbers = line_numbers(level, size)
     level = _without(level, numbers) + _laid_flat(sideways, size)
-    for find in (between_rules, across_the_page):
-        for table in find(level, rules, size):
-            level, floats = table.others(level), [*floats, _table_draft(table)]
+    for table in between_rules(level, rules, size):
+        level, floats = table.others(level), [*floats, _table_draft(table)]
+    for table in across_the_page(level, rules):
+        level, floats = table.others(level), [*floats, _table_draft(table)]
     flat = [line for line in level if line.sideways]
     title = slide_title(_without(level, flat), frame.upright_size)
     header, body, footer = split_margins(_without(level, flat + title), height, [draft.bounds for draft in floats])
@@ -83,14 +85,18 @@ def _drafts(
     yield from (Draft("page_header", [joined(row)]) for row in into_rows(header))
     yield from drafts
     yield from (Draft("text", [line]) for line in sideways if line.words[0] not in in_tables)
-    yield from [Draft("page_footer", numbers)] * bool(numbers)
+    if numbers:
+        yield Draft("page_footer", numbers)
     yield from (Draft("page_footer", [joined(row)]) for row in into_rows(footer))
 
 
 def _column_drafts(
     column: list[TextLine], stand_ins: dict[TextLine, Draft], rules: Rules, body: Body, bookmarks: Sequence[Bookmark]
 ) -> list[Draft]:
-    """A table or a figure that the text flows around comes after the paragraph beside it."""
+    """Gives the drafts of one column, in order.
+
+    A table or a figure that the text flows around comes after the paragraph beside it.
+    """
     text = [line for line in column if line not in stand_ins]
     insets = [
         line
@@ -150,6 +156,7 @@ def _stand_in(rect: Rect, size: float) -> TextLine:
 
 
 def _placed(drafts: list[Draft], frame: Frame) -> list[Block]:
+    """Makes blocks of the drafts, with their places on the page as shown."""
     outlines: list[tuple[Word, Points]] = []
     places: list[tuple[Cell, Word]] = []
     blocks = []
@@ -159,17 +166,14 @@ def _placed(drafts: list[Draft], frame: Frame) -> list[Block]:
         block.confidence = mean_confidence(lines)
         if draft.label == "code":
             block.text = listing_text([mirrored(line, frame) if line.runs_back else line for line in draft.lines])
-        elif draft.label in ("title", "heading"):
+        elif draft.is_heading:
             block.font = _font(draft.lines, frame)
         elif draft.table:
             block.direction = "rtl" if runs_left(draft.table, frame) else None
             for cell in _cells_in_order(draft.table, bool(block.direction) != frame.is_mirrored):
-                rows, columns = cell.bottom - cell.top + 1, cell.last - cell.first + 1
-                block.cells.append(
-                    Cell(text=cell.text, row=cell.top, column=cell.first, row_span=rows, column_span=columns)
-                )
-                block.cells[-1].header = cell.header
-                places.append((block.cells[-1], place := Word(text="")))
+                block.cells.append(_cell(cell))
+                place = Word(text="")  # A cell has no polygon, so a word finds its box for it.
+                places.append((block.cells[-1], place))
                 outlines.append((place, corners(cell.rect)))
             block.text = table_text(block.cells)
             block.font = _font([line for cell in draft.table.cells if not cell.top for line in cell.pieces], frame)
@@ -179,6 +183,11 @@ def _placed(drafts: list[Draft], frame: Frame) -> list[Block]:
     for result, place in places:
         result.bbox = place.bbox
     return blocks
+
+
+def _cell(cell: TableCell) -> Cell:
+    rows, columns = cell.bottom - cell.top + 1, cell.last - cell.first + 1
+    return Cell(text=cell.text, row=cell.top, column=cell.first, row_span=rows, column_span=columns, header=cell.header)
 
 
 def _cells_in_order(table: Table, runs_back: bool) -> list[TableCell]:
@@ -191,9 +200,7 @@ def _cells_in_order(table: Table, runs_back: bool) -> list[TableCell]:
 def _font(lines: list[TextLine], frame: Frame) -> Font:
     face = face_of([word for line in lines for word in line.words])
     scale = max(frame.shown) / max(frame.warp.picture_size if frame.warp else frame.size)
-    return Font(
-        size=round(usual_size(lines, lambda line: line.type_size) * scale, 1), bold=face.bold, italic=face.italic
-    )
+    return Font(size=round(usual_type_size(lines) * scale, 1), bold=face.bold, italic=face.italic)
 
 
 def _line(source: TextLine, outlines: list[tuple[Word, Points]]) -> Line:

@@ -11,7 +11,10 @@ _SIDES, _REACH, _OFF_CENTRE = (0.2, 0.7), 2.0, 0.25
 
 
 def with_drawn_bullets(lines: list[TextLine], marks: Marks) -> list[TextLine]:
-    """Dust lies anywhere, so a bullet counts only if another stands as far from its line."""
+    """Puts each drawn bullet at the start of its line.
+
+    Dust lies anywhere, so a bullet counts only if another stands as far from its line.
+    """
     bullets = {line: word for line in lines if line.face.size and (word := _bullet_of(line, marks))}
     distances = {line: round(4 * (line.left - word.rect[0]) / line.size) for line, word in bullets.items()}
     counts = Counter(distances.values())

@@ -10,18 +10,21 @@ from ocrmill.ocr.layout.lines import Row, TextLine, joined
 _SYNTAX = re.compile(r"[{};]$|\):$|^\s*(def|class|import|return|#include)\b| [-+*=!]?= |\w\(\w*[,)\"']|^\$ |</\w+>")
 _MIN_SYNTAX = 0.4  # A typewriter is monospaced too, so on such a page this share of the lines must look like a program.
 _EVEN = 0.12  # In a scan, the letters of monospaced words differ in width by less than this share.
-_MAX_GAP = 3  # In line heights.
+_MAX_GAP, _MAX_SCANNED_GAP = 3, 0.7  # In line heights.
+_MAX_BREAKS = 3  # This leaves two blank lines.
+_SHORT_LINE = 8  # In characters. So short a line does not show how wide its letters are.
 
 
 def split_at_code(rows: list[Row], is_typewritten: bool) -> Iterator[tuple[list[Row], bool]]:
     """Yields all the rows in order, in runs, and whether each is a listing."""
     lines = [joined(row) for row in rows]
     is_code = [False] * len(rows)
-    for run in (runs := _runs(lines)):
+    runs = _runs(lines)
+    for run in runs:
         own = [lines[index] for index in run]
         has_syntax = len(own) > 1 and sum(bool(_SYNTAX.search(line.text)) for line in own) >= _MIN_SYNTAX * len(own)
         if own[0].face.size is None:
-            is_listing = has_syntax and sum(len(line.text) > 8 for line in own) > 2 and _is_evenly_spaced(own)
+            is_listing = has_syntax and sum(len(line.text) > _SHORT_LINE for line in own) > 2 and _is_evenly_spaced(own)
         elif _is_monospaced(own[0]):
             is_listing = has_syntax or (not is_typewritten and (len(own) > 1 or _stands_apart(lines, run[0])))
         else:
@@ -43,11 +46,9 @@ def listing_text(lines: list[TextLine]) -> str:
     pitch = max(min(steps, default=0), lines[0].size / 2)
     text = ""
     for line, step in zip(lines, [0, *steps], strict=True):
-        text += (
-            "\n" * min(3, max(round(step / pitch), bool(text)))
-            + " " * round((line.left - left) / width)
-            + line.words[0].text
-        )
+        breaks = min(_MAX_BREAKS, max(round(step / pitch), 1 if text else 0))
+        indent = round((line.left - left) / width)
+        text += "\n" * breaks + " " * indent + line.words[0].text
         for before, word in pairwise(line.words):
             text += " " * max(word.space_before, round((word.rect[0] - before.rect[2]) / width - 0.2)) + word.text
     return text
@@ -62,14 +63,17 @@ def _runs(lines: list[TextLine]) -> list[list[int]]:
     runs = [[0]]
     for index, (above, line) in enumerate(pairwise(lines), start=1):
         gap = (line.top - above.bottom) / line.size
-        if _is_monospaced(above) != _is_monospaced(line) or gap > (_MAX_GAP if line.face.size else 0.7):
+        if _is_monospaced(above) != _is_monospaced(line) or gap > (_MAX_GAP if line.face.size else _MAX_SCANNED_GAP):
             runs.append([])
         runs[-1].append(index)
     return runs
 
 
 def _stands_apart(lines: list[TextLine], index: int) -> bool:
-    """An address or a name that happens to fill a line of a paragraph is no listing."""
+    """Tells whether a lone monospaced line is set off from the text.
+
+    An address or a name that happens to fill a line of a paragraph is no listing.
+    """
     line = lines[index]
     return (
         index > 0
@@ -91,5 +95,5 @@ def _is_evenly_spaced(lines: list[TextLine]) -> bool:
     return all(
         abs(line.width / len(line.text) - width) < _EVEN * width
         for line in lines
-        if len(line.text) > 8 and len(line.words) < 12
+        if len(line.text) > _SHORT_LINE and len(line.words) < 12
     )

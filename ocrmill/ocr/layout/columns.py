@@ -109,7 +109,7 @@ def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> 
     for end in (0, -1):
         while len(bands) > 1:
             left, right = _sides(bands[end], gutter)
-            if not (left and right) or _prose_lines(left, True) or _prose_lines(right, False):
+            if not (left and right) or _prose_lines(left, is_left=True) or _prose_lines(right, is_left=False):
                 break
             if min(_level_share(left, right), _level_share(right, left)) < _MIN_LEVEL_SHARE:
                 break
@@ -117,12 +117,8 @@ def _without_rows_at_ends(lines: list[TextLine], gutter: float, size: float) -> 
                 break  # These are a heading for each column.
             bands.pop(end)
     left, right = _sides([line for band in bands for line in band], gutter)
-    if (
-        len(left) > 2
-        and right
-        and left[-1].top > max(line.bottom for line in right)
-        and _is_a_heading(left[-1], left[-2])
-    ):
+    left_ends_lower = len(left) > 2 and right and left[-1].top > max(line.bottom for line in right)
+    if left_ends_lower and _is_a_heading(left[-1], left[-2]):
         left.pop()  # It heads what follows the columns.
     return left, right
 
@@ -143,7 +139,7 @@ def _columns_score(sides: Sides) -> float:
         sum(_is_an_item(row[0]) and is_wordy(joined(row).text[2:]) for row in into_rows(side)) > 1 for side in sides
     ):
         return _ONE_SIDED_SCORE  # These are two lists.
-    prose = _prose_lines(left, True), _prose_lines(right, False)
+    prose = _prose_lines(left, is_left=True), _prose_lines(right, is_left=False)
     if min(prose) >= 2 and max(prose) >= 3:  # There is a short paragraph on each side.
         return 1.0
     if max(prose) < _MIN_LINES:

@@ -38,7 +38,10 @@ def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
 
 
 def _is_a_word_itself(initial: str, rest: str, lines: list[TextLine]) -> bool:
-    """Nothing in the type tells "A long" from "Along", so the page's own words must."""
+    """Tells whether the initial is a whole word.
+
+    Nothing in the type tells "A long" from "Along", so the page's own words must.
+    """
     words = Counter(re.findall(r"\w+", " ".join(line.text for line in lines).lower()))
     initial, rest = initial[-1], rest.lower().strip(".,;:")
     is_known = (len(rest) > 3 and words[rest] > 1) or (initial == "I" and rest in _AFTER_I)

@@ -43,7 +43,7 @@ def find_figures(marks: Marks, lines: list[TextLine], tables: list[Rect]) -> Ite
 
 
 def logos(lines: list[TextLine], line_count: int, size: float) -> Iterator[Figure]:
-    """On a page with a text layer, a few short lines that were read from a picture belong to that picture."""
+    """Finds the logos on a page with a text layer: groups of a few short lines that were read from a picture."""
     read = [line for line in lines if line.face.size is None]
     while read and len(read) < line_count / 4:
         group = [read.pop()]
@@ -117,8 +117,10 @@ def _with_labels(figure: Figure, lines: list[TextLine], size: float) -> Figure:
 
 
 def _may_be_a_label(line: TextLine, prose: list[TextLine], size: float) -> bool:
-    """A short line under a long one is the end of its paragraph."""
-    return line.size < (_MAX_BOLD_LABEL_SIZE if line.face.bold else _MAX_LABEL_SIZE) * size and not any(
+    """Tells whether a line is neither a heading nor the last line of a paragraph."""
+    if line.size >= (_MAX_BOLD_LABEL_SIZE if line.face.bold else _MAX_LABEL_SIZE) * size:
+        return False
+    return not any(
         -size / 2 < line.middle - other.middle < 1.6 * other.size and abs(line.left - other.left) < 2 * size
         for other in prose
     )

@@ -8,7 +8,7 @@ from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from ocrmill.ocr import DIVISION, SECTION_NUMBER, Label
-from ocrmill.ocr.layout.lines import Face, TextLine, face_of, usual_size
+from ocrmill.ocr.layout.lines import Face, TextLine, TextWord, face_of, usual_type_size
 
 # These are times the body's size. A scan's sizes are less exact, and small bold type is a label.
 _TITLE_SIZE, _LARGER, _LARGER_IN_A_SCAN, _SMALLEST = 1.6, 1.14, 1.25, 0.88
@@ -39,7 +39,7 @@ class Body(NamedTuple):
         if len(prose) < _MIN_BODY_LINES:  # A page of headings with a few words under each must not take them for it.
             prose = [line for line in lines if not line.face.bold] or lines
         face = face_of([word for line in prose for word in line.words]) if prose else Face()
-        return cls(usual_size(prose, lambda line: line.type_size), face)
+        return cls(usual_type_size(prose), face)
 
 
 def stated_level(paragraph: list[TextLine], bookmarks: Sequence[Bookmark]) -> int | None:
@@ -65,7 +65,7 @@ def heading_label(paragraph: list[TextLine], body: Body, stands_apart: bool) -> 
     is_in_a_picture = body.face.size and not any(line.face.size for line in paragraph)
     if is_in_a_picture or len(paragraph) > _MAX_LINES or _is_a_row(paragraph[-1]) or not _could_be_a_name(name or text):
         return None
-    size = usual_size(paragraph, lambda line: line.type_size) / body.size
+    size = usual_type_size(paragraph) / body.size
     is_a_sentence = name[-1:] in (".", ":")
     if size > (_LARGER if face.size else _LARGER_IN_A_SCAN):
         if is_a_sentence and len(name.split()) > _MAX_SENTENCE_WORDS:
@@ -99,21 +99,19 @@ def _could_be_a_name(text: str) -> bool:
 
 def _is_a_row(line: TextLine) -> bool:
     """Tells a table's row, or an entry of a table of contents, by a wide gap after its first few letters."""
-    words = list(
-        dropwhile(
-            lambda word: (
-                sum(map(str.isalpha, word.text)) < 3
-                or word.text.strip("IVX.") == ""
-                or DIVISION.match(f"{word.text} 1")
-            ),
-            line.words,
-        )
-    )
+    words = list(dropwhile(_is_numbering, line.words))
     gaps = [(word.rect[0] - before.rect[2]) / line.size for before, word in pairwise(words)]
     return max(gaps, default=0) > _WIDE_GAP
 
 
+def _is_numbering(word: TextWord) -> bool:
+    """Tells whether a word may be part of a heading's number, such as "2.1", "IV." or "Chapter"."""
+    has_few_letters = sum(map(str.isalpha, word.text)) < 3
+    return has_few_letters or not word.text.strip("IVX.") or bool(DIVISION.match(f"{word.text} 1"))
+
+
 def _key(text: str) -> str:
+    """Reduces a heading or a bookmark to the letters and digits after its number."""
     text = unicodedata.normalize("NFKC", text).strip()
     number = SECTION_NUMBER.match(text) or DIVISION.match(text)
     return "".join(filter(str.isalnum, (text[number.end() :] or text if number else text).casefold()))

@@ -24,16 +24,13 @@ def line_numbers(lines: list[TextLine], size: float) -> list[TextLine]:
     )
     for margin in ([n for n in numbers if n.right < left], [n for n in numbers if n.left > right]):
         steps = Counter(int(below.text) - int(above.text) for above, below in pairwise(margin))
-        if (
-            len(margin) >= _MIN_NUMBERS
-            and max(steps[1], steps[5]) >= _MIN_SHARE * steps.total()
-            and _count_prose(margin, lines, size)
-        ):
+        counts_up = max(steps[1], steps[5]) >= _MIN_SHARE * steps.total()  # Each line has a number, or each fifth.
+        if len(margin) >= _MIN_NUMBERS and counts_up and _stands_beside_prose(margin, lines, size):
             return margin
     return []
 
 
-def _count_prose(margin: list[TextLine], lines: list[TextLine], size: float) -> bool:
+def _stands_beside_prose(margin: list[TextLine], lines: list[TextLine], size: float) -> bool:
     numbers, heights = set(margin), [number.middle - size / 2 for number in margin]
     rows = into_rows(
         [

@@ -55,7 +55,7 @@ class TextWord:
 
 @dataclass(eq=False)
 class TextLine:
-    """Close words, in the order of their places. `sideways` marks a line across the page's own direction."""
+    """Holds close words, from left to right. `sideways` marks a line across the page's own direction."""
 
     words: list[TextWord]
     sideways: bool = False
@@ -116,17 +116,25 @@ def face_of(words: list[TextWord]) -> Face:
         return lettered[0].face
     faces = [word.face for word in lettered for _ in word.text]
     sizes, bold, italic, monospaced, tags, fonts = zip(*faces, strict=True)
-    shared = (sum(values) > _NEARLY_ALL * len(faces) for values in (bold, italic, monospaced))
+    is_bold, is_italic, is_monospaced = (sum(each) > _NEARLY_ALL * len(faces) for each in (bold, italic, monospaced))
     size = median(sizes) if all(sizes) else None
-    tag, (font, _) = tags[0] if tags[0] == tags[-1] else "", Counter(fonts).most_common(1)[0]
-    return Face(size, next(shared), next(shared), next(shared), tag, font)
+    tag = tags[0] if tags[0] == tags[-1] else ""
+    font, _ = Counter(fonts).most_common(1)[0]
+    return Face(size, is_bold, is_italic, is_monospaced, tag, font)
 
 
-def usual_size(lines: list[TextLine], size: Callable[[TextLine], float] = lambda line: line.size) -> float:
-    """Gives the line height, or another size, of most of the text."""
-    ordered = sorted(lines, key=size)
+def usual_size(lines: list[TextLine]) -> float:
+    """Gives the line height of most of the text."""
+    return _median_by_length(lines, attrgetter("size"))
+
+
+def usual_type_size(lines: list[TextLine]) -> float:
+    return _median_by_length(lines, attrgetter("type_size"))
+
+
+def _median_by_length(lines: list[TextLine], size: Callable[[TextLine], float]) -> float:
     remaining = sum(len(line.text) for line in lines) / 2
-    for line in ordered:
+    for line in sorted(lines, key=size):
         remaining -= len(line.text)
         if remaining <= 0:
             return size(line)
@@ -158,7 +166,8 @@ def into_rows(lines: list[TextLine]) -> list[Row]:
 
 
 def _fits(line: TextLine, row: Row, place: int) -> bool:
-    """Looks only at the neighbours, for a row of a large table has hundreds of lines."""
+    """Tells whether a line belongs at this place in a row."""
+    # Only the neighbours are compared, for a row of a large table has hundreds of lines.
     nearest = min(row[max(0, place - 1) : place + 1], key=lambda other: abs(other.left - line.left))
     if not _is_level_with(line, nearest):
         return False
@@ -199,5 +208,5 @@ def with_word(lines: list[TextLine], word: TextWord) -> list[TextLine]:
 
 
 def lies_in(inner: Rect, outer: Rect) -> bool:
-    """Goes by its middle."""
+    """Tells whether the middle of one rectangle lies in the other."""
     return outer[0] <= (inner[0] + inner[2]) / 2 <= outer[2] and outer[1] <= (inner[1] + inner[3]) / 2 <= outer[3]

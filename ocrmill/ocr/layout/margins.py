@@ -7,7 +7,7 @@ import numpy as np
 
 from ocrmill.ocr import PAGE_NUMBER
 from ocrmill.ocr.image import Rect
-from ocrmill.ocr.layout.lines import TextLine, TextWord, into_rows, is_wordy, joined, usual_size
+from ocrmill.ocr.layout.lines import TextLine, TextWord, into_rows, is_wordy, joined, usual_size, usual_type_size
 
 _MAX_ROWS, _MAX_CHARACTERS = 3, 250  # A margin that held more would be a paragraph, or a footnote.
 _MAX_SIZE, _SMALL_SIZE = 1.3, 0.92  # Times the body's size. Larger type is a heading.
@@ -55,37 +55,33 @@ def split_margins(
 
 
 def _is_a_lone_page_number(row: list[TextLine], above: list[TextLine], size: float, page_height: float) -> bool:
-    """Serves a page with too few rows to show its own spacing, such as a slide."""
+    """Finds the number of a page with too few rows to show its own spacing, such as a slide."""
     line = row[0]
     is_apart = line.top > (1 - _PLAIN_DEPTH) * page_height and line.top - above[0].bottom > 3 * size
     return len(row) == 1 and is_apart and line.size < _SMALL_SIZE * size and bool(PAGE_NUMBER.fullmatch(line.text))
 
 
 def slide_title(lines: list[TextLine], page_size: tuple[int, int]) -> list[TextLine]:
-    """A slide's title stands where another page has its header, and need not be larger than its text."""
+    """Gives the lines of the title, if the page is a slide.
+
+    A slide's title stands where another page has its header, and need not be larger than its text.
+    """
     width, height = page_size
     rows = into_rows([line for line in lines if line.type_size > _SLIDE_TYPE * height])
     if not _SLIDE_SHAPE[0] < width / height < _SLIDE_SHAPE[1] or not rows or len(rows[0]) > 1:
         return []
     first, *rest = map(joined, rows)
-    title = [
-        first,
-        *(
-            line
-            for line in rest[:1]
-            if len(rows[1]) == 1 and line.face == first.face and line.top - first.bottom < first.size / 2
-        ),
-    ]
+    has_second_line = (
+        rest and len(rows[1]) == 1 and rest[0].face == first.face and rest[0].top - first.bottom < first.size / 2
+    )
+    title = [first, rest[0]] if has_second_line else [first]
     below = rest[len(title) - 1 :]
     is_apart = not below or below[0].top - title[-1].bottom > first.size or first.type_size > 1.2 * below[0].type_size
-    is_largest = usual_size(below, lambda line: line.type_size) < 1.15 * first.type_size
+    is_largest = usual_type_size(below) < 1.15 * first.type_size
     is_a_name = is_wordy(first.text) and title[-1].text[-1] not in ".,;"
     has_content = first.face.size is not None or len(below) > 1  # A picture of a line or two is no slide.
-    return (
-        title
-        if first.middle < _NUMBERED_DEPTH * height and is_apart and is_largest and is_a_name and has_content
-        else []
-    )
+    is_at_top = first.middle < _NUMBERED_DEPTH * height
+    return title if is_at_top and is_apart and is_largest and is_a_name and has_content else []
 
 
 def _looks_like_margin(lines: list[TextLine], body_size: float, edge: float) -> bool:

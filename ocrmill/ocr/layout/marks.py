@@ -13,11 +13,8 @@ from ocrmill.ocr.layout.lines import TextLine
 
 _LINE_PIXELS, _MAX_PIXELS = 16, 6_000_000  # A hairline still shows when a line of text is this tall.
 _MIN_STEP, _MIN_CONTRAST = 12, 30  # In grey levels: at the edge of the palest fill, and between a picture and paper.
-_BOX, _CORE, _LARGE = (
-    1,
-    2,
-    3,
-)  # In the mask of text: a word's box, its letters, and letters with stems as long as rules.
+# The mask of text has these values for a word's box, its letters, and letters with stems as long as rules.
+_BOX, _CORE, _LARGE = 1, 2, 3
 _MAX_RULES = 4000  # More are a texture.
 
 # These are in line heights.
@@ -27,7 +24,7 @@ _MAX_THICKNESS, _MAX_STEM = 0.7, 3
 
 
 class Rule(NamedTuple):
-    """A level rule lies `at` a height, and an upright one at a distance from the left."""
+    """Places a printed line. A level one lies `at` a height, and an upright one at a distance from the left."""
 
     at: float
     start: float
@@ -78,7 +75,7 @@ class Marks:
         text = np.zeros_like(grey)
         for line in lines:
             for word in line.words:
-                left, top, right, bottom = (max(0, round(edge)) for edge in scaled(word.rect, scale))
+                left, top, right, bottom = _in_masks(word.rect, scale)
                 box = text[top : bottom + 1, max(0, left - 1) : right + 2]
                 box[box == 0] = _BOX
                 if word.face.size is None:  # A PDF's own text is not in the picture.
@@ -119,19 +116,20 @@ class Marks:
 
     def spots(self, rect: Rect) -> list[Rect]:
         """Lists the small marks within a place that are neither text nor rules."""
-        left, top, right, bottom = (max(0, round(edge)) for edge in scaled(rect, self.scale))
+        left, top, right, bottom = _in_masks(rect, self.scale)
         if not (piece := self.curves[top:bottom, left:right]).any():
             return []
         stats = cv2.connectedComponentsWithStats(self._closed(piece, 0.2, 0.2))[2][1:].tolist()
         return [scaled((left + x, top + y, left + x + w, top + y + h), 1 / self.scale) for x, y, w, h, _ in stats]
 
     def share(self, mask: Pixels, rect: Rect) -> float:
-        left, top, right, bottom = (max(0, round(edge)) for edge in scaled(rect, self.scale))
+        left, top, right, bottom = _in_masks(rect, self.scale)
         piece = mask[top:bottom, left:right]
         return np.count_nonzero(piece) / max(1, piece.size)
 
     @cached_property
     def _steps(self) -> tuple[Pixels, Pixels]:
+        """Gives how sharply the grey changes at each pixel, downwards and across."""
         down, across = (
             cv2.morphologyEx(self.grey, cv2.MORPH_GRADIENT, np.ones(shape, np.uint8)) for shape in ((3, 1), (1, 3))
         )
@@ -139,6 +137,7 @@ class Marks:
 
     @cached_property
     def _rule_masks(self) -> tuple[Pixels, Pixels]:
+        """Marks the level rules, and the upright ones."""
         down, across = self._steps
         least = max(_MIN_STEP, 4 * float(np.median(down[::7, ::7])))
         level, upright = (
@@ -179,10 +178,14 @@ class Marks:
         )
 
     def _groups(self, mask: Pixels, reach: float) -> list[Rect]:
-        """Gives the largest first."""
+        """Lists the groups of marks that lie within `reach` of each other, the largest first."""
         stats = cv2.connectedComponentsWithStats(self._closed(mask, reach, reach))[2][1:].tolist()
         large = sorted((s for s in stats if min(s[2:4]) > 1.5 * self.size), key=lambda s: -s[2] * s[3])
         return [scaled((x, y, x + width, y + height), 1 / self.scale) for x, y, width, height, _ in large]
 
     def _kernel(self, height: float, width: float) -> Pixels:
         return np.ones((round(height * self.size) | 1, round(width * self.size) | 1), np.uint8)
+
+
+def _in_masks(rect: Rect, scale: float) -> list[int]:
+    return [max(0, round(edge)) for edge in scaled(rect, scale)]

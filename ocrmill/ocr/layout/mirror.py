@@ -36,6 +36,6 @@ def mirrored(line: TextLine, frame: Frame) -> TextLine:
 
 
 def runs_left(table: Table, frame: Frame) -> bool:
-    """A table has its own direction, unless it holds only numbers."""
+    """Tells whether a table runs to the left. One that holds only numbers runs as its page does."""
     text = "".join(cell.text for cell in table.cells)
     return is_right_to_left(text) if any(map(str.isalpha, text)) else frame.is_mirrored

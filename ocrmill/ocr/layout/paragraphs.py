@@ -11,12 +11,13 @@ NOTE_MARK = re.compile(r"\(?[⁰¹²³⁴-⁹ᵃᵇᶜᵈᵉ*∗†‡§¶⋆]+|
 
 # Within a paragraph, spacing, measured size and stated size vary by less than these factors.
 _PITCH_JUMP, _SIZE_JUMP, _TYPE_JUMP = 1.3, 1.35, 1.08
+_SAME_HEIGHT = 1.15  # The boxes of lines in one type differ in height by less than this factor.
 
 # These are in line heights.
 _PITCH_NOISE, _INDENT = 0.1, 0.7  # Boxes wander by the first, and no typesetter indents by less than the second.
 _RAGGED_EDGE = 2  # A line ended on purpose if the next word would have fitted with this much to spare.
 _LABEL_GAP = 2.5  # Justified text never leaves so much between two words.
-_HEADING_PITCH = 1.5
+_HEADING_PITCH = 1.5  # The lines of one heading lie no further apart.
 
 
 def into_paragraphs(lines: list[TextLine]) -> list[list[TextLine]]:
@@ -39,7 +40,7 @@ def into_paragraphs(lines: list[TextLine]) -> list[list[TextLine]]:
             above.face.size is None
             and above.is_long
             and not ended_early
-            and above.size < 1.15 * line.size
+            and above.size < _SAME_HEIGHT * line.size
             and not SECTION_NUMBER.match(first.text)
         )
         is_mid_sentence = (
@@ -48,19 +49,19 @@ def into_paragraphs(lines: list[TextLine]) -> list[list[TextLine]]:
         is_item = LIST_MARKER.match(line.text) and (
             LIST_MARKER.match(first.text) or not (is_mid_sentence or (runs_on and line.text[1] not in ".)"))
         )
+        is_spaced_off = pitches[index] > _PITCH_JUMP * usual_pitch + _PITCH_NOISE * size
+        may_change_type = not is_lead_in and (not runs_on or (ended_early and above.face.bold))
+        is_broken_on_purpose = (ended_early or is_indented) and not is_centred and not runs_on
+        is_next_note = NOTE_MARK.match(line.text) and NOTE_MARK.match(first.text)
         if not _is_one_heading(above, line) and (
-            pitches[index] > _PITCH_JUMP * usual_pitch + _PITCH_NOISE * size
+            is_spaced_off
             or _has_wide_gap(above)
             or _has_wide_gap(line)
-            or (
-                _is_set_otherwise(above, line, first)
-                and (not runs_on or (ended_early and above.face.bold))
-                and not is_lead_in
-            )
+            or (may_change_type and _is_set_otherwise(above, line, first))
             or above.face.tag != line.face.tag
-            or ((ended_early or is_indented) and not is_centred and not runs_on)
+            or is_broken_on_purpose
             or is_item
-            or (NOTE_MARK.match(line.text) and NOTE_MARK.match(first.text))
+            or is_next_note
         ):
             paragraphs.append([])
         paragraphs[-1].append(line)
@@ -86,14 +87,17 @@ def _is_set_otherwise(above: TextLine, line: TextLine, first: TextLine) -> bool:
 
 
 def _is_one_heading(above: TextLine, line: TextLine) -> bool:
-    """A heading's lines are as short as its author likes, so only their type and their spacing hold them together."""
+    """Tells whether two bold or tagged lines are one heading.
+
+    A heading's lines are as short as its author likes, so only their type and their spacing hold them together.
+    """
     if above.face != line.face or not (line.face.bold or line.face.tag.startswith("H")) or _has_wide_gap(line):
         return False
     if line.face.tag.startswith("H") and line.top - above.bottom < line.size / 2:
         return True
     starts_anew = any(pattern.match(line.text) for pattern in (SECTION_NUMBER, DIVISION, LIST_MARKER, CAPTION))
     is_close = line.middle - above.middle < _HEADING_PITCH * min(line.size, above.size)
-    is_alike = max(line.size, above.size) < 1.15 * min(line.size, above.size)
+    is_alike = max(line.size, above.size) < _SAME_HEIGHT * min(line.size, above.size)
     return (
         is_close
         and is_alike

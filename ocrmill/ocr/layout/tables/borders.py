@@ -17,7 +17,7 @@ _TOP_ROWS = 3  # A gap in one of these is enough for a border, since a column ma
 
 
 class Border(NamedTuple):
-    """The white space runs from `left` to `right`."""
+    """Spans the white space between two columns."""
 
     left: float
     right: float
@@ -33,9 +33,9 @@ def find_borders(rows: list[Row]) -> list[Border]:
     gaps = gaps[gaps[:, 0] < gaps[:, 1]]
     edges = np.unique(pieces)
     places, widths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
-    crossed, borders = _depths(pieces, places), []
+    crossed, borders = _cover_counts(pieces, places), []
     while len(gaps):
-        gains = _depths(gaps, places) - crossed
+        gains = _cover_counts(gaps, places) - crossed
         best = int(np.argmax(gains + widths / (2 * widths.max())))
         if gains[best] <= 0:
             break
@@ -46,7 +46,8 @@ def find_borders(rows: list[Row]) -> list[Border]:
     return sorted(borders)
 
 
-def _depths(spans: NDArray[np.float64], places: NDArray[np.float64]) -> NDArray[np.intp]:
+def _cover_counts(spans: NDArray[np.float64], places: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Counts the spans that lie over each place."""
     return np.searchsorted(np.sort(spans[:, 0]), places) - np.searchsorted(np.sort(spans[:, 1]), places)
 
 

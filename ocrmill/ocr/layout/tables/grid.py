@@ -13,6 +13,7 @@ from ocrmill.ocr.layout.marks import Rule, Rules
 from ocrmill.ocr.layout.tables.table import Table, TableCell
 
 _SAME_RULE = 0.5  # In line heights. Rules that lie closer are a double one.
+_MIN_RULED = 0.6  # A rule counts for a side of a cell if it runs along this share of it.
 
 
 class Grid:
@@ -38,14 +39,10 @@ class Grid:
         """Parts a cell whose pieces stand side by side in columns of their own, as in a header that has no rules."""
         columns: dict[int, list[TextLine]] = defaultdict(list)
         for piece in cell.pieces:
-            first, last = (
-                bisect(self.xs, x, 1, len(self.xs) - 1) - 1
-                for x in (piece.left + piece.size / 2, piece.right - piece.size / 2)
-            )
+            first, last = self._column_at(piece.left + piece.size / 2), self._column_at(piece.right - piece.size / 2)
             columns[first if first >= last else -1].append(piece)
-        if len(columns) < max(2, cell.last - cell.first) or not all(
-            cell.first <= column <= cell.last for column in columns
-        ):
+        are_within = all(cell.first <= column <= cell.last for column in columns)
+        if len(columns) < max(2, cell.last - cell.first) or not are_within:
             return [cell]
         return [TableCell(pieces, cell.top, cell.bottom, column, column) for column, pieces in columns.items()]
 
@@ -56,7 +53,10 @@ class Grid:
 
     def _place_of(self, piece: TextLine) -> tuple[int, int]:
         row = bisect(self.ys, piece.middle, 1, len(self.ys) - 1) - 1
-        return row, bisect(self.xs, (piece.left + piece.right) / 2, 1, len(self.xs) - 1) - 1
+        return row, self._column_at((piece.left + piece.right) / 2)
+
+    def _column_at(self, x: float) -> int:
+        return bisect(self.xs, x, 1, len(self.xs) - 1) - 1
 
     def _is_open(self, row: int, first: int, end: int) -> bool:
         return bool(np.average(self._floors[row, first:end], weights=np.diff(self.xs[first : end + 1])) < 0.5)
@@ -91,4 +91,4 @@ def _drawn(rules: list[Rule], places: list[float], across: list[float]) -> NDArr
     for rule in rules:
         nearest = int(np.argmin(np.abs(np.array(places) - rule.at)))
         ruled[nearest] += (np.minimum(ends, rule.end) - np.maximum(starts, rule.start)).clip(0)
-    return np.asarray(ruled > 0.6 * (ends - starts))
+    return np.asarray(ruled > _MIN_RULED * (ends - starts))

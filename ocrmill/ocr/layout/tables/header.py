@@ -34,12 +34,16 @@ def header_length(rows: list[Row], columns: Columns, floors: list[float]) -> int
 
 
 def _has_values(row: Row) -> bool:
-    """A bold row may be a header with a few figures in it, so it must have nothing else."""
+    """Tells whether a row holds figures after its first piece.
+
+    A bold row may be a header with a few figures in it, so it must have nothing else.
+    """
     values = sum(is_value(piece.text) for piece in row[1:])
     return values > 0 and values >= (len(row) - 1) / (1 if row[-1].face.bold else 2)
 
 
 def _goes_on(above: list[Row], row: Row, had_stub: bool, has_stub: bool) -> bool:
+    """Tells whether the header goes on in this row. A stub is a piece in the first column."""
     if has_stub and len(row) == 1:
         return False
     if all(piece.face.bold for piece in (*above[-1], *row)) or not has_stub:
@@ -98,12 +102,8 @@ def _widened(
     for rule in rules:
         if piece.middle < rule.at < max(below, piece.bottom + 2 * piece.size) and rule.covers(middle):
             under = [column for column, (left, right) in enumerate(extents) if rule.covers((left + right) / 2)]
-            if (
-                len(under) > 1
-                and free[0] <= under[0] <= first
-                and last <= under[-1] <= free[1]
-                and rule.at < below + piece.size
-            ):
+            is_free = len(under) > 1 and free[0] <= under[0] <= first and last <= under[-1] <= free[1]
+            if is_free and rule.at < below + piece.size:
                 return under[0], under[-1]
     if first == last and (first == 0 or extents[first][0] - piece.size < middle < extents[first][1] + piece.size):
         return span

@@ -53,7 +53,10 @@ def middle(row: Placed) -> float:
 
 
 def _continues(record: Placed, above: Placed, row: Placed, fullest: float, pitch: float) -> bool:
-    """`record` has the last piece of each of its columns so far."""
+    """Tells whether a row of text carries on the record above it.
+
+    `record` has the last piece of each of its columns so far.
+    """
     step, size = middle(row) - middle(above), max(piece.size for piece in row.values())
     shared = [(record[column], piece) for column, piece in row.items() if column in record]
     if any(is_number(one.text) and is_number(other.text) and one.text[-1] not in "-–" for one, other in shared):

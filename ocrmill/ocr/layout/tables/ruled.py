@@ -17,9 +17,11 @@ from ocrmill.ocr.layout.tables.spaced import spaced_table
 from ocrmill.ocr.layout.tables.table import Table, TableCell, is_value
 
 _MIN_FILLED, _MIN_CELLS = 0.3, 4
+_MIN_USED_HEIGHT = 0.3  # A grid with text beside less of its height is a chart's.
 _MAX_LOOSE, _MIN_USED = 0.4, 0.4  # These are shares of its rules, and of the cells that they draw.
 _MAX_SPANNING = 0.5  # If more of the cells span, the rules are those of a diagram or a form.
 _MAX_CELL_LINES, _MAX_WIDE_LINES, _WIDE = 25, 5, 0.7  # More lines, or more of this width, are a column of the page.
+_MAX_SPANNER_LENGTH = 60  # In characters. A longer cell across the top of a table is its title.
 _BLANK_LINE = 0.6  # In line heights.
 
 
@@ -55,9 +57,9 @@ def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Tab
         table = Grid(rect, Rules(rules.level + floors, rules.upright), size).table(pieces)
     spanning = sum(cell.last > cell.first or cell.bottom > cell.top for cell in table.cells)
     is_regular = table.filled_share > _MIN_FILLED and spanning <= _MAX_SPANNING * len(table.cells)
-    if table.row_count < 2 or len(table.cells) < _MIN_CELLS or not is_regular or grid.used_share(pieces) < _MIN_FILLED:
+    if table.row_count < 2 or len(table.cells) < _MIN_CELLS or not is_regular:
         return None
-    if any(_is_prose(cell, rect) for cell in table.cells):
+    if grid.used_share(pieces) < _MIN_USED_HEIGHT or any(_is_prose(cell, rect) for cell in table.cells):
         return None
     is_blank_form = sum(cell.top == 0 for cell in table.cells) >= len(grid.xs) - 2 > 1
     if len(table.cells) < _MIN_USED * grid.cell_count and not is_blank_form:
@@ -73,11 +75,11 @@ def _is_prose(cell: TableCell, rect: Rect) -> bool:
 
 
 def _without_title_and_notes(table: Table) -> Table:
-    """A frame may also hold the caption and the notes, each across the whole table."""
+    """Leaves out the caption and the notes, which a frame may hold too, each across the whole table."""
     cells = list(table.cells)
     for end in (0, -1):
         while len(cells) > 1 and (cells[end].first, cells[end].last) == (0, table.column_count - 1):
-            is_prose = len(cells[end].text) > 60 or CAPTION.match(cells[end].text)
+            is_prose = len(cells[end].text) > _MAX_SPANNER_LENGTH or CAPTION.match(cells[end].text)
             if not (is_prose or end):
                 break
             cells.pop(end)
@@ -132,7 +134,7 @@ def _by_column(row: Row, column_of: dict[TextLine, int]) -> dict[int, TextLine]:
 
 
 def _mark_header(table: Table) -> None:
-    """The header is the first row, unless that has values, and the rows that its spanning cells lie over."""
+    """Marks the first row, unless that has values, and the rows that its spanning cells lie over."""
     depth = 0
     for cell in table.cells:
         if cell.top <= depth:

@@ -17,6 +17,8 @@ from ocrmill.ocr.layout.tables.table import Table
 _MAX_SINGLE_ROWS, _MAX_SINGLE_WIDTH = 4, 0.65
 _MAX_ROW_GAP, _MAX_WRAP_GAP = 2.4, 0.8  # In line heights.
 _MIN_RULE, _MIN_WALL = 8, 3  # In line heights. Shorter rules are underlines, or the stems of letters.
+_RULE_REACH = 1.5  # In line heights. A rule this near to a row belongs to it.
+_SAME_ENDS = 3  # In line heights. The rules of one table differ by less, at both ends together.
 _EQUATION_NUMBER = re.compile(r"\(\d{1,2}(\.\d+)?[a-z]?\)")
 _NOTE = re.compile(r"(source|note)s?\b", re.I)
 _MAX_STACKS = 20
@@ -31,10 +33,13 @@ def between_rules(lines: list[TextLine], rules: Rules, size: float) -> Iterator[
         if not unused:
             return
         _, left, right = unused[0]
-        stack = sorted(rule.at for rule in unused if abs(rule.start - left) + abs(rule.end - right) < 3 * size)
-        unused = [rule for rule in unused if abs(rule.start - left) + abs(rule.end - right) >= 3 * size]
+        alike = {rule for rule in unused if abs(rule.start - left) + abs(rule.end - right) < _SAME_ENDS * size}
+        stack = sorted(rule.at for rule in unused if rule in alike)
+        unused = [rule for rule in unused if rule not in alike]
+        if len(stack) < 2:
+            continue
         # The header may stand above the first rule, and the total below the last. Failing that, they are its limits.
-        for top, bottom in ((-math.inf, math.inf), (stack[0], stack[-1])) if len(stack) > 1 else ():
+        for top, bottom in ((-math.inf, math.inf), (stack[0], stack[-1])):
             within = [line for line in lines if line.right > left and line.left < right and top < line.middle < bottom]
             for table, _ in split_at_tables(into_rows(within), rules):
                 if table and _is_held_by(table.rect, stack, left, right, size):
@@ -49,14 +54,11 @@ def _is_held_by(rect: Rect, stack: list[float], left: float, right: float, size:
         and left - size < start
         and end < right + size
     )
-    return (
-        is_flush
-        and sum(top - 1.5 * size < at < bottom + 1.5 * size for at in stack) > 1
-        and any(top < at < bottom for at in stack)
-    )
+    rules_near = sum(top - _RULE_REACH * size < at < bottom + _RULE_REACH * size for at in stack)
+    return is_flush and rules_near > 1 and any(top < at < bottom for at in stack)
 
 
-def across_the_page(lines: list[TextLine], rules: Rules, size: float) -> Iterator[Table]:
+def across_the_page(lines: list[TextLine], rules: Rules) -> Iterator[Table]:
     """Finds tables of figures that have no prose beside them, before a gutter from above or below can cut them."""
     for has_prose, group in groupby(into_rows(lines), lambda row: any(line.is_sentence for line in row)):
         rows = list(group)
@@ -65,7 +67,7 @@ def across_the_page(lines: list[TextLine], rules: Rules, size: float) -> Iterato
 
 
 def _is_one_of_figures(table: Table) -> bool:
-    """Two tables side by side would have a second column of names."""
+    """Tells whether this is one full table of figures. Two tables side by side would have a second column of names."""
     values = [is_number(cell.text) or len(cell.text) < 4 for cell in table.cells if cell.first and not cell.header]
     return table.column_count > 2 and table.filled_share > _FULL and sum(values) > _NEARLY_ALL * len(values)
 
@@ -93,7 +95,10 @@ def split_at_tables(given: list[Row], rules: Rules) -> Iterator[tuple[Table | No
 
 
 def _has_cells(row: Row) -> bool:
-    """A caption, a numbered paragraph or a note has a gap after its number, and no other."""
+    """Tells whether a row's gaps may part cells.
+
+    A caption, a numbered paragraph or a note has a gap after its number, and no other.
+    """
     if len(row) < 2 or (CAPTION.match(row[0].text) and len(row) < 4):
         return False
     if _EQUATION_NUMBER.fullmatch(row[-1].text) and any("=" in piece.text for piece in row):
@@ -107,7 +112,10 @@ def _gap(above: Row, row: Row) -> float:
 
 
 def _end_of_run(rows: list[Row], start: int) -> int:
-    """A run holds rows of several cells, and single lines between them, such as subheadings."""
+    """Gives the index after the last row of the run.
+
+    A run holds rows of several cells, and single lines between them, such as subheadings.
+    """
     if not _has_cells(rows[start]):
         return start
     end = start + 1
@@ -127,9 +135,10 @@ def _end_of_run(rows: list[Row], start: int) -> int:
         if _has_cells(row) and not is_a_note:
             end = index + 1
             left, right = min(left, row[0].left), max(right, row[-1].right)
-        elif (
-            row[0].left < left + (right - left) / 8 and (is_wide or index - end >= _MAX_SINGLE_ROWS)
-        ) or index - end >= 3 * _MAX_SINGLE_ROWS:
+            continue
+        starts_at_the_left = row[0].left < left + (right - left) / 8
+        is_prose = starts_at_the_left and (is_wide or index - end >= _MAX_SINGLE_ROWS)
+        if is_prose or index - end >= 3 * _MAX_SINGLE_ROWS:
             break
     return end
 
@@ -155,7 +164,7 @@ def _heads(row: Row, below: Row, run: list[Row], rules: list[Rule]) -> bool:
 
 
 def _has_rule_above(row: Row, rules: list[Rule]) -> bool:
-    return any(0 < row[0].middle - rule.at < 1.5 * row[0].size for rule in rules)
+    return any(0 < row[0].middle - rule.at < _RULE_REACH * row[0].size for rule in rules)
 
 
 def _trails(row: Row, above: Row, rules: list[Rule]) -> bool:
@@ -166,7 +175,7 @@ def _trails(row: Row, above: Row, rules: list[Rule]) -> bool:
         if len(row) == 1 and abs(line.left - piece.left) < 1.5 * line.size and line.right < limit:
             is_close = _gap(above, row) < _MAX_WRAP_GAP and not _is_ruled_off(above, row, rules, line.left, line.right)
             is_closed_below = any(
-                0 < rule.at - line.middle < 1.5 * line.size and rule.covers(line.left) for rule in rules
+                0 < rule.at - line.middle < _RULE_REACH * line.size and rule.covers(line.left) for rule in rules
             )
             return (
                 is_close

@@ -12,7 +12,7 @@ from ocrmill.ocr.layout.tables.header import header_cells, header_length
 from ocrmill.ocr.layout.tables.records import into_records
 from ocrmill.ocr.layout.tables.table import Table, TableCell
 
-MIN_ROWS = 3  # Two rows line up by chance.
+_MIN_ROWS = 3  # Two rows line up by chance.
 
 _MAX_MISFITS = 0.2  # So many pieces may cross a border, or share a cell with their neighbour.
 _MIN_FILLED, _MIN_RULED_FILLED = 0.45, 0.3  # A grid with more gaps is scattered text, as in a diagram.
@@ -57,7 +57,7 @@ def _floors(rules: list[Rule], left: float, right: float, size: float) -> list[f
 def _body_cells(
     rows: list[Row], columns: Columns, floors: list[float]
 ) -> tuple[list[TableCell], int, list[tuple[float, float]]]:
-    """Also counts the pieces that fit badly, and gives each column's extent."""
+    """Gives the cells, the number of pieces that fit badly, and each column's extent."""
     placed, misfits = [], 0
     edges: list[list[float]] = [[] for _ in range(len(columns.borders) + 1)]
     for row in rows:
@@ -66,7 +66,8 @@ def _body_cells(
             first, last = columns.of(piece)
             misfits += len(row) > 1 and (last > first or first in by_column)
             by_column[first].append(piece)
-            edges[first] += [piece.left, piece.right] * (first == last)
+            if first == last:
+                edges[first] += [piece.left, piece.right]
         placed.append({column: joined(pieces) for column, pieces in by_column.items()})
     cells: dict[tuple[int, int], TableCell] = {}
     for number, record in enumerate(into_records(placed, floors)):
@@ -82,17 +83,17 @@ def _body_cells(
 
 
 def _is_a_table(table: Table, floor_count: int) -> bool:
-    """Figures or rules speak for a table. One of words alone must be regular, and neither prose nor a letterhead."""
+    """Tells a table from text that only lines up.
+
+    Figures or rules speak for a table. One of words alone must be regular, and neither prose nor a letterhead.
+    """
     body = [cell for cell in table.cells if not cell.header]
     columns = [[cell for cell in body if cell.first == column] for column in range(table.column_count)]
     is_ruled, has_ruled_rows = floor_count > 1, floor_count > 3
     full_rows = sum(count > 1 for count in Counter(cell.top for cell in table.cells).values())
     least_filled = _MIN_RULED_FILLED if is_ruled else _MIN_FILLED
-    if (
-        full_rows < MIN_ROWS - (floor_count > 2)
-        or table.filled_share < least_filled
-        or _is_a_form_or_lists(table, body)
-    ):
+    least_rows = _MIN_ROWS - 1 if floor_count > 2 else _MIN_ROWS
+    if full_rows < least_rows or table.filled_share < least_filled or _is_a_form_or_lists(table, body):
         return False
     values = [(sum(is_number(cell.text) for cell in cells), len(cells)) for cells in columns[1:]]
     if has_ruled_rows or any(count > max(size / 2, 1 - is_ruled) for count, size in values):
@@ -101,7 +102,7 @@ def _is_a_table(table: Table, floor_count: int) -> bool:
     is_a_letterhead = table.row_count <= _LETTERHEAD_ROWS and sum(bool(_CONTACT.search(cell.text)) for cell in body) > 1
     if all(map(_is_prose, filter(None, columns))) or (is_a_letterhead and not is_headed):
         return False
-    is_large = table.column_count > 2 and table.row_count > MIN_ROWS
+    is_large = table.column_count > 2 and table.row_count > _MIN_ROWS
     return floor_count > 2 or (table.filled_share > _REGULAR and (is_headed or is_large))
 
 

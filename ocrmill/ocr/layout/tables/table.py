@@ -82,5 +82,5 @@ class Table:
 
 
 def is_value(text: str) -> bool:
-    """Years head columns as often as they fill them."""
+    """Tells whether this is a number and no year, since years head columns as often as they fill them."""
     return is_number(text) and not _YEARS.fullmatch(text)
