@@ -14,7 +14,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from ocrmill.ocr.image import enclosing
-from ocrmill.ocr.pdf_text.glyphs import Glyph, address_of, page_objects, read_raw_glyphs
+from ocrmill.ocr.pdf_text.glyphs import Glyph, address_of, page_objects, read_raw_glyphs, size_of
 
 _MAX_BYTES = 4096
 
@@ -46,7 +46,8 @@ def glyphs_as_drawn(page: pdfium.PdfPage) -> list[Glyph]:
         elif glyphs and _is_blank(members[0]):  # PDFium leaves out a space or a joiner that is drawn by itself.
             blank = span.text if isinstance(span, _Span) else " "
             start = _start_of(members[0], glyphs[-1].style.angle)
-            glyphs += [replace(glyphs[-1], char=blank, start=start, is_unplaced=True)] * bool(blank)
+            if blank:
+                glyphs.append(replace(glyphs[-1], char=blank, start=start, is_unplaced=True))
     return glyphs
 
 
@@ -55,7 +56,7 @@ def _joined(glyphs: list[Glyph], text: str) -> list[Glyph]:
     if any(abs(glyph.style.baseline - widest.style.baseline) > widest.style.size for glyph in glyphs):
         return glyphs  # A span over several lines has no one place.
     box, start = enclosing([glyph.box for glyph in glyphs]), min(glyph.start for glyph in glyphs)
-    return [replace(widest, char=text, box=box, start=start, is_typed=True)] * bool(text)
+    return [replace(widest, char=text, box=box, start=start, is_typed=True)] if text else []
 
 
 def _actual_text_of(drawn: Any) -> tuple[Any, str] | None:
@@ -75,6 +76,4 @@ def _start_of(drawn: Any, angle: float) -> float:
 
 
 def _is_blank(drawn: Any) -> bool:
-    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
-    raw.FPDFPageObj_GetBounds(drawn, left, bottom, right, top)
-    return min(right.value - left.value, top.value - bottom.value) < 0.01
+    return min(size_of(drawn)) < 0.01

@@ -1,6 +1,5 @@
 """An open PDF page, of which any text can be switched off."""
 
-import ctypes
 from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -10,7 +9,7 @@ import pypdfium2.raw as raw
 
 from ocrmill.ocr.decode.pdfs import render_pixels
 from ocrmill.ocr.image import Pixels
-from ocrmill.ocr.pdf_text.glyphs import Glyph, address_of, page_objects, read_glyphs
+from ocrmill.ocr.pdf_text.glyphs import Glyph, address_of, page_objects, read_glyphs, size_of
 
 _TICK_BOX_POINTS = 5, 40
 _MANY_PATH_SEGMENTS = 16  # A rule or a box has fewer, so such a path may be letters drawn as outlines.
@@ -35,7 +34,7 @@ class Drawing:
                 )
 
     def pixels(self, scale: float, keep: Container[int] | None = None) -> Pixels:
-        """`keep` has the addresses of the text objects to draw. By default, all are."""
+        """Draws the page. `keep` has the addresses of the text objects to draw. By default, all are."""
         with self._only(self._texts if keep is None else keep):
             return render_pixels(self._page, scale)
 
@@ -56,7 +55,5 @@ class Drawing:
 
 
 def _is_small_square(drawn: Any) -> bool:
-    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
-    raw.FPDFPageObj_GetBounds(drawn, left, bottom, right, top)
-    short, long = sorted((right.value - left.value, top.value - bottom.value))
+    short, long = sorted(size_of(drawn))
     return _TICK_BOX_POINTS[0] < short and long < min(1.3 * short, _TICK_BOX_POINTS[1])

@@ -15,14 +15,17 @@ _TICK_FIELDS = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 
 
 class Fields(NamedTuple):
-    """`ticks` has the box of each tick box and radio button, in points, and whether it is on."""
+    """Describes a page's annotations.
+
+    `ticks` has the box of each tick box and radio button, in points, and whether it is on.
+    """
 
     has_text: bool
     ticks: list[tuple[Rect, bool]]
 
 
 def shown_fields(page: pdfium.PdfPage) -> Fields:
-    """Also removes, in memory, the annotations that a viewer would not show, for flattening would draw them."""
+    """Finds the fields and notes that a viewer would show, and removes the others from the open page."""
     kinds, ticks = set(), []
     for index in reversed(range(raw.FPDFPage_GetAnnotCount(page))):
         annotation = raw.FPDFPage_GetAnnot(page, index)
@@ -34,7 +37,7 @@ def shown_fields(page: pdfium.PdfPage) -> Fields:
                 is_on = bool(raw.FPDFAnnot_IsChecked(page.formenv, annotation))
                 ticks.append(((box.left, box.bottom, box.right, box.top), is_on))
         raw.FPDFPage_CloseAnnot(annotation)
-        if not is_shown:
+        if not is_shown:  # Flattening would draw it. The file itself is not changed.
             raw.FPDFPage_RemoveAnnot(page, index)
     return Fields(bool(kinds & _WITH_TEXT), ticks)
 

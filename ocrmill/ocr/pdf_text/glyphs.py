@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -19,6 +19,10 @@ from ocrmill.ocr import TICKED, UNTICKED
 from ocrmill.ocr.image import Rect
 
 UNKNOWN = "\ufffd"  # This stands for a glyph that has no meaning in Unicode.
+
+# This tells what parts a glyph or a word from the one before: a space in the file, a gap that PDFium took for one,
+# only a step of the baseline, or nothing.
+Space = Literal["drawn", "guessed", "shift", ""]
 
 _LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # The first two are PDFium's own marks.
 _BOLD_WEIGHT = 600
@@ -58,33 +62,42 @@ class Style:
 
 @dataclass(eq=False, slots=True)
 class Glyph:
-    """`box` is left, bottom, right and top, in points, and spans the line's height."""
+    """Holds one drawn character. `box` is left, bottom, right and top, in points, and spans the line's height."""
 
     char: str
     box: Rect
     style: Style
-    space_before: str  # This is "drawn" for a space in the file, "guessed" for a gap that PDFium took for one, or "".
+    space_before: Space
     # Only shaped scripts need the rest.
     start: float = 0  # This is where its pen starts, along the direction of writing.
     is_typed: bool = False  # Its text is known to be in the order of typing.
     is_unplaced: bool = False  # It is a blank, which has no box of its own.
     bidi_level: int = 0
 
+    @property
+    def extent(self) -> tuple[float, float]:
+        return extent_of(self.box, self.style.angle)
+
 
 def read_glyphs(text: pdfium.PdfTextPage) -> list[Glyph]:
-    """Calls into PDFium are most of a page's time, so each is made only where its answer can have changed."""
+    """Reads the glyphs in PDFium's order, with its guesses at the spaces.
+
+    Calls into PDFium are most of a page's time, so each is made only where its answer can have changed.
+    """
     handle, box = text.raw, raw.FS_RECTF()
     glyphs: list[Glyph] = []
     is_mapped: dict[tuple[str, str], bool] = {}
-    style, space, height = None, "drawn", (0.0, 0.0)
+    space: Space = "drawn"
+    style, height = None, (0.0, 0.0)
     for index in range(text.count_chars()):
         char = _character(raw.FPDFText_GetUnicode(handle, index))
         if char == " " and space != "drawn":
             space = "guessed" if raw.FPDFText_IsGenerated(handle, index) == 1 else "drawn"
-        if char in " ":
+        if char in (" ", ""):
             continue
         raw.FPDFText_GetLooseCharBox(handle, index, box)
         rect = box.left, box.bottom, box.right, box.top
+        # A new text object can begin only after a space, at another height, or with a step back.
         if space or height != rect[1::2] or 2 * rect[0] < glyphs[-1].box[0] + glyphs[-1].box[2]:
             drawn, height = raw.FPDFText_GetTextObject(handle, index), rect[1::2]
             if drawn and (style is None or style.address != address_of(drawn)):
@@ -98,7 +111,7 @@ def read_glyphs(text: pdfium.PdfTextPage) -> list[Glyph]:
 
 
 def read_raw_glyphs(text: pdfium.PdfTextPage) -> Iterator[Glyph]:
-    """Takes no short cut, and none of PDFium's guesses. A drawn space is a glyph too."""
+    """Reads the glyphs with no short cut, and none of PDFium's guesses. A drawn space is a glyph too."""
     handle, box, x, y = text.raw, raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     styles: dict[int, Style] = {}
     for index in range(text.count_chars()):
@@ -130,6 +143,20 @@ def _flattened(objects: Iterable[Any]) -> Iterator[tuple[int, Any]]:
 
 def address_of(drawn: Any) -> int:
     return ctypes.addressof(drawn.contents)
+
+
+def size_of(drawn: Any) -> tuple[float, float]:
+    """Gives the width and the height of something that the page draws, in points."""
+    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
+    raw.FPDFPageObj_GetBounds(drawn, left, bottom, right, top)
+    return right.value - left.value, top.value - bottom.value
+
+
+def extent_of(box: Sequence[float], angle: float) -> tuple[float, float]:
+    """Gives where a box starts and ends, along the direction of writing."""
+    cos, sin = math.cos(angle), math.sin(angle)
+    ends = [x * cos + y * sin for x in box[::2] for y in box[1::2]]
+    return min(ends), max(ends)
 
 
 def _style(handle: object, index: int, drawn: Any, box: Any) -> Style:

@@ -54,6 +54,7 @@ def is_diagonal(word: PdfWord) -> bool:
 
 
 def continues(before: PdfWord, word: PdfWord) -> bool:
+    """Tells whether a word follows another on the same line."""
     if is_diagonal(before) or is_diagonal(word):
         return before.style.angle == word.style.angle and abs(before.style.baseline - word.style.baseline) < 1
     along, across = word.turns % 2, 1 - word.turns % 2

@@ -24,7 +24,7 @@ _SHAPED = re.compile("[\u0590-\u109f\u1780-\u17ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # These are in type sizes.
 _SAME_LINE = 0.7  # A vowel mark or an exponent is drawn off the baseline by less.
 _SPACE = 0.17
-_NEAR = 3
+_NEAR = 3  # A blank's start is believed only this near to the glyph before it.
 _WIDE_GAP = 1.2  # Beyond this lies another cell or column, whose direction is its own.
 
 
@@ -52,7 +52,7 @@ def _shaped_glyphs(page: pdfium.PdfPage) -> list[Glyph]:
 
 
 def _with_ligatures_whole(glyphs: list[Glyph]) -> Iterator[Glyph]:
-    """PDFium gives each character of a glyph apart, with the same box."""
+    """Joins the characters of each ligature, which PDFium gives apart with the same box."""
     for _, group in groupby(glyphs, lambda glyph: (glyph.box, glyph.style.address, glyph.is_unplaced)):
         first, *rest = group
         if rest:
@@ -72,14 +72,8 @@ def _lines(glyphs: list[Glyph]) -> list[list[Glyph]]:
     return lines
 
 
-def _extent(glyph: Glyph) -> tuple[float, float]:
-    cos, sin = math.cos(glyph.style.angle), math.sin(glyph.style.angle)
-    ends = [x * cos + y * sin for x in glyph.box[::2] for y in glyph.box[1::2]]
-    return min(ends), max(ends)
-
-
 def _middle(glyph: Glyph) -> float:
-    return sum(_extent(glyph)) / 2
+    return sum(glyph.extent) / 2
 
 
 def _is_a_mark(glyph: Glyph) -> bool:
@@ -87,7 +81,7 @@ def _is_a_mark(glyph: Glyph) -> bool:
 
 
 def _sorted_by_place(line: list[Glyph]) -> list[Glyph]:
-    """Gives each mark to the letter that it lies on."""
+    """Sorts a line from left to right, and gives each mark to the letter that it lies on."""
     letters = [glyph for glyph in line if not (glyph.is_unplaced or _is_a_mark(glyph))]
     if not letters:
         return line
@@ -105,14 +99,14 @@ def _sorted_by_place(line: list[Glyph]) -> list[Glyph]:
 
 
 def _distance(glyph: Glyph, place: float) -> tuple[float, float]:
-    start, end = _extent(glyph)
+    start, end = glyph.extent
     return max(start - place, place - end, 0), abs(_middle(glyph) - place)
 
 
 def _gap(one: Glyph, other: Glyph) -> float:
     """Measures in type sizes, up to where the right one's pen starts, for a tail may swing under the space."""
     left, right = sorted((one, other), key=_middle)
-    return (max(right.start, _extent(right)[0]) - _extent(left)[1]) / max(one.style.size, other.style.size, 0.1)
+    return (max(right.start, right.extent[0]) - left.extent[1]) / max(one.style.size, other.style.size, 0.1)
 
 
 def _pieces(line: list[Glyph]) -> list[list[list[Glyph]]]:

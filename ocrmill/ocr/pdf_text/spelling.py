@@ -36,7 +36,10 @@ def is_misspelt(word: str) -> bool:
 
 
 def ligature_text(as_given: str) -> str:
-    """PDFium reverses the letters of a glyph that runs to the left, unless it spelt out a presentation form itself."""
+    """Spells a ligature that runs to the left in the order of typing.
+
+    PDFium reverses the letters of a glyph that runs to the left, unless it spelt out a presentation form itself.
+    """
     letters = "".join(char for char in as_given if not unicodedata.combining(char))
     is_in_order = letters in _ligatures() and letters[::-1] not in _ligatures()
     return (letters if is_in_order else letters[::-1]) + "".join(filter(unicodedata.combining, as_given))

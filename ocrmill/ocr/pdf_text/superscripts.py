@@ -28,7 +28,7 @@ def is_shifted(one: Style, other: Style) -> bool:
 
 
 def with_superscripts(words: list[PdfWord]) -> list[PdfWord]:
-    """Joins each to the word that it follows on the page, whenever it was drawn."""
+    """Joins each exponent or index to the word that it follows on the page, whenever it was drawn."""
     candidates = _off_a_line(words)
     merged = _merged_into_hosts(words, candidates) if candidates else set()
     kept: list[PdfWord] = []
@@ -62,6 +62,7 @@ def _could_host(sizes: NDArray[np.float64], small: float, lifts: NDArray[np.floa
 
 
 def _merged_into_hosts(words: list[PdfWord], candidates: list[PdfWord]) -> set[PdfWord]:
+    """Adds each candidate to the larger word that ends where it starts, and gives those that found one."""
     size, baseline, angle = np.array([(word.style.size, word.style.baseline, word.style.angle) for word in words]).T
     start, end = np.array([word.extent for word in words]).T
     merged, turn_of = set(), {word: turn for turn, word in enumerate(words)}

@@ -49,10 +49,8 @@ def visible_glyphs(glyphs: list[Glyph], page: pdfium.PdfPage, drawing: Drawing) 
     # A glyph of less than a few pixels changes them less, whatever its colour.
     is_tiny = (rects[:, 2:] - rects[:, :2]).max(axis=1) < 4
     # A neighbour blurs into the edge, and the sliver of a letter beside its cover is no letter.
-    widths, is_letter = (
-        rects[:, 2] - rects[:, 0],
-        np.array([glyph.char.isalnum() and glyph.char.isascii() for glyph in glyphs]),
-    )
+    widths = rects[:, 2] - rects[:, 0]
+    is_letter = np.array([glyph.char.isalnum() and glyph.char.isascii() for glyph in glyphs])
     inner = rects + np.outer(np.maximum(widths > 4, is_letter * widths / 4), [1, 0, -1, 0])
     shows = np.zeros(len(glyphs), bool)
     for depth in np.unique(depths):

@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ocrmill.ocr.image import Rect
-from ocrmill.ocr.pdf_text.glyphs import Style
+from ocrmill.ocr.pdf_text.glyphs import Space, Style, extent_of
 
 
 @dataclass(eq=False)
 class PdfWord:
-    """`box` is in the PDF's points. `rect` and `angle`, which is clockwise, are on the page as shown."""
+    """Holds the glyphs of one word as text.
+
+    `box` is in the PDF's points. `rect` and `angle`, which is clockwise, are on the page as shown.
+    """
 
     text: str
     box: list[float]
     style: Style
-    space_before: str
+    space_before: Space
     bidi_level: int = 0
     rect: Rect = (0, 0, 0, 0)
     angle: float = 0
@@ -26,10 +29,7 @@ class PdfWord:
 
     @property
     def extent(self) -> tuple[float, float]:
-        """Gives where it starts and ends, along its own direction."""
-        cos, sin = math.cos(self.style.angle), math.sin(self.style.angle)
-        ends = [x * cos + y * sin for x in self.box[::2] for y in self.box[1::2]]
-        return min(ends), max(ends)
+        return extent_of(self.box, self.style.angle)
 
     def take_in(self, text: str, box: Sequence[float]) -> None:
         self.text += text

@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 
 from ocrmill.ocr import is_cjk
 from ocrmill.ocr.pdf_text.accents import ACCENTS, with_accents
-from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, Style, on_page_as_shown
+from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, Space, Style, on_page_as_shown
 from ocrmill.ocr.pdf_text.shaping import in_whole_runs
 from ocrmill.ocr.pdf_text.superscripts import MAX_SHIFT, MIN_SHIFT, is_shifted, with_superscripts
 from ocrmill.ocr.pdf_text.word import PdfWord
@@ -74,12 +74,12 @@ def _runs(glyphs: list[Glyph]) -> list[PdfWord]:
 
 
 def _is_next_letter(word: PdfWord, glyph: Glyph) -> bool:
-    """Nearly every glyph is a Latin letter at the end of its level word, so that case gets a short way."""
+    """Tells quickly whether a glyph is a Latin letter at the end of its level word, as nearly all are."""
     style, is_latin = glyph.style, glyph.char.isascii() and glyph.char.isalpha()
     return is_latin and style is word.style and not style.angle and abs(glyph.box[0] - word.box[2]) < style.size / 4
 
 
-def _space_between(word: PdfWord, glyph: Glyph) -> str:
+def _space_between(word: PdfWord, glyph: Glyph) -> Space:
     """Gives "drawn" if they stand apart, "shift" if they touch on different baselines, and else nothing."""
     box, (left, bottom, right, top) = word.box, glyph.box
     reach = max(top - bottom, right - left) / 2
@@ -91,21 +91,28 @@ def _space_between(word: PdfWord, glyph: Glyph) -> str:
 
 
 def _follows_closely(word: PdfWord, glyph: Glyph) -> bool:
-    """PDFium guesses a new line at each step of turned text, and where a baseline returns after an exponent."""
+    """Tells whether the space that PDFium guessed before a glyph is none.
+
+    PDFium guesses a new line at each step of turned text, and where a baseline returns after an exponent.
+    """
     one, other = word.style, glyph.style
     if not (one.angle or is_shifted(one, other)):
         return False
-    size, gap = max(one.size, other.size), PdfWord("", list(glyph.box), other, "").extent[0] - word.extent[1]
+    size, gap = max(one.size, other.size), glyph.extent[0] - word.extent[1]
     return abs(one.baseline - other.baseline) < MAX_SHIFT * size and abs(gap) < MIN_SHIFT * size
 
 
 def on_different_lines(one: Style, other: Style) -> bool:
-    """A drop cap touches the first of its lines, but stands on the baseline of the last."""
+    """Tells a drop cap from the text beside it.
+
+    A drop cap touches the first of its lines, but stands on the baseline of the last.
+    """
     small, large = sorted((one.size, other.size))
     return one.angle == other.angle and large > 1.5 * small and abs(one.baseline - other.baseline) > 1.05 * small
 
 
 def _without_copies(words: list[PdfWord]) -> list[PdfWord]:
+    """Drops the words that are drawn again in the same place, for bold or for a shadow."""
     places: dict[tuple[str, int], list[PdfWord]] = defaultdict(list)
     kept = []
     for word in words:
@@ -118,7 +125,10 @@ def _without_copies(words: list[PdfWord]) -> list[PdfWord]:
 
 
 def _with_spaced_letters_joined(words: list[PdfWord]) -> list[PdfWord]:
-    """PDFium guesses a space at every wide gap. In a row of single letters, only the widest gaps are spaces."""
+    """Joins the letters of words that are spaced out.
+
+    PDFium guesses a space at every wide gap. In a row of single letters, only the widest gaps are spaces.
+    """
     rows: list[list[PdfWord]] = []
     for before, word in zip([None, *words], words, strict=False):
         goes_on = (
