@@ -38,9 +38,8 @@ def header_rows(cells: list[Cell]) -> int:
 
 def repeats_header(first: Block, block: Block) -> bool:
     rows = header_rows(first.cells)
-    if not any(cell.header for cell in first.cells) and any(
-        is_number(cell.text) for cell in first.cells if not cell.row
-    ):
+    marks_a_header = any(cell.header for cell in first.cells)
+    if not marks_a_header and any(is_number(cell.text) for cell in first.cells if cell.row == 0):
         return False
     one, other = (
         [(cell.column, cell.text.casefold().split()) for cell in table.cells if cell.row < rows]
@@ -50,7 +49,10 @@ def repeats_header(first: Block, block: Block) -> bool:
 
 
 def table_continues(first: Block, last: Block, block: Block) -> bool:
-    """`first` began the table, and `last` is the part that ends the page before."""
+    """Tells whether a table carries on from the page before.
+
+    `first` began the table, and `last` is the part that ends the page before.
+    """
     before, after = cell_grid(last.cells), cell_grid(block.cells)
     if len(before[0]) != len(after[0]):
         return False
@@ -58,11 +60,10 @@ def table_continues(first: Block, last: Block, block: Block) -> bool:
         return True
     if not _columns_agree(last, block):
         return False
-    numbers = [[is_number(text) for text in row] for row in (before[-1], after[0], after[-1])]
-    if any(numbers[0]) or any(numbers[2]):  # A header would have words where the rows around it have numbers.
-        return any(numbers[1]) and all(
-            a == b or not x or not y for a, b, x, y in zip(*numbers[:2], before[-1], after[0], strict=True)
-        )
+    above, top, bottom = ([is_number(text) for text in row] for row in (before[-1], after[0], after[-1]))
+    if any(above) or any(bottom):  # A header would have words where the rows around it have numbers.
+        filled = [column for column in range(len(top)) if before[-1][column] and after[0][column]]
+        return any(top) and all(above[column] == top[column] for column in filled)
     return not (block.font and block.font.bold) and bool(first.font and first.font.bold)
 
 

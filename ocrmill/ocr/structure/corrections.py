@@ -53,7 +53,10 @@ def corrected(page: Page, correction: Correction) -> Page:
 
 
 def _find(page: Page, correction: Correction) -> tuple[Block, Block | Line | Cell]:
-    """A table's text is its cells', so nothing else of it can be corrected."""
+    """Gives the block, and the part of it to correct.
+
+    A table's text is its cells', so nothing else of it can be corrected.
+    """
     try:
         block = page.blocks[correction.block]
         if bool(block.cells) == (correction.cell is not None):
@@ -66,18 +69,24 @@ def _find(page: Page, correction: Correction) -> tuple[Block, Block | Line | Cel
 
 
 def _set_text(part: Block | Line | Cell, text: str) -> None:
-    """Keeps what was read, until it is put back."""
+    """Sets the text, and keeps what was read in `read_as` until that is put back."""
     read = part.text if part.read_as is None else part.read_as
     part.text, part.read_as = text, None if text == read else read
 
 
 def _new_formulas(block: Block, correction: Correction, text: str) -> list[str]:
-    """What stood between dollar signs before and was no formula, such as two prices, is none now."""
+    """Lists the formulas that the person typed.
+
+    What stood between dollar signs before and was no formula, such as two prices, is none now.
+    """
     return [found for found in _FORMULA.findall(text) if found not in block.formulas and found not in correction.was]
 
 
 def _with_line_replaced(block: Block, line: Line, text: str) -> str:
-    """A block's text may be indented, or broken otherwise than its lines, so each line is looked for in turn."""
+    """Gives the block's text with one line changed.
+
+    A block's text may be indented, or broken otherwise than its lines, so each line is looked for in turn.
+    """
     end = 0
     for each in block.lines:
         pattern = re.compile(r"\s*".join(map(re.escape, each.text.split())))
@@ -90,7 +99,7 @@ def _with_line_replaced(block: Block, line: Line, text: str) -> str:
 
 
 def _lines_in(block: Block, cell: Cell) -> list[Line]:
-    """Goes by their places. A model's cells have none, so the lines found for them are given up, and made anew."""
+    """Lists the lines that lie in a cell. A model's cells have no places, so its table's lines are given up."""
     if box := cell.bbox:
         middles = ((line, np.reshape(line.bbox, (2, 2)).mean(axis=0)) for line in block.lines if line.bbox)
         return [line for line, (x, y) in middles if box[0] <= x <= box[2] and box[1] <= y <= box[3]]
@@ -103,9 +112,8 @@ def _shares(lines: list[Line], part: Block | Cell, text: str) -> list[tuple[list
     if text == part.read_as:
         return [([line], line.text if line.read_as is None else line.read_as) for line in lines]
     rows = [row for row in text.split("\n") if row.strip()]
-    if len(rows) == len(lines) and [row.split() for row in part.text.split("\n") if row.strip()] == [
-        line.text.split() for line in lines
-    ]:
+    old_rows = [row.split() for row in part.text.split("\n") if row.strip()]
+    if len(rows) == len(lines) and old_rows == [line.text.split() for line in lines]:
         return [([line], row) for line, row in zip(lines, rows, strict=True)]
     return [(lines, text)]
 
@@ -152,9 +160,10 @@ def _room(old: list[tuple[Line, Word]], start: int, end: int) -> tuple[Line, Poi
 def _spread(spans: list[re.Match[str]], quad: Points | None, runs_left: bool) -> list[tuple[Word, re.Match[str]]]:
     first, length = spans[0].start(), spans[-1].end() - spans[0].start()
     words = [Word(text=span[0]) for span in spans]
-    for word, span in zip(words, spans, strict=True) if quad is not None else ():
-        start, end = (span.start() - first) / length, (span.end() - first) / length
-        set_outline(word, part_of(np.asarray(quad), *((1 - end, 1 - start) if runs_left else (start, end))))
+    if quad is not None:
+        for word, span in zip(words, spans, strict=True):
+            start, end = (span.start() - first) / length, (span.end() - first) / length
+            set_outline(word, part_of(quad, *((1 - end, 1 - start) if runs_left else (start, end))))
     return list(zip(words, spans, strict=True))
 
 

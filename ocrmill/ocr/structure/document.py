@@ -2,14 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from ocrmill.ocr import Block, Document, Page
 from ocrmill.ocr.structure.continuations import header_rows, paragraph_continues, repeats_header, table_continues
 from ocrmill.ocr.structure.flow import ASIDES, Item, flow, items_of, without_found_lines
-from ocrmill.ocr.structure.headings import Outline
+from ocrmill.ocr.structure.headings import HeadingLevels
 from ocrmill.ocr.structure.hyphens import Spelling
 from ocrmill.ocr.structure.lists import Lists
 from ocrmill.ocr.structure.margins import Margins, is_a_logo
+
+
+class _Survey(NamedTuple):
+    margins: Margins
+    headings: HeadingLevels
+    spelling: Spelling
 
 
 class Structure:
@@ -35,34 +42,37 @@ class Structure:
 
     @property
     def spelling(self) -> Spelling:
-        return self._survey[2]
+        return self._survey.spelling
 
     @cached_property
-    def _survey(self) -> tuple[Margins, Outline, Spelling]:
-        margins, outline, spelling = Margins(), Outline(), Spelling()
+    def _survey(self) -> _Survey:
+        """Learns all three in one walk, since each walk may parse the pages from a file again."""
+        survey = _Survey(Margins(), HeadingLevels(), Spelling())
         for page in self._pages:
-            margins.survey(page)
-            outline.survey(page)
-            spelling.learn(page.text)
-        return margins, outline, spelling
+            survey.margins.survey(page)
+            survey.headings.survey(page)
+            survey.spelling.learn(page.text)
+        return survey
 
     def _with_bodies(self) -> Iterator[tuple[Page, list[Block]]]:
-        """A page that has nothing but margins keeps them in its body."""
-        (margins, outline, _), walk = self._survey, _Walk()
+        """Yields a copy of each page, and its blocks without the running margins, unless it has nothing else."""
+        survey, open_blocks = self._survey, _OpenBlocks()
         for page in self._pages:
-            levels, blocks, body = outline.levels(page), [], []
+            levels, blocks, body = survey.headings.levels(page), [], []
             for given in page.blocks:
-                blocks.append(block := given.model_copy())
+                block = given.model_copy()
+                blocks.append(block)
                 if block.label in ("title", "heading"):
                     block.level = levels.get(id(given))
-                    block.label, block.font = (block.label, block.font) if block.level else ("text", None)
-                if not margins.is_running(given, page):
+                    if not block.level:  # It names the authors.
+                        block.label, block.font = "text", None
+                if not survey.margins.is_running(given, page):
                     body.append(block)
-            walk.through(page, body)
+            open_blocks.follow(page, body)
             yield page.model_copy(update={"blocks": blocks}), body or blocks
 
 
-class _Walk:
+class _OpenBlocks:
     """Remembers, from page to page, the paragraph, the table and the lists that are still open."""
 
     def __init__(self) -> None:
@@ -70,7 +80,8 @@ class _Walk:
         self._paragraph: tuple[int, Block] | None = None
         self._table: tuple[int, Block, Block] | None = None
 
-    def through(self, page: Page, body: list[Block]) -> None:
+    def follow(self, page: Page, body: list[Block]) -> None:
+        """Sets the blocks' `continues`, and the depth of the items of lists."""
         for block in body:
             if block.cells:
                 self._on_table(block, page.number)

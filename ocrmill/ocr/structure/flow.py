@@ -48,16 +48,19 @@ Item = Passage | PageStart | Note
 
 
 def items_of(page: Page, body: list[Block]) -> Iterator[Part | PageStart | Note]:
+    """Yields a page's start, its blocks with each doubt before the block that it concerns, and its error."""
     yield PageStart(page.number)
     places = [(_place_among(body, doubt.bbox), doubt) for doubt in page.doubts]
     for index, block in enumerate([*body, None]):
         yield from (Note(page.number, page.status, doubt) for place, doubt in places if place == index)
-        yield from [Part(page.number, block)] if block else []
+        if block:
+            yield Part(page.number, block)
     if page.error:
         yield Note(page.number, page.status, page.error)
 
 
 def flow(items: Iterable[Part | PageStart | Note]) -> Iterator[Item]:
+    """Joins the parts that continue each other, and holds back what lies between them until they are whole."""
     held: list[Item] = []
     paragraph = table = None
     for item in items:
@@ -85,14 +88,19 @@ def flow(items: Iterable[Part | PageStart | Note]) -> Iterator[Item]:
 
 
 def _without_page_starts(held: list[Item], passage: Passage) -> list[Item]:
+    """Moves the start of the page of the passage's last part out of `held`, and into the passage."""
     start = PageStart(passage.parts[-1].page)
     rest = [item for item in held if not (isinstance(item, PageStart) and item == start)]
-    passage.page_starts |= {start.page} if len(rest) < len(held) else set()
+    if len(rest) < len(held):
+        passage.page_starts.add(start.page)
     return rest
 
 
 def without_found_lines(page: Page, blocks: list[Block]) -> list[Block]:
-    """A model breaks its text only where the break matters, whatever lines its words were later found in."""
+    """Takes the lines out of a model's blocks.
+
+    A model breaks its text only where the break matters, whatever lines its words were later found in.
+    """
     return [block.model_copy(update={"lines": []}) for block in blocks] if page.engine == "vllm" else blocks
 
 
@@ -103,4 +111,6 @@ def _place_among(blocks: list[Block], box: Box | None) -> int:
     placed = [(index, block.bbox) for index, block in enumerate(blocks) if block.bbox]
     in_column = [(index, other) for index, other in placed if other[0] < box[2] and box[0] < other[2]] or placed
     after = [index for index, other in in_column if other[3] > box[1] + min(box[3] - box[1], other[3] - other[1]) / 3]
-    return after[0] if after else in_column[-1][0] + 1 if in_column else 0
+    if after:
+        return after[0]
+    return in_column[-1][0] + 1 if in_column else 0

@@ -11,6 +11,7 @@ from ocrmill.ocr import DIVISION, ORNAMENT, SECTION_NUMBER, Block, Page
 _SIZE_STEP, _SCANNED_SIZE_STEP = 1.04, 1.15  # Sizes that lie closer are one.
 _PARENT_SHARE = 0.2  # Fewer of a kind's headings under another kind are strays.
 _MAX_LEVEL = 6
+_ASSUMED_DPI = 200
 _PARAGRAPH = 200  # In characters. The title page ends where a text this long begins.
 _NOT_A_NAME = re.compile(r"\b(?!(?:and|van|von|der?)\b)[a-zß-ÿ]{2,}|[:?]")
 
@@ -25,7 +26,7 @@ class _Look(NamedTuple):
 
 
 class _Kind(NamedTuple):
-    """Headings of one kind share a level. A numbered kind is known by its numbering, and any other by its look."""
+    """Groups the headings that share a level: by their numbering, or without one by their look."""
 
     scheme: str
     depth: int = 0
@@ -42,8 +43,8 @@ class _Heading(NamedTuple):
     least_level: int
 
 
-class Outline:
-    """Is shown every page first. It keeps a few numbers for each heading, and none of their text."""
+class HeadingLevels:
+    """Ranks the headings, once it has surveyed every page. It keeps a few numbers for each, and no text."""
 
     def __init__(self) -> None:
         self._headings: list[_Heading] = []
@@ -59,7 +60,7 @@ class Outline:
         return {key: heading.stated or self._levels[self._kind(heading)] for key, heading in headings.items()}
 
     def _headings_on(self, page: Page) -> list[Block]:
-        """Leaves out the authors, whose names stand between the title and the first paragraph."""
+        """Lists the headings but for the authors, whose names stand between the title and the first paragraph."""
         headings: list[Block] = []
         in_front = page.number == self._first_page
         for block, after in zip(page.blocks, [*page.blocks[1:], None], strict=False):
@@ -76,16 +77,15 @@ class Outline:
         look = _Look(1 / least, False, False, True)  # A model gives a level of its own page's, and no font.
         if font := block.font:
             words = DIVISION.sub("", block.text, 1).strip() or block.text
-            look = _Look(font.size / (page.dpi or 200), font.bold, words.isupper(), not font.italic)
-        stated = block.level if font else None
+            look = _Look(font.size / (page.dpi or _ASSUMED_DPI), font.bold, words.isupper(), not font.italic)
         return _Heading(
-            _numbering(block.text),
-            look,
-            bool(font),
-            page.engine == "embedded",
-            page.number == self._first_page,
-            stated,
-            least,
+            numbering=_numbering(block.text),
+            look=look,
+            has_font=bool(font),
+            is_scanned=page.engine == "embedded",
+            is_in_front=page.number == self._first_page,
+            stated=block.level if font else None,
+            least_level=least,
         )
 
     def _kind(self, heading: _Heading) -> _Kind:
@@ -104,7 +104,8 @@ class Outline:
         for size, _ in Counter(heading.look.size for heading in self._headings).most_common():
             near = (other for other in usual if abs(math.log(max(size, 1e-6) / max(other, 1e-6))) < math.log(step))
             sizes[size] = next(near, size)
-            usual += [size] * (sizes[size] == size)
+            if sizes[size] == size:
+                usual.append(size)
         return sizes
 
     @cached_property
@@ -117,7 +118,7 @@ class Outline:
 
     @cached_property
     def _numbered_alike(self) -> dict[_Look, _Kind]:
-        """An unnumbered heading, such as "References", is of the outermost numbered kind that looks like it."""
+        """Gives the outermost numbered kind of each look. An unnumbered heading such as "References" joins it."""
         return {
             self._looks_of_numbered[kind]: kind for kind in sorted(self._looks_of_numbered, key=_order, reverse=True)
         }
@@ -129,7 +130,10 @@ class Outline:
         return [next(numbered) if kind.scheme else kind for kind in by_look]
 
     def _prominence(self, kind: _Kind) -> _Look:
-        """A part or a chapter stands above the headings of about its size, however plainly it is set."""
+        """Gives the look by which a kind is ranked.
+
+        A part or a chapter stands above the headings of about its size, however plainly it is set.
+        """
         look = kind.look or self._looks_of_numbered[kind]
         return look._replace(size=look.size * _SCANNED_SIZE_STEP) if kind.scheme == "division" else look
 
@@ -151,7 +155,8 @@ class Outline:
             over = [other for other in above if other in in_body or kind not in in_body or not rank[other]]
             parents[kind][over[-1] if over else None] += 1
             above.append(kind)
-            stated[kind].update([heading.stated] if heading.stated else [])
+            if heading.stated:
+                stated[kind][heading.stated] += 1
             is_title = (
                 heading.is_in_front and heading.has_font and not rank[kind] and len(rank) > 1 and kind not in in_body
             )
@@ -186,7 +191,10 @@ def _order(kind: _Kind) -> tuple[int, int]:
 
 
 def _are_names(block: Block, after: Block | None) -> bool:
-    """One name alone looks like many a heading, so it must have a note's mark, or an affiliation after it."""
+    """Tells whether a heading is really the authors' names.
+
+    One name alone looks like many a heading, so it must have a note's mark, or an affiliation after it.
+    """
     text = " ".join(block.text.split())
     if " " not in text or _NOT_A_NAME.search(text) or (_numbering(text) and text[0].isdecimal()):
         return False

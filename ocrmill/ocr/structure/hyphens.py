@@ -31,16 +31,16 @@ class Spelling:
 
     def unwrapped(self, text: str) -> str:
         # A hyphen in an address stays.
+        """Joins a paragraph's lines into one."""
         text = re.sub(r"(?<!\S)(?=\S{0,200}[@/])(\S{1,200}-)\n(?=\w)|(-)\n(?=[\w.-]{1,64}@)", r"\1\2", text)
         text = _BREAK.sub(lambda match: match[1] + self._joint(match[1], match[2]), text)
         text = re.sub(r"(?<=(.))\n(?=(.))", lambda m: "" if all(map(_needs_no_space, m.groups())) else " ", text)
         return text.replace("\n", " ")
 
     def _joint(self, before: str, after: str) -> str:
-        if not (
-            before[-1].isalpha()
-            and (after[0].islower() or (after.isupper() and (before + after).lower() in self._words))
-        ):
+        """Gives what stands between the two halves of a word that a line's end cut at a hyphen."""
+        may_go_on = after[0].islower() or (after.isupper() and (before + after).lower() in self._words)
+        if not (before[-1].isalpha() and may_go_on):
             return "-"
         first, second = before.lower().rpartition("-")[2], after.lower().partition("-")[0]
         if f"{first}-{second}" in self._words:
@@ -49,16 +49,11 @@ class Spelling:
             return ""
         if (after == "and" and first in self._words) or (after in _CONJUNCTIONS and len(first) > 4):
             return "- "  # As in "first- and second-class".
-        is_known = _FIRST_HALVES.fullmatch(first) and not _ENDINGS.fullmatch(second)
+        has_known_start = _FIRST_HALVES.fullmatch(first) and not _ENDINGS.fullmatch(second)
         is_in_a_chain = ("-" in before or "-" in after) and first in self._words and second in self._words
-        return (
-            "-"
-            if is_known
-            or is_in_a_chain
-            or (len(first) > 3 and _SECOND_HALVES.fullmatch(second))
-            or (before.isupper() and len(before) > 1)
-            else ""
-        )
+        has_known_end = len(first) > 3 and _SECOND_HALVES.fullmatch(second)
+        is_an_acronym = before.isupper() and len(before) > 1
+        return "-" if has_known_start or has_known_end or is_in_a_chain or is_an_acronym else ""
 
 
 def _needs_no_space(char: str) -> bool:

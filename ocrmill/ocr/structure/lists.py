@@ -15,7 +15,7 @@ class _Open(NamedTuple):
 
 
 class Lists:
-    """Is shown the blocks in order. On one page and in one column the indent decides, and else the kind of marker."""
+    """Follows the open lists. On one page and in one column the indent decides, and else the kind of marker."""
 
     def __init__(self) -> None:
         self._open: list[_Open] = []
@@ -61,5 +61,6 @@ def _indent(block: Block, page_width: int) -> float | None:
 
 
 def _kind(text: str) -> str:
+    """Gives the first marker of its kind, such as "1." for "12." and "(a)" for "(c)"."""
     marker = match[0].strip() if (match := LIST_MARKER.match(text)) else ""
     return re.sub(r"[a-hj-z]", "a", re.sub(r"[ivx]{2,}|i", "i", re.sub(r"\d+", "1", marker)))

@@ -24,7 +24,7 @@ _MIN_UNLABELLED_SHARE = 0.3  # A header that alternates is on nearly half of the
 
 
 class Margins:
-    """Is shown every page first."""
+    """Knows the running margins, once it has surveyed every page."""
 
     def __init__(self) -> None:
         self._counts: Counter[Hashable] = Counter()
@@ -80,7 +80,10 @@ def is_a_logo(block: Block, page: Page) -> bool:
 
 
 def _is_at_edge(block: Block, page: Page) -> bool:
-    """One page alone cannot tell a header that stands close to the text from a first line."""
+    """Tells whether an unlabelled block may be a margin.
+
+    One page alone cannot tell a header that stands close to the text from a first line.
+    """
     if not block.text or len(block.text) > _MAX_UNLABELLED_LENGTH or len(page.blocks) < 2:
         return False
     is_outermost = len(page.blocks) > 2 and (block is page.blocks[0] or block is page.blocks[-1])
