@@ -49,17 +49,15 @@ class _Chunk:
     def as_json(self) -> str:
         boxes = [{"page": page, "bbox": box} for page, box in self.places if box]
         pages = sorted({page for page, _ in self.places})
-        return (
-            json.dumps(
-                {"text": "".join(self.parts), "headings": self.headings, "pages": pages, "boxes": boxes},
-                ensure_ascii=False,
-            )
-            + "\n"
-        )
+        fields = {"text": "".join(self.parts), "headings": self.headings, "pages": pages, "boxes": boxes}
+        return json.dumps(fields, ensure_ascii=False) + "\n"
 
 
 def chunk_lines(structure: Structure, size: int) -> Iterator[str]:
-    """`size` is in characters. Only a table's header with a row, a line of code or a formula makes a longer chunk."""
+    """Yields a line of JSON for each chunk.
+
+    `size` is in characters. Only a table's header with a row, a line of code or a formula makes a longer chunk.
+    """
     writer, chunk = MarkdownWriter(structure.spelling), _Chunk([])
     above: list[tuple[int, str]] = []
     for item in structure.flow():
@@ -67,10 +65,8 @@ def chunk_lines(structure: Structure, size: int) -> Iterator[str]:
         if isinstance(item, Passage) and is_heading:
             level = item.block.level or 1
             is_within = not above or level > above[-1][0]
-            above = [
-                *(entry for entry in above if entry[0] < level),
-                (level, heading_text(item.block, structure.spelling)),
-            ]
+            above = [entry for entry in above if entry[0] < level]
+            above.append((level, heading_text(item.block, structure.spelling)))
             if chunk.parts and (chunk.has_body or not is_within):  # Headings that follow each other down stay together.
                 yield chunk.as_json()
                 chunk = _Chunk([])
@@ -133,12 +129,14 @@ def _places_within(parts: list[Part], start: float, end: float) -> list[Place]:
 
 
 def _rows(passage: Passage) -> Iterator[_Piece]:
+    """Yields a piece for each row. A row that starts a chunk brings the header with it."""
     page, block = passage.parts[0]
     header, places = pipe_header(passage.first or block), [(page, block.bbox)]
     rows = pipe_rows(block, repeated_rows(block) if passage.first else header_rows(block.cells))
     if not passage.first:
-        yield _Piece("\n".join([header, *rows[:1]]), list(places))
-    yield from (_Piece(row, list(places), "\n", f"{header}\n{row}") for row in rows[not passage.first :])
+        yield _Piece("\n".join([header, *rows[:1]]), places)
+        rows = rows[1:]
+    yield from (_Piece(row, places, "\n", f"{header}\n{row}") for row in rows)
 
 
 def _listings(code: str, size: int) -> Iterator[str]:

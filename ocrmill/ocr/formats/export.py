@@ -45,7 +45,10 @@ class PagesInFile:
 def write(
     export: Export, format: Format, out: BinaryIO, scratch: Path | None = None, pictures: Path | None = None
 ) -> list[Notice]:
-    """Returns warnings on the written file. `pictures` is a folder for Markdown's figures, which else are data URIs."""
+    """Writes one format, and returns warnings on the written file.
+
+    `pictures` is a folder for Markdown's figures, which else are data URIs.
+    """
     if format == "pdf":
         from ocrmill.ocr.formats.pdf.searchable import write_pdf  # It is slow to import, and seldom asked for.
 
@@ -93,7 +96,7 @@ def write_files(
 
 
 def remove_pictures(folder: Path) -> None:
-    """Leaves whatever else someone has put there."""
+    """Removes our pictures, and the folder too unless someone has put something else there."""
     for picture in folder.glob(PICTURE_NAMES):
         picture.unlink()
     with suppress(OSError):

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 
 from ocrmill.ocr import BULLET, LIST_MARKER, ORNAMENT, Block
-from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_paragraph, with_math
+from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_around, escaped_paragraph
 from ocrmill.ocr.formats.markdown_tables import html_rows, html_table, needs_html, pipe_rows, pipe_table, repeated_rows
 from ocrmill.ocr.structure.flow import Item, Note, PageStart, Part, Passage, flow
 from ocrmill.ocr.structure.hyphens import Spelling
@@ -15,11 +15,12 @@ _NUMBER = re.compile(r"\d{1,3}[.)]\s+")
 _ITEM_BREAK = re.compile(rf"\n(?={LIST_MARKER.pattern}|\(?\w{{1,5}}[.)]\s|\[\w+\]|\+ )")
 _BREAK = "\ufdd0"  # No text holds this noncharacter. It keeps the place of a page's start while lines are joined.
 _TABLE_END = "\n</table>"
+_MAX_HEADING_LEVEL = 6
 _LIST_INDENT = "    "  # This is within an item of any marker up to "99.", and never far enough to be code.
 
 
 class MarkdownWriter:
-    """`render` may give a block's Markdown itself."""
+    """Writes a document's flow, item by item. `render` may give a block's Markdown itself."""
 
     def __init__(
         self, spelling: Spelling, page_markers: bool = False, render: Callable[[Part], str | None] = lambda part: None
@@ -28,6 +29,7 @@ class MarkdownWriter:
         self._levels: list[int] = []  # These are the levels of the items that are open.
 
     def parts(self, items: Iterable[Item]) -> Iterator[str]:
+        """Yields the Markdown. An HTML table is closed only when no more of its rows follow."""
         separator, ending = "", ""
         for item in items:
             if isinstance(item, Passage) and item.first:
@@ -67,10 +69,9 @@ class MarkdownWriter:
                 is_broken = text.endswith("-")  # The marker waits for the end of a word that the page cuts.
                 more = re.sub(r"^\S+", rf"\g<0> {_BREAK}", more) if is_broken else f"{_BREAK} {more}"
             text, last_page = text + ("\n" if passage.block.lines else " ") + more, page
-        marked = {
-            name: [x for _, block in passage.parts for x in getattr(block, name)] for name in ("formulas", "struck")
-        }
-        return passage.block.model_copy(update={"text": text, **marked})
+        formulas = [formula for _, block in passage.parts for formula in block.formulas]
+        struck = [words for _, block in passage.parts for words in block.struck]
+        return passage.block.model_copy(update={"text": text, "formulas": formulas, "struck": struck})
 
     def _further_rows(self, sequel: Passage, first: Block) -> list[str]:
         skipped, is_html = repeated_rows(sequel.block), needs_html(first)
@@ -89,7 +90,10 @@ def page_markdown(
 
 
 def note_text(note: Note) -> str:
-    """A stored result may hold any message. A line break would end a quotation, and only `>` can end a comment."""
+    """Writes a page's error as a quotation, and a doubt as a comment.
+
+    A stored result may hold any message. A line break would end a quotation, and only `>` can end a comment.
+    """
     words = " ".join("".join(char if char.isprintable() else " " for char in note.notice.message).split())
     if note.status != "low_confidence":
         return f"> Page {note.page} {note.status}: {escaped(words)}"
@@ -109,8 +113,9 @@ def block_markdown(block: Block, spelling: Spelling) -> str:
             indent + _list_item(spelling.unwrapped(item), marked) for indent, item in _indented(items, block)
         )
     if block.label in ("title", "heading"):
-        text = with_math(heading_text(block, spelling), marked, escaped).replace("#", "\\#")
-        return f"{'#' * min(block.level or (1 if block.label == 'title' else 2), 6)} {text}"
+        text = escaped_around(heading_text(block, spelling), marked).replace("#", "\\#")
+        level = block.level or (1 if block.label == "title" else 2)
+        return f"{'#' * min(level, _MAX_HEADING_LEVEL)} {text}"
     # An engine that gives no lines breaks the text only where the break matters.
     lines = [spelling.unwrapped(block.text)] if block.lines else block.text.split("\n")
     return "  \n".join(escaped_paragraph(line, marked) for line in lines)
@@ -126,7 +131,10 @@ def fenced(code: str) -> str:
 
 
 def _opened(levels: list[int], level: int) -> list[int]:
-    """Markdown can skip no level, so an item's depth is the number of shallower ones that are open."""
+    """Gives the levels that are open after an item of this level.
+
+    Markdown can skip no level, so an item's depth is the number of shallower ones that are open.
+    """
     return [*(other for other in levels if other < level), level]
 
 
@@ -139,8 +147,8 @@ def _indented(items: list[str], block: Block) -> Iterator[tuple[str, str]]:
         line += item.count("\n") + 1
 
 
-def _list_item(text: str, formulas: list[str]) -> str:
+def _list_item(text: str, marked: list[str]) -> str:
     if number := _NUMBER.match(text):
-        return number[0] + escaped_paragraph(text[number.end() :], formulas)
+        return number[0] + escaped_paragraph(text[number.end() :], marked)
     bullet = BULLET.match(text)
-    return "- " + escaped_paragraph(text[bullet.end() :] if bullet else text, formulas)
+    return "- " + escaped_paragraph(text[bullet.end() :] if bullet else text, marked)

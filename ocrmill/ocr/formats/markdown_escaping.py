@@ -7,14 +7,16 @@ _INLINE_MARKUP = re.compile(r"[\\`*\[\]<$|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;
 _LINE_MARKUP = re.compile(r"^(?=[#>=+-])|(?<=\d)(?=[.)](?:\s|$))")
 
 
-def escaped_paragraph(text: str, formulas: list[str]) -> str:
-    return escaped_line_start(with_math(text.strip(), formulas, escaped))
+def escaped_paragraph(text: str, marked: list[str]) -> str:
+    return escaped_line_start(escaped_around(text.strip(), marked))
 
 
 def escaped_line_start(markdown: str) -> str:
+    """Escapes a first word that would start a heading, a quotation or a list."""
     first_word, space, rest = markdown.partition(" ")
-    if first_word[:-1].isdecimal() or not first_word[:1].isalnum():
-        first_word = _LINE_MARKUP.sub(r"\\", first_word, count=1) if first_word[:1] != "$" else first_word
+    may_be_markup = first_word[:-1].isdecimal() or not first_word[:1].isalnum()
+    if may_be_markup and not first_word.startswith("$"):
+        first_word = _LINE_MARKUP.sub(r"\\", first_word, count=1)
     return first_word + space + rest
 
 
@@ -23,17 +25,17 @@ def safe_math(latex: str) -> str:
     return latex.replace("<", "\\lt ").replace("](", "] (").replace("]:", "] :").replace("`", "'")
 
 
-def with_math(
-    text: str, formulas: list[str], plain: Callable[[str], str], math: Callable[[str], str] = safe_math
-) -> str:
-    """`formulas` has the parts of the text that are markup: math, and words that are struck out."""
-    if not formulas:
-        return plain(text)
-    pattern = "|".join(map(re.escape, sorted(set(formulas), key=len, reverse=True)))
-    return "".join(
-        plain(part) if index % 2 == 0 else f"~~{plain(part[2:-2])}~~" if part.startswith("~~") else math(part)
-        for index, part in enumerate(re.split(f"({pattern})", text))
-    )
+def escaped_around(text: str, marked: list[str], math: Callable[[str], str] = safe_math) -> str:
+    """Escapes all but the `marked` parts of the text, which are math, or words that are struck out."""
+    if not marked:
+        return escaped(text)
+
+    def markup(part: str) -> str:
+        return f"~~{escaped(part[2:-2])}~~" if part.startswith("~~") else math(part)
+
+    pattern = "|".join(map(re.escape, sorted(set(marked), key=len, reverse=True)))
+    parts = re.split(f"({pattern})", text)
+    return "".join(markup(part) if index % 2 else escaped(part) for index, part in enumerate(parts))
 
 
 def escaped(text: str) -> str:

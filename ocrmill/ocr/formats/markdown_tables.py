@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterator
 
 from ocrmill.ocr import Block, cell_grid
-from ocrmill.ocr.formats.markdown_escaping import escaped, safe_math, with_math
+from ocrmill.ocr.formats.markdown_escaping import escaped_around, safe_math
 from ocrmill.ocr.structure.continuations import header_rows
 
 
@@ -21,11 +21,11 @@ def pipe_header(block: Block) -> str:
     rows = header_rows(block.cells)
     names: list[list[str]] = [[] for _ in cell_grid(block.cells)[0]]
     for cell in block.cells:
-        for column in range(cell.column, cell.column + cell.column_span) if cell.row < rows and cell.text else ():
-            names[column].append(cell.text)
-    return "\n".join(
-        [_pipe_row(block, [" ".join(texts) for texts in names]), f"| {' | '.join(['---'] * len(names))} |"]
-    )
+        if cell.row < rows and cell.text:
+            for column in range(cell.column, cell.column + cell.column_span):
+                names[column].append(cell.text)
+    rule = f"| {' | '.join(['---'] * len(names))} |"
+    return _pipe_row(block, [" ".join(texts) for texts in names]) + "\n" + rule
 
 
 def pipe_rows(block: Block, first_row: int) -> list[str]:
@@ -35,7 +35,7 @@ def pipe_rows(block: Block, first_row: int) -> list[str]:
 def _pipe_row(block: Block, texts: list[str]) -> str:
     marked = [*block.formulas, *block.struck]
     cells = (
-        with_math(_on_one_line(text), marked, escaped, lambda latex: safe_math(latex).replace("|", "\\vert "))
+        escaped_around(_on_one_line(text), marked, lambda latex: safe_math(latex).replace("|", "\\vert "))
         for text in texts
     )
     return f"| {' | '.join(cells)} |"
@@ -46,7 +46,7 @@ def html_table(block: Block) -> str:
 
 
 def html_rows(block: Block, first_row: int, first_body_row: int) -> Iterator[str]:
-    """HTML has no way to skip a place, so an empty one needs a cell."""
+    """Yields the rows from `first_row` on. HTML has no way to skip a place, so an empty one gets a cell."""
     starts = {(cell.row, cell.column): cell for cell in block.cells}
     covered = {(c.row + r, c.column + k) for c in block.cells for r in range(c.row_span) for k in range(c.column_span)}
     for row, texts in list(enumerate(cell_grid(block.cells)))[first_row:]:

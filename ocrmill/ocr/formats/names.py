@@ -23,6 +23,7 @@ NEED_BOXES = frozenset(("hocr", "pdf"))
 MAX_NAME_BYTES = 255
 MIN_CHUNK_SIZE, MAX_CHUNK_SIZE = 50, 1_000_000
 
+_KEPT_NAME_BYTES = 230  # This leaves room for the digest and the longest extension.
 _OPTIONS = {"md": ("page_markers", "figures"), "chunks": ("chunk_size",), "pdf": ("pdfa", "upright")}
 
 
@@ -82,4 +83,4 @@ def shortened(name: str, most_bytes: int) -> str:
     if len(os.fsencode(base)) <= most_bytes:
         return name
     digest = hashlib.sha256(base.encode(errors="surrogateescape")).hexdigest()[:8]
-    return f"{folder}{slash}{os.fsencode(base)[:230].decode(errors='ignore')}~{digest}"
+    return f"{folder}{slash}{os.fsencode(base)[:_KEPT_NAME_BYTES].decode(errors='ignore')}~{digest}"

@@ -50,11 +50,14 @@ class FigureLinks:
             task = PageTask(self._source, page, limits=self._limits)
             self._page, self._pixels, self._count = page, load_page(task).highres, 0
         self._count += 1
-        crop = _crop(self._pixels, self._widths[page], block.bbox)
+        jpeg = _jpeg(_crop(self._pixels, self._widths[page], block.bbox))
         if self._folder:
+            name = f"page-{page}-{self._count}.jpg"
             self._folder.mkdir(exist_ok=True)
-            (self._folder / (file := f"page-{page}-{self._count}.jpg")).write_bytes(_jpeg(crop))
-        target = quote(os.fsencode(f"{self._folder.name}/{file}")) if self._folder else _uri(_jpeg(crop))
+            (self._folder / name).write_bytes(jpeg)
+            target = quote(os.fsencode(f"{self._folder.name}/{name}"))
+        else:
+            target = _uri(jpeg)
         return f"![{escaped(' '.join(block.text.split()))}]({target})"
 
 

@@ -45,6 +45,7 @@ def spaced_words(line: Line) -> list[tuple[Word, bool]]:
 
 
 def _place(part: Word, block: Block, shares: tuple[float, float, float, float]) -> None:
+    """Gives a line or a word the part of its block's outline that lies between these shares of it."""
     (x, y), (right_x, right_y), _, (down_x, down_y) = block.polygon or []
     left, top, right, bottom = shares
     if block.direction:
@@ -53,5 +54,6 @@ def _place(part: Word, block: Block, shares: tuple[float, float, float, float]) 
         (round(x + a * (right_x - x) + b * (down_x - x)), round(y + a * (right_y - y) + b * (down_y - y)))
         for a, b in ((left, top), (right, top), (right, bottom), (left, bottom))
     ]
+    # `image.set_outline` does this too, but importing it would load OpenCV for every format.
     xs, ys = zip(*part.polygon, strict=True)
     part.bbox = min(xs), min(ys), max(xs), max(ys)

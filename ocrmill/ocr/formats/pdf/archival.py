@@ -52,9 +52,9 @@ def save(pdf: pikepdf.Pdf, out: BinaryIO) -> list[Notice]:
 
 @contextmanager
 def _jpeg_2000_checked_apart(pdf: pikepdf.Pdf) -> Iterator[None]:
-    """PDF/A-2 allows JPEG 2000, but the validator cannot look inside one.
+    """Checks each JPEG 2000 here, and meanwhile has the validator take it for a JPEG.
 
-    So its data is checked here, and the validator checks the rest of the picture as though it were a JPEG.
+    PDF/A-2 allows JPEG 2000, but the validator cannot look inside one.
     """
     changes = []
     for picture in streams_of(pdf, Name.Image):

@@ -37,11 +37,8 @@ def carried_over(image: Image.Image, path: Path) -> list[Picture]:
         return [Picture(data, image.size, _DCT + inverted, channels)]
     if image.format == "JPEG2000":
         data = path.read_bytes()
-        return [
-            Picture(
-                data if data[4:6] == b"jP" else _boxed(data, image), image.size, "/Filter /JPXDecode", channels, None
-            )
-        ]
+        jp2 = data if data[4:6] == b"jP" else _boxed(data, image)
+        return [Picture(jp2, image.size, "/Filter /JPXDecode", channels, bits=None)]
     return []
 
 
@@ -59,7 +56,10 @@ def _boxed(codestream: bytes, image: Image.Image) -> bytes:
 
 
 def _jpeg_in_tiff(tags: tiff.ImageFileDirectory_v2, path: Path, channels: int) -> list[Picture]:
-    """Each strip or tile is a JPEG that lacks the tables which they share, and any word on its colours."""
+    """Makes pictures of a TIFF's JPEG data.
+
+    Each strip or tile is a JPEG that lacks the tables which they share, and any word on its colours.
+    """
     colours = tags.get(tiff.PHOTOMETRIC_INTERPRETATION)
     is_plain = colours in (_TIFF_GREY, _TIFF_RGB, _TIFF_YCBCR) and tags.get(tiff.PLANAR_CONFIGURATION, 1) == 1
     if tags.get(tiff.COMPRESSION) != _TIFF_JPEG or not is_plain:

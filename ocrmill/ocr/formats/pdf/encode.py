@@ -76,7 +76,7 @@ def _has_colour(image: Image.Image) -> bool:
 
 
 def _filling_16_bits(values: NDArray[Any]) -> NDArray[Any]:
-    """A scanner's 12 bits would look black, and a shift loses none of them."""
+    """Shifts the values up to fill 16 bits, without loss, since a scanner's 12 would look black."""
     values <<= 16 - max(1, int(values.max())).bit_length()
     return values
 
@@ -104,7 +104,10 @@ def _stored_bytes(image: Image.Image, path: Path) -> float:
 
 
 def _was_lossy(image: Image.Image, path: Path) -> bool:
-    """A HEIF or AVIF without loss is not told apart. It is so large that a copy without loss fits."""
+    """Tells whether the file was compressed with loss.
+
+    A HEIF or AVIF without loss is not told apart. It is so large that a copy without loss fits.
+    """
     if image.format == "WEBP":
         return _is_lossy_webp(path)
     return image.format in ("JPEG", "MPO", "HEIF", "AVIF") or image.info.get("compression") in ("jpeg", "tiff_jpeg")

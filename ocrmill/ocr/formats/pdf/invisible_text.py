@@ -36,7 +36,9 @@ class _Run:
 def line_commands(
     outline: Points, words: list[tuple[str, bool, Points]], font: InvisibleFont, turns: int
 ) -> Iterator[str]:
-    """Takes the words as typed, each with whether a space follows it, and its corners on the sheet.
+    """Yields the commands that set one line.
+
+    Takes the words as typed, each with whether a space follows it, and its corners on the sheet.
 
     The sheet is shown turned clockwise by `turns` quarters.
     """
@@ -63,7 +65,8 @@ def line_commands(
         return f"{cos:.4f} {sin:.4f} {-sin:.4f} {cos:.4f} {x:.2f} {y:.2f} Tm"
 
     yield f"{FONT_NAME} {size:.2f} Tf"
-    if math.cos(angle - turns * math.pi / 2) < -0.5:
+    is_upside_down = math.cos(angle - turns * math.pi / 2) < -0.5
+    if is_upside_down:
         yield f"{moved_to(runs[0], angle)} {_in_one_piece(runs, font)}"
         return
     for run, following in zip(runs, [*runs[1:], None], strict=True):
@@ -73,7 +76,10 @@ def line_commands(
 
 
 def _as_seen(runs: list[_Run]) -> list[_Run]:
-    """A PDF holds its glyphs from left to right, and viewers turn them back into the order of typing."""
+    """Puts the runs in the order of their places.
+
+    A PDF holds its glyphs from left to right, and viewers turn them back into the order of typing.
+    """
     order = sorted(range(len(runs)), key=lambda index: runs[index].start + runs[index].end)
     spaces = [abs(one - other) > 1 or runs[min(one, other)].is_spaced for one, other in pairwise(order)]
     return [
@@ -83,11 +89,12 @@ def _as_seen(runs: list[_Run]) -> list[_Run]:
 
 
 def _reversed(word: str) -> str:
-    """Viewers turn each character round, so a mark goes before its letter."""
+    """Spells a word from left to right. Viewers turn each character round, so a mark goes before its letter."""
     return "".join(char[::-1] for char in as_seen(word)) if has_right_to_left(word) else word
 
 
 def _even_out(runs: list[_Run]) -> None:
+    """Moves the ends of the words until viewers take each gap for one space, or for none."""
     for run, following in zip(runs, [*runs[1:], None], strict=True):
         shortest = run.start + _MIN_LETTER * len(run.text)
         if not following:
@@ -100,11 +107,15 @@ def _even_out(runs: list[_Run]) -> None:
 
 
 def _up_to_the_next(run: _Run, gap: float, font: InvisibleFont) -> Iterator[str]:
-    """Only the last letter reaches across a wide gap, as from a label to its value, so both words stay in place."""
+    """Sets a word and the gap after it.
+
+    Only the last letter reaches across a wide gap, as from a label to its value, so both words stay in place.
+    """
     width = run.end - run.start
     if gap > _APART:
         letter = width / len(run.text)
-        yield from [_stretched(run.text[:-1], width - letter, font)] if len(run.text) > 1 else []
+        if len(run.text) > 1:
+            yield _stretched(run.text[:-1], width - letter, font)
         yield _stretched(run.text[-1], letter + gap - _MAX_SPACE, font)
     else:
         yield _stretched(run.text, width, font)
@@ -113,7 +124,9 @@ def _up_to_the_next(run: _Run, gap: float, font: InvisibleFont) -> Iterator[str]
 
 
 def _in_one_piece(runs: list[_Run], font: InvisibleFont) -> str:
-    """PDFium sorts a line's pieces from left to right as shown, and would read one that is upside down backwards.
+    """Sets a whole line with one command.
+
+    PDFium sorts a line's pieces from left to right as shown, and would read one that is upside down backwards.
 
     A single piece has one width for all its letters, and its words lie a little off their pictures.
     """

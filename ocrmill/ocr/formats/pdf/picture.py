@@ -15,7 +15,10 @@ _MAX_THOROUGH_PIXELS = 20_000_000  # The usual level would take minutes over a l
 
 @dataclass(frozen=True)
 class Picture:
-    """`codec` holds the entries that tell a viewer how to decode `data`. Only a tile has a place, `at`."""
+    """Holds an encoded picture.
+
+    `codec` holds the entries that tell a viewer how to decode `data`. Only a tile has a place, `at`.
+    """
 
     data: bytes
     size: tuple[int, int]

@@ -28,7 +28,7 @@ _ORIGINAL_TEXT_KEPT = Notice(
 def write_pdf(
     pages: Iterable[Page], source: Source, limits: Limits, options: FormatOptions, out: BinaryIO, scratch: Path | None
 ) -> list[Notice]:
-    """Returns warnings on what the copy lacks."""
+    """Writes the searchable PDF, and returns warnings on what it lacks of the original."""
     if file_type(source.path) == "PDF":
         with opened_pdf(source):  # Opening it raises our messages on passwords and damage.
             pass
@@ -71,7 +71,8 @@ def _write_copy(
         return []
     if signed:
         remove_signatures(pdf)
-    return [SIGNATURE_REMOVED] * signed + warnings + _save(pdf, options, out)
+        warnings.insert(0, SIGNATURE_REMOVED)
+    return warnings + _save(pdf, options, out)
 
 
 def _was_read_by_ocr(page: Page) -> bool:

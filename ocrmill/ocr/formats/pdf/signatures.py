@@ -15,14 +15,17 @@ _MAX_DEPTH = 16  # Fields may name each other as parents in a circle.
 
 
 def is_signed(pdf: pikepdf.Pdf) -> bool:
-    """A signature may be known only to the form or only to its page. `Perms` holds those that grant rights."""
+    """Tells whether the PDF has a signature.
+
+    A signature may be known only to the form or only to its page. `Perms` holds those that grant rights.
+    """
     fields: list[pikepdf.Object] = [field.obj for field in pdf.acroform.fields]
     fields += [widget for page in pdf.pages for widget in _entries(page.obj, "/Annots")]
     return bool(pdf.Root.get("/Perms")) or any(map(_is_a_signature, fields))
 
 
 def remove_signatures(pdf: pikepdf.Pdf) -> None:
-    """What a signature shows on its page stays, as a stamp."""
+    """Removes each signature, and keeps what it shows on its page as a stamp."""
     for page in pdf.pages:
         if any(map(_is_a_signature, annotations := _entries(page.obj, "/Annots"))):
             shown = (_as_stamp(pdf, each) if _is_a_signature(each) else each for each in annotations)
@@ -40,7 +43,7 @@ def _entries(owner: pikepdf.Object, key: str) -> list[pikepdf.Object]:
 
 
 def _is_a_signature(field: pikepdf.Object) -> bool:
-    """A field inherits its type and its value."""
+    """Tells whether this is a signed field. A field inherits its type and its value."""
     line = [field]
     while len(line) < _MAX_DEPTH and isinstance(parent := line[-1].get("/Parent"), Dictionary):
         line.append(parent)

@@ -51,7 +51,7 @@ def is_searchable(source: Source, page: Page) -> bool:
 
 
 def add_text(pdf: pikepdf.Pdf, target: pikepdf.Page, sheet: Sheet, page: Page, font: InvisibleFont) -> bool:
-    """Tells whether the page had any words to add. Corrected ones are added even over the page's own."""
+    """Adds the words that the sheet lacks, and the corrected ones. Tells whether there were any."""
     left, bottom, right, top = sheet.box
     own_rects = np.array(sheet.own).reshape(-1, 4)
 
@@ -75,7 +75,8 @@ def add_text(pdf: pikepdf.Pdf, target: pikepdf.Page, sheet: Sheet, page: Page, f
                 for word, spaced in spaced_words(line)
                 if word.polygon and (is_corrected or is_new(word))
             ]
-            commands += line_commands(on_sheet(line), words, font, target.rotation // 90) if words else []
+            if words:
+                commands += line_commands(on_sheet(line), words, font, target.rotation // 90)
     if not commands:
         return False
     if sheet.needs_text:

@@ -63,7 +63,10 @@ def _is_degenerate(box: pikepdf.Object | None) -> bool:
 
 
 def _all_layers_show(pdf: pikepdf.Pdf) -> bool:
-    """A layer may be off, be off only in print, or show only while another does not."""
+    """Tells whether the PDF has layers, all of which always show.
+
+    A layer may be off, be off only in print, or show only while another does not.
+    """
     state = pdf.Root.get("/OCProperties", Dictionary()).get("/D")
     if state is None or state.get("/OFF") or state.get("/AS") or state.get("/BaseState", Name.ON) != Name.ON:
         return False
