@@ -29,7 +29,10 @@ def check_answer(answer: Answer, replies: list[Reply]) -> None:
 
 
 def placed_blocks(blocks: list[Placed], frame: Frame, is_one_region: bool = False) -> list[Block]:
-    """A block for which the model gave no box gets the whole page's."""
+    """Gives the blocks that have content their places.
+
+    A block for which the model gave no box gets the whole page's.
+    """
     placed = [(block, rect) for block, rect in blocks if _has_content(block)]
     if is_one_region and placed:
         placed = [(_merged([block for block, _ in placed]), None)]
@@ -45,7 +48,7 @@ def placed_blocks(blocks: list[Placed], frame: Frame, is_one_region: bool = Fals
 
 
 def _has_content(block: Block) -> bool:
-    """A table of empty cells has none."""
+    """Tells whether a block is a figure or has text, which a table of empty cells has not."""
     return bool(block.text.strip()) or block.label == "figure"
 
 

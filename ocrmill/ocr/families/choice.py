@@ -26,10 +26,14 @@ class FamilyChoice:
     surya_mode: SuryaMode = "page"
 
     def family_of(self, *model_names: str) -> Family:
-        """Without any model's name or other word from the user, this is Surya."""
+        """Gives the family of a model that has these names.
+
+        Without any model's name or other word from the user, this is Surya.
+        """
         if self.file:
             return _described(self.file, "custom", model_names)
-        name = self.name or (next(filter(None, map(family_name_in, model_names)), None) if model_names else "surya")
+        guessed = next(filter(None, map(family_name_in, model_names)), None) if model_names else "surya"
+        name = self.name or guessed
         if name is None:
             raise OcrmillError(
                 "bad_settings",
@@ -54,7 +58,10 @@ class FamilyChoice:
 
 
 def family_name_in(model_name: str) -> str | None:
-    """Looks at a path's last part first, since a folder may be named after anything."""
+    """Finds the family that a model is named after.
+
+    Looks at a path's last part first, since a folder may be named after anything.
+    """
     parts = reversed(_plain(model_name).split("/"))
     return next((name for part in parts for name in _NAMED_AFTER_THEIR_MODELS if name in part), None)
 

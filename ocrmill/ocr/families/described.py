@@ -64,7 +64,7 @@ class DescribedFamily(BaseModel, Family):
 
     @property
     def key(self) -> str:
-        """Has nothing for granite-docling, whose results were stored before there were other families."""
+        """Names the family in stored results. granite-docling's were stored before families had names."""
         if self.name == "custom":
             return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:12]
         return "" if self.name == "granite-docling" else self.name

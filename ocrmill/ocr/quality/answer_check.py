@@ -80,7 +80,10 @@ def findings_of(misfits: list[Misfit]) -> Findings:
 
 
 def excess_of(blocks: Sequence[Block], least: Writing, most: Writing, room: int = 0) -> int:
-    """Gives 0 if the text is about enough for the `least` writing that is surely its own, and fits the `most`."""
+    """Counts the letters that the text has too many, or below 0 too few.
+
+    Gives 0 if the text is about enough for the `least` writing that is surely its own, and fits the `most`.
+    """
     text = " ".join(block.text for block in blocks)
     given = round(
         sum(_MARKS_OF_WIDE_CHARACTER if unicodedata.east_asian_width(c) == "W" else not c.isspace() for c in text)
@@ -90,7 +93,8 @@ def excess_of(blocks: Sequence[Block], least: Writing, most: Writing, room: int 
     for formula in (formula for block in blocks for formula in block.formulas):
         text = text.replace(formula, "")
     # Short words that stand alone, as in a table, make no marks.
-    letters = sum(map(len, re.findall(r"[^\W_]{4,}", text))) * all(block.label != "formula" for block in blocks)
+    has_formula = any(block.label == "formula" for block in blocks)
+    letters = 0 if has_formula else sum(map(len, re.findall(r"[^\W_]{4,}", text)))
     # A mark may be a whole word, in handwriting and in scripts that join their letters.
     lengths = (most.rects[:, 2:] - most.rects[:, :2]).max(axis=1)
     room = max(room, len(most), round(float((lengths / most.sizes).sum())))
@@ -98,7 +102,10 @@ def excess_of(blocks: Sequence[Block], least: Writing, most: Writing, room: int 
 
 
 def is_a_picture(figure: Block, writing: Writing, frame: Frame) -> bool:
-    """A picture's labels are left out by design. But a model may call mere text a picture, or most of a page."""
+    """Tells whether a figure may keep its writing unread.
+
+    A picture's labels are left out by design. But a model may call mere text a picture, or most of a page.
+    """
     outline = outline_of(figure, frame)
     own = writing[writing.within([outline])]
     is_filled = _AREA_OF_LETTER * float((own.sizes**2).sum()) > _MAX_LABELS_AREA * math.prod(quad_size(outline))
@@ -106,7 +113,7 @@ def is_a_picture(figure: Block, writing: Writing, frame: Frame) -> bool:
 
 
 def has_own_box(block: Block, frame: Frame) -> bool:
-    """A block has the whole page's box if the model gave it none."""
+    """Tells whether the model gave the block a box. If not, it has the whole page's."""
     return block.bbox is not None and _area(block.bbox) < _WHOLE_PAGE * frame.shown[0] * frame.shown[1]
 
 

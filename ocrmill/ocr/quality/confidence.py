@@ -30,7 +30,10 @@ def accuracy_of(sureness: float, fit: tuple[float, float, float] = FIT) -> float
 
 
 def accuracy_of_what_was_read(page: Page) -> float:
-    """A PDF's own words are exact. For a model behind vLLM, its tokens' probability is all that is known."""
+    """Predicts the share of right words among those that were read.
+
+    A PDF's own words are exact. For a model behind vLLM, its tokens' probability is all that is known.
+    """
     if page.engine == "embedded":
         return accuracy_of(sureness(page.blocks))
     return 1.0 if (scored := mean_confidence(page.blocks)) is None else scored

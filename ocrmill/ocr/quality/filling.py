@@ -15,7 +15,10 @@ _MIN_CONFIDENCE = 0.9
 def fill_in(
     page: Page, readings: TwoReadings, pictures: list[Block], alphabet: Collection[str], findings: Findings
 ) -> bool:
-    """Tells whether it added anything. Words go into the sentence that lacks them, and the rest into new blocks."""
+    """Adds what the model lacks, and tells whether there was any.
+
+    Words go into the sentence that lacks them, and the rest into new blocks.
+    """
     insertions: list[tuple[Block, int, str]] = []
     following: dict[int, list[Block]] = {}
     for run, before, after in _missing_runs(readings, pictures + [b for b in page.blocks if b.label == "formula"]):

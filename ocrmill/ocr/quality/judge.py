@@ -20,6 +20,9 @@ _MIN_UNREAD = 12  # In letters, or about two words. Less is mostly a signature, 
 _UNSURE_LINE = 0.85
 _MAX_BOXES = 12  # With more places in doubt, one box around them all says as much.
 _LETTERS_PER_HEIGHT = 2.2
+# Skipped ink counts in a line that is this long, in line heights, and of which this share was passed over.
+_MIN_SKIPPING_LENGTH, _MIN_SKIPPED_SHARE = 2.5, 0.3
+_GUESSED_LINE = 0.5  # If such a line is less sure than this, all of it counts as skipped.
 _CLEARLY_WORSE = 0.1  # The two engines' confidences are only roughly comparable.
 _WORTH_KEEPING, _MIN_KEPT_SHARE = 0.6, 0.6  # Of a reading that is so sure, a better one has this share of the letters.
 
@@ -57,11 +60,14 @@ class Findings:
 
     @classmethod
     def of_lines(cls, unread: Writing, lines: list[RecognisedLine], frame: Frame) -> "Findings":
-        """Also counts the ink that the recogniser passed over, since joined or blurred letters make few marks."""
+        """Counts the unread writing, or the ink that the recogniser passed over if that is more.
+
+        Joined or blurred letters make few marks, so the writing alone may miss them.
+        """
         skipped = sum(
-            elongation(line.quad) * (1 if line.confidence < 0.5 else line.skipped_share)
+            elongation(line.quad) * (1 if line.confidence < _GUESSED_LINE else line.skipped_share)
             for line in lines
-            if elongation(line.quad) > 2.5 and line.skipped_share > 0.3
+            if elongation(line.quad) > _MIN_SKIPPING_LENGTH and line.skipped_share > _MIN_SKIPPED_SHARE
         )
         missed = max(len(unread), _LETTERS_PER_HEIGHT * skipped)
         return replace(cls.of(unread, frame), missed_letters=missed)
@@ -120,7 +126,7 @@ def is_better(new: Page, old: Page) -> bool:
 
 
 def _other_language_remedy(page: Page) -> str:
-    """Ukrainian that is read as Russian looks like a poor scan."""
+    """Suggests another model, since Ukrainian that is read as Russian looks like a poor scan."""
     used = " and ".join(names[0] for names in page.recognisers.values() if names)
     return used and f"If {used} is not for its language, install Tesseract's model for that, or use --engine vllm."
 

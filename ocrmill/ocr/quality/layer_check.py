@@ -23,9 +23,11 @@ from ocrmill.ocr.recognise.reader import LineReader
 
 _MAX_FONTS = 4
 _MIN_LETTERS, _MAX_LETTERS = 5, 24
-_MIN_DIGITS, _DIGIT_PROBES = 2, 3
+_MIN_DIGITS = 2
+_DIGIT_PROBES, _MAIN_FONT_PROBES = 3, 2  # So many pieces are read at first. Any other font gets one.
 _SAMPLES = 10  # Each costs several milliseconds, so these are read only if a first one differs.
-_SURE = 0.95
+_MIN_WRONG_SHARE = 0.4  # Of those samples.
+_SURE, _SURE_ENOUGH_TO_MEND = 0.95, 0.9
 _MAX_MENDED = 80
 _LOOK_ALIKES = str.maketrans("0i1|ſ", "ollls")
 
@@ -43,7 +45,8 @@ def has_wrong_unicode(reader: LineReader, layer: TextLayer) -> bool:
     for rank, ((_, is_digits), runs) in enumerate(fonts):
         differs = partial(_differs, known=known, is_main_font=rank == 0)
         texts = ["".join(word.text for word in run) for run in runs]
-        for index in _covering(texts, _DIGIT_PROBES if is_digits else 2 if rank == 0 else 1):
+        letter_probes = _MAIN_FONT_PROBES if rank == 0 else 1
+        for index in _covering(texts, _DIGIT_PROBES if is_digits else letter_probes):
             seen = glance(models, layer.picture, quad_of(runs[index]) * factor)
             if differs(texts[index], seen):
                 # Only some characters may be wrong, so the pieces that have those are read.
@@ -51,7 +54,7 @@ def has_wrong_unicode(reader: LineReader, layer: TextLayer) -> bool:
                 alike = [run for run, text in zip(runs, texts, strict=True) if suspects & set(plain(text))]
                 samples = _spread(alike if len(alike) > 1 else runs)
                 wrong = sum(differs(piece.text, read_line(models, layer.fine_picture, piece.quad)) for piece in samples)
-                if wrong >= max(0.4 * len(samples), min(2, len(runs))):
+                if wrong >= max(_MIN_WRONG_SHARE * len(samples), min(2, len(runs))):
                     return True
                 break
     return False
@@ -76,7 +79,7 @@ def mend_words(reader: LineReader, layer: TextLayer) -> Findings:
         pattern = re.sub(f"{UNKNOWN}+", lambda holes: f".{{{len(holes[0])},{len(holes[0]) + 2}}}", re.escape(word.text))
         recogniser = reader.likeliest_for(script_of(word.text)) or reader
         line = recogniser.read(layer.fine_picture, quad_of([word])) if count < _MAX_MENDED else None
-        if line and line.confidence > 0.9 and re.fullmatch(pattern, line.typed_text):
+        if line and line.confidence > _SURE_ENOUGH_TO_MEND and re.fullmatch(pattern, line.typed_text):
             word.text = line.typed_text
         else:
             lost.append(word)
@@ -99,6 +102,7 @@ def _differs(text: str, line: RecognisedLine, known: frozenset[str], is_main_fon
 
 
 def plain(text: str) -> str:
+    """Reduces a text to its letters and digits, without case and accents, and with look-alikes made one."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold())).translate(_LOOK_ALIKES)
 
 

@@ -21,6 +21,7 @@ _SAMPLES = 14
 # So many words that agree end the check. Where glyphs join, a font may have only the joined ones wrong.
 _AGREEING, _AGREEING_IF_JOINED = 2, 8
 _SURE = 0.985  # This is of a character.
+_SAME_WORD = 0.95  # Two spellings that are more alike agree.
 _MAX_DIFFERING_SHARE = 0.35
 _MAX_NOT_SHARED = 10  # With more wildcards in a word, matching it could take long.
 # Only some languages of a script have these letters, so the recogniser of another gives something else for them.
@@ -49,15 +50,15 @@ def _differ(layer: TextLayer, words: list[PdfWord], recogniser: Recogniser | Non
     if not recogniser or len(long) < _MIN_WORDS:
         return False
     is_joined = any(unicodedata.category(char) == "Mc" for word in long for char in word.text)
-    verdicts: list[bool] = []
+    differences: list[bool] = []
     for word in long[:: max(1, len(long) // _SAMPLES)][:_SAMPLES]:
         line = recogniser.read(layer.fine_picture, quad_of([word]))
-        likeness = _likeness(_spelling(word.text), _spelling(line.typed_text))
-        if likeness > 0.95 or line.confidence > _SURE:
-            verdicts.append(likeness <= 0.95)
-        if not any(verdicts) and len(verdicts) >= (_AGREEING_IF_JOINED if is_joined else _AGREEING):
+        agrees = _likeness(_spelling(word.text), _spelling(line.typed_text)) > _SAME_WORD
+        if agrees or line.confidence > _SURE:
+            differences.append(not agrees)
+        if not any(differences) and len(differences) >= (_AGREEING_IF_JOINED if is_joined else _AGREEING):
             return False
-    return sum(verdicts) > max(2, _MAX_DIFFERING_SHARE * len(verdicts))
+    return sum(differences) > max(2, _MAX_DIFFERING_SHARE * len(differences))
 
 
 def _likeness(said: str, seen: str) -> float:

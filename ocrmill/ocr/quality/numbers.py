@@ -37,7 +37,10 @@ def _are_sure(said: list[Token], seen: list[Token]) -> bool:
 
 
 def _differ(said: list[Token], seen: list[Token]) -> bool:
-    """A point in another place is a difference, and an O for a 0 is none."""
+    """Tells whether two readings are different numbers.
+
+    A point in another place is a difference, and an O for a 0 is none.
+    """
     ours, theirs = _spelt(said), _spelt(seen)
     if "".join(token.key for token in said) == "".join(token.key for token in seen):
         points = [re.sub(r"\W", ".", re.sub(r"\w", "0", text)) for text in (ours, theirs)]

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ocrmill.ocr import Block, Limits, OcrmillError, Page, PageTask, Source, Word
+from ocrmill.ocr import Limits, OcrmillError, Page, PageTask, Source, Word
 from ocrmill.ocr.decode.files import load_page, page_sizes
 from ocrmill.ocr.image import Pixels, crop_quad
 from ocrmill.ocr.languages import script_of
@@ -36,13 +36,10 @@ def check_original(pages: Iterable[Page], page_count: int | None, source: Source
         if not 1 <= page.number <= found:
             raise _mismatch(f"it has {found} page(s), and the result has a page {page.number}")
         size = sizes[page.number - 1]
-        if (
-            size
-            and page.width
-            and not math.isclose(size[0] * page.height, size[1] * page.width, rel_tol=_tolerance(page))
-        ):
+        if size and page.width and not _has_shape(page, size):
             raise _mismatch(f"its page {page.number} has another shape")
-        with_text += [page.number] * bool(page.text and page.width)
+        if page.text and page.width:
+            with_text.append(page.number)
     sampled = set(_spread(with_text, _PAGES))
     for page in pages:
         if page.number in sampled:
@@ -52,8 +49,9 @@ def check_original(pages: Iterable[Page], page_count: int | None, source: Source
                 raise _mismatch(f"its page {page.number} has other text")
 
 
-def _tolerance(page: Page) -> float:
-    return _SHAPE_TOLERANCE + 2 / max(1, min(page.width, page.height))
+def _has_shape(page: Page, size: tuple[float, float]) -> bool:
+    rounding = 2 / max(1, min(page.width, page.height))
+    return math.isclose(size[0] * page.height, size[1] * page.width, rel_tol=_SHAPE_TOLERANCE + rounding)
 
 
 def _agreements(page: Page, pixels: Pixels) -> Iterator[bool]:
@@ -77,7 +75,7 @@ def _is_clear(word: Word, known: frozenset[str]) -> bool:
     return is_long and (word.confidence or 0) >= _SURE and is_known and _has_outline(word)
 
 
-def _has_outline(part: Word | Block) -> bool:
+def _has_outline(part: Word) -> bool:
     return len(part.polygon or ()) == 4
 
 

@@ -48,7 +48,7 @@ def check_against(
 def _note_invented(
     readings: TwoReadings, writing: Writing, frame: Frame, alphabet: Collection[str], findings: Findings
 ) -> None:
-    """Text that the embedded engine lacks is invented, unless there is writing near that it could not read."""
+    """Notes the text that the embedded engine lacks, unless there is writing near that it could not read."""
     read = [token for token in readings.seen if token.partners or token.sureness >= _SURE_WORD]
     unread = writing[~writing.within(readings.outlines(read), ANY_LINE)]
     start = 0

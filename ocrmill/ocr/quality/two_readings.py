@@ -15,7 +15,7 @@ from ocrmill.ocr.quality.answer_check import has_own_box
 _MARKS = "".join(char for char in map(chr, range(0x300, 0x1800)) if unicodedata.category(char)[0] == "M")
 _LETTER = rf"(?:[^\W_{CJK_RANGES}]|[{_MARKS}])"  # In the scripts of India, most vowels are marks.
 _IN_A_NUMBER = r"(?<=\d)(?:[.,:/-]| \. )\d"  # Models that learnt from PDFs write "0 . 5".
-TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:{_IN_A_NUMBER}{_LETTER}*)*")
+_TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:{_IN_A_NUMBER}{_LETTER}*)*")
 
 _LOOK_ALIKES = str.maketrans("olibsz", "011852")
 _ONLY_NUMBERS = re.compile(r"(?:[^A-Za-z^_]|\\(?:pm|times|approx|sim|leq?|geq?)(?![A-Za-z]))*")
@@ -47,7 +47,7 @@ class Token:
 
 
 class TwoReadings:
-    """`said` has the model's tokens and `seen` the embedded engine's, each in its own order."""
+    """Pairs two readings. `said` has the model's tokens and `seen` the embedded engine's, each in its own order."""
 
     def __init__(self, blocks: list[Block], second: Page, frame: Frame) -> None:
         self.said = [token for block in blocks for token in _said_in(block)]
@@ -84,14 +84,14 @@ def at_size(page: Page, size: tuple[int, int]) -> Page:
 
 
 def _said_in(block: Block) -> Iterator[Token]:
-    """Models write a mere percentage as math too, and that can be compared."""
+    """Yields the tokens of a model's block. Models write a mere percentage as math too, and that can be compared."""
     is_latex = [block.label == "formula"] * len(block.text)
     is_math = is_latex.copy()
     for formula in set(block.formulas):
         for found in re.finditer(re.escape(formula), block.text):
             is_latex[found.start() : found.end()] = [True] * len(formula)
             is_math[found.start() : found.end()] = [not _ONLY_NUMBERS.fullmatch(formula)] * len(formula)
-    for found in TOKEN.finditer(block.text):
+    for found in _TOKEN.finditer(block.text):
         token = Token(found[0], found.span(), block, is_math=is_math[found.start()])
         if token.key and not (is_latex[found.start()] and found[0].startswith("\\")):
             yield token
@@ -100,5 +100,7 @@ def _said_in(block: Block) -> Iterator[Token]:
 def _seen_in(block: Block) -> Iterator[Token]:
     for line in block.lines:
         for word in line.words:
-            tokens = (Token(found[0], found.span(), block, word=word, line=line) for found in TOKEN.finditer(word.text))
+            tokens = (
+                Token(found[0], found.span(), block, word=word, line=line) for found in _TOKEN.finditer(word.text)
+            )
             yield from (token for token in tokens if token.key)

@@ -15,7 +15,8 @@ from ocrmill.ocr.quality.answer_check import has_own_box
 from ocrmill.ocr.quality.judge import around
 from ocrmill.ocr.quality.two_readings import Token, TwoReadings
 
-_OTHER_WAY = [1, 0, 3, 2]
+_OTHER_WAY = [1, 0, 3, 2]  # This order of the corners swaps left and right.
+_SLIVER = 0.1  # A word that was not found takes this share of its neighbour's place.
 _MIN_FOUND_SHARE = 0.5  # With fewer of its words found, a block's text is better spread evenly.
 
 
@@ -42,7 +43,10 @@ def place_words(blocks: list[Block], readings: TwoReadings, frame: Frame) -> Non
 
 
 def _place_of(said: Token) -> _Place:
-    """Where the readings split words differently, a token has the part of its partners that its letters take up."""
+    """Gives the place of a model's token.
+
+    Where the readings split words differently, a token has the part of its partners that its letters take up.
+    """
     before = sum(len(token.text) for token in said.group[: said.group.index(said)])
     scale = sum(len(token.text) for token in said.partners) / sum(len(token.text) for token in said.group)
     start, end, parts = before * scale, (before + len(said.text)) * scale, []
@@ -50,7 +54,7 @@ def _place_of(said: Token) -> _Place:
         if start < len(seen.text) - 0.01 and end > 0.01:
             first, last = seen.span[0] + max(start, 0), seen.span[0] + min(end, len(seen.text))
             text = seen.word.text  # Its punctuation belongs to the token at that end.
-            first *= any(map(str.isalnum, text[: round(first)]))
+            first = first if any(map(str.isalnum, text[: round(first)])) else 0
             last = last if any(map(str.isalnum, text[round(last) :])) else len(text)
             parts.append(_Place(seen.line, part_of(_from_its_start(seen.word), first / len(text), last / len(text))))
         start, end = start - len(seen.text), end - len(seen.text)
@@ -67,7 +71,7 @@ def _clockwise(quad: Points) -> Points:
 
 
 def _joined(places: list[_Place]) -> _Place | None:
-    """A word that is broken over two lines has its place on the first."""
+    """Joins the places of a word's parts. A word that is broken over two lines has its place on the first."""
     if not places:
         return None
     first, last = places[0].quad, [place.quad for place in places if place.line is places[0].line][-1]
@@ -75,7 +79,10 @@ def _joined(places: list[_Place]) -> _Place | None:
 
 
 def _with_gaps_filled(places: list[_Place | None]) -> list[_Place]:
-    """Words that were not found share the space between their neighbours, or else a sliver of the nearest one."""
+    """Gives every word a place.
+
+    Words that were not found share the space between their neighbours, or else a sliver of the nearest one.
+    """
     filled: list[_Place] = []
     for is_missing, members in groupby(places, lambda place: place is None):
         run = list(members)
@@ -86,9 +93,9 @@ def _with_gaps_filled(places: list[_Place | None]) -> list[_Place]:
         if before and after and before.line is after.line:
             space = _Place(before.line, np.array([before.quad[1], after.quad[0], after.quad[3], before.quad[2]]))
         elif before:
-            space = _Place(before.line, part_of(before.quad, 0.9, 1))
+            space = _Place(before.line, part_of(before.quad, 1 - _SLIVER, 1))
         elif after:
-            space = _Place(after.line, part_of(after.quad, 0, 0.1))
+            space = _Place(after.line, part_of(after.quad, 0, _SLIVER))
         filled += [_Place(space.line, part_of(space.quad, i / len(run), (i + 1) / len(run))) for i in range(len(run))]
     return filled
 

@@ -16,11 +16,13 @@ _LEAVES = (
 _GROUPS = "inline group form key_value_region otsl document_index picture chart".split()
 _NEVER_PRINTED = "doctag unordered_list ordered_list".split()
 _TAG = re.compile(rf"<(/?)({'|'.join(_LEAVES + _GROUPS + _NEVER_PRINTED)})(?:_level_(\d))?>")
+_HALF_A_TAG = re.compile(r"<(?:/?[a-z_]*|[a-z_]+_[0-9]*)$")
 _CHECKBOXES = {"checkbox_selected": f"{TICKED} ", "checkbox_unselected": f"{UNTICKED} "}
 _LOCATION = re.compile(r"<loc_(\d{1,4})>")
 _NOISE = re.compile(r"<loc_\d{1,4}>|</?(?:key|value|link)_\d+>|<page_break>|<end_of_utterance>|<\|end_of_text\|>")
 _CELL = re.compile(r"<(fcel|ecel|ched|rhed|srow|lcel|ucel|xcel|nl)>")
 _INLINE_MATH = re.compile(DOLLAR_MATH)
+_MAX_NESTING = 20
 
 
 @dataclass
@@ -43,9 +45,7 @@ class _Element:
 
 
 def parse_doctags(parsing: Parsing) -> list[Placed]:
-    text = (
-        re.sub(r"<(?:/?[a-z_]*|[a-z_]+_[0-9]*)$", "", parsing.reply.text) if parsing.is_cut_off else parsing.reply.text
-    )
+    text = _HALF_A_TAG.sub("", parsing.reply.text) if parsing.is_cut_off else parsing.reply.text
     return _blocks(_tree(text), parsing) if _TAG.search(text) or parsing.is_cut_off else []
 
 
@@ -64,7 +64,7 @@ def _tree(text: str) -> _Element:
                     break
         elif name != "doctag":
             # An element that was never closed must not swallow the next, nor may nesting go on for ever.
-            while len(path) > 1 and (len(path) > 20 or not _may_hold(path[-1].tag, name)):
+            while len(path) > 1 and (len(path) > _MAX_NESTING or not _may_hold(path[-1].tag, name)):
                 path.pop().end = tag.start()
             path[-1].content.append(element := _Element(name, tag.start(), len(text), int(tag[3] or 0)))
             path.append(element)
@@ -73,7 +73,10 @@ def _tree(text: str) -> _Element:
 
 
 def _is_printed(tag: re.Match[str], path: list[_Element]) -> bool:
-    """A page about HTML may say <title> or <code>. Inside text, the model's own tags are followed by another."""
+    """Tells whether a tag is text of the page.
+
+    A page about HTML may say <title> or <code>. Inside text, the model's own tags are followed by another.
+    """
     name, inner = tag[2], path[-1]
     if name in _NEVER_PRINTED or not (inner.tag in _LEAVES or inner.tag == "otsl"):
         return False
@@ -82,7 +85,8 @@ def _is_printed(tag: re.Match[str], path: list[_Element]) -> bool:
         inner.printed = [other for other in inner.printed if other != name]
         return is_printed
     is_own = tag.string.startswith("<loc_", tag.end()) or name == "inline" or (inner.tag, name) == ("otsl", "caption")
-    inner.printed += [name] * (not is_own)
+    if not is_own:
+        inner.printed.append(name)
     return not is_own
 
 

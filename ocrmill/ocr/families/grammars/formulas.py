@@ -26,7 +26,7 @@ _APART = "\0"  # This becomes a space where a letter or a digit would otherwise 
 
 
 class FormulaWriter:
-    """Remembers what it wrote as LaTeX, so that output formats can tell math from prices."""
+    """Writes formulas, and remembers those in LaTeX, so that output formats can tell math from prices."""
 
     def __init__(self, as_latex: bool) -> None:
         self.written: list[str] = []
@@ -41,7 +41,7 @@ class FormulaWriter:
 
 
 def plain_text(latex: str) -> str:
-    """Gives the LaTeX itself where it cannot be converted with all its letters and digits."""
+    """Spells a formula in plain text, or gives the LaTeX itself if a letter or a digit would be lost."""
     try:
         text = _text(convert_to_element(re.sub(r"(?<!\\)%", r"\\%", _ROWS.sub(r"\1{matrix}", latex))))
     except Exception:  # The converter has many kinds of error for malformed LaTeX.

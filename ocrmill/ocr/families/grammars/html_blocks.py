@@ -11,6 +11,7 @@ from ocrmill.ocr.families.grammars.regions import as_figure
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BREAKS = frozenset("p div br hr ul ol li dl dt dd center blockquote section article figure figcaption".split())
 _MARKINGS = {"sup": "^", "sub": "_", "del": "~", "s": "~", "strike": "~"}
+_LABELS_OF_TAGS: dict[str, Label] = {"pre": "code", "caption": "caption", "ul": "list_item", "ol": "list_item"}
 _TABLE_PARTS = frozenset("table caption tr td th".split())
 _OTHERS = "math pre input img a b i u em strong span small big code chem mark font label form html body"
 _OTHERS += " thead tbody tfoot colgroup col"
@@ -32,7 +33,10 @@ def without_half_a_tag(text: str) -> str:
 
 
 def html_blocks(markup: str, label: Label, wants_math: bool, by_paragraph: bool = False) -> list[Block]:
-    """`label` is the model's own for all of it. Paragraphs share a block, unless `by_paragraph`."""
+    """Parses HTML into blocks.
+
+    `label` is the model's own for all of it. Paragraphs share a block, unless `by_paragraph`.
+    """
     markup = _MATH.sub(lambda math: f"{math[1]}{math[2].replace('<', '&lt;')}</math>", markup)
     reader = _Reader(label, FormulaWriter(wants_math), by_paragraph)
     reader.feed(re.sub(f"({TAG.pattern})|<", lambda match: match[1] or "&lt;", markup, flags=re.I))
@@ -112,7 +116,7 @@ class _Reader(HTMLParser):
         self._end_table()
 
     def _start_in_table(self, tag: str, attributes: dict[str, str]) -> None:
-        """A table in a cell becomes one of its own, between the outer one's rows."""
+        """Opens a part of a table. A table in a cell becomes one of its own, between the outer one's rows."""
         self._end_block()
         if tag == "table":
             self._end_table()
@@ -148,7 +152,7 @@ class _Reader(HTMLParser):
         self._text = before + inside
 
     def _end_line(self) -> None:
-        """A marking that runs on is closed here, and opened again on the next line."""
+        """Ends a line. A marking that runs on is closed here, and opened again on the next line."""
         signs = [sign for sign, _ in self._opened]
         while self._opened:
             self._end_marking()
@@ -177,7 +181,7 @@ class _Reader(HTMLParser):
         if kind in ("ul", "ol") and self._region in ("title", "heading"):  # Its number looks like a list's.
             return self._region
         if kind:
-            return "code" if kind == "pre" else "caption" if kind == "caption" else "list_item"
+            return _LABELS_OF_TAGS[kind]
         if text.startswith("$$") and text in self._formula.written:
             return "formula"
         return "text" if self._region == "table" else self._region
@@ -198,7 +202,8 @@ def _line_levels(text: str, depths: dict[int, int]) -> list[int]:
     levels, depth = [], 1
     for index, line in enumerate(text.split("\n")):
         depth = depths.get(index, depth)
-        levels += [depth] * bool(line.strip())
+        if line.strip():
+            levels.append(depth)
     return levels if max(levels, default=1) > 1 else []
 
 

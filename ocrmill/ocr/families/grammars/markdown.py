@@ -68,7 +68,7 @@ def _as_entities(text: str) -> str:
 
 
 def _with_room_for_every_cell(table: re.Match[str]) -> str:
-    """Markdown drops the cells of a row that is longer than the header."""
+    """Widens a table's header, since Markdown drops the cells of a row that is longer."""
     head, *rows = (
         _PIPE.split(row.strip().removeprefix("|").removesuffix("|")) for row in [table[1], *table[2].split("\n")]
     )
@@ -78,7 +78,7 @@ def _with_room_for_every_cell(table: re.Match[str]) -> str:
 
 @cache
 def _parser() -> MarkdownIt:
-    """Links stay as they are written, since their addresses may be printed too."""
+    """Makes the parser. Links stay as they are written, since their addresses may be printed too."""
     parser = MarkdownIt("commonmark", {"breaks": True, "maxNesting": 200}).enable(["table", "strikethrough"])
     parser.disable(["link", "image", "autolink", "reference", "code"])
 

@@ -19,7 +19,8 @@ class ListCounter:
 
     def __init__(self, tag: str, attributes: dict[str, str]) -> None:
         styles = [kind for name, kind in _STYLES.items() if name in attributes.get("style", "")]
-        self._kind = styles[0] if styles else attributes.get("type", "1") if tag == "ol" else "•"
+        unstyled = attributes.get("type", "1") if tag == "ol" else "•"
+        self._kind = styles[0] if styles else unstyled
         self._count = _number(attributes.get("start"), 1) - 1
 
     def next_marker(self, attributes: dict[str, str]) -> str:
@@ -39,7 +40,7 @@ def is_only_a_marker(item: str) -> bool:
 
 
 def with_marker(marker: str, item: str) -> str:
-    """Leaves the marker out if the model wrote the printed one into the item."""
+    """Puts the marker before an item, unless the model wrote the printed one into it."""
     item = item.strip()
     return item if _OWN_MARKER.match(item) else f"{marker} {item}".strip()
 

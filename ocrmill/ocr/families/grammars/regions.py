@@ -51,11 +51,14 @@ class Parsing(NamedTuple):
 
 
 def label_of(name: str) -> Label:
-    """Models spell their labels in many ways. One that is not known is text, so that its words are kept."""
+    """Gives our label for a model's. One that is not known is text, so that its words are kept."""
     return _LABELS.get(re.sub("[^a-z]", "", name.lower()), "text")
 
 
 def as_figure(blocks: Sequence[Block]) -> Block:
-    """What a model writes in a figure is its own account of it, or values that it guessed from a chart."""
+    """Makes one figure, with the text of these blocks as its description.
+
+    What a model writes in a figure is its own account of it, or values that it guessed from a chart.
+    """
     parts = (part for block in blocks for part in (block.description, block.text) if part.strip())
     return Block(label="figure", text="", description="\n".join(parts))
