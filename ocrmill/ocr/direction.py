@@ -29,14 +29,14 @@ def has_right_to_left(text: str) -> bool:
     return not text.isascii() and bool(_RIGHT_TO_LEFT.search(text))
 
 
-def right_to_left_share(text: str) -> float:
+def _right_to_left_share(text: str) -> float:
     """Gives the share of the letters that run to the left."""
     letters = "".join(filter(str.isalpha, text)) if has_right_to_left(text) else ""
     return len(_RIGHT_TO_LEFT.findall(letters)) / (len(letters) or 1)
 
 
 def is_right_to_left(text: str) -> bool:
-    return right_to_left_share(text) > 0.5
+    return _right_to_left_share(text) > 0.5
 
 
 def with_marks_joined(text: str) -> list[str]:
@@ -68,6 +68,7 @@ def as_seen(word: str, line_runs_left: bool = False) -> list[str]:
 
 
 def reordered(items: Sequence[Item], levels: Sequence[int]) -> list[Item]:
+    """Reverses the runs of each level, which leads from the order of typing to that on the page, or back."""
     order = list(range(len(items)))
     for least in range(max(levels, default=0), 0, -1):
         is_turned = [level >= least for level in levels]
@@ -77,17 +78,20 @@ def reordered(items: Sequence[Item], levels: Sequence[int]) -> list[Item]:
 
 
 def _runs_left(text: str, page_runs_left: bool) -> bool:
-    """A line's last full stop shows where it ends, whatever its letters are."""
+    """Tells whether a line runs to the left. Its last full stop shows that, whatever its letters are."""
     starts_with_a_stop = text.startswith(_FULL_STOPS) and not _DOTTED_START.match(text)
     if starts_with_a_stop != text.endswith(_FULL_STOPS):
         return starts_with_a_stop
     if page_runs_left and _PRICE.fullmatch(text):
         return True
-    return right_to_left_share(text) > (_MIXED_SHARE if page_runs_left else 0.5)
+    return _right_to_left_share(text) > (_MIXED_SHARE if page_runs_left else 0.5)
 
 
 def _with_brackets_as_they_face(seen: Sequence[str]) -> list[str]:
-    """Fonts, PDFium and recognisers each mirror some brackets and not others. One always faces the word it touches."""
+    """Turns each bracket to face the word that it touches.
+
+    Fonts, PDFium and recognisers each mirror some brackets and not others.
+    """
     shapes = list(seen)
     for index, char in enumerate(seen):
         if len(char) == 1 and char in _OPENING + _CLOSING:

@@ -46,6 +46,7 @@ HTTP_STATUS = {
     "deadline_exceeded": 504,
     "disk_full": 507,
 }
+_RETRY_AFTER_SECONDS = 5
 
 
 class OcrmillError(Exception):
@@ -68,7 +69,7 @@ class EngineUnavailable(OcrmillError):
 
     @classmethod
     def because(cls, reason: str) -> "EngineUnavailable":
-        return cls("engine_unavailable", reason, 5)
+        return cls("engine_unavailable", reason, _RETRY_AFTER_SECONDS)
 
 
 class EngineBusy(EngineUnavailable):
@@ -95,7 +96,7 @@ def disk_full(error: Exception) -> OcrmillError:
 
 
 def shutting_down() -> EngineUnavailable:
-    return EngineUnavailable("shutting_down", "ocrmill is shutting down. Try again shortly.", 5)
+    return EngineUnavailable("shutting_down", "ocrmill is shutting down. Try again shortly.", _RETRY_AFTER_SECONDS)
 
 
 @contextmanager

@@ -65,7 +65,10 @@ _UNSPACED = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]")
 
 
 class Language(NamedTuple):
-    """`code` is Tesseract's name for it, or else from ISO 639-3. A script that we do not know has its ISO code."""
+    """Names one language of a `lang`.
+
+    `code` is Tesseract's name for it, or else from ISO 639-3. A script that we do not know has its ISO code.
+    """
 
     code: str
     script: str
@@ -80,7 +83,7 @@ def script_of(word: str) -> str | None:
 
 
 def is_unspaced(text: str) -> bool:
-    """Thai, Lao, Tibetan, Burmese and Khmer put no spaces between their words."""
+    """Tells whether this has Thai, Lao, Tibetan, Burmese or Khmer, which put no spaces between words."""
     return not text.isascii() and bool(_UNSPACED.search(text))
 
 

@@ -14,6 +14,8 @@ from ocrmill.ocr.languages import canonical_lang
 
 Verify = Literal["off", "ink", "full"]
 
+_PAGE_RANGE = re.compile(r"\s*(?P<first>[0-9]{1,9})\s*(?:(?P<dash>[-\u2013])\s*(?P<last>[0-9]{1,9})?\s*)?")
+
 
 @dataclass(frozen=True)
 class BatchKey:
@@ -106,18 +108,16 @@ class PageTask:
 
 def parse_page_ranges(text: str) -> list[tuple[int, int | None]]:
     """Parses `1,3-5,8-` into (first, last) pairs, where an open end is None."""
-    ranges = []
-    for part in text.strip(" ,").split(","):
-        match = re.fullmatch(r"\s*([0-9]{1,9})\s*(?:([-\u2013])\s*([0-9]{1,9})?\s*)?", part)
-        if match:
-            first = int(match[1])
-            last = int(match[3]) if match[3] else None if match[2] else first
-        if not match or first < 1 or (last is not None and last < first):
-            raise OcrmillError(
-                "bad_field", f"pages: {part[:40]!r} is not a page or a range. Count from 1, as in 1,3-5."
-            )
-        ranges.append((first, last))
-    return ranges
+    return [_page_range(part) for part in text.strip(" ,").split(",")]
+
+
+def _page_range(part: str) -> tuple[int, int | None]:
+    if match := _PAGE_RANGE.fullmatch(part):
+        first = int(match["first"])
+        last = int(match["last"]) if match["last"] else None
+        if first >= 1 and (last is None or last >= first):
+            return first, last if match["dash"] else first
+    raise OcrmillError("bad_field", f"pages: {part[:40]!r} is not a page or a range. Count from 1, as in 1,3-5.")
 
 
 def select_pages(text: str | None, page_count: int) -> list[int]:
