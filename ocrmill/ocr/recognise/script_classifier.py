@@ -1,6 +1,6 @@
 """Tells the script of a line, and its way up, from the features that the bundled recogniser computes anyway.
 
-The weights are made by `scripts/train_script_classifier.py`, from lines that it renders.
+The weights are made by `scripts/training/script_classifier.py`, from lines that it renders.
 """
 
 from dataclasses import dataclass

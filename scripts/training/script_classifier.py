@@ -1,6 +1,6 @@
 """Trains the classifier that tells a line's script, and writes its weights into the package.
 
-    python -m scripts.train_script_classifier
+    python -m scripts.training.script_classifier
 
 It is a small network on the bundled recogniser's features. Its lines are rendered from the word lists inside
 Tesseract's models (Apache-2.0), in the fonts that are installed. It needs, from Debian:
@@ -22,7 +22,7 @@ from ocrmill.ocr.languages import HAN, LATIN, VIETNAMESE
 from ocrmill.ocr.recognise.ppocr.models import load_models
 from ocrmill.ocr.recognise.ppocr.recognition import quick_crop
 from ocrmill.ocr.recognise.script_classifier import CLASSES, NO_SCRIPT, WEIGHTS
-from scripts.rendered_lines import rendered_line
+from scripts.training.rendered_lines import rendered_line
 
 # Most pages are Latin or Chinese, and must not be taken for anything else. Look-alikes need more examples too.
 SHARES = dict.fromkeys(CLASSES, 1.0) | {LATIN: 12, HAN: 4, NO_SCRIPT: 2, "Cyrillic": 4, "Greek": 2.5, VIETNAMESE: 2.5}

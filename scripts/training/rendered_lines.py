@@ -1,4 +1,4 @@
-"""Renders lines of made-up text in any script, worn as scans are, for `train_script_classifier`."""
+"""Renders lines of made-up text in any script, worn as scans are."""
 
 import random
 import re
@@ -47,7 +47,7 @@ def _is_of(script, word):
 
 
 @cache
-def _characters_of_fonts():
+def characters_of_fonts():
     files = sorted({line for line in _run("fc-list", "--format=%{file}\n").split("\n") if line[-3:] in "ttf otf ttc"})
     usable = (file for file in files if file and not re.search("D050000L|Symbol|Math|Unifont", file))
     return {file: frozenset(TTFont(file, fontNumber=0, lazy=True).getBestCmap() or ()) for file in usable}
@@ -57,7 +57,7 @@ def _characters_of_fonts():
 def families_of(script):
     """Groups the fonts that have a script by their folder, so that no large collection outweighs the rest."""
     words, families = random.Random(0).sample(words_of(script), 60), {}
-    for file, characters in _characters_of_fonts().items():
+    for file, characters in characters_of_fonts().items():
         if sum(characters.issuperset(map(ord, word)) for word in words) > (30 if script == LATIN else 45):
             families.setdefault(Path(file).parent, []).append(file)
     return list(families.values())
@@ -74,16 +74,16 @@ def rendered_line(script, chance):
         name = script if chance.random() > foreign_share else chance.choice([LATIN, NO_SCRIPT])
         file = files[name or LATIN]
         text = case(chance.choice(words_of(name))) if name else _number_or_sign(chance)
-        if _characters_of_fonts()[file].issuperset(map(ord, text)):
+        if characters_of_fonts()[file].issuperset(map(ord, text)):
             font = ImageFont.truetype(file, size)
             end = x + font.getlength(text)
-            text += chance.choice([""] * 9 + [*",.:"]) * (ord(",") in _characters_of_fonts()[file])
+            text += chance.choice([""] * 9 + [*",.:"]) * (ord(",") in characters_of_fonts()[file])
             ImageDraw.Draw(image).text((x, size * 3), text, 255, font, anchor="ls")
             spans.append((x, end, name))
             x += font.getlength(text) + size * chance.uniform(0.2, 0.5) * (name not in UNSPACED)
     ink = np.array(image)
     if not script and chance.random() < 0.4:
-        ink, spans = _scribble(ink.shape, size, chance), []
+        ink, spans = scribble(ink.shape, size, chance), []
     left, top, width, height = cv2.boundingRect(ink)
     if min(width, height) < 4:
         return rendered_line(script, chance)
@@ -94,7 +94,7 @@ def rendered_line(script, chance):
     scale = chance.choice([0.3, 0.4, 0.5, 0.6, 0.8, 1, 1])
     stretch = scale * chance.uniform(0.8, 1.15), scale
     spans = [((start - left) / (right - left), (end - left) / (right - left), name) for start, end, name in spans]
-    return _worn(ink, stretch, chance), corners((left, top, right, bottom)) * np.float32(stretch), spans
+    return worn(ink, stretch, chance), corners((left, top, right, bottom)) * np.float32(stretch), spans
 
 
 def _number_or_sign(chance):
@@ -103,7 +103,7 @@ def _number_or_sign(chance):
     return "".join(chance.choices("0123456789" * 3 + ".,/-:", k=chance.randint(1, 8)))
 
 
-def _scribble(shape, size, chance):
+def scribble(shape, size, chance):
     """Draws something like a signature."""
     ink, turns = np.zeros(shape, np.uint8), np.linspace(0, chance.uniform(15, 70), 600)
     x, y = (sum(np.sin(turns * chance.uniform(0.2, 2) + chance.uniform(0, 6)) for _ in range(3)) for _ in range(2))
@@ -111,14 +111,14 @@ def _scribble(shape, size, chance):
     return cv2.polylines(ink, [points.astype(np.int32)], False, 255, chance.randint(1, 4), cv2.LINE_AA)
 
 
-def _worn(ink, stretch, chance):
+def worn(ink, stretch, chance, harshness=1.0):
     noise = np.random.default_rng(chance.getrandbits(32))
     ink = cv2.warpAffine(ink, np.float32([[1, 0, 0], [chance.gauss(0, 0.004), 1, 0]]), ink.shape[::-1])
     if chance.random() < 0.15:
         ink = cv2.dilate(ink, np.ones((2, chance.randint(2, 3)), np.uint8))
-    ink = cv2.GaussianBlur(ink / np.float32(255), (0, 0), chance.choice([0.3, 0.5, 0.8, 1.2, 1.8]))
+    ink = cv2.GaussianBlur(ink / np.float32(255), (0, 0), harshness * chance.choice([0.3, 0.5, 0.8, 1.2, 1.8]))
     ink = cv2.resize(ink, None, fx=stretch[0], fy=stretch[1], interpolation=cv2.INTER_AREA)
-    ink = ink / max(ink.max(), 0.1) + noise.normal(0, chance.choice([0, 0.02, 0.05, 0.1]), ink.shape)
+    ink = ink / max(ink.max(), 0.1) + noise.normal(0, harshness * chance.choice([0, 0.02, 0.05, 0.1]), ink.shape)
     if chance.random() < 0.25:
         ink = ink > chance.uniform(0.3, 0.6)
     dark, light = chance.choice([0, 0, 40, 100]), chance.choice([255, 255, 230, 190])

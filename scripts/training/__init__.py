@@ -1,0 +1,1 @@
+"""Makes the two small models that ship in the package."""
