@@ -1,13 +1,15 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 import yaml
 
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.recognise.ppocr.files import model_files
-from ocrmill.ocr.recognise.ppocr.models import load_models
+from ocrmill.ocr.recognise.ppocr.graph import without_subnormals
+from ocrmill.ocr.recognise.ppocr.models import Network, load_models
 from tests.support.documents import encoded, page_image
 
 
@@ -35,3 +37,16 @@ def test_a_wrong_models_folder_is_explained(tmp_path, name, cause):
     shutil.copy(model_files(None)[0], tmp_path / name)
     with pytest.raises(OcrmillError, match=cause):
         load_models(Path(tmp_path))
+
+
+def test_the_detector_loses_its_subnormal_weights_and_finds_the_same():
+    def subnormals(model):
+        weights = np.concatenate([onnx.numpy_helper.to_array(one).ravel() for one in model.graph.initializer])
+        return np.count_nonzero((weights != 0) & (np.abs(weights) < np.finfo(np.float32).tiny))
+
+    published, page = model_files(None)[0], np.asarray(page_image(size=(320, 160)))
+    assert subnormals(onnx.load(published)) > 100_000
+    assert subnormals(onnx.load_from_string(without_subnormals(published))) == 0
+    heat = load_models(None).detector(page)
+    assert heat.max() > 0.9
+    np.testing.assert_allclose(heat, Network(published)(page), atol=1e-6)

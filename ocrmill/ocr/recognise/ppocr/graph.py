@@ -1,8 +1,4 @@
-"""Rewrites the bundled recogniser's ONNX graph for speed, in memory, as a worker starts.
-
-Nearly all of its time goes to pairs of 1x1 convolutions around a GELU, and to the 18,710-class head.
-These become 8-bit matrix products. The rest stays in floats, for quantising it changes the text.
-"""
+"""Rewrites PP-OCR's ONNX graphs for speed, in memory, as a worker starts."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -18,10 +14,30 @@ FEATURES = 768
 _MIN_CHANNELS = 96
 # The weights get 7 bits: CPUs without VNNI add pairs of products in 16 bits, which 8-bit weights overflow.
 _WEIGHT_RANGE = 63
+_NEGLIGIBLE = 1e-15  # The product of two weights above this is still a normal float.
+
+
+def without_subnormals(path: Path) -> bytes:
+    """Sets the vanishingly small weights to zero.
+
+    Training left the bundled detector's dead channels with subnormal weights, which Intel's CPUs multiply in
+    microcode. Two of its layers then take longer than all the others together.
+    """
+    model = onnx.load(path)
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            weights = numpy_helper.to_array(tensor)
+            if (is_negligible := np.abs(weights) < _NEGLIGIBLE).any():
+                tensor.CopyFrom(numpy_helper.from_array(np.where(is_negligible, np.float32(0), weights), tensor.name))
+    return bytes(model.SerializeToString())
 
 
 def quick_recogniser(path: Path) -> bytes:
-    """Builds the model with 8-bit products, for lines 32 pixels high. Its second output is each step's features."""
+    """Builds the bundled recogniser for lines 32 pixels high. Its second output is each step's features.
+
+    Nearly all of its time goes to pairs of 1x1 convolutions around a GELU, and to the 18,710-class head.
+    These become 8-bit matrix products. The rest stays in floats, for quantising it changes the text.
+    """
     graph = _Graph(onnx.load(path))
     for node in list(graph.nodes):
         if node.op_type == "Erf":

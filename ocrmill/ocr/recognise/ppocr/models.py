@@ -64,11 +64,11 @@ class Models:
 
 @cache
 def load_models(folder: Path | None) -> Models:
-    from ocrmill.ocr.recognise.ppocr.graph import quick_recogniser
+    from ocrmill.ocr.recognise.ppocr.graph import quick_recogniser, without_subnormals
 
     main, others = recognisers_in(folder)
     with _blaming(folder):
-        detector = Network(model_files(folder)[0])
+        detector = Network(without_subnormals(model_files(folder)[0]))
         (_,) = detector(np.zeros((64, 64), np.uint8))
     for path in others:  # A fault in one shows now, and not on some later page.
         load_recogniser(path)
