@@ -23,6 +23,7 @@ from ocrmill.timing.spans import trace_headers
 _TRY_AGAIN = (429, 503, 507)
 _PAUSE_SECONDS = 0.5
 _ATTEMPTS = 5
+_CONNECT_SECONDS, _MIN_ANSWER_SECONDS = 10, 3
 
 log = logging.getLogger(__name__)
 
@@ -47,11 +48,17 @@ class RemoteServer:
         self._session = aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=3),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
         )
 
     async def close(self) -> None:
         await self._session.close()
+
+    async def wait_until_ready(self) -> None:
+        """Takes silence for being down. Other requests cannot, for a long file's answer may be slow to come."""
+        timeout = aiohttp.ClientTimeout(total=min(max(self.wait_seconds, _MIN_ANSWER_SECONDS), _CONNECT_SECONDS))
+        async with self._request("GET", "/readyz", timeout=timeout):
+            pass
 
     async def call(
         self, method: str, path: str, upload: Upload | None = None, headers: dict[str, str] | None = None
@@ -137,6 +144,7 @@ class RemoteServer:
         headers: dict[str, str] | None = None,
         wait_seconds: float | None = None,
         takes_known_job: bool = False,
+        timeout: aiohttp.ClientTimeout | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Yields the response, after waiting out a server that is down or busy. Raises the error that it answers."""
         headers = {**(headers or {}), **trace_headers()}
@@ -144,7 +152,9 @@ class RemoteServer:
         while True:
             try:
                 data = upload.form() if upload else None
-                response = await self._session.request(method, self._url + path, data=data, headers=headers)
+                response = await self._session.request(
+                    method, self._url + path, data=data, headers=headers, timeout=timeout or self._session.timeout
+                )
                 is_known_job = takes_known_job and response.status == 409 and "Location" in response.headers
                 # A proxy's sign-in page, or another site, answers 200 too.
                 is_a_web_page = response.status == 200 and response.content_type == "text/html"

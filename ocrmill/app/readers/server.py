@@ -87,7 +87,7 @@ async def upload_reader(url: str, api_key: str | None, retry_seconds: float) -> 
 async def job_reader(settings: Settings, url: str, api_key: str | None) -> AsyncIterator[Reader]:
     server = RemoteServer(url, api_key, settings.engine_wait_seconds, busy_seconds=math.inf)
     async with aclosing(JobReader(settings, server)) as reader:
-        await server.call("GET", "/readyz")
+        await server.wait_until_ready()
         await reader.refresh()
         if settings.lang != "auto":
             await reader.check_lang(settings.lang)

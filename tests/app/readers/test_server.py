@@ -1,5 +1,6 @@
 import asyncio
 import os
+import socket
 import threading
 from types import SimpleNamespace
 
@@ -66,6 +67,15 @@ async def test_a_web_page_in_the_servers_place_is_named_and_never_taken_for_a_re
         for call, argument in ((client.jobs.result, "id"), (client.jobs.get, "id"), (client.ocr, numbered_pdf(1))):
             with pytest.raises(ocrmill.EngineUnavailable, match="answered 200, and not as ocrmill does"):
                 await asyncio.to_thread(call, argument)
+
+
+async def test_a_server_that_never_answers_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(remote, "_MIN_ANSWER_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        server = remote.RemoteServer(f"http://127.0.0.1:{silent.getsockname()[1]}", None, 0, 60)
+        with pytest.raises(ocrmill.OcrmillError, match="cannot be reached"):
+            await server.wait_until_ready()
+        await server.close()
 
 
 def test_a_run_can_be_sent_to_the_server(http, saved, tmp_path):
