@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 for name in list(os.environ):  # a developer's own settings must not reach the code under test
     if name.startswith(("OCRMILL_", "SUYA_", "OTEL_")) and name != "OCRMILL_VENV":
         del os.environ[name]
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that load the models in this process
 
 
 def pytest_addoption(parser):

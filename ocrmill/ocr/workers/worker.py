@@ -28,6 +28,8 @@ _EXIT_SECONDS = 1
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
+# ONNX Runtime reports its use to Microsoft from its import on, before any call can turn that off.
+WORKER_ENVIRONMENT = _ONE_THREAD | {"ORT_DISABLE_TELEMETRY": "1"}
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +56,18 @@ def _crash(status: int | None) -> _WorkerLost:
         "worker_crashed",
         f"Reading this ended its worker process (status {status}). "
         "The file is probably damaged: export or scan it again.",
+    )
+
+
+async def start_process() -> asyncio.subprocess.Process:
+    """Starts a worker process, which takes calls on its standard input and answers on its standard output."""
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "ocrmill.ocr.workers.child", str(os.getpid())),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        env=os.environ | WORKER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        start_new_session=True,
+        limit=2**22,
     )
 
 
@@ -115,14 +129,7 @@ class Worker:
                 raise shutting_down()
             if self._process is not None and self._process.returncode is None:
                 return
-            self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "ocrmill.ocr.workers.child", str(os.getpid())),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-                start_new_session=True,
-                limit=2**22,
-            )
+            self._process = await start_process()
             try:
                 await self._exchange(framed((self._warm_up, ())), _START_SECONDS)
             except OcrmillError as error:

@@ -62,6 +62,11 @@ async def test_a_cancelled_call_never_hands_its_answer_to_the_next(pool):
     assert await pool.call(str, "second") == "second"
 
 
+async def test_a_worker_sends_no_usage_reports(pool, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    assert await pool.call(os.getenv, "ORT_DISABLE_TELEMETRY") == "1"
+
+
 async def test_an_unforeseen_error_does_not_quote_the_data(pool):
     with pytest.raises(OcrmillError, match="ValueError") as raised:
         await pool.call(int, "secret text")
