@@ -7,6 +7,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
+from ocrmill.ocr.workers import worker
+from tests.support import forked
 from tests.support.simulated_vllm import SimulatedVllm
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -20,6 +22,22 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that load the models 
 
 def pytest_addoption(parser):
     parser.addoption("--require-real", action="store_true", help="fail, rather than skip, where a real part is missing")
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    with forked.running_fork_server():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def forked_workers(request):
+    """Forks the workers of a service in this process, unless the test is about how they start or is a real one."""
+    with pytest.MonkeyPatch.context() as patch:  # A test may undo its own `monkeypatch`.
+        if not any(map(request.node.get_closest_marker, ("fresh_workers", "real"))):
+            request.getfixturevalue("fork_server")
+            patch.setattr(worker, "start_process", forked.start_worker)
+        yield
 
 
 @pytest.fixture(scope="session")

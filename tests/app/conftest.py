@@ -1,10 +1,10 @@
 import pytest
 
-from tests.support.running import server_process
+from tests.support.forked import server_process
 
 
 @pytest.fixture(scope="module")
-def http(tmp_path_factory):
+def http(tmp_path_factory, fork_server):
     """A real `ocrmill serve`, with the real embedded engine."""
     folder = tmp_path_factory.mktemp("server")
     with server_process(

@@ -37,6 +37,7 @@ def test_importing_starts_and_loads_nothing():
     assert not {"numpy", "pydantic", "onnxruntime", "opentelemetry"} & set(loaded)
 
 
+@pytest.mark.fresh_workers
 async def test_a_mill_serves_blocking_and_async_callers_inside_a_running_loop():
     before = psutil.Process().children()
     with ocrmill.Mill(workers=1) as mill:

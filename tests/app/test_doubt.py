@@ -3,7 +3,8 @@
 import json
 
 from tests.support.documents import data_uri, prose_image, smudged_page, tiff_of
-from tests.support.running import STREAM, json_lines, ocrmill
+from tests.support.forked import ocrmill
+from tests.support.running import STREAM, json_lines
 
 DOCUMENT = tiff_of([prose_image(), smudged_page()])
 

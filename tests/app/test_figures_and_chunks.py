@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import ocrmill
-from tests.support import running
+from tests.support import forked, running
 from tests.support.documents import add_page, pdf_bytes, show_text
 
 
@@ -30,8 +30,8 @@ def report():
 
 def test_a_run_writes_pictures_beside_the_markdown_and_a_new_option_reads_nothing_again(saved, tmp_path, report):
     arguments = ["ocr", saved(report, "in/my (1).pdf"), "--out", tmp_path / "out", "--workers", 1, "--format"]
-    running.ocrmill(*arguments, "md", check=True)
-    running.ocrmill(*arguments, "md,chunks", "--figures", "--page-markers", "--batch-log", tmp_path / "log", check=True)
+    forked.ocrmill(*arguments, "md", check=True)
+    forked.ocrmill(*arguments, "md,chunks", "--figures", "--page-markers", "--batch-log", tmp_path / "log", check=True)
     markdown = (tmp_path / "out/my (1).pdf.md").read_text()
     assert "<!-- page 2 -->\n\nOats did not." in markdown and not (tmp_path / "log").read_text()
     with Image.open(tmp_path / "out" / unquote(re.search(r"!\[\]\((\S+)\)", markdown)[1])) as picture:

@@ -3,7 +3,8 @@
 from ocrmill.app.store.keys import settings_text
 from ocrmill.ocr import Options
 from tests.support.documents import SENTENCE, encoded, page_image
-from tests.support.running import code_of, ocrmill, server_process, serving
+from tests.support.forked import ocrmill, server_process
+from tests.support.running import code_of, serving
 
 
 async def test_a_language_that_cannot_be_served_is_refused_before_anything_is_queued(tmp_path, no_tesseract):
@@ -19,7 +20,7 @@ async def test_a_language_that_cannot_be_served_is_refused_before_anything_is_qu
 
 
 def test_a_server_does_not_start_with_a_language_that_it_lacks(tmp_path, no_tesseract):
-    done = ocrmill("serve", "--port", 0, "--data-dir", tmp_path / "data", env={"OCRMILL_LANG": "ko"}, timeout=60)
+    done = ocrmill("serve", "--port", 0, "--data-dir", tmp_path / "data", env={"OCRMILL_LANG": "ko"})
     assert done.returncode == 2 and "tesseract-ocr-kor" in done.stderr
 
 

@@ -8,8 +8,8 @@ import pytest
 
 import ocrmill
 from tests.support.documents import numbered_pdf, page_image, pdf_bytes, scan_pdf, signed
+from tests.support.forked import ocrmill as run_ocrmill
 from tests.support.running import code_of, json_lines
-from tests.support.running import ocrmill as run_ocrmill
 
 SIGNED = pdf_bytes(signed(scan_pdf(page_image())))
 

@@ -117,11 +117,11 @@ def process(command, **options):
 
 
 @contextmanager
-def server_process(data_dir, *flags, port=None, env=None, program=OCRMILL, **options):
+def server_process(data_dir, *flags, port=None, env=None, program=OCRMILL, start=process, **options):
     port = port or free_port()
     command = [*program, "serve", "--port", port, "--data-dir", data_dir, "--log-level", "warning", *flags]
     with (
-        process(command, env=os.environ | (env or {}), **options) as child,
+        start(command, env=os.environ | (env or {}), **options) as child,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=900) as http,
     ):
         wait_for(lambda: child.poll() is not None or http.get("/healthz"), 120)

@@ -8,8 +8,10 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_serv
 from ocrmill.app.examples import EXAMPLES
 from ocrmill.timing.logs import _Formatter
 from ocrmill.timing.spans import new_trace
+from tests.support import running
 from tests.support.documents import encoded, tagged_image
-from tests.support.running import free_port, ocrmill, serving, until
+from tests.support.forked import ocrmill
+from tests.support.running import free_port, serving, until
 
 TRACE = "0af7651916cd43dd8448eb211c80319c"
 
@@ -64,7 +66,7 @@ def test_a_run_is_exported_over_grpc_a_trace_per_file_before_it_exits():
         "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc",
     }
     server.start()
-    ocrmill("ocr", EXAMPLES / "letter.pdf", EXAMPLES / "line.png", "--workers", 1, env=env, check=True)
+    running.ocrmill("ocr", EXAMPLES / "letter.pdf", EXAMPLES / "line.png", "--workers", 1, env=env, check=True)
     server.stop(0)
     files = [span.trace_id for span in received if span.name == "ocr_file"]
     assert sorted(

@@ -14,7 +14,8 @@ from ocrmill.timing.export import tracing_is_configured
 from ocrmill.timing.waits import Waits, current_waits
 from tests.support.documents import encoded, numbered_pdf, smudged_page, tagged_image
 from tests.support.engines import HeldEngine
-from tests.support.running import free_port, ocrmill, serving, until
+from tests.support.forked import ocrmill
+from tests.support.running import free_port, serving, until
 
 
 def attributes_of(spans, request_id, name="batcher_wait_result"):

@@ -8,7 +8,7 @@ from ocrmill.app.bench.trials import Trial, save_distinct_copy
 from ocrmill.app.bench.verdict import verdict
 from ocrmill.app.examples import EXAMPLES
 from ocrmill.ocr import PageTask, Source
-from tests.support.running import ocrmill
+from tests.support.forked import ocrmill
 
 
 def test_bench_compares_off_with_on_and_gives_a_verdict(tmp_path):

@@ -64,6 +64,7 @@ def test_silent_callers_cannot_use_up_the_descriptors(tmp_path):
         wait_for(lambda: http.post("/v1/files", files={"file": b"a"}, headers={"Connection": "close"}).is_success, 20)
 
 
+@pytest.mark.fresh_workers
 async def test_slow_exports_hold_up_neither_quick_ones_nor_other_tenants_and_end_when_abandoned():
     async with aclosing(Exporter(Settings())) as exporter:
         rude = [asyncio.create_task(exporter.call(hang, tenant="rude", slow=True)) for _ in range(4)]

@@ -11,7 +11,7 @@ import ocrmill
 from ocrmill.app.readers import remote
 from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image
 from tests.support.engines import HeldEngine
-from tests.support.running import ocrmill as run_ocrmill
+from tests.support.forked import ocrmill as run_ocrmill
 from tests.support.running import serving, until
 
 

@@ -9,7 +9,8 @@ from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, Source
 from tests.support.documents import line_image, numbered_pdf, tiff_of
 from tests.support.engines import HeldEngine
-from tests.support.running import OCRMILL, ocrmill, process, until, wait_for
+from tests.support.forked import ocrmill, process
+from tests.support.running import OCRMILL, until, wait_for
 
 
 async def test_no_page_is_given_once_its_file_has_changed(saved):

@@ -8,8 +8,10 @@ import pytest
 
 from ocrmill.app.examples import EXAMPLES
 from ocrmill.app.store import Store
+from tests.support import running
 from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image, pdf_bytes, text_pdf
-from tests.support.running import OCRMILL, free_port, json_lines, ocrmill, process, wait_for
+from tests.support.forked import ocrmill
+from tests.support.running import OCRMILL, free_port, json_lines, process, wait_for
 
 
 def pdf(text):
@@ -29,7 +31,7 @@ def run(tmp_path):
 
 
 def test_without_out_text_goes_to_standard_output_in_order_and_nothing_is_written(tmp_path):
-    result = ocrmill(
+    result = running.ocrmill(
         "ocr", EXAMPLES / "fax.tiff", "-", "--workers", 2, input=numbered_pdf(1), encoding=None, cwd=tmp_path
     )
     assert result.stdout.decode().split("\n\f") == [

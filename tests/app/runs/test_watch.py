@@ -7,8 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support import running
 from tests.support.documents import encoded, line_image, numbered_pdf, pdf_bytes, tagged_image, text_pdf, tiff_of
-from tests.support.running import OCRMILL, free_port, json_lines, ocrmill, process, simulated_vllm_process, wait_for
+from tests.support.forked import ocrmill, process
+from tests.support.running import OCRMILL, free_port, json_lines, simulated_vllm_process, wait_for
 
 
 def pdf(text):
@@ -116,12 +118,12 @@ def test_it_outlives_an_engine_that_is_down_and_keeps_each_scan_that_comes_meanw
 def test_it_ends_with_the_cause_if_its_store_is_taken_away(tmp_path):
     (tmp_path / "in").mkdir()
     command = [*OCRMILL, "ocr", "in", "--out", "out", "--watch", "--workers", 1]
-    with process(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as child:
+    with running.process(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as child:
         wait_for((tmp_path / "out/.ocrmill/scratch").exists)
         (tmp_path / "out").rename(tmp_path / "january")
         assert "moved or deleted" in child.communicate()[1] and child.returncode == 2
 
 
 def test_it_needs_an_output_folder(tmp_path):
-    result = ocrmill("ocr", tmp_path, "--watch", stdin=subprocess.DEVNULL)
+    result = ocrmill("ocr", tmp_path, "--watch")
     assert result.returncode == 2 and "--watch needs --out" in result.stderr

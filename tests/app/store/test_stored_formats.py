@@ -14,8 +14,8 @@ import ocrmill
 from ocrmill.app.store.database import MIGRATIONS
 from ocrmill.ocr import SCHEMA_VERSION
 from tests.support.engines import HeldEngine
+from tests.support.forked import ocrmill as run_ocrmill
 from tests.support.running import json_lines, serving
-from tests.support.running import ocrmill as run_ocrmill
 
 STORED = Path(__file__).parent / "stored"
 

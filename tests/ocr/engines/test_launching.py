@@ -11,7 +11,8 @@ from ocrmill.app.examples import REPORT_TEXT
 from ocrmill.ocr import EngineUnavailable, OcrmillError
 from ocrmill.ocr.engines.vllm import launcher
 from tests.support.documents import encoded, tagged_image
-from tests.support.running import descendants, is_gone, ocrmill, server_process, simulated_vllm_process, wait_for
+from tests.support.forked import ocrmill
+from tests.support.running import descendants, is_gone, server_process, simulated_vllm_process, wait_for
 from tests.support.simulated_vllm import GRANITE, doctags
 
 SIMULATOR = shlex.join([sys.executable, "-m", "tests.support.simulated_vllm"])

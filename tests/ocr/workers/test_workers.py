@@ -8,6 +8,8 @@ from ocrmill.ocr.workers.pool import WorkerPool, affordable_workers
 from ocrmill.ocr.workers.worker import WorkerLimits
 from tests.support import engines
 
+pytestmark = pytest.mark.fresh_workers
+
 
 @pytest.fixture
 async def pool():

@@ -1,0 +1,98 @@
+"""Imports ocrmill and loads its models once, and then forks a process for each connection. forked.py is its client.
+
+The client sends the new process's three standard streams, and then a line of JSON with its arguments, folder and
+environment. It gets a line with the process's id, and later a line with its exit status. If it closes its side of
+the connection, the process is killed.
+"""
+
+import gc
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+from importlib import import_module
+
+from ocrmill.app.cli.main import main as run_command
+from ocrmill.ocr.decode.images import set_up_pillow
+from ocrmill.ocr.engines.embedded.page import warm_up
+from ocrmill.ocr.workers import child, worker
+from tests.support import forked
+
+IMPORTED_ON_FIRST_USE = (
+    "ocrmill.app.cli.ocr",
+    "ocrmill.app.http.server",
+    "ocrmill.app.readers.server",
+    "ocrmill.ocr.engines.vllm.engine",
+    "ocrmill.ocr.formats.pdf.searchable",
+    "pikepdf.pdfa",
+)
+
+
+def main():
+    listener = socket.socket(fileno=int(sys.argv[1]))
+    for module in IMPORTED_ON_FIRST_USE:
+        import_module(module)
+    set_up_pillow()
+    warm_up(None)
+    worker.start_process = forked.start_worker
+    gc.freeze()  # Otherwise each child's collector would touch, and so copy, all of this.
+    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:  # The input ends when pytest does.
+        with listener.accept()[0] as connection:
+            if os.fork() == 0:
+                listener.close()
+                return serve(connection)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+
+
+def serve(connection):
+    _, streams, *_ = socket.recv_fds(connection, 1, 3)
+    with connection.makefile() as lines:
+        request = json.loads(lines.readline())
+    if pid := os.fork():
+        for stream in streams:
+            os.close(stream)
+        supervise(pid, connection)
+    connection.close()
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+    become(**request)
+
+
+def supervise(pid, connection):
+    def kill_once_closed():
+        with suppress(ConnectionError):
+            connection.recv(1)
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+    with suppress(ConnectionError):
+        connection.sendall(b"%d\n" % pid)
+    threading.Thread(target=kill_once_closed, daemon=True).start()
+    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    with suppress(ConnectionError):
+        connection.sendall(b"%d\n" % status)
+    os._exit(0)
+
+
+def become(arguments, cwd, env):
+    """Runs the command with these arguments, or a worker if they are None."""
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    if arguments is None:
+        sys.argv[1:] = [str(os.getppid())]
+        child.main()
+    else:
+        sys.argv[1:] = arguments
+        run_command()
+
+
+if __name__ == "__main__":
+    main()
