@@ -82,6 +82,11 @@ def numbered_pdf(count, size=(300, 100)):
     return pdf_bytes(text_pdf([f"This is page {number}" for number in range(1, count + 1)], size))
 
 
+def numbered_tiff(count):
+    """Its pages need OCR, and are so small that each takes a seventh of the time of a PDF's page."""
+    return tiff_of([line_image(f"This is page {number}") for number in range(1, count + 1)])
+
+
 def tagged_image(tag):
     """Tiny and distinct. The stand-in vLLM tells which one it got from the bits along its top."""
     image = Image.new("L", (448, 112), 255)  # a size that Surya does not rescale

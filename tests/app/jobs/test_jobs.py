@@ -13,7 +13,8 @@ from ocrmill.app.http.common import backend
 from ocrmill.app.store import Store
 from ocrmill.app.store.pages import PageTable
 from ocrmill.ocr import disk_full
-from tests.support.documents import encoded, numbered_pdf, pdf_bytes, tagged_image, text_pdf
+from tests.support import forked
+from tests.support.documents import encoded, numbered_pdf, numbered_tiff, pdf_bytes, tagged_image, text_pdf
 from tests.support.engines import HeldEngine
 from tests.support.running import code_of, descendants, is_gone, json_lines, server_process, serving, until, wait_for
 
@@ -138,8 +139,8 @@ async def test_a_tenants_jobs_take_turns(tmp_path):
 
 @pytest.mark.parametrize("ending, exit_status", [(signal.SIGKILL, -9), (signal.SIGTERM, 0)])
 def test_a_job_carries_on_at_the_page_after_the_server_ends(tmp_path, ending, exit_status):
-    with server_process(tmp_path, "--workers", 1) as http:
-        job = http.post("/jobs", files={"file": numbered_pdf(30)}, data={"text_layer": "never"}).json()["id"]
+    with server_process(tmp_path, "--workers", 1, "--max-batch-size", 1) as http:
+        job = http.post("/jobs", files={"file": numbered_tiff(30)}).json()["id"]
         wait_for(lambda: http.get(f"/jobs/{job}").json()["pages_done"] >= 2)
         children = descendants(http.process)
         http.process.send_signal(ending)
@@ -147,7 +148,7 @@ def test_a_job_carries_on_at_the_page_after_the_server_ends(tmp_path, ending, ex
         wait_for(lambda: all(map(is_gone, children)))
     with closing(Store(tmp_path)) as store:
         kept = len(store.pages.statuses(f"{job}/0"))
-    with server_process(tmp_path, "--workers", 2) as http:
+    with forked.server_process(tmp_path, "--workers", 2) as http:
         pages = json_lines(http.get(f"/jobs/{job}/pages").text)
         assert sorted((page["number"], page["text"]) for page in pages) == [
             (n, f"This is page {n}") for n in range(1, 31)

@@ -9,7 +9,7 @@ import pytest
 from ocrmill.app.examples import EXAMPLES
 from ocrmill.app.store import Store
 from tests.support import running
-from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image, pdf_bytes, text_pdf
+from tests.support.documents import SENTENCE, encoded, numbered_pdf, numbered_tiff, page_image, pdf_bytes, text_pdf
 from tests.support.forked import ocrmill
 from tests.support.running import OCRMILL, free_port, json_lines, process, wait_for
 
@@ -98,16 +98,16 @@ def test_a_failed_page_stays_failed_until_retried(run, saved, tmp_path):
 
 @pytest.mark.parametrize("ending, exit_status, flags", [(signal.SIGKILL, -9, []), (signal.SIGINT, 130, ["--force"])])
 def test_an_interrupted_run_carries_on_at_the_page(run, saved, tmp_path, ending, exit_status, flags):
-    saved(numbered_pdf(24), "in/a.pdf")
+    saved(numbered_tiff(24), "in/a.tif")
     log = tmp_path / "first"
-    command = [*OCRMILL, "ocr", "in", "--out", "out", "--workers", 1, "--text-layer", "never", "--batch-log", log]
+    command = [*OCRMILL, "ocr", "in", "--out", "out", "--workers", 1, "--max-batch-size", 1, "--batch-log", log]
     with process([*command, *flags], cwd=tmp_path, stderr=subprocess.DEVNULL) as child:
         wait_for(lambda: log.exists() and log.read_text().count("\n") >= 5)
         child.send_signal(ending)
         assert child.wait() == exit_status
     assert [path.name for path in (tmp_path / "out").iterdir()] == [".ocrmill"]
-    assert 0 < run("--text-layer", "never", *flags).pages_read <= 20
-    assert (tmp_path / "out/a.pdf.txt").read_text() == "\f".join(f"This is page {n}\n" for n in range(1, 25))
+    assert 0 < run(*flags).pages_read <= 20
+    assert (tmp_path / "out/a.tif.txt").read_text() == "\f".join(f"This is page {n}\n" for n in range(1, 25))
 
 
 def test_highres_pairs_each_image_with_its_twin(run, saved, tmp_path):

@@ -12,7 +12,7 @@ from ocrmill.ocr.decode import images
 from ocrmill.ocr.decode.files import inspect_file, load_page
 from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image, tiff_of
 
-PAGE = page_image(size=(700, 220))
+PAGE = page_image(size=(700, 120), at=(60, 40))  # The detector takes a strip as it is, and enlarges a small page.
 
 
 def on_transparency(colour):
@@ -49,7 +49,7 @@ AWKWARD = {
     "EXIF 7": lambda: with_orientation(7, Image.TRANSVERSE, "JPEG"),
     "EXIF 8 in a TIFF": lambda: with_orientation(8, Image.ROTATE_270, "TIFF"),
     "EXIF 6 in an AVIF": lambda: with_orientation(6, Image.ROTATE_90, "AVIF"),
-    "fax": lambda: encoded(PAGE.resize((700, 110)), "TIFF", dpi=(204, 102)),
+    "fax": lambda: encoded(PAGE.resize((700, 60)), "TIFF", dpi=(204, 102)),
     "absurd dpi": lambda: encoded(PAGE, dpi=(1, 3)),
     "photo with a second picture": lambda: encoded(PAGE, "MPO", save_all=True, append_images=[PAGE.reduce(4)]),
 }
@@ -58,7 +58,7 @@ AWKWARD = {
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_an_ordinary_file_reads_like_a_clean_one(read, kind):
     page = read(AWKWARD[kind]())
-    assert (page.text, page.status, page.width, page.height, page.rotation) == (SENTENCE, "ok", 700, 220, 0)
+    assert (page.text, page.status, page.width, page.height, page.rotation) == (SENTENCE, "ok", 700, 120, 0)
 
 
 def test_an_animation_says_that_only_its_first_frame_was_read(read):
