@@ -10,7 +10,7 @@ from ocrmill.app.examples import EXAMPLES
 from ocrmill.ocr import Notice
 from tests.support.documents import SENTENCE, encoded, numbered_pdf, page_image, pdf_bytes, scan_pdf
 from tests.support.engines import HeldEngine
-from tests.support.running import code_of, json_lines, serving
+from tests.support.running import code_of, json_lines, serving, wait_for
 
 
 def fields(**values):
@@ -81,7 +81,11 @@ async def test_a_retry_leaves_a_corrected_page_alone_and_no_other_tenant_sees_it
 def test_a_slow_requests_time_is_accounted_for(http):
     files = {"file": ("slow.png", (EXAMPLES / "report.png").read_bytes())}
     http.post("/ocr", files=files, data={"format": "md"}, headers={"X-Request-ID": "slow"})
-    (request,) = (each for each in http.get("/stats/requests").json()["requests"] if each["request_id"] == "slow")
+
+    def listed():  # A request is listed once it has been cleared away, which is just after its reply.
+        return [each for each in http.get("/stats/requests").json()["requests"] if each["request_id"] == "slow"]
+
+    (request,) = wait_for(listed)
     page = request["slowest_page"]
     assert request["file"] == "slow.png" and request["steps_ms"].keys() == {"upload", "inspect", "export", "pages"}
     assert page["steps_ms"].keys() >= {"render", "detect", "recognise", "layout"}
