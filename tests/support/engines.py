@@ -1,8 +1,10 @@
-"""A stand-in engine whose pages end when the test says so, and functions that misbehave in a worker."""
+"""A stand-in engine whose pages end when the test says so, and functions for a worker, most of which misbehave."""
 
 import asyncio
+import hashlib
 import math
 import os
+import pickle
 import signal
 import time
 from pathlib import Path
@@ -64,6 +66,15 @@ class HeldEngine(Engine):
             [Block(text=f"page {task.number}", bbox=(0, 0, 50, 9), polygon=[(0, 0), (50, 0), (50, 9), (0, 9)])]
         )
         return page
+
+
+def read_once(folder: Path, read_page, models, task):
+    """Calls `read_page` for a picture that is new to the folder, and otherwise gives the result kept there."""
+    asked = repr((models, task.number, task.options, task.use_text_layer)).encode() + task.source.path.read_bytes()
+    kept = folder / hashlib.sha256(asked).hexdigest()
+    if not kept.exists():
+        kept.write_bytes(pickle.dumps(read_page(models, task)))
+    return pickle.loads(kept.read_bytes())
 
 
 def crash():

@@ -1,13 +1,16 @@
 """A model's answer is checked against its page. The answers are scripted; the embedded engine is real."""
 
 import textwrap
+from functools import partial
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
+from ocrmill.app.service import engines
 from ocrmill.ocr import Options
 from tests.support.documents import encoded, share_read
+from tests.support.engines import read_once
 from tests.support.running import code_of, serving
 from tests.support.simulated_vllm import doctags, image_of
 
@@ -35,6 +38,14 @@ def answer(*texts, more=""):
 
 def codes(result):
     return result.status, [warning.code for warning in result.warnings]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def each_picture_is_read_once(tmp_path_factory):
+    """Many answers are checked against the same picture, which takes the embedded engine a second to read."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engines, "read_page", partial(read_once, tmp_path_factory.mktemp("read"), engines.read_page))
+        yield
 
 
 @pytest.fixture
