@@ -1,6 +1,7 @@
 """What all commands share: settings, logs, tracing, signals and exit codes."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -48,6 +49,7 @@ def run_command(given: dict[str, Any], command: Command) -> NoReturn:
         status = _report(disk_full(first))
     except* OcrmillError as errors:
         status = _report(_first_of(errors))
+    gc.freeze()  # Otherwise Python, as it exits, spends a tenth of a second on collecting what the libraries hold.
     sys.exit(status)
 
 

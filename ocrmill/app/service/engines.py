@@ -1,21 +1,26 @@
 """Makes the engine that the settings ask for."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
 from ocrmill.ocr.engines.embedded.page import read_page
-from ocrmill.ocr.families.choice import FamilyChoice
 from ocrmill.ocr.workers.worker import WorkerLimits
+
+if TYPE_CHECKING:
+    from ocrmill.ocr.families.choice import FamilyChoice
 
 
 def worker_limits(settings: Settings, seconds: float) -> WorkerLimits:
     return WorkerLimits(seconds, settings.worker_memory_mb * 2**20)
 
 
-def family_choice(settings: Settings) -> FamilyChoice:
+def family_choice(settings: Settings) -> "FamilyChoice":
+    from ocrmill.ocr.families.choice import FamilyChoice  # Its parsers are slow to import, and only vLLM needs them.
+
     return FamilyChoice(settings.model_family, settings.model_file, settings.surya_mode)
 
 
