@@ -36,9 +36,10 @@ def running_fork_server():
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pass_fds=[listener.fileno()],
-        ):
+        ) as server:
             listener.close()  # If the server dies, its clients fail rather than wait.
             yield
+            server.kill()  # After a few quick tests, it is still loading.
 
 
 def ocrmill(*arguments, encoding="utf-8", check=False, **options):

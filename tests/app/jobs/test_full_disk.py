@@ -48,7 +48,9 @@ async def test_a_server_that_can_write_nothing_starts_and_gives_what_it_has(tmp_
     async with serving(tmp_path, HeldEngine(is_open=True)) as served:
         path = (await served.post("/jobs", numbered_pdf(3))).headers["Location"]
         pages = (await served.http.get(f"{path}/pages")).text
-    with server_process(tmp_path, preexec_fn=partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))) as http:
+    with server_process(
+        tmp_path, "--workers", 1, preexec_fn=partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
+    ) as http:
         assert http.get(f"{path}/pages").text == pages
         assert code_of(http.get(f"{path}/result")) == (507, "disk_full")
     assert (tmp_path / "store.ballast").stat().st_size == 0
