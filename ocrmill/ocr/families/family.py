@@ -6,10 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import cv2
-
 from ocrmill.ocr import Block
-from ocrmill.ocr.image import PageImage, Pixels, Rect
+from ocrmill.ocr.image import PageImage, Pixels, Rect, encode_png
 
 WHOLE_PAGE: Rect = (0, 0, 1, 1)
 
@@ -109,6 +107,4 @@ class Family(ABC):
 
 
 def png_base64(pixels: Pixels) -> bytes:
-    """Encodes with OpenCV, whose defaults are several times quicker than Pillow's, and as lossless."""
-    bgr = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return base64.b64encode(cv2.imencode(".png", bgr)[1].data)
+    return base64.b64encode(encode_png(pixels))

@@ -31,4 +31,5 @@ from ocrmill.ocr.image.pixels import (
     to_grey,
     without_unused_colour,
 )
+from ocrmill.ocr.image.png import encode_png
 from ocrmill.ocr.image.warp import Warp, axes_of
