@@ -94,13 +94,16 @@ class Ink:
 def marks_in(mask: Pixels) -> NDArray[np.int32]:
     """Gives each connected mark's left, top, width, height and area. OpenCV's own sums visit the paper too."""
     count, labels = cv2.connectedComponents(mask, connectivity=8)
-    inked = np.flatnonzero(mask.ravel() != 0)
-    owners, (y, x) = labels.ravel()[inked].astype(np.intp), np.divmod(inked, mask.shape[1])
+    # Each row is taken in stretches of ink, which are far fewer than its pixels. The border ends them all.
+    bordered = cv2.copyMakeBorder(mask, 0, 0, 1, 1, cv2.BORDER_CONSTANT, value=0).ravel()
+    starts, ends = np.flatnonzero(bordered[1:] != bordered[:-1]).reshape(-1, 2).T
+    (y, x), lengths = np.divmod(starts, mask.shape[1] + 2), ends - starts
+    owners = labels[y, x].astype(np.intp)
     low, high = np.full((2, count), mask.size), np.zeros((2, count), int)
-    for axis, places in enumerate((x, y)):
-        np.minimum.at(low[axis], owners, places)
-        np.maximum.at(high[axis], owners, places)
-    return np.column_stack([*low, *(high - low + 1), np.bincount(owners, minlength=count)])[1:].astype(np.int32)
+    for axis, (first, beyond) in enumerate(((x, x + lengths), (y, y + 1))):
+        np.minimum.at(low[axis], owners, first)
+        np.maximum.at(high[axis], owners, beyond)
+    return np.column_stack([*low, *(high - low), np.bincount(owners, lengths, count)])[1:].astype(np.int32)
 
 
 def _ink_mask(grey: Pixels, palest: float) -> Pixels:
@@ -124,13 +127,27 @@ def side_by_side(glyphs: NDArray[Any]) -> list[NDArray[np.intp]]:
     left, top, across, down = (glyphs[:, :4] / cell).T
     x0, x1 = (left - 0.6 * down).clip(0).astype(int), (left + across + 0.6 * down).astype(int)
     y0, y1 = (top + 0.3 * down).astype(int), (top + 0.7 * down).astype(int)
-    smear = np.zeros((y1.max() + 1, x1.max() + 1), np.uint8)
-    for a, b, c, d in zip(y0.tolist(), y1.tolist(), x0.tolist(), x1.tolist(), strict=True):
-        smear[a : b + 1, c : d + 1] = 1
-    labels = cv2.connectedComponents(smear, connectivity=4)[1][y0, x0]
+    labels = _touching_groups(x0, y0, x1 + 1, y1 + 1)
     chained = np.flatnonzero(np.bincount(labels)[labels] >= 4)
     order = chained[np.argsort(labels[chained], kind="stable")]
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+
+
+def _touching_groups(
+    left: NDArray[np.intp], top: NDArray[np.intp], right: NDArray[np.intp], bottom: NDArray[np.intp]
+) -> NDArray[np.int32]:
+    """Gives the same number to rectangles that overlap or share an edge."""
+    # Only the order of the edges matters, so a few specks far apart need no grid of the page's size.
+    x, y = (
+        np.unique(np.concatenate(edges), return_inverse=True)[1].reshape(2, -1)
+        for edges in ((left, right), (top, bottom))
+    )
+    # The running sum of these signed corners fills all the rectangles at once.
+    corners = np.zeros((y.max() + 1, x.max() + 1), np.float32)
+    for row, column, sign in ((0, 0, 1), (0, 1, -1), (1, 0, -1), (1, 1, 1)):
+        np.add.at(corners.ravel(), y[row] * corners.shape[1] + x[column], np.float32(sign))
+    filled = as_pixels(cv2.integral(corners, sdepth=cv2.CV_32F)[1:, 1:] > 0)
+    return np.asarray(cv2.connectedComponents(filled, connectivity=4)[1][y[0], x[0]], np.int32)
 
 
 def _row_quad(glyphs: NDArray[np.int32]) -> Points | None:

@@ -1,7 +1,5 @@
 """Finds runs of marks that stand out from the paper, are about equally tall, and follow one line."""
 
-from itertools import pairwise
-from statistics import median
 from typing import NamedTuple
 
 import cv2
@@ -67,28 +65,55 @@ def into_runs(marks: NDArray[np.float64]) -> list[Run]:
         size_class = np.floor(np.log2(boxes[:, 3] / _MIN_HEIGHT))
         for level in range(int(size_class.max(initial=0)) + 1):  # A run mixes short and tall letters: two classes.
             members = np.flatnonzero(is_free & (size_class >= level) & (size_class <= level + 1))
-            for run in side_by_side(boxes[members]):
-                unevenness, areas = marks[members[run], 4:].T.tolist()
-                is_on_paper = median(unevenness) < min(_UNEVEN_PER_MARK * len(run), 0.9)
-                usual = median(areas)
-                is_a_pattern = len(run) > 6 and median(abs(area - usual) for area in areas) < _PATTERN * usual
-                if is_on_paper and not is_a_pattern and (size := _letter_height(sorted(rects[members[run]].tolist()))):
-                    # A column of figures runs down the page too, and its marks are as wide as whole numbers.
-                    size = size if is_across else min(size, 1.3 * median(boxes[members[run], 2].tolist()))
-                    runs.append(Run(marks[members[run], :4], size, is_across))
-                    is_free[members[run]] = False
+            chains = [members[chain] for chain in side_by_side(boxes[members])]
+            if not chains:
+                continue
+            chained = np.concatenate(chains)
+            numbers = np.repeat(np.arange(len(chains)), [len(chain) for chain in chains])
+            widths, heights = (_medians(sides, numbers) for sides in boxes[chained, 2:].T)
+            is_writing = _are_print(marks[chained], numbers) & _are_lines(rects[chained], numbers, widths, heights)
+            # A column of figures runs down the page too, and its marks are as wide as whole numbers.
+            sizes = heights if is_across else np.minimum(heights, 1.3 * widths)
+            runs += [Run(marks[chains[n], :4], float(sizes[n]), is_across) for n in np.flatnonzero(is_writing)]
+            is_free[chained[is_writing[numbers]]] = False
     return runs
 
 
-def _letter_height(run: list[list[float]]) -> float | None:
-    """Gives None for marks that do not follow one line, as letters do."""
-    size, width = (median(rect[axis + 2] - rect[axis] for rect in run) for axis in (1, 0))
-    length = run[-1][2] - run[0][0]
-    slope = (run[-1][3] + run[-2][3] - run[0][3] - run[1][3]) / 2 / length
-    wobble = min(
-        median(abs(after[edge] - before[edge] - slope * (after[0] - before[0])) for before, after in pairwise(run))
-        for edge in (1, 3)
-    )
+def _are_print(marks: NDArray[np.float64], numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Tells for each chain of marks whether it stands on paper, and is not one shape repeated."""
+    counts, unevenness, areas = np.bincount(numbers), marks[:, 4], marks[:, 5]
+    is_on_paper = _medians(unevenness, numbers) < np.minimum(_UNEVEN_PER_MARK * counts, 0.9)
+    usual = _medians(areas, numbers)
+    is_a_pattern = (counts > 6) & (_medians(np.abs(areas - usual[numbers]), numbers) < _PATTERN * usual)
+    return np.asarray(is_on_paper & ~is_a_pattern)
+
+
+def _are_lines(
+    rects: NDArray[np.float64], numbers: NDArray[np.intp], widths: NDArray[np.float64], heights: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    """Tells for each chain whether its marks follow one line, as letters do. The sizes are those of its usual mark."""
+    left, top, right, bottom = rects[np.lexsort((*rects.T[::-1], numbers))].T
+    first, last = _ends(numbers)
+    lengths = right[last] - left[first]
+    slopes = (bottom[last] + bottom[last - 1] - bottom[first] - bottom[first + 1]) / 2 / lengths
+    is_step = numbers[1:] == numbers[:-1]
+    drift = slopes[numbers[1:]] * np.diff(left)
+    of_heads, of_feet = (_medians(abs(np.diff(edge) - drift)[is_step], numbers[1:][is_step]) for edge in (top, bottom))
+    is_steady = np.minimum(of_heads, of_feet) <= _MAX_WOBBLE * heights
     # Hatching and fences repeat a narrow mark, and dashed rules and wood grain a flat one.
-    is_letter_shaped = 0.25 * size < width < 4 * size
-    return size if wobble <= _MAX_WOBBLE * size and length > 2.5 * size and is_letter_shaped else None
+    is_letter_shaped = (0.25 * heights < widths) & (widths < 4 * heights)
+    return np.asarray(is_steady & (lengths > 2.5 * heights) & is_letter_shaped)
+
+
+def _medians(values: NDArray[np.float64], numbers: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Gives the median of each chain's values. A page has hundreds of chains, so all are sorted at once."""
+    ordered = values[np.lexsort((values, numbers))]
+    first, last = _ends(numbers)
+    return np.asarray((ordered[(first + last) // 2] + ordered[(first + last + 1) // 2]) / 2)
+
+
+def _ends(numbers: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Gives the places of each chain's first and last marks. `numbers` has each mark's chain, in rising order."""
+    counts = np.bincount(numbers)
+    beyond = counts.cumsum()
+    return beyond - counts, beyond - 1

@@ -7,7 +7,6 @@ run of letter-like marks, or the smear that a line leaves when it is out of focu
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import median
 
 import cv2
 import numpy as np
@@ -151,15 +150,12 @@ def _middles(rects: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def _smears(pixels: Pixels, scale: float, runs: list[Run]) -> list[Run]:
     """Looks in the direction of the clear lines and at their size, or else at the size of a book's type."""
-    marks = [(run.size, run.is_across) for run in runs for _ in run.rects]
-    size = (
-        median(size for size, _ in marks)
-        if len(marks) >= _MIN_CLEAR
-        else max(pixels.shape) * scale / _LETTERS_DOWN_A_PAGE
-    )
+    counts = [len(run.rects) for run in runs]
+    sizes = np.repeat([run.size for run in runs], counts)
+    size = float(np.median(sizes)) if len(sizes) >= _MIN_CLEAR else max(pixels.shape) * scale / _LETTERS_DOWN_A_PAGE
     if min(pixels.shape[:2]) * scale < 10 * size or size < 3:
         return []
-    is_across = 2 * sum(is_across for _, is_across in marks) >= len(marks)
+    is_across = 2 * sum(len(run.rects) for run in runs if run.is_across) >= len(sizes)
     level, order = (pixels, [0, 1, 2, 3]) if is_across else (as_pixels(cv2.transpose(pixels)), [1, 0, 3, 2])
     smears = find_smears(level, size / scale, _rects_of(runs)[:, order] / scale)
     return [Run(rects[:, order] * scale, size, is_across) for rects in smears]
