@@ -17,7 +17,7 @@ from ocrmill.ocr.image.geometry import (
     set_outline,
     turned,
 )
-from ocrmill.ocr.image.ink import Ink, marks_in, side_by_side
+from ocrmill.ocr.image.ink import Ink, marks_in, row_quad, side_by_side
 from ocrmill.ocr.image.pixels import (
     PageImage,
     Pixels,

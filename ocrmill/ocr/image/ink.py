@@ -63,19 +63,6 @@ class Ink:
         is_dust = np.maximum(across, down) < max(5, min(height, width) / 200)
         return bool((is_border | is_dust).all()) and not self.rows()
 
-    @property
-    def runs_across(self) -> bool:
-        """Tells whether the lines are plainly level: letters lie closer to those beside them than to the next line."""
-        boxes = np.zeros_like(self.mask)
-        for left, top, width, height, _ in self.glyphs.tolist():
-            boxes[top : top + height, left : left + width] = 1
-        gap = max(3, round((self.glyph_size or 0) * self.scale / 2) | 1)
-        across, down = (
-            np.count_nonzero(cv2.morphologyEx(boxes, cv2.MORPH_CLOSE, np.ones(shape, np.uint8)) > boxes)
-            for shape in ((1, gap), (gap, 1))
-        )
-        return bool(across > 3 * down)
-
     def rows(self) -> list[Points]:
         """Finds quadrilaterals around runs of glyphs that lie side by side, roughly level, longest first."""
         glyphs = self.glyphs
@@ -85,7 +72,7 @@ class Ink:
         for level in np.unique(size_class):  # A row mixes short and tall letters, so two classes are taken at a time.
             members = np.flatnonzero(~taken & ((size_class == level) | (size_class == level + 1)))
             for run in side_by_side(glyphs[members]):
-                if (quad := _row_quad(glyphs[members[run]])) is not None:
+                if (quad := row_quad(glyphs[members[run]])) is not None:
                     rows.append(quad / np.float32(self.scale))
                     taken[members[run]] = True
         return sorted(rows, key=lambda quad: float(quad[0, 0] - quad[1, 0]))
@@ -150,7 +137,8 @@ def _touching_groups(
     return np.asarray(cv2.connectedComponents(filled, connectivity=4)[1][y[0], x[0]], np.int32)
 
 
-def _row_quad(glyphs: NDArray[np.int32]) -> Points | None:
+def row_quad(glyphs: NDArray[Any]) -> Points | None:
+    """Outlines glyphs, each given by its left, top, width and height, or gives None if they are not one row."""
     corners = np.concatenate([glyphs[:, :2], glyphs[:, :2] + glyphs[:, 2:4]]).astype(np.float32)
     middles = glyphs[:, :2] + glyphs[:, 2:4] / 2
     across, down = (middles - middles.mean(axis=0)).T

@@ -21,6 +21,7 @@ from ocrmill.ocr.image import (
     paper_colour,
     quad_size,
     resize,
+    row_quad,
     sums_within,
     to_grey,
 )
@@ -36,6 +37,9 @@ _DUST_SIDE = 1000  # In pixels. At this size, a slight blur joins the specks of 
 _DUST_CONTRAST, _MUCH_DUST = 60, 300  # So many specks, so many grey levels under the paper, may be faint print.
 _DUST_CELLS, _MIN_CLUMPING = 20, 2  # Counted in a grid, strewn specks have a variance that equals their mean.
 _MIN_RUN = 4  # Fewer marks line up by chance.
+_MIN_ACROSS = 0.8  # With this share of its marks in runs across it, a page's lines are plainly level.
+_MIN_TALL = 0.25  # Even a script that joins its letters has this share of marks that are taller than wide.
+_ENOUGH_ROWS = 80  # So many tell the skew as well as all do, even where the lines of a photographed book fan out.
 
 # In letter heights. A line's box that is thicker than the first may hold two lines, and is worth a second look.
 # One that is thicker than the second cannot be that line's own.
@@ -95,6 +99,20 @@ class Writing:
     @property
     def size(self) -> float:
         return float(np.median(self.sizes))
+
+    def level_rows(self) -> list[Points]:
+        """Outlines a fair sample of the runs if the lines are plainly level, and otherwise none."""
+        clear = self[~self.is_smear]
+        if not len(clear):
+            return []
+        boxes = np.hstack([clear.rects[:, :2], clear.rects[:, 2:] - clear.rects[:, :2]])
+        runs = np.split(boxes, np.flatnonzero(np.diff(clear.runs)) + 1)
+        across = sorted((run for run in runs if np.ptp(run[:, 0]) > np.ptp(run[:, 1])), key=len, reverse=True)
+        # Figures stacked in the columns of a sideways table also run across and read well, but each lies on its side.
+        if sum(map(len, across)) < _MIN_ACROSS * len(clear) or np.mean(boxes[:, 3] > boxes[:, 2]) < _MIN_TALL:
+            return []
+        sample = across[:: math.ceil(len(across) / _ENOUGH_ROWS)]
+        return [quad for run in sample if (quad := row_quad(run)) is not None]
 
     def within(self, outlines: Sequence[Points], max_thickness: float = math.inf) -> NDArray[np.bool_]:
         """Tells which marks lie in any outline that is less than `max_thickness` of their letter heights thick."""

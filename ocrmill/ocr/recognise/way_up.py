@@ -1,7 +1,7 @@
 """Finds which way up a page is, and its skew, by trying to read a few pieces of it."""
 
 import math
-from itertools import islice
+from collections.abc import Callable
 from statistics import median
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ _COARSER = 1.5  # The direction of the lines needs half the pixels that reading 
 _SAMPLES = 6
 _SAMPLE_LENGTH = 7  # This is in line heights.
 _OTHER_STEPS = 5  # About so many letters of a sample show another script.
+_PLAINLY_UPRIGHT = 0.85  # This share of those letters must stand upright.
 
 
 class WayUp(NamedTuple):
@@ -49,15 +50,17 @@ def find_way_up(models: Models, pixels: Pixels, quads: list[Points]) -> WayUp:
     return WayUp(turns, _find_skew(quads, turns), turns == 1 and _is_vertical_writing(models, pixels, quads))
 
 
-def find_way_up_from_ink(models: Models, image: PageImage, ink: Ink, letter_height: float | None) -> WayUp:
-    """Serves a reader that needs no lines of ours. Plainly upright pages never reach the detector."""
+def find_way_up_from_ink(
+    models: Models, image: PageImage, ink: Ink, letter_height: float | None, level_rows: Callable[[], list[Points]]
+) -> WayUp:
+    """Serves a reader that needs no lines of ours. A page whose level rows read upright never reaches the detector."""
     size = ink.glyph_size
     if letter_height and not 0.5 < (size or 0) / letter_height < 2:  # The ink was misled, as by a table top.
         size = letter_height
     if min(image.size) < 200 or size is None:
         return WayUp()
-    # Figures stacked in the columns of a sideways table also form rows that read well.
-    if ink.runs_across and _reads_upright(models, image.highres, rows := ink.rows()):
+    rows = level_rows()
+    if _reads_upright(models, image.highres, rows):
         return WayUp(skew=_find_skew(rows, 0))
     return find_way_up(models, image.highres, detect_lines(models.detector, image, _COARSER * size).quads)
 
@@ -65,18 +68,29 @@ def find_way_up_from_ink(models: Models, image: PageImage, ink: Ink, letter_heig
 def _reads_upright(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
     """Makes the cheap test that most pages pass: two pieces of level lines read far better as they are."""
     samples = _samples([q for q in quads if elongation(q) > 3], _SAMPLES)
-    # The first few come from all over the page.
-    lines = (glance(models, pixels, quad) for quad in samples[::2] + samples[1::2])
-    clear = list(
-        islice((r for r in lines if _is_in_another_script([r]) or (r.confidence >= 0.93 and r.evidence >= 3)), 2)
-    )
-    if not clear or len(clear) < min(2, len(samples)):
-        return False
-    if others := [line for line in clear if _is_in_another_script([line])]:
-        return all(_upright_share([line]) > 0.85 for line in others)
-    # The model can read some type upside down, so reading well is not enough.
-    longer = max(clear, key=lambda line: line.evidence)
-    return glance(models, pixels, turned(longer.quad, 2)).evidence < 0.7 * longer.evidence
+    legible: list[RecognisedLine] = []
+    lead = 0  # This counts the pieces that stand upright, less those that stand on their heads.
+    for quad in samples[::2] + samples[1::2]:  # The first few come from all over the page.
+        line = glance(models, pixels, quad)
+        is_other = _is_in_another_script([line])
+        if is_other and _upright_share([line]) > _PLAINLY_UPRIGHT:
+            lead += 1
+        # Capitals and worn type pass for another script. A long, sure reading outweighs that.
+        elif line.confidence >= 0.93 and line.evidence >= (7 if is_other else 3):
+            legible.append(line)
+            lead += 1
+        elif is_other and _upright_share([line]) < 0.5:
+            lead -= 1
+        if lead == min(2, len(samples)):
+            # The model can read some type upside down, so reading well is not enough.
+            return not legible or _reads_worse_reversed(models, pixels, max(legible, key=lambda r: r.evidence))
+        if lead == -2:
+            break
+    return False
+
+
+def _reads_worse_reversed(models: Models, pixels: Pixels, line: RecognisedLine) -> bool:
+    return glance(models, pixels, turned(line.quad, 2)).evidence < 0.7 * line.evidence
 
 
 def _find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:

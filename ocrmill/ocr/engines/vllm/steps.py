@@ -59,10 +59,11 @@ def begin(family: Family, task: PageTask) -> Page | PendingPage:
         check_page_is_whole(task, has_nothing)
         if has_nothing:
             return page
+        letter_height = writing.size if len(writing) else None
         way_up = (
             WayUp()
             if task.options.skip_text_detection
-            else find_way_up_from_ink(load_models(None), image, ink, writing.size if len(writing) else None)
+            else find_way_up_from_ink(load_models(None), image, ink, letter_height, writing.level_rows)
         )
         angle = way_up.angle if abs(way_up.skew) > _MIN_SKEW else way_up.turns * math.pi / 2
         frame = Frame(image.size, (image.width, image.height), 0 if way_up.is_vertical_writing else angle)
