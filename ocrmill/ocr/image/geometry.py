@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -113,7 +114,7 @@ class Frame:
     def rotation(self) -> int:
         return round(math.degrees(self.angle + (self.warp.angle if self.warp else 0)) / 90) % 4 * 90
 
-    @property
+    @cached_property
     def upright_size(self) -> tuple[int, int]:
         width, height = np.abs(self._axes) @ self.size
         return round(width), round(height)

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -85,9 +85,7 @@ def excess_of(blocks: Sequence[Block], least: Writing, most: Writing, room: int 
     Gives 0 if the text is about enough for the `least` writing that is surely its own, and fits the `most`.
     """
     text = " ".join(block.text for block in blocks)
-    given = round(
-        sum(_MARKS_OF_WIDE_CHARACTER if unicodedata.east_asian_width(c) == "W" else not c.isspace() for c in text)
-    )
+    given = round(sum(count * _marks_of(character) for character, count in Counter(text).items()))
     if given < min(_MIN_TEXT_SHARE * len(least), len(least) - _MIN_SHORTFALL):
         return given - len(least)
     for formula in (formula for block in blocks for formula in block.formulas):
@@ -99,6 +97,10 @@ def excess_of(blocks: Sequence[Block], least: Writing, most: Writing, room: int 
     lengths = (most.rects[:, 2:] - most.rects[:, :2]).max(axis=1)
     room = max(room, len(most), round(float((lengths / most.sizes).sum())))
     return letters - room if letters > _MAX_TEXT_SHARE * room + _MIN_EXCESS else 0
+
+
+def _marks_of(character: str) -> float:
+    return _MARKS_OF_WIDE_CHARACTER if unicodedata.east_asian_width(character) == "W" else not character.isspace()
 
 
 def is_a_picture(figure: Block, writing: Writing, frame: Frame) -> bool:

@@ -61,6 +61,8 @@ def into_runs(marks: NDArray[np.float64]) -> list[Run]:
     runs = []
     is_free = np.ones(len(marks), bool)
     for is_across, rects in ((True, marks[:, :4]), (False, marks[:, [1, 0, 3, 2]])):
+        if not is_free.any():
+            break
         boxes = np.hstack([rects[:, :2], rects[:, 2:] - rects[:, :2]])
         size_class = np.floor(np.log2(boxes[:, 3] / _MIN_HEIGHT))
         for level in range(int(size_class.max(initial=0)) + 1):  # A run mixes short and tall letters: two classes.

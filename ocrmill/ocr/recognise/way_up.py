@@ -54,10 +54,12 @@ def find_way_up_from_ink(
     models: Models, image: PageImage, ink: Ink, letter_height: float | None, level_rows: Callable[[], list[Points]]
 ) -> WayUp:
     """Serves a reader that needs no lines of ours. A page whose level rows read upright never reaches the detector."""
+    if min(image.size) < 200:
+        return WayUp()
     size = ink.glyph_size
     if letter_height and not 0.5 < (size or 0) / letter_height < 2:  # The ink was misled, as by a table top.
         size = letter_height
-    if min(image.size) < 200 or size is None:
+    if size is None:
         return WayUp()
     rows = level_rows()
     if _reads_upright(models, image.highres, rows):

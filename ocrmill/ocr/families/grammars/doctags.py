@@ -122,6 +122,8 @@ def _blocks(element: _Element, parsing: Parsing) -> list[Placed]:
 def _members(group: _Element, parsing: Parsing) -> list[Placed]:
     placed, count = [], 0
     for part in group.content:
+        if isinstance(part, str) and not part.strip():
+            continue
         # Text outside any element is text all the same.
         member = _Element("text", group.start, group.end, content=[part]) if isinstance(part, str) else part
         blocks = [(block, rect) for block, rect in _blocks(member, parsing) if block.text or block.label == "figure"]
