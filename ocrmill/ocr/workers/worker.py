@@ -28,8 +28,11 @@ _EXIT_SECONDS = 1
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
+# Left alone, glibc gives a page's arrays back to the system, and the next page faults them in again. These are the
+# highest values that it would choose for itself.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20)}
 # ONNX Runtime reports its use to Microsoft from its import on, before any call can turn that off.
-WORKER_ENVIRONMENT = _ONE_THREAD | {"ORT_DISABLE_TELEMETRY": "1"}
+WORKER_ENVIRONMENT = _ONE_THREAD | _KEEP_FREED_MEMORY | {"ORT_DISABLE_TELEMETRY": "1"}
 
 log = logging.getLogger(__name__)
 
