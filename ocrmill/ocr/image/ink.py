@@ -97,7 +97,8 @@ def _ink_mask(grey: Pixels, palest: float) -> Pixels:
     """Marks the pixels well apart from the paper around them, so that shadows and tints are not ink."""
     height, width = grey.shape
     sample = grey[:: max(1, height // 200), :: max(1, width // 200)]
-    if np.median(sample) < sample.mean() - 1 and np.median(sample) < 160:  # The text is light on dark.
+    is_mostly_dark = 2 * np.count_nonzero(sample < 160) >= sample.size  # This spares most pages the median.
+    if is_mostly_dark and np.median(sample) < min(sample.mean() - 1, 160):  # The text is light on dark.
         grey = as_pixels(cv2.bitwise_not(grey))
     coarse = resize(grey, width / _PAPER_CELL, height / _PAPER_CELL)
     lightest = cv2.blur(cv2.dilate(coarse, np.ones((5, 5), np.uint8)), (3, 3))
@@ -125,16 +126,17 @@ def _touching_groups(
 ) -> NDArray[np.int32]:
     """Gives the same number to rectangles that overlap or share an edge."""
     # Only the order of the edges matters, so a few specks far apart need no grid of the page's size.
-    x, y = (
-        np.unique(np.concatenate(edges), return_inverse=True)[1].reshape(2, -1)
-        for edges in ((left, right), (top, bottom))
-    )
+    x, y = _ranks(np.array([left, right])), _ranks(np.array([top, bottom]))
     # The running sum of these signed corners fills all the rectangles at once.
     corners = np.zeros((y.max() + 1, x.max() + 1), np.float32)
     for row, column, sign in ((0, 0, 1), (0, 1, -1), (1, 0, -1), (1, 1, 1)):
         np.add.at(corners.ravel(), y[row] * corners.shape[1] + x[column], np.float32(sign))
     filled = as_pixels(cv2.integral(corners, sdepth=cv2.CV_32F)[1:, 1:] > 0)
     return np.asarray(cv2.connectedComponents(filled, connectivity=4)[1][y[0], x[0]], np.int32)
+
+
+def _ranks(edges: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.asarray(np.cumsum(np.bincount(edges.ravel()) > 0)[edges] - 1)
 
 
 def row_quad(glyphs: NDArray[Any]) -> Points | None:
