@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ocrmill.ocr import Box
 from ocrmill.ocr.formats.markdown import MarkdownWriter, fenced, heading_text, note_text
-from ocrmill.ocr.formats.markdown_escaping import escaped_line_start, safe_math
+from ocrmill.ocr.formats.markdown_escaping import escaped_around, escaped_line_start
 from ocrmill.ocr.formats.markdown_tables import pipe_header, pipe_rows, repeated_rows
 from ocrmill.ocr.structure.continuations import header_rows
 from ocrmill.ocr.structure.document import Structure
@@ -91,21 +91,22 @@ def _pieces(item: Passage | Note, writer: MarkdownWriter, size: int) -> Iterator
             _Piece(fenced(code), [(item.parts[0].page, item.block.bbox)]) for code in _listings(item.block.text, size)
         )
     elif text := writer.text_of(item):
-        formulas = [safe_math(formula) for _, block in item.parts for formula in block.formulas]
+        marked = [part for _, block in item.parts for part in (*block.formulas, *block.struck)]
+        unbroken = [escaped_around(part, [part]) for part in marked]
         yield from _cut(
-            text, size, lambda start, end: _places_within(item.parts, start / len(text), end / len(text)), formulas
+            text, size, lambda start, end: _places_within(item.parts, start / len(text), end / len(text)), unbroken
         )
 
 
 def _cut(
-    text: str, size: int, places: Callable[[int, int], list[Place]], formulas: Sequence[str] = ()
+    text: str, size: int, places: Callable[[int, int], list[Place]], unbroken: Sequence[str] = ()
 ) -> Iterator[_Piece]:
     """Leaves a paragraph whole if it takes at most half a chunk, and cuts a sentence only if it fits in none."""
-    masked = _MARKER.sub(lambda marker: "x" * len(marker[0]), text)  # No cut falls after an item's number, or in math.
-    for formula in formulas:
-        masked = masked.replace(formula, "x" * len(formula))
+    masked = _MARKER.sub(lambda marker: "x" * len(marker[0]), text)  # No cut falls after an item's number.
+    for part in unbroken:  # Half of a formula is no math, and half of what is struck out would pass for valid text.
+        masked = masked.replace(part, "x" * len(part))
     ends = [match.end() for match in _SENTENCE_END.finditer(masked)] if len(text) > size / 2 else []
-    word = re.compile(r"\S+\s*" if formulas else rf"\S{{1,{size - 1}}}\s*")
+    word = re.compile(r"\S+\s*" if unbroken else rf"\S{{1,{size - 1}}}\s*")
     indent = len(text) - len(text.lstrip())
     joint = "\n\n" + text[:indent]
     for start, end in pairwise(dict.fromkeys([indent, *ends, len(text)])):

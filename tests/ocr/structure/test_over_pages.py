@@ -171,6 +171,16 @@ def test_a_chunk_cuts_no_sentence_and_repeats_a_table_s_header():
     assert [line for text in texts for line in text.split("\n")[2:]] == [f"| {name} | {tons} |" for name, tons in rows]
 
 
+def test_a_chunk_never_ends_inside_what_is_struck_out():
+    struck = "~~The rent is ten pounds. It is due *weekly*.~~"
+    passage = block(f"The mill is let for a year. {struck} The rent is free.", struck=[struck])
+    assert [chunk["text"] for chunk in chunks([passage], chunk_size=55)] == [
+        "The mill is let for a year.",
+        "~~The rent is ten pounds. It is due \\*weekly\\*.~~ The",
+        "rent is free.",
+    ]
+
+
 KINDS = [
     "open",
     "runs on",
