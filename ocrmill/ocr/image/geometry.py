@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from ocrmill.ocr.image.pixels import Pixels, Points, as_pixels, paper_colour, re
 from ocrmill.ocr.image.warp import Warp, axes_of
 
 Rect = tuple[float, float, float, float]  # The order is left, top, right, bottom.
+_Edges = TypeVar("_Edges", Box, Rect)
 
 
 def quad_of_rect(centre: Iterable[float], length: float, thickness: float, angle: float) -> Points:
@@ -35,7 +36,7 @@ def quad_size(quad: Points) -> tuple[float, float]:
     return math.dist(first, second), math.dist(first, last)
 
 
-def enclosing(rects: list[Rect]) -> Rect:
+def enclosing(rects: list[_Edges]) -> _Edges:
     lefts, tops, rights, bottoms = zip(*rects, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
 

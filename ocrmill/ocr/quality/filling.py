@@ -5,8 +5,8 @@ from itertools import groupby
 from statistics import fmean
 
 from ocrmill.ocr import Block, Page, Word, is_cjk
-from ocrmill.ocr.image import corners, set_outline
-from ocrmill.ocr.quality.judge import Findings, around
+from ocrmill.ocr.image import corners, enclosing, set_outline
+from ocrmill.ocr.quality.judge import Findings
 from ocrmill.ocr.quality.two_readings import Token, TwoReadings
 
 _MIN_CONFIDENCE = 0.9
@@ -94,5 +94,5 @@ def _block_of(run: list[Token], readings: TwoReadings) -> Block:
     words: list[Word] = list({id(token.word): token.word for token in run}.values())
     text = "".join(word.text if is_cjk(word.text) else f" {word.text}" for word in words).strip()
     block = Block(text=text, confidence=round(fmean(word.confidence or 1 for word in words), 4))
-    set_outline(block, corners(around([word.bbox for word in words if word.bbox])))
+    set_outline(block, corners(enclosing([word.bbox for word in words if word.bbox])))
     return block

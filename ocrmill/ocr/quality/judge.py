@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from ocrmill.ocr import Box, Notice, Page, Word
-from ocrmill.ocr.image import Frame, elongation, overlap
+from ocrmill.ocr.image import Frame, elongation, enclosing, overlap
 from ocrmill.ocr.quality.confidence import accuracy_of_what_was_read
 from ocrmill.ocr.quality.writing import Writing
 from ocrmill.ocr.recognise.catalogue import not_installed
@@ -90,7 +90,7 @@ def judge(page: Page, findings: Findings) -> None:
         page.warn("filled_in", "The model's first answer lacked some of the page, which was read again.", box)
     page.warnings += findings.doubts[:_MAX_BOXES]
     if rest := [doubt.bbox for doubt in findings.doubts[_MAX_BOXES:] if doubt.bbox]:
-        page.warn("low_confidence", "More places are in doubt. Check the whole page.", around(rest))
+        page.warn("low_confidence", "More places are in doubt. Check the whole page.", enclosing(rest))
     for box in _few([box for box in unread if not _is_explained(box, findings.lacking.values())]):
         page.warn("unread_text", f"Some writing could not be read. {remedy}", box)
     is_explained = findings.doubts or findings.lacking or (unread and missed_share > 1 - _LOW_CONFIDENCE)
@@ -136,15 +136,10 @@ def _is_explained(box: Box, notices: Iterable[Notice]) -> bool:
 
 
 def _few(boxes: list[Box]) -> list[Box]:
-    return boxes if len(boxes) <= _MAX_BOXES else [around(boxes)]
+    return boxes if len(boxes) <= _MAX_BOXES else [enclosing(boxes)]
 
 
 def _unsure_part(page: Page) -> Box:
     parts: list[Word] = [line for block in page.blocks for line in block.lines] or [*page.blocks]
     unsure = [part for part in parts if (part.confidence or 0) < _UNSURE_LINE]
-    return around([part.bbox for part in unsure or parts if part.bbox] or [(0, 0, page.width, page.height)])
-
-
-def around(boxes: list[Box]) -> Box:
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)
+    return enclosing([part.bbox for part in unsure or parts if part.bbox] or [(0, 0, page.width, page.height)])

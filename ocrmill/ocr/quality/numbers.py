@@ -4,7 +4,8 @@ import re
 import unicodedata
 from itertools import takewhile
 
-from ocrmill.ocr.quality.judge import Findings, around
+from ocrmill.ocr.image import enclosing
+from ocrmill.ocr.quality.judge import Findings
 from ocrmill.ocr.quality.two_readings import Token, TwoReadings
 
 _SURE = 0.85
@@ -26,7 +27,7 @@ def note_numbers(readings: TwoReadings, findings: Findings) -> None:
             differ = token.text.isdigit() and len(said) == 3 and _leave_no_room(said[0].partners, said[2].partners)
         if differ and _are_sure(said, seen):
             ours, theirs = (_as_printed(group)[:40] for group in (said, seen))
-            box = around([member.word.bbox for member in seen if member.word.bbox])
+            box = enclosing([member.word.bbox for member in seen if member.word.bbox])
             findings.doubt("readings_differ", f'The model read "{ours}", and the embedded engine "{theirs}".', box)
             findings.wrong_letters += len(ours)
 

@@ -6,10 +6,10 @@ from itertools import groupby
 import numpy as np
 
 from ocrmill.ocr import Block, Box, Page, is_cjk
-from ocrmill.ocr.image import Frame
+from ocrmill.ocr.image import Frame, enclosing
 from ocrmill.ocr.quality.answer_check import compare_with_ink, findings_of, has_own_box, is_a_picture, outline_of
 from ocrmill.ocr.quality.filling import fill_in
-from ocrmill.ocr.quality.judge import Findings, around
+from ocrmill.ocr.quality.judge import Findings
 from ocrmill.ocr.quality.numbers import note_numbers
 from ocrmill.ocr.quality.two_readings import Token, TwoReadings, at_size
 from ocrmill.ocr.quality.word_boxes import place_words
@@ -72,4 +72,4 @@ def _place_of(block: Block, beside: list[Token], frame: Frame) -> Box:
     """Gives the box of the words on both sides in the same block, or else that of the block or its neighbours."""
     inside = [token for token in beside if token.block is block or not has_own_box(block, frame)]
     boxes = [partner.word.bbox for token in inside for partner in token.partners if partner.word.bbox]
-    return around(boxes or [block.bbox or (0, 0, *frame.shown)])
+    return enclosing(boxes or [block.bbox or (0, 0, *frame.shown)])

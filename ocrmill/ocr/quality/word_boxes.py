@@ -10,9 +10,8 @@ import numpy as np
 
 from ocrmill.ocr import WORD, Block, Line, Word
 from ocrmill.ocr.direction import has_right_to_left
-from ocrmill.ocr.image import Frame, Points, corners, part_of, set_outline
+from ocrmill.ocr.image import Frame, Points, corners, enclosing, part_of, set_outline
 from ocrmill.ocr.quality.answer_check import has_own_box
-from ocrmill.ocr.quality.judge import around
 from ocrmill.ocr.quality.two_readings import Token, TwoReadings
 
 _OTHER_WAY = [1, 0, 3, 2]  # This order of the corners swaps left and right.
@@ -39,7 +38,7 @@ def place_words(blocks: list[Block], readings: TwoReadings, frame: Frame) -> Non
         if words and sum(place is not None for place in own) >= _MIN_FOUND_SHARE * len(words):
             block.lines = _lines(block, words, _with_gaps_filled(own))
             if not has_own_box(block, frame) and len(blocks) > 1:
-                set_outline(block, corners(around([line.bbox for line in block.lines if line.bbox])))
+                set_outline(block, corners(enclosing([line.bbox for line in block.lines if line.bbox])))
 
 
 def _place_of(said: Token) -> _Place:
@@ -115,6 +114,6 @@ def _lines(block: Block, words: list[re.Match[str]], places: list[_Place]) -> li
             along = np.sum([quad[1] - quad[0] for quad in quads], axis=0)
             left, right = (end(quads, key=lambda quad: float(quad[0] @ along)) for end in (min, max))
         set_outline(line, np.array([left[0], right[1], right[2], left[3]]))
-        line.bbox = around([word.bbox for word in line.words if word.bbox])
+        line.bbox = enclosing([word.bbox for word in line.words if word.bbox])
         lines.append(line)
     return lines

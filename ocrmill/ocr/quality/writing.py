@@ -94,7 +94,8 @@ class Writing:
 
     @property
     def rect(self) -> Rect:
-        return enclosing(self.rects.tolist())
+        rects: list[Rect] = self.rects.tolist()
+        return enclosing(rects)
 
     @property
     def size(self) -> float:
