@@ -31,6 +31,7 @@ def throughput(scratch: Path, given: argparse.Namespace) -> None:
     rival = [sys.executable, "-m", "scripts.benchmarks.rivals"]
     commands = {
         "Tesseract": [*rival, "tesseract", CORES, out, given.corpus],
+        "baseline": [given.baseline, "ocr", given.corpus, "--out", out],
         "ocrmill": ours,
         "ocrmill --workers 1": [*ours, "--workers", 1],
         "RapidOCR": [*rival, "rapidocr", CORES, out, given.corpus],
@@ -38,12 +39,17 @@ def throughput(scratch: Path, given: argparse.Namespace) -> None:
     if not shutil.which("tesseract"):
         report("Tesseract is not installed, and is left out")
         del commands["Tesseract"]
+    if not given.baseline:
+        del commands["baseline"]
+    if given.quick:
+        del commands["ocrmill --workers 1"], commands["RapidOCR"]
+    env = os.environ | ({"LD_PRELOAD": str(_avx2_only(scratch))} if given.avx2 else {})
     times: dict[str, list[float]] = {name: [] for name in commands}
     for round_number, (name, command) in itertools.product(range(given.rounds), commands.items()):
         if name == "RapidOCR" and round_number:  # it takes longer than all the others together
             continue
         cpu_before, started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-        with process(command, stderr=subprocess.DEVNULL) as child, PeakMemory(child.pid) as peak:
+        with process(command, env=env, stderr=subprocess.DEVNULL) as child, PeakMemory(child.pid) as peak:
             assert child.wait() == 0, f"{name} failed"
             times[name].append(time.perf_counter() - started)
         cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_before
@@ -53,6 +59,13 @@ def throughput(scratch: Path, given: argparse.Namespace) -> None:
         shutil.rmtree(out)
     for name, seconds in times.items():
         report(f"median: {name} takes {median(seconds) / median(times['ocrmill']):.2f}x ocrmill's time")
+
+
+def _avx2_only(scratch: Path) -> Path:
+    source, library = Path(__file__).with_name("avx2_only.c"), scratch / "avx2_only.so"
+    # It has to start first, since Tesseract asks for the CPU's features as its library loads.
+    subprocess.run(["cc", "-shared", "-fPIC", "-Wl,-z,initfirst", "-o", library, source], check=True)
+    return library
 
 
 def latency(scratch: Path, given: argparse.Namespace) -> None:
@@ -96,4 +109,8 @@ def corpus_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 if __name__ == "__main__":
-    run_trials(corpus_parser(__doc__), throughput, latency, escalation)
+    parser = corpus_parser(__doc__)
+    parser.add_argument("--baseline", type=absolute, help="the `ocrmill` command of another version, to run in turn")
+    parser.add_argument("--avx2", action="store_true", help="hide AVX-512 and VNNI from every program of `throughput`")
+    parser.add_argument("--quick", action="store_true", help="leave RapidOCR and the single worker out of `throughput`")
+    run_trials(parser, throughput, latency, escalation)
