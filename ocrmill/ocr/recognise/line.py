@@ -9,6 +9,8 @@ from ocrmill.ocr.direction import reordered, resolved
 from ocrmill.ocr.image import Pixels, Points, Rect
 from ocrmill.ocr.recognise.script_classifier import ScriptScores
 
+_SPECKS = 0.02  # Dust and stray marks take up to this share of a line's ink.
+
 
 @dataclass(eq=False)
 class RecognisedLine:
@@ -24,6 +26,7 @@ class RecognisedLine:
     skipped_share: float  # This share of its inked length has no character near.
     scripts: ScriptScores = field(default_factory=ScriptScores.none)
     script: str | None = None  # This is set if the line is in one that the bundled model lacks.
+    is_skimmed: bool = False  # The small Latin model read most of it.
 
     @property
     def text(self) -> str:
@@ -38,6 +41,10 @@ class RecognisedLine:
     def confidence(self) -> float:
         scores = [score for char, score in zip(self.characters, self.scores, strict=True) if char != " "]
         return sum(scores) / len(scores) if scores else 0.0
+
+    @property
+    def has_skipped_ink(self) -> bool:
+        return self.skipped_share > _SPECKS
 
     def add(self, character: str, score: float, place: float) -> None:
         self.characters.append(character)

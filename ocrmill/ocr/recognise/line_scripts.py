@@ -40,7 +40,7 @@ def script_lengths(glance: RecognisedLine) -> Lengths:
     ]
     marks = [place for char, place in zip(glance.characters, glance.places, strict=True) if char != " "]
     has_a_gap = np.diff([0, *marks, 1]).max() * len(steps) > _MAX_GAP
-    is_whole = glance.confidence > 0.98 and glance.skipped_share < 0.02 and glance.text.isascii() and not has_a_gap
+    is_whole = glance.confidence > 0.98 and not glance.has_skipped_ink and glance.text.isascii() and not has_a_gap
     if is_whole and len(read) > 0.4 * sum(map(str.isalpha, glance.text)) and min(glance.scores) > 0.6:
         return Lengths(Counter({LATIN: len(steps)}), Counter())
     neutral, scripts = steps[:, :, 0].sum(axis=1), steps[:, :, 1:].sum(axis=1)

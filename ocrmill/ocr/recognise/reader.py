@@ -16,6 +16,7 @@ from ocrmill.ocr.recognise.mixed_lines import SHORT_WORD, read_mixed, words_of
 from ocrmill.ocr.recognise.ppocr.detection import Mapper
 from ocrmill.ocr.recognise.ppocr.models import Models
 from ocrmill.ocr.recognise.ppocr.recognition import final_reading, first_reading
+from ocrmill.ocr.recognise.skim import skim
 from ocrmill.ocr.recognise.trial import best_of
 from ocrmill.ocr.recognise.unsure_parts import glance_where_unsure
 
@@ -53,9 +54,13 @@ class LineReader:
         lines: dict[RecognisedLine, Lengths] = {}
         # The longest lines show whether the page is in another script, whose recogniser should then go first.
         for part in (order[:1], order[1:_TRIAL_LINES], order[_TRIAL_LINES:]):
-            glances = each(partial(self._glance, self._lead(pixels, lines, each), pixels), [quads[i] for i in part])
-            lines |= {line: script_lengths(line) for line in glances}
+            look = partial(self._glance, self._lead(pixels, lines, each), self._is_worth_skimming(lines), pixels)
+            lines |= {line: script_lengths(line) for line in each(look, [quads[index] for index in part])}
         self._learn_scripts(pixels, lines, each)
+        if self.recognisers and any(line.is_skimmed for line in lines):
+            # The Latin model cannot tell whether a word of look-alike letters is Latin.
+            glances = each(partial(self._unskimmed, pixels), lines)
+            lines = {line: script_lengths(line) for line in glances}
         for script in self.main_scripts:
             self._learn_second_language(script, pixels, list(lines), each)
         read = dict(zip(order, each(lambda pair: self._finish(pixels, *pair), lines.items()), strict=True))
@@ -87,10 +92,23 @@ class LineReader:
         recogniser = self.recognisers.get(script) or self.likeliest_for(script)
         return _Lead(script, recogniser) if recogniser else None
 
-    def _glance(self, lead: _Lead | None, pixels: Pixels, quad: Points) -> RecognisedLine:
-        if not lead or elongation(quad) < _LONG_LINE:
+    def _is_worth_skimming(self, lines: dict[RecognisedLine, Lengths]) -> bool:
+        """Goes by the page's longest lines, once they are read. A skim that fails only adds to a glance's time."""
+        if not self.models.is_bundled or self.recognisers:
+            return False
+        return len(lines) < _TRIAL_LINES or 2 * sum(line.is_skimmed for line in lines) > len(lines)
+
+    def _glance(self, lead: _Lead | None, may_skim: bool, pixels: Pixels, quad: Points) -> RecognisedLine:
+        if elongation(quad) < _LONG_LINE:
             return first_reading(self.models, pixels, quad)
-        return glance_where_unsure(self.models, pixels, self._kept_reading(lead.recogniser, pixels, quad), lead.script)
+        if lead:
+            reading = self._kept_reading(lead.recogniser, pixels, quad)
+            return glance_where_unsure(self.models, pixels, reading, lead.script)
+        skimmed = skim(self.models, pixels, quad) if may_skim else None
+        return skimmed or first_reading(self.models, pixels, quad)
+
+    def _unskimmed(self, pixels: Pixels, line: RecognisedLine) -> RecognisedLine:
+        return first_reading(self.models, pixels, line.quad) if line.is_skimmed else line
 
     def _kept_reading(self, recogniser: Recogniser, pixels: Pixels, quad: Points) -> RecognisedLine:
         if (key := (recogniser, quad.tobytes())) not in self._readings:

@@ -10,6 +10,8 @@ import yaml
 from ocrmill.ocr import OcrmillError, is_cjk
 from ocrmill.ocr.languages import SCRIPTS, VIETNAMESE
 
+LATIN_RECOGNISER = Path(__file__).with_name("latin.onnx")  # `scripts/training/latin_recogniser.py` makes it.
+
 _WHOLE_ALPHABET = 22  # Hebrew has the fewest letters.
 _CHINESE_MODEL = 2000  # A model with more Chinese characters than this is meant for them.
 _MARKED_LETTERS = {"Greek": "άέήίόύώ", VIETNAMESE: "ộợừẫ"}  # Many models have only the rest of these.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ocrmill.ocr.image import Pixels
 from ocrmill.ocr.recognise.ppocr.accents import Alphabet
 from ocrmill.ocr.recognise.ppocr.files import (
+    LATIN_RECOGNISER,
     bad_folder,
     bundled,
     characters_in,
@@ -41,11 +42,16 @@ class Network:
         height = self._input.shape[2]
         return height if isinstance(height, int) and height > 0 else None
 
+    @property
+    def characters(self) -> list[str]:
+        """Gives the alphabet that is stored in the model, if there is one."""
+        return characters_in(self.session.get_modelmeta().custom_metadata_map.get("character", ""))
+
     def __call__(self, pixels: Pixels) -> NDArray[Any]:
         return self.outputs(pixels)[0]
 
     def outputs(self, pixels: Pixels) -> list[NDArray[Any]]:
-        planes = np.empty((1, 3, *pixels.shape[:2]), dtype=np.float32)
+        planes = np.empty((1, 1 if self._input.shape[1] == 1 else 3, *pixels.shape[:2]), dtype=np.float32)
         planes[0] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # The models were trained on BGR.
         planes *= 2 / 255
         planes -= 1
@@ -58,6 +64,8 @@ class Models:
     recogniser: Network
     alphabet: Alphabet
     bundled_quick: Network  # It also tells a line's script, whichever model reads the line.
+    latin: Network
+    latin_alphabet: Alphabet
     is_bundled: bool
     folder: Path | None
 
@@ -72,8 +80,9 @@ def load_models(folder: Path | None) -> Models:
         (_,) = detector(np.zeros((64, 64), np.uint8))
     for path in others:  # A fault in one shows now, and not on some later page.
         load_recogniser(path)
-    quick = Network(quick_recogniser(bundled("rec")))
-    return Models(detector, *load_recogniser(main), quick, main == bundled("rec"), folder)
+    quick, latin = Network(quick_recogniser(bundled("rec"))), Network(LATIN_RECOGNISER)
+    latin_alphabet = Alphabet(["", *latin.characters])
+    return Models(detector, *load_recogniser(main), quick, latin, latin_alphabet, main == bundled("rec"), folder)
 
 
 @cache
@@ -81,8 +90,7 @@ def load_recogniser(path: Path) -> tuple[Network, Alphabet]:
     with _blaming(path.parent):
         network = Network(path)
         _, class_count = network(np.zeros((network.fixed_height or 48, 64), np.uint8)).shape
-    characters = characters_in(network.session.get_modelmeta().custom_metadata_map.get("character", ""))
-    characters = characters or characters_of(path)
+    characters = network.characters or characters_of(path)
     if len(characters) - characters.count(" ") == class_count - 2:  # Then lines of spaces are only empty lines.
         characters = [character for character in characters if character != " "]
     alphabet = Alphabet(["", *characters, " "])  # CTC's blank comes first, and a space last.

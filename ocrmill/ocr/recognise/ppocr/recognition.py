@@ -1,16 +1,19 @@
-"""Reads one line from the high-resolution page: quickly at first, and again in full if in doubt."""
+"""Reads one line from the high-resolution page: quickly at first, and again in full where in doubt.
+
+Reading every line in full, in floats, takes several times as long and is no more accurate.
+"""
 
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
-import numpy as np
-from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Pixels, Points, as_pixels, crop_quad, quad_size, to_grey, turned
+from ocrmill.ocr.image import Pixels, Points, as_pixels, crop_quad, part_of, quad_size, turned
 from ocrmill.ocr.recognise.line import RecognisedLine
+from ocrmill.ocr.recognise.parts import parts_around, with_part
 from ocrmill.ocr.recognise.ppocr.accents import Alphabet
+from ocrmill.ocr.recognise.ppocr.decoding import decoded
 from ocrmill.ocr.recognise.ppocr.files import name_of
 from ocrmill.ocr.recognise.ppocr.models import Models, Network, load_recogniser
 from ocrmill.ocr.recognise.script_classifier import ScriptScores
@@ -44,7 +47,7 @@ def glance(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
     crop, width = quick_crop(pixels, quad)
     probabilities, features = models.bundled_quick.outputs(crop)
     line = (
-        _decoded(probabilities, models.alphabet, quad, crop, width)
+        decoded(probabilities, models.alphabet, quad, crop, width)
         if models.is_bundled
         else read_in_full(models, pixels, quad)
     )
@@ -83,12 +86,25 @@ def final_reading(models: Models, pixels: Pixels, line: RecognisedLine) -> Recog
         if upside_down.confidence > _SURE and upside_down.evidence > 1.5 * line.evidence + 2:
             line = upside_down
     if models.is_bundled and _is_worth_rereading(line):
-        line = max(replace(read_in_full(models, pixels, line.quad), scripts=line.scripts), line, key=_confidence)
+        line = _reread(models, pixels, line)
     return line
 
 
 def read_line(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
     return final_reading(models, pixels, first_reading(models, pixels, quad))
+
+
+def _reread(models: Models, pixels: Pixels, line: RecognisedLine) -> RecognisedLine:
+    """Reads the doubtful words at full size, or else the whole line, and keeps the surer reading of each."""
+    doubts = [place for place, score in zip(line.places, line.scores, strict=True) if score < _SURE]
+    parts = None if line.has_skipped_ink else parts_around(line, pixels, doubts)
+    if not parts:
+        return max(replace(read_in_full(models, pixels, line.quad), scripts=line.scripts), line, key=_confidence)
+    for part in reversed(parts):  # From the right, the other parts keep their indices.
+        reading = read_in_full(models, pixels, part_of(line.quad, part.start, part.stop))
+        if reading.text:
+            line = max(with_part(line, part, reading), line, key=_confidence)
+    return line
 
 
 def _confidence(line: RecognisedLine) -> float:
@@ -110,7 +126,7 @@ def _is_worth_rereading(line: RecognisedLine) -> bool:
 
 def _read_in_full(network: Network, alphabet: Alphabet, pixels: Pixels, quad: Points) -> RecognisedLine:
     crop, width = _crop(pixels, quad, network.fixed_height or _FULL_HEIGHT, 1.0)
-    return _decoded(network(crop), alphabet, quad, crop, width)
+    return decoded(network(crop), alphabet, quad, crop, width)
 
 
 def _crop(pixels: Pixels, quad: Points, height: int, stretch: float) -> tuple[Pixels, int]:
@@ -125,28 +141,3 @@ def _crop(pixels: Pixels, quad: Points, height: int, stretch: float) -> tuple[Pi
 def _width(quad: Points, height: int, stretch: float) -> int:
     length, thickness = quad_size(quad)
     return round(min(max(height * stretch * length / max(thickness, 1), _STEP), _MAX_WIDTH))
-
-
-def _decoded(
-    probabilities: NDArray[np.float32], alphabet: Alphabet, quad: Points, padded: Pixels, width: int
-) -> RecognisedLine:
-    best = alphabet.likeliest(probabilities)
-    starts = np.flatnonzero(np.diff(best, prepend=-1))  # In CTC, a run of one class is one character.
-    scores = np.maximum.reduceat(probabilities[np.arange(len(best)), best], starts)
-    middles = (starts + np.append(starts[1:], len(best))) / 2 * padded.shape[1] / len(best) / width
-    keep = best[starts] != 0
-    characters = [alphabet[index] for index in best[starts][keep]]
-    places = middles[keep].clip(0, 1)
-    marks = places[[not char.isspace() for char in characters]]
-    skipped = _skipped_share(padded[:, :width], marks * width)
-    return RecognisedLine(quad, characters, scores[keep].tolist(), places.tolist(), skipped)
-
-
-def _skipped_share(crop: Pixels, character_columns: NDArray[np.float64]) -> float:
-    """Looks at the middle of the line only, so that underlines, dot leaders and dashes do not count."""
-    grey, height = to_grey(crop), len(crop)
-    contrast = np.abs(grey[height // 4 : -height // 3] - np.median(grey[::2, ::4]))
-    inked = np.flatnonzero((contrast > max(30, contrast.max() / 2)).mean(axis=0) > 0.4)
-    if not len(inked) or not len(character_columns):
-        return float(len(inked) > height / 2)
-    return float((np.abs(inked[:, None] - character_columns).min(axis=1) > 0.75 * height).mean())
