@@ -42,6 +42,14 @@ def test_a_header_of_several_lines_is_one_row_and_has_its_places():
     assert table.cells[1].bbox == (400, 300, 454, 372)
 
 
+def test_rows_stay_apart_where_their_rule_is_too_faint_to_be_found_under_the_first_column():
+    rows = [["Owner", "Miller"], ["Agent", "Carter"], *([f"Lot {n}", f"{n}.50"] for n in range(4))]
+    pixels = paper()
+    for index in range(len(rows)):
+        cv2.line(pixels, (60 if index else 300, 326 + 32 * index), (470, 326 + 32 * index), 0, 2)
+    assert grids(rows_at(rows, COLUMNS, pitch=32), pixels) == [rows]
+
+
 def test_currency_signs_and_brackets_go_with_their_amounts():
     rows = [[name, "$", "1,200", "$", "(35", ")"] for name in ("Rye", "Oats", "Wheat")]
     assert grids(rows_at(rows, (60, 400, 480, 560, 650, 684))) == [[[row[0], "$ 1,200", "$ (35 )"] for row in rows]]
