@@ -16,7 +16,7 @@ from ocrmill.ocr.recognise.mixed_lines import SHORT_WORD, read_mixed, words_of
 from ocrmill.ocr.recognise.ppocr.detection import Mapper
 from ocrmill.ocr.recognise.ppocr.models import Models
 from ocrmill.ocr.recognise.ppocr.recognition import final_reading, first_reading
-from ocrmill.ocr.recognise.skim import skim
+from ocrmill.ocr.recognise.skim import knows_the_language, skim
 from ocrmill.ocr.recognise.trial import best_of
 from ocrmill.ocr.recognise.unsure_parts import glance_where_unsure
 
@@ -57,10 +57,8 @@ class LineReader:
             look = partial(self._glance, self._lead(pixels, lines, each), self._is_worth_skimming(lines), pixels)
             lines |= {line: script_lengths(line) for line in each(look, [quads[index] for index in part])}
         self._learn_scripts(pixels, lines, each)
-        if self.recognisers and any(line.is_skimmed for line in lines):
-            # The Latin model cannot tell whether a word of look-alike letters is Latin.
-            glances = each(partial(self._unskimmed, pixels), lines)
-            lines = {line: script_lengths(line) for line in glances}
+        if any(line.is_skimmed for line in lines) and not self._suits_skimming(lines):
+            lines = {line: script_lengths(line) for line in each(partial(self._unskimmed, pixels), lines)}
         for script in self.main_scripts:
             self._learn_second_language(script, pixels, list(lines), each)
         read = dict(zip(order, each(lambda pair: self._finish(pixels, *pair), lines.items()), strict=True))
@@ -94,9 +92,12 @@ class LineReader:
 
     def _is_worth_skimming(self, lines: dict[RecognisedLine, Lengths]) -> bool:
         """Goes by the page's longest lines, once they are read. A skim that fails only adds to a glance's time."""
-        if not self.models.is_bundled or self.recognisers:
-            return False
-        return len(lines) < _TRIAL_LINES or 2 * sum(line.is_skimmed for line in lines) > len(lines)
+        is_clean = len(lines) < _TRIAL_LINES or 2 * sum(line.is_skimmed for line in lines) > len(lines)
+        return is_clean and self._suits_skimming(lines)
+
+    def _suits_skimming(self, lines: dict[RecognisedLine, Lengths]) -> bool:
+        """On a page with another script, a word of look-alike letters would pass for Latin."""
+        return self.models.is_bundled and not self.recognisers and knows_the_language(self.models, lines)
 
     def _glance(self, lead: _Lead | None, may_skim: bool, pixels: Pixels, quad: Points) -> RecognisedLine:
         if elongation(quad) < _LONG_LINE:

@@ -1,6 +1,7 @@
 """Reads a Latin line with a small model, and spends the bundled one only on the words that it is unsure of."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from ocrmill.ocr.recognise.ppocr.recognition import glance, quick_crop, step_cou
 from ocrmill.ocr.recognise.script_classifier import NO_SCRIPT, ScriptScores
 
 _MAX_RIVAL = 0.1
+_LAST_LATIN, _MAX_UNKNOWN = "ɏ", 0.005  # A foreign name here and there stays below this share of the letters.
 # The small model has little sense of context, and is sure of such slips as `A11`. So it is believed only on these.
 _PLAIN_WORD = re.compile(r"[(“]?(a|[A-Za-z][a-zß-ü]+(-[a-z]{2,})?|[A-Z]{3,}|\d[\d.,]*\d)\)?[-.,;:?”%]?")
 
@@ -43,6 +45,13 @@ def skim(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine | None:
         line.skipped_share += seen.skipped_share * (part.stop - part.start)
         line = with_part(line, part, seen)
     return line
+
+
+def knows_the_language(models: Models, lines: Iterable[RecognisedLine]) -> bool:
+    """Tells whether the small model has the lines' Latin letters. In Turkish, it would be sure of an i for an ı."""
+    letters = [char for line in lines for char in line.text if char.isalpha()]
+    unknown = [char for char in letters if char <= _LAST_LATIN and char not in models.latin_alphabet]
+    return len(unknown) <= _MAX_UNKNOWN * len(letters)
 
 
 def _rivals(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:

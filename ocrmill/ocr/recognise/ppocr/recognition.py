@@ -97,7 +97,8 @@ def read_line(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
 def _reread(models: Models, pixels: Pixels, line: RecognisedLine) -> RecognisedLine:
     """Reads the doubtful words at full size, or else the whole line, and keeps the surer reading of each."""
     doubts = [place for place, score in zip(line.places, line.scores, strict=True) if score < _SURE]
-    parts = None if line.has_skipped_ink else parts_around(line, pixels, doubts)
+    # Only in clean print are the sure words right. In a photograph, the whole line gains from a second reading.
+    parts = parts_around(line, pixels, doubts) if line.is_skimmed and not line.has_skipped_ink else None
     if not parts:
         return max(replace(read_in_full(models, pixels, line.quad), scripts=line.scripts), line, key=_confidence)
     for part in reversed(parts):  # From the right, the other parts keep their indices.
