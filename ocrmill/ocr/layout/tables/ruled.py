@@ -36,13 +36,20 @@ def ruled_tables(lines: list[TextLine], marks: Marks, size: float) -> Iterator[T
         pieces = [
             piece
             for line in lines
-            if line.bottom > rect[1] and line.top < rect[3]
+            if line.bottom > rect[1] and line.top < rect[3] and not _is_a_caption_on_top(line, lines, rect)
             for piece in cut_at_rules(line, rules.upright)
             if lies_in(piece.rect, rect)
         ]
         if len(pieces) >= _MIN_CELLS and (table := _table(pieces, rect, rules, size)):
             lines = table.others(lines)
             yield table
+
+
+def _is_a_caption_on_top(line: TextLine, lines: list[TextLine], rect: Rect) -> bool:
+    """In a scan, a rule can seem to run on into the caption that sits on its table, through a gap between words."""
+    if line.top > rect[1] + line.size / 2 or not CAPTION.match(line.text):
+        return False
+    return not any(other is not line and other.top < line.middle and lies_in(other.rect, rect) for other in lines)
 
 
 def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Table | None:
