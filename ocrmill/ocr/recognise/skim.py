@@ -17,6 +17,8 @@ from ocrmill.ocr.recognise.ppocr.recognition import glance, quick_crop, step_cou
 from ocrmill.ocr.recognise.script_classifier import NO_SCRIPT, ScriptScores
 
 _MAX_RIVAL = 0.1
+_STROKES = "lI1"  # At a line's end, the rule of a table passes for one of these.
+_HALF_A_LETTER = 0.2  # This is in line heights.
 _LAST_LATIN, _MAX_UNKNOWN = "ɏ", 0.005  # A foreign name here and there stays below this share of the letters.
 # The small model has little sense of context, and is sure of such slips as `A11`. So it is believed only on these.
 _PLAIN_WORD = re.compile(r"[(“]?(a|[A-Za-z][a-zß-ü]+(-[a-z]{2,})?|[A-Z]{3,}|\d[\d.,]*\d)\)?[-.,;:?”%]?")
@@ -33,14 +35,17 @@ def skim(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine | None:
     step_length = crop.shape[1] / width / len(probabilities)
     unsure = (np.flatnonzero(_rivals(probabilities) > _MAX_RIVAL) + 0.5) * step_length
     odd = [line.places[word.first] for word in words if not _PLAIN_WORD.fullmatch(word.text)]
-    parts = parts_around(line, pixels, [*unsure.tolist(), *odd])
+    strokes = [line.places[end] for end in (0, -1) if line.characters[end] in _STROKES]
+    doubts = [*unsure.tolist(), *odd, *strokes]
+    parts = parts_around(line, pixels, doubts)
     if parts is None:
         return None
     line.scripts, line.is_skimmed = _latin_scores(words, step_count(quad)), True
     for part in reversed(parts):  # From the right, the other parts keep their indices.
         seen = glance(models, pixels, part_of(quad, part.start, part.stop))
-        if not seen.text:
-            return None
+        sure = [word for word in words if part.first <= word.first < part.end and not _holds_any(word, doubts)]
+        if not seen.text or any(word.text.strip("“”") not in seen.text for word in sure):
+            return None  # One of the two is wrong about a word that seemed plain, so the whole line must decide.
         line.scripts.put(seen.scripts, part.start)
         line.skipped_share += seen.skipped_share * (part.stop - part.start)
         line = with_part(line, part, seen)
@@ -48,7 +53,7 @@ def skim(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine | None:
 
 
 def knows_the_language(models: Models, lines: Iterable[RecognisedLine]) -> bool:
-    """Tells whether the small model has the lines' Latin letters. In Turkish, it would be sure of an i for an ı."""
+    """Tells whether the small model has the lines' Latin letters. In Turkish, it would dot a dotless i."""
     letters = [char for line in lines for char in line.text if char.isalpha()]
     unknown = [char for char in letters if char <= _LAST_LATIN and char not in models.latin_alphabet]
     return len(unknown) <= _MAX_UNKNOWN * len(letters)
@@ -65,9 +70,14 @@ def _rivals(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
     rivals[steps, own] = 0
     may_shift = (own == 0) & (before != after)  # The blank inside a double letter is what doubles it.
     rivals[steps[may_shift], before[may_shift]] = rivals[steps[may_shift], after[may_shift]] = 0
-    rivals[(own == before) | (own == after), 0] = 0
+    rivals[(own == before) != (own == after), 0] = 0  # A blank at a run's end only shortens it.
     rivals[:, -1] = probabilities[:, -1]
     return np.asarray(rivals.sum(axis=1))
+
+
+def _holds_any(word: Piece, places: list[float]) -> bool:
+    start, stop = word.extent(_HALF_A_LETTER)
+    return any(start <= place <= stop for place in places)
 
 
 def _latin_scores(words: list[Piece], count: int) -> ScriptScores:
