@@ -15,7 +15,7 @@ from ocrmill.ocr.recognise.line import RecognisedLine
 _HEIGHT, _SPACE = 32, 5  # At this height, a narrow space has so many columns.
 _CONTEXT = 0.5  # A word within so many line heights is read too. Read alone, an I passes for a 1, and an O for a 0.
 _MAX_SHARE = 0.6  # With more in doubt, the whole line costs little more, and has all the context.
-_SURE_SPACE = 0.6
+_SURE_SPACE = 0.9
 
 
 class Part(NamedTuple):

@@ -26,7 +26,7 @@ _HINT = 3  # So many are worth asking the script's recogniser.
 _SHORT_PROOF, _MOST = 5, 0.6  # So many show it too, if they are most of a line that the bundled model cannot read.
 _MAIN_SHARE = 0.25
 _SURE_WORD, _MIN_LETTERS = 0.85, 3
-_TRIAL_LINES = 3
+_TRIAL_LINES, _CLEAN_LINE = 3, 0.995
 _SURE_LINE, _MUCH_BETTER = 0.996, 0.005
 _LEADING_SHARE, _MUCH_SKIPPED = 0.7, 0.7
 _LONG_LINE = 8  # This is in line heights. A glance at a shorter one costs little.
@@ -54,10 +54,12 @@ class LineReader:
         lines: dict[RecognisedLine, Lengths] = {}
         # The longest lines show whether the page is in another script, whose recogniser should then go first.
         for part in (order[:1], order[1:_TRIAL_LINES], order[_TRIAL_LINES:]):
-            look = partial(self._glance, self._lead(pixels, lines, each), self._is_worth_skimming(lines), pixels)
+            lead = self._lead(pixels, lines, each)
+            may_skim = _look_clean(lines) and self._suits_skimming(lines)
+            look = partial(self._glance, lead, may_skim, pixels)
             lines |= {line: script_lengths(line) for line in each(look, [quads[index] for index in part])}
         self._learn_scripts(pixels, lines, each)
-        if any(line.is_skimmed for line in lines) and not self._suits_skimming(lines):
+        if any(line.is_skimmed for line in lines) and not (may_skim and self._suits_skimming(lines)):
             lines = {line: script_lengths(line) for line in each(partial(self._unskimmed, pixels), lines)}
         for script in self.main_scripts:
             self._learn_second_language(script, pixels, list(lines), each)
@@ -89,11 +91,6 @@ class LineReader:
             self.recognisers[script] = self._best_for(script, pixels, list(lines), each)
         recogniser = self.recognisers.get(script) or self.likeliest_for(script)
         return _Lead(script, recogniser) if recogniser else None
-
-    def _is_worth_skimming(self, lines: dict[RecognisedLine, Lengths]) -> bool:
-        """Goes by the page's longest lines, once they are read. A skim that fails only adds to a glance's time."""
-        is_clean = len(lines) < _TRIAL_LINES or 2 * sum(line.is_skimmed for line in lines) > len(lines)
-        return is_clean and self._suits_skimming(lines)
 
     def _suits_skimming(self, lines: dict[RecognisedLine, Lengths]) -> bool:
         """On a page with another script, a word of look-alike letters would pass for Latin."""
@@ -201,6 +198,12 @@ class LineReader:
             and (lengths.sure[script] >= 2 or (script in self.main_scripts and length >= 1))
         ]
         return scripts or [script for script in self.main_scripts[:1] if may_be_misread(glance, script)]
+
+
+def _look_clean(lines: dict[RecognisedLine, Lengths]) -> bool:
+    """Goes by a page's longest lines, once they are read. On worn print, skimming saves no time and adds errors."""
+    clean = [line for line in lines if line.is_skimmed and line.confidence > _CLEAN_LINE]
+    return len(lines) < _TRIAL_LINES or 2 * len(clean) > len(lines)
 
 
 def _leading_script(lines: dict[RecognisedLine, Lengths]) -> str | None:
