@@ -87,11 +87,12 @@ def test_rules_draw_cells_that_span_and_wrap():
     assert spans == [("Pier", 2, 1), ("Visitors", 1, 2), ("May", 1, 1), ("June", 1, 1)]
 
 
-def test_a_caption_stays_whole_where_a_rule_runs_on_into_it():
+@pytest.mark.parametrize("text", ["Table 2: Grain ground by the mills", "What the mills ground this year"])
+def test_a_line_on_top_of_a_table_stays_whole_where_a_rule_runs_on_into_it(text):
     rows = [["Mill", "Tons", "Hands"], ["Upper", "12", "3"], ["Lower", "15", "4"]]
     pixels = ruled([50, 390, 590, 790], [295, 325, 355, 385])
     cv2.line(pixels, (390, 270), (390, 295), 0, 2)
-    caption = set_line("Table 2: Grain ground by the mills", 272, 272)
+    caption = set_line(text, 272, 272)
     blocks = lay_out([caption, *rows_at(rows, COLUMNS, pitch=30)], FRAME, pixels)
     assert [cell_grid(block.cells) if block.cells else block.text for block in blocks] == [caption.text, rows]
 

@@ -36,7 +36,7 @@ def ruled_tables(lines: list[TextLine], marks: Marks, size: float) -> Iterator[T
         pieces = [
             piece
             for line in lines
-            if line.bottom > rect[1] and line.top < rect[3] and not _is_a_caption_on_top(line, lines, rect)
+            if line.bottom > rect[1] and line.top < rect[3] and not _sits_on_top(line, lines, rect, rules)
             for piece in cut_at_rules(line, rules.upright)
             if lies_in(piece.rect, rect)
         ]
@@ -45,11 +45,13 @@ def ruled_tables(lines: list[TextLine], marks: Marks, size: float) -> Iterator[T
             yield table
 
 
-def _is_a_caption_on_top(line: TextLine, lines: list[TextLine], rect: Rect) -> bool:
-    """In a scan, a rule can seem to run on into the caption that sits on its table, through a gap between words."""
-    if line.top > rect[1] + line.size / 2 or not CAPTION.match(line.text):
+def _sits_on_top(line: TextLine, lines: list[TextLine], rect: Rect, rules: Rules) -> bool:
+    """Tells a caption or a heading just above the top rule. In a scan, a wall can seem to run on through it."""
+    if line.top > rect[1] + line.size / 2 or len(cut_at_rules(line, rules.upright)) < 2:
         return False
-    return not any(other is not line and other.top < line.middle and lies_in(other.rect, rect) for other in lines)
+    is_framed = any(rule.at < line.middle and rule.covers((line.left + line.right) / 2) for rule in rules.level)
+    beside = [other for other in lines if other is not line and other.top < line.middle and lies_in(other.rect, rect)]
+    return not (is_framed or beside)
 
 
 def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Table | None:
