@@ -44,6 +44,7 @@ def throughput(scratch: Path, given: argparse.Namespace) -> None:
     if given.quick:
         del commands["ocrmill --workers 1"], commands["RapidOCR"]
     env = os.environ | ({"LD_PRELOAD": str(_avx2_only(scratch))} if given.avx2 else {})
+    env.pop("PYTHONPATH", None)  # It would make the baseline import this checkout.
     times: dict[str, list[float]] = {name: [] for name in commands}
     for round_number, (name, command) in itertools.product(range(given.rounds), commands.items()):
         if name == "RapidOCR" and round_number:  # it takes longer than all the others together
