@@ -23,6 +23,7 @@ from ocrmill.ocr.recognise.line_scripts import LOOK_ALIKES
 from ocrmill.ocr.recognise.script_classifier import NO_SCRIPT, ScriptScores
 
 SHORT_WORD = re.compile(r"\S{1,10}")  # Thai has no spaces to end one.
+HALF_A_LETTER = 0.2  # This is in line heights.
 
 _HEIGHT, _MAX_WIDTH = 48, 8000
 _BUNDLED_WORD = re.compile(f"[!-~¡-ž‘-„–—€№]+|[{CJK_RANGES}]+")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ocrmill.ocr.image import Pixels, Points, part_of, to_grey
 from ocrmill.ocr.languages import LATIN
 from ocrmill.ocr.recognise.line import RecognisedLine
-from ocrmill.ocr.recognise.mixed_lines import Piece, words_of
+from ocrmill.ocr.recognise.mixed_lines import HALF_A_LETTER, Piece, words_of
 from ocrmill.ocr.recognise.parts import parts_around, with_part
 from ocrmill.ocr.recognise.ppocr.decoding import decoded
 from ocrmill.ocr.recognise.ppocr.models import Models
@@ -18,7 +18,6 @@ from ocrmill.ocr.recognise.script_classifier import NO_SCRIPT, ScriptScores
 
 _MAX_RIVAL = 0.1
 _STROKES = "lI1"  # At a line's end, the rule of a table passes for one of these.
-_HALF_A_LETTER = 0.2  # This is in line heights.
 _LAST_LATIN, _MAX_UNKNOWN = "ɏ", 0.005  # A foreign name here and there stays below this share of the letters.
 # The small model has little sense of context, and is sure of such slips as `A11`. So it is believed only on these.
 _PLAIN_WORD = re.compile(r"[(“]?(a|[A-Za-z][a-zß-ü]+(-[a-z]{2,})?|[A-Z]{3,}|\d[\d.,]*\d)\)?[-.,;:?”%]?")
@@ -76,7 +75,7 @@ def _rivals(probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _holds_any(word: Piece, places: list[float]) -> bool:
-    start, stop = word.extent(_HALF_A_LETTER)
+    start, stop = word.extent(HALF_A_LETTER)
     return any(start <= place <= stop for place in places)
 
 

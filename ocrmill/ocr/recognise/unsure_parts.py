@@ -7,7 +7,7 @@ from itertools import pairwise
 from ocrmill.ocr.image import Pixels, elongation, part_of
 from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.line_scripts import LOOK_ALIKES
-from ocrmill.ocr.recognise.mixed_lines import SHORT_WORD, words_of
+from ocrmill.ocr.recognise.mixed_lines import HALF_A_LETTER, SHORT_WORD, words_of
 from ocrmill.ocr.recognise.ppocr.models import Models
 from ocrmill.ocr.recognise.ppocr.recognition import glance, step_count
 from ocrmill.ocr.recognise.script_classifier import ScriptScores
@@ -15,9 +15,7 @@ from ocrmill.ocr.recognise.script_classifier import ScriptScores
 _NUMBER_OR_LATIN = re.compile(r"[\dA-Za-z]")
 _SURE, _SURE_IF_ALIKE = 0.8, 0.9  # A model for an alphabet like ours is fairly sure of its nonsense for Latin words.
 _MAX_SHARE = 0.5  # With more in doubt, the whole line may be in another script.
-# These are in line heights.
-_MAX_GAP = 1.6  # A wider one may hold something that was skipped.
-_HALF_A_LETTER = 0.2
+_MAX_GAP = 1.6  # This is in line heights. A wider gap may hold something that was skipped.
 
 
 def glance_where_unsure(models: Models, pixels: Pixels, line: RecognisedLine, script: str) -> RecognisedLine:
@@ -38,7 +36,7 @@ def glance_where_unsure(models: Models, pixels: Pixels, line: RecognisedLine, sc
 
 def _unsure_parts(line: RecognisedLine, sureness: float) -> list[tuple[float, float]]:
     sure = [
-        (word.first, word.end, *word.extent(_HALF_A_LETTER))
+        (word.first, word.end, *word.extent(HALF_A_LETTER))
         for word in words_of(line, SHORT_WORD)
         if math.prod(word.scores) > sureness and not _NUMBER_OR_LATIN.search(word.text)
     ]
