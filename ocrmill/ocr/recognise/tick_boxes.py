@@ -11,6 +11,7 @@ from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.reader import LineReader
 
 _READ_IN_BOXES = frozenset("XxVvYyDOo0Z区口冈図凶回日ㅁㅇОоΟοХхΧ")
+_HALF_A_STEP = 0.12  # In line heights. A character's place is no finer, and may miss a small letter in a tall line.
 
 
 def read_tick_boxes(
@@ -58,7 +59,9 @@ def _is_a_character(box: TickBox, line: RecognisedLine) -> bool:
         return not any(line.characters[index] in "□☐☑☒■○◎" for index in near) and any(
             line.characters[i].isalnum() for i in near
         )
-    for index in line.indices_in(box.rect):
+    slack = _HALF_A_STEP * quad_size(line.quad)[1]
+    around = (left - slack, top - slack, right + slack, bottom + slack)
+    for index in line.indices_in(box.rect) or line.indices_in(around):
         char, before, after = ("".join(line.characters[max(0, at) : at + 1]) for at in (index, index - 1, index + 1))
         is_in_a_word = after.islower() or after.isdigit() or (before.isalnum() and after.isalnum())
         if (

@@ -97,6 +97,14 @@ def test_a_line_on_top_of_a_table_stays_whole_where_a_rule_runs_on_into_it(text)
     assert [cell_grid(block.cells) if block.cells else block.text for block in blocks] == [caption.text, rows]
 
 
+def test_a_stroke_that_runs_into_a_cells_text_parts_no_row():
+    rows = [["Mill", "Tons", "Hands"], ["Upper", "12", "3"], ["Lower", "15", "4"]]
+    pixels = ruled([50, 390, 590, 790], [290, 330, 370, 410])
+    lines = rows_at(rows, COLUMNS, pitch=40)
+    cv2.line(pixels, (100, 349), (330, 349), 0, 2)
+    assert grids(lines, pixels) == [rows]
+
+
 def test_rows_that_a_frame_leaves_unruled_are_rows():
     rows = [["Grain", "Tons", "Price"], *([name, "12", "7.50"] for name in ("Rye", "Oats", "Wheat", "Spelt"))]
     assert grids(rows_at(rows, COLUMNS, pitch=40), ruled((50, 390, 590, 790), (290, 330, 490))) == [rows]

@@ -22,6 +22,7 @@ _MAX_LOOSE, _MIN_USED = 0.4, 0.4  # These are shares of its rules, and of the ce
 _MAX_SPANNING = 0.5  # If more of the cells span, the rules are those of a diagram or a form.
 _MAX_CELL_LINES, _MAX_WIDE_LINES, _WIDE = 25, 5, 0.7  # More lines, or more of this width, are a column of the page.
 _MAX_SPANNER_LENGTH = 60  # In characters. A longer cell across the top of a table is its title.
+_MAX_STROKE = 1 / 3  # This is a share of the table's width.
 _BLANK_LINE = 0.6  # In line heights.
 
 
@@ -55,6 +56,9 @@ def _sits_on_top(line: TextLine, lines: list[TextLine], rect: Rect, rules: Rules
 
 
 def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Table | None:
+    strokes = [rule for rule in rules.level if rule.length < _MAX_STROKE * (rect[2] - rect[0])]
+    strokes = [rule for rule in strokes if any(_runs_into(rule, piece, rules.upright) for piece in pieces)]
+    rules = Rules([rule for rule in rules.level if rule not in strokes], rules.upright)
     grid = Grid(rect, rules, size)
     table = _without_title_and_notes(grid.table(pieces))
     if table.column_count < 2:
@@ -75,6 +79,15 @@ def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Tab
         return None
     _mark_header(table)
     return table
+
+
+def _runs_into(rule: Rule, piece: TextLine, walls: list[Rule]) -> bool:
+    """Tells hatching or a stroke of the pen from a rule, which passes between the lines or stops at a wall."""
+    gap = max(rule.start - piece.right, piece.left - rule.end)
+    if abs(rule.at - piece.middle) > piece.size / 4 or gap > piece.size / 2:
+        return False
+    left, right = sorted(((rule.start + rule.end) / 2, (piece.left + piece.right) / 2))
+    return not any(left < wall.at < right and wall.covers(rule.at) for wall in walls)
 
 
 def _is_prose(cell: TableCell, rect: Rect) -> bool:
