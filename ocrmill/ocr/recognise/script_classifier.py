@@ -17,6 +17,8 @@ NO_SCRIPT = ""  # Digits, signs, formulas and stray marks belong to none.
 CLASSES = (NO_SCRIPT, LATIN, HAN, *SCRIPTS)
 WEIGHTS = Path(__file__).with_suffix(".npz")
 
+_MAYBE_HAN, _FEW = 0.3, 0.25
+
 
 @dataclass(frozen=True)
 class ScriptScores:
@@ -54,6 +56,12 @@ class ScriptScores:
     def lengths(self) -> dict[str, float]:
         """Gives how many steps of the line are in each script. A step is a little under a letter wide."""
         return dict(zip(CLASSES, self.steps.sum(axis=(0, 1)).tolist(), strict=True))
+
+    @property
+    def is_plainly_latin(self) -> bool:
+        """Tells that no step may be Chinese, and that few are in another script. Digits and signs count as Latin."""
+        han = self.steps[:, :, CLASSES.index(HAN)].sum(axis=1)
+        return bool(han.max() < _MAYBE_HAN and sum(self.other_steps) < _FEW * len(han))
 
     @property
     def other_steps(self) -> tuple[float, float]:

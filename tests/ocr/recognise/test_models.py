@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +8,13 @@ import pytest
 import yaml
 
 from ocrmill.ocr import OcrmillError
+from ocrmill.ocr.image import corners
 from ocrmill.ocr.recognise.ppocr.files import model_files
 from ocrmill.ocr.recognise.ppocr.graph import without_subnormals
 from ocrmill.ocr.recognise.ppocr.models import Network, load_models
-from tests.support.documents import encoded, page_image
+from ocrmill.ocr.recognise.ppocr.quick_detector import quick_detector
+from ocrmill.ocr.recognise.ppocr.recognition import glance
+from tests.support.documents import encoded, line_image, page_image
 
 
 @pytest.fixture(scope="module")
@@ -39,14 +43,27 @@ def test_a_wrong_models_folder_is_explained(tmp_path, name, cause):
         load_models(Path(tmp_path))
 
 
-def test_the_detector_loses_its_subnormal_weights_and_finds_the_same():
-    def subnormals(model):
-        weights = np.concatenate([onnx.numpy_helper.to_array(one).ravel() for one in model.graph.initializer])
-        return np.count_nonzero((weights != 0) & (np.abs(weights) < np.finfo(np.float32).tiny))
+def subnormals(model):
+    weights = np.concatenate([onnx.numpy_helper.to_array(one).ravel() for one in model.graph.initializer])
+    return np.count_nonzero((weights != 0) & (np.abs(weights) < np.finfo(np.float32).tiny))
 
-    published, page = model_files(None)[0], np.asarray(page_image(size=(320, 160)))
+
+@pytest.mark.parametrize("rewrite", [quick_detector, without_subnormals])
+def test_a_rewritten_detector_has_no_subnormal_weights_and_finds_the_same(rewrite):
+    published = model_files(None)[0]
+    page = np.asarray(page_image(size=(320, 160), ink=(120, 0, 40), paper=(250, 240, 200), mode="RGB"))
+    rewritten = rewrite(published)
     assert subnormals(onnx.load(published)) > 100_000
-    assert subnormals(onnx.load_from_string(without_subnormals(published))) == 0
-    heat = load_models(None).detector(page)
+    assert subnormals(onnx.load_from_string(rewritten)) == 0
+    heat = Network(rewritten)(page)
     assert heat.max() > 0.9
-    np.testing.assert_allclose(heat, Network(published)(page), atol=1e-6)
+    np.testing.assert_allclose(heat, Network(published)(page), atol=1e-3)
+
+
+def test_a_latin_line_is_read_without_the_chinese_classes_and_reads_the_same():
+    models, pixels = load_models(None), np.asarray(line_image("Café Müller paid £12.50 (±3%)"))
+    quad = corners((8, 10, pixels.shape[1] - 8, 48))
+    small = glance(replace(models, whole_head=None), pixels, quad)
+    whole = glance(replace(models, head_without_han=models.whole_head), pixels, quad)
+    assert small.text == whole.text
+    assert small.scores == pytest.approx(whole.scores, abs=0.01)

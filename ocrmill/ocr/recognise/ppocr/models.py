@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,11 +51,21 @@ class Network:
         return self.outputs(pixels)[0]
 
     def outputs(self, pixels: Pixels) -> list[NDArray[Any]]:
-        planes = np.empty((1, 1 if self._input.shape[1] == 1 else 3, *pixels.shape[:2]), dtype=np.float32)
-        planes[0] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # The models were trained on BGR.
+        planes = np.empty((1 if self._input.shape[1] == 1 else 3, *pixels.shape[:2]), dtype=np.float32)
+        planes[:] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # The models were trained on BGR.
         planes *= 2 / 255
         planes -= 1
-        return [output[0] for output in self.session.run(None, {self._input.name: planes})]
+        return self.run(planes)
+
+    def run(self, tensor: NDArray[np.float32]) -> list[NDArray[Any]]:
+        return [output[0] for output in self.session.run(None, {self._input.name: tensor[None]})]
+
+
+class Head(NamedTuple):
+    """Turns the quick recogniser's states into the probabilities of an alphabet."""
+
+    network: Network
+    alphabet: Alphabet
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,8 @@ class Models:
     recogniser: Network
     alphabet: Alphabet
     bundled_quick: Network  # It also tells a line's script, whichever model reads the line.
+    whole_head: Head
+    head_without_han: Head
     latin: Network
     latin_alphabet: Alphabet
     is_bundled: bool
@@ -72,17 +84,28 @@ class Models:
 
 @cache
 def load_models(folder: Path | None) -> Models:
-    from ocrmill.ocr.recognise.ppocr.graph import quick_recogniser, without_subnormals
+    from ocrmill.ocr.recognise.ppocr.graph import without_subnormals
+    from ocrmill.ocr.recognise.ppocr.quick_detector import quick_detector
 
     main, others = recognisers_in(folder)
     with _blaming(folder):
-        detector = Network(without_subnormals(model_files(folder)[0]))
+        given = model_files(folder)[0]
+        detector = Network(quick_detector(given) if given == bundled("det") else without_subnormals(given))
         (_,) = detector(np.zeros((64, 64), np.uint8))
     for path in others:  # A fault in one shows now, and not on some later page.
         load_recogniser(path)
-    quick, latin = Network(quick_recogniser(bundled("rec"))), Network(LATIN_RECOGNISER)
-    latin_alphabet = Alphabet(["", *latin.characters])
-    return Models(detector, *load_recogniser(main), quick, latin, latin_alphabet, main == bundled("rec"), folder)
+    (recogniser, alphabet), latin = load_recogniser(main), Network(LATIN_RECOGNISER)
+    latin_alphabet, is_bundled = Alphabet(["", *latin.characters]), main == bundled("rec")
+    return Models(detector, recogniser, alphabet, *_load_quick(), latin, latin_alphabet, is_bundled, folder)
+
+
+def _load_quick() -> tuple[Network, Head, Head]:
+    from ocrmill.ocr.recognise.ppocr.quick_recogniser import quick_recogniser
+
+    _, whole = load_recogniser(bundled("rec"))
+    others = [index for index, char in enumerate(whole) if not "\u3400" <= char <= "\u9fff"]
+    body, *heads = map(Network, quick_recogniser(bundled("rec"), list(range(len(whole))), others))
+    return body, Head(heads[0], whole), Head(heads[1], Alphabet([whole[index] for index in others]))
 
 
 @cache

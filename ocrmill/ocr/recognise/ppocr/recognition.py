@@ -45,13 +45,15 @@ class OwnRecogniser:
 def glance(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
     """Reads a line quickly, and tells its script."""
     crop, width = quick_crop(pixels, quad)
-    probabilities, features = models.bundled_quick.outputs(crop)
-    line = (
-        decoded(probabilities, models.alphabet, quad, crop, width)
-        if models.is_bundled
-        else read_in_full(models, pixels, quad)
-    )
-    line.scripts = ScriptScores.of(features[:, 0, : math.ceil(width / _STEP)].T)
+    states, features = models.bundled_quick.outputs(crop)
+    scripts = ScriptScores.of(features[:, 0, : math.ceil(width / _STEP)].T)
+    if models.is_bundled:
+        # Chinese characters are six in seven of the classes, and take a sixth of the time.
+        head = models.head_without_han if scripts.is_plainly_latin else models.whole_head
+        line = decoded(head.network.run(states)[0], head.alphabet, quad, crop, width)
+    else:
+        line = read_in_full(models, pixels, quad)
+    line.scripts = scripts
     return line
 
 
