@@ -9,7 +9,6 @@ from ocrmill.ocr.recognise.ppocr.graph import Graph, Weights, floats
 
 FEATURES = 768
 
-_MIN_CHANNELS = 96
 # The weights get 7 bits: CPUs without VNNI add pairs of products in 16 bits, which 8-bit weights overflow.
 _WEIGHT_RANGE = 63
 
@@ -34,12 +33,14 @@ def quick_recogniser(path: Path, *heads: list[int]) -> list[bytes]:
 
 
 def _quantise_mixer(graph: Graph, expand: onnx.NodeProto, project: onnx.NodeProto) -> None:
+    """Adds the residual with the channels last too. The transposes then merge into the convolutions around them."""
     (first, first_bias), (second, second_bias) = graph.layer(expand), graph.layer(project)
-    if first.shape[1] >= _MIN_CHANNELS:
-        pixels = graph.add("Transpose", expand.input[0], perm=[0, 2, 3, 1])
-        hidden = graph.add("Gelu", _product(graph, pixels, first[:, :, 0, 0].T, first_bias))
-        mixed = _product(graph, hidden, second[:, :, 0, 0].T, second_bias)
-        graph.replace(graph.after(project), graph.add("Transpose", mixed, perm=[0, 3, 1, 2]))
+    pixels = graph.add("Transpose", expand.input[0], perm=[0, 2, 3, 1])
+    hidden = graph.add("Gelu", _product(graph, pixels, first[:, :, 0, 0].T, first_bias))
+    mixed, end = _product(graph, hidden, second[:, :, 0, 0].T, second_bias), graph.after(project)
+    if first.shape[1] == len(second):
+        mixed, end = graph.add("Add", pixels, mixed), graph.after(end)
+    graph.replace(end, graph.add("Transpose", mixed, perm=[0, 3, 1, 2]))
 
 
 def _product(graph: Graph, source: str, matrix: Weights, bias: Weights) -> str:
