@@ -25,6 +25,7 @@ from ocrmill.ocr.image.pixels import (
     as_pixels,
     painted_over,
     paper_colour,
+    percentiles,
     resize,
     stretched,
     sums_within,

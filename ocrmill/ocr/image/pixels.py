@@ -86,10 +86,18 @@ def sums_within(values: Pixels, rects: NDArray[Any]) -> NDArray[np.int32]:
     return np.asarray(table[bottom, right] - table[top, right] - table[bottom, left] + table[top, left], np.int32)
 
 
+def percentiles(grey: Pixels, percents: Sequence[float]) -> list[float]:
+    """Gives what `np.percentile` does, several times as fast, by counting the levels. A page asks for each line."""
+    at_or_below = np.bincount(grey.ravel()).cumsum()
+    ranks = [percent / 100 * (grey.size - 1) for percent in percents]
+    lower, upper = at_or_below.searchsorted([ranks, np.ceil(ranks)], "right").tolist()
+    return [low + (high - low) * (rank % 1) for rank, low, high in zip(ranks, lower, upper, strict=True)]
+
+
 def stretched(pixels: Pixels) -> Pixels:
     """Gives a piece of a page in grey, with its ink black and its paper white."""
     grey = to_grey(pixels)
-    darkest, paper, lightest = np.percentile(grey[::2, ::2], (1, 50, 99))
+    darkest, paper, lightest = percentiles(grey[::2, ::2], (1, 50, 99))
     ink = darkest if paper - darkest >= lightest - paper else lightest
     levels = (np.arange(256) - ink) * 245 / ((paper - ink) or 1)
     return as_pixels(cv2.LUT(grey, as_pixels(levels.clip(0, 255))))

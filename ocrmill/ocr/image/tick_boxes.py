@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -123,7 +123,7 @@ def _stands_apart(mask: Pixels, rect: Box) -> bool:
 
 def _shape(pixels: Pixels, rect: Rect) -> _Shape | None:
     """Looks at a mark in the page's own pixels, and at its own contrast."""
-    left, top, right, bottom = (max(0, round(edge)) for edge in np.add(rect, [-2, -2, 2, 2]))
+    left, top, right, bottom = (max(0, round(edge + by)) for edge, by in zip(rect, (-2, -2, 2, 2), strict=True))
     grey = to_grey(pixels[top:bottom, left:right])
     darkest, lightest = cv2.minMaxLoc(grey)[:2]
     marked = grey < darkest + 0.6 * (lightest - darkest)
@@ -141,9 +141,12 @@ def _shape(pixels: Pixels, rect: Rect) -> _Shape | None:
         return _Shape(rect, len(square), float(middle.mean()), is_round=False, parts=parts)
     if min(width, height) < 0.92 * max(width, height):
         return None
-    y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
-    radius, sector = np.hypot(x, y), (np.arctan2(y, x) / np.pi * 8).astype(int)
-    is_ring = len(set(sector[piece & (radius > 0.8)])) >= 15 and not piece[radius > 1.05 + 2 / width].any()
+    y, x = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
+    radius = np.hypot(x, y)
+    if piece[radius > 1.05 + 2 / width].any():
+        return None
+    sector = (np.arctan2(y, x) / np.pi * 8).astype(int)
+    is_ring = len(set(sector[piece & (radius > 0.8)])) >= 15
     is_hollow = piece[abs(radius - 0.66) < 0.04 + 1 / width].mean() < 0.45
     return _Shape(rect, width, float(piece[radius < 0.5].mean()), is_round=True) if is_ring and is_hollow else None
 
@@ -152,13 +155,7 @@ def _square_in(piece: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
     """Cuts out the square that four straight strokes make, which a tick may overhang."""
     thick = cv2.dilate(piece.astype(np.uint8), np.ones((2, 2), np.uint8))
     stroke = int(0.6 * min(piece.shape))
-    rows, columns = (
-        np.flatnonzero(cv2.erode(thick, np.ones(shape, np.uint8), borderValue=(0,)).any(axis=axis))
-        for shape, axis in (((1, stroke), 1), ((stroke, 1), 0))
-    )
-    if not len(rows) or not len(columns):
-        return None
-    square = piece[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    square = piece[_between_strokes(thick, stroke), _between_strokes(thick.T, stroke)]
     if min(square.shape) < max(_SQUARE * max(square.shape), stroke, _MIN_PIXELS):
         return None
     band = max(2, round(len(square) / 9))
@@ -168,10 +165,22 @@ def _square_in(piece: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
         square[:, :band].any(axis=1),
         square[:, -band:].any(axis=1),
     )
+    if any(np.count_nonzero(side) / len(side) < _SIDE_COVER for side in sides):
+        return None
     reach = max(1, round(_CORNER * len(square)))
     has_corners = all(np.rot90(square, turns)[: reach + 1, : reach + 1].sum() > reach for turns in range(4))
     rim = max(1, round(len(square) / 14))
     is_straight = len(square) >= 2 * _MIN_PIXELS and all(
         np.rot90(square, turns)[:rim].any(axis=0).mean() > _STRAIGHT for turns in range(4)
     )
-    return square if (has_corners or is_straight) and all(side.mean() >= _SIDE_COVER for side in sides) else None
+    return square if has_corners or is_straight else None
+
+
+def _between_strokes(mask: NDArray[Any], length: int) -> slice:
+    """Gives the rows from the first to the last that hold an unbroken stroke of this length."""
+    # A page has hundreds of small marks, and a search of their bytes is far quicker than an erosion of each.
+    stroke, width = b"\1" * length, mask.shape[1] + 1
+    bordered = np.zeros((len(mask), width), np.uint8)
+    bordered[:, :-1] = mask
+    rows = bordered.tobytes()
+    return slice(rows.find(stroke) // width, rows.rfind(stroke) // width + 1) if stroke in rows else slice(0)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Frame, Pixels, corners, crop_quad, to_grey
+from ocrmill.ocr.image import Frame, Pixels, corners, crop_quad, percentiles, to_grey
 from ocrmill.ocr.layout.lines import Face, TextLine
 
 _BOLDER = 1.2  # Bold strokes are wider than the body's by at least this factor, for the size of their type.
@@ -43,20 +43,20 @@ def _ink(line: TextLine, pixels: Pixels, frame: Frame) -> NDArray[np.float32]:
     words = [word for word in line.words if word.rect[0] < right] or line.words
     top, bottom = min(word.rect[1] for word in words), max(word.rect[3] for word in words)
     quad = frame.from_upright(corners((line.left, top, right, bottom)))
-    grey = to_grey(crop_quad(pixels, quad, max(3, round(right - line.left)), max(3, round(bottom - top)))).astype(
-        np.float32
-    )
-    darkest, paper, lightest = np.percentile(grey[::2, ::2], (2, 60, 98))
-    ink = grey - paper if lightest - paper > paper - darkest else paper - grey
-    return np.asarray((ink / max(lightest - paper, paper - darkest, 1.0)).clip(0, 1), np.float32)
+    grey = to_grey(crop_quad(pixels, quad, max(3, round(right - line.left)), max(3, round(bottom - top))))
+    darkest, paper, lightest = percentiles(grey[::2, ::2], (2, 60, 98))
+    contrast = np.arange(256) - paper if lightest - paper > paper - darkest else paper - np.arange(256)
+    levels = (contrast / max(lightest - paper, paper - darkest, 1.0)).clip(0, 1).astype(np.float32)
+    return np.asarray(cv2.LUT(grey, levels), np.float32)
 
 
 def _ascent(ink: NDArray[np.float32]) -> float:
     """Measures from the baseline, below which the ink thins out at once, up to where it ends."""
-    profile = (ink > 0.5).sum(axis=1)
+    profile = (ink > 0.5).sum(axis=1).tolist()
     middle = len(profile) // 2
-    dense = np.flatnonzero(profile > 0.4 * np.median(profile[len(profile) // 3 : 2 * len(profile) // 3 + 1]))
-    if not profile[middle] or not len(dense):
+    usual = median(profile[len(profile) // 3 : 2 * len(profile) // 3 + 1])
+    dense = {row for row, count in enumerate(profile) if count > 0.4 * usual}
+    if not profile[middle] or not dense:
         return 0.0
     top, bottom = middle, middle
     while top and profile[top - 1]:
@@ -68,5 +68,5 @@ def _ascent(ink: NDArray[np.float32]) -> float:
 
 def _stroke_width(ink: NDArray[np.float32]) -> float:
     """Divides the ink's area by half of its outline. Grey counts in part, since a stroke is only a few pixels wide."""
-    outline = float(np.hypot(cv2.Sobel(ink, -1, 1, 0), cv2.Sobel(ink, -1, 0, 1)).sum()) / 8
+    outline = float(cv2.magnitude(cv2.Sobel(ink, -1, 1, 0), cv2.Sobel(ink, -1, 0, 1)).sum()) / 8
     return 2 * float(ink.sum()) / max(outline, 1.0)

@@ -1,7 +1,7 @@
 """Works out from the direction of its lines how a photographed page lies: in perspective, or curved."""
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval2d
+from numpy.polynomial.polynomial import polyval, polyval2d
 from numpy.typing import NDArray
 
 from ocrmill.ocr.image import Pixels, Warp, axes_of, elongation, quad_size
@@ -72,9 +72,9 @@ def _fit_bend(
 
 
 def _flat_height(x: NDArray[np.float64], y: NDArray[np.float64], bend: NDArray[np.float64]) -> NDArray[np.float64]:
-    v = y
+    v, bend_at_x = y, polyval(x, bend)
     for _ in range(8):
-        v = (y - polyval2d(x, v, bend)).clip(-2, 2)
+        v = (y - polyval(v, bend_at_x, tensor=False)).clip(-2, 2)
     return v
 
 

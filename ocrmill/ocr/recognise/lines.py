@@ -1,6 +1,8 @@
 """Cuts a line's characters into words with boxes, and the line itself at any wide gap."""
 
 import math
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -17,20 +19,21 @@ def text_lines(line: RecognisedLine, frame: Frame, page_runs_left: bool = False)
     characters, levels = resolved(line.characters, page_runs_left)
     quad = frame.to_upright(line.quad)
     length, thickness = quad_size(quad)
-    along = quad[1] - quad[0]
-    top, bottom = quad[0], quad[3]
+    spans = _spans(line, levels, thickness / length)
+    # All the words' corners are worked out at once, since each call into NumPy costs more than its sums.
+    shares = np.array([(start, end, end, start) for _, _, start, end in spans], np.float32).reshape(-1, 4, 1)
+    word_quads = quad[[0, 0, 3, 3]] + shares * (quad[1] - quad[0])
+    rects = np.hstack([word_quads.min(axis=1), word_quads.max(axis=1)]).tolist()
     sideways = abs(quad_angle(quad)) > math.radians(30)
     groups: list[list[TextWord]] = []
     previous_end = -math.inf
-    for first, last, start, end in _spans(line, levels, thickness / length):
-        word_quad = np.array([top + start * along, top + end * along, bottom + end * along, bottom + start * along])
-        (left, upper), (right, lower) = word_quad.min(axis=0).tolist(), word_quad.max(axis=0).tolist()
+    for (first, last, start, end), word_quad, rect in zip(spans, word_quads, rects, strict=True):
         if (start - previous_end) * length > _WIDE_GAP * thickness:
             groups.append([])
         previous_end = end
         word = TextWord(
             text="".join(characters[first:last][:: -1 if levels[first] % 2 else 1]),
-            rect=(left, upper, right, lower),
+            rect=tuple(rect),
             confidence=sum(line.scores[first:last]) / (last - first),
             space_before=not groups[-1] or line.characters[first - 1].isspace(),
             quad=word_quad,
@@ -43,19 +46,20 @@ def text_lines(line: RecognisedLine, frame: Frame, page_runs_left: bool = False)
 def _spans(line: RecognisedLine, levels: list[int], line_height: float) -> list[tuple[int, int, float, float]]:
     """Gives each word's characters and its extent along the line. A Chinese or Japanese glyph is a word."""
     characters, places = line.characters, line.places
-    steps = np.diff(places)
-    half = min(float(np.median(steps)), line_height) / 2 if len(steps) else 0.35 * line_height
+    steps = [after - before for before, after in pairwise(places)]
+    half = min(median(steps), line_height) / 2 if steps else 0.35 * line_height
+    is_square = [not char.isascii() and is_cjk(char) for char in characters]
     ranges: list[list[int]] = []
     for index, char in enumerate(characters):
         if char.isspace():
             continue
         follows = bool(ranges) and ranges[-1][1] == index and steps[index - 1] < 2 * half + 1.2 * line_height
-        if follows and levels[index] == levels[index - 1] and not is_cjk(char) and not is_cjk(characters[index - 1]):
+        if follows and levels[index] == levels[index - 1] and not is_square[index] and not is_square[index - 1]:
             ranges[-1][1] += 1
         else:
             ranges.append([index, index + 1])
     # The network marks a letter a little after its middle, and a capital is wider than most.
-    lead = [half if is_cjk(characters[a]) else half * (1.8 if characters[a].isupper() else 1.3) for a, _ in ranges]
+    lead = [half if is_square[a] else half * (1.8 if characters[a].isupper() else 1.3) for a, _ in ranges]
     return [
         (a, b, max(0.0, places[a] - before), min(1.0, places[b - 1] + half))
         for (a, b), before in zip(ranges, lead, strict=True)
