@@ -37,6 +37,12 @@ def test_importing_starts_and_loads_nothing():
     assert not {"numpy", "pydantic", "onnxruntime", "opentelemetry"} & set(loaded)
 
 
+def test_a_run_starts_its_workers_without_loading_what_only_they_need():
+    check = "import sys, ocrmill.app.cli.ocr; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", check], text=True).split()
+    assert not {"numpy", "pypdfium2", "onnxruntime"} & set(loaded)
+
+
 @pytest.mark.fresh_workers
 async def test_a_mill_serves_blocking_and_async_callers_inside_a_running_loop():
     before = psutil.Process().children()

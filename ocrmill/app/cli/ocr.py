@@ -22,7 +22,6 @@ from ocrmill.app.runs.s3.out_bucket import opened_bucket
 from ocrmill.app.runs.to_folder import FolderRun
 from ocrmill.app.runs.to_stdout import PrintRun
 from ocrmill.app.runs.walk import Place, Walk
-from ocrmill.app.runs.watch import WatchRun
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
 from ocrmill.app.store import Store
@@ -96,6 +95,8 @@ async def _read(plan: Plan, out: OutFolder | None, reader: Reader, progress: Pro
         return
     try:
         if plan.watch:
+            from ocrmill.app.runs.watch import WatchRun  # It brings in the decoders.
+
             await WatchRun(plan, out, reader, progress).run()
         else:
             async with progress.shown():

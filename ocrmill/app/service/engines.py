@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.engines.base import Engine
+from ocrmill.ocr.engines.embedded.calls import read_page
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
-from ocrmill.ocr.engines.embedded.page import read_page
 from ocrmill.ocr.workers.worker import WorkerLimits
 
 if TYPE_CHECKING:

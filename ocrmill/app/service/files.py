@@ -10,11 +10,9 @@ from ocrmill.app.service.engines import worker_limits
 from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import InspectedFile, Notice, Page, Source, select_pages, writing_to_disk
-from ocrmill.ocr.decode.files import inspect_file
-from ocrmill.ocr.decode.images import set_up_pillow
+from ocrmill.ocr.decode.calls import inspect_file, warm_up
 from ocrmill.ocr.formats.export import Export, PagesInFile, write_files
 from ocrmill.ocr.formats.names import Format
-from ocrmill.ocr.quality.original_check import check_original
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import Arguments, Returned
 from ocrmill.timing.spans import span
@@ -32,7 +30,7 @@ class FileInspector:
 
     def __init__(self, settings: Settings) -> None:
         self._limits = settings.limits
-        self.pool = WorkerPool(2, worker_limits(settings, _INSPECT_SECONDS), set_up_pillow)
+        self.pool = WorkerPool(2, worker_limits(settings, _INSPECT_SECONDS), warm_up)
 
     async def inspect(self, source: Source, bulk: bool = False) -> InspectedFile:
         with span("inspect"):
@@ -99,6 +97,8 @@ class Exporter:
         export = replace(export, limits=self._limits)
         with span("export", formats=[format]):
             if export.options.needs_original(format):
+                from ocrmill.ocr.quality.original_check import check_original  # It brings in the decoders.
+
                 slow = True
                 await self.call(
                     check_original,

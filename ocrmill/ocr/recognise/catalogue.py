@@ -2,31 +2,47 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.languages import HAN, LATIN, SCRIPTS, Language, Recognisers, parse_lang
-from ocrmill.ocr.recognise.line import Recogniser
-from ocrmill.ocr.recognise.ppocr.files import recognisers_in
-from ocrmill.ocr.recognise.ppocr.recognition import OwnRecogniser
-from ocrmill.ocr.recognise.tesseract.installed import installed_models
-from ocrmill.ocr.recognise.tesseract.recognition import TesseractRecogniser
+from ocrmill.ocr.recognise.ppocr.files import name_of, recognisers_in
+from ocrmill.ocr.recognise.tesseract.installed import installed_models, recogniser_name
+
+if TYPE_CHECKING:
+    from ocrmill.ocr.recognise.line import Recogniser
 
 
 def installed_names(folder: Path | None) -> Recognisers:
     """Names the recognisers of each script that has any."""
-    found = {script: [recogniser.name for recogniser in recognisers_for(script, folder)] for script in SCRIPTS}
+    found = {script: _names_for(script, folder) for script in SCRIPTS}
     return {script: names for script, names in found.items() if names}
 
 
-def recognisers_for(script: str, folder: Path | None, expected: Iterable[Language] = ()) -> list[Recogniser]:
+def recognisers_for(script: str, folder: Path | None, expected: Iterable[Language] = ()) -> list["Recogniser"]:
     """Lists those worth trying, the likeliest first. Languages that are expected rule out the script's others."""
-    own: list[Recogniser] = [OwnRecogniser(path) for path, its in recognisers_in(folder)[1].items() if script in its]
+    # These bring in OpenCV, which a parent that only lists the names does without.
+    from ocrmill.ocr.recognise.ppocr.recognition import OwnRecogniser
+    from ocrmill.ocr.recognise.tesseract.recognition import TesseractRecogniser
+
+    paths, models = _models_for(script, folder, expected)
+    return [*map(OwnRecogniser, paths), *map(TesseractRecogniser, models)]
+
+
+def _names_for(script: str, folder: Path | None, expected: Iterable[Language] = ()) -> list[str]:
+    paths, models = _models_for(script, folder, expected)
+    return [*map(name_of, paths), *map(recogniser_name, models)]
+
+
+def _models_for(script: str, folder: Path | None, expected: Iterable[Language]) -> tuple[list[Path], list[str]]:
+    """Gives the folder's own models, and Tesseract's."""
+    own = [path for path, its in recognisers_in(folder)[1].items() if script in its]
     models = installed_models()
     named = [language.code for language in expected if language.script == script]
     if named and all(code in models for code in named):
-        return own + [TesseractRecogniser(code) for code in named]
+        return own, named
     wanted = dict.fromkeys([*(named or SCRIPTS[script].languages), script])
-    return own + [TesseractRecogniser(model) for model in wanted if model in models]
+    return own, [model for model in wanted if model in models]
 
 
 def check_lang(lang: str | None, folder: Path | None) -> None:
@@ -39,13 +55,13 @@ def check_lang(lang: str | None, folder: Path | None) -> None:
                 "not_supported",
                 f"lang: nothing on the CPU reads the script {language.script} of {language.code}. Use --engine vllm.",
             )
-        if not recognisers_for(language.script, folder, [language]):
+        if not _names_for(language.script, folder, [language]):
             raise OcrmillError("not_supported", f"lang: {not_installed(language.script, language.code)}")
 
 
 def not_installed(script: str, language: str | None = None) -> str:
     """Says what is lacking, and how to get it."""
-    subject = f"{script} in the language {language}" if recognisers_for(script, None) and language else script
+    subject = f"{script} in the language {language}" if _names_for(script, None) and language else script
     return f"Nothing that reads {subject} is installed. {how_to_install(script, language)}"
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ocrmill.ocr import Page, PageTask
 from ocrmill.ocr.engines.base import Engine, or_failed_page
-from ocrmill.ocr.engines.embedded.page import read_page, warm_up
+from ocrmill.ocr.engines.embedded.calls import read_page, warm_up
 from ocrmill.ocr.languages import Recognisers
 from ocrmill.ocr.recognise.catalogue import check_lang, installed_names
 from ocrmill.ocr.recognise.ppocr.files import model_files

@@ -28,6 +28,10 @@ def installed_models() -> dict[str, str]:
     return _listing(*circumstances).models
 
 
+def recogniser_name(model: str) -> str:
+    return f"tesseract:{model}"
+
+
 @lru_cache(maxsize=1)
 def _listing(*_circumstances: object) -> _Listing:
     if not (program := shutil.which("tesseract")) or not library_of(program):

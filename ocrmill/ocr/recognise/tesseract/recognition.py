@@ -11,6 +11,7 @@ import numpy as np
 from ocrmill.ocr.direction import as_seen, has_right_to_left, is_right_to_left
 from ocrmill.ocr.image import Pixels, Points, as_pixels, crop_quad, elongation, stretched
 from ocrmill.ocr.recognise.line import RecognisedLine
+from ocrmill.ocr.recognise.tesseract.installed import recogniser_name
 from ocrmill.ocr.recognise.tesseract.library import ONE_LINE, RAW_LINE, TesseractWord, recognise
 
 _HEIGHT, _MAX_WIDTH = 48, 8000
@@ -38,7 +39,7 @@ class TesseractRecogniser:
 
     @property
     def name(self) -> str:
-        return f"tesseract:{self.model}"
+        return recogniser_name(self.model)
 
     @property
     def own_letters(self) -> str:

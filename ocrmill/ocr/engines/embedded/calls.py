@@ -1,0 +1,17 @@
+"""The calls that a parent sends to its workers. It names them without importing the whole engine, which is slow."""
+
+from pathlib import Path
+
+from ocrmill.ocr import Page, PageTask
+
+
+def warm_up(models_folder: Path | None) -> None:
+    from ocrmill.ocr.engines.embedded import page
+
+    page.warm_up(models_folder)
+
+
+def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> Page:
+    from ocrmill.ocr.engines.embedded import page
+
+    return page.read_page(models_folder, task, threads)
