@@ -174,7 +174,7 @@ def _reader(destination: Destination, settings: Settings) -> AbstractAsyncContex
         from ocrmill.app.readers.cluster import cluster_reader  # It brings in OpenTelemetry's SDK.
 
         return cluster_reader(settings, destination.ray)
-    return local_reader(settings)
+    return local_reader(settings, has_one_caller=True)
 
 
 def _usage(message: str) -> OcrmillError:

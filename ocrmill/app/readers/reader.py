@@ -73,8 +73,10 @@ def blaming_a_change(source: Source) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def local_reader(settings: Settings, must_be_ready: bool = True) -> AsyncIterator[LocalReader]:
-    async with Service(settings) as service:
+async def local_reader(
+    settings: Settings, must_be_ready: bool = True, has_one_caller: bool = False
+) -> AsyncIterator[LocalReader]:
+    async with Service(settings, has_one_caller=has_one_caller) as service:
         if must_be_ready:
             if service.unavailable_reason and math.isinf(settings.engine_wait_seconds):
                 log.warning("Waiting for the engine: %s", service.unavailable_reason)

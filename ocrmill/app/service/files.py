@@ -28,9 +28,9 @@ _WORKERS_PER_TENANT = 2
 class FileInspector:
     """Reads a file's headers, to check it against the limits and to count its pages."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, is_lean: bool = False) -> None:
         self._limits = settings.limits
-        self.pool = WorkerPool(2, worker_limits(settings, _INSPECT_SECONDS), warm_up)
+        self.pool = WorkerPool(1 if is_lean else 2, worker_limits(settings, _INSPECT_SECONDS), warm_up)
 
     async def inspect(self, source: Source, bulk: bool = False) -> InspectedFile:
         with span("inspect"):
@@ -51,10 +51,11 @@ class Exporter:
     Slow work has workers apart from quick work, and no tenant holds all of either.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, is_lean: bool = False) -> None:
         self._limits = settings.limits
         limits = replace(worker_limits(settings, _EXPORT_SECONDS), grace_seconds=_GRACE_SECONDS)
-        self._pools = {is_slow: WorkerPool(_WORKERS_PER_TENANT + 1, limits) for is_slow in (False, True)}
+        size = _WORKERS_PER_TENANT + 1
+        self._pools = {False: WorkerPool(1 if is_lean else size, limits), True: WorkerPool(size, limits)}
         self._shares: dict[tuple[str, bool], asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(_WORKERS_PER_TENANT)
         )

@@ -22,14 +22,16 @@ from ocrmill.timing.recorder import Recorder
 from ocrmill.timing.records import BatchRecord, Ending
 
 _ENGINE_POLL_SECONDS = 0.25
+_FEW_WORKERS = 4  # One inspector and one exporter keep up with so many. Each further one takes 0.5 s of CPU to start.
 
 
 class Service:
-    def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
+    def __init__(self, settings: Settings, engine: Engine | None = None, has_one_caller: bool = False) -> None:
         self.settings = settings
         self.workers = settings.workers or affordable_workers()
         self.engine = engine or make_engine(settings, self.workers)
-        self.inspector, self.exporter = FileInspector(settings), Exporter(settings)
+        is_lean = has_one_caller and settings.engine_name == "embedded" and self.workers <= _FEW_WORKERS
+        self.inspector, self.exporter = FileInspector(settings, is_lean), Exporter(settings, is_lean)
         self.recorder = Recorder()
         scheduler = Scheduler(settings.max_batch_size, settings.max_queue_size, settings.bulk_share)
         self.batcher: Batcher[PageTask, Page] = Batcher(self.engine, scheduler, self._record, _describe)
