@@ -4,7 +4,8 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -72,6 +73,8 @@ def write_files(
     try:
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir()
+        if len(first := list(islice(export.pages, 2))) == 1:  # Each walk would parse the one page again.
+            export = replace(export, pages=first)
         for format, target in targets.items():
             with (work / "result").open("w+b") as out:
                 warnings += write(export, format, out, work, pictures and work / pictures.name)
