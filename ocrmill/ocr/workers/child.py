@@ -1,6 +1,7 @@
 """A worker process: calls the functions that its parent sends, one at a time."""
 
 import ctypes
+import gc
 import os
 import pickle
 import select
@@ -30,9 +31,13 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not corrupt a reply.
+    gc.disable()  # The first call is the warm-up, and what it loads stays. No collection need ever look at that.
     while header := sys.stdin.buffer.read(HEADER_BYTES):
         replies.write(framed((_answer(sys.stdin.buffer.read(int.from_bytes(header))), take_stages())))
         replies.flush()
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
         while kept_open.close_unused() and not select.select([sys.stdin], [], [], kept_open.UNUSED_SECONDS)[0]:
             pass
 

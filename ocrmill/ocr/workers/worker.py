@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar, TypeVarTuple, cast
 
 import psutil
@@ -184,13 +185,18 @@ class _Watchdog:
     def stop(self) -> None:
         self._timer.cancel()
 
+    @cached_property
+    def _usage(self) -> psutil.Process:
+        """Keeps the handle, which costs more to make than a look at the memory does."""
+        return psutil.Process(self._process.pid)
+
     def _look(self) -> None:
         with contextlib.suppress(psutil.Error, ProcessLookupError):
             if self._loop.time() > self._deadline:
                 self.verdict = _WorkerLost(
                     "page_timeout", f"Reading this took over {self._seconds:g} s. Raise --page-timeout-seconds."
                 )
-            elif psutil.Process(self._process.pid).memory_info().rss > self._memory_bytes:
+            elif self._usage.memory_info().rss > self._memory_bytes:
                 self.verdict = _WorkerLost(
                     "too_many_pixels",
                     f"Reading this needs over {self._memory_bytes >> 20} MB. "
