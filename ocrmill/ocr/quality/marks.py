@@ -42,10 +42,10 @@ def find_marks(grey: Pixels) -> NDArray[np.float64]:
     is_letter = (long >= _MIN_HEIGHT) & (short <= _MAX_HEIGHT) & (long < 12 * short) & ~is_dot
     rects = np.column_stack([left, top, left + across, top + down])[is_letter].astype(np.float64)
     # Letters stand on plain paper. In a texture, what lies between the marks is uneven too.
-    between = as_pixels(cv2.erode(cv2.bitwise_not(mask), np.ones((3, 3), np.uint8))) & 1
-    uneven = as_pixels(cv2.compare(contrast, limit // 2, cv2.CMP_GT)) & between
+    between = cv2.dilate(mask, np.ones((3, 3), np.uint8)) == 0
+    uneven = (contrast > limit // 2) & between
     around = rects + short[is_letter, None] * [-1, -1, 1, 1]
-    unevenness = sums_within(as_pixels(uneven), around) / sums_within(as_pixels(between), around).clip(1)
+    unevenness = sums_within(uneven.view(np.uint8), around) / sums_within(between.view(np.uint8), around).clip(1)
     # The teeth of a torn edge have paper on one side, and the table on the other.
     before, after = (
         paper[y.clip(0, len(paper) - 1), x.clip(0, paper.shape[1] - 1)]

@@ -75,11 +75,11 @@ class Writing:
         scale = min(1.0, math.sqrt(_MAX_PIXELS / math.prod(pixels.shape[:2])))
         grey = resize(to_grey(pixels), pixels.shape[1] * scale, pixels.shape[0] * scale)
         runs = into_runs(find_marks(grey))
-        seen = np.zeros(grey.shape, np.uint8)
-        seen[tuple(_middles(_rects_of(runs)).astype(int).T[::-1])] = 1
+        seen = np.zeros(np.floor_divide(grey.shape, _COARSE) + 1, np.uint8)
+        seen[tuple((_middles(_rects_of(runs)) // _COARSE).astype(int).T[::-1])] = 1
         small = resize(grey, grey.shape[1] / _COARSE, grey.shape[0] / _COARSE)
-        coarse = find_marks(as_pixels(cv2.GaussianBlur(small, (0, 0), 0.7))) * [*[_COARSE] * 4, 1, 1]
-        runs += into_runs(coarse[sums_within(seen, coarse[:, :4]) == 0])
+        coarse = find_marks(as_pixels(cv2.GaussianBlur(small, (0, 0), 0.7)))
+        runs += into_runs(coarse[sums_within(seen, coarse[:, :4]) == 0] * [*[_COARSE] * 4, 1, 1])
         clear_count, runs = len(runs), runs + _smears(pixels, scale, runs)
         lengths = [len(run.rects) for run in runs]
         numbers = np.repeat(np.arange(len(runs)), lengths)
@@ -122,8 +122,9 @@ class Writing:
         cell = max(1.0, float(self.sizes.min()) / 3, float(self.rects.max()) / 1500)
         centres = (_middles(self.rects) / cell).round().astype(int)
         thickness = np.full(centres.max(axis=0)[::-1] + 1, np.inf, np.float32)
-        for across, outline in sorted(((min(quad_size(quad)), quad) for quad in outlines), key=lambda pair: -pair[0]):
-            cv2.fillConvexPoly(thickness, (outline / cell).round().astype(np.int32), across)
+        across, cells = [min(quad_size(quad)) for quad in outlines], np.divide(outlines, cell).round().astype(np.int32)
+        for index in np.argsort(across)[::-1].tolist():
+            cv2.fillConvexPoly(thickness, cells[index], across[index])
         return np.asarray(thickness[centres[:, 1], centres[:, 0]] < max_thickness * self.sizes)
 
     def left_over(self, is_read: NDArray[np.bool_]) -> "Writing":
