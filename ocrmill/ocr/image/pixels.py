@@ -90,7 +90,7 @@ def percentiles(grey: Pixels, percents: Sequence[float]) -> list[float]:
     """Gives what `np.percentile` does, several times as fast, by counting the levels. A page asks for each line."""
     at_or_below = np.bincount(grey.ravel()).cumsum()
     ranks = [percent / 100 * (grey.size - 1) for percent in percents]
-    lower, upper = at_or_below.searchsorted([ranks, np.ceil(ranks)], "right").tolist()
+    lower, upper = at_or_below.searchsorted(np.array([ranks, np.ceil(ranks)]), "right").tolist()
     return [low + (high - low) * (rank % 1) for rank, low, high in zip(ranks, lower, upper, strict=True)]
 
 

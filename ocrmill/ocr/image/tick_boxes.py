@@ -141,11 +141,11 @@ def _shape(pixels: Pixels, rect: Rect) -> _Shape | None:
         return _Shape(rect, len(square), float(middle.mean()), is_round=False, parts=parts)
     if min(width, height) < 0.92 * max(width, height):
         return None
-    y, x = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
-    radius = np.hypot(x, y)
+    down, across = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
+    radius = np.hypot(across, down)
     if piece[radius > 1.05 + 2 / width].any():
         return None
-    sector = (np.arctan2(y, x) / np.pi * 8).astype(int)
+    sector = (np.arctan2(down, across) / np.pi * 8).astype(int)
     is_ring = len(set(sector[piece & (radius > 0.8)])) >= 15
     is_hollow = piece[abs(radius - 0.66) < 0.04 + 1 / width].mean() < 0.45
     return _Shape(rect, width, float(piece[radius < 0.5].mean()), is_round=True) if is_ring and is_hollow else None
@@ -165,7 +165,7 @@ def _square_in(piece: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
         square[:, :band].any(axis=1),
         square[:, -band:].any(axis=1),
     )
-    if any(np.count_nonzero(side) / len(side) < _SIDE_COVER for side in sides):
+    if any(np.count_nonzero(side) / side.size < _SIDE_COVER for side in sides):
         return None
     reach = max(1, round(_CORNER * len(square)))
     has_corners = all(np.rot90(square, turns)[: reach + 1, : reach + 1].sum() > reach for turns in range(4))
