@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ocrmill.ocr.image import Frame, Pixels, Rect, as_pixels, paper_colour, scaled
+from ocrmill.ocr.image import Frame, Pixels, Rect, as_pixels, marks_in, paper_colour, scaled
 from ocrmill.ocr.layout.lines import TextLine
 
 _LINE_PIXELS, _MAX_PIXELS = 16, 6_000_000  # A hairline still shows when a line of text is this tall.
@@ -119,7 +119,7 @@ class Marks:
         left, top, right, bottom = _in_masks(rect, self.scale)
         if not (piece := self.curves[top:bottom, left:right]).any():
             return []
-        stats = cv2.connectedComponentsWithStats(self._closed(piece, 0.2, 0.2))[2][1:].tolist()
+        stats = marks_in(self._closed(piece, 0.2, 0.2)).tolist()
         return [scaled((left + x, top + y, left + x + w, top + y + h), 1 / self.scale) for x, y, w, h, _ in stats]
 
     def share(self, mask: Pixels, rect: Rect) -> float:
@@ -170,7 +170,7 @@ class Marks:
         return as_pixels(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, self._kernel(height, width)))
 
     def _rules_in(self, mask: Pixels) -> list[Rule]:
-        stats = cv2.connectedComponentsWithStats(mask)[2][1 : _MAX_RULES + 1].tolist()
+        stats = marks_in(np.ascontiguousarray(mask))[:_MAX_RULES].tolist()
         return sorted(
             Rule((top + height / 2) / self.scale, left / self.scale, (left + width) / self.scale)
             for left, top, width, height, area in stats
@@ -179,7 +179,7 @@ class Marks:
 
     def _groups(self, mask: Pixels, reach: float) -> list[Rect]:
         """Lists the groups of marks that lie within `reach` of each other, the largest first."""
-        stats = cv2.connectedComponentsWithStats(self._closed(mask, reach, reach))[2][1:].tolist()
+        stats = marks_in(self._closed(mask, reach, reach)).tolist()
         large = sorted((s for s in stats if min(s[2:4]) > 1.5 * self.size), key=lambda s: -s[2] * s[3])
         return [scaled((x, y, x + width, y + height), 1 / self.scale) for x, y, width, height, _ in large]
 

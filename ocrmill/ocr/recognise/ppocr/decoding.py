@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Pixels, Points, to_grey
+from ocrmill.ocr.image import Pixels, Points, percentiles, to_grey
 from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.ppocr.accents import Alphabet
 
@@ -26,7 +26,7 @@ def decoded(
 def _skipped_share(crop: Pixels, character_columns: NDArray[np.float64]) -> float:
     """Looks at the middle of the line only, so that underlines, dot leaders and dashes do not count."""
     grey, height = to_grey(crop), len(crop)
-    contrast = np.abs(grey[height // 4 : -height // 3] - np.median(grey[::2, ::4]))
+    contrast = np.abs(grey[height // 4 : -height // 3] - percentiles(grey[::2, ::4], [50])[0])
     inked = np.flatnonzero((contrast > max(30, contrast.max() / 2)).mean(axis=0) > 0.4)
     if not len(inked) or not len(character_columns):
         return float(len(inked) > height / 2)
