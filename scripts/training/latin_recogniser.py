@@ -4,8 +4,9 @@
 
 The student is the teacher with most of its stem's and its mixers' channels dropped, ReLU for GELU, and a head of
 Latin classes and one class for all else. Each layer is refitted in turn, and then the whole is trained: first on the
-teacher's probabilities, then on its text. Its lines are rendered from the word lists inside Tesseract's models
-(Apache-2.0), in the fonts that are installed. It needs PyTorch, about an hour of one core, and from Debian:
+teacher's probabilities, then on its text. Last, its backbone is quantised. Its lines are rendered from the word lists
+inside Tesseract's models (Apache-2.0), in the fonts that are installed. It needs PyTorch, about an hour of one core,
+and from Debian:
 
     tesseract-ocr-{ara,ces,chi-sim,deu,ell,fas,fra,heb,hin,hun,jpn,kor,pol,por,ron,rus,tha,tur,ukr,vie} libfribidi0
     fonts-{noto-core,noto-cjk,noto-mono,dejavu-core,dejavu-extra,liberation,liberation2,freefont-ttf,urw-base35}
@@ -33,6 +34,7 @@ from ocrmill.ocr.recognise.ppocr.files import bundled, characters_of
 from scripts.training.latin_lines import latin_line
 from scripts.training.ppocr_network import Recogniser, with_weights
 from scripts.training.pruning import pruned_backbone, size_of
+from scripts.training.quantising import quantised
 
 # The teacher seldom saw the Latin letters beyond these, so words with them are best left to it.
 KNOWN = string.ascii_letters + string.digits + string.punctuation + "‘’“”«»–—•·°§©®€£×±"
@@ -148,16 +150,12 @@ def report(step, student, loss_of, held_out):
     print(f"Step {step}: the {loss_of.__name__} on held-out lines is {loss:.4f}.", flush=True)
 
 
-def export(student, characters, path):
-    """Stores the weights in 16 bits, which halves the file. ONNX Runtime widens them as it loads."""
+def export(student, characters, batches, path):
     network, data = nn.Sequential(copy.deepcopy(student), nn.Softmax(-1)).eval(), io.BytesIO()
     names = {"input_names": ["line"], "output_names": ["steps"], "dynamic_axes": {"line": {3: "w"}, "steps": {1: "s"}}}
     torch.onnx.export(network, (torch.zeros(1, 1, 32, 64),), data, dynamo=False, opset_version=17, **names)
-    model = onnx.load_from_string(data.getvalue())
-    for tensor in model.graph.initializer:
-        name, half = tensor.name, onnx.numpy_helper.to_array(tensor).astype(np.float16)
-        tensor.CopyFrom(onnx.numpy_helper.from_array(half, f"{name}.half"))
-        model.graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+    lines = [planes[None].numpy() for batch in batches for planes in batch.planes]
+    model = quantised(onnx.load_from_string(data.getvalue()), lines)
     onnx.helper.set_model_props(model, {"character": "\n".join(characters)})
     model.doc_string = "Distilled for ocrmill from PaddlePaddle's PP-OCRv6_rec_small. Both are under Apache-2.0."
     onnx.save(model, path)
@@ -186,7 +184,7 @@ def main():
     student.to(memory_format=torch.channels_last)
     train(student, step_loss, fitted, held_out, epochs=3, rate=0.008)
     train(student, text_loss, fitted, held_out, epochs=2, rate=0.003)
-    export(student, [" ", *KNOWN, OTHER], given.out)
+    export(student, [" ", *KNOWN, OTHER], fitted[:50], given.out)
 
 
 if __name__ == "__main__":
