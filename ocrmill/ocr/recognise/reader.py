@@ -43,6 +43,7 @@ class LineReader:
 
     models: Models
     expected: tuple[Language, ...] = ()
+    is_photograph: bool = False
     recognisers: dict[str, Recogniser | None] = field(default_factory=dict)  # This is by the scripts of the page.
     main_scripts: list[str] = field(default_factory=list)
     _guests: dict[str, Recogniser] = field(default_factory=dict)  # These read only a word here and there.
@@ -163,7 +164,7 @@ class LineReader:
         scripts = self._scripts_of(glance, lengths)
         recognisers = {script: recogniser for script in scripts if (recogniser := self.recognisers[script])}
         if not recognisers:
-            line = self._with_guests(pixels, final_reading(self.models, pixels, glance), lengths)
+            line = self._with_guests(pixels, final_reading(self.models, pixels, glance, self.is_photograph), lengths)
             return replace(line, script=next(iter(scripts), None))
         upright, upside_down = glance.scripts.other_steps
         if upside_down > max(_PROOF, 4 * upright):

@@ -9,11 +9,12 @@ import yaml
 
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.image import corners
+from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.ppocr.files import model_files
 from ocrmill.ocr.recognise.ppocr.graph import without_subnormals
 from ocrmill.ocr.recognise.ppocr.models import Network, load_models
 from ocrmill.ocr.recognise.ppocr.quick_detector import quick_detector
-from ocrmill.ocr.recognise.ppocr.recognition import glance
+from ocrmill.ocr.recognise.ppocr.recognition import final_reading, glance
 from tests.support.documents import encoded, line_image, page_image
 
 
@@ -67,3 +68,10 @@ def test_a_latin_line_is_read_without_the_chinese_classes_and_reads_the_same():
     whole = glance(replace(models, head_without_han=models.whole_head), pixels, quad)
     assert small.text == whole.text
     assert small.scores == pytest.approx(whole.scores, abs=0.01)
+
+
+@pytest.mark.parametrize("is_photograph, text", [(False, "The mi11"), (True, "The mill")])
+def test_a_nearly_sure_line_is_read_again_in_a_photograph(is_photograph, text):
+    pixels = np.asarray(line_image("The mill"))
+    line = RecognisedLine(corners((8, 10, pixels.shape[1] - 8, 48)), list("The mi11"), [0.98] * 8, [0.5] * 8, 0.0)
+    assert final_reading(load_models(None), pixels, line, is_photograph).text == text

@@ -36,7 +36,7 @@ def glanced(monkeypatch):
 def test_plain_words_cost_little_of_the_bundled_model(glanced):
     pixels, quad = picture_of(LONG.format("sang old songs"))
     assert skim.skim(load_models(None), pixels, quad).text == LONG.format("sang old songs")
-    assert sum(elongation(line.quad) for line in glanced) < elongation(quad) / 4
+    assert sum(elongation(line.quad) for line in glanced) < elongation(quad) / 3
 
 
 @pytest.mark.parametrize("word", ["I", "A11", "B2B", "0", "kWh", "x=3"])

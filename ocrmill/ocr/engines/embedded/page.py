@@ -93,6 +93,7 @@ def _read_image(
             sheet = prepared(models, sheet, image, each)
 
     with stage("recognise"):
+        reader.is_photograph = sheet.frame.warp is not None
         recognised = reader.read_all(sheet.pixels, sheet.quads, each)
         recognised = read_left_over(reader, sheet, recognised, each)
         recognised, tick_boxes = read_tick_boxes(reader, sheet.pixels, recognised)

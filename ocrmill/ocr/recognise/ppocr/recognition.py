@@ -25,6 +25,7 @@ _STEP = 8  # The network gives one output for so many pixels.
 _STEPS_PER_LETTER = 2
 _SURE = 0.9
 _REREAD_LINE_BELOW, _REREAD_LETTER_BELOW = 0.97, 0.6
+_REREAD_PHOTOGRAPHED_BELOW = 0.99  # A photograph's blurred type gains more from the full size than a scan's does.
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,14 @@ def first_reading(models: Models, pixels: Pixels, quad: Points) -> RecognisedLin
     return line
 
 
-def final_reading(models: Models, pixels: Pixels, line: RecognisedLine) -> RecognisedLine:
+def final_reading(models: Models, pixels: Pixels, line: RecognisedLine, is_photograph: bool = False) -> RecognisedLine:
     """Reads a doubtful line again: upside down, and at full size."""
     length, thickness = quad_size(line.quad)
     if line.confidence < 0.75 and length > 3 * thickness:
         upside_down = glance(models, pixels, turned(line.quad, 2))
         if upside_down.confidence > _SURE and upside_down.evidence > 1.5 * line.evidence + 2:
             line = upside_down
-    if models.is_bundled and _is_worth_rereading(line):
+    if models.is_bundled and _is_worth_rereading(line, is_photograph):
         line = _reread(models, pixels, line)
     return line
 
@@ -114,14 +115,14 @@ def _confidence(line: RecognisedLine) -> float:
     return line.confidence
 
 
-def _is_worth_rereading(line: RecognisedLine) -> bool:
+def _is_worth_rereading(line: RecognisedLine, is_photograph: bool) -> bool:
     if line.skipped_share > 0.7:  # It is in another script.
         return False
     letters = [score for char, score in zip(line.characters, line.scores, strict=True) if char.isalnum()]
     # The tail of a letter on the line above easily passes for an accent.
     accented = [s for char, s in zip(line.characters, line.scores, strict=True) if "À" <= char <= "ž"]
     return (
-        line.confidence < _REREAD_LINE_BELOW
+        line.confidence < (_REREAD_PHOTOGRAPHED_BELOW if is_photograph else _REREAD_LINE_BELOW)
         or min(letters, default=1) < _REREAD_LETTER_BELOW
         or min(accented, default=1) < _SURE
     )
