@@ -66,18 +66,18 @@ def cpu_per_page(scratch: Path, given: argparse.Namespace) -> None:
 
 
 def memory_per_page(scratch: Path, given: argparse.Namespace) -> None:
-    """the server's own memory while the stand-in holds 16, and then 80, real pages"""
+    """the server's own memory while the stand-in holds 16, and then 128, real pages"""
     files = [(given.corpus / entry["file"]).read_bytes() for entry in read_lines(given.corpus / "manifest.jsonl")]
     with (
         simulated_vllm_process("--seats", 128, "--answer", "hang") as (url, _),
         server_process(scratch, "--vllm-url", url, "--max-in-flight", 128, "--drain-seconds", 0) as http,
     ):
         sizes = []
-        for count, total in ((16, 16), (64, 80)):
+        for count, total in ((16, 16), (112, 128)):
             submit_job(http, list(islice(cycle(files), count)))
             wait_for(lambda total=total: httpx.get(f"{url}/usage").json()["received"] >= total, 600)
             sizes.append(psutil.Process(http.process.pid).memory_info().rss / 2**20)
-    report(f"{(sizes[1] - sizes[0]) / 64:.2f} MB a page")
+    report(f"{(sizes[1] - sizes[0]) / 112:.2f} MB a page")
 
 
 def small_requests(scratch: Path, _: argparse.Namespace) -> None:

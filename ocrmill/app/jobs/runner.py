@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -33,20 +33,27 @@ class Runner:
         self.disk = DiskWatch(service, data)
         self._service, self._data = service, data
         self._results, self._followers, self._webhooks = results, followers, webhooks
-        self._jobs_of_tenant: Counter[str] = Counter()
+        self._feeders: dict[str, dict[str, Feeder]] = defaultdict(dict)  # These are by tenant, and then by job.
 
     def add(self, job: Job) -> None:
         self.progress[job.id] = Progress(job.tenant, job.pages_total - self._data.store.pages.count_of_job(job.id))
-        self._jobs_of_tenant[job.tenant] += 1
+        self._feeders[job.tenant][job.id] = Feeder(partial(self._places_for, job))
         task = self.tasks.start(job.id, self._run(job))
         task.add_done_callback(lambda _: self._forget(job))
 
     def _forget(self, job: Job) -> None:
-        del self.progress[job.id]
-        self._jobs_of_tenant[job.tenant] -= 1
+        del self.progress[job.id], self._feeders[job.tenant][job.id]
+
+    def _places_for(self, job: Job) -> int:
+        """Gives a job an equal share of its tenant's open files, and what the other jobs leave of theirs."""
+        places, feeders = self._service.files_at_once, self._feeders[job.tenant]
+        if len(feeders) >= places:  # None is left over, and a long queue of jobs is not walked for each file.
+            return 1
+        taken = sum(feeder.open_count for other, feeder in feeders.items() if other != job.id)
+        return max(math.ceil(places / len(feeders)), places - taken)
 
     async def _run(self, job: Job) -> None:
-        feeder = Feeder(lambda: math.ceil(self._service.files_at_once / self._jobs_of_tenant[job.tenant]))
+        feeder = self._feeders[job.tenant][job.id]
         async with asyncio.TaskGroup() as group:
             for position in range(len(job.files)):
                 if self._service.is_draining:
