@@ -39,7 +39,7 @@ def examples(seed):
     pixels, quad, spans = rendered_line(script, chance)
     is_turned = chance.random() < UPSIDE_DOWN
     crop, width = quick_crop(pixels, np.roll(quad, 2 * is_turned, axis=0))
-    features = load_models(None).bundled_quick.outputs(crop)[1][:, 0].T
+    features = load_models(None).quick.body.outputs(crop)[1][:, 0].T
     places = (np.arange(len(features)) + 0.5) * crop.shape[1] / len(features) / width
     classes = np.zeros(len(features), int)
     for start, end, name in spans:

@@ -95,7 +95,7 @@ class LineReader:
 
     def _suits_skimming(self, lines: dict[RecognisedLine, Lengths]) -> bool:
         """On a page with another script, a word of look-alike letters would pass for Latin."""
-        return self.models.is_bundled and not self.recognisers and knows_the_language(self.models, lines)
+        return not self.models.own and not self.recognisers and knows_the_language(self.models, lines)
 
     def _glance(self, lead: _Lead | None, may_skim: bool, pixels: Pixels, quad: Points) -> RecognisedLine:
         if elongation(quad) < _LONG_LINE:

@@ -58,10 +58,10 @@ class ScriptScores:
         return dict(zip(CLASSES, self.steps.sum(axis=(0, 1)).tolist(), strict=True))
 
     @property
-    def is_plainly_latin(self) -> bool:
-        """Tells that no step may be Chinese, and that few are in another script. Digits and signs count as Latin."""
+    def looks_latin(self) -> bool:
+        """Tells that no step looks Chinese, and that few are in another script. Digits and signs count as Latin."""
         han = self.steps[:, :, CLASSES.index(HAN)].sum(axis=1)
-        return bool(han.max() < _MAYBE_HAN and sum(self.other_steps) < _FEW * len(han))
+        return bool(han.max(initial=0) < _MAYBE_HAN and sum(self.other_steps) < _FEW * len(han))
 
     @property
     def other_steps(self) -> tuple[float, float]:

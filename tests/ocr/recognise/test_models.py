@@ -1,11 +1,12 @@
 import shutil
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 import yaml
+from PIL import ImageDraw
 
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.image import corners
@@ -14,7 +15,8 @@ from ocrmill.ocr.recognise.ppocr.files import model_files
 from ocrmill.ocr.recognise.ppocr.graph import without_subnormals
 from ocrmill.ocr.recognise.ppocr.models import Network, load_models
 from ocrmill.ocr.recognise.ppocr.quick_detector import quick_detector
-from ocrmill.ocr.recognise.ppocr.recognition import final_reading, glance
+from ocrmill.ocr.recognise.ppocr.recognition import final_reading, glance, read_in_full
+from ocrmill.ocr.recognise.script_classifier import ScriptScores
 from tests.support.documents import encoded, line_image, page_image
 
 
@@ -61,11 +63,13 @@ def test_a_rewritten_detector_has_no_subnormal_weights_and_finds_the_same(rewrit
     np.testing.assert_allclose(heat, Network(published)(page), atol=1e-3)
 
 
-def test_a_latin_line_is_read_without_the_chinese_classes_and_reads_the_same():
+def test_a_latin_line_is_read_without_the_chinese_classes_and_reads_the_same(monkeypatch):
     models, pixels = load_models(None), np.asarray(line_image("Café Müller paid £12.50 (±3%)"))
     quad = corners((8, 10, pixels.shape[1] - 8, 48))
-    small = glance(replace(models, whole_head=None), pixels, quad)
-    whole = glance(replace(models, head_without_han=models.whole_head), pixels, quad)
+    small = glance(models, pixels, quad)
+    assert small.scripts.looks_latin
+    monkeypatch.setattr(ScriptScores, "looks_latin", False)
+    whole = glance(models, pixels, quad)
     assert small.text == whole.text
     assert small.scores == pytest.approx(whole.scores, abs=0.01)
 
@@ -75,3 +79,14 @@ def test_a_nearly_sure_line_is_read_again_in_a_photograph(is_photograph, text):
     pixels = np.asarray(line_image("The mill"))
     line = RecognisedLine(corners((8, 10, pixels.shape[1] - 8, 48)), list("The mi11"), [0.98] * 8, [0.5] * 8, 0.0)
     assert final_reading(load_models(None), pixels, line, is_photograph).text == text
+
+
+@pytest.mark.parametrize("read", [glance, partial(read_in_full, looks_latin=True)], ids=["quick", "full"])
+def test_a_lone_chinese_character_in_a_line_that_looks_latin_is_read(monkeypatch, read):
+    monkeypatch.setattr(ScriptScores, "looks_latin", True)
+    draw = ImageDraw.Draw(image := line_image("the sign        means a mountain"))
+
+    draw.line([(138, 21), (138, 40), (160, 40)], 0, 2)
+    draw.line([(160, 21), (160, 43)], 0, 2)
+    draw.line([(149, 14), (149, 40)], 0, 2)
+    assert "山" in read(load_models(None), np.asarray(image), corners((8, 10, image.width - 8, 48))).text

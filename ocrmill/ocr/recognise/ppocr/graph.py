@@ -21,6 +21,7 @@ class Graph:
     def __init__(self, path: Path) -> None:
         self.model = onnx.load(path)
         self.weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in self.model.graph.initializer}
+        self.metadata = {entry.key: entry.value for entry in self.model.metadata_props}
         self.nodes: list[onnx.NodeProto] = []
         aliases: dict[str, str] = {}
         for node in self.model.graph.node:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,9 @@ from ocrmill.ocr.recognise.ppocr.files import (
     model_files,
     recognisers_in,
 )
+
+_CLEAR_LEAD = 9  # This is in standard deviations. On rendered lines, a step with a Chinese character stayed under 8.
+_MAYBE_HAN = 0.05
 
 
 class Network:
@@ -61,25 +65,40 @@ class Network:
         return [output[0] for output in self.session.run(None, {self._input.name: tensor[None]})]
 
 
-class Head(NamedTuple):
-    """Turns the quick recogniser's states into the probabilities of an alphabet."""
+class SplitRecogniser:
+    """Runs the bundled recogniser's body apart from its head, which is chosen for each line."""
 
-    network: Network
-    alphabet: Alphabet
+    def __init__(self, models: list[bytes], characters: list[str], is_han: NDArray[np.bool_]) -> None:
+        self.body, self._head, self._small_head = map(Network, models)
+        self.alphabet, self._small_alphabet = Alphabet(characters), Alphabet(list(compress(characters, ~is_han)))
+        self._han = is_han.astype(np.float32)
+
+    def probabilities(self, states: NDArray[np.float32], looks_latin: bool) -> tuple[NDArray[np.float32], Alphabet]:
+        """Spares a Latin line the Chinese characters, which are six in seven of the classes and a sixth of the time.
+
+        A lone, simple one looks Latin too. So the whole head still sees the steps at which no other class stands out.
+        """
+        if looks_latin:
+            probabilities, leads = self._small_head.run(states)
+            weak = states[leads[:, 0] < _CLEAR_LEAD]
+            if not len(weak) or (self._head.run(weak)[0] @ self._han).max() < _MAYBE_HAN:
+                return probabilities, self._small_alphabet
+        return self._head.run(states)[0], self.alphabet
 
 
 @dataclass(frozen=True)
 class Models:
     detector: Network
-    recogniser: Network
-    alphabet: Alphabet
-    bundled_quick: Network  # It also tells a line's script, whichever model reads the line.
-    whole_head: Head
-    head_without_han: Head
+    quick: SplitRecogniser  # It also tells a line's script, whichever model reads the line.
+    full: SplitRecogniser
     latin: Network
     latin_alphabet: Alphabet
-    is_bundled: bool
+    own: Path | None  # This recogniser from the folder takes the place of the bundled ones.
     folder: Path | None
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return load_recogniser(self.own)[1] if self.own else self.full.alphabet
 
 
 @cache
@@ -88,24 +107,26 @@ def load_models(folder: Path | None) -> Models:
     from ocrmill.ocr.recognise.ppocr.quick_detector import quick_detector
 
     main, others = recognisers_in(folder)
+    own = None if main == bundled("rec") else main
     with _blaming(folder):
         given = model_files(folder)[0]
         detector = Network(quick_detector(given) if given == bundled("det") else without_subnormals(given))
         (_,) = detector(np.zeros((64, 64), np.uint8))
-    for path in others:  # A fault in one shows now, and not on some later page.
+    for path in filter(None, [*others, own]):  # A fault in one shows now, and not on some later page.
         load_recogniser(path)
-    (recogniser, alphabet), latin = load_recogniser(main), Network(LATIN_RECOGNISER)
-    latin_alphabet, is_bundled = Alphabet(["", *latin.characters]), main == bundled("rec")
-    return Models(detector, recogniser, alphabet, *_load_quick(), latin, latin_alphabet, is_bundled, folder)
+    (quick, full), latin = _load_bundled(), Network(LATIN_RECOGNISER)
+    return Models(detector, quick, full, latin, Alphabet(["", *latin.characters]), own, folder)
 
 
-def _load_quick() -> tuple[Network, Head, Head]:
-    from ocrmill.ocr.recognise.ppocr.quick_recogniser import quick_recogniser
+def _load_bundled() -> tuple[SplitRecogniser, SplitRecogniser]:
+    from ocrmill.ocr.recognise.ppocr.graph import Graph
+    from ocrmill.ocr.recognise.ppocr.split_recogniser import full_recogniser, quick_recogniser
 
-    _, whole = load_recogniser(bundled("rec"))
-    others = [index for index, char in enumerate(whole) if not "\u3400" <= char <= "\u9fff"]
-    body, *heads = map(Network, quick_recogniser(bundled("rec"), list(range(len(whole))), others))
-    return body, Head(heads[0], whole), Head(heads[1], Alphabet([whole[index] for index in others]))
+    graph = Graph(bundled("rec"))
+    characters = ["", *characters_in(graph.metadata["character"]), " "]
+    is_han = np.array(["\u3400" <= char <= "\u9fff" for char in characters])
+    full = SplitRecogniser(full_recogniser(graph, is_han), characters, is_han)  # The quick one then edits the graph.
+    return SplitRecogniser(quick_recogniser(graph, is_han), characters, is_han), full
 
 
 @cache

@@ -5,6 +5,7 @@ Reading every line in full, in floats, takes several times as long and is no mor
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -12,10 +13,9 @@ import cv2
 from ocrmill.ocr.image import Pixels, Points, as_pixels, crop_quad, part_of, quad_size, turned
 from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.parts import parts_around, with_part
-from ocrmill.ocr.recognise.ppocr.accents import Alphabet
 from ocrmill.ocr.recognise.ppocr.decoding import decoded
 from ocrmill.ocr.recognise.ppocr.files import name_of
-from ocrmill.ocr.recognise.ppocr.models import Models, Network, load_recogniser
+from ocrmill.ocr.recognise.ppocr.models import Models, load_recogniser
 from ocrmill.ocr.recognise.script_classifier import ScriptScores
 
 _QUICK_HEIGHT, _FULL_HEIGHT = 32, 48
@@ -40,20 +40,20 @@ class OwnRecogniser:
         return name_of(self.path)
 
     def read(self, pixels: Pixels, quad: Points) -> RecognisedLine:
-        return _read_in_full(*load_recogniser(self.path), pixels, quad)
+        network, alphabet = load_recogniser(self.path)
+        crop, width = _crop(pixels, quad, network.fixed_height or _FULL_HEIGHT, 1.0)
+        return decoded(network(crop), alphabet, quad, crop, width)
 
 
 def glance(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
     """Reads a line quickly, and tells its script."""
     crop, width = quick_crop(pixels, quad)
-    states, features = models.bundled_quick.outputs(crop)
+    states, features = models.quick.body.outputs(crop)
     scripts = ScriptScores.of(features[:, 0, : math.ceil(width / _STEP)].T)
-    if models.is_bundled:
-        # Chinese characters are six in seven of the classes, and take a sixth of the time.
-        head = models.head_without_han if scripts.is_plainly_latin else models.whole_head
-        line = decoded(head.network.run(states)[0], head.alphabet, quad, crop, width)
-    else:
+    if models.own:
         line = read_in_full(models, pixels, quad)
+    else:
+        line = decoded(*models.quick.probabilities(states, scripts.looks_latin), quad, crop, width)
     line.scripts = scripts
     return line
 
@@ -67,8 +67,11 @@ def step_count(quad: Points) -> int:
     return math.ceil(_width(quad, _QUICK_HEIGHT, _QUICK_STRETCH) / _STEP)
 
 
-def read_in_full(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
-    return _read_in_full(models.recogniser, models.alphabet, pixels, quad)
+def read_in_full(models: Models, pixels: Pixels, quad: Points, looks_latin: bool = False) -> RecognisedLine:
+    if models.own:
+        return OwnRecogniser(models.own).read(pixels, quad)
+    crop, width = _crop(pixels, quad, _FULL_HEIGHT, 1.0)
+    return decoded(*models.full.probabilities(models.full.body(crop), looks_latin), quad, crop, width)
 
 
 def first_reading(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
@@ -88,7 +91,7 @@ def final_reading(models: Models, pixels: Pixels, line: RecognisedLine, is_photo
         upside_down = glance(models, pixels, turned(line.quad, 2))
         if upside_down.confidence > _SURE and upside_down.evidence > 1.5 * line.evidence + 2:
             line = upside_down
-    if models.is_bundled and _is_worth_rereading(line, is_photograph):
+    if not models.own and _is_worth_rereading(line, is_photograph):
         line = _reread(models, pixels, line)
     return line
 
@@ -99,13 +102,14 @@ def read_line(models: Models, pixels: Pixels, quad: Points) -> RecognisedLine:
 
 def _reread(models: Models, pixels: Pixels, line: RecognisedLine) -> RecognisedLine:
     """Reads the doubtful words at full size, or else the whole line, and keeps the surer reading of each."""
+    read = partial(read_in_full, models, pixels, looks_latin=line.scripts.looks_latin)
     doubts = [place for place, score in zip(line.places, line.scores, strict=True) if score < _SURE]
     # Only in clean print are the sure words right. In a photograph, the whole line gains from a second reading.
     parts = parts_around(line, pixels, doubts) if line.is_skimmed and not line.has_skipped_ink else None
     if not parts:
-        return max(replace(read_in_full(models, pixels, line.quad), scripts=line.scripts), line, key=_confidence)
+        return max(replace(read(line.quad), scripts=line.scripts), line, key=_confidence)
     for part in reversed(parts):  # From the right, the other parts keep their indices.
-        reading = read_in_full(models, pixels, part_of(line.quad, part.start, part.stop))
+        reading = read(part_of(line.quad, part.start, part.stop))
         if reading.text:
             line = max(with_part(line, part, reading), line, key=_confidence)
     return line
@@ -126,11 +130,6 @@ def _is_worth_rereading(line: RecognisedLine, is_photograph: bool) -> bool:
         or min(letters, default=1) < _REREAD_LETTER_BELOW
         or min(accented, default=1) < _SURE
     )
-
-
-def _read_in_full(network: Network, alphabet: Alphabet, pixels: Pixels, quad: Points) -> RecognisedLine:
-    crop, width = _crop(pixels, quad, network.fixed_height or _FULL_HEIGHT, 1.0)
-    return decoded(network(crop), alphabet, quad, crop, width)
 
 
 def _crop(pixels: Pixels, quad: Points, height: int, stretch: float) -> tuple[Pixels, int]:
