@@ -1,6 +1,7 @@
 """Reads one line from the high-resolution page: quickly at first, and again in full where in doubt.
 
-Reading every line in full, in floats, takes several times as long and is no more accurate.
+Reading every line in full, in floats, takes several times as long and is no more accurate. The second reading does
+need its floats, though: in 8 bits it is twice as quick, and mends far fewer words.
 """
 
 import math
