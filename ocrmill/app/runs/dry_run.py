@@ -15,7 +15,7 @@ from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.workers.pool import affordable_workers
 from ocrmill.timing.logs import printable
 
-_TYPICAL_CPU_SECONDS = 2.4  # This is for a scanned page, from docs/benchmarks.md.
+_TYPICAL_CPU_SECONDS = 1.9  # This is for a scanned page, from docs/benchmarks.md.
 
 
 async def dry_run(plan: Plan, out: OutFolder | None, settings: Settings, is_local: bool) -> None:
