@@ -51,8 +51,8 @@ def subnormals(model):
     return np.count_nonzero((weights != 0) & (np.abs(weights) < np.finfo(np.float32).tiny))
 
 
-@pytest.mark.parametrize("rewrite", [quick_detector, without_subnormals])
-def test_a_rewritten_detector_has_no_subnormal_weights_and_finds_the_same(rewrite):
+@pytest.mark.parametrize("rewrite, tolerance", [(quick_detector, 1e-3), (without_subnormals, 1e-6)])
+def test_a_rewritten_detector_has_no_subnormal_weights_and_finds_the_same(rewrite, tolerance):
     published = model_files(None)[0]
     page = np.asarray(page_image(size=(320, 160), ink=(120, 0, 40), paper=(250, 240, 200), mode="RGB"))
     rewritten = rewrite(published)
@@ -60,7 +60,7 @@ def test_a_rewritten_detector_has_no_subnormal_weights_and_finds_the_same(rewrit
     assert subnormals(onnx.load_from_string(rewritten)) == 0
     heat = Network(rewritten)(page)
     assert heat.max() > 0.9
-    np.testing.assert_allclose(heat, Network(published)(page), atol=1e-3)
+    np.testing.assert_allclose(heat, Network(published)(page), atol=tolerance)
 
 
 def test_a_latin_line_is_read_without_the_chinese_classes_and_reads_the_same(monkeypatch):
