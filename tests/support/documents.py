@@ -59,6 +59,15 @@ def add_page(pdf, content, size=(612, 792), picture=None):
     return page
 
 
+def with_unicode(pdf, mappings):
+    """Gives the first page's font a map that is right for ASCII, but for the `mappings`."""
+    pairs = {chr(code): chr(code) for code in range(32, 127)} | mappings
+    entries = " ".join(f"<{ord(code):02X}> <{text.encode('utf-16-be').hex()}>" for code, text in pairs.items())
+    table = f"1 begincodespacerange <00> <FF> endcodespacerange {len(pairs)} beginbfchar {entries} endbfchar"
+    pdf.pages[0].Resources.Font.F1.ToUnicode = pdf.make_stream(table.encode())
+    return pdf
+
+
 def text_pdf(texts, size=(612, 792)):
     pdf = pikepdf.new()
     for text in texts:

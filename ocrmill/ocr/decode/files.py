@@ -21,6 +21,10 @@ def inspect_file(source: Source, limits: Limits) -> InspectedFile:
     if kind == "PDF":
         with opened_pdf(source) as document:
             refuse_dynamic_form(document)
+            if document.count_attachments():
+                from ocrmill.ocr.decode.pdf_damage import refuse_portfolio  # It brings in pikepdf.
+
+                refuse_portfolio(source)
             inspected = InspectedFile(len(document), None)
     else:
         inspected = inspect_image(source.path, kind, limits)

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
@@ -14,6 +15,8 @@ from ocrmill.ocr.image import PageImage, Pixels, as_pixels, without_unused_colou
 from ocrmill.ocr.workers import kept_open
 
 RENDER_DPI = 200
+NEAR_BLACK = 56  # In grey levels. CMYK's black is 35, and the grey of a web page's text 51.
+_MIN_REDACTION_POINTS = 4
 _MAX_SCAN_DPI = 600
 _MIN_LEGIBLE_DPI = 72
 _MAX_RENDER_PIXELS = 24_000_000
@@ -168,9 +171,24 @@ def render_pixels(page: pdfium.PdfPage, scale: float) -> Pixels:
         return pixels if pixels.ndim == 2 else as_pixels(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
 
 
+def blacked_out(pixels: Pixels, page: pdfium.PdfPage, scale: float) -> Pixels:
+    """Makes each dark area wholly black, for OCR would read what shows faintly through a redaction.
+
+    A page without shapes and annotations has none, and may be a dark scan.
+    """
+    if not (raw.FPDFPage_GetAnnotCount(page) or any(page.get_objects(filter=[raw.FPDF_PAGEOBJ_PATH]))):
+        return pixels
+    channels = 3 if pixels.ndim == 3 else 1
+    side = 2 * math.ceil(_MIN_REDACTION_POINTS * scale / 2) + 1
+    is_dark = cv2.inRange(pixels, np.zeros(channels), np.full(channels, float(NEAR_BLACK)))
+    areas = cv2.morphologyEx(is_dark, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    return as_pixels(cv2.bitwise_and(pixels, pixels, mask=cv2.bitwise_not(areas))) if areas.any() else pixels
+
+
 def render_page(page: pdfium.PdfPage, at_scan_resolution: bool) -> PageImage:
     scale = render_scale(page, at_scan_resolution)
-    image = PageImage(render_pixels(page, scale), *pixel_size(page, scale), dpi=round(scale * 72, 1))
+    pixels = blacked_out(render_pixels(page, scale), page, scale)
+    image = PageImage(pixels, *pixel_size(page, scale), dpi=round(scale * 72, 1))
     if scale * 72 < _MIN_LEGIBLE_DPI and not _scan_scale(page, math.prod(page.get_size())):
         message = "This page is so large that its small print may be lost in drawing it. Split it into smaller pages."
         image.warnings.append(Notice(code="scaled_down", message=message))

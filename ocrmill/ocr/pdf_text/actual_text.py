@@ -1,54 +1,91 @@
-"""Reads the glyphs of a page in a shaped script, with the ActualText that says what several of them mean together.
+"""Applies ActualText, by which a PDF says what some of its glyphs mean together.
 
-PDFium applies ActualText too, but it repeats it for each glyph that is drawn apart, and gives it the first one's box.
+PDFium would apply it too, but to the boxes of other glyphs, and whether or not the text shows on the page.
 """
 
 import ctypes
-import math
-from contextlib import closing
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any
 
-import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from ocrmill.ocr.image import enclosing
-from ocrmill.ocr.pdf_text.glyphs import Glyph, address_of, page_objects, read_raw_glyphs, size_of
+from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, address_of
+from ocrmill.ocr.pdf_text.spelling import is_shaped
 
 _MAX_BYTES = 4096
+_MAX_LIGATURE = 3  # In letters.
 
 
 @dataclass(frozen=True)
-class _Span:
+class Span:
     address: int
     text: str
+    content_id: int
 
 
-def glyphs_as_drawn(page: pdfium.PdfPage) -> list[Glyph]:
-    """Gives the glyphs in the order of the page's content, each span of ActualText as one. The page loses its spans."""
-    objects = [drawn for kind, drawn in page_objects(page) if kind == raw.FPDF_PAGEOBJ_TEXT]
-    marks = [_actual_text_of(drawn) for drawn in objects]
-    spans = [mark and _Span(address_of(mark[0]), mark[1]) for mark in marks]
-    for drawn, mark in zip(objects, marks, strict=True):
-        if mark:
-            raw.FPDFPageObj_RemoveMark(drawn, mark[0])
-    own: dict[int, list[Glyph]] = {address_of(drawn): [] for drawn in objects}
-    with closing(page.get_textpage()) as text:
-        for glyph in read_raw_glyphs(text):
-            own[glyph.style.address].append(glyph)
-    glyphs: list[Glyph] = []
-    for span, group in groupby(zip(spans, objects, strict=True), lambda pair: pair[0] or address_of(pair[1])):
-        members = [drawn for _, drawn in group]
-        found = [glyph for drawn in members for glyph in own[address_of(drawn)]]
-        if found:
-            glyphs += _joined(found, span.text) if isinstance(span, _Span) else found
-        elif glyphs and _is_blank(members[0]):  # PDFium leaves out a space or a joiner that is drawn by itself.
-            blank = span.text if isinstance(span, _Span) else " "
-            start = _start_of(members[0], glyphs[-1].style.angle)
-            if blank:
-                glyphs.append(replace(glyphs[-1], char=blank, start=start, is_unplaced=True))
-    return glyphs
+def take_spans(objects: Iterable[Any]) -> dict[int, Span]:
+    """Takes the ActualText off these text objects, and gives it by their addresses."""
+    marked = [(drawn, *found) for drawn in objects if (found := _actual_text_of(drawn))]
+    spans = {
+        address_of(drawn): Span(address_of(mark), text, raw.FPDFPageObj_GetMarkedContentID(drawn))
+        for drawn, mark, text in marked
+        if text is not None
+    }
+    for drawn, mark, _ in marked:
+        raw.FPDFPageObj_RemoveMark(drawn, mark)
+    return spans
+
+
+def respelt(glyphs: list[Glyph], spans: Mapping[int, Span]) -> list[Glyph]:
+    """Spells the glyphs that have no Unicode, and settles the others' case and form.
+
+    The rest of a span's text is not used, for it may name what a redaction took off the page.
+    """
+    for span, own in _by_span(glyphs, spans):
+        if span:
+            _respell(own, span.text)
+    return [glyph for glyph in glyphs if glyph.char]
+
+
+def with_spans_joined(glyphs: list[Glyph], spans: Mapping[int, Span]) -> list[Glyph]:
+    """Makes one glyph of each span in a shaped script, whose glyphs are not in the order of typing."""
+    joined: list[Glyph] = []
+    for span, own in _by_span(glyphs, spans):
+        is_whole_span = span and (is_shaped(span.text) or not any(map(str.isalnum, span.text)))
+        joined += _joined(own, span.text) if span and is_whole_span else respelt(own, spans)
+    return joined
+
+
+def _by_span(glyphs: list[Glyph], spans: Mapping[int, Span]) -> Iterator[tuple[Span | None, list[Glyph]]]:
+    for span, own in groupby(glyphs, lambda glyph: None if glyph.is_unplaced else spans.get(glyph.style.address)):
+        yield span, list(own)
+
+
+def _respell(glyphs: list[Glyph], text: str) -> None:
+    """Aligns the text with its glyphs, and takes from it only what they can be."""
+    places = [place for glyph in glyphs for place in ([None, glyph] if glyph.space_before else [glyph])]
+    places, text = places if places[0] else places[1:], " ".join(text.split())
+    if len(places) == len(text) == 1 and text.isprintable():  # One glyph may serve for several characters.
+        glyphs[0].char = text
+        return
+    drawn = [_folded(place.char) if place else " " for place in places]
+    matcher = SequenceMatcher(None, drawn, list(map(_folded, text)), autojunk=False)
+    for change, start, end, first, last in matcher.get_opcodes():
+        own = [place for place in places[start:end] if place]
+        letters = text[first:last].replace(" ", "")
+        are_holes = all(glyph.char == UNKNOWN for glyph in own) and 0 < len(letters) <= _MAX_LIGATURE * len(own)
+        if change == "equal" or are_holes:
+            for index, glyph in enumerate(own):
+                glyph.char = letters[index : None if glyph is own[-1] else index + 1]
+
+
+def _folded(char: str) -> str:
+    return unicodedata.normalize("NFKC", char).casefold()
 
 
 def _joined(glyphs: list[Glyph], text: str) -> list[Glyph]:
@@ -59,21 +96,13 @@ def _joined(glyphs: list[Glyph], text: str) -> list[Glyph]:
     return [replace(widest, char=text, box=box, start=start, is_typed=True)] if text else []
 
 
-def _actual_text_of(drawn: Any) -> tuple[Any, str] | None:
-    value, size = ctypes.create_string_buffer(_MAX_BYTES), ctypes.c_ulong()
+def _actual_text_of(drawn: Any) -> tuple[Any, str | None] | None:
+    """Gives the object's mark with ActualText, and that text unless it is too long to be of use."""
     for index in range(raw.FPDFPageObj_CountMarks(drawn)):
+        value, size = ctypes.create_string_buffer(_MAX_BYTES), ctypes.c_ulong()
         mark, buffer = raw.FPDFPageObj_GetMark(drawn, index), ctypes.cast(value, ctypes.POINTER(ctypes.c_ubyte))
         if raw.FPDFPageObjMark_GetParamBlobValue(mark, b"ActualText", buffer, len(value), size):
             from pikepdf import String  # It knows the encodings of PDF's strings, and is slow to import.
 
-            return (mark, str(String(value.raw[: size.value]))) if size.value <= len(value) else None
+            return mark, str(String(value.raw[: size.value])) if size.value <= len(value) else None
     return None
-
-
-def _start_of(drawn: Any, angle: float) -> float:
-    raw.FPDFPageObj_GetMatrix(drawn, matrix := raw.FS_MATRIX())
-    return float(matrix.e * math.cos(angle) + matrix.f * math.sin(angle))
-
-
-def _is_blank(drawn: Any) -> bool:
-    return min(size_of(drawn)) < 0.01

@@ -24,7 +24,10 @@ UNKNOWN = "\ufffd"  # This stands for a glyph that has no meaning in Unicode.
 # only a step of the baseline, or nothing.
 Space = Literal["drawn", "guessed", "shift", ""]
 
+_BLANKS = frozenset(" \u200c\u200d\u200e\u200f")
 _LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # The first two are PDFium's own marks.
+# These are in type sizes. A tilde is thicker, an underscore lower, and a macron higher.
+_DASH_THICKNESS, _DASH_HEIGHTS, _DASH_LENGTHS = 0.125, (0.12, 0.42), (("—", 0.8), ("−", 0.38), ("-", 0.18))
 _BOLD_WEIGHT = 600
 _ITALIC_FLAG = 64
 # The short forms are those of TeX's fonts.
@@ -36,6 +39,11 @@ _MONOSPACED = re.compile(
 )
 # Word takes its bullets and boxes from the Symbol and Wingdings fonts, which have private codes.
 _SYMBOLS = {0xF0B7: "•", 0xF0A7: "•", 0xF0A8: UNTICKED, 0xF0FD: TICKED, 0xF0FE: TICKED, 0x2611: TICKED}
+_SYMBOL_FONT = {
+    **dict(enumerate("!∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_", 0xF021)),
+    **dict(enumerate("αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}∼", 0xF061)),
+    **dict(enumerate("′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈", 0xF0A2)),
+}
 # Thai fonts of Windows have private codes for the marks that are moved aside, and for two letters without their tails.
 # Icon fonts use the same codes, so these count only on a page in a shaped script.
 _THAI_VARIANTS = {
@@ -62,10 +70,14 @@ class Style:
 
 @dataclass(eq=False, slots=True)
 class Glyph:
-    """Holds one drawn character. `box` is left, bottom, right and top, in points, and spans the line's height."""
+    """Holds one drawn character.
+
+    `box` is left, bottom, right and top, in points, and spans the line's height. `ink` is tight around its shape.
+    """
 
     char: str
     box: Rect
+    ink: Rect
     style: Style
     space_before: Space
     # Only shaped scripts need the rest.
@@ -78,52 +90,76 @@ class Glyph:
     def extent(self) -> tuple[float, float]:
         return extent_of(self.box, self.style.angle)
 
+    @property
+    def is_blank(self) -> bool:
+        """Tells whether it is a space, a joiner or a mark of direction, which has no ink to show."""
+        return self.is_unplaced or self.char in _BLANKS
+
 
 def read_glyphs(text: pdfium.PdfTextPage) -> list[Glyph]:
-    """Reads the glyphs in PDFium's order, with its guesses at the spaces.
-
-    Calls into PDFium are most of a page's time, so each is made only where its answer can have changed.
-    """
-    handle, box = text.raw, raw.FS_RECTF()
-    glyphs: list[Glyph] = []
-    is_mapped: dict[tuple[str, str], bool] = {}
+    """Reads the glyphs in PDFium's order, with its guesses at the spaces."""
+    reader, glyphs = _GlyphReader(text), []
     space: Space = "drawn"
-    style, height = None, (0.0, 0.0)
     for index in range(text.count_chars()):
-        char = _character(raw.FPDFText_GetUnicode(handle, index))
-        if char == " " and space != "drawn":
-            space = "guessed" if raw.FPDFText_IsGenerated(handle, index) == 1 else "drawn"
-        if char in (" ", ""):
-            continue
-        raw.FPDFText_GetLooseCharBox(handle, index, box)
-        rect = box.left, box.bottom, box.right, box.top
-        # A new text object can begin only after a space, at another height, or with a step back.
-        if space or height != rect[1::2] or 2 * rect[0] < glyphs[-1].box[0] + glyphs[-1].box[2]:
-            drawn, height = raw.FPDFText_GetTextObject(handle, index), rect[1::2]
-            if drawn and (style is None or style.address != address_of(drawn)):
-                style = _style(handle, index, drawn, box)
-        if style:
-            if (style.font, char) not in is_mapped:
-                is_mapped[style.font, char] = raw.FPDFText_HasUnicodeMapError(handle, index) != 1
-            glyphs.append(Glyph(char if is_mapped[style.font, char] else UNKNOWN, rect, style, space))
-            space = ""
+        glyph = reader.glyph_at(index, raw.FPDFText_GetUnicode(text.raw, index))
+        if glyph is None:
+            space = space or "guessed"
+        elif glyph.char == " ":
+            space = "drawn"
+        elif glyph.char and not glyph.style.is_invisible:
+            glyph.space_before, space = space, ""
+            glyphs.append(glyph)
     return glyphs
 
 
 def read_raw_glyphs(text: pdfium.PdfTextPage) -> Iterator[Glyph]:
-    """Reads the glyphs with no short cut, and none of PDFium's guesses. A drawn space is a glyph too."""
-    handle, box, x, y = text.raw, raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-    styles: dict[int, Style] = {}
+    """Reads the glyphs with none of PDFium's guesses. A drawn space is a glyph too."""
+    reader, x, y = _GlyphReader(text), ctypes.c_double(), ctypes.c_double()
     for index in range(text.count_chars()):
-        drawn, code = raw.FPDFText_GetTextObject(handle, index), raw.FPDFText_GetUnicode(handle, index)
-        char = _character(_THAI_VARIANTS.get(code, code))
-        if drawn and char and raw.FPDFText_IsGenerated(handle, index) != 1:
-            raw.FPDFText_GetLooseCharBox(handle, index, box)
-            raw.FPDFText_GetCharOrigin(handle, index, x, y)
-            style = styles[address_of(drawn)] = styles.get(address_of(drawn)) or _style(handle, index, drawn, box)
-            char = UNKNOWN if raw.FPDFText_HasUnicodeMapError(handle, index) == 1 else char
-            start = x.value * math.cos(style.angle) + y.value * math.sin(style.angle)
-            yield Glyph(char, (box.left, box.bottom, box.right, box.top), style, "", start)
+        code = raw.FPDFText_GetUnicode(text.raw, index)
+        glyph = reader.glyph_at(index, _THAI_VARIANTS.get(code, code))
+        if glyph and glyph.char and not glyph.style.is_invisible:
+            raw.FPDFText_GetCharOrigin(text.raw, index, x, y)
+            glyph.start = x.value * math.cos(glyph.style.angle) + y.value * math.sin(glyph.style.angle)
+            yield glyph
+
+
+class _GlyphReader:
+    def __init__(self, text: pdfium.PdfTextPage) -> None:
+        self._handle, self._box, self._ink = text.raw, raw.FS_RECTF(), [ctypes.c_double() for _ in range(4)]
+        self._styles: dict[int, Style] = {}
+
+    def glyph_at(self, index: int, code: int) -> Glyph | None:
+        """Gives None for a space or a line break that PDFium guessed."""
+        handle, box, char = self._handle, self._box, _character(code)
+        if char == " " and raw.FPDFText_IsGenerated(handle, index) == 1:
+            return None
+        if not (drawn := raw.FPDFText_GetTextObject(handle, index)):
+            return None
+        left, right, bottom, top = self._ink
+        raw.FPDFText_GetLooseCharBox(handle, index, box)
+        raw.FPDFText_GetCharBox(handle, index, left, right, bottom, top)
+        if (style := self._styles.get(address_of(drawn))) is None:
+            style = self._styles[address_of(drawn)] = _style(handle, index, drawn, box)
+        ink = left.value, bottom.value, right.value, top.value
+        if char == UNKNOWN or raw.FPDFText_HasUnicodeMapError(handle, index) == 1:
+            known = _SYMBOL_FONT.get(code) if _is_symbol_font(style.font) else None
+            char = known or _dash_of(ink, style) or (char if char == " " else UNKNOWN)
+        return Glyph(char, (box.left, box.bottom, box.right, box.top), ink, style, "")
+
+
+def _is_symbol_font(font: str) -> bool:
+    return font.rpartition("+")[2] in ("Symbol", "SymbolMT")
+
+
+def _dash_of(ink: Rect, style: Style) -> str | None:
+    """Tells a hyphen, a minus or a dash by its shape. OCR is unsure of a lone one, and a table may have hundreds."""
+    size = max(style.size, 0.01)
+    start, end = extent_of(ink, style.angle)
+    low, high = ((edge - style.baseline) / size for edge in extent_of(ink, style.angle + math.pi / 2))
+    if not (0 < high - low < _DASH_THICKNESS and _DASH_HEIGHTS[0] < low < _DASH_HEIGHTS[1]):
+        return None
+    return next((dash for dash, least in _DASH_LENGTHS if end - start > least * size), None)
 
 
 def page_objects(page: pdfium.PdfPage) -> Iterator[tuple[int, Any]]:
@@ -152,6 +188,14 @@ def size_of(drawn: Any) -> tuple[float, float]:
     return right.value - left.value, top.value - bottom.value
 
 
+def is_blank(drawn: Any) -> bool:
+    return min(size_of(drawn)) < 0.01
+
+
+def is_invisible(drawn: Any) -> bool:
+    return raw.FPDFTextObj_GetTextRenderMode(drawn) in (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
+
+
 def extent_of(box: Sequence[float], angle: float) -> tuple[float, float]:
     """Gives where a box starts and ends, along the direction of writing."""
     cos, sin = math.cos(angle), math.sin(angle)
@@ -178,8 +222,7 @@ def _style(handle: object, index: int, drawn: Any, box: Any) -> Style:
         italic=is_italic or bool(flags.value & _ITALIC_FLAG),
         monospaced=is_monospaced,
         content_id=raw.FPDFPageObj_GetMarkedContentID(drawn),
-        is_invisible=raw.FPDFTextObj_GetTextRenderMode(drawn)
-        in (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP),
+        is_invisible=is_invisible(drawn),
         size=size if height / 4 < size < 4 * height else height,  # A bitmap font's size means nothing.
         angle=angle,
         baseline=y.value * math.cos(angle) - x.value * math.sin(angle),

@@ -24,7 +24,6 @@ from ocrmill.ocr.pdf_text.fields import Fields, flattened, shown_fields
 from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, on_page_as_shown
 from ocrmill.ocr.pdf_text.lines import into_lines
 from ocrmill.ocr.pdf_text.roles import bookmarks_to, tags_on
-from ocrmill.ocr.pdf_text.shaping import shown_glyphs
 from ocrmill.ocr.pdf_text.visibility import visible_glyphs
 from ocrmill.ocr.pdf_text.word import PdfWord
 from ocrmill.ocr.pdf_text.words import into_words
@@ -63,7 +62,7 @@ class TextLayer:
 
     def remainder(self, fine: bool) -> Pixels:
         """Draws what the layer does not account for: pictures, and letters drawn as outlines."""
-        pixels = self.drawing.pixels(self.scale, keep=()) if fine else self.background
+        pixels = self.drawing.without_text(self.scale) if fine else self.background
         factor = pixels.shape[1] / self.frame.size[0]
         return painted_over(pixels, [scaled(box.rect, factor) for box in self.tick_boxes])
 
@@ -105,11 +104,13 @@ def opened_text_layer(task: PageTask) -> Iterator[TextLayer | None]:
 
 
 def _layer_of(page: pdfium.PdfPage, fields: Fields, as_shown: Pixels | None = None) -> TextLayer | None:
-    if not (glyphs := shown_glyphs(page)):
+    drawing = Drawing(page)
+    if not (glyphs := drawing.glyphs()):
         return None
-    drawing, scale = Drawing(page), render_scale(page, at_scan_resolution=True)
+    scale = render_scale(page, at_scan_resolution=True)
     size = pixel_size(page, scale)
-    glyphs, picture, background = visible_glyphs(glyphs, page, drawing)
+    glyphs, hidden, picture, background = visible_glyphs(glyphs, page, drawing)
+    glyphs = drawing.spelt(glyphs, hidden)
     for place, _ in fields.ticks:
         glyphs = [glyph for glyph in glyphs if not _holds(place, glyph)]
     characters = len(glyphs) + sum(bool(glyph.space_before) for glyph in glyphs)

@@ -4,22 +4,20 @@ PDFium's own order and spaces go wrong in Arabic, Hebrew, the Indic scripts and 
 """
 
 import math
-import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby, pairwise
+from typing import Any
 
-import pypdfium2 as pdfium
+import pypdfium2.raw as raw
 
 from ocrmill.ocr.direction import has_right_to_left, is_right_to_left, resolved
 from ocrmill.ocr.image import enclosing
-from ocrmill.ocr.pdf_text.actual_text import glyphs_as_drawn
-from ocrmill.ocr.pdf_text.glyphs import Glyph, read_glyphs
-from ocrmill.ocr.pdf_text.spelling import as_typed, ligature_text, with_signs_in_place
-
-_SHAPED = re.compile("[\u0590-\u109f\u1780-\u17ff\ufb1d-\ufdff\ufe70-\ufefc]")
+from ocrmill.ocr.pdf_text.actual_text import Span
+from ocrmill.ocr.pdf_text.glyphs import Glyph, address_of, is_blank
+from ocrmill.ocr.pdf_text.spelling import as_typed, is_shaped, ligature_text, with_signs_in_place
 
 # These are in type sizes.
 _SAME_LINE = 0.7  # A vowel mark or an exponent is drawn off the baseline by less.
@@ -28,20 +26,35 @@ _NEAR = 3  # A blank's start is believed only this near to the glyph before it.
 _WIDE_GAP = 1.2  # Beyond this lies another cell or column, whose direction is its own.
 
 
-def shown_glyphs(page: pdfium.PdfPage) -> list[Glyph]:
-    """Gives the glyphs of any page, but for those that are set as invisible."""
-    with closing(page.get_textpage()) as text:
-        glyphs = [glyph for glyph in read_glyphs(text) if not glyph.style.is_invisible]
-    return _shaped_glyphs(page) if is_shaped("".join(glyph.char for glyph in glyphs)) else glyphs
+def with_blanks(glyphs: Iterable[Glyph], objects: list[Any], spans: Mapping[int, Span]) -> list[Glyph]:
+    """Puts glyphs in the order of the text `objects`, with the spaces and joiners that are drawn by themselves.
+
+    PDFium leaves those out.
+    """
+    own: dict[int, list[Glyph]] = defaultdict(list)
+    for glyph in glyphs:
+        own[glyph.style.address].append(glyph)
+    ordered: list[Glyph] = []
+    for span, group in groupby(objects, lambda drawn: spans.get(address_of(drawn)) or address_of(drawn)):
+        members = list(group)
+        if found := [glyph for drawn in members for glyph in own[address_of(drawn)]]:
+            ordered += found
+        elif ordered and is_blank(members[0]):
+            blank = span.text if isinstance(span, Span) else " "
+            if blank and not any(map(str.isalnum, blank)):
+                start = _start_of(members[0], ordered[-1].style.angle)
+                ordered.append(replace(ordered[-1], char=blank, start=start, is_unplaced=True))
+    return ordered
 
 
-def is_shaped(text: str) -> bool:
-    return bool(_SHAPED.search(text))
+def _start_of(drawn: Any, angle: float) -> float:
+    raw.FPDFPageObj_GetMatrix(drawn, matrix := raw.FS_MATRIX())
+    return float(matrix.e * math.cos(angle) + matrix.f * math.sin(angle))
 
 
-def _shaped_glyphs(page: pdfium.PdfPage) -> list[Glyph]:
+def shaped_glyphs(drawn: list[Glyph]) -> list[Glyph]:
     """Gives the glyphs line by line, from left to right, with their spaces. Each has its marks, and its level."""
-    glyphs = [glyph for glyph in _with_ligatures_whole(glyphs_as_drawn(page)) if not glyph.style.is_invisible]
+    glyphs = list(_with_ligatures_whole(drawn))
     page_runs_left = is_right_to_left("".join(glyph.char for glyph in glyphs))
     shaped: list[Glyph] = []
     for line in _lines(glyphs):
@@ -151,7 +164,7 @@ def in_whole_runs(glyphs: list[Glyph]) -> list[Glyph]:
     joined = []
     for run in (glyphs[start:end] for start, end in pairwise([*starts, len(glyphs)])):
         text = "".join(glyph.char for glyph in (run[::-1] if run[0].bidi_level % 2 else run))
-        if not (run[0].bidi_level % 2 or _SHAPED.search(text)):
+        if not (run[0].bidi_level % 2 or is_shaped(text)):
             joined += run
         elif text := as_typed(text):
             joined.append(replace(run[0], char=text, box=enclosing([glyph.box for glyph in run])))

@@ -8,6 +8,7 @@ from functools import cache
 from ocrmill.ocr.image import enclosing
 from ocrmill.ocr.pdf_text.glyphs import Glyph
 
+_SHAPED = re.compile("[\u0590-\u109f\u1780-\u17ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _PRESENTATION_FORMS = re.compile("[\ufb1d-\ufdfb\ufe70-\ufefc]")
 _INVISIBLE = re.compile("[\u0640\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")  # With Arabic's kashida.
 # Thai's vowel am is drawn as a ring, which lies under any tone mark, and the vowel aa. Lao's is too.
@@ -20,6 +21,10 @@ _BROKEN = re.compile(
     r"(?<![^\W\d_])(?<![\u0900-\u0dff\u0e31-\u0e4e\u200c\u200d])[\u093e-\u094d\u09be-\u09cd\u0e31\u0e33-\u0e3a\u0e47-\u0e4e]"
     r"|[\u093e-\u094c]{2}|[\u0e48-\u0e4b][\u0e31\u0e34-\u0e39]|[ךםןףץ][א-ת]|ة[ء-ي]"
 )
+
+
+def is_shaped(text: str) -> bool:
+    return bool(_SHAPED.search(text))
 
 
 def as_typed(text: str) -> str:

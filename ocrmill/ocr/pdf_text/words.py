@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 
 from ocrmill.ocr import is_cjk
 from ocrmill.ocr.pdf_text.accents import ACCENTS, with_accents
-from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, Space, Style, on_page_as_shown
+from ocrmill.ocr.pdf_text.glyphs import UNKNOWN, Glyph, Space, Style, extent_of, on_page_as_shown
 from ocrmill.ocr.pdf_text.shaping import in_whole_runs
 from ocrmill.ocr.pdf_text.superscripts import MAX_SHIFT, MIN_SHIFT, is_shifted, with_superscripts
 from ocrmill.ocr.pdf_text.word import PdfWord
@@ -23,34 +23,31 @@ _DINGBATS, _DINGBAT_BULLETS = re.compile("wingdings|dingbats", re.I), frozenset(
 
 # These are in type sizes.
 _SAME_PLACE = 0.15  # Text that is drawn again for bold or for a shadow moves by less.
+_MAX_SIGN_HEIGHT = 1.15
 _MAX_LETTER_SPACING = 0.7  # Single letters that stand further apart are the cells of a table.
 
 
 def into_words(glyphs: list[Glyph], page: pdfium.PdfPage, size: tuple[int, int]) -> list[PdfWord]:
     if not all(glyph.char.isascii() and glyph.char not in ACCENTS for glyph in glyphs):
-        glyphs = in_whole_runs(with_accents(_without_strays(glyphs)))
+        glyphs = in_whole_runs(with_accents(_without_large_brackets(glyphs)))
     words = with_superscripts(_with_spaced_letters_joined(_without_copies(_runs(glyphs))))
     page_angle = math.radians(page.get_rotation())
     for word, rect in zip(words, on_page_as_shown([word.box for word in words], page, size).tolist(), strict=True):
         if word.text in _DINGBAT_BULLETS and _DINGBATS.search(word.style.font):
             word.text = "•"
         word.text, word.rect, word.angle = _spelt(word.text), tuple(rect), page_angle - word.style.angle
-    return [word for word in words if word.text.strip(UNKNOWN) or len(word.text) > 3]
+    return words
 
 
-def _without_strays(glyphs: list[Glyph]) -> list[Glyph]:
-    """Drops unknown glyphs that are no part of a word: bullets and large brackets from a symbol font."""
+def _without_large_brackets(glyphs: list[Glyph]) -> list[Glyph]:
+    """Drops the unknown glyphs that are taller than a line, which they would tie to its neighbours."""
     kept = []
-    for index, glyph in enumerate(glyphs):
-        if glyph.char == UNKNOWN:
-            before = glyphs[index - 1 : index] * (not glyph.space_before)
-            after = [other for other in glyphs[index + 1 : index + 2] if not other.space_before]
-            neighbours = [other.char for other in before + after if other.style.font == glyph.style.font]
-            if not any(char.isalnum() or char == UNKNOWN for char in neighbours):
-                for other in after:
-                    other.space_before = glyph.space_before
-                continue
-        kept.append(glyph)
+    for glyph, after in zip(glyphs, [*glyphs[1:], None], strict=True):
+        bottom, top = extent_of(glyph.ink, glyph.style.angle + math.pi / 2) if glyph.char == UNKNOWN else (0, 0)
+        if top - bottom <= _MAX_SIGN_HEIGHT * glyph.style.size:
+            kept.append(glyph)
+        elif after:
+            after.space_before = after.space_before or glyph.space_before
     return kept
 
 

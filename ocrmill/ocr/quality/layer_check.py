@@ -1,6 +1,5 @@
 """Checks a PDF's own text against its picture, since a font may give its glyphs any Unicode at all."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -11,12 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrmill.ocr.image import Points, corners, elongation, enclosing, turned
-from ocrmill.ocr.languages import script_of
 from ocrmill.ocr.pdf_text.glyphs import UNKNOWN
 from ocrmill.ocr.pdf_text.layer import TextLayer
 from ocrmill.ocr.pdf_text.lines import continues, is_diagonal
 from ocrmill.ocr.pdf_text.word import PdfWord
-from ocrmill.ocr.quality.judge import Findings
 from ocrmill.ocr.recognise.line import RecognisedLine
 from ocrmill.ocr.recognise.ppocr.recognition import glance, read_line
 from ocrmill.ocr.recognise.reader import LineReader
@@ -27,8 +24,7 @@ _MIN_DIGITS = 2
 _DIGIT_PROBES, _MAIN_FONT_PROBES = 3, 2  # So many pieces are read at first. Any other font gets one.
 _SAMPLES = 10  # Each costs several milliseconds, so these are read only if a first one differs.
 _MIN_WRONG_SHARE = 0.4  # Of those samples.
-_SURE, _SURE_ENOUGH_TO_MEND = 0.95, 0.9
-_MAX_MENDED = 80
+_SURE = 0.95
 _LOOK_ALIKES = str.maketrans("0i1|ſ", "ollls")
 
 
@@ -70,24 +66,6 @@ def _covering(texts: list[str], count: int) -> Iterator[int]:
             return
         unseen.difference_update(texts[index])
         yield index
-
-
-def mend_words(reader: LineReader, layer: TextLayer) -> Findings:
-    """Reads from the picture each word that has a glyph without Unicode, as ligatures often have."""
-    lost = []
-    for count, word in enumerate(word for word in layer.words if UNKNOWN in word.text):
-        pattern = re.sub(f"{UNKNOWN}+", lambda holes: f".{{{len(holes[0])},{len(holes[0]) + 2}}}", re.escape(word.text))
-        recogniser = reader.likeliest_for(script_of(word.text)) or reader
-        line = recogniser.read(layer.fine_picture, quad_of([word])) if count < _MAX_MENDED else None
-        if line and line.confidence > _SURE_ENOUGH_TO_MEND and re.fullmatch(pattern, line.typed_text):
-            word.text = line.typed_text
-        else:
-            lost.append(word)
-    letters = sum(len(word.text) for word in lost)
-    for word in lost:
-        word.text = word.text.replace(UNKNOWN, "")
-    layer.words = [word for word in layer.words if word.text]
-    return Findings([(layer.frame.box_of(word.rect), letters) for word in lost], letters)
 
 
 def _differs(text: str, line: RecognisedLine, known: frozenset[str], is_main_font: bool) -> bool:

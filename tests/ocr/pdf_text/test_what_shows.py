@@ -10,7 +10,7 @@ from pikepdf import Dictionary, Name
 from ocrmill.app.examples import LEFT_COLUMN
 from ocrmill.ocr import Limits, OcrmillError, Source
 from ocrmill.ocr.decode.files import inspect_file
-from tests.support.documents import SENTENCE, add_page, flat, pdf_bytes, show_text, text_pdf
+from tests.support.documents import SENTENCE, add_page, flat, pdf_bytes, show_text, text_pdf, with_unicode
 
 SHOWN = show_text(SENTENCE, 30, 110)
 HIDDEN = show_text("secret words", 30, 50)
@@ -19,15 +19,6 @@ HIDDEN = show_text("secret words", 30, 50)
 def one_page(content):
     pdf = pikepdf.new()
     add_page(pdf, content, (400, 150))
-    return pdf
-
-
-def with_unicode(pdf, mappings):
-    """Gives the page's font a map that is right for ASCII, but for the `mappings`."""
-    pairs = {chr(code): chr(code) for code in range(32, 127)} | mappings
-    entries = " ".join(f"<{ord(code):02X}> <{ord(char):04X}>" for code, char in pairs.items())
-    table = f"1 begincodespacerange <00> <FF> endcodespacerange {len(pairs)} beginbfchar {entries} endbfchar"
-    pdf.pages[0].Resources.Font.F1.ToUnicode = pdf.make_stream(table.encode())
     return pdf
 
 
@@ -162,3 +153,13 @@ def test_a_page_lost_from_a_pdf_that_was_cut_short_is_not_blank(read):
     assert read(cut).text == "The first page"
     with pytest.raises(OcrmillError, match="cut short"):
         read(cut, number=2)
+
+
+def test_a_portfolio_is_refused_and_a_pdf_with_an_attachment_is_not(saved):
+    pdf = one_page(SHOWN)
+    pdf.attachments["invoice.xml"] = b"<invoice/>"
+    assert inspect_file(Source(saved(pdf_bytes(pdf))), Limits()).page_count == 1
+    pdf.Root.Collection = Dictionary(View=Name.D)
+    with pytest.raises(OcrmillError, match=r"portfolio.*Save them") as raised:
+        inspect_file(Source(saved(pdf_bytes(pdf))), Limits())
+    assert raised.value.code == "not_supported"

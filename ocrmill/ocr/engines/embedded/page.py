@@ -19,10 +19,11 @@ from ocrmill.ocr.layout.blocks import lay_out, one_block
 from ocrmill.ocr.layout.lines import TextLine, TextWord, with_word
 from ocrmill.ocr.pdf_text.layer import TextLayer, opened_text_layer
 from ocrmill.ocr.quality.judge import Findings, judge
-from ocrmill.ocr.quality.layer_check import has_wrong_unicode, mend_words
+from ocrmill.ocr.quality.layer_check import has_wrong_unicode
 from ocrmill.ocr.quality.layer_scripts import wrong_scripts
 from ocrmill.ocr.quality.scripts import layer_findings, script_findings
 from ocrmill.ocr.quality.second_look import is_blank, may_hold_writing
+from ocrmill.ocr.quality.unknown_glyphs import mend_words
 from ocrmill.ocr.quality.writing import ANY_LINE
 from ocrmill.ocr.recognise.exponents import with_exponents
 from ocrmill.ocr.recognise.line import RecognisedLine

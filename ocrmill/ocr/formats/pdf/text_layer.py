@@ -17,7 +17,7 @@ from ocrmill.ocr.formats.pdf.invisible_font import InvisibleFont
 from ocrmill.ocr.formats.pdf.invisible_text import FONT_NAME, line_commands
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 from ocrmill.ocr.image import Rect
-from ocrmill.ocr.pdf_text.shaping import shown_glyphs
+from ocrmill.ocr.pdf_text.drawing import Drawing
 from ocrmill.ocr.pdf_text.words import into_words
 
 _SEARCHABLE_SHARE = 0.8  # Two readings of one page differ in some words, and a logo or a stamp adds a few.
@@ -35,7 +35,8 @@ class Sheet:
     @classmethod
     def of(cls, source: Source, page: Page, needs_text: bool) -> Self:
         with opened_page(source, page.number) as sheet:
-            words = into_words(shown_glyphs(sheet), sheet, (page.width, page.height))
+            drawing = Drawing(sheet)
+            words = into_words(drawing.spelt(drawing.glyphs()), sheet, (page.width, page.height))
             is_good = sum(word.text in page.text for word in words) > len(words) / 2  # Or it is hidden, or wrong.
             return cls(
                 sheet.get_bbox(), sheet.get_rotation() // 90, [word.rect for word in words if is_good], needs_text
