@@ -121,3 +121,37 @@ def test_what_cannot_be_pdfa_is_refused_with_its_cause(saved, make, cause):
     with pytest.raises(OcrmillError, match=f"cannot be made PDF/A-2b: .*{cause}") as raised:
         exported("pdf", read_as(), path=saved(make()), pdfa=True)
     assert raised.value.code == "not_supported"
+
+
+def text_of(content):
+    return pdfium.PdfDocument(content)[0].get_textpage().get_text_range()
+
+
+@pytest.mark.parametrize("status", ["low_confidence", "truncated"])
+def test_a_doubtful_reading_does_not_replace_an_earlier_layer(saved, status):
+    original = pdf_bytes(scan_pdf(page_image(), after="3 Tr " + show_text(SENTENCE, 20, 100, 8)))
+    doubtful = read_as("Tne rnill qround twe1ve", status=status)
+    assert exported_with_warnings("pdf", doubtful, path=saved(original)) == (original, ["earlier_layer_kept"])
+
+
+def test_a_doubtful_reading_is_added_to_a_layer_that_has_next_to_nothing(saved):
+    stamped = exported("pdf", read_as("Shelf 7"), path=saved(pdf_bytes(scan_pdf(page_image()))))
+    text = text_of(exported("pdf", read_as(status="low_confidence"), path=saved(stamped)))
+    assert "Shelf 7" in text and SENTENCE in text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "3 Tr (stale) Tj 0 Tr (Stamp) Tj",
+        "3 Tr [(sta) -900 (le)] TJ (old) Tj 0 Tr (Stamp) Tj",
+        "3 Tr (old) ' (old) ' 0 Tr (Stamp) '",
+        '3 Tr 9 4 (old) " 0 Tr T* (A stamp) Tj',
+        "0 Tr (Stamp) Tj 3 Tr (old) Tj 0 -20 Td (old) Tj 0 Tr 0 -20 Td (Stamp) Tj",
+    ],
+)
+def test_removing_an_earlier_layer_moves_nothing_that_shows(saved, content):
+    original = pdf_bytes(scan_pdf(page_image(), after=f"BT /F1 12 Tf 14 TL 20 80 Td {content} ET"))
+    copy = exported("pdf", read_as(), path=saved(original))
+    assert np.array_equal(rendered(copy), rendered(original)) and SENTENCE in text_of(copy)
+    assert "old" not in text_of(copy) or "stale" in content.replace(") -900 (", "")  # The stamp starts where it ends.

@@ -58,7 +58,29 @@ def test_every_orientation_is_shown_by_the_page(format, options, orientation, sa
 @pytest.mark.parametrize("kind", ["jpeg", "progressive jpeg", "cmyk jpeg", "jpeg 2000", "bare jpeg 2000"])
 def test_compressed_data_goes_in_untouched(kind, saved):
     original = KINDS[kind][0]()
-    assert original in pdf_of(saved(original))
+    first_scan = original.index(b"\xff\x90\0\x0a" if "2000" in kind else b"\xff\xda")
+    assert original[first_scan:] in pdf_of(saved(original))
+
+
+def with_all_that_a_camera_adds(kind):
+    place = exif({ExifTags.IFD.GPSInfo: {ExifTags.GPS.GPSAreaInformation: "private"}})
+    if kind == "webp":
+        return encoded(photo(), "WEBP", quality=5, exif=place, xmp=b"private")
+    if kind == "jpeg 2000":
+        jp2 = encoded(photo(), "JPEG2000", comment=b"private")
+        at, extra = jp2.index(b"jp2c") - 4, b"\0\0\0\x0fxml private"
+        return jp2[:at] + extra + jp2[at:] + extra
+    jpeg = encoded(photo(), "JPEG", exif=place, comment=b"private", progressive=kind == "progressive jpeg")
+    last_scan = jpeg.rindex(b"\xff\xda")
+    return jpeg[:last_scan] + b"\xff\xed\0\x09private" + jpeg[last_scan:] + b"a private film\xff\xd9"
+
+
+@pytest.mark.parametrize("kind", ["jpeg", "progressive jpeg", "jpeg 2000", "webp"])
+def test_only_what_draws_a_photograph_goes_into_its_pdf(kind, saved):
+    original = with_all_that_a_camera_adds(kind)
+    content = pdf_of(path := saved(original))
+    assert b"private" in original and b"private" not in content and b"Exif" not in content
+    assert difference(content, path) < 3
 
 
 def test_the_strips_of_a_jpeg_tiff_become_one_picture_with_the_same_pixels(saved):

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 from PIL import TiffImagePlugin as tiff
 
+from ocrmill.ocr.formats.pdf.metadata import bare_jp2, bare_jpeg, box
 from ocrmill.ocr.formats.pdf.picture import Picture, from_png
 
 _DCT = "/Filter /DCTDecode"
@@ -30,24 +31,20 @@ def carried_over(image: Image.Image, path: Path) -> list[Picture]:
     if isinstance(image, tiff.TiffImageFile):
         return _jpeg_in_tiff(image.tag_v2, path, channels)
     if image.format in ("JPEG", "MPO"):
-        data = path.read_bytes()
+        data = bare_jpeg(path.read_bytes())
         if not _segments(data).keys() & {_BASELINE, _EXTENDED, _PROGRESSIVE}:
             return []
         inverted = " /Decode [1 0 1 0 1 0 1 0]" if image.mode == "CMYK" else ""  # Adobe's way is everyone's.
         return [Picture(data, image.size, _DCT + inverted, channels)]
     if image.format == "JPEG2000":
         data = path.read_bytes()
-        jp2 = data if data[4:6] == b"jP" else _boxed(data, image)
+        jp2 = bare_jp2(data if data[4:6] == b"jP" else _boxed(data, image))
         return [Picture(jp2, image.size, "/Filter /JPXDecode", channels, bits=None)]
     return []
 
 
 def _boxed(codestream: bytes, image: Image.Image) -> bytes:
     """Puts a bare JPEG 2000 codestream into the JP2 container, which PDF asks for."""
-
-    def box(kind: bytes, body: bytes) -> bytes:
-        return struct.pack(">I4s", len(body) + 8, kind) + body
-
     channels, depth = _CHANNELS[image.mode], codestream[42]
     header = box(b"ihdr", struct.pack(">IIHBBBB", image.height, image.width, channels, depth, 7, 0, 0))
     colours = box(b"colr", struct.pack(">BBBI", 1, 0, 0, {1: 17, 3: 16, 4: 12}[channels]))
@@ -66,7 +63,7 @@ def _jpeg_in_tiff(tags: tiff.ImageFileDirectory_v2, path: Path, channels: int) -
         return []
     adobe = b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0" + bytes([colours == _TIFF_YCBCR])
     head = _START + adobe + tags.get(tiff.JPEGTABLES, b"")[2:-2]
-    parts = [head + part.removeprefix(_START) for part in _stored_parts(tags, path)]
+    parts = [bare_jpeg(head + part.removeprefix(_START)) for part in _stored_parts(tags, path)]
     if any(not _segments(part).keys() & {_BASELINE, _EXTENDED} for part in parts):
         return []
     width, height = tags[tiff.IMAGEWIDTH], tags[tiff.IMAGELENGTH]

@@ -9,6 +9,7 @@ from pikepdf import Dictionary
 Step = pikepdf.ContentStreamInstruction | pikepdf.ContentStreamInlineImage
 
 _SHOW_TEXT = ("Tj", "TJ", "'", '"')
+_MOVE_PEN = ("BT", "Td", "TD", "Tm", "T*", "'", '"')  # These go by the start of the line, and not by the pen.
 _INVISIBLE = 3
 
 
@@ -36,23 +37,15 @@ def set_resource(owner: pikepdf.Object, kind: str, name: str, value: pikepdf.Obj
 
 def remove_invisible_text(pdf: pikepdf.Pdf, owner: pikepdf.Object, seen: set[tuple[int, int]]) -> None:
     """Removes an earlier OCR layer, which would be found beside ours, and its fonts, which PDF/A may not allow."""
+    steps = list(pikepdf.parse_content_stream(owner))
     kept: list[Step] = []
     fonts: dict[bool, set[str]] = {True: set(), False: set()}
-    states = [_TextState()]
-    for step in pikepdf.parse_content_stream(owner):
-        operator, state = str(step.operator), states[-1]
-        if operator == "q":
-            states.append(state)
-        elif operator == "Q" and len(states) > 1:
-            states.pop()
-        elif operator == "Tr" and step.operands:
-            states[-1] = replace(state, is_invisible=step.operands[0] == _INVISIBLE)
-        elif operator == "Tf" and step.operands:
-            states[-1] = replace(state, font=str(step.operands[0]))
-        elif operator in _SHOW_TEXT:
-            fonts[state.is_invisible].add(state.font)
-        if not (state.is_invisible and operator in _SHOW_TEXT):
-            kept.append(step)
+    states = _text_states(steps)
+    for step, state, must_stay in zip(steps, states, _needed(steps, states), strict=True):
+        is_removed = str(step.operator) in _SHOW_TEXT and not must_stay
+        kept += _without_its_text(step) if is_removed else [step]
+        if str(step.operator) in _SHOW_TEXT:
+            fonts[is_removed].add(state.font)
     if fonts[True]:
         unused = fonts[True] - fonts[False]
         set_content(pdf, owner, [step for step in kept if _operand_of("Tf", step) not in unused])
@@ -62,6 +55,42 @@ def remove_invisible_text(pdf: pikepdf.Pdf, owner: pikepdf.Object, seen: set[tup
         if name in drawn and is_a_form and form.objgen not in seen:
             seen.add(form.objgen)
             remove_invisible_text(pdf, form, seen)
+
+
+def _text_states(steps: list[Step]) -> list[_TextState]:
+    """Gives the state in which each step is taken."""
+    stack, states = [_TextState()], []
+    for step in steps:
+        operator, state = str(step.operator), stack[-1]
+        states.append(state)
+        if operator == "q":
+            stack.append(state)
+        elif operator == "Q" and len(stack) > 1:
+            stack.pop()
+        elif operator == "Tr" and step.operands:
+            stack[-1] = replace(state, is_invisible=step.operands[0] == _INVISIBLE)
+        elif operator == "Tf" and step.operands:
+            stack[-1] = replace(state, font=str(step.operands[0]))
+    return states
+
+
+def _needed(steps: list[Step], states: list[_TextState]) -> list[bool]:
+    """Tells which steps show visible text, or invisible text at whose end visible text starts."""
+    needed, is_pen_needed = [], False
+    for step, state in zip(reversed(steps), reversed(states), strict=True):
+        operator = str(step.operator)
+        is_pen_needed |= operator in _SHOW_TEXT and not state.is_invisible
+        needed.append(is_pen_needed)
+        is_pen_needed &= operator not in _MOVE_PEN
+    return needed[::-1]
+
+
+def _without_its_text(step: Step) -> list[Step]:
+    """Keeps what a step does besides showing text: ' starts a new line, and " also sets the spacing."""
+    operator = str(step.operator)
+    spacing = zip(("Tw", "Tc"), list(step.operands)[:2], strict=False) if operator == '"' else ()
+    rest = [*((name, [value]) for name, value in spacing), *[("T*", [])] * (operator in _MOVE_PEN)]
+    return [pikepdf.ContentStreamInstruction(operands, pikepdf.Operator(name)) for name, operands in rest]
 
 
 def _operand_of(operator: str, step: Step) -> str | None:

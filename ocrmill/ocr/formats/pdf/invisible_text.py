@@ -15,7 +15,6 @@ from ocrmill.ocr.direction import as_seen, has_right_to_left
 from ocrmill.ocr.formats.pdf.invisible_font import DESCENT, GLYPH_WIDTH, InvisibleFont
 from ocrmill.ocr.image import Points
 
-FONT_NAME = "/OcrmillInvisible"
 _MAX_SLOPE = 0.2  # In radians. A steeper line was printed so, and did not just lie askew.
 
 # These are in type sizes.
@@ -34,13 +33,13 @@ class _Run:
 
 
 def line_commands(
-    outline: Points, words: list[tuple[str, bool, Points]], font: InvisibleFont, turns: int
+    outline: Points, words: list[tuple[str, bool, Points]], font: InvisibleFont, name: str, turns: int
 ) -> Iterator[str]:
     """Yields the commands that set one line.
 
     Takes the words as typed, each with whether a space follows it, and its corners on the sheet.
 
-    The sheet is shown turned clockwise by `turns` quarters.
+    The sheet knows the font by `name`, and is shown turned clockwise by `turns` quarters.
     """
     size = max(1.0, float(np.median([math.dist(quad[0], quad[3]) for *_, quad in words])))
     angle, length = math.atan2(*(outline[1] - outline[0])[::-1]), math.dist(outline[0], outline[1]) / size
@@ -64,7 +63,7 @@ def line_commands(
         cos, sin = math.cos(angle), math.sin(angle)
         return f"{cos:.4f} {sin:.4f} {-sin:.4f} {cos:.4f} {x:.2f} {y:.2f} Tm"
 
-    yield f"{FONT_NAME} {size:.2f} Tf"
+    yield f"{name} {size:.2f} Tf"
     is_upside_down = math.cos(angle - turns * math.pi / 2) < -0.5
     if is_upside_down:
         yield f"{moved_to(runs[0], angle)} {_in_one_piece(runs, font)}"

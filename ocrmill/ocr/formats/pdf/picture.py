@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from PIL import Image, ImageChops
 from PIL.TiffImagePlugin import STRIPBYTECOUNTS, STRIPOFFSETS, TiffImageFile
 
+from ocrmill.ocr.formats.pdf.metadata import bare_jpeg
+
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 1}  # The keys are PNG's colour types without alpha: grey, RGB and palette.
 _MAX_THOROUGH_PIXELS = 20_000_000  # The usual level would take minutes over a larger, grainy scan.
 
@@ -76,5 +78,5 @@ def as_group4(image: Image.Image) -> Picture:
 
 
 def as_jpeg(image: Image.Image, quality: int) -> Picture:
-    image.save(jpeg := io.BytesIO(), "JPEG", quality=quality, optimize=True, comment=b"")
-    return Picture(jpeg.getvalue(), image.size, "/Filter /DCTDecode", len(image.getbands()))
+    image.save(jpeg := io.BytesIO(), "JPEG", quality=quality, optimize=True)
+    return Picture(bare_jpeg(jpeg.getvalue()), image.size, "/Filter /DCTDecode", len(image.getbands()))

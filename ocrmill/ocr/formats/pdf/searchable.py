@@ -23,6 +23,10 @@ _ORIGINAL_TEXT_KEPT = Notice(
     code="original_text_kept",
     message="A corrected page has text of its own. The PDF keeps that, and adds the correction as invisible text.",
 )
+_EARLIER_LAYER_KEPT = Notice(
+    code="earlier_layer_kept",
+    message="A page was searchable already, and its new reading is doubtful. The PDF keeps the earlier text.",
+)
 
 
 def write_pdf(
@@ -55,24 +59,25 @@ def _write_copy(
     # A signature is worth more than a few words that the pages' own text lacks.
     needs_text = not (signed and all(is_searchable(source, page) for page in pages if _was_read_by_ocr(page)))
 
-    warnings: list[Notice] = []
+    warnings: dict[str, Notice] = {}
 
     def sheet_of(page: Page, _: pikepdf.Page) -> Sheet | None:
         lacks_text = needs_text and _was_read_by_ocr(page)
         sheet = Sheet.of(source, page, lacks_text) if lacks_text or page.is_corrected else None
-        if sheet and page.is_corrected and (sheet.own or not lacks_text):
-            warnings[:] = [_ORIGINAL_TEXT_KEPT]
+        if sheet and page.is_corrected and (sheet.own or sheet.keeps_earlier_layer or not lacks_text):
+            warnings[_ORIGINAL_TEXT_KEPT.code] = _ORIGINAL_TEXT_KEPT
+        elif sheet and sheet.keeps_earlier_layer:
+            warnings[_EARLIER_LAYER_KEPT.code] = _EARLIER_LAYER_KEPT
         return sheet
 
     is_changed = _change(pdf, ((page, targets[page.number - 1]) for page in pages), sheet_of, options.upright)
     if not is_changed and (not options.pdfa or archival.conforms(source.path)):
         with source.path.open("rb") as original:
             shutil.copyfileobj(original, out)
-        return []
+        return list(warnings.values())
     if signed:
         remove_signatures(pdf)
-        warnings.insert(0, SIGNATURE_REMOVED)
-    return warnings + _save(pdf, options, out)
+    return [SIGNATURE_REMOVED] * signed + list(warnings.values()) + _save(pdf, options, out)
 
 
 def _was_read_by_ocr(page: Page) -> bool:

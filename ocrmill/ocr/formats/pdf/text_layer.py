@@ -1,25 +1,30 @@
-"""Lays a page's words over it as invisible text, in place of any earlier such layer."""
+"""Lays a page's words over it as invisible text. If they can be trusted, they replace any earlier such layer."""
 
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pikepdf
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
 from pikepdf import Name
 
 from ocrmill.ocr import Page, Source, Word
 from ocrmill.ocr.decode.pdfs import opened_page
 from ocrmill.ocr.formats.pdf.content import remove_invisible_text, set_resource
 from ocrmill.ocr.formats.pdf.invisible_font import InvisibleFont
-from ocrmill.ocr.formats.pdf.invisible_text import FONT_NAME, line_commands
+from ocrmill.ocr.formats.pdf.invisible_text import line_commands
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.pdf_text.drawing import Drawing
+from ocrmill.ocr.pdf_text.glyphs import is_invisible
 from ocrmill.ocr.pdf_text.words import into_words
 
+_FONT_NAME = "/OcrmillInvisible"
 _SEARCHABLE_SHARE = 0.8  # Two readings of one page differ in some words, and a logo or a stamp adds a few.
 
 
@@ -31,16 +36,25 @@ class Sheet:
     turns: int = 0
     own: Sequence[Rect] = ()
     needs_text: bool = True
+    keeps_earlier_layer: bool = False
 
     @classmethod
     def of(cls, source: Source, page: Page, needs_text: bool) -> Self:
+        """An earlier layer gives way only to a reading that we trust. One that is mostly missing is added to."""
         with opened_page(source, page.number) as sheet:
             drawing = Drawing(sheet)
             words = into_words(drawing.spelt(drawing.glyphs()), sheet, (page.width, page.height))
             is_good = sum(word.text in page.text for word in words) > len(words) / 2  # Or it is hidden, or wrong.
-            return cls(
-                sheet.get_bbox(), sheet.get_rotation() // 90, [word.rect for word in words if is_good], needs_text
-            )
+            kept_letters = _invisible_letters(sheet) if needs_text and page.status != "ok" else 0
+            needs_text &= kept_letters <= sum(map(str.isalnum, page.text)) / 2
+            own = [word.rect for word in words if is_good]
+            return cls(sheet.get_bbox(), sheet.get_rotation() // 90, own, needs_text, bool(kept_letters))
+
+
+def _invisible_letters(sheet: pdfium.PdfPage) -> int:
+    with closing(sheet.get_textpage()) as text:
+        objects = (raw.FPDFText_GetTextObject(text, index) for index in range(text.count_chars()))
+        return sum(bool(drawn) and is_invisible(drawn) for drawn in objects)
 
 
 def is_searchable(source: Source, page: Page) -> bool:
@@ -67,6 +81,10 @@ def add_text(pdf: pikepdf.Pdf, target: pikepdf.Page, sheet: Sheet, page: Page, f
         x, y = own_rects[:, ::2].mean(axis=1), own_rects[:, 1::2].mean(axis=1)
         return sheet.needs_text and bool(part.polygon) and not ((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)).any()
 
+    replaces = sheet.needs_text and not sheet.keeps_earlier_layer
+    name = _FONT_NAME
+    while not replaces and name in target.obj.get("/Resources", {}).get("/Font", {}):
+        name += "2"  # An earlier layer of ours needs its own font.
     commands: list[str] = []
     for block in page.blocks:
         for line in placed_lines(block) if block.lines or block.is_corrected or is_new(block) else []:
@@ -77,12 +95,12 @@ def add_text(pdf: pikepdf.Pdf, target: pikepdf.Page, sheet: Sheet, page: Page, f
                 if word.polygon and (is_corrected or is_new(word))
             ]
             if words:
-                commands += line_commands(on_sheet(line), words, font, target.rotation // 90)
+                commands += line_commands(on_sheet(line), words, font, name, target.rotation // 90)
     if not commands:
         return False
-    if sheet.needs_text:
+    if replaces:
         remove_invisible_text(pdf, target.obj, seen=set())
-    set_resource(target.obj, "/Font", FONT_NAME, font.object)
+    set_resource(target.obj, "/Font", name, font.object)
     # Ahead of the page's own content, which may leave any transformation behind.
     text = zlib.compress("\n".join(["q BT 3 Tr", *commands, "ET Q\n"]).encode())  # It stays in memory to the end.
     target.contents_add(pdf.make_stream(text, Filter=Name.FlateDecode), prepend=True)
