@@ -56,6 +56,7 @@ from ocrmill.ocr.typography import (
     ORNAMENT,
     PAGE_NUMBER,
     SECTION_NUMBER,
+    SIGNED_AMOUNT,
     TICKED,
     UNTICKED,
     WORD,

@@ -6,8 +6,18 @@ TICKED, UNTICKED = "☒", "☐"
 
 BULLET = re.compile(r"[•·▪■●◦‣○►➢\uf0b7]\s*|[-–*]\s+")
 LIST_MARKER = re.compile(rf"{BULLET.pattern}|[{TICKED}{UNTICKED}]\s*|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]\s+")
-ORNAMENT = re.compile(r"^[—–•·▪■●►❖◆]\s+(?=\S)")  # This may stand before a heading.
-PAGE_NUMBER = re.compile(r"\W*(page\s*)?(\d{1,4}|[ivxlc]{1,6})(\s*(of|/)\s*\d+)?\W*", re.I)
+ORNAMENT = re.compile(
+    r"^([•·▪■●►❖◆]\s+(?=\S)|[—–]\s+(?=[^\s\d$€£¥₹])(?![A-Z]{3} \d))"
+)  # This may stand before a heading.
+# Dashes count only on both sides of a page's number, since one alone is a minus.
+PAGE_NUMBER = re.compile(
+    r"(?P<dash>[-–—~]\s*)?[\[(|•· ]*(page:?\s*)?"
+    r"(?P<number>\d{1,4}|(?a:(?=[ivxlc])c{0,3}(xc|xl|l?x{0,3})(ix|iv|v?i{0,3})(?<=[ivxlc])))"
+    r"(\s*(of|/)\s*\d+)?[\])|•·. ]*(?(dash)[-–—~])",
+    re.I,
+)
+# A dash before one of these is a minus, however far it stands from it.
+SIGNED_AMOUNT = re.compile(r"[-–]\s+([$€£¥₹]\s?\d|([A-Z]{3} )?\d+([.,' ]\d|\s*($|\n|[%°$€£¥₹]|[A-Z]{3}\b)))")
 CAPTION = re.compile(
     r"(fig(ure|ura|\.)?|tab(le|leau|elle|la|ella|\.)|abb(ildung|\.)|chart|plate|exhibit|listing|图|表|図)\s*"
     r"(?-i:[A-Z]{0,3}[-.]?\d+|[IVX]+\b)([-.–]\s?\d+)*[a-z]?\s*([.:|—–-](?!\d)|\s(?-i:[^a-z])|$)",

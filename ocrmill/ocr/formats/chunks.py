@@ -143,7 +143,7 @@ def _rows(passage: Passage) -> Iterator[_Piece]:
 def _listings(code: str, size: int) -> Iterator[str]:
     lines: list[str] = []
     length = 0
-    for line in code.split("\n"):
+    for line in code.splitlines():
         if lines and length + len(line) + len(fenced("")) > size:
             yield "\n".join(lines)
             lines, length = [], 0

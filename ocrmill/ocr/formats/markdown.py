@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 
-from ocrmill.ocr import BULLET, LIST_MARKER, ORNAMENT, Block
+from ocrmill.ocr import BULLET, LIST_MARKER, ORNAMENT, SIGNED_AMOUNT, Block
 from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_around, escaped_paragraph
 from ocrmill.ocr.formats.markdown_tables import html_rows, html_table, needs_html, pipe_rows, pipe_table, repeated_rows
 from ocrmill.ocr.structure.flow import Item, Note, PageStart, Part, Passage, flow
@@ -105,6 +105,8 @@ def block_markdown(block: Block, spelling: Spelling) -> str:
     marked = [*block.formulas, *block.struck]
     if block.cells:
         return html_table(block) if needs_html(block) else pipe_table(block)
+    if "\r" in block.text:  # Markdown ends a line there too, and a stored result may hold one.
+        block = block.model_copy(update={"text": "\n".join(block.text.splitlines())})
     if block.label == "code":
         return fenced(block.text)
     if block.label == "list_item":
@@ -150,5 +152,5 @@ def _indented(items: list[str], block: Block) -> Iterator[tuple[str, str]]:
 def _list_item(text: str, marked: list[str]) -> str:
     if number := _NUMBER.match(text):
         return number[0] + escaped_paragraph(text[number.end() :], marked)
-    bullet = BULLET.match(text)
+    bullet = None if SIGNED_AMOUNT.match(text) else BULLET.match(text)
     return "- " + escaped_paragraph(text[bullet.end() :] if bullet else text, marked)

@@ -1,5 +1,6 @@
 """Finds the numbers that count the lines of a manuscript or a pleading in its margin."""
 
+import re
 from bisect import bisect
 from collections import Counter
 from itertools import pairwise
@@ -9,6 +10,8 @@ from ocrmill.ocr.layout.lines import TextLine, into_rows
 _MIN_NUMBERS = 4
 _MIN_SHARE = 0.75
 _MIN_RUNNING_ON = 0.3  # The lines of prose often begin in lower case, and those of a list or a table seldom do.
+_CLAUSE_END = re.compile(r"([.:;?!]|[;,] (and|or))[\"”’)]?$", re.I)
+_SYNTAX = re.compile(r"[={}]|\w[(\[_]|^\W*$")
 
 
 def line_numbers(lines: list[TextLine], size: float) -> list[TextLine]:
@@ -25,12 +28,13 @@ def line_numbers(lines: list[TextLine], size: float) -> list[TextLine]:
     for margin in ([n for n in numbers if n.right < left], [n for n in numbers if n.left > right]):
         steps = Counter(int(below.text) - int(above.text) for above, below in pairwise(margin))
         counts_up = max(steps[1], steps[5]) >= _MIN_SHARE * steps.total()  # Each line has a number, or each fifth.
-        if len(margin) >= _MIN_NUMBERS and counts_up and _stands_beside_prose(margin, lines, size):
+        if len(margin) >= _MIN_NUMBERS and counts_up and _stands_beside_prose(margin, lines, size, steps[1] > steps[5]):
             return margin
     return []
 
 
-def _stands_beside_prose(margin: list[TextLine], lines: list[TextLine], size: float) -> bool:
+def _stands_beside_prose(margin: list[TextLine], lines: list[TextLine], size: float, is_each_line: bool) -> bool:
+    """Tells line numbers, which fall anywhere in a sentence, from the numbers that open clauses, items or rows."""
     numbers, heights = set(margin), [number.middle - size / 2 for number in margin]
     rows = into_rows(
         [
@@ -39,5 +43,18 @@ def _stands_beside_prose(margin: list[TextLine], lines: list[TextLine], size: fl
             if line not in numbers and line.middle < margin[-1].bottom and bisect(heights, line.middle)
         ]
     )
-    runs_on = sum(row[0].text[0].islower() or row[0].face.monospaced for row in rows)
-    return runs_on > _MIN_RUNNING_ON * len(rows) and sum(len(row) == 1 for row in rows) > _MIN_SHARE * len(rows)
+    numbered = [
+        (row[0], above[-1].text if above else ":")
+        for above, row in pairwise([[], *rows])
+        if not is_each_line or row[0].middle - heights[bisect(heights, row[0].middle) - 1] < size
+    ]
+    runs_on = sum(not _opens_a_clause(line, above) for line, above in numbered)
+    return runs_on > _MIN_RUNNING_ON * len(numbered) and sum(len(row) == 1 for row in rows) > _MIN_SHARE * len(rows)
+
+
+def _opens_a_clause(line: TextLine, above: str) -> bool:
+    if line.face.monospaced and _SYNTAX.search(line.text):  # It is a line of a listing.
+        return False
+    # Text that is typed in capitals shows the start of a sentence only by the stop before it.
+    needs_a_stop = line.text[0].islower() or (line.face.monospaced and line.text.isupper())
+    return not needs_a_stop or bool(_CLAUSE_END.search(above))

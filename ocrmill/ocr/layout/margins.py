@@ -1,5 +1,6 @@
 """Tells a page's header and footer from its body."""
 
+import re
 from itertools import pairwise
 from statistics import median
 
@@ -9,6 +10,7 @@ from ocrmill.ocr import PAGE_NUMBER
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.layout.lines import TextLine, TextWord, into_rows, is_wordy, joined, usual_size, usual_type_size
 
+_YEAR = re.compile(r"(19|20)\d\d")  # This is more often a heading than a page's number.
 _MAX_ROWS, _MAX_CHARACTERS = 3, 250  # A margin that held more would be a paragraph, or a footnote.
 _MAX_SIZE, _SMALL_SIZE = 1.3, 0.92  # Times the body's size. Larger type is a heading.
 _GAP, _NUMBERED_GAP = 0.7, 0.25  # In line heights, beyond the body's own spacing. A page number needs less.
@@ -36,7 +38,7 @@ def split_margins(
         for count in range(1, min(_MAX_ROWS + 1, len(rows) - _MAX_ROWS)):
             outer, inner = ordered[count - 1], ordered[count]
             edge = min(outer[0].middle, page_height - outer[0].middle) / page_height
-            numbered = any(PAGE_NUMBER.fullmatch(line.text) for line in outer)
+            numbered = any(PAGE_NUMBER.fullmatch(line.text) and not _YEAR.fullmatch(line.text) for line in outer)
             if edge > (_NUMBERED_DEPTH if numbered else _DEPTH) or any(line.size > _MAX_SIZE * size for line in outer):
                 break
             gap = abs(outer[0].middle - inner[0].middle) - (outer[0].size + inner[0].size) / 2

@@ -1,8 +1,10 @@
 """Puts a person's correction into a page, at every level from which a format is written."""
 
+import math
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import partial
 
 import numpy as np
 
@@ -32,7 +34,7 @@ def corrected(page: Page, correction: Correction) -> Page:
         raise OcrmillError(
             "text_changed", "Someone has changed this text meanwhile. Look at it again, and correct that."
         )
-    text = correction.text.replace("\r\n", "\n").strip("\n") if part is block else " ".join(correction.text.split())
+    text = "\n".join(correction.text.splitlines()).strip("\n") if part is block else " ".join(correction.text.split())
     if isinstance(part, Line):
         block.text = _with_line_replaced(block, part, text)
         _rewrite([part], text)
@@ -70,7 +72,7 @@ def _find(page: Page, correction: Correction) -> tuple[Block, Block | Line | Cel
 
 def _set_text(part: Block | Line | Cell, text: str) -> None:
     """Sets the text, and keeps what was read in `read_as` until that is put back."""
-    read = part.text if part.read_as is None else part.read_as
+    read = _as_read(part)
     part.text, part.read_as = text, None if text == read else read
 
 
@@ -99,18 +101,40 @@ def _with_line_replaced(block: Block, line: Line, text: str) -> str:
 
 
 def _lines_in(block: Block, cell: Cell) -> list[Line]:
-    """Lists the lines that lie in a cell. A model's cells have no places, so its table's lines are given up."""
-    if box := cell.bbox:
-        middles = ((line, np.reshape(line.bbox, (2, 2)).mean(axis=0)) for line in block.lines if line.bbox)
-        return [line for line, (x, y) in middles if box[0] <= x <= box[2] and box[1] <= y <= box[3]]
-    block.lines = []
-    return []
+    """Lists a cell's own lines. A model's cells have no places, so its table's lines are given up."""
+    if not cell.bbox:
+        block.lines = []
+        return []
+    inside = [line for line in block.lines if _holds(cell, line)]
+    return [line for line in inside if max(block.cells, key=partial(_claim, line)) is cell]
+
+
+def _holds(cell: Cell, line: Line) -> bool:
+    if not (cell.bbox and line.bbox):
+        return False
+    x, y = (line.bbox[0] + line.bbox[2]) / 2, (line.bbox[1] + line.bbox[3]) / 2
+    return cell.bbox[0] <= x <= cell.bbox[2] and cell.bbox[1] <= y <= cell.bbox[3]
+
+
+def _claim(line: Line, cell: Cell) -> tuple[bool, bool, float]:
+    """Ranks the cells that may own a line, since their boxes overlap on a skewed page or beside a long text.
+
+    The owner was read with the line's text in it, and of several such cells has the box most like the line's.
+    """
+    if not (cell.bbox and line.bbox and _holds(cell, line)):
+        return False, False, 0
+    in_line, in_cell = ("".join(_as_read(part).split()) for part in (line, cell))
+    return True, in_line.rstrip("-") in in_cell, -math.dist(cell.bbox, line.bbox)
+
+
+def _as_read(part: Block | Line | Cell) -> str:
+    return part.text if part.read_as is None else part.read_as
 
 
 def _shares(lines: list[Line], part: Block | Cell, text: str) -> list[tuple[list[Line], str]]:
     """Gives each line its own text where that is known, and else leaves all of it to be shared out."""
     if text == part.read_as:
-        return [([line], line.text if line.read_as is None else line.read_as) for line in lines]
+        return [([line], _as_read(line)) for line in lines]
     rows = [row for row in text.split("\n") if row.strip()]
     old_rows = [row.split() for row in part.text.split("\n") if row.strip()]
     if len(rows) == len(lines) and old_rows == [line.text.split() for line in lines]:

@@ -9,8 +9,8 @@ from ocrmill.ocr.structure.continuations import header_rows, paragraph_continues
 from ocrmill.ocr.structure.flow import ASIDES, Item, flow, items_of, without_found_lines
 from ocrmill.ocr.structure.headings import HeadingLevels
 from ocrmill.ocr.structure.hyphens import Spelling
-from ocrmill.ocr.structure.lists import Lists
-from ocrmill.ocr.structure.margins import Margins, is_a_logo
+from ocrmill.ocr.structure.lists import Lists, negative_numbers_among
+from ocrmill.ocr.structure.margins import Margins, MarginWalk, is_a_logo
 
 
 class _Survey(NamedTuple):
@@ -35,7 +35,7 @@ class Structure:
         return Document.of(list(self), file, request_id, page_count)
 
     def flow(self) -> Iterator[Item]:
-        """Gives the text without its running headers, footers and page numbers."""
+        """Gives the text without its page numbers, and with each running margin only where it changes."""
         return flow(
             item for page, body in self._with_bodies() for item in items_of(page, without_found_lines(page, body))
         )
@@ -55,20 +55,26 @@ class Structure:
         return survey
 
     def _with_bodies(self) -> Iterator[tuple[Page, list[Block]]]:
-        """Yields a copy of each page, and its blocks without the running margins, unless it has nothing else."""
-        survey, open_blocks = self._survey, _OpenBlocks()
+        """Yields a copy of each page, and its blocks without the needless margins, unless it has nothing else."""
+        survey, open_blocks, margins = self._survey, _OpenBlocks(), MarginWalk(self._survey.margins)
         for page in self._pages:
-            levels, blocks, body = survey.headings.levels(page), [], []
-            for given in page.blocks:
+            levels, blocks, body, own = survey.headings.levels(page), [], [], []
+            negative_numbers = negative_numbers_among(page.blocks)
+            for given, role in zip(page.blocks, margins.roles(page), strict=True):
                 block = given.model_copy()
                 blocks.append(block)
                 if block.label in ("title", "heading"):
                     block.level = levels.get(id(given))
                     if not block.level:  # It names the authors.
                         block.label, block.font = "text", None
-                if not survey.margins.is_running(given, page):
+                elif id(given) in negative_numbers:
+                    block.label, block.level = "text", None
+                if role == "own":
+                    own.append(block)
                     body.append(block)
-            open_blocks.follow(page, body)
+                elif role == "running":  # It interrupts no paragraph and no table.
+                    body.append(block.model_copy(update={"label": "page_header"}) if block.label == "text" else block)
+            open_blocks.follow(page, own)
             yield page.model_copy(update={"blocks": blocks}), body or blocks
 
 

@@ -30,8 +30,8 @@ class Spelling:
             self._words |= words | {f"{a}-{b}" for word in words if "-" in word for a, b in pairwise(word.split("-"))}
 
     def unwrapped(self, text: str) -> str:
-        # A hyphen in an address stays.
         """Joins a paragraph's lines into one."""
+        # A hyphen in an address stays.
         text = re.sub(r"(?<!\S)(?=\S{0,200}[@/])(\S{1,200}-)\n(?=\w)|(-)\n(?=[\w.-]{1,64}@)", r"\1\2", text)
         text = _BREAK.sub(lambda match: match[1] + self._joint(match[1], match[2]), text)
         text = re.sub(r"(?<=(.))\n(?=(.))", lambda m: "" if all(map(_needs_no_space, m.groups())) else " ", text)

@@ -1,12 +1,13 @@
-"""Tells how deep each item of a list lies."""
+"""Tells how deep each item of a list lies, and which dashes are no bullets."""
 
 import re
 from typing import NamedTuple
 
-from ocrmill.ocr import LIST_MARKER, Block
+from ocrmill.ocr import LIST_MARKER, SIGNED_AMOUNT, Block
 
 _INDENT = 0.008  # As a share of the page's width. Right-aligned numbers differ by about as much.
 _OTHER_COLUMN = 0.2
+_DASHED = re.compile(r"([-–])\s+(\d)?")
 
 
 class _Open(NamedTuple):
@@ -51,6 +52,16 @@ class Lists:
         if item.indent is None or other.indent is None:
             return item.kind != other.kind
         return item.indent - other.indent > _INDENT * (2 if item.kind == other.kind and "1" in item.kind else 1)
+
+
+def negative_numbers_among(blocks: list[Block]) -> set[int]:
+    """Gives the `id` of each supposed item whose dash is a minus, which Markdown would turn into a bullet.
+
+    Before a number that is no amount, a dash is a bullet only if the page has the same one before a word.
+    """
+    dashed = [(block, match) for block in blocks if block.label == "list_item" and (match := _DASHED.match(block.text))]
+    bullets = {match[1] for block, match in dashed if not (match[2] or SIGNED_AMOUNT.match(block.text))}
+    return {id(block) for block, match in dashed if SIGNED_AMOUNT.match(block.text) or match[1] not in bullets}
 
 
 def _indent(block: Block, page_width: int) -> float | None:

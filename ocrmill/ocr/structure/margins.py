@@ -1,12 +1,17 @@
-"""Tells running headers and footers from the margins that carry a page's own facts."""
+"""Finds the margins that add nothing to a document's text: page and line numbers, and repeats of a running margin."""
 
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
+from typing import Literal
 
-from ocrmill.ocr import DIVISION, PAGE_NUMBER, Block, Page
+from ocrmill.ocr import PAGE_NUMBER, Block, Page
 
-_NUMBER_AT_END = re.compile(r"^(\d{1,4})\s+|(?:^|\s+)(\d{1,4})(?:\s*(?:of|/)\s*\d{1,4})?$")
+# A margin that is "left out" counts the pages or repeats another. A "running" one stands here for the first time.
+# Any other block is the page's "own", and so is a header that takes the place of another.
+Role = Literal["left out", "running", "own"]
+
 _CURRENCY = r"[$€£¥₹]|\b(EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD)\b"
 # An amount, a value after its label, or a document's own number is worth keeping, even if every page has it.
 _FIGURE = re.compile(
@@ -14,13 +19,19 @@ _FIGURE = re.compile(
     r"|\b(invoice|order|receipt|account|due|total)\W+(no\W+)?\d+$",
     re.I,
 )
-_LONE_NUMBER = "lone number"
+# A number within a margin's words is the page's only if it is called so, or set off. "Day 3" and "3 May" count up too.
+_NAMED_NUMBER = re.compile(
+    r"\b(?:page|seite|p[aá]gina|strona|sida|side)\b[:.]?\s*(\d{1,4})\b|^(\d{1,4})\s*[|•·]|[|•·]\s*(\d{1,4})$", re.I
+)
+_SET_OFF = 0.8  # In line heights. No space between words is as wide.
+_YEARS = range(1900, 2100)
+_ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 _PAGES_PER_SHEET = (1, 2)  # A scan of an open book holds two.
-_ANY_DIVISION = "names a division"
-_LINE_NUMBERS = re.compile(r"\d{1,4}(\n\d{1,4}){3,}")
+_MIN_LINE_NUMBERS = 4
 _EDGE, _LOGO_EDGE = 0.1, 0.15  # As shares of the page's height.
 _MIN_UNLABELLED_PAGES, _MAX_UNLABELLED_LENGTH = 3, 120
 _MIN_UNLABELLED_SHARE = 0.3  # A header that alternates is on nearly half of the pages.
+_MIN_ALTERNATIONS = 2  # One return of a header may as well be that of a patient or an account.
 
 
 class Margins:
@@ -29,46 +40,84 @@ class Margins:
     def __init__(self) -> None:
         self._counts: Counter[Hashable] = Counter()
         self._labelled: Counter[Hashable] = Counter()
-        self._headings: set[str] = set()
+        self._alternations: Counter[Hashable] = Counter()
+        self._last_two: tuple[set[Hashable], set[Hashable]] = set(), set()
         self._page_count = 0
 
     def survey(self, page: Page) -> None:
         margins = [block for block in page.blocks if _is_labelled(block) or _is_at_edge(block, page)]
-        self._labelled.update({p for block in margins if _is_labelled(block) for p in _patterns(block, page.number)})
         patterns = {pattern for block in margins for pattern in _patterns(block, page.number)}
-        labelled = [block.text for block in margins if _is_labelled(block)]
-        self._counts.update(patterns | {_LONE_NUMBER for text in labelled if text.isdecimal()})
+        self._counts.update(patterns)
+        self._labelled.update({p for block in margins if _is_labelled(block) for p in _patterns(block, page.number)})
         self._page_count += 1
-        self._counts[_ANY_DIVISION] += any(map(DIVISION.match, labelled))
-        self._headings.update(_letters(block.text) for block in page.blocks if block.label in ("title", "heading"))
+        if page.text:
+            earlier, last = self._last_two
+            self._alternations.update(patterns & earlier - last)
+            self._last_two = last, patterns
 
-    def is_running(self, block: Block, page: Page) -> bool:
-        """Tells whether a margin repeats, with any number in it counting up with the pages, or names a section.
+    def running_pattern(self, block: Block, page: Page) -> Hashable | None:
+        """Gives what a margin has in common with those of other pages, if it has anything."""
+        is_labelled, is_at_edge = _is_labelled(block), _is_at_edge(block, page)
+        # A margin may stand too close to the text on this page to be labelled, as it is on others.
+        is_near_edge = block.label in ("text", "footnote") and _lies_within(block, page, _EDGE)
+        least_unlabelled = max(_MIN_UNLABELLED_PAGES, _MIN_UNLABELLED_SHARE * self._page_count)
+        shared = [
+            pattern
+            for pattern in (_patterns(block, page.number) if is_labelled or is_at_edge or is_near_edge else ())
+            if (is_labelled and self._counts[pattern] > 1)
+            or (is_near_edge and self._labelled[pattern] > 1)
+            or (is_at_edge and self._counts[pattern] >= least_unlabelled)
+        ]
+        return max(shared, key=self._counts.__getitem__, default=None)
 
-        Other text there may be an account number, or the amount due.
-        """
-        if self._is_a_margin_elsewhere(block, page):
-            return True
-        if not (_is_labelled(block) or _is_at_edge(block, page)) or not (patterns := _patterns(block, page.number)):
-            return False
-        repeats = max(self._counts[pattern] for pattern in patterns)
-        if not _is_labelled(block):
-            return repeats >= max(_MIN_UNLABELLED_PAGES, _MIN_UNLABELLED_SHARE * self._page_count)
-        if repeats > 1 or _LINE_NUMBERS.fullmatch(block.text) or self._names_a_section(block.text):
-            return True
-        # A lone number is taken for the page's, unless others like it show that they do not count up.
-        is_a_figure = block.text.isdecimal() and self._counts[_LONE_NUMBER] > 1
-        return bool(PAGE_NUMBER.fullmatch(block.text)) and not is_a_figure
+    def alternates(self, pattern: Hashable) -> bool:
+        return self._alternations[pattern] >= _MIN_ALTERNATIONS
 
-    def _is_a_margin_elsewhere(self, block: Block, page: Page) -> bool:
-        """Finds a running margin on a page where it stands too close to the text to be labelled."""
-        may_be = block.label in ("text", "footnote") and _lies_within(block, page, _EDGE) and _letters(block.text)
-        return bool(may_be) and any(self._labelled[pattern] > 1 for pattern in _patterns(block, page.number))
 
-    def _names_a_section(self, text: str) -> bool:
-        if DIVISION.match(text) and self._counts[_ANY_DIVISION] > 1 and not re.search(r"\d{4}|:\s*\d", text):
-            return True
-        return len(letters := _letters(text)) > 3 and letters in self._headings and not re.search(r"\d{4}", text)
+class MarginWalk:
+    """Follows the margins through the pages, so that each is kept where it first stands, and wherever it returns."""
+
+    def __init__(self, margins: Margins) -> None:
+        self._margins = margins
+        self._last_two: tuple[set[Hashable], set[Hashable]] = set(), set()
+
+    def roles(self, page: Page) -> list[Role]:
+        """Gives the role of each block of the next page."""
+        patterns = [self._margins.running_pattern(block, page) for block in page.blocks]
+        earlier, last = self._last_two
+        standing = last | set(filter(self._margins.alternates, earlier))
+        worded = {
+            pattern
+            for block, pattern in zip(page.blocks, patterns, strict=True)
+            if pattern and not _counts_pages(block, page, pattern)
+        }
+        has_changed = not all(map(self._margins.alternates, last - worded))
+        if page.text:
+            self._last_two = last, worded
+
+        def role(block: Block, pattern: Hashable | None) -> Role:
+            if pattern in standing or _counts_pages(block, page, pattern) or _counts_lines(block):
+                return "left out"
+            return "running" if pattern and not has_changed else "own"
+
+        return list(map(role, page.blocks, patterns))
+
+
+def _counts_pages(block: Block, page: Page, pattern: Hashable | None) -> bool:
+    """Tells whether a block is only a number that counts up with those of other pages, or is this page's own."""
+    if not (match := PAGE_NUMBER.fullmatch(block.text)):
+        return False
+    return (pattern is not None and pattern != block.text) or (
+        _is_labelled(block) and _value_of(match["number"]) == page.number
+    )
+
+
+def _counts_lines(block: Block) -> bool:
+    numbers = block.text.split("\n") if _is_labelled(block) else []
+    if len(numbers) < _MIN_LINE_NUMBERS or not all(number.isdecimal() and len(number) < 5 for number in numbers):
+        return False
+    steps = Counter(int(below) - int(above) for above, below in pairwise(numbers))
+    return max(steps[1], steps[5]) > steps.total() / 2
 
 
 def _is_labelled(block: Block) -> bool:
@@ -94,16 +143,35 @@ def _lies_within(block: Block, page: Page, edge: float) -> bool:
     return block.bbox is not None and (block.bbox[3] < edge * page.height or block.bbox[1] > (1 - edge) * page.height)
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text.casefold()))
-
-
 def _patterns(block: Block, page_number: int) -> list[Hashable]:
     """Gives what a running margin has in common on all its pages: its wording, and its number's lead on the page's."""
-    if _FIGURE.search(block.text):
+    if not block.text or _FIGURE.search(block.text):
         return []
-    patterns: list[Hashable] = [(block.text,)]
-    for match in _NUMBER_AT_END.finditer(block.text):
-        wording, number = block.text[: match.start()] + block.text[match.end() :], int(match[1] or match[2])
-        patterns += [(wording, step, number - step * page_number) for step in _PAGES_PER_SHEET]
+    patterns: list[Hashable] = [block.text]
+    for start, end in _page_numbers_in(block):
+        wording, number = (block.text[:start], block.text[end:]), _value_of(block.text[start:end])
+        if number not in _YEARS or abs(number - page_number) < _YEARS[0] / 2:
+            patterns += [(wording, step, number - step * page_number) for step in _PAGES_PER_SHEET]
     return patterns
+
+
+def _page_numbers_in(block: Block) -> Iterator[tuple[int, int]]:
+    """Yields where each number that may be the page's starts and ends in the block's text."""
+    if match := PAGE_NUMBER.fullmatch(block.text):
+        yield match.span("number")
+        return
+    yield from (match.span(match.lastindex or 0) for match in _NAMED_NUMBER.finditer(block.text))
+    words = block.lines[0].words if len(block.lines) == 1 else []
+    for number, neighbour in ((words[0], words[1]), (words[-1], words[-2])) if len(words) > 1 else ():
+        if number.bbox and neighbour.bbox and (match := PAGE_NUMBER.fullmatch(number.text)):
+            gap = max(number.bbox[0] - neighbour.bbox[2], neighbour.bbox[0] - number.bbox[2])
+            start = 0 if number is words[0] else len(block.text) - len(number.text)
+            if gap > _SET_OFF * (number.bbox[3] - number.bbox[1]) and block.text.startswith(number.text, start):
+                yield start + match.start("number"), start + match.end("number")
+
+
+def _value_of(numeral: str) -> int:
+    if numeral.isdecimal():
+        return int(numeral)
+    values = [_ROMAN[letter] for letter in numeral.lower()]
+    return sum(-value if value < following else value for value, following in pairwise([*values, 0]))

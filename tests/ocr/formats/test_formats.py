@@ -31,7 +31,7 @@ def test_markdown_has_headings_tables_math_and_rejoined_words():
         Cell(text=text, row=index // 2, column=index % 2) for index, text in enumerate(["a|b", "c", "$|x|$", "$5"])
     ]
     page = page_of(
-        Block(text="17", label="page_header"),
+        Block(text="1", label="page_header"),
         Block(text="Report", label="title"),
         Block(text="A well-known and well-\nknown mil-\nler of the 19th-\nCentury", lines=[Line(text="")]),
         Block(text="• one\n• two", label="list_item"),

@@ -58,6 +58,46 @@ def test_line_numbers_stay_out_of_the_prose():
     assert labelled(numbers + prose(200, 8)) == [("page_footer", "\n".join("12345678"))]
 
 
+CLAUSES = {
+    "sentences": ["The tenant pays the rent on the first day of each month."] * 6,
+    "capitals": ["THE TENANT PAYS THE RENT ON THE FIRST DAY OF EACH MONTH."] * 6,
+    "one sentence": ["the tenant pays the rent on the first day of the month;"] * 6,
+    "long ones": [
+        "The tenant pays the rent on the first day of each month\nand keeps the wheel in order for all the year."
+    ]
+    * 5,
+}
+
+
+@pytest.mark.parametrize("monospaced", [True, False])
+@pytest.mark.parametrize("clauses", CLAUSES.values(), ids=CLAUSES)
+def test_the_numbers_of_clauses_are_no_line_numbers(clauses, monospaced):
+    lines, top = [], 300
+    for number, clause in enumerate(clauses, 1):
+        lines.append(set_line(str(number), 40, top, monospaced=monospaced))
+        for text in clause.split("\n"):
+            lines.append(set_line(text, 100, top, monospaced=monospaced))
+            top += 26
+    assert "page_footer" not in [block.label for block in lay_out(lines, FRAME)]
+
+
+@pytest.mark.parametrize("text", [PROSE, PROSE.upper(), "flour = grind(grain, stones, wheel, sieve, sacks);"])
+def test_typewritten_lines_and_listings_have_line_numbers_too(text):
+    lines = rows_at([[str(row + 1), text] for row in range(8)], [40, 100], monospaced=True)
+    assert ("page_footer", "\n".join("12345678")) in labelled(lines)
+
+
+@pytest.mark.parametrize("text, top", [("15%", 1230), ("-40", 1230), ("CIVIL", 170), ("2024", 170)])
+def test_a_figure_or_a_heading_near_the_edge_is_no_page_number(text, top):
+    ((label, _),) = labelled([set_line(text, 100, top, bold=True), *prose(240, 36)])
+    assert label in ("text", "heading", "title")
+
+
+@pytest.mark.parametrize("text", ["15", "- 15 -", "xiv", "Page 2 of 9"])
+def test_a_page_number_near_the_edge_is_a_margin(text):
+    assert labelled([set_line(text, 100, 1230), *prose(240, 36)]) == [("page_footer", text)]
+
+
 def test_small_marked_print_at_the_foot_is_footnotes():
     notes = ["¹ See the ledger.", "² Ibid."]
     assert labelled([*prose(200, 30), *rows_at([[note] for note in notes], [100], 1100, 20, size=16)]) == [

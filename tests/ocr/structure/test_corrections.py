@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocrmill.app.examples import EXAMPLES
-from ocrmill.ocr import Block, Cell, OcrmillError, PageTask, Source
+from ocrmill.ocr import Block, Cell, Line, OcrmillError, PageTask, Source, Word
 from ocrmill.ocr.engines.embedded.page import read_page
 from ocrmill.ocr.structure.corrections import Correction, corrected
 from tests.support.documents import SENTENCE, pdf_bytes, text_pdf
@@ -100,3 +100,25 @@ def test_a_correction_of_something_else_is_refused(report, correction, code):
     with pytest.raises(OcrmillError) as raised:
         corrected(report, correction)
     assert raised.value.code == code
+
+
+@pytest.mark.parametrize("line_break", ["\r", "\r\n", "\f", "\u2028"])
+def test_any_line_break_in_a_correction_is_a_plain_one(line_break):
+    page = correct(page_of(Block(text="Paid", **PLACE)), 0, f"Paid{line_break}# in full")
+    assert (page.text, exported("md", page)) == ("Paid\n# in full", "Paid  \n\\# in full\n")
+
+
+@pytest.mark.parametrize("neighbour", ["Barley", "Oats"])
+def test_correcting_a_cell_leaves_a_neighbour_whose_box_overlaps_it(neighbour):
+    def line(text, left, right):
+        place = {"bbox": (left, 20, right, 50), "polygon": [(left, 20), (right, 20), (right, 50), (left, 50)]}
+        return Line(text=text, words=[Word(text=text, **place)], **place)
+
+    cells = [
+        Cell(text="Oats", row=0, column=0, bbox=(20, 15, 420, 55)),
+        Cell(text=neighbour, row=0, column=1, bbox=(290, 15, 430, 55)),
+    ]
+    lines = [line("Oats", 20, 120), line(neighbour, 300, 420)]
+    page = correct(page_of(Block(text=f"Oats\t{neighbour}", cells=cells, lines=lines, **PLACE)), 0, "Spelt", cell=0)
+    assert all("Spelt" in text and neighbour in text for text in texts_of_every_format(page, REPORT))
+    assert [line.text for line in correct(page, 0, "Rye", cell=1).blocks[0].lines] == ["Spelt", "Rye"]

@@ -134,16 +134,6 @@ def test_a_compound_keeps_its_own_hyphen(broken, elsewhere, whole):
     assert exported("md", *pages([block(broken)], [block(elsewhere)])).split()[0] == whole
 
 
-def test_margins_that_alternate_or_name_the_section_go_and_facts_stay():
-    names = ["The Mills", "Harvest 2", "The Mills", "Chapter 4: Rye", "Chapter 5: Oats", "Patient: Ada"]
-    contents = [[block(name, "page_header"), block("Body.")] for name in names]
-    contents[1].append(heading("Harvest"))
-    assert [part for part in exported("md", *pages(*contents)).strip().split("\n\n") if part != "Body."] == [
-        "## Harvest",
-        "Patient: Ada",
-    ]
-
-
 def test_chunks_follow_the_headings_and_carry_their_places():
     contents = (
         [heading("Report", 40), heading("Grain", 28), block(OPEN_END)],
@@ -248,10 +238,10 @@ def test_a_first_row_of_values_is_never_dropped_as_a_repeated_header():
     assert exported("md", *pages(*contents)).count("Quantity") == 2
 
 
-def test_a_logo_on_each_page_goes_and_ends_no_table():
+def test_a_logo_on_each_page_stands_once_and_ends_no_table():
     logo = Block(text="North Mill", label="figure", bbox=(0, 0, 90, 30))
     markdown = exported("md", *pages(*([logo, table(["Grain", "Tons"], ["Rye", tons])] for tons in "123")))
-    assert markdown.count("Grain") == 1 and "North" not in markdown
+    assert markdown.count("Grain") == markdown.count("North") == 1
 
 
 def test_a_note_that_recurs_at_the_foot_stays():
