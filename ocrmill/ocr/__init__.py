@@ -5,6 +5,7 @@ from ocrmill.ocr.errors import (
     EngineUnavailable,
     OcrmillError,
     cannot_open,
+    cannot_write,
     disk_full,
     is_out_of_space,
     shutting_down,
@@ -13,6 +14,7 @@ from ocrmill.ocr.errors import (
 )
 from ocrmill.ocr.results import (
     INCOMPLETE,
+    READER_VERSION,
     SCHEMA_VERSION,
     Block,
     Box,

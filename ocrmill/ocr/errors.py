@@ -95,6 +95,14 @@ def disk_full(error: Exception) -> OcrmillError:
     return OcrmillError("disk_full", f"Cannot write to the disk ({error}). Free some space and try again.")
 
 
+def cannot_write(error: OSError) -> OcrmillError:
+    if is_out_of_space(error):
+        return disk_full(error)
+    return OcrmillError(
+        "unwritable", f"A file cannot be written ({error.strerror}). Check what is in its place, and the permissions."
+    )
+
+
 def shutting_down() -> EngineUnavailable:
     return EngineUnavailable("shutting_down", "ocrmill is shutting down. Try again shortly.", _RETRY_AFTER_SECONDS)
 
@@ -104,7 +112,7 @@ def writing_to_disk() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise disk_full(error) from error
+        raise cannot_write(error) from error
 
 
 def cannot_open(error: OSError) -> OcrmillError:

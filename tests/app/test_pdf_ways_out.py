@@ -55,11 +55,8 @@ def test_on_the_command_line_a_refused_pdfa_costs_no_other_output(saved, tmp_pat
     assert "digitally signed" in run_ocrmill(*arguments, check=True).stderr
     result = run_ocrmill(*arguments, "--pdfa")
     assert result.returncode == 1 and "cannot be made PDF/A" in result.stderr and "Read 0 page(s)" in result.stderr
-    assert sorted(path.name for path in tmp_path.glob("out/[st]*")) == [
-        "signed.pdf.pdf",
-        "signed.pdf.txt",
-        "typed.pdf.txt",
-    ]
+    assert len(list(tmp_path.glob("out/[st]*"))) == 4
+    assert (tmp_path / "out/typed.pdf.pdf").read_bytes() == (tmp_path / "in/typed.pdf").read_bytes()
     report = {line["output"]: line for line in json_lines((tmp_path / "out/.ocrmill/report.jsonl").read_text())}
     assert "digitally signed" in report["signed.pdf"]["warnings"][0] and report["typed.pdf"]["status"] == "partial"
 

@@ -91,7 +91,7 @@ def jaeger(needs):
 
 @pytest.fixture(scope="session")
 def s3_server(needs, tmp_path_factory):
-    needs.variable("TEST_WEED"), needs.package("s3fs")
+    needs.variable("TEST_WEED"), needs.package("aiobotocore")
     with seaweedfs(tmp_path_factory.mktemp("s3")) as url:
         yield url
 

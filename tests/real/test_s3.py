@@ -6,14 +6,17 @@ import json
 import os
 import signal
 import subprocess
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from ocrmill.app.examples import EXAMPLES
+from tests.support.any_order import run_in_any_order
 from tests.support.documents import numbered_pdf, pdf_bytes, text_pdf
 from tests.support.proxy import proxy_to
-from tests.support.running import OCRMILL, free_port, json_lines, ocrmill, process, server_process, wait_for
+from tests.support.running import OCRMILL, ROOT, free_port, json_lines, ocrmill, process, server_process, wait_for
+from tests.support.s3 import Bucket
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(600)]
 
@@ -192,3 +195,108 @@ def test_a_journal_of_a_newer_version_is_refused(bucket, run):
     bucket.put("in/a.pdf", pdf("a"))
     bucket.put("out/.ocrmill/journal/000000000001-a.json.gz", gzip.compress(json.dumps({"version": 99}).encode()))
     assert "newer ocrmill" in run().stderr
+
+
+def test_outputs_stay_while_an_object_with_a_new_etag_cannot_be_fetched(bucket, proxy, run):
+    content = pdf("kept")
+    bucket.put("in/a.pdf", content)
+    run("--format", "txt")
+    place = {"Bucket": bucket.name, "Key": "in/a.pdf"}
+    upload = place | {"UploadId": bucket.client.create_multipart_upload(**place)["UploadId"]}  # It gets another ETag.
+    part = {"ETag": bucket.client.upload_part(**upload, PartNumber=1, Body=content)["ETag"], "PartNumber": 1}
+    bucket.client.complete_multipart_upload(**upload, MultipartUpload={"Parts": [part]})
+    proxy.fault = lambda method, path: (403, "InvalidObjectState") if path.endswith("/in/a.pdf") else None
+    assert "cannot be fetched" in run("--format", "txt").stderr and bucket.get("out/a.pdf.txt") == b"kept\n"
+    proxy.fault = lambda *_: None
+    assert "Read 0 page(s)" in run("--format", "txt").stderr
+
+
+def test_an_object_replaced_after_its_listing_is_stored_as_what_it_is(bucket, proxy, run):
+    old = pdf("old")
+    bucket.put("in/a.pdf", old)
+    run("--format", "txt")
+    proxy.fault = lambda _, path: bucket.put("in/a.pdf", pdf("new")) if path.endswith("/in/a.pdf") else None
+    assert run("--format", "txt", "--force").returncode == 0 and bucket.get("out/a.pdf.txt") == b"new\n"
+    proxy.fault = lambda *_: None
+    bucket.put("in/a.pdf", old), bucket.put("in/copy.pdf", old)
+    run("--format", "txt")
+    assert bucket.get("out/a.pdf.txt") == bucket.get("out/copy.pdf.txt") == b"old\n"
+
+
+def test_names_that_a_key_would_spell_alike_share_no_output(bucket, run, saved, tmp_path):
+    names = ["q?versionId=1.pdf", "q_versionId=1.pdf", os.fsdecode(b"caf\xe9.pdf"), "caf%E9.pdf"]
+    for number, name in enumerate(names):
+        saved(pdf(f"text {number}"), f"local/{name}")
+    for _ in range(2):
+        assert run("--format", "txt", source=tmp_path / "local").returncode == 0
+        assert sorted(bucket.get(f"out/{key}") for key in bucket.outputs()) == [b"text %d\n" % n for n in range(4)]
+
+
+def test_a_throttle_with_status_400_is_waited_out(bucket, proxy, run):
+    bucket.put("in/a.pdf", pdf("a"))
+    faults = itertools.cycle([(400, "ThrottlingException"), None, (400, "RequestLimitExceeded"), None])
+    proxy.fault = lambda *_: next(faults)
+    assert run().returncode == 0
+
+
+def test_requests_have_the_region_and_only_a_checksum_that_all_servers_take(bucket, proxy, run):
+    bucket.put("in/a.pdf", pdf("a"))
+    assert run(AWS_REGION="eu-north-1").returncode == 0
+    assert all("/eu-north-1/s3/" in headers["Authorization"] for headers in proxy.headers)
+    names = {name.lower() for headers in proxy.headers for name in headers}
+    assert "content-md5" in names and not any("checksum" in name for name in names)
+
+
+def test_a_key_that_has_expired_is_no_outage(bucket, run, saved):
+    expired = {"Version": 1, "AccessKeyId": "a", "SecretAccessKey": "b", "Expiration": "2001-01-01T00:00:00Z"}
+    config = saved(f"[default]\ncredential_process = cat {saved(json.dumps(expired).encode(), 'key')}".encode())
+    result = run(AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY="", AWS_CONFIG_FILE=str(config))
+    assert result.returncode == 2 and "has expired" in result.stderr
+
+
+def test_an_error_that_ends_the_run_is_told(bucket, proxy, run):
+    bucket.put("in/a.pdf", pdf("a"))
+    proxy.fault = lambda method, path: (403, "AccessDenied") if method == "PUT" and path.endswith(".txt") else None
+    result = run()
+    assert result.returncode == 2 and "AccessDenied" in result.stderr and "Interrupted" not in result.stderr
+
+
+def test_pages_that_are_cut_short_in_the_bucket_are_read_again(bucket, run):
+    bucket.put("in/a.pdf", pdf("a"))
+    run("--format", "txt")
+    (key,) = (f"out/.ocrmill/pages/{name}" for name in bucket.keys("out/.ocrmill/pages/"))
+    bucket.put(key, bucket.get(key)[:40])
+    result = run("--format", "md")
+    assert (result.returncode, bucket.get("out/a.pdf.md")) == (0, b"a\n") and "is damaged" in result.stderr
+
+
+def test_a_stale_output_that_cannot_be_deleted_is_reported(bucket, proxy, run):
+    bucket.put("in/a.pdf", pdf("a")), bucket.put("in/b.pdf", pdf("b"))
+    run("--format", "txt")
+    bucket.put("in/a.pdf", b"%PDF-1.4 ruined")
+    proxy.fault = lambda method, _: (403, "AccessDenied") if method == "DELETE" else None
+    result = run("--format", "txt")
+    assert "Cannot delete" in result.stderr and "a.pdf.txt" in result.stderr and "1 ok" in result.stderr
+
+
+def test_the_bucket_of_3c471f5_opens_whole(s3_server, tmp_path):
+    library = Bucket(s3_server, "library")
+    with zipfile.ZipFile(ROOT / "tests/app/store/stored/3c471f5/bucket.zip") as stored:
+        objects = {key: stored.read(key) for key in stored.namelist()}
+    for key, content in objects.items():
+        library.put(key, content)
+    command = ["ocr", "s3://library/in", "--out", "s3://library/out", "--workers", 1, "--page-markers", "--format"]
+    with proxy_to(s3_server) as proxy:
+        env = library.env(proxy.url) | {"TMPDIR": str(tmp_path)}
+        summary = ocrmill(*command, "txt,md,json", env=env).stderr
+        assert not [path for _, path in proxy.requests if path.startswith("/library/in/")]
+        assert "Files: 2 ok, 1 failed" in summary or "Files: 1 failed, 2 ok" in summary
+        assert "Read 0 page(s)" in summary and "3 page(s) were read by an older ocrmill" in summary
+        assert json.loads(library.get("out/a.pdf.json"))["text"] == "First page\fSecond page"
+        assert "Read 3 page(s)" in ocrmill(*command, "txt", "--reread-older", env=env).stderr
+        assert "older" not in ocrmill(*command, "hocr", env=env).stderr
+    assert all(library.get(key) == content for key, content in objects.items() if ".ocrmill" not in key)
+
+
+def test_no_order_of_changes_and_runs_spoils_an_output(s3_server, fork_server):
+    run_in_any_order(lambda: Bucket(s3_server), examples=6)

@@ -101,6 +101,20 @@ def hang():
     time.sleep(3600)
 
 
+def note_and_hang(notes: Path):
+    with notes.open("a") as file:
+        file.write("called\n")
+    hang()
+
+
+def ignoring_its_arguments(function, *_):
+    return function()
+
+
+def fail():
+    raise ValueError
+
+
 def swell():
     hoard = []
     while len(hoard) < 100:

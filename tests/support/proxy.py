@@ -6,8 +6,6 @@ from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-_SLOW_DOWN = b"<Error><Code>SlowDown</Code><Message>Please reduce your request rate.</Message></Error>"
-
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
@@ -19,8 +17,10 @@ class _Handler(BaseHTTPRequestHandler):
             return
         fault = self.server.fault(self.command, unquote(self.path))
         self.close_connection = fault in ("drop", "cut", "lose")
-        if fault == "throttle":
-            self._answer(503, [], _SLOW_DOWN)
+        self.server.headers.append(self.headers)
+        if fault == "throttle" or isinstance(fault, tuple):
+            status, code = (503, "SlowDown") if fault == "throttle" else fault
+            self._answer(status, [], f"<Error><Code>{code}</Code><Message>Scripted.</Message></Error>".encode())
         elif fault != "drop":
             with closing(http.client.HTTPConnection(self.server.target)) as upstream:
                 headers = {name: value for name, value in self.headers.items() if name != "Expect"}
@@ -51,13 +51,14 @@ def proxy_to(url):
     """Its `fault` takes a method and a path, and gives None, or one of:
 
     `throttle` and `drop`, which do not pass the request on; `cut` and `lose`, which spoil half or all of the reply.
+    A status and a code are answered as S3's error.
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False) as server:
         server.request_queue_size = 128
         server.server_bind()
         server.server_activate()
         server.target, server.url = url.removeprefix("http://"), f"http://127.0.0.1:{server.server_port}"
-        server.requests, server.fault = [], lambda method, path: None
+        server.requests, server.headers, server.fault = [], [], lambda method, path: None
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
             yield server

@@ -12,11 +12,11 @@ _KEY, _SECRET = "ocrmill-test", "not-a-real-secret"
 
 
 class Bucket:
-    def __init__(self, endpoint):
+    def __init__(self, endpoint, name=None):
         from botocore.config import Config
         from botocore.session import Session
 
-        self.name, self.endpoint = f"b{uuid.uuid4().hex[:12]}", endpoint
+        self.name, self.endpoint = name or f"b{uuid.uuid4().hex[:12]}", endpoint
         self.url = f"s3://{self.name}"
         config = Config(retries={"total_max_attempts": 1}, max_pool_connections=16)
         self.client = Session().create_client(

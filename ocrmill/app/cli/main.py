@@ -97,6 +97,9 @@ def ocr(
     retry_failed: Annotated[
         bool, _option("Read failed pages again, and those of a new language.", "Run", "--retry-failed")
     ] = False,
+    reread_older: Annotated[
+        bool, _option("Read again the pages that an older ocrmill read.", "Run", "--reread-older")
+    ] = False,
     fail_on: Annotated[
         Literal["failed", "low_confidence"],
         _option("With low_confidence, doubtful pages give exit code 1 too.", "Run", envvar="OCRMILL_FAIL_ON"),
@@ -134,6 +137,7 @@ def ocr(
             password=password,
             highres=highres,
             retry_failed=retry_failed,
+            reread_older=reread_older,
             force=force,
             fail_on=fail_on,
             format_options=FormatOptions(page_markers, figures, chunk_size, pdfa, upright),

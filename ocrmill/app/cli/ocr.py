@@ -13,7 +13,7 @@ from pathlib import Path
 from ocrmill.app.cli.lifecycle import SOME_FAILED
 from ocrmill.app.readers.reader import Reader, local_reader
 from ocrmill.app.runs.dry_run import dry_run
-from ocrmill.app.runs.input_file import STATE_FOLDER
+from ocrmill.app.runs.input_file import STANDARD_INPUT, STATE_FOLDER
 from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import Progress
@@ -63,9 +63,9 @@ async def ocr_command(plan: Plan, destination: Destination, settings: Settings, 
 async def _run(plan: Plan, destination: Destination, settings: Settings) -> int:
     async with AsyncExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ocrmill-")))
-        walk = replace(plan.walk, standard_input=scratch / "stdin", limits=settings.limits)
+        walk = replace(plan.walk, standard_input=scratch / STANDARD_INPUT, limits=settings.limits)
         if Path("-") in walk.paths:
-            with (scratch / "stdin").open("wb") as copy:
+            with (scratch / STANDARD_INPUT).open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
         if plan.watch:
             settings = settings.model_copy(update={"engine_wait_seconds": math.inf})

@@ -1,6 +1,7 @@
 """Writes a job's results in a format: one file, or a zip of several."""
 
 import asyncio
+import logging
 import shutil
 import zipfile
 from functools import partial
@@ -14,10 +15,12 @@ from ocrmill.app.settings import Settings
 from ocrmill.app.store import DataFolder, Job
 from ocrmill.app.store.data_folder import flush
 from ocrmill.app.threads import in_thread
-from ocrmill.ocr import Notice, OcrmillError, writing_to_disk
-from ocrmill.ocr.formats.names import Format, extension, pictures_folder
+from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, writing_to_disk
+from ocrmill.ocr.formats.names import MAX_NAME_BYTES, Format, extension, pictures_folder, shortened, with_ending
 
 _WARNINGS = TypeAdapter(list[Notice])
+
+log = logging.getLogger(__name__)
 
 
 class _NoResult(OcrmillError):
@@ -30,12 +33,16 @@ class JobResults:
 
     async def write(self, job: Job, format: Format) -> tuple[Path, list[Notice]]:
         """Writes the result in a folder of its own, which the caller removes. Returns the file and its warnings."""
+        failures = []
         for place in self._data.spool_places:
             try:
                 return await self._write_in(self._data.new_spool(place), job, format)
             except OcrmillError as error:
-                if error.code != "disk_full":
+                if error.code not in ("disk_full", "unwritable"):
                     raise
+                failures.append(error)
+        if failures[0].code == "unwritable":
+            raise failures[0]
         raise OcrmillError(
             "disk_full", "No disk has room for this result. Delete other jobs, or read it from /pages.", 60
         )
@@ -46,8 +53,9 @@ class JobResults:
         try:
             warnings = await self._export(job, position, "pdf", target)
         except OcrmillError as raised:
-            if raised.http_status >= 500:
+            if isinstance(raised, EngineUnavailable) or raised.code == "disk_full":  # Only these pass by themselves.
                 raise
+            log.warning("Job %s has no PDF of its file %d: %s", job.id, position, raised)
         else:
             with writing_to_disk():
                 target.with_suffix(".warnings").write_bytes(_WARNINGS.dump_json(warnings))
@@ -109,12 +117,14 @@ class JobResults:
                 try:
                     warnings = await self._write_file(job, position, format, member, pictures)
                 except _NoResult as error:
-                    archive.writestr(f"{name}.error", f"{error.code}: {error.message}\n")
+                    archive.writestr(with_ending(name, ".error"), f"{error.code}: {error.message}\n")
                     all_warnings.append(Notice(code="file_without_result", message=error.message))
                     continue
-                await in_thread(partial(archive.write, member, f"{name}.{extension(format)}"))
+                await in_thread(partial(archive.write, member, with_ending(name, f".{extension(format)}")))
                 if warnings:
-                    archive.writestr(f"{name}.warning", "".join(f"{w.code}: {w.message}\n" for w in warnings))
+                    archive.writestr(
+                        with_ending(name, ".warning"), "".join(f"{w.code}: {w.message}\n" for w in warnings)
+                    )
                     all_warnings += warnings
                 for picture in sorted(pictures.glob("*")):
                     await in_thread(partial(archive.write, picture, folder / picture.name))
@@ -125,4 +135,4 @@ class JobResults:
 def _name_in_zip(uploaded_name: str) -> str:
     """Makes a relative path of the name, which cannot lead out of the folder where the zip is unpacked."""
     parts = PurePosixPath(uploaded_name.replace("\\", "/").replace(":", "_")).parts
-    return "/".join(part for part in parts if part.strip("./")) or "upload"
+    return "/".join(shortened(part, MAX_NAME_BYTES) for part in parts if part.strip("./")) or "upload"

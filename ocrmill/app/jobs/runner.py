@@ -16,7 +16,7 @@ from ocrmill.app.jobs.tasks import JobTasks
 from ocrmill.app.jobs.webhooks import Webhooks
 from ocrmill.app.service import Feeder, Service
 from ocrmill.app.store import DataFolder, Job
-from ocrmill.ocr import Page
+from ocrmill.ocr import OcrmillError, Page
 from ocrmill.timing.spans import current_trace_id, new_trace, parent_from
 
 _RETRY_SECONDS = 5
@@ -70,7 +70,7 @@ class Runner:
         request, on_saved = folder.request(position), partial(self._on_saved, job)
         if error := job.files[position].error:
             if not await asyncio.to_thread(pages.statuses, result_key):
-                page = Page(number=1, status="failed", engine=self._service.engine.page_engine, error=error)
+                page = Page.failed(1, self._service.engine.page_engine, OcrmillError(error.code, error.message))
                 await self.disk.write(partial(pages.save, result_key, page, job.id))
                 on_saved()
             return

@@ -20,6 +20,7 @@ class Arrival:
     due: float
     since: float = field(default_factory=time.monotonic)
     is_taken: bool = False
+    is_backlog: bool = False  # It was there when the run began.
 
     @property
     def age(self) -> float:

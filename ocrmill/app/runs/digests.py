@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from ocrmill.app.store import Output
@@ -30,6 +31,21 @@ def has_only_grown(path: Path, earlier_stamp: str, earlier_digest: str) -> bool:
     if earlier_size > os.path.getsize(path):
         return False
     return _hash_of_start(path, earlier_size) == earlier_digest.partition(_BEFORE_TWIN)[0]
+
+
+def is_known_to_differ(path: Path, output: Output) -> bool:
+    """Tells whether the file can be opened, and is not what the outputs were made of. A new stamp proves nothing."""
+    with suppress(OSError):
+        if output.digest:
+            return _hash_of_start(path, os.path.getsize(path)) != output.digest.partition(_BEFORE_TWIN)[0]
+    return False
+
+
+def starts_with(path: Path, start: Path) -> bool:
+    with suppress(OSError):
+        size = os.path.getsize(start)
+        return _hash_of_start(path, size) == _hash_of_start(start, size)
+    return False
 
 
 def _hash_of_start(path: Path, size: int) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 
 from ocrmill.app.runs.digests import digest_of
 from ocrmill.app.runs.input_file import InputFile
+from ocrmill.app.runs.naming import Naming
 from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.runs.outputs import Outputs
 from ocrmill.app.runs.plan import Plan
@@ -72,18 +73,19 @@ async def _count(
     is_skipped = file.is_litter if file.is_object else not file.is_document()
     if is_skipped:
         return {"skipped": 1}
-    kept: dict[int, str] = {}
+    kept: set[int] = set()
     if out and outputs:
-        output, stamp = outputs.find(file), outputs.stamp(file)
+        output, stamp = Naming(out).find(file), outputs.stamp(file)
         if outputs.finished_report(output, stamp):
             return {"done": 1}
         if not plan.force and not file.is_object:
             result_key = outputs.result_key(digest_of(plan.request(file).source, output, stamp))
-            kept = out.store.pages.statuses(result_key, without_retryable=plan.retry_failed)
+            kept = set(out.store.pages.statuses(result_key, without_retryable=plan.retry_failed))
             if plan.retry_failed:
-                for number in out.store.pages.missing_a_recogniser(result_key, outputs.recognisers):
-                    kept.pop(number, None)
+                kept -= set(out.store.pages.missing_a_recogniser(result_key, outputs.recognisers))
+            if plan.reread_older:
+                kept -= out.store.pages.of_older_readers(result_key)
     if file.is_object:
         return {"files": 1, "pages": 1, "objects": 1, "bytes": file.size} if file.should_be_document else {"skipped": 1}
     request = await inspector.select_pages(plan.request(file))
-    return {"files": 1, "pages": len(request.numbers - kept.keys())}
+    return {"files": 1, "pages": len(set(request.numbers) - kept)}

@@ -7,7 +7,7 @@ from pathlib import Path
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.decode.sniff import DOCUMENT_SUFFIXES, file_type
 
-STATE_FOLDER = ".ocrmill"
+STATE_FOLDER, STANDARD_INPUT = ".ocrmill", "stdin"
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class InputFile:
     size: int = 0
     stamp: str | None = None
     copy: str | None = None
+    volume: str | None = None  # This is the UUID of its file system, where the system tells that.
+    is_standard_input: bool = False
 
     @property
     def is_object(self) -> bool:

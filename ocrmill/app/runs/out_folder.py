@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from ocrmill.app.store import Output, Store
+from ocrmill.ocr import writing_to_disk
 from ocrmill.ocr.formats.export import remove_pictures
 from ocrmill.ocr.formats.names import Format
 
@@ -18,16 +19,22 @@ class OutFolder:
     def __init__(self, path: Path, store: Store) -> None:
         self.store, self._path = store, path
         self.report_place = str(store.folder / REPORT_NAME)
+        self.copies_folder = store.folder / "arrivals"
+
+    def storable(self, name: str) -> str:
+        """Gives an input's name as an output can have it."""
+        return name
 
     def has(self, name: str) -> bool:
         return os.path.exists(f"{self._path}/{name}")
 
     async def remove(self, names: Sequence[str], pictures: str | None = None) -> None:
-        for name in names:
-            if (self._path / name).is_file():
-                (self._path / name).unlink()
-        if pictures:
-            remove_pictures(self._path / pictures)
+        with writing_to_disk():
+            for name in names:
+                if (self._path / name).is_file():
+                    (self._path / name).unlink()
+            if pictures:
+                remove_pictures(self._path / pictures)
 
     @asynccontextmanager
     async def writing(self, names: Mapping[Format, str], pictures: str) -> AsyncIterator[Path]:

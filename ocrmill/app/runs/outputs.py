@@ -1,9 +1,7 @@
-"""The memory of --out: which input each output is of, and what it was made with."""
+"""The memory of --out: what each output was made with, and which must be written or removed."""
 
 import asyncio
 import json
-import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,25 +9,22 @@ from itertools import count
 from pathlib import Path
 
 from ocrmill.app.runs.digests import has_only_grown
-from ocrmill.app.runs.input_file import InputFile, is_url, twin_of
+from ocrmill.app.runs.input_file import InputFile, twin_of
 from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.store import Output
 from ocrmill.app.store.keys import settings_text, sha256
-from ocrmill.ocr import OcrmillError, stamp_of
+from ocrmill.ocr import INCOMPLETE, OcrmillError, stamp_of
 from ocrmill.ocr.formats.names import (
-    MAX_NAME_BYTES,
     NEED_BOXES,
     Format,
     FormatOptions,
     check_formats,
     extension,
     pictures_folder,
-    shortened,
+    with_ending,
 )
 from ocrmill.ocr.languages import Recognisers, has_more_for
-
-_MAX_NAME_BYTES = 250  # This leaves room for most extensions. Stored names depend on it.
 
 
 class Outputs:
@@ -41,19 +36,6 @@ class Outputs:
         # Scanners reuse names, so once a folder has been watched, no run replaces the result of other content.
         self.keeps_versions = plan.watch or bool(out.store.fact("watched"))
 
-    def find(self, file: InputFile) -> Output:
-        """Finds an input's output. A name that another existing input has gets a suffix from this one's path."""
-        name = shortened(file.name, _MAX_NAME_BYTES)
-        if (plain := self._table.find(name)) and plain.input == file.path:
-            return plain
-        other_name = shortened(f"{file.name}~{sha256(file.path)[:8]}", _MAX_NAME_BYTES)
-        if suffixed := self._table.find(other_name):
-            return replace(suffixed, input=file.path)
-        is_taken = _is_another_file(plain.input, file.path) if plain else self._is_a_version(name)
-        if is_taken:
-            return Output(other_name, file.path)
-        return replace(plain, input=file.path) if plain else Output(name, file.path)
-
     async def version_for(self, output: Output, path: Path, digest: str) -> Output:
         """Gives the output for this content, which leaves the files of another document under its name as they are."""
         earlier = earlier_report(output)
@@ -62,7 +44,7 @@ class Outputs:
             return output
         if output.digest == digest or await asyncio.to_thread(has_only_grown, path, output.stamp, output.digest):
             return output
-        later = (Output(output.name, output.input, version=version) for version in count(output.version + 1))
+        later = (blank(output, version) for version in count(output.version + 1))
         return next(each for each in later if not self._table.find(each.stem))
 
     def format_options(self, output: Output) -> FormatOptions:
@@ -86,7 +68,7 @@ class Outputs:
         if not (report := earlier_report(output)) or self.format_options(output) != _stored_options(output):
             return None
         may_gain = report.errors or report.warnings or has_more_for(report.recognisers, self.recognisers)
-        if self._plan.retry_failed and may_gain:
+        if (self._plan.retry_failed and may_gain) or (self._plan.reread_older and report.older_pages):
             return None
         written = (output.formats or "").split()
         # What is taken out of a watched run's folder has gone on its way, and must not come a second time.
@@ -105,8 +87,7 @@ class Outputs:
         return sha256(f"{digest} {self._settings}")[:32]
 
     def names(self, output: Output, formats: Iterable[Format]) -> dict[Format, str]:
-        endings = {format: f".{extension(format)}" for format in formats}
-        return {format: shortened(output.stem, MAX_NAME_BYTES - len(end)) + end for format, end in endings.items()}
+        return {format: with_ending(output.stem, f".{extension(format)}") for format in formats}
 
     def outdated(self, output: Output, pages_changed: bool) -> list[Format]:
         """Lists the formats of an earlier run that must be written again, even if they are not asked for."""
@@ -114,15 +95,38 @@ class Outputs:
             return []
         return [format for format in _written(output) if self._has(output, format)]
 
-    async def formats_to_write(self, output: Output, report: FileReport, pages_changed: bool) -> list[Format]:
-        """Lists the formats that are asked for or out of date, and removes those that cannot be written again."""
+    def would_spoil(self, output: Output, report: FileReport) -> bool:
+        """Tells whether a new reading of the same content failed on pages that the outputs have."""
+        earlier = earlier_report(output)
+        had = {number for number, status in earlier.pages.items() if status not in INCOMPLETE} if earlier else set()
+        lacks = {number for number, status in report.pages.items() if status in INCOMPLETE}
+        is_worse = had & lacks or (had and report.status == "failed")
+        return bool(is_worse) and any(self._has(output, format) for format in _written(output))
+
+    async def formats_to_write(self, output: Output, report: FileReport, is_new: bool) -> list[Format]:
+        """Lists the formats that are asked for or out of date. For new content, it removes those that cannot be had."""
         if report.status == "failed":
-            await self.remove_stale(output)
+            if is_new:
+                await self.remove_stale(output)
             return self.formats_for(report)
+        earlier = earlier_report(output)
+        pages_changed = is_new or self._plan.reads_again or not earlier or earlier.older_pages != report.older_pages
         outdated = self.outdated(output, pages_changed)
         impossible = [] if self._plan.options.with_bboxes else [format for format in outdated if format in NEED_BOXES]
-        await self.remove(output, impossible)
+        if is_new:
+            await self.remove(output, impossible)
         return [format for format in dict.fromkeys([*self.formats_for(report), *outdated]) if format not in impossible]
+
+    async def mark_unfinished(self, output: Output, formats: list[Format], is_new: bool) -> None:
+        """Notes that the outputs may be of either content, or either settings, if the run ends while it writes them."""
+        had_outputs, was_current = bool(output.formats), output.settings_key == self._settings_key
+        if is_new or not was_current or self._plan.reads_again:
+            output.formats, output.settings_key = " ".join({*_written(output), *formats}), None
+            if is_new:
+                output.digest = output.stamp = None
+            self._table.save(output)
+            if had_outputs:  # Otherwise a bucket has nothing that could mislead, and is spared a write.
+                await self._out.save(output)
 
     async def mark_written(self, output: Output, report: FileReport) -> None:
         output = replace(output, formats=" ".join(sorted({*_written(output), *self.formats_for(report)})))
@@ -138,18 +142,15 @@ class Outputs:
         """Deletes what an earlier run wrote for this input, which has changed and can no longer be read."""
         if output.formats:
             await self._out.remove(list(self.names(output, _written(output)).values()), pictures_folder(output.stem))
-            await self._out.save(Output(output.name, output.input, version=output.version))
+            await self._out.save(blank(output, output.version))
 
     def _has(self, output: Output, format: Format) -> bool:
         return self._out.has(self.names(output, [format])[format])
 
-    def _is_a_version(self, name: str) -> bool:
-        """Tells whether another input's later version, such as `scan.pdf~2`, has this name."""
-        match = re.fullmatch(r"(.+)~([0-9]{1,9})", name)
-        if not match:
-            return False
-        first = self._table.find(match[1])
-        return first is not None and 1 < int(match[2]) <= first.version
+
+def blank(output: Output, version: int) -> Output:
+    """Gives the record of the same input with nothing written."""
+    return Output(output.name, output.input, version=version, volume=output.volume)
 
 
 def earlier_report(output: Output) -> FileReport | None:
@@ -162,12 +163,3 @@ def _stored_options(output: Output) -> FormatOptions:
 
 def _written(output: Output) -> list[Format]:
     return check_formats((output.formats or "").split())
-
-
-def _is_another_file(earlier: str, now: str) -> bool:
-    if is_url(earlier) or is_url(now):
-        return is_url(earlier) or os.path.exists(earlier)
-    try:
-        return not os.path.samefile(earlier, now)
-    except OSError:
-        return False

@@ -4,12 +4,12 @@ import json
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from ocrmill.app.runs.input_file import InputFile, twin_of
 from ocrmill.app.runs.walk import Walk
 from ocrmill.app.service import ReadRequest
-from ocrmill.ocr import Notice, OcrmillError, Options, Page, Source
+from ocrmill.ocr import READER_VERSION, Notice, OcrmillError, Options, Page, Source
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.formats.names import NEED_BOXES, Format, FormatOptions
 from ocrmill.ocr.languages import Recognisers
@@ -25,11 +25,17 @@ class Plan:
     password: str | None = field(default=None, repr=False)
     highres: Path | None = None
     retry_failed: bool = False
+    reread_older: bool = False
     force: bool = False
     fail_on: str = "failed"
     format_options: FormatOptions = FormatOptions()
     watch: bool = False
     settle_seconds: float = 0
+
+    @property
+    def reads_again(self) -> bool:
+        """Tells whether stored pages may be given up."""
+        return self.force or self.retry_failed or self.reread_older
 
     def request(self, file: InputFile) -> ReadRequest:
         path = file.local_path
@@ -65,6 +71,18 @@ class FileReport:
     doubts: list[dict[str, Any]] = field(default_factory=list)
     recognisers: Recognisers = field(default_factory=dict)
     page_count: int | None = None
+    reader_versions: dict[str, int] = field(default_factory=dict)  # These count the pages that each version read.
+
+    @classmethod
+    def of_failure(cls, file: InputFile, error: OcrmillError) -> Self:
+        report = cls(file.path, "failed")
+        report.fail(error)
+        return report
+
+    @property
+    def older_pages(self) -> int:
+        current = sum(count for version, count in self.reader_versions.items() if int(version) >= READER_VERSION)
+        return len(self.pages) - current
 
     @property
     def doubtful_pages(self) -> list[str]:

@@ -27,7 +27,7 @@ class Progress:
     def __init__(self, walk: Walk) -> None:
         self.files: Counter[str] = Counter()
         self.pages: Counter[str] = Counter()
-        self.pages_read = 0
+        self.pages_read = self._older_pages = 0
         self._walk = walk
         self._total_files: int | None = None
         self._unread: dict[str, int] = {}  # This counts the pages left in each open file.
@@ -100,6 +100,7 @@ class Progress:
         self._unread.pop(report.file, None)
         self.files[report.status] += 1
         self.pages.update(report.pages.values())
+        self._older_pages += report.older_pages
         reasons = dict.fromkeys(doubt["message"] for doubt in report.doubts)
         if numbers := report.doubtful_pages:
             reasons = reasons or dict.fromkeys(report.warnings)  # An earlier version's report has only these.
@@ -133,6 +134,8 @@ class Progress:
             f"Read {self.pages_read:,} page(s) in {seconds:.1f} s ({self.pages_per_second:.2f} pages/s)"
             + (f"; {reused:,} had been read before." if reused > 0 else ".")
         )
+        if report_place and self._older_pages:
+            say(older_pages_note(self._older_pages), style="yellow")
         if report_place:
             say(f"Report: {printable(_short_path(report_place))}")
 
@@ -162,6 +165,13 @@ class Progress:
             async for _ in self._walk:
                 count += 1
             self._total_files = count
+
+
+def older_pages_note(count: int) -> str:
+    return (
+        f"{count:,} page(s) were read by an older ocrmill, whose faults CHANGELOG.md lists. "
+        "Add --reread-older to read just those again."
+    )
 
 
 def duration(seconds: float) -> str:

@@ -14,7 +14,7 @@ from ocrmill.app.service import Feeder, ReadRequest
 from ocrmill.ocr import OcrmillError
 from ocrmill.timing.spans import new_trace
 
-Read = Callable[[ReadRequest], Awaitable[FileReport]]
+Read = Callable[[InputFile, ReadRequest], Awaitable[FileReport]]
 
 # With one of these, every other file would meet the same fate.
 _ENDS_THE_RUN = ("disk_full", "unauthorized", "forbidden_origin", "bad_settings", "engine_unavailable", "shutting_down")
@@ -35,12 +35,11 @@ class Run:
         """
         for pause in (*_PAUSES_FOR_A_WRITER, None):
             try:
-                return await (read(stored) if stored else self._read_once(file, read))
+                return await (read(file, stored) if stored else self._read_once(file, read))
             except OcrmillError as error:
                 if error.code in _ENDS_THE_RUN:
                     raise
-                report = FileReport(file.path, "failed")
-                report.fail(error)
+                report = FileReport.of_failure(file, error)
                 if error.code != "file_changed" or pause is None or not self._can_start_over(file):
                     break
             log.info("%s changed while it was read, and is read again", file.name)
@@ -50,13 +49,26 @@ class Run:
     async def _read_once(self, file: InputFile, read: Read) -> FileReport:
         """Selects the file's pages and reads them, in a trace of their own."""
         async with self._plan.walk.on_disk(file, self._scratch) as local:
-            if not local.is_document():
-                return FileReport(file.path, "skipped", warnings=[file.why_skipped] if file.why_skipped else [])
-            request = replace(self._plan.request(local), is_a_copy=bool(local.copy))
-            with new_trace("ocr_file", request.request_id, file=request.name), blaming_a_change(request.source):
-                request = await self._reader.inspector.select_pages(request)
-                self._progress.opened(file, len(request.numbers))
-                return await read(request)
+            try:
+                if local.is_document():
+                    return await self._read_document(local, read)
+            except OcrmillError as error:
+                if error.code not in (*_ENDS_THE_RUN, "file_changed"):
+                    await self._on_unreadable(local, FileReport.of_failure(file, error))
+                raise
+            report = FileReport(file.path, "skipped", warnings=[file.why_skipped] if file.why_skipped else [])
+            await self._on_unreadable(local, report)
+            return report
+
+    async def _read_document(self, file: InputFile, read: Read) -> FileReport:
+        request = replace(self._plan.request(file), is_a_copy=bool(file.copy))
+        with new_trace("ocr_file", request.request_id, file=request.name), blaming_a_change(request.source):
+            request = await self._reader.inspector.select_pages(request)
+            self._progress.opened(file, len(request.numbers))
+            return await read(file, request)
+
+    async def _on_unreadable(self, file: InputFile, report: FileReport) -> None:
+        """Is told of a file that gave no result, while its content is still at hand."""
 
     def _can_start_over(self, file: InputFile) -> bool:
         return True

@@ -3,24 +3,29 @@
 import asyncio
 import shutil
 import weakref
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from ocrmill.app.readers.reader import Reader
-from ocrmill.app.runs.digests import digest_of
+from ocrmill.app.runs.digests import digest_of, is_known_to_differ
 from ocrmill.app.runs.input_file import InputFile
+from ocrmill.app.runs.kept_copies import KeptCopies
+from ocrmill.app.runs.naming import Naming
 from ocrmill.app.runs.out_folder import REPORT_NAME, OutFolder
-from ocrmill.app.runs.outputs import Outputs, earlier_report
+from ocrmill.app.runs.outputs import Outputs, blank, earlier_report
 from ocrmill.app.runs.plan import FileReport, Plan
 from ocrmill.app.runs.progress import Progress
 from ocrmill.app.runs.run import Run
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.store import Output
-from ocrmill.ocr import OcrmillError, disk_full, document_status, select_pages
+from ocrmill.ocr import OcrmillError, cannot_write, document_status, select_pages
 from ocrmill.ocr.formats.names import Format, pictures_folder
 
 _PERMANENT_ERRORS = ("empty_file", "unsupported_type", "unreadable", "not_supported")  # No setting mends these.
+_MENDED_BY_THE_USER = ("unwritable", "password_required", "bad_field")  # The run that took the file may not meet these.
+_EARLIER_OUTPUTS_KEPT = "The new reading lacks pages, so the earlier outputs are kept. Try --retry-failed."
 _MIN_PAGES_FOR_A_RATE = 10  # The rate of a shorter run would mislead --dry-run.
 
 
@@ -31,6 +36,7 @@ class FolderRun(Run):
         super().__init__(plan, reader, progress, out.store.folder / "scratch")
         self._out, self._store = out, out.store
         self._outputs = Outputs(out, plan, reader.model, reader.recognisers)
+        self._naming, self._copies = Naming(out), KeptCopies(out.copies_folder)
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         self._first_cursor = self._store.pages.last_cursor()
         if plan.force:  # What a forced run has read stays read, if it is interrupted and repeated.
@@ -46,12 +52,17 @@ class FolderRun(Run):
                 async with asyncio.TaskGroup() as group:
                     await self._feed(group)
         except* OSError as errors:
-            raise disk_full(errors.exceptions[0]) from None
+            first = errors.exceptions[0]
+            raise (cannot_write(first) if isinstance(first, OSError) else first) from None
         self._store.set_fact("forced_at", "")
         if self._progress.pages_read >= _MIN_PAGES_FOR_A_RATE:
             self._store.set_fact("pages_per_second", str(self._progress.pages_per_second))
 
     async def _feed(self, group: asyncio.TaskGroup) -> None:
+        for copy in self._copies.left_over():  # A watched run took these, and their originals may be gone.
+            self._report(report := await self._process(copy))
+            if not any(error["code"] in _MENDED_BY_THE_USER for error in report.errors):
+                self._copies.remove(copy)
         async for file in self._plan.walk:
             if earlier := self._finished_report(file):
                 self._report(earlier)
@@ -61,36 +72,39 @@ class FolderRun(Run):
     def _finished_report(self, file: InputFile) -> FileReport | None:
         if file.is_litter:
             return None
-        return self._outputs.finished_report(self._outputs.find(file), self._outputs.stamp(file))
+        return self._outputs.finished_report(self._naming.find(file), self._outputs.stamp(file))
 
     async def _process_and_report(self, file: InputFile) -> None:
         self._report(await self._process(file))
 
     async def _process(self, file: InputFile) -> FileReport:
-        output, stamp = self._outputs.find(file), self._outputs.stamp(file)
+        output = self._naming.find(file)
         with suppress(OcrmillError):  # The report says why it is no document.
             if not file.is_litter and (file.is_object or file.is_document()):
                 self._store.outputs.save(output)  # Names are claimed before any wait, and so in the walk's order.
-        stored = await self._request_without_the_file(file, output, stamp)
-        report = await self._report_on(file, partial(self._read_and_write, file, output), stored)
-        is_unreadable = not (report.pages or report.output or file.is_litter)
-        has_changed = stamp not in (None, output.stamp)
-        keeps_earlier_result = self._outputs.keeps_versions and output.formats
-        if is_unreadable and has_changed and not keeps_earlier_result:
-            await self._on_unreadable(file, output, report)
-        return report
+        with self._naming.reading(file):
+            stored = await self._request_without_the_file(file, output, self._outputs.stamp(file))
+            return await self._report_on(file, self._read_and_write, stored)
 
-    async def _on_unreadable(self, file: InputFile, output: Output, report: FileReport) -> None:
-        if report.errors:
+    async def _on_unreadable(self, file: InputFile, report: FileReport) -> None:
+        """Removes the outputs of other content. A missing password or a wrong option proves no such thing."""
+        if file.is_litter or file.error:
+            return
+        output, stamp = self._naming.find(file), self._outputs.stamp(file)
+        if stamp in (None, output.stamp):
+            return
+        if output.formats:
+            if self._outputs.keeps_versions or not await asyncio.to_thread(is_known_to_differ, file.local_path, output):
+                return
             await self._outputs.remove_stale(output)
         if file.is_object and all(error["code"] in _PERMANENT_ERRORS for error in report.errors):
-            unread = Output(output.name, output.input, self._outputs.stamp(file), version=output.version)
+            unread = replace(blank(output, output.version), stamp=stamp)
             await self._outputs.mark_written(unread, report)  # Then a rerun need not fetch it to find that out.
 
     async def _request_without_the_file(self, file: InputFile, output: Output, stamp: str | None) -> ReadRequest | None:
         """Spares the download of an unchanged object, if its pages are stored and no format needs its pictures."""
         plan, earlier = self._plan, earlier_report(output)
-        if not file.is_object or plan.force or plan.retry_failed or output.stamp != stamp:
+        if not file.is_object or plan.reads_again or output.stamp != stamp:
             return None
         if not (output.digest and earlier and earlier.page_count):
             return None
@@ -105,30 +119,34 @@ class FolderRun(Run):
                 return replace(plan.request_for_stored(file), numbers=numbers, page_count=earlier.page_count)
         return None
 
-    async def _read_and_write(self, file: InputFile, output: Output, request: ReadRequest) -> FileReport:
+    async def _read_and_write(self, file: InputFile, request: ReadRequest) -> FileReport:
         plan, outputs, stamp = self._plan, self._outputs, self._outputs.stamp(file)
-        digest = await asyncio.to_thread(digest_of, request.source, output, stamp)
+        digest = await asyncio.to_thread(digest_of, request.source, self._naming.find(file), stamp)
+        output = self._naming.after_a_move(file, digest)
         if plan.watch and digest == output.digest and outputs.finished_report(output, output.stamp):
             await self._out.save(replace(output, stamp=stamp))  # It was only touched.
             return FileReport(file.path, "skipped", output.stem)
         request, key = replace(request, digest=digest), outputs.result_key(digest)
         report = await self._read(file, request, key)
-        self._check_before_writing(file, request, report)
+        await self._check_before_writing(file, request, report)
         output = await outputs.version_for(output, request.source.path, digest)
-        report.output, is_new = output.stem, digest != output.digest
-        formats = await outputs.formats_to_write(output, report, is_new or plan.force or plan.retry_failed)
-        if is_new:  # From here on the outputs may be of either content, if the run ends too soon.
-            had_outputs = bool(output.formats)
-            output.formats = " ".join({*(output.formats or "").split(), *formats})
-            output.digest = output.stamp = None
-            self._store.outputs.save(output)
-            if had_outputs:  # Otherwise a bucket has nothing that could mislead, and is spared a write.
-                await self._out.save(output)
-        await self._write(output, replace(request, format_options=outputs.format_options(output)), key, formats, report)
+        report.output, is_new, is_other = output.stem, digest != output.digest, output.digest not in (None, digest)
+        if not is_new and outputs.would_spoil(output, report):
+            report.warnings.append(_EARLIER_OUTPUTS_KEPT)
+            return report
+        formats = await outputs.formats_to_write(output, report, is_new)
+        await outputs.mark_unfinished(output, formats, is_new)
+        try:
+            request = replace(request, format_options=outputs.format_options(output))
+            await self._write(output, request, key, formats, report, is_new)
+        except OcrmillError as error:
+            if is_other and error.code == "unwritable":  # What could not be replaced is of the earlier content.
+                await outputs.remove_stale(output)
+            raise
         await outputs.mark_written(replace(output, stamp=stamp, digest=digest), report)
         return report
 
-    def _check_before_writing(self, file: InputFile, request: ReadRequest, report: FileReport) -> None:
+    async def _check_before_writing(self, file: InputFile, request: ReadRequest, report: FileReport) -> None:
         """Raises if the file's result is not to be written yet."""
 
     async def _read(self, file: InputFile, request: ReadRequest, key: str) -> FileReport:
@@ -139,9 +157,14 @@ class FolderRun(Run):
                 pages.make_retryable(key, pages.missing_a_recogniser(key, self._reader.recognisers))
             if plan.force or plan.retry_failed:
                 pages.forget(key, request.numbers, self._first_cursor, only_retryable=not plan.force)
+            if plan.reread_older:
+                older = pages.of_older_readers(key).intersection(request.numbers)
+                pages.forget(key, list(older), self._first_cursor, only_retryable=False)
             async with self._out.keeping_pages(key):
                 statuses = await pages.read_missing(key, request, self._reader.read, on_saved)
         report = FileReport(file.path, document_status(statuses.values()), page_count=request.page_count)
+        versions = pages.reader_versions(key)
+        report.reader_versions = dict(Counter(str(versions[number]) for number in statuses))
         report.pages = {str(number): status for number, status in statuses.items()}
         for page in pages.with_notices(key):
             if page.number in statuses:
@@ -149,7 +172,7 @@ class FolderRun(Run):
         return report
 
     async def _write(
-        self, output: Output, request: ReadRequest, key: str, formats: list[Format], report: FileReport
+        self, output: Output, request: ReadRequest, key: str, formats: list[Format], report: FileReport, is_new: bool
     ) -> None:
         """Writes the formats. The PDF comes last and alone, so that one which cannot be made costs no other."""
         pages, pictures = self._store.pages.in_order(key, request.numbers), pictures_folder(output.stem)
@@ -170,7 +193,8 @@ class FolderRun(Run):
                 raise
             report.status = "partial"
             report.fail(error)
-            await self._outputs.remove(output, ["pdf"])
+            if is_new:
+                await self._outputs.remove(output, ["pdf"])
 
     def _report(self, report: FileReport) -> None:
         self._report_file.write(report.as_json() + "\n")

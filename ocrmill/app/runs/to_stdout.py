@@ -33,12 +33,12 @@ class PrintRun(Run):
                 turn = next_turn
 
     async def _process(self, file: InputFile, turn: asyncio.Event, next_turn: asyncio.Event) -> None:
-        report = await self._report_on(file, partial(self._read_and_print, file, turn))
+        report = await self._report_on(file, partial(self._read_and_print, turn))
         await turn.wait()
         self._progress.file_done(report)
         next_turn.set()
 
-    async def _read_and_print(self, file: InputFile, turn: asyncio.Event, request: ReadRequest) -> FileReport:
+    async def _read_and_print(self, turn: asyncio.Event, file: InputFile, request: ReadRequest) -> FileReport:
         (format,) = self._plan.formats
         report, spool = FileReport(file.path, "ok"), self._scratch / request.request_id
         async with aclosing(self._in_turn(file, request, turn)) as pages:

@@ -1,27 +1,30 @@
 """Walks the inputs lazily, in a stable order, and fetches a file when its turn comes."""
 
 import asyncio
+import errno
 import os
 import shutil
 import stat
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from ocrmill.app.runs.input_file import STATE_FOLDER, InputFile
+from ocrmill.app.runs.input_file import STANDARD_INPUT, STATE_FOLDER, InputFile
 from ocrmill.app.runs.s3.client import S3, S3Object, split_url
 from ocrmill.app.service import new_id
 from ocrmill.app.threads import in_thread
-from ocrmill.ocr import Limits, OcrmillError, Source, cannot_open, disk_full, is_out_of_space, too_large
+from ocrmill.ocr import Limits, OcrmillError, Source, cannot_open, cannot_write, is_out_of_space, too_large
 from ocrmill.ocr.decode.sniff import HEAD_BYTES
 from ocrmill.ocr.formats.names import MAX_NAME_BYTES, shortened
 
 Place = Path | str  # The text is an s3:// URL, without a slash at its end.
+Identity = tuple[int, int]  # These are a folder's device and inode.
 
+_VOLUMES = Path("/dev/disk/by-uuid")
 _LITTER = frozenset(("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", ".git"))
 _IS_AN_OUTPUT = f"A folder that holds {STATE_FOLDER}/ is a run's output, and was left out. To read it, name it."
 _FILES_AT_A_TIME = 64
@@ -48,7 +51,7 @@ class Walk:
             elif found := await self._object_at(path):
                 yield _of_object(found, found.url.rpartition("/")[2], is_named=True)
             else:
-                async for file in self._walk_prefix(f"{path}/", f"{path}/"):
+                async for file in self._walk_prefix(f"{path}/"):
                     yield file
 
     async def _object_at(self, url: str) -> S3Object | None:
@@ -65,43 +68,57 @@ class Walk:
         if not file.stamp or file.is_litter or file.copy:
             yield file
             return
-        copy = replace(file, copy=str(scratch / new_id()))
+        target = scratch / new_id()
         try:
-            await self._fetch(file, copy)
-            yield copy
+            yield await self.copied(file, target)
         finally:
-            copy.local_path.unlink(missing_ok=True)
+            target.unlink(missing_ok=True)
 
-    async def _fetch(self, file: InputFile, copy: InputFile) -> None:
-        """Fills the copy. Of what is no document, such as a film, it fetches only the first bytes."""
+    async def copied(self, file: InputFile, target: Path) -> InputFile:
+        """Makes a copy of the file. Of what is no document, such as a film, it takes only the first bytes."""
         if not file.should_be_document and file.size > HEAD_BYTES:
-            await self._copy(file, copy.local_path, HEAD_BYTES)
-            if not copy.is_document():
-                return
+            start = await self._copy(file, target, only_its_start=True)
+            if not start.is_document():
+                return start
         if file.size > self.limits.file_bytes:
             raise too_large(self.limits.file_bytes)
-        await self._copy(file, copy.local_path, None)
+        return await self._copy(file, target, only_its_start=False)
 
-    async def _copy(self, file: InputFile, target: Path, first_bytes: int | None) -> None:
+    async def _copy(self, file: InputFile, target: Path, only_its_start: bool) -> InputFile:
+        stamp = file.stamp or ""
         if self.s3 and file.is_object:
-            await self.s3.download(file.path, target, first_bytes)
+            most_bytes = HEAD_BYTES if only_its_start else self.limits.file_bytes
+            stamp = await self.s3.download(S3Object(file.path, file.size, stamp), target, most_bytes, only_its_start)
         else:
-            await in_thread(partial(_copy_file, file, target, first_bytes))
+            await in_thread(partial(_copy_file, file, target, only_its_start))
+        return replace(file, copy=str(target), stamp=stamp)
 
     def _walk_path(self, path: Path) -> Iterator[InputFile]:
         if str(path) == "-":
-            yield InputFile(str(self.standard_input), "stdin", is_named=True)
+            yield InputFile(str(self.standard_input), STANDARD_INPUT, is_named=True, is_standard_input=True)
         elif identity := _folder_identity(path):
-            avoided = {_folder_identity(folder) for folder in self.avoid if isinstance(folder, Path)}
-            yield from self._walk_folder(os.path.abspath(path), "", avoided | {identity})
+            yield from self._walk_folder(os.path.abspath(path), identity)
         else:
-            yield _checked(InputFile(os.path.abspath(path), path.name, is_named=True))
+            yield _checked(InputFile(os.path.abspath(path), path.name, is_named=True), _volumes())
 
-    def _walk_folder(self, folder: str, prefix: str, closed: set[tuple[int, int] | None]) -> Iterator[InputFile]:
-        """Walks one folder.
+    def _walk_folder(self, root: str, identity: Identity) -> Iterator[InputFile]:
+        """Walks a folder, however deep. A link to a folder that is open would lead round in circles."""
+        avoided = {_folder_identity(folder) for folder in self.avoid if isinstance(folder, Path)}
+        open_folders, volumes = {identity: self._entries(root, "")}, _volumes()
+        while open_folders:
+            entry = next(open_folders[next(reversed(open_folders))], None)
+            if entry is None:
+                open_folders.popitem()
+            elif entry.is_litter or entry.error:
+                yield entry
+            elif inner := _folder_identity(entry.path):
+                if inner not in open_folders and inner not in avoided:
+                    open_folders[inner] = self._entries(entry.path, f"{entry.name}/")
+            elif self._is_included(entry.name):
+                yield _checked(entry, volumes)
 
-        `closed` holds those above it, so that a link to one of them does not lead round in circles.
-        """
+    def _entries(self, folder: str, prefix: str) -> Iterator[InputFile]:
+        """Yields what one folder holds, or else why it is left out."""
         try:
             names = sorted(os.listdir(folder))
         except OSError as error:
@@ -111,19 +128,23 @@ class Walk:
             yield InputFile(folder, prefix.rstrip("/"), is_litter=True, why_skipped=_IS_AN_OUTPUT)
             return
         for base in names:
-            path, name = f"{folder}/{base}", prefix + base
-            if self._is_excluded(name):
-                continue
-            if _is_litter(name):
-                yield InputFile(path, name, is_litter=True)
-            elif identity := _folder_identity(path):
-                if identity not in closed:
-                    yield from self._walk_folder(path, f"{name}/", closed | {identity})
-            elif self._is_included(name):
-                yield _checked(InputFile(path, name))
+            if not self._is_excluded(name := prefix + base):
+                yield InputFile(f"{folder}/{base}", name, is_litter=_is_litter(name))
 
-    async def _walk_prefix(self, root: str, prefix: str) -> AsyncIterator[InputFile]:
-        """Walks one folder of a bucket, by the same rules."""
+    async def _walk_prefix(self, root: str) -> AsyncIterator[InputFile]:
+        """Walks the folders of a bucket, by the same rules."""
+        open_folders = [self._objects_in(root, root)]
+        while open_folders:
+            entry = await anext(open_folders[-1], None)
+            if entry is None:
+                open_folders.pop()
+            elif isinstance(entry, str):
+                open_folders.append(self._objects_in(root, entry))
+            else:
+                yield entry
+
+    async def _objects_in(self, root: str, prefix: str) -> AsyncIterator[InputFile | str]:
+        """Yields the objects of one folder, and the URLs of its subfolders."""
         assert self.s3
         async for folders, objects in self.s3.listing(prefix, by_folder=True):
             if prefix != root and f"{prefix}{STATE_FOLDER}/" in folders:
@@ -139,8 +160,7 @@ class Walk:
                 if _is_litter(name):
                     yield InputFile(folder, name, is_litter=True)
                 elif folder[:-1] not in self.avoid and not self._is_excluded(name):
-                    async for file in self._walk_prefix(root, folder):
-                        yield file
+                    yield folder
 
     def _is_excluded(self, name: str) -> bool:
         return name.rpartition("/")[2] == STATE_FOLDER or _matches(name, self.exclude)
@@ -155,28 +175,40 @@ def _of_object(found: S3Object, name: str, is_named: bool) -> InputFile:
     return InputFile(found.url, "/".join(parts), is_named, _is_litter(name), size=found.size, stamp=found.stamp)
 
 
-def _copy_file(file: InputFile, target: Path, first_bytes: int | None) -> None:
+def _copy_file(file: InputFile, target: Path, only_its_start: bool) -> None:
     try:
-        if first_bytes:
+        if only_its_start:
             with open(file.path, "rb") as original:
-                target.write_bytes(original.read(first_bytes))
+                target.write_bytes(original.read(HEAD_BYTES))
         else:
             shutil.copyfile(file.path, target)
     except OSError as error:
-        raise disk_full(error) if is_out_of_space(error) else cannot_open(error) from error
+        is_ours = is_out_of_space(error) or error.filename == str(target)
+        raise cannot_write(error) if is_ours else cannot_open(error) from error
     finally:
         Source(Path(file.path), stamp=file.stamp).check_unchanged()
 
 
-def _checked(file: InputFile) -> InputFile:
+def _checked(file: InputFile, volumes: dict[int, str]) -> InputFile:
     """Marks what is no regular file. A pipe or a device could block for ever, and a broken link has nothing to read."""
+    is_lost = file.should_be_document
     try:
         if stat.S_ISREG((status := os.stat(file.path)).st_mode):
-            return replace(file, size=status.st_size)
+            return replace(file, size=status.st_size, volume=volumes.get(status.st_dev))
         error = OcrmillError("unreadable", "This is not a regular file. To read from a pipe, name `-`.")
     except OSError as raised:
         error = cannot_open(raised)
-    return InputFile(file.path, file.name, is_litter=True, error=error if file.should_be_document else None)
+        is_lost |= raised.errno not in (errno.ENOENT, errno.ELOOP)  # It may be a folder that is too deep to reach.
+    return InputFile(file.path, file.name, is_litter=True, error=error if is_lost else None)
+
+
+def _volumes() -> dict[int, str]:
+    """Gives the UUID of each device's file system, which tells two sticks apart that are mounted at one path."""
+    volumes = {}
+    for link in _VOLUMES.glob("*"):
+        with suppress(OSError):
+            volumes[link.stat().st_rdev] = link.name
+    return volumes
 
 
 def _is_litter(name: str) -> bool:
@@ -191,7 +223,7 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
     )
 
 
-def _folder_identity(path: str | Path) -> tuple[int, int] | None:
+def _folder_identity(path: str | Path) -> Identity | None:
     try:
         status = os.stat(path)
     except OSError:

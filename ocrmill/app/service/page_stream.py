@@ -13,7 +13,7 @@ from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.batcher.batcher import Batcher, Ticket
 from ocrmill.batcher.slots import Slot, Slots
-from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask, Timing, Verify
+from ocrmill.ocr import READER_VERSION, EngineUnavailable, OcrmillError, Page, PageTask, Timing, Verify
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.blame import Blame
 
@@ -157,6 +157,7 @@ class PageStream:
             if isinstance(verdict, EngineUnavailable):
                 raise
             page = Page.failed(ticket.page, engine.page_engine, verdict)
+        page.reader_version = READER_VERSION
         if batch := ticket.batch:
             page.timing = Timing(
                 queue_ms=round(ticket.queue_seconds * 1000, 1),

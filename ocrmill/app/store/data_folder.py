@@ -25,8 +25,7 @@ _SUBFOLDERS = ("spool", "jobs", "uploads")
 
 class DataFolder:
     def __init__(self, settings: Settings) -> None:
-        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-        self.path = settings.data_dir or state / "ocrmill" / str(settings.port)
+        self.path = settings.data_dir or state_folder() / str(settings.port)
         is_new = not (self.path / "store.sqlite").exists()
         if is_new and any(any((self.path / name).glob("*")) for name in _SUBFOLDERS):
             raise OcrmillError(
@@ -144,6 +143,10 @@ class DataFolder:
         own, *others = self.spool_places
         for folder in (*own.glob("*"), *(folder for place in others for folder in place.glob(f"{self._prefix}*"))):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")) / "ocrmill"
 
 
 def flush(path: Path) -> None:

@@ -42,6 +42,10 @@ MIGRATIONS = [
     ALTER TABLE pages ADD COLUMN corrected INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX corrected_pages ON pages (job) WHERE corrected;
     """,
+    """
+    ALTER TABLE pages ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 1;
+    ALTER TABLE outputs ADD COLUMN volume TEXT;
+    """,
 ]
 
 _DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)

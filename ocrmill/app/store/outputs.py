@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import astuple, dataclass
+from typing import Any
 
 from ocrmill.app.store.database import Table
 
@@ -19,6 +20,7 @@ class Output:
     report: str | None = None
     version: int = 1  # A watched run counts the contents that have come under this name.
     format_options: str | None = None  # As JSON.
+    volume: str | None = None
 
     @property
     def stem(self) -> str:
@@ -29,9 +31,21 @@ class OutputTable(Table):
     """Keeps paths as bytes, for a file's name need not be UTF-8."""
 
     def find(self, name: str) -> Output | None:
-        rows = self._db.sql("SELECT * FROM outputs WHERE name = ?", os.fsencode(name))
-        return Output(name, os.fsdecode(rows[0][1]), *rows[0][2:]) if rows else None
+        return next(map(_output, self._db.sql("SELECT * FROM outputs WHERE name = ?", os.fsencode(name))), None)
+
+    def starting_with(self, prefix: str) -> list[Output]:
+        first = os.fsencode(prefix)
+        return list(
+            map(_output, self._db.sql("SELECT * FROM outputs WHERE name BETWEEN ? AND ?", first, first + b"\xff"))
+        )
+
+    def delete(self, name: str) -> None:
+        self._db.sql("DELETE FROM outputs WHERE name = ?", os.fsencode(name))
 
     def save(self, output: Output) -> None:
         values = os.fsencode(output.name), os.fsencode(output.input), *astuple(output)[2:]
-        self._db.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
+        self._db.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
+
+
+def _output(row: tuple[Any, ...]) -> Output:
+    return Output(os.fsdecode(row[0]), os.fsdecode(row[1]), *row[2:])

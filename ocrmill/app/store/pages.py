@@ -13,7 +13,7 @@ from pathlib import Path
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.store.database import Table
 from ocrmill.app.threads import in_thread
-from ocrmill.ocr import Notice, OcrmillError, Page
+from ocrmill.ocr import READER_VERSION, Notice, OcrmillError, Page
 from ocrmill.ocr.languages import Recognisers, has_more_for
 
 _RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
@@ -60,8 +60,9 @@ class PageTable(Table):
     def _insert(self, cursor: int | None, result_key: str, page: Page, job_id: str | None) -> None:
         has_notices = bool(page.error or page.warnings or page.recognisers)
         self._db.sql(
-            "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)",
+            "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
             *(cursor, result_key, page.number, job_id, page.status, _is_retryable(page), has_notices, _stored(page)),
+            page.reader_version,
         )
 
     async def read_missing(
@@ -91,6 +92,12 @@ class PageTable(Table):
                 without_retryable,
             )
         )
+
+    def reader_versions(self, result_key: str) -> dict[int, int]:
+        return dict(self._db.sql("SELECT number, reader_version FROM pages WHERE reading = ?", result_key))
+
+    def of_older_readers(self, result_key: str) -> set[int]:
+        return {number for number, version in self.reader_versions(result_key).items() if version < READER_VERSION}
 
     def with_notices(self, result_key: str) -> list[Page]:
         """Gives the pages that have an error, warnings or recognisers to report, without their blocks."""

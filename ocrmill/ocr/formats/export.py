@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import BinaryIO
 
-from ocrmill.ocr import Document, Limits, Notice, OcrmillError, Page, Source, disk_full, is_out_of_space
+from ocrmill.ocr import Document, Limits, Notice, Page, Source, cannot_write
 from ocrmill.ocr.formats.chunks import chunk_lines
 from ocrmill.ocr.formats.hocr import hocr_parts
 from ocrmill.ocr.formats.markdown import MarkdownWriter
@@ -79,7 +79,7 @@ def write_files(
             with (work / "result").open("w+b") as out:
                 warnings += write(export, format, out, work, pictures and work / pictures.name)
             export.source.check_unchanged()
-            target.parent.mkdir(parents=True, exist_ok=True)
+            _make_folder(target.parent)
             if pictures and format == "md":
                 remove_pictures(pictures)
                 for picture in (work / pictures.name).glob("*"):
@@ -87,15 +87,16 @@ def write_files(
                     picture.replace(pictures / picture.name)
             (work / "result").replace(target)
     except OSError as error:
-        if is_out_of_space(error):
-            raise disk_full(error) from error
-        raise OcrmillError(
-            "unwritable",
-            f"The result cannot be written ({error.strerror}). Check what is in its place, and the permissions.",
-        ) from error
+        raise cannot_write(error) from error
     finally:
         shutil.rmtree(work, ignore_errors=True)
     return warnings
+
+
+def _make_folder(folder: Path) -> None:
+    """Makes a folder and those above it. The standard library's ways recurse, and fail at a depth of a thousand."""
+    for missing in reversed(list(takewhile(lambda each: not each.is_dir(), chain([folder], folder.parents)))):
+        missing.mkdir(exist_ok=True)
 
 
 def remove_pictures(folder: Path) -> None:

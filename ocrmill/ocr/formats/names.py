@@ -74,7 +74,11 @@ def check_boxes(formats: Iterable[str], with_bboxes: bool, options: FormatOption
 
 
 def pictures_folder(name: str) -> str:
-    return f"{shortened(name, MAX_NAME_BYTES - len('.figures'))}.figures"
+    return with_ending(name, ".figures")
+
+
+def with_ending(name: str, ending: str) -> str:
+    return shortened(name, MAX_NAME_BYTES - len(ending)) + ending
 
 
 def shortened(name: str, most_bytes: int) -> str:

@@ -123,6 +123,8 @@ class Worker:
         try:
             return await self._exchange(request, self._limits.seconds)
         except _WorkerLost as lost:
+            if lost.code == "page_timeout":  # A second try would double the limit.
+                raise
             log.warning("A worker was lost (%s). Its page is tried once more in a new one", lost.code)
         await self._ensure_running()
         return await self._exchange(request, self._limits.seconds)

@@ -10,9 +10,10 @@ import pikepdf
 import pytest
 
 from ocrmill.app.http.common import backend
+from ocrmill.app.service import Exporter
 from ocrmill.app.store import Store
 from ocrmill.app.store.pages import PageTable
-from ocrmill.ocr import disk_full
+from ocrmill.ocr import OcrmillError, disk_full
 from tests.support import forked
 from tests.support.documents import encoded, numbered_pdf, numbered_tiff, pdf_bytes, tagged_image, text_pdf
 from tests.support.engines import HeldEngine
@@ -172,3 +173,29 @@ async def test_a_retry_keeps_the_pages_of_a_pdf_whose_password_is_gone(tmp_path)
         pages = await pages_of(served, job)
         assert (await served.http.post(f"/jobs/{job['id']}/retry")).json()["error"]["code"] == "password_required"
         assert await pages_of(served, job) == pages
+
+
+@pytest.mark.parametrize("code", ["internal_error", "page_timeout", "unwritable"])
+async def test_a_locked_job_whose_pdf_cannot_be_made_ends_and_forgets_its_password(tmp_path, monkeypatch, code):
+    async def fail(*_):
+        raise OcrmillError(code, "Scripted.")
+
+    locked = pdf_bytes(text_pdf(["Hidden"]), encryption=pikepdf.Encryption(user="sesame", owner="o"))
+    async with serving(tmp_path, HeldEngine(is_open=True)) as served:
+        monkeypatch.setattr(Exporter, "write", fail)
+        job = (await served.post("/jobs", locked, password="sesame", format="pdf")).json()
+        assert len(await pages_of(served, job)) == 1 and not list(tmp_path.rglob("*.password"))
+        monkeypatch.undo()
+        result = await served.http.get(f"/jobs/{job['id']}/result", headers={"X-PDF-Password": "sesame"})
+        assert result.content.startswith(b"%PDF")
+
+
+async def test_each_entry_of_a_zip_can_be_unpacked_under_a_name_of_its_own(tmp_path):
+    names = ["ü" * 125 + ".pdf", "ü" * 125 + ".pdf", "n" * 251 + ".pdf", "n" * 300 + "/a.pdf"]
+    files = [("file", (name, numbered_pdf(1))) for name in names] + [("file", ("e" * 255, b"no document"))]
+    async with serving(tmp_path / "data", HeldEngine(is_open=True)) as served:
+        job = (await served.http.post("/jobs", files=files)).json()
+        await pages_of(served, job)
+        result = await served.http.get(f"/jobs/{job['id']}/result?format=chunks")
+    zipfile.ZipFile(io.BytesIO(result.content)).extractall(tmp_path / "unpacked")
+    assert len([path for path in (tmp_path / "unpacked").rglob("*") if path.is_file()]) == 5

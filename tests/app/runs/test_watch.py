@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -33,7 +34,7 @@ def watching(tmp_path, saved):
         wait_for(lambda: (name, "ok", name) in reported())
 
     @contextmanager
-    def start(*flags):
+    def start(*flags, ending=signal.SIGTERM):
         command = [*OCRMILL, "ocr", "in", "--out", "out", "--watch", "--workers", 1, "--settle-seconds", 0.5, *flags]
         with (tmp_path / "log").open("w") as log, process(command, cwd=tmp_path, stderr=log) as child:
             yield SimpleNamespace(
@@ -42,8 +43,8 @@ def watching(tmp_path, saved):
                 texts=lambda: {p.name: p.read_text().strip() for p in (tmp_path / "out").rglob("[!z]*.txt")},
                 log=(tmp_path / "log").read_text,
             )
-            child.send_signal(signal.SIGTERM)
-            assert child.wait() == 0 and "Traceback" not in (tmp_path / "log").read_text()
+            child.send_signal(ending)
+            assert child.wait() in (0, -signal.SIGKILL) and "Traceback" not in (tmp_path / "log").read_text()
 
     return start
 
@@ -109,10 +110,52 @@ def test_it_outlives_an_engine_that_is_down_and_keeps_each_scan_that_comes_meanw
             wait_for(lambda: "Watching" in run.log())
         for count in (1, 2, 3):
             saved(encoded(tagged_image(count)), "in/scan.png")
-            wait_for(lambda: len(list(tmp_path.glob("out/.ocrmill/scratch/*"))) == count)  # noqa: B023
+            wait_for(lambda: len(list(tmp_path.glob("out/.ocrmill/arrivals/*.json"))) == count)  # noqa: B023
         with simulated_vllm_process(port=port):
             wait_for(lambda: len(run.reported()) == 3)
         assert run.reported() == [("scan.png", "ok", f"scan.png{version}") for version in ("", "~2", "~3")]
+
+
+@pytest.mark.parametrize("ending, is_watched_again", [(signal.SIGTERM, True), (signal.SIGKILL, False)])
+def test_each_scan_of_a_backlog_is_kept_until_it_is_written(watching, saved, tmp_path, ending, is_watched_again):
+    """The scanner overwrites its files, far more of them than are read at once, while nothing can be read."""
+    port, names = free_port(), [f"scan{number:02}.png" for number in range(60)]
+    flags = "--vllm-url", f"http://127.0.0.1:{port}", "--model-family", "markdown", "--verify", "off"
+    flags += "--max-in-flight", 1, "--max-batch-size", 1, "--format", "txt"
+    with watching(*flags, ending=ending) as run:
+        with simulated_vllm_process(port=port):
+            wait_for(lambda: "Watching" in run.log())
+        for round in (1, 2):
+            for number, name in enumerate(names):
+                saved(encoded(tagged_image(100 * round + number)), f"in/{name}")
+            wait_for(lambda: len(list(tmp_path.glob("out/.ocrmill/arrivals/*.json"))) == 60 * round)  # noqa: B023
+    for name in names[::2]:
+        (tmp_path / "in" / name).unlink()
+    with simulated_vllm_process(port=port):
+        if is_watched_again:
+            with watching(*flags) as run:
+                wait_for(lambda: len(run.reported()) == 120)
+                run.settle()
+        else:
+            ocrmill("ocr", "in", "--out", "out", "--workers", 1, *flags, cwd=tmp_path, check=True)
+    assert {name: re.findall(r"page (\d+)", text) for name, text in run.texts().items()} == {
+        f"{name}{version}.txt": [str(100 * round + number)]
+        for round, version in ((1, ""), (2, "~2"))
+        for number, name in enumerate(names)
+    }
+    assert not list(tmp_path.glob("out/.ocrmill/arrivals/*"))
+
+
+def test_two_folders_share_no_output_though_each_scan_is_taken_away(watching, saved, tmp_path):
+    (tmp_path / "other").mkdir()
+    with watching("other") as run:
+        for count, folder in enumerate(["in", "other", "in", "other"], start=1):
+            path = saved(pdf(f"{folder} {count}"), f"{folder}/scan.pdf")
+            wait_for(lambda: len(run.reported()) == count)  # noqa: B023
+            path.unlink()
+    first, second, *later = (output for _, _, output in run.reported())
+    assert later == [f"{first}~2", f"{second}~2"] and first != second
+    assert [run.texts()[f"{name}.txt"] for name in (first, second, *later)] == ["in 1", "other 2", "in 3", "other 4"]
 
 
 def test_it_ends_with_the_cause_if_its_store_is_taken_away(tmp_path):

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import ocrmill
-from ocrmill.app.store.database import MIGRATIONS
 from ocrmill.ocr import SCHEMA_VERSION
+from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
 from tests.support.forked import ocrmill as run_ocrmill
 from tests.support.running import json_lines, serving
@@ -28,7 +28,7 @@ def restore(dump, folder, *statements):
             db.execute(statement, values)
 
 
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+@pytest.mark.parametrize("version", [1, 2])
 async def test_a_stored_job_is_finished_and_a_stored_file_is_served(version, tmp_path):
     """The job has read page 1 of its first file, and all of its second."""
     shutil.copytree(STORED / f"store-{version}", tmp_path, dirs_exist_ok=True)
@@ -73,6 +73,7 @@ def test_a_finished_out_folder_is_not_read_again(tmp_path, was_moved):
     restore(tmp_path / "store.sql", tmp_path / "outputs/.ocrmill", *untouched)
     before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in tmp_path.glob("outputs/[ab].*")}
     summary = carry_on(tmp_path, "--format", "txt,md")
+    assert "3 page(s) were read by an older ocrmill" in summary
     assert "Pages: 3 ok" in summary and "Read 0 page(s)" in summary and len(before) == 4
     for path, (content, written_at) in before.items():
         assert (path.read_bytes(), path.stat().st_mtime_ns != written_at) == (content, was_moved)
@@ -91,3 +92,45 @@ async def test_a_job_has_the_fingerprint_that_its_idempotency_key_was_stored_wit
     with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
         ((fingerprint,),) = db.execute("SELECT json_extract(manifest, '$.fingerprint') FROM jobs")
     assert fingerprint == "06377a0115b71150c83f931166e47f509e120ea20bb5691f784f49f7719ec01f"
+
+
+async def test_the_data_folder_of_3c471f5_opens_whole(tmp_path):
+    """Its job is finished, has options for its format, and has a correction."""
+    shutil.copytree(STORED / "3c471f5/data", tmp_path, dirs_exist_ok=True)
+    restore(tmp_path / "store.sql", tmp_path)
+    async with serving(tmp_path, engine := HeldEngine(), retention_hours=1e9) as served:
+        (job,) = (await served.http.get("/jobs")).json()["jobs"]
+        archive = zipfile.ZipFile(io.BytesIO((await served.http.get(f"/jobs/{job['id']}/result")).content))
+        assert {name: archive.read(name).decode() for name in archive.namelist()} == {
+            "a.pdf.md": "<!-- page 1 -->\n\nMended page\n\n<!-- page 2 -->\n\nSecond page\n",
+            "b.png.md": "<!-- page 1 -->\n\nA line of a scan\n",
+        }
+        pages = json_lines((await served.http.get(f"/jobs/{job['id']}/pages")).text)
+        assert [ocrmill.Page(**page).reader_version for page in pages] == [1, 1, 1] and not engine.started
+        assert (await served.http.get(f"/jobs/{job['id']}/result?format=pdf")).status_code == 200
+        (file,) = (await served.http.get("/v1/files")).json()["data"]
+        assert (await served.http.get(f"/v1/files/{file['id']}/content")).content.startswith(b"%PDF")
+
+
+def test_the_out_folder_of_3c471f5_opens_whole_and_its_pages_can_be_read_again(tmp_path):
+    """It was watched, and has two versions of one name, and two inputs with another. All of it has moved since."""
+    shutil.copytree(STORED / "3c471f5/run", tmp_path, dirs_exist_ok=True)
+    restore(tmp_path / "store.sql", tmp_path / "outputs/.ocrmill")
+
+    def outputs():
+        return {path.name: path.read_bytes() for path in tmp_path.glob("outputs/[!.]*")}
+
+    before, flags = outputs(), ["more", "--format", "txt"]
+    summary = carry_on(tmp_path, *flags)
+    assert "Read 0 page(s)" in summary and "4 page(s) were read by an older ocrmill" in summary
+    assert outputs() == before and len(before) == 8
+
+    (tmp_path / "in/new.pdf").write_bytes(numbered_pdf(1))
+    assert "Read 1 page(s)" in carry_on(tmp_path, *flags)
+    (tmp_path / "outputs/a.pdf.md").write_text("What the older reader made of it")
+    dry = run_ocrmill("ocr", "in", *flags, "--out", "outputs", "--reread-older", "--dry-run", cwd=tmp_path)
+    assert "Pages: 4 to read" in dry.stdout
+    for read in (4, 0):
+        summary = carry_on(tmp_path, *flags, "--reread-older")
+        assert f"Read {read} page(s)" in summary and "older" not in summary
+    assert outputs() == before | {"new.pdf.txt": b"This is page 1\n"}

@@ -10,7 +10,7 @@ from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
 from ocrmill.app.service import engines
 from ocrmill.ocr import Options
 from tests.support.documents import encoded, share_read
-from tests.support.engines import read_once
+from tests.support.engines import crash, fail, hang, ignoring_its_arguments, read_once
 from tests.support.running import code_of, serving
 from tests.support.simulated_vllm import doctags, image_of
 
@@ -204,3 +204,12 @@ async def test_full_also_checks_a_page_that_the_model_asked_to_have_turned(readi
     vllm.script += [front.format(False, 180), front.format(True, 0) + text]
     async with reading(model_file=saved(b'grammar = "markdown"\nfront_matter = true', "m"), verify="full") as read:
         assert codes(await read(page())) == ("low_confidence", ["readings_differ"])
+
+
+@pytest.mark.parametrize("breakdown", [crash, hang, fail])
+async def test_a_second_reading_that_breaks_down_fails_no_page(reading, vllm, monkeypatch, breakdown):
+    monkeypatch.setattr(engines, "read_page", partial(ignoring_its_arguments, breakdown))
+    async with reading(page_timeout_seconds=5) as read_image:
+        vllm.script.append(answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN))
+        result = await read_image(page(), options=Options(verify="full"))
+    assert codes(result) == ("ok", ["second_reading_failed"]) and TOTAL in result.text

@@ -94,3 +94,11 @@ async def test_a_call_cancelled_twice_still_keeps_its_worker(pool, tmp_path):
         await asyncio.sleep(0)
         assert not first.done()
     assert await second == 3 and first.cancelled()
+
+
+async def test_a_call_that_runs_out_of_time_is_not_tried_again(tmp_path):
+    pool = WorkerPool(1, WorkerLimits(seconds=1))
+    with pytest.raises(OcrmillError, match="--page-timeout-seconds"):
+        await pool.call(engines.note_and_hang, tmp_path / "calls")
+    await pool.close()
+    assert (tmp_path / "calls").read_text() == "called\n"

@@ -20,7 +20,7 @@ from ocrmill.app.http.common.forms import ReadingForm
 from ocrmill.app.http.common.replies import bad_field
 from ocrmill.app.service import Service
 from ocrmill.app.store import DataFolder
-from ocrmill.ocr import OcrmillError, disk_full, too_large
+from ocrmill.ocr import OcrmillError, cannot_write, too_large
 from ocrmill.timing.spans import span
 
 Form = TypeVar("Form", bound=BaseModel)
@@ -102,7 +102,7 @@ class Receiver:
             upload.discard()
             if isinstance(error, FormParserError):
                 raise OcrmillError("bad_request", "The multipart body is malformed. Send it again.") from None
-            raise disk_full(error) if isinstance(error, OSError) else error from None
+            raise cannot_write(error) if isinstance(error, OSError) else error from None
         request.state.timings["upload"] = (time.perf_counter() - started) * 1000
         return upload
 

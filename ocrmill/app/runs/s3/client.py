@@ -1,23 +1,26 @@
 """The calls that a run makes to S3, each repeated while the trouble may pass."""
 
 import asyncio
+import base64
+import hashlib
+import io
 import logging
+import os
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, closing
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from ocrmill.app.readers.reader import RESTART_SECONDS
-from ocrmill.ocr import EngineUnavailable, OcrmillError, disk_full, is_out_of_space
+from ocrmill.app.runs.s3.errors import Purpose, bad_settings, explained
+from ocrmill.ocr import EngineUnavailable, OcrmillError, too_large, writing_to_disk
 
 Result = TypeVar("Result")
 
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-_PASSING_CODES = ("RequestTimeout", "BadDigest", "XAmzContentSHA256Mismatch", "IncompleteBody")
-_WRONG_KEY = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken")
 _MAX_PAUSE_SECONDS = 10
 _CHUNK_BYTES = 2**18
 _CONNECTIONS = 32
@@ -38,27 +41,23 @@ def split_url(url: str) -> dict[str, str]:
 
 
 class S3:
-    def __init__(self, files: Any, endpoint: str, wait_seconds: float) -> None:
+    def __init__(self, client: Any, wait_seconds: float) -> None:
         """Tries a server that is down for `wait_seconds`, or long enough for a restart once it has answered."""
-        self._files, self._endpoint, self._wait_seconds = files, endpoint, wait_seconds
+        self._client, self._wait_seconds = client, wait_seconds
         self._is_down = False
 
     async def listing(
         self, prefix: str, by_folder: bool, **more: int
     ) -> AsyncGenerator[tuple[list[str], list[S3Object]], None]:
-        """Yields the folders and the objects under a URL, a page at a time. fsspec's own listing holds them all."""
+        """Yields the folders and the objects under a URL, a page at a time."""
         bucket, key = split_url(prefix).values()
         query: dict[str, Any] = {"Bucket": bucket, "Prefix": key, **more} | ({"Delimiter": "/"} if by_folder else {})
         while True:
-            page = await self._call(f"list {prefix}", lambda: self._files._call_s3("list_objects_v2", **query))
+            page = await self._call("list", prefix, lambda: self._client.list_objects_v2(**query))
             yield (
                 [f"s3://{bucket}/{folder['Prefix']}" for folder in page.get("CommonPrefixes", [])],
                 [
-                    S3Object(
-                        f"s3://{bucket}/{each['Key']}",
-                        each["Size"],
-                        f"{each['Size']} {each.get('ETag') or each['LastModified']}",
-                    )
+                    S3Object(f"s3://{bucket}/{each['Key']}", each["Size"], _stamp(each["Size"], each))
                     for each in page.get("Contents", [])
                 ],
             )
@@ -66,39 +65,78 @@ class S3:
                 return
             query["ContinuationToken"] = page["NextContinuationToken"]
 
-    async def download(self, url: str, target: Path, first_bytes: int | None = None) -> None:
-        """Fetches the object in one request, so that the copy is of one version even if it is replaced meanwhile."""
+    async def download(self, listed: S3Object, target: Path, most_bytes: int, only_its_start: bool = False) -> str:
+        """Fetches an input in one request, and returns the stamp of what came. It may be newer than its listing."""
 
-        async def attempt() -> None:
-            part = {"Range": f"bytes=0-{first_bytes - 1}"} if first_bytes else {}
-            reply = await self._files._call_s3("get_object", **split_url(url), **part)
-            with closing(reply["Body"]) as body, target.open("wb") as out:
-                while chunk := await body.read(_CHUNK_BYTES):
-                    out.write(chunk)
+        async def attempt() -> str:
+            part = {"Range": f"bytes=0-{most_bytes - 1}"} if only_its_start else {}
+            reply = await self._client.get_object(**split_url(listed.url), **part)
+            size = int(reply.get("ContentRange", "").rpartition("/")[2] or reply.get("ContentLength", listed.size))
+            with closing(reply["Body"]) as body:
+                if size > most_bytes and not only_its_start:
+                    raise too_large(most_bytes)
+                with writing_to_disk():
+                    out = target.open("wb", buffering=0)
+                with out:
+                    while chunk := await body.read(_CHUNK_BYTES):
+                        with writing_to_disk():
+                            out.write(chunk)
+            # Some servers put an ETag in quotes in one place only, and some give none.
+            is_as_listed = reply.get("ETag", "").strip('"') in listed.stamp and size == listed.size
+            return listed.stamp if is_as_listed else _stamp(size, reply)
 
-        await self._call(f"read {url}", attempt, is_an_input=True)
+        return await self._call("fetch", listed.url, attempt)
 
     async def read(self, url: str) -> bytes:
-        content: bytes = await self._call(f"read {url}", lambda: self._files._cat_file(url, max_concurrency=1))
-        return content
+        async def attempt() -> bytes:
+            with closing((await self._client.get_object(**split_url(url)))["Body"]) as body:
+                return bytes(await body.read())
+
+        return await self._call("read", url, attempt)
 
     async def upload(self, path: Path, url: str, media_type: str) -> None:
-        await self._call(f"write {url}", lambda: self._files._put_file(str(path), url, ContentType=media_type))
+        await self._put(lambda: path.open("rb"), url, ContentType=media_type)
 
     async def write(self, url: str, content: bytes) -> None:
-        await self._call(f"write {url}", lambda: self._files._pipe_file(url, content))
+        await self._put(partial(io.BytesIO, content), url)
 
     async def delete(self, urls: list[str]) -> None:
-        if urls:
-            await self._call(f"delete {urls[0]}", lambda: self._files._bulk_delete(urls))
+        """Deletes each object by itself. Google's storage has no call for many, and its reply would hide refusals."""
+        for start in range(0, len(urls), _CONNECTIONS):
+            calls = (
+                self._call("delete", url, partial(self._client.delete_object, **split_url(url)))
+                for url in urls[start : start + _CONNECTIONS]
+            )
+            for outcome in await asyncio.gather(*calls, return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
 
-    async def _call(self, purpose: str, attempt: Callable[[], Awaitable[Result]], is_an_input: bool = False) -> Result:
+    async def _put(self, opened: Callable[[], BinaryIO], url: str, **more: str) -> None:
+        """Sends the object with its MD5, the one checksum that every server takes, and that a locked bucket needs."""
+
+        def checksum() -> str:
+            with writing_to_disk(), opened() as file:
+                digest = hashlib.md5(usedforsecurity=False)
+                while chunk := file.read(_CHUNK_BYTES):
+                    digest.update(chunk)
+            return base64.b64encode(digest.digest()).decode()
+
+        async def attempt() -> None:
+            with opened() as file:
+                await self._client.put_object(**split_url(url), Body=file, **more)
+
+        more["ContentMD5"] = await asyncio.to_thread(checksum)
+        await self._call("write", url, attempt)
+
+    async def _call(self, purpose: Purpose, url: str, attempt: Callable[[], Awaitable[Result]]) -> Result:
         started, pause = time.monotonic(), 0.1
         while True:
             try:
                 result = await attempt()
+            except OcrmillError:
+                raise
             except Exception as error:
-                failure = self._explained(error, f"Cannot {purpose} at {self._endpoint}", is_an_input)
+                failure = explained(error, purpose, f"Cannot {purpose} {url} at {self._client.meta.endpoint_url}")
                 if not isinstance(failure, EngineUnavailable) or time.monotonic() - started >= self._wait_seconds:
                     raise failure from error
                 if pause == _MAX_PAUSE_SECONDS and not self._is_down:
@@ -110,65 +148,38 @@ class S3:
             await asyncio.sleep(pause * random.uniform(0.5, 1))
             pause = min(2 * pause, _MAX_PAUSE_SECONDS)
 
-    def _explained(self, error: Exception, lead: str, is_an_input: bool) -> OcrmillError:
-        from botocore import exceptions as boto
 
-        if isinstance(error, OSError) and is_out_of_space(error):
-            return disk_full(error)
-        if isinstance(error, boto.NoCredentialsError | boto.PartialCredentialsError):
-            return _bad_settings(f"{lead}: no key was found. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
-        if isinstance(error, boto.ParamValidationError):
-            return _bad_settings(f"{lead}: that is no name of a bucket. Write it as s3://bucket/prefix.")
-        if not isinstance(error.__cause__, boto.ClientError):
-            cause = type(error).__name__
-            return EngineUnavailable.because(f"{lead} ({cause}). Check AWS_ENDPOINT_URL, and that the server runs.")
-        reply = error.__cause__.response
-        code, status = reply["Error"].get("Code"), reply["ResponseMetadata"].get("HTTPStatusCode")
-        if status in _PASSING_STATUSES or code in _PASSING_CODES:
-            return EngineUnavailable.because(f"{lead}: it keeps answering {code}. Run the command again later.")
-        if is_an_input and code not in (*_WRONG_KEY, "NoSuchBucket"):
-            return OcrmillError(
-                "not_found",
-                f"The object cannot be fetched ({code}). Check its storage class, its encryption and the key's rights.",
-            )
-        if code in _WRONG_KEY:
-            return _bad_settings(
-                f"{lead}: the key is refused ({code}). Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
-            )
-        remedy = {
-            "NoSuchBucket": "There is no such bucket. Check its name, and AWS_ENDPOINT_URL.",
-            "AccessDenied": "Check the bucket's name, and the rights of the key in AWS_ACCESS_KEY_ID.",
-        }.get(code, "Check AWS_ENDPOINT_URL and AWS_DEFAULT_REGION.")
-        return _bad_settings(f"{lead} ({code}). {remedy}")
+def _stamp(size: int, described: Mapping[str, Any]) -> str:
+    return f"{size} {described.get('ETag') or described['LastModified']}"
 
 
 @asynccontextmanager
 async def connected(wait_seconds: float) -> AsyncIterator[S3]:
-    """Finds the key and the endpoint as every AWS tool does."""
+    """Finds the key, the region and the endpoint as the AWS command line does."""
     try:
+        from aiobotocore.config import AioConfig
+        from aiobotocore.session import get_session
         from botocore.exceptions import BotoCoreError
-        from s3fs import S3FileSystem
     except ImportError:
-        raise _bad_settings("s3:// needs the `s3` extra. In the ocrmill folder, run: pip install '.[s3]'") from None
-    # Our own retries cover a body that breaks off too, and end by the clock.
-    config = {"retries": {"total_max_attempts": 1}, "max_pool_connections": _CONNECTIONS}
-    files = S3FileSystem(asynchronous=True, skip_instance_cache=True, use_listings_cache=False, config_kwargs=config)
-    files.retries = 1
-    try:
-        session = await files.set_session()
-    except (BotoCoreError, ValueError) as error:
-        raise _bad_settings(f"The settings for S3 are wrong: {error}. Check the AWS_* variables.") from error
-    logging.getLogger("asyncio").addFilter(_is_worth_logging)
-    try:
-        yield S3(files, session.meta.endpoint_url, wait_seconds)
-    finally:
-        await session.close()
+        raise bad_settings("s3:// needs the `s3` extra. In the ocrmill folder, run: pip install '.[s3]'") from None
+    config = AioConfig(
+        retries={"total_max_attempts": 1},  # Our own cover a body that breaks off too, and end by the clock.
+        max_pool_connections=_CONNECTIONS,
+        connect_timeout=5,
+        read_timeout=30,
+        request_checksum_calculation="when_required",  # Google's storage refuses the newer checksums.
+        response_checksum_validation="when_required",
+    )
+    region = os.environ.get("AWS_REGION") or None  # botocore reads only AWS_DEFAULT_REGION.
+    async with AsyncExitStack() as stack:
+        try:
+            client = await stack.enter_async_context(get_session().create_client("s3", region, config=config))
+        except (BotoCoreError, ValueError) as error:
+            raise bad_settings(f"The settings for S3 are wrong: {error}. Check the AWS_* variables.") from error
+        logging.getLogger("asyncio").addFilter(_is_worth_logging)
+        yield S3(client, wait_seconds)
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
     """When a connection drops, aiohttp leaves the error in a second task too, though the request is retried."""
     return not (record.exc_info and isinstance(record.exc_info[1], ConnectionResetError))
-
-
-def _bad_settings(message: str) -> OcrmillError:
-    return OcrmillError("bad_settings", message)

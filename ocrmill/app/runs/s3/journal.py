@@ -3,16 +3,20 @@
 import asyncio
 import gzip
 import json
+import os
+import re
+import zlib
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
+from urllib.parse import quote
 
 from ocrmill.app.runs.s3.client import S3
 from ocrmill.app.service import new_id
 from ocrmill.app.store import Output, Store
 from ocrmill.ocr import OcrmillError
 
-_VERSION = 1
+_VERSION = 2
 
 _FACTS = ("model", "pages_per_second", "watched")
 _MERGED_AT = 256  # So a million files leave some thousand segments to fetch.
@@ -33,6 +37,7 @@ class Journal:
         for start in range(0, len(names), _FETCHED_AT_ONCE):
             for segment in await asyncio.gather(*map(self._fetch, names[start : start + _FETCHED_AT_ONCE])):
                 for output in segment["outputs"]:
+                    output["name"] = as_key(output["name"])  # Version 1 has the names as on a disk.
                     self._store.outputs.save(Output(**output))
                 for name, value in segment["facts"].items():
                     self._store.set_fact(name, value)
@@ -85,8 +90,13 @@ class Journal:
         url = self._prefix + name
         try:
             segment: dict[str, Any] = json.loads(gzip.decompress(await self._s3.read(url)))
-        except (OSError, EOFError, ValueError):
+        except (OSError, EOFError, ValueError, zlib.error):
             raise OcrmillError("bad_store", f"{url} is damaged. Delete it, and its files are done again.") from None
         if segment["version"] > _VERSION:
             raise OcrmillError("bad_store", f"{url} was written by a newer ocrmill. Upgrade this one.")
         return segment
+
+
+def as_key(name: str) -> str:
+    """Escapes the bytes of a file's name that are not UTF-8, which a key must be."""
+    return re.sub("[\udc80-\udcff]", lambda byte: quote(os.fsencode(byte[0])), name)

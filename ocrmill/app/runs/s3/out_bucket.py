@@ -2,25 +2,27 @@
 
 import asyncio
 import gzip
+import logging
 import os
-import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
-from urllib.parse import quote
+from typing import Any
 
 import filelock
 
 from ocrmill.app.runs.input_file import STATE_FOLDER
 from ocrmill.app.runs.out_folder import REPORT_NAME, OutFolder
-from ocrmill.app.runs.s3.client import S3
-from ocrmill.app.runs.s3.journal import Journal
+from ocrmill.app.runs.s3.client import S3, split_url
+from ocrmill.app.runs.s3.journal import Journal, as_key
 from ocrmill.app.store import Output, Store
+from ocrmill.app.store.data_folder import state_folder
 from ocrmill.app.store.keys import sha256
 from ocrmill.app.store.listing import Listing
 from ocrmill.ocr import OcrmillError, Page
@@ -31,13 +33,15 @@ _JOURNAL, _PAGES = f"{STATE_FOLDER}/journal/", f"{STATE_FOLDER}/pages/"
 _CHECKPOINT_SECONDS = 5
 _LAST_TRY_SECONDS = 5  # A run that is stopped spends no longer on saving what it has.
 _MAX_KEY_BYTES = 1024
-_DELETED_AT_ONCE = 1000
+
+log = logging.getLogger(__name__)
 
 
 class OutBucket(OutFolder):
     def __init__(self, s3: S3, url: str, store: Store, report_name: str) -> None:
         super().__init__(store.folder, store)
         self.report_place = f"{url}/{STATE_FOLDER}/{report_name}"
+        self.copies_folder = state_folder() / f"arrivals-{sha256(url)[:16]}"  # The store's folder ends with the run.
         self._s3, self._prefix = s3, f"{url}/"
         self._listing, self._journal = Listing(store), Journal(s3, self._prefix + _JOURNAL, store)
 
@@ -56,14 +60,19 @@ class OutBucket(OutFolder):
             await self._s3.upload(report, self.report_place, MEDIA_TYPES["chunks"])
 
     def has(self, name: str) -> bool:
-        return self._listing.has(_key_of(name))
+        return self._listing.has(name)
+
+    def storable(self, name: str) -> str:
+        return as_key(name)
 
     async def remove(self, names: Sequence[str], pictures: str | None = None) -> None:
-        keys = [_key_of(name) for name in names if self.has(name)]
+        keys = [name for name in names if self.has(name)]
         await self._delete(keys + (self._pictures_in(pictures) if pictures else []))
 
     @asynccontextmanager
     async def writing(self, names: Mapping[Format, str], pictures: str) -> AsyncIterator[Path]:
+        for name in names.values():  # A path of any depth could not be staged either.
+            _check_length(self._prefix + name)
         with tempfile.TemporaryDirectory(dir=self.store.folder) as staging:
             folder = Path(staging)
             yield folder
@@ -73,7 +82,7 @@ class OutBucket(OutFolder):
             for format, name in names.items():
                 await self._upload(folder, name, MEDIA_TYPES[format])
             if "md" in names:
-                await self._delete(sorted(set(self._pictures_in(pictures)) - set(map(_key_of, new_pictures))))
+                await self._delete(sorted(set(self._pictures_in(pictures)) - set(new_pictures)))
 
     async def save(self, output: Output) -> None:
         await self._journal.add(replace(output))
@@ -81,8 +90,14 @@ class OutBucket(OutFolder):
 
     async def restore_pages(self, result_key: str) -> None:
         for part in reversed(self._listing.under(_PAGES + result_key)):  # Of a page read twice, the later one holds.
-            for line in gzip.decompress(await self._s3.read(self._prefix + part)).splitlines():
-                self.store.pages.restore(result_key, Page.model_validate_json(line))
+            content = await self._s3.read(self._prefix + part)
+            try:
+                pages = list(map(Page.model_validate_json, gzip.decompress(content).splitlines()))
+            except (OSError, EOFError, ValueError, zlib.error):
+                log.warning("%s is damaged, so its pages are read again", self._prefix + part)
+                continue
+            for page in pages:
+                self.store.pages.restore(result_key, page)
 
     @asynccontextmanager
     async def keeping_pages(self, result_key: str) -> AsyncIterator[None]:
@@ -109,28 +124,29 @@ class OutBucket(OutFolder):
             finally:
                 checkpoints.cancel()
         except BaseException:
-            async with _last_try():
-                await send()
+            await _last_try(send())
             raise
         await send()
 
     async def _upload(self, folder: Path, name: str, media_type: str) -> None:
-        url = self._prefix + _key_of(name)
-        if len(url.split("/", 3)[3].encode()) > _MAX_KEY_BYTES:
-            raise OcrmillError(
-                "unwritable", f"Its output's key would be over {_MAX_KEY_BYTES} bytes. Choose a shorter --out."
-            )
+        _check_length(url := self._prefix + name)
         await self._s3.upload(folder / name, url, media_type)
-        self._listing.add([_key_of(name)])
+        self._listing.add([name])
 
     def _pictures_in(self, pictures: str) -> list[str]:
-        folder = f"{_key_of(pictures)}/"
+        folder = f"{pictures}/"
         return [key for key in self._listing.under(folder) if fnmatchcase(key.removeprefix(folder), PICTURE_NAMES)]
 
     async def _delete(self, keys: list[str]) -> None:
-        for start in range(0, len(keys), _DELETED_AT_ONCE):
-            await self._s3.delete([self._prefix + key for key in keys[start : start + _DELETED_AT_ONCE]])
+        await self._s3.delete([self._prefix + key for key in keys])
         self._listing.remove(keys)
+
+
+def _check_length(url: str) -> None:
+    if len(split_url(url)["Key"].encode()) > _MAX_KEY_BYTES:
+        raise OcrmillError(
+            "unwritable", f"Its output's key would be over {_MAX_KEY_BYTES} bytes. Choose a shorter --out."
+        )
 
 
 @asynccontextmanager
@@ -147,17 +163,9 @@ async def opened_bucket(s3: S3, url: str, is_dry_run: bool, is_watched: bool) ->
         try:
             yield out
         except BaseException:
-            async with _last_try():
-                await out.finish()
+            await _last_try(out.finish())
             raise
         await out.finish()
-
-
-@asynccontextmanager
-async def _last_try() -> AsyncIterator[None]:
-    with suppress(OcrmillError, TimeoutError):
-        async with asyncio.timeout(_LAST_TRY_SECONDS):
-            yield
 
 
 @contextmanager
@@ -180,10 +188,9 @@ def _local_folder(url: str) -> Iterator[Path]:
             yield Path(folder)
 
 
-def _key_of(name: str) -> str:
-    """Escapes a file's name for use as a key.
-
-    A key is UTF-8, which a name need not be, and s3fs would cut one short at what looks like a version.
-    """
-    escaped = re.sub("[\udc80-\udcff]", lambda byte: quote(os.fsencode(byte[0])), name)
-    return escaped.replace("?versionId=", "_versionId=")
+async def _last_try(saving: Coroutine[Any, Any, None]) -> None:
+    """Saves in a task of its own, since aiohttp cancels the calls of one whose task group has failed."""
+    task = asyncio.create_task(saving)
+    await asyncio.wait([task], timeout=_LAST_TRY_SECONDS)
+    if not task.cancel():
+        task.exception()  # The error that stopped the run matters more.

@@ -15,9 +15,11 @@ from ocrmill.ocr.engines.vllm.generation import generate_all
 from ocrmill.ocr.engines.vllm.launcher import Launcher
 from ocrmill.ocr.engines.vllm.served_model import ServedModel
 from ocrmill.ocr.families.choice import FamilyChoice
-from ocrmill.ocr.families.family import Family
+from ocrmill.ocr.families.family import Family, Reply
 from ocrmill.ocr.workers.pool import WorkerPool, start_all
 from ocrmill.ocr.workers.worker import WorkerLimits
+
+_BREAKDOWNS = ("worker_crashed", "too_many_pixels", "page_timeout", "internal_error")
 
 
 @dataclass(frozen=True)
@@ -114,15 +116,14 @@ class VllmEngine(Engine):
         try:
             if fleet is None or family is None or self.unavailable_reason:
                 raise EngineUnavailable.because(self.unavailable_reason or "vLLM is starting.")
-            async with asyncio.timeout(self._page_seconds):
+            async with asyncio.timeout(self._page_seconds) as limit:
                 step = await self._pool.call(steps.begin, family, task, bulk=task.bulk)
                 while isinstance(step, steps.PendingPage):
                     replies = await generate_all(fleet, step.ask.prompts, task.bulk, is_optional=bool(step.crops))
-                    # Parsing is quick and frees the page's place, but a second reading must not hold uploads up.
-                    is_slow = task.bulk and task.options.verify == "full"
-                    step = await self._pool.call(
-                        steps.resume, family, task, step, replies, second_reading, bulk=is_slow
-                    )
+                    deadline = limit.when()
+                    limit.reschedule(None)  # A second reading that hangs meets its worker's limit, and fails no page.
+                    step = await self._resume(family, task, step, replies, second_reading)
+                    limit.reschedule(deadline)
                 return step
         except TimeoutError:
             raise OcrmillError(
@@ -130,6 +131,26 @@ class VllmEngine(Engine):
             ) from None
         finally:
             self._in_flight -= 1
+
+    async def _resume(
+        self,
+        family: Family,
+        task: PageTask,
+        step: steps.PendingPage,
+        replies: list[Reply],
+        second_reading: steps.SecondReading,
+    ) -> Page | steps.PendingPage:
+        """Takes in the replies. If the second reading breaks down, the answer is checked against the ink alone."""
+        # Parsing is quick and frees the page's place, but a second reading must not hold uploads up.
+        is_slow = task.bulk and task.options.verify == "full"
+        try:
+            return await self._pool.call(steps.resume, family, task, step, replies, second_reading, bulk=is_slow)
+        except OcrmillError as error:
+            if task.options.verify != "full" or error.code not in _BREAKDOWNS:
+                raise
+            step.page.warn("second_reading_failed", f"The answer was checked against the page's ink only. {error}")
+        by_ink = replace(task, options=replace(task.options, verify="ink"))
+        return await self._pool.call(steps.resume, family, by_ink, step, replies, second_reading)
 
     def _accept(self, model: ServedModel) -> None:
         """Takes the family from the first model that a replica serves. Raises if one later serves another."""

@@ -11,7 +11,7 @@ import numpy as np
 import pikepdf
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
-from pikepdf import Name
+from pikepdf import Dictionary, Name
 
 from ocrmill.ocr import Page, Source, Word
 from ocrmill.ocr.decode.pdfs import opened_page
@@ -83,7 +83,7 @@ def add_text(pdf: pikepdf.Pdf, target: pikepdf.Page, sheet: Sheet, page: Page, f
 
     replaces = sheet.needs_text and not sheet.keeps_earlier_layer
     name = _FONT_NAME
-    while not replaces and name in target.obj.get("/Resources", {}).get("/Font", {}):
+    while not replaces and name in target.obj.get("/Resources", Dictionary()).get("/Font", Dictionary()):
         name += "2"  # An earlier layer of ours needs its own font.
     commands: list[str] = []
     for block in page.blocks:
