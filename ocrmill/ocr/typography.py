@@ -17,7 +17,12 @@ PAGE_NUMBER = re.compile(
     re.I,
 )
 # A dash before one of these is a minus, however far it stands from it.
-SIGNED_AMOUNT = re.compile(r"[-–]\s+([$€£¥₹]\s?\d|([A-Z]{3} )?\d+([.,' ]\d|\s*($|\n|[%°$€£¥₹]|[A-Z]{3}\b)))")
+SIGNED_AMOUNT = re.compile(
+    r"[-–]\s+("
+    r"([^\s\d]{1,3}\s?)?[.,]?\d[\d.,'’ ]*[^\s\d]{0,3}(\n|$)"  # It has at most a short unit on either side.
+    r"|[$€£¥₹]\s?\d|([A-Z]{3} )?\d+([.,'’ ]\d|\s*([%°$€£¥₹]|[A-Z]{3}\b))"
+    r")"
+)
 CAPTION = re.compile(
     r"(fig(ure|ura|\.)?|tab(le|leau|elle|la|ella|\.)|abb(ildung|\.)|chart|plate|exhibit|listing|图|表|図)\s*"
     r"(?-i:[A-Z]{0,3}[-.]?\d+|[IVX]+\b)([-.–]\s?\d+)*[a-z]?\s*([.:|—–-](?!\d)|\s(?-i:[^a-z])|$)",

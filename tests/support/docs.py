@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 from tests.support.running import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 class CodeBlock(NamedTuple):

@@ -26,7 +26,7 @@ class InputFile:
     size: int = 0
     stamp: str | None = None
     copy: str | None = None
-    volume: str | None = None  # This is the UUID of its file system, where the system tells that.
+    origin: str | None = None  # This tells the input folder from another that is later at the same path.
     is_standard_input: bool = False
 
     @property

@@ -12,7 +12,7 @@ from ocrmill.app.threads import in_thread
 from ocrmill.ocr import writing_to_disk
 
 _MAX_COPIES = 20_000
-_DESCRIBED = ("path", "name", "is_named", "size", "stamp", "volume")
+_DESCRIBED = ("path", "name", "is_named", "size", "stamp", "origin")
 
 
 class KeptCopies:

@@ -10,6 +10,7 @@ from ocrmill.app.runs.input_file import STANDARD_INPUT, InputFile, is_url
 from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.store import Output
 from ocrmill.app.store.keys import sha256
+from ocrmill.ocr import stamp_of
 from ocrmill.ocr.formats.names import shortened
 
 _MAX_NAME_BYTES = 250  # This leaves room for most extensions. Stored names depend on it.
@@ -17,7 +18,7 @@ _SUFFIX = re.compile("~[0-9a-f]{8}")
 
 
 class Naming:
-    """Knows a document by its path, and by the volume that the path leads to. Only its content shows that it moved."""
+    """Knows a document by its path, and by which folder is at that path. Only its content shows that it moved."""
 
     def __init__(self, out: OutFolder) -> None:
         self._out, self._table = out, out.store.outputs
@@ -34,7 +35,7 @@ class Naming:
                 return _given_to(other, file)
             if not other and not self._is_a_version(name):
                 break
-        return Output(name, file.path, volume=file.volume)
+        return Output(name, file.path, origin=file.origin)
 
     def after_a_move(self, file: InputFile, digest: str) -> Output:
         """Finds an input's output. A new input takes over that of a namesake which is gone, and had this content."""
@@ -64,12 +65,12 @@ class Naming:
     def _names_for(self, file: InputFile) -> Iterator[str]:
         name = self._out.storable(file.name)
         yield shortened(name, _MAX_NAME_BYTES)
-        for place in (file.path, f"{file.volume} {file.path}"):
+        for place in (file.path, f"{file.origin} {file.path}"):
             yield shortened(f"{name}~{sha256(place)[:8]}", _MAX_NAME_BYTES)
 
     def _has_left(self, output: Output, file: InputFile) -> bool:
         """Tells whether the input of another's output is no longer where it was."""
-        if output.input == file.path:  # Another volume is there now.
+        if output.input == file.path:  # Another folder is there now.
             return True
         return not (is_url(output.input) or output.input in self._being_read or os.path.exists(output.input))
 
@@ -87,7 +88,11 @@ def _is_of(output: Output, file: InputFile) -> bool:
         return os.path.basename(output.input) == STANDARD_INPUT and (
             output.input == file.path or not os.path.exists(output.input)
         )
-    return output.input == file.path and (output.volume == file.volume or None in (output.volume, file.volume))
+    if output.input != file.path:
+        return False
+    if output.origin == file.origin or None in (output.origin, file.origin):
+        return True
+    return output.stamp is not None and output.stamp == (file.stamp or stamp_of([file.path]))  # It was only remounted.
 
 
 def _is_an_alias(output: Output, file: InputFile) -> bool:
@@ -97,5 +102,5 @@ def _is_an_alias(output: Output, file: InputFile) -> bool:
 
 
 def _given_to(output: Output, file: InputFile) -> Output:
-    volume = file.volume or (output.volume if output.input == file.path else None)
-    return replace(output, input=file.path, volume=volume)
+    origin = file.origin or (output.origin if output.input == file.path else None)
+    return replace(output, input=file.path, origin=origin)

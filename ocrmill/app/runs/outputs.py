@@ -150,7 +150,7 @@ class Outputs:
 
 def blank(output: Output, version: int) -> Output:
     """Gives the record of the same input with nothing written."""
-    return Output(output.name, output.input, version=version, volume=output.volume)
+    return Output(output.name, output.input, version=version, origin=output.origin)
 
 
 def earlier_report(output: Output) -> FileReport | None:

@@ -1,6 +1,7 @@
 """A run with --out: reads what is missing into the store, and writes the outputs from there."""
 
 import asyncio
+import logging
 import shutil
 import weakref
 from collections import Counter
@@ -24,9 +25,10 @@ from ocrmill.ocr import OcrmillError, cannot_write, document_status, select_page
 from ocrmill.ocr.formats.names import Format, pictures_folder
 
 _PERMANENT_ERRORS = ("empty_file", "unsupported_type", "unreadable", "not_supported")  # No setting mends these.
-_MENDED_BY_THE_USER = ("unwritable", "password_required", "bad_field")  # The run that took the file may not meet these.
 _EARLIER_OUTPUTS_KEPT = "The new reading lacks pages, so the earlier outputs are kept. Try --retry-failed."
 _MIN_PAGES_FOR_A_RATE = 10  # The rate of a shorter run would mislead --dry-run.
+
+log = logging.getLogger(__name__)
 
 
 class FolderRun(Run):
@@ -59,10 +61,8 @@ class FolderRun(Run):
             self._store.set_fact("pages_per_second", str(self._progress.pages_per_second))
 
     async def _feed(self, group: asyncio.TaskGroup) -> None:
-        for copy in self._copies.left_over():  # A watched run took these, and their originals may be gone.
-            self._report(report := await self._process(copy))
-            if not any(error["code"] in _MENDED_BY_THE_USER for error in report.errors):
-                self._copies.remove(copy)
+        if waiting := len(self._copies.left_over()):  # This run's options may keep too little of them.
+            log.warning("%d file(s) that a watched run copied are still to be read. Start that run again.", waiting)
         async for file in self._plan.walk:
             if earlier := self._finished_report(file):
                 self._report(earlier)

@@ -99,12 +99,13 @@ class Walk:
         elif identity := _folder_identity(path):
             yield from self._walk_folder(os.path.abspath(path), identity)
         else:
-            yield _checked(InputFile(os.path.abspath(path), path.name, is_named=True), _volumes())
+            origin = _origin(_folder_identity(path.parent))
+            yield _checked(InputFile(os.path.abspath(path), path.name, is_named=True), origin)
 
     def _walk_folder(self, root: str, identity: Identity) -> Iterator[InputFile]:
         """Walks a folder, however deep. A link to a folder that is open would lead round in circles."""
         avoided = {_folder_identity(folder) for folder in self.avoid if isinstance(folder, Path)}
-        open_folders, volumes = {identity: self._entries(root, "")}, _volumes()
+        open_folders, origin = {identity: self._entries(root, "")}, _origin(identity)
         while open_folders:
             entry = next(open_folders[next(reversed(open_folders))], None)
             if entry is None:
@@ -115,7 +116,7 @@ class Walk:
                 if inner not in open_folders and inner not in avoided:
                     open_folders[inner] = self._entries(entry.path, f"{entry.name}/")
             elif self._is_included(entry.name):
-                yield _checked(entry, volumes)
+                yield _checked(entry, origin)
 
     def _entries(self, folder: str, prefix: str) -> Iterator[InputFile]:
         """Yields what one folder holds, or else why it is left out."""
@@ -189,12 +190,12 @@ def _copy_file(file: InputFile, target: Path, only_its_start: bool) -> None:
         Source(Path(file.path), stamp=file.stamp).check_unchanged()
 
 
-def _checked(file: InputFile, volumes: dict[int, str]) -> InputFile:
+def _checked(file: InputFile, origin: str | None) -> InputFile:
     """Marks what is no regular file. A pipe or a device could block for ever, and a broken link has nothing to read."""
     is_lost = file.should_be_document
     try:
         if stat.S_ISREG((status := os.stat(file.path)).st_mode):
-            return replace(file, size=status.st_size, volume=volumes.get(status.st_dev))
+            return replace(file, size=status.st_size, origin=origin)
         error = OcrmillError("unreadable", "This is not a regular file. To read from a pipe, name `-`.")
     except OSError as raised:
         error = cannot_open(raised)
@@ -202,13 +203,16 @@ def _checked(file: InputFile, volumes: dict[int, str]) -> InputFile:
     return InputFile(file.path, file.name, is_litter=True, error=error if is_lost else None)
 
 
-def _volumes() -> dict[int, str]:
-    """Gives the UUID of each device's file system, which tells two sticks apart that are mounted at one path."""
-    volumes = {}
+def _origin(folder: Identity | None) -> str | None:
+    """Names a folder by its inode and its file system's UUID. Two sticks may get one device number in turn."""
+    if folder is None:
+        return None
+    device, inode = folder
     for link in _VOLUMES.glob("*"):
         with suppress(OSError):
-            volumes[link.stat().st_rdev] = link.name
-    return volumes
+            if link.stat().st_rdev == device:
+                return f"{inode} {link.name}"
+    return str(inode)
 
 
 def _is_litter(name: str) -> bool:

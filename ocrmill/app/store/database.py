@@ -44,7 +44,7 @@ MIGRATIONS = [
     """,
     """
     ALTER TABLE pages ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 1;
-    ALTER TABLE outputs ADD COLUMN volume TEXT;
+    ALTER TABLE outputs ADD COLUMN origin TEXT;
     """,
 ]
 

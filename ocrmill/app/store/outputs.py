@@ -20,7 +20,7 @@ class Output:
     report: str | None = None
     version: int = 1  # A watched run counts the contents that have come under this name.
     format_options: str | None = None  # As JSON.
-    volume: str | None = None
+    origin: str | None = None
 
     @property
     def stem(self) -> str:

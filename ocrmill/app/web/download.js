@@ -12,7 +12,7 @@ const WARNINGS = {
   metadata_removed: "Some of the original's metadata is not allowed in PDF/A, and was left out.",
   original_text_kept:
     "A corrected page has text of its own, which the PDF keeps as it is. The correction is added to it, unseen.",
-  earlier_layer_kept: "A page was searchable already, and its new reading is doubtful. The PDF keeps the earlier text.",
+  earlier_layer_kept: "A page was searchable already, and its new reading may be worse. The PDF keeps the earlier text.",
   file_without_result: "Some files gave no such result. For each, an .error file in the zip says why.",
 };
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -171,18 +172,36 @@ def render_pixels(page: pdfium.PdfPage, scale: float) -> Pixels:
         return pixels if pixels.ndim == 2 else as_pixels(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
 
 
-def blacked_out(pixels: Pixels, page: pdfium.PdfPage, scale: float) -> Pixels:
-    """Makes each dark area wholly black, for OCR would read what shows faintly through a redaction.
+@contextmanager
+def switched_off(objects: list[Any]) -> Iterator[None]:
+    for drawn in objects:
+        raw.FPDFPageObj_SetIsActive(drawn, False)
+    try:
+        yield
+    finally:
+        for drawn in objects:
+            raw.FPDFPageObj_SetIsActive(drawn, True)
 
-    A page without shapes and annotations has none, and may be a dark scan.
-    """
+
+def blacked_out(pixels: Pixels, page: pdfium.PdfPage, scale: float) -> Pixels:
+    """Evens out each dark area that a dark shape or annotation makes. OCR would read what shows faintly in it."""
     if not (raw.FPDFPage_GetAnnotCount(page) or any(page.get_objects(filter=[raw.FPDF_PAGEOBJ_PATH]))):
         return pixels
-    channels = 3 if pixels.ndim == 3 else 1
     side = 2 * math.ceil(_MIN_REDACTION_POINTS * scale / 2) + 1
-    is_dark = cv2.inRange(pixels, np.zeros(channels), np.full(channels, float(NEAR_BLACK)))
-    areas = cv2.morphologyEx(is_dark, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-    return as_pixels(cv2.bitwise_and(pixels, pixels, mask=cv2.bitwise_not(areas))) if areas.any() else pixels
+    areas = cv2.morphologyEx(_is_dark(pixels), cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    if not areas.any():
+        return pixels
+    with switched_off([each.raw for each in page.get_objects(filter=[raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_IMAGE])]):
+        shapes = render_pixels(page, scale)
+    is_covered, evened = np.logical_and(areas, _is_dark(shapes)), pixels.copy()
+    colours = shapes[is_covered].reshape(-1, shapes[0, 0].size)
+    evened[is_covered] = colours if pixels.ndim == 3 else colours[:, 0]
+    return evened
+
+
+def _is_dark(pixels: Pixels) -> Pixels:
+    channels = pixels[0, 0].size
+    return as_pixels(cv2.inRange(pixels, np.zeros(channels), np.full(channels, float(NEAR_BLACK))))
 
 
 def render_page(page: pdfium.PdfPage, at_scan_resolution: bool) -> PageImage:

@@ -7,10 +7,11 @@ from typing import Any
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from ocrmill.ocr.decode.pdfs import blacked_out, pixel_size, render_pixels
+from ocrmill.ocr.decode.pdfs import blacked_out, pixel_size, render_pixels, switched_off
 from ocrmill.ocr.image import Pixels, as_pixels
 from ocrmill.ocr.pdf_text.actual_text import Span, respelt, take_spans, with_spans_joined
 from ocrmill.ocr.pdf_text.glyphs import (
+    UNKNOWN,
     Glyph,
     address_of,
     is_blank,
@@ -54,7 +55,7 @@ class Drawing:
         self._is_shaped = any(is_shaped(span.text) for span in self._spans.values())
 
     def pixels(self, scale: float, keep: Container[int] | None = None) -> Pixels:
-        with _switched_off(self._others(keep)):
+        with switched_off(self._others(keep)):
             return render_pixels(self._page, scale)
 
     def without_text(self, scale: float) -> Pixels:
@@ -65,7 +66,7 @@ class Drawing:
         """Gives the share of each pixel that the text covers, from 0 to 255, whatever its colour and its ground."""
         width, height = pixel_size(self._page, scale)
         with (
-            _switched_off([*self._shapes, *self._others(keep)]),
+            switched_off([*self._shapes, *self._others(keep)]),
             closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGRA)) as bitmap,
         ):
             bitmap.fill_rect((0, 0, 0, 0), 0, 0, width, height)
@@ -75,7 +76,7 @@ class Drawing:
     def glyphs(self, keep: Container[int] | None = None) -> list[Glyph]:
         """Reads the glyphs as they are drawn, but for those that are set as invisible."""
         others = self._others(keep)
-        with _switched_off(others), _moved_away(others), closing(self._page.get_textpage()) as text:
+        with switched_off(others), _moved_away(others), closing(self._page.get_textpage()) as text:
             glyphs = [] if self._is_shaped else read_glyphs(text)
             self._is_shaped = self._is_shaped or is_shaped("".join(glyph.char for glyph in glyphs))
             if self._is_shaped:
@@ -91,8 +92,11 @@ class Drawing:
         spoilt = {self._spans.get(address) for address in hidden}
         spans = {address: span for address, span in self._spans.items() if span not in spoilt}
         if self._is_shaped:
-            return shaped_glyphs(with_spans_joined(glyphs, spans))
-        return respelt(glyphs, spans) if spans else glyphs
+            glyphs = with_spans_joined(glyphs, spans)
+        elif spans:
+            glyphs = respelt(glyphs, spans)
+        glyphs = [glyph for glyph in glyphs if glyph.char != UNKNOWN or glyph.has_ink]
+        return shaped_glyphs(glyphs) if self._is_shaped else glyphs
 
     def has_text_besides(self, known: Container[int]) -> bool:
         """Tells whether other objects draw something. PDFium reads no glyph of what it takes for a copy."""
@@ -100,17 +104,6 @@ class Drawing:
 
     def _others(self, keep: Container[int] | None) -> list[Any]:
         return [] if keep is None else [drawn for address, drawn in self._texts.items() if address not in keep]
-
-
-@contextmanager
-def _switched_off(objects: list[Any]) -> Iterator[None]:
-    for drawn in objects:
-        raw.FPDFPageObj_SetIsActive(drawn, False)
-    try:
-        yield
-    finally:
-        for drawn in objects:
-            raw.FPDFPageObj_SetIsActive(drawn, True)
 
 
 @contextmanager

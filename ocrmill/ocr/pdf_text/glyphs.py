@@ -28,6 +28,9 @@ _BLANKS = frozenset(" \u200c\u200d\u200e\u200f")
 _LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # The first two are PDFium's own marks.
 # These are in type sizes. A tilde is thicker, an underscore lower, and a macron higher.
 _DASH_THICKNESS, _DASH_HEIGHTS, _DASH_LENGTHS = 0.125, (0.12, 0.42), (("—", 0.8), ("−", 0.38), ("-", 0.18))
+_SPECK, _FLAT = 0.06, 0.02  # A full stop is larger than the first, and any rule thicker than the second.
+_MAX_LINE_HEIGHT, _USUAL_LINE = 2.5, (-0.25, 0.95)
+_NO_INK_POINTS = 0.05
 _BOLD_WEIGHT = 600
 _ITALIC_FLAG = 64
 # The short forms are those of TeX's fonts.
@@ -80,6 +83,7 @@ class Glyph:
     ink: Rect
     style: Style
     space_before: Space
+    code: int = 0  # For a glyph without Unicode, this is its code in the font.
     # Only shaped scripts need the rest.
     start: float = 0  # This is where its pen starts, along the direction of writing.
     is_typed: bool = False  # Its text is known to be in the order of typing.
@@ -91,9 +95,10 @@ class Glyph:
         return extent_of(self.box, self.style.angle)
 
     @property
-    def is_blank(self) -> bool:
-        """Tells whether it is a space, a joiner or a mark of direction, which has no ink to show."""
-        return self.is_unplaced or self.char in _BLANKS
+    def has_ink(self) -> bool:
+        """A space, a joiner and a mark of direction have none, and nor have some of a shaped font's glyphs."""
+        is_a_speck = max(self.ink[2] - self.ink[0], self.ink[3] - self.ink[1]) < _NO_INK_POINTS
+        return not (self.is_unplaced or is_a_speck or self.char in _BLANKS)
 
 
 def read_glyphs(text: pdfium.PdfTextPage) -> list[Glyph]:
@@ -139,27 +144,34 @@ class _GlyphReader:
         left, right, bottom, top = self._ink
         raw.FPDFText_GetLooseCharBox(handle, index, box)
         raw.FPDFText_GetCharBox(handle, index, left, right, bottom, top)
+        rect, ink = (box.left, box.bottom, box.right, box.top), (left.value, bottom.value, right.value, top.value)
         if (style := self._styles.get(address_of(drawn))) is None:
-            style = self._styles[address_of(drawn)] = _style(handle, index, drawn, box)
-        ink = left.value, bottom.value, right.value, top.value
+            style = self._styles[address_of(drawn)] = _style(handle, index, drawn, rect, ink)
+        if not style.angle and rect[3] - rect[1] > _MAX_LINE_HEIGHT * style.size:  # A font for math reaches very far.
+            lowest, highest = (style.baseline + edge * style.size for edge in _USUAL_LINE)
+            rect = rect[0], min(lowest, ink[1]), rect[2], max(highest, ink[3])
         if char == UNKNOWN or raw.FPDFText_HasUnicodeMapError(handle, index) == 1:
             known = _SYMBOL_FONT.get(code) if _is_symbol_font(style.font) else None
-            char = known or _dash_of(ink, style) or (char if char == " " else UNKNOWN)
-        return Glyph(char, (box.left, box.bottom, box.right, box.top), ink, style, "")
+            char = known or _by_shape(ink, style)
+        return Glyph(char, rect, ink, style, "", code)
 
 
 def _is_symbol_font(font: str) -> bool:
     return font.rpartition("+")[2] in ("Symbol", "SymbolMT")
 
 
-def _dash_of(ink: Rect, style: Style) -> str | None:
-    """Tells a hyphen, a minus or a dash by its shape. OCR is unsure of a lone one, and a table may have hundreds."""
+def _by_shape(ink: Rect, style: Style) -> str:
+    """Tells a space, a joiner and each dash by its shape. OCR is unsure of a lone minus, and a table has hundreds."""
     size = max(style.size, 0.01)
-    start, end = extent_of(ink, style.angle)
+    start, end = (edge / size for edge in extent_of(ink, style.angle))
     low, high = ((edge - style.baseline) / size for edge in extent_of(ink, style.angle + math.pi / 2))
-    if not (0 < high - low < _DASH_THICKNESS and _DASH_HEIGHTS[0] < low < _DASH_HEIGHTS[1]):
-        return None
-    return next((dash for dash, least in _DASH_LENGTHS if end - start > least * size), None)
+    if max(end - start, high - low) < _SPECK:
+        return ""
+    if high - low < _FLAT and low < _DASH_HEIGHTS[0] and high > -_FLAT:
+        return " "
+    if high - low < _DASH_THICKNESS and _DASH_HEIGHTS[0] < low < _DASH_HEIGHTS[1]:
+        return next((dash for dash, least in _DASH_LENGTHS if end - start > least), UNKNOWN)
+    return UNKNOWN
 
 
 def page_objects(page: pdfium.PdfPage) -> Iterator[tuple[int, Any]]:
@@ -203,7 +215,7 @@ def extent_of(box: Sequence[float], angle: float) -> tuple[float, float]:
     return min(ends), max(ends)
 
 
-def _style(handle: object, index: int, drawn: Any, box: Any) -> Style:
+def _style(handle: object, index: int, drawn: Any, box: Rect, ink: Rect) -> Style:
     name, matrix, x, y = ctypes.create_string_buffer(128), raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
     raw.FPDFText_GetFontInfo(handle, index, name, len(name), flags := ctypes.c_int())
     font = name.value.decode(errors="replace")
@@ -213,7 +225,10 @@ def _style(handle: object, index: int, drawn: Any, box: Any) -> Style:
     size = raw.FPDFText_GetFontSize(handle, index)
     angle = math.atan2(matrix.b * size, matrix.a * size)
     size = abs(size) * math.hypot(matrix.c, matrix.d)
-    height = box.top - box.bottom if abs(math.cos(angle)) > 0.5 else box.right - box.left
+    across = int(abs(math.cos(angle)) > 0.5)
+    height, ink_height = box[across + 2] - box[across], ink[across + 2] - ink[across]
+    # A bitmap font's size means nothing. It is far off its line's height, and too small for its ink or far too large.
+    is_plausible = (height / 4 < size or size > max(height / 8, ink_height / 1.5)) and size < 4 * height
     return Style(
         address_of(drawn),
         font,
@@ -223,7 +238,7 @@ def _style(handle: object, index: int, drawn: Any, box: Any) -> Style:
         monospaced=is_monospaced,
         content_id=raw.FPDFPageObj_GetMarkedContentID(drawn),
         is_invisible=is_invisible(drawn),
-        size=size if height / 4 < size < 4 * height else height,  # A bitmap font's size means nothing.
+        size=size if is_plausible else height,
         angle=angle,
         baseline=y.value * math.cos(angle) - x.value * math.sin(angle),
     )

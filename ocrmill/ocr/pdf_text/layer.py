@@ -93,23 +93,29 @@ def opened_text_layer(task: PageTask) -> Iterator[TextLayer | None]:
                 page = opened.enter_context(opened_page(task.source, task.number))
                 fields = shown_fields(page)
                 if not fields.has_text:
-                    layer = _layer_of(page, fields)
+                    layer = _layer_of(page, task, fields)
                 else:
                     as_shown = render_pixels(page, render_scale(page, at_scan_resolution=False) / 2)
                     flat = opened.enter_context(flattened(page, task.number))
-                    layer = flat and _layer_of(flat, fields, as_shown)
+                    layer = flat and _layer_of(flat, task, fields, as_shown)
                 if layer:
                     layer.bookmarks = bookmarks_to(page, task.source, task.number)
         yield layer
 
 
-def _layer_of(page: pdfium.PdfPage, fields: Fields, as_shown: Pixels | None = None) -> TextLayer | None:
+def _layer_of(page: pdfium.PdfPage, task: PageTask, fields: Fields, as_shown: Pixels | None = None) -> TextLayer | None:
     drawing = Drawing(page)
     if not (glyphs := drawing.glyphs()):
         return None
     scale = render_scale(page, at_scan_resolution=True)
     size = pixel_size(page, scale)
     glyphs, hidden, picture, background = visible_glyphs(glyphs, page, drawing)
+    # A browser draws text that is filled with a gradient as a mask, and the text itself as transparent.
+    drawing.may_show_letters |= bool(hidden) and drawing.has_shapes
+    if any(glyph.char == UNKNOWN for glyph in glyphs):
+        from ocrmill.ocr.pdf_text.glyph_names import spell_by_names  # It brings in pikepdf, which is slow to import.
+
+        spell_by_names(glyphs, task.source, task.number)
     glyphs = drawing.spelt(glyphs, hidden)
     for place, _ in fields.ticks:
         glyphs = [glyph for glyph in glyphs if not _holds(place, glyph)]

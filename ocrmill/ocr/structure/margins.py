@@ -20,9 +20,9 @@ _FIGURE = re.compile(
     re.I,
 )
 # A number within a margin's words is the page's only if it is called so, or set off. "Day 3" and "3 May" count up too.
-_NAMED_NUMBER = re.compile(
-    r"\b(?:page|seite|p[aá]gina|strona|sida|side)\b[:.]?\s*(\d{1,4})\b|^(\d{1,4})\s*[|•·]|[|•·]\s*(\d{1,4})$", re.I
-)
+_PAGE = re.compile(r"\b(?:page|seite|p[aá]gina|strona|sida|side)\b", re.I)
+_NAMED_NUMBER = re.compile(rf"{_PAGE.pattern}[:.]?\s*(\d{{1,4}})\b|^(\d{{1,4}})\s*[|•·]|[|•·]\s*(\d{{1,4}})$", re.I)
+_MAX_LEAD = 1000  # A number that is further ahead of the pages is more likely a year, or a document's own.
 _SET_OFF = 0.8  # In line heights. No space between words is as wide.
 _YEARS = range(1900, 2100)
 _ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
@@ -46,9 +46,9 @@ class Margins:
 
     def survey(self, page: Page) -> None:
         margins = [block for block in page.blocks if _is_labelled(block) or _is_at_edge(block, page)]
-        patterns = {pattern for block in margins for pattern in _patterns(block, page.number)}
+        patterns = {pattern for block in margins for pattern in _patterns(block, page)}
         self._counts.update(patterns)
-        self._labelled.update({p for block in margins if _is_labelled(block) for p in _patterns(block, page.number)})
+        self._labelled.update({p for block in margins if _is_labelled(block) for p in _patterns(block, page)})
         self._page_count += 1
         if page.text:
             earlier, last = self._last_two
@@ -63,7 +63,7 @@ class Margins:
         least_unlabelled = max(_MIN_UNLABELLED_PAGES, _MIN_UNLABELLED_SHARE * self._page_count)
         shared = [
             pattern
-            for pattern in (_patterns(block, page.number) if is_labelled or is_at_edge or is_near_edge else ())
+            for pattern in (_patterns(block, page) if is_labelled or is_at_edge or is_near_edge else ())
             if (is_labelled and self._counts[pattern] > 1)
             or (is_near_edge and self._labelled[pattern] > 1)
             or (is_at_edge and self._counts[pattern] >= least_unlabelled)
@@ -80,20 +80,26 @@ class MarginWalk:
     def __init__(self, margins: Margins) -> None:
         self._margins = margins
         self._last_two: tuple[set[Hashable], set[Hashable]] = set(), set()
+        self._had_its_own = False  # The last page had a margin that no other has.
 
     def roles(self, page: Page) -> list[Role]:
         """Gives the role of each block of the next page."""
         patterns = [self._margins.running_pattern(block, page) for block in page.blocks]
         earlier, last = self._last_two
-        standing = last | set(filter(self._margins.alternates, earlier))
         worded = {
             pattern
             for block, pattern in zip(page.blocks, patterns, strict=True)
             if pattern and not _counts_pages(block, page, pattern)
         }
         has_changed = not all(map(self._margins.alternates, last - worded))
+        # Left and right pages have their own headers. But after any other, a header must be told again.
+        standing = last if has_changed or self._had_its_own else last | set(filter(self._margins.alternates, earlier))
         if page.text:
             self._last_two = last, worded
+            self._had_its_own = any(
+                _is_labelled(block) and not pattern and not PAGE_NUMBER.fullmatch(block.text)
+                for block, pattern in zip(page.blocks, patterns, strict=True)
+            )
 
         def role(block: Block, pattern: Hashable | None) -> Role:
             if pattern in standing or _counts_pages(block, page, pattern) or _counts_lines(block):
@@ -143,16 +149,25 @@ def _lies_within(block: Block, page: Page, edge: float) -> bool:
     return block.bbox is not None and (block.bbox[3] < edge * page.height or block.bbox[1] > (1 - edge) * page.height)
 
 
-def _patterns(block: Block, page_number: int) -> list[Hashable]:
+def _patterns(block: Block, page: Page) -> list[Hashable]:
     """Gives what a running margin has in common on all its pages: its wording, and its number's lead on the page's."""
     if not block.text or _FIGURE.search(block.text):
         return []
     patterns: list[Hashable] = [block.text]
     for start, end in _page_numbers_in(block):
         wording, number = (block.text[:start], block.text[end:]), _value_of(block.text[start:end])
-        if number not in _YEARS or abs(number - page_number) < _YEARS[0] / 2:
-            patterns += [(wording, step, number - step * page_number) for step in _PAGES_PER_SHEET]
+        if abs(number - page.number) < _MAX_LEAD and not _has_a_rival(number, block, page):
+            patterns += [(wording, step, number - step * page.number) for step in _PAGES_PER_SHEET]
     return patterns
+
+
+def _has_a_rival(number: int, block: Block, page: Page) -> bool:
+    """Tells whether another margin may as well hold the page's number. Then this one may be a voucher's or a room's."""
+    if number == page.number or _PAGE.search(block.text):
+        return False
+    others = (other for other in page.blocks if other is not block and _is_labelled(other))
+    numbers = (_value_of(other.text[start:end]) for other in others for start, end in _page_numbers_in(other))
+    return any(abs(other - number) > 1 and other not in _YEARS for other in numbers)  # An open book has two.
 
 
 def _page_numbers_in(block: Block) -> Iterator[tuple[int, int]]:

@@ -8,9 +8,6 @@ import pikepdf
 import pytest
 
 from ocrmill.app.runs import walk
-from ocrmill.app.runs.naming import Naming
-from ocrmill.app.runs.out_folder import OutFolder
-from ocrmill.app.store import Store
 from ocrmill.ocr import OcrmillError, writing_to_disk
 from tests.support import running
 from tests.support.any_order import run_in_any_order
@@ -75,16 +72,24 @@ def test_another_folders_file_is_another_document_and_a_moved_folders_is_not(run
     assert texts(tmp_path) == ["first", "second, mended"]
 
 
-async def test_two_volumes_at_one_path_have_two_outputs(saved, tmp_path, monkeypatch):
-    device = saved(pdf("a"), "mount/scan.pdf").stat().st_dev
-    naming, names = Naming(OutFolder(tmp_path, store := Store(tmp_path / "store"))), []
-    for volume in ("1111-AAAA", "2222-BBBB", "3333-CCCC", "1111-AAAA"):
-        monkeypatch.setattr(walk, "_volumes", lambda volume=volume: {device: volume})
-        output = naming.find(await anext(aiter(walk.Walk([tmp_path / "mount"]))))
-        output.formats = "txt"
-        store.outputs.save(output), names.append(output.name)
-    store.close()
-    assert names[0] == names[3] == "scan.pdf" and len(set(names)) == 3
+def test_folders_that_take_turns_at_one_path_have_their_own_outputs(run, saved, tmp_path):
+    for stick in ("first", "second", "third"):
+        saved(pdf(stick), f"{stick}/scan.pdf")
+    for stick in ("first", "second", "third", "first"):
+        (tmp_path / stick).rename(tmp_path / "mount")
+        summary = run("mount").stderr
+        (tmp_path / "mount").rename(tmp_path / stick)
+    assert texts(tmp_path) == ["first", "second", "third"] and "Read 0 page(s)" in summary
+
+
+def test_two_file_systems_that_get_one_device_number_are_told_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr(walk, "_VOLUMES", tmp_path)
+    folder, origins = (os.stat(os.devnull).st_rdev, 1), set()
+    for uuid in ("1111-AAAA", "2222-BBBB"):
+        (tmp_path / uuid).symlink_to(os.devnull)
+        origins.add(walk._origin(folder))
+        (tmp_path / uuid).unlink()
+    assert len(origins) == 2
 
 
 def test_standard_input_is_one_document(tmp_path):

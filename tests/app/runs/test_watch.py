@@ -116,8 +116,8 @@ def test_it_outlives_an_engine_that_is_down_and_keeps_each_scan_that_comes_meanw
         assert run.reported() == [("scan.png", "ok", f"scan.png{version}") for version in ("", "~2", "~3")]
 
 
-@pytest.mark.parametrize("ending, is_watched_again", [(signal.SIGTERM, True), (signal.SIGKILL, False)])
-def test_each_scan_of_a_backlog_is_kept_until_it_is_written(watching, saved, tmp_path, ending, is_watched_again):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_each_scan_of_a_backlog_is_kept_until_it_is_written(watching, saved, tmp_path, ending):
     """The scanner overwrites its files, far more of them than are read at once, while nothing can be read."""
     port, names = free_port(), [f"scan{number:02}.png" for number in range(60)]
     flags = "--vllm-url", f"http://127.0.0.1:{port}", "--model-family", "markdown", "--verify", "off"
@@ -131,13 +131,11 @@ def test_each_scan_of_a_backlog_is_kept_until_it_is_written(watching, saved, tmp
             wait_for(lambda: len(list(tmp_path.glob("out/.ocrmill/arrivals/*.json"))) == 60 * round)  # noqa: B023
     for name in names[::2]:
         (tmp_path / "in" / name).unlink()
-    with simulated_vllm_process(port=port):
-        if is_watched_again:
-            with watching(*flags) as run:
-                wait_for(lambda: len(run.reported()) == 120)
-                run.settle()
-        else:
-            ocrmill("ocr", "in", "--out", "out", "--workers", 1, *flags, cwd=tmp_path, check=True)
+    other = ocrmill("ocr", saved(pdf("other"), "z.pdf"), "--out", "out", "--pages", 1, "--workers", 1, cwd=tmp_path)
+    assert "120 file(s) that a watched run copied" in other.stderr
+    with simulated_vllm_process(port=port), watching(*flags) as run:
+        wait_for(lambda: len(run.reported()) == 121)
+        run.settle()
     assert {name: re.findall(r"page (\d+)", text) for name, text in run.texts().items()} == {
         f"{name}{version}.txt": [str(100 * round + number)]
         for round, version in ((1, ""), (2, "~2"))

@@ -155,3 +155,8 @@ def test_removing_an_earlier_layer_moves_nothing_that_shows(saved, content):
     copy = exported("pdf", read_as(), path=saved(original))
     assert np.array_equal(rendered(copy), rendered(original)) and SENTENCE in text_of(copy)
     assert "old" not in text_of(copy) or "stale" in content.replace(") -900 (", "")  # The stamp starts where it ends.
+
+
+def test_a_reading_that_lacks_a_script_of_the_earlier_layer_does_not_replace_it(saved):
+    original = exported("pdf", read_as("Sent to Иванов in Moscow"), path=saved(pdf_bytes(scan_pdf(page_image()))))
+    assert exported("pdf", read_as("Sent to Nbahob in Moscow"), path=saved(original)) == original

@@ -22,7 +22,7 @@ def last_line(page):
     return flat(page.text).removeprefix(LEFT_COLUMN).strip()
 
 
-def with_a_sign(code, shape, content):
+def with_a_sign(code, shape, content, name="/g7"):
     """Adds a font with one glyph that has no Unicode, as TeX's and publishers' symbol fonts have."""
     pdf = page_with(content.replace("@", f") Tj /F2 14 Tf <{code:02x}> Tj /F1 14 Tf ("))
     left, bottom, right, top = shape
@@ -35,8 +35,8 @@ def with_a_sign(code, shape, content):
         FirstChar=code,
         LastChar=code,
         Widths=[600],
-        Encoding=Dictionary(Differences=[code, Name.g7]),
-        CharProcs=Dictionary(g7=pdf.make_stream(drawing.encode())),
+        Encoding=Dictionary(Differences=[code, Name(name)]),
+        CharProcs=Dictionary({name: pdf.make_stream(drawing.encode())}),
     )
     return pdf_bytes(pdf)
 
@@ -84,3 +84,19 @@ def test_letters_that_are_drawn_one_by_one_are_all_kept(read):
     pieces = [("No", 0), ("#", 17.9), ("c", 25.7), ("e", 32.7), ("o", 44.4), ("f", 52.2), ("i", 60), ("t", 63.1)]
     pdf = with_unicode(page_with("".join(show_text(text, 30 + x, 20) for text, x in pieces)), {"#": "ti"})
     assert last_line(read(pdf_bytes(pdf))) == "Notice of it"
+
+
+@pytest.mark.parametrize("code", [1, 9, 10, 13])
+def test_a_glyph_is_spelt_by_its_name_even_if_its_code_is_that_of_a_line_break(read, code):
+    page = read(with_a_sign(code, (50, 0, 550, 700), show_text("Ask @e miller", 30, 20), name="/T_h"))
+    assert (last_line(page), page.status) == ("Ask The miller", "ok")
+
+
+def test_a_font_that_reaches_far_above_and_below_its_line_is_still_believed(read):
+    """Cambria does so in many files, with the metrics of its math."""
+    pdf = page_with("")
+    font = pdf.pages[0].Resources.Font.F1
+    font.FontDescriptor = Dictionary(FontName=Name.Helvetica, Flags=32, Ascent=3117, Descent=-2463, StemV=80)
+    font.FontDescriptor.FontBBox = [-1475, -2463, 2867, 3117]
+    page = read(pdf_bytes(pdf))
+    assert (flat(page.text), page.engine) == (LEFT_COLUMN, "text_layer")

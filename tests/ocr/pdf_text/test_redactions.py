@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pikepdf import Dictionary
 
 from ocrmill.ocr import PageTask, Source
+from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.pdf_text.layer import opened_text_layer
 from tests.support.documents import SENTENCE, add_page, flat, page_image, pdf_bytes, scan_pdf, show_text
 
@@ -83,6 +84,9 @@ LEGIBLE = {
     "under a highlight": f"{SECRET} q /A30 gs 1 1 0 rg {BOX} Q",
     "half transparent": f"q /A30 gs {SECRET} Q",
     "struck out": f"{SECRET} 86 83.5 130 1.2 re f",
+    "struck out twice": f"{SECRET} 86 82 130 1 re f 86 84.3 130 1 re f",
+    "struck out with a thick pen": f"{SECRET} 86 82.4 130 2.6 re f",
+    "dark grey on a dark slide": f"q 0.07 g {BOX} 0.27 g {SECRET} Q",
     "underlined": f"{SECRET} 86 77.5 130 1.2 re f",
     "its descenders are covered": f"{SECRET} q 1 g 86 70 130 9.3 re f Q",
     "with a shadow": f"q 0.6 g {show_text('Peggy Quipp, 4471', 90.8, 79.2)} Q {SECRET}",
@@ -98,9 +102,17 @@ def test_the_palest_watermark_is_text(read):
     assert "DRAFT" in read(page_of(f"{LABEL} 0.95 g {show_text('DRAFT', 150, 20, 48)}")).text
 
 
-@pytest.mark.parametrize("text, line", [("-120.50", "28 82.5 60 2.5"), ("mill_race", "28 77.5 70 1.7")])
-def test_a_line_through_a_minus_or_an_underscore_does_not_hide_it(read, text, line):
-    assert read(page_of(f"{show_text(text, 30, 80)} {line} re f")).text == text
+@pytest.mark.parametrize("colour", ["0 g", "0 0 0.93 rg", "1 0 0 rg"])
+@pytest.mark.parametrize(
+    "text, line", [("-120.50", "28 82.5 60 2.5"), ("a = b ~ c", "28 82.5 70 2.5"), ("mill_race", "28 77.5 70 1.7")]
+)
+def test_a_line_through_a_sign_does_not_hide_it(read, text, line, colour):
+    assert read(page_of(f"{colour} {show_text(text, 30, 80)} {line} re f")).text == text
+
+
+def test_a_sign_in_the_colour_of_a_dark_ground_is_hidden(read):
+    content = f"{BOX} BT /F1 14 Tf 90 80 Td (-) Tj 1 g (500) Tj ET"
+    assert read(page_of(content)).text == "500"
 
 
 def test_digits_on_both_sides_of_a_box_make_no_new_number(read):
@@ -131,3 +143,10 @@ def test_a_value_that_was_patched_is_the_last_one(saved, values, size):
         content += glyph_by_glyph(text, 90 + shift, size) if is_apart else show_text(text, 90 + shift, 80, size)
     with opened_text_layer(PageTask(Source(saved(page_of(content))), 1)) as layer:
         assert " ".join(word.text for word in layer.words) == f"Patient: {values[-1][0]}"
+
+
+def test_the_shadows_of_a_photograph_are_no_redaction(saved):
+    night = page_image(ink=10, paper=40)
+    plain, framed = (pdf_bytes(scan_pdf(night, after=rule)) for rule in ("", "1 G 0 0 m 1 0 l S"))
+    one, other = (load_page(PageTask(Source(saved(content)), 1)).highres for content in (plain, framed))
+    assert (one[:-9] == other[:-9]).all() and one.min() < one.max()

@@ -39,6 +39,8 @@ def pages_that_keep(footers):
         (["IBAN DE02 1203 0000 0000 2020 51"] * 2, [1]),
         (["Jane Roe", "Jane Roe", "Max Muster", "Max Muster", "Jane Roe"], [1, 3, 5]),
         (["Jane Roe", "Max Muster", "Jane Roe"], [1, 2, 3]),
+        (["Jane Roe", "Max Muster", "Jane Roe", "Ann Poe", "Jane Roe"], [1, 2, 3, 4, 5]),
+        (["Voucher | 4711", "Voucher | 4712", "Voucher | 4713"], [1, 2, 3]),
         (["The Mills", "Harvest"] * 4, [1, 2]),
         (["Chapter 1", "Chapter 2", "Chapter 3"], [1, 2, 3]),
         (["Amount due: EUR 950", "Amount due: EUR 310", "Amount due: EUR 75"], [1, 2, 3]),
@@ -66,6 +68,11 @@ def pages_that_keep(footers):
 )
 def test_a_margin_is_kept_where_it_first_stands_and_wherever_it_changes(footers, kept):
     assert pages_that_keep(footers) == kept
+
+
+def test_a_number_that_counts_up_beside_the_pages_own_is_kept():
+    contents = ([margin(str(room), "page_header", 5), Block(text="Body."), margin("Page 1 of 1")] for room in (7, 8, 9))
+    assert re.findall(r"\d", exported("md", *document(*contents)).replace("Page 1 of 1", "")) == ["7", "8", "9"]
 
 
 def table(tons):

@@ -24,6 +24,11 @@ def test_a_minus_that_stands_apart_is_no_bullet(amount):
     assert exported("md", page_of(Block(text=amount, label="heading"))).endswith(f"# {amount}\n")
 
 
+@pytest.mark.parametrize("amount", ["– CHF 1’200.00", "– kr 500", "– 40 zł", "– .50"])
+def test_an_amount_in_any_currency_keeps_its_minus_among_bullets(amount):
+    assert items("– Rent", amount) == ["- Rent", amount]
+
+
 def test_a_dash_before_a_count_is_a_bullet_among_others():
     assert items("– Flour", "– 3 eggs") == ["- Flour", "- 3 eggs"]
     assert items("– 40 points") == ["– 40 points"]

@@ -25,7 +25,7 @@ _ORIGINAL_TEXT_KEPT = Notice(
 )
 _EARLIER_LAYER_KEPT = Notice(
     code="earlier_layer_kept",
-    message="A page was searchable already, and its new reading is doubtful. The PDF keeps the earlier text.",
+    message="A page was searchable already, and its new reading may be worse. The PDF keeps the earlier text.",
 )
 
 

@@ -1,5 +1,6 @@
 """Lays a page's words over it as invisible text. If they can be trusted, they replace any earlier such layer."""
 
+import sys
 import zlib
 from collections import Counter
 from collections.abc import Sequence
@@ -20,11 +21,13 @@ from ocrmill.ocr.formats.pdf.invisible_font import InvisibleFont
 from ocrmill.ocr.formats.pdf.invisible_text import line_commands
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 from ocrmill.ocr.image import Rect
+from ocrmill.ocr.languages import script_of
 from ocrmill.ocr.pdf_text.drawing import Drawing
 from ocrmill.ocr.pdf_text.glyphs import is_invisible
 from ocrmill.ocr.pdf_text.words import into_words
 
 _FONT_NAME = "/OcrmillInvisible"
+_MIN_FOREIGN_LETTERS = 4
 _SEARCHABLE_SHARE = 0.8  # Two readings of one page differ in some words, and a logo or a stamp adds a few.
 
 
@@ -45,16 +48,25 @@ class Sheet:
             drawing = Drawing(sheet)
             words = into_words(drawing.spelt(drawing.glyphs()), sheet, (page.width, page.height))
             is_good = sum(word.text in page.text for word in words) > len(words) / 2  # Or it is hidden, or wrong.
-            kept_letters = _invisible_letters(sheet) if needs_text and page.status != "ok" else 0
+            earlier = _invisible_text(sheet) if needs_text else ""
+            is_trusted = page.status == "ok" and not _lacks_a_script(page.text, earlier)
+            kept_letters = 0 if is_trusted else sum(map(str.isalnum, earlier))
             needs_text &= kept_letters <= sum(map(str.isalnum, page.text)) / 2
             own = [word.rect for word in words if is_good]
             return cls(sheet.get_bbox(), sheet.get_rotation() // 90, own, needs_text, bool(kept_letters))
 
 
-def _invisible_letters(sheet: pdfium.PdfPage) -> int:
+def _invisible_text(sheet: pdfium.PdfPage) -> str:
     with closing(sheet.get_textpage()) as text:
-        objects = (raw.FPDFText_GetTextObject(text, index) for index in range(text.count_chars()))
-        return sum(bool(drawn) and is_invisible(drawn) for drawn in objects)
+        objects = ((index, raw.FPDFText_GetTextObject(text, index)) for index in range(text.count_chars()))
+        codes = [raw.FPDFText_GetUnicode(text, index) for index, drawn in objects if drawn and is_invisible(drawn)]
+    return "".join(chr(code) for code in codes if code <= sys.maxunicode)
+
+
+def _lacks_a_script(text: str, earlier: str) -> bool:
+    """Tells whether a reading has nothing of a script in the earlier one. A name or two in it raise no doubt."""
+    read, had = set(map(script_of, set(text))), Counter(filter(None, map(script_of, earlier)))
+    return any(count >= _MIN_FOREIGN_LETTERS and script not in read for script, count in had.items())
 
 
 def is_searchable(source: Source, page: Page) -> bool:
