@@ -43,5 +43,5 @@ def test_the_text_is_what_shows(needs):
         page, read = browser.new_page(), {}
         for name, (html, _) in CASES.items():
             page.set_content(f'<body style="font:16px DejaVu Sans"><p>{SENTENCE}</p><p>{html}</p>')
-            read[name] = flat(mill.read(page.pdf(print_background=True)).text).removeprefix(SENTENCE).strip()
+            read[name] = flat(mill.ocr(page.pdf(print_background=True)).text).removeprefix(SENTENCE).strip()
     assert read == {name: text for name, (_, text) in CASES.items()}

@@ -23,6 +23,7 @@ _DINGBATS, _DINGBAT_BULLETS = re.compile("wingdings|dingbats", re.I), frozenset(
 
 # These are in type sizes.
 _SAME_PLACE = 0.15  # Text that is drawn again for bold or for a shadow moves by less.
+_NARROW_SPACE = 0.14
 _MAX_SIGN_HEIGHT = 1.15
 _MAX_LETTER_SPACING = 0.7  # Single letters that stand further apart are the cells of a table.
 
@@ -30,6 +31,7 @@ _MAX_LETTER_SPACING = 0.7  # Single letters that stand further apart are the cel
 def into_words(glyphs: list[Glyph], page: pdfium.PdfPage, size: tuple[int, int]) -> list[PdfWord]:
     if not all(glyph.char.isascii() and glyph.char not in ACCENTS for glyph in glyphs):
         glyphs = in_whole_runs(with_accents(_without_large_brackets(glyphs)))
+    _mark_narrow_spaces(glyphs)
     words = with_superscripts(_with_spaced_letters_joined(_without_copies(_runs(glyphs))))
     page_angle = math.radians(page.get_rotation())
     for word, rect in zip(words, on_page_as_shown([word.box for word in words], page, size).tolist(), strict=True):
@@ -49,6 +51,25 @@ def _without_large_brackets(glyphs: list[Glyph]) -> list[Glyph]:
         elif after:
             after.space_before = after.space_before or glyph.space_before
     return kept
+
+
+def _mark_narrow_spaces(glyphs: list[Glyph]) -> None:
+    """Finds the spaces that PDFium misses between two text objects, as in a line that is justified tightly.
+
+    A gap counts if the letters beside it touch, and so are not spaced out themselves.
+    """
+
+    def gap(index: int) -> float:
+        return (glyphs[index].box[0] - glyphs[index - 1].box[2]) / max(glyphs[index].style.size, 0.01)
+
+    for index, (before, glyph) in enumerate(pairwise(glyphs), start=1):
+        one, other = before.style, glyph.style
+        if one is other or glyph.space_before or other.angle or one.baseline != other.baseline:
+            continue
+        beside = (each for each in (index - 1, index + 1) if 0 < each < len(glyphs))
+        is_tight = any(glyphs[i].style is glyphs[i - 1].style and gap(i) < _NARROW_SPACE / 3 for i in beside)
+        if is_tight and gap(index) > _NARROW_SPACE and not is_cjk(glyph.char):
+            glyph.space_before = "guessed"
 
 
 def _runs(glyphs: list[Glyph]) -> list[PdfWord]:

@@ -100,3 +100,9 @@ def test_a_font_that_reaches_far_above_and_below_its_line_is_still_believed(read
     font.FontDescriptor.FontBBox = [-1475, -2463, 2867, 3117]
     page = read(pdf_bytes(pdf))
     assert (flat(page.text), page.engine) == (LEFT_COLUMN, "text_layer")
+
+
+@pytest.mark.parametrize("gap, text", [(2.4, "fixings in"), (0.8, "fixingsin")])
+def test_a_narrow_gap_between_two_runs_is_a_space_and_kerning_is_none(read, gap, text):
+    content = show_text("fixings", 30, 20) + show_text("in", 30 + 39.68 + gap, 20)
+    assert last_line(read(pdf_bytes(page_with(content)))) == text
