@@ -52,7 +52,9 @@ def _answer(request: bytes) -> object:
         # Where, but not the message, which may quote the page.
         place = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__} in {os.path.basename(place.filename)}, line {place.lineno}"
-        return OcrmillError("internal_error", f"ocrmill met a fault of its own ({cause}). Please report it.")
+        fault = OcrmillError("internal_error", f"ocrmill met a fault of its own ({cause}). Please report it.")
+        fault.add_note("".join(traceback.format_tb(error.__traceback__)) + type(error).__name__)
+        return fault
 
 
 def _die_with_parent(parent: int) -> None:

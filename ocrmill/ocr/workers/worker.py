@@ -164,6 +164,8 @@ class Worker:
             watchdog.stop()
         record_stages(stages)
         if isinstance(answer, OcrmillError):
+            for frames in getattr(answer, "__notes__", ()):
+                log.error("A worker met a fault. Traceback (most recent call last):\n%s", frames)
             raise answer
         return answer
 

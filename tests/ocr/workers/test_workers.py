@@ -1,5 +1,6 @@
 import asyncio
 import os
+from functools import partial
 
 import pytest
 
@@ -69,10 +70,10 @@ async def test_a_worker_sends_no_usage_reports(pool, monkeypatch):
     assert await pool.call(os.getenv, "ORT_DISABLE_TELEMETRY") == "1"
 
 
-async def test_an_unforeseen_error_does_not_quote_the_data(pool):
+async def test_an_unforeseen_error_logs_its_traceback_and_does_not_quote_the_data(pool, caplog):
     with pytest.raises(OcrmillError, match="ValueError") as raised:
-        await pool.call(int, "secret text")
-    assert "secret" not in raised.value.message
+        await pool.call(engines.ignoring_its_arguments, partial(int, "secret text"))
+    assert "in ignoring_its_arguments" in caplog.text and "secret" not in raised.value.message + caplog.text
 
 
 @pytest.mark.parametrize("name, limit", [("cpu.max", "50000 100000"), ("memory.max", str(2**30))])
