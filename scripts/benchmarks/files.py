@@ -14,9 +14,6 @@ def faults(mill: ocrmill.Mill, path: Path, entry: dict[str, Any]) -> list[str]:
         document = mill.ocr(path)
     except ocrmill.OcrmillError as error:
         return [] if entry.get("must_refuse", "\0") in error.message else [error.message]
-    layer_ms = [page.timing.process_ms for page in document.pages if page.engine == "text_layer"]
-    if layer_ms:
-        report(f"{path.name}: from the text layer in {layer_ms} ms")
     text = " ".join(document.text.split())
     found = [f"lacks {phrase!r}" for phrase in entry.get("must_contain", []) if phrase not in text]
     if "must_refuse" in entry:

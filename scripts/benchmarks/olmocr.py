@@ -4,6 +4,7 @@ import argparse
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -65,20 +66,25 @@ def passes(check: Check, page: ocrmill.Page, markdown: str) -> bool:
     return (place_of(check["text"], text, check) is not None) == (check["type"] == "present")
 
 
-def main(folder: Path) -> None:
+def outcomes(folder: Path, text_layer: str) -> Iterator[tuple[Check, bool]]:
     checks = [check for check in read_lines(folder / "dataset.jsonl") if check["type"] != "math"]
+    with ocrmill.Mill(text_layer=text_layer) as mill:
+        for pdf, number in sorted({(check["pdf"], check["page"]) for check in checks}):
+            document = mill.ocr(folder / "pdfs" / pdf, pages=str(number))
+            markdown = mill.export(document, "md").decode()
+            for check in checks:
+                if (check["pdf"], check["page"]) == (pdf, number):
+                    yield check, passes(check, document.pages[0], markdown)
+
+
+def main(folder: Path) -> None:
     for text_layer in ("auto", "never"):
-        passed: Counter[str] = Counter()
-        with ocrmill.Mill(text_layer=text_layer) as mill:
-            for pdf, number in sorted({(check["pdf"], check["page"]) for check in checks}):
-                document = mill.ocr(folder / "pdfs" / pdf, pages=str(number))
-                markdown = mill.export(document, "md").decode()
-                for check in checks:
-                    if (check["pdf"], check["page"]) == (pdf, number):
-                        passed[check["type"]] += (holds := passes(check, document.pages[0], markdown))
-                        if not holds:
-                            report(f"  fails {check['id']}")
-        totals = Counter(check["type"] for check in checks)
+        passed, totals = Counter[str](), Counter[str]()
+        for check, holds in outcomes(folder, text_layer):
+            passed[check["type"]] += holds
+            totals[check["type"]] += 1
+            if not holds:
+                report(f"  fails {check['id']}")
         report(f"--text-layer {text_layer}: " + ", ".join(f"{kind} {passed[kind]}/{n}" for kind, n in totals.items()))
 
 

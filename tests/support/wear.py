@@ -57,6 +57,11 @@ def smudged(page, strength, chance):
 
 def photographed(page, strength, chance):
     """Curved, seen from the side, unevenly lit, and lying on a dark, patterned table."""
+    return photograph(page, strength, chance)[0]
+
+
+def photograph(page, strength, chance):
+    """Also gives a function that tells where points of the page lie in the photograph."""
     scale = min(1.5, (15 - 5 * strength) / _letter_size(page), (2e6 / page.size) ** 0.5)
     page = cv2.resize(page, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     height, width = page.shape
@@ -65,13 +70,23 @@ def photographed(page, strength, chance):
     seen = np.float32(corners + size / 7 + chance.uniform(-1, 1, (4, 2)) * (width, height) * (0.04 + 0.1 * strength))
     grid = np.float32(np.dstack(np.meshgrid(*map(np.arange, size.round()))))
     x, y = np.moveaxis(cv2.perspectiveTransform(grid, cv2.getPerspectiveTransform(seen, corners)), -1, 0)
-    y = np.float32(y + 0.03 * strength * width * np.sin(x / width * chance.uniform(3, 5) + chance.uniform(0, 6)))
+    waves, phase = chance.uniform(3, 5), chance.uniform(0, 6)
+
+    def bend(x):
+        return 0.03 * strength * width * np.sin(x / width * waves + phase)
+
+    def placed(points):
+        across, down = (points * scale).T
+        flat = np.column_stack([across, down - bend(across)])
+        return cv2.perspectiveTransform(flat[None], cv2.getPerspectiveTransform(corners, seen))[0]
+
+    y = np.float32(y + bend(x))
     x = np.ascontiguousarray(x)
     table = 30 + 50 * _clouds(x.shape, 60, chance) + 30 * _clouds(x.shape, 300, chance)
     on_page = cv2.remap(np.ones(page.shape, np.float32), x, y, cv2.INTER_LINEAR)
     scene = on_page * cv2.remap(page, x, y, cv2.INTER_CUBIC, borderValue=255) * 0.9 + (1 - on_page) * table
     light = 1 - (0.3 + 0.4 * strength) * _clouds(x.shape, 3, chance)
-    return _as_pixels(cv2.GaussianBlur(scene * light, (0, 0), 0.8) + chance.normal(0, 3, x.shape))
+    return _as_pixels(cv2.GaussianBlur(scene * light, (0, 0), 0.8) + chance.normal(0, 3, x.shape)), placed
 
 
 KINDS = coarse, blurred, faxed, faded, smudged, photographed

@@ -1,0 +1,1 @@
+"""Scores ocrmill on pages with known truth, and compares the scores with stored ones. See docs/accuracy.md."""

@@ -1,0 +1,17 @@
+"""Writes synthetic pages to work on, each with its truth."""
+
+import argparse
+from itertools import product
+from pathlib import Path
+
+from scripts.synthetic.kinds import KINDS
+from scripts.synthetic.pages import CHECK_SEEDS, write_pages
+
+parser = argparse.ArgumentParser(prog="scripts/synthesise", description=__doc__)
+parser.add_argument("folder", type=Path)
+parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
+parser.add_argument("--count", type=int, default=6, help="seeds for each kind")
+parser.add_argument("--first-seed", type=int, default=CHECK_SEEDS.stop, help="those below the default are to check on")
+given = parser.parse_args()
+seeds = range(given.first_seed, given.first_seed + given.count)
+print(f"{len(list(write_pages(given.folder, product(given.kinds, seeds))))} files in {given.folder}")
