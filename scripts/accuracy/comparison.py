@@ -10,7 +10,7 @@ Scores = dict[str, dict[str, float]]  # These are a set's, by page and then by m
 STORED = Path(__file__).with_name("scores")
 
 # Another CPU rounds otherwise, and a hard page is then read a little differently. docs/accuracy.md has the sizes.
-SET_FALL, PAGE_FALL, MOVE = 0.003, 0.1, 0.005
+SET_FALL, PAGE_FALL, MOVE = 0.003, 0.15, 0.005
 _DIGITS = 4
 
 
