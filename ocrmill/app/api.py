@@ -160,7 +160,7 @@ async def _export(
         raise OcrmillError(
             "bad_field", "A searchable PDF and figures are made from the original. Pass it as `original`."
         )
-    exporter = Exporter(Settings())  # PDFium belongs in a worker.
+    exporter = Exporter(Settings.model_construct())  # PDFium belongs in a worker.
     with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
         source = Source(await asyncio.to_thread(on_disk, original, Path(scratch, "file")), password=password)
         async with aclosing(exporter):

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import AliasChoices, AliasGenerator, Field, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from ocrmill.ocr import Limits, OcrmillError, Verify
 from ocrmill.ocr.languages import canonical_lang
@@ -30,8 +31,22 @@ def _setting(default: Any, group: str, description: str, **rules: Any) -> Any:
     return Field(default, description=description, json_schema_extra={"group": group}, **rules)
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+def _variables_of(name: str) -> list[str]:
+    return list(filter(None, (f"OCRMILL_{name.upper()}", _SUYA_NAMES.get(name))))
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        alias_generator=AliasGenerator(validation_alias=lambda name: AliasChoices(*_variables_of(name))),
+        validate_by_name=True,
+        loc_by_alias=False,
+        env_prefix="OCRMILL_",
+        case_sensitive=True,
+        enable_decoding=False,  # Lists are separated by commas, and are no JSON.
+        frozen=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
 
     engine: Literal["embedded", "vllm", "auto"] | None = _setting(
         None, "Engine", "vllm if a URL is given, else embedded."
@@ -100,18 +115,21 @@ class Settings(BaseModel):
     def load(cls, **given: Any) -> Self:
         """Loads the settings. What is given beats an OCRMILL_ variable, which beats a SUYA_ one."""
         values = {name: value for name, value in given.items() if value is not None and value != []}
-        origins = {}
-        for name in cls.model_fields.keys() - values.keys():
-            for variable in (f"OCRMILL_{name.upper()}", _SUYA_NAMES.get(name, "")):
-                if variable and name not in values and (text := os.environ.get(variable, "").strip()):
-                    values[name], origins[name] = text, variable
         try:
             return cls(**values)
         except ValidationError as error:
             problem = error.errors()[0]
-            name = str(problem["loc"][0]) if problem["loc"] else ""
-            place = f"{origins.get(name, flag_of(name))}: " if name else ""
+            place = "".join(f"{_origin_of(str(name), values)}: " for name in problem["loc"][:1])
             raise OcrmillError("bad_settings", place + problem["msg"].removeprefix("Value error, ")) from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], init_settings: PydanticBaseSettingsSource, *_: Any, **__: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        variables = EnvSettingsSource(settings_cls)
+        # A file of variables from Windows ends each with a CR.
+        variables.env_vars = {name: text.strip() for name, text in variables.env_vars.items() if text and text.strip()}
+        return init_settings, variables
 
     @field_validator("vllm_url", "api_key", "allowed_host", "allow_webhook", mode="before")
     @classmethod
@@ -190,6 +208,12 @@ class Settings(BaseModel):
         values = self.model_dump(mode="json", exclude=set(_SECRETS))
         urls = [urlsplit(url) for url in self.vllm_url]
         return values | {"vllm_url": [url._replace(netloc=url.netloc.rpartition("@")[2]).geturl() for url in urls]}
+
+
+def _origin_of(name: str, given: dict[str, Any]) -> str:
+    """Names the flag or the variable that a setting's value came from."""
+    variables = [] if name in given else [each for each in _variables_of(name) if os.environ.get(each, "").strip()]
+    return variables[0] if variables else flag_of(name)
 
 
 def _secret_bytes(secret: str) -> bytes:

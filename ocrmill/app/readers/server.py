@@ -79,7 +79,7 @@ class JobReader(UploadReader):
 @asynccontextmanager
 async def upload_reader(url: str, api_key: str | None, retry_seconds: float) -> AsyncIterator[Reader]:
     server = RemoteServer(url, api_key, wait_seconds=min(5, retry_seconds), busy_seconds=retry_seconds)
-    async with aclosing(UploadReader(Settings(), server)) as reader:
+    async with aclosing(UploadReader(Settings.model_construct(), server)) as reader:
         yield reader
 
 

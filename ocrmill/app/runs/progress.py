@@ -103,7 +103,6 @@ class Progress:
         self._older_pages += report.older_pages
         reasons = dict.fromkeys(doubt["message"] for doubt in report.doubts)
         if numbers := report.doubtful_pages:
-            reasons = reasons or dict.fromkeys(report.warnings)  # An earlier version's report has only these.
             self._doubtful_files += 1
             if len(self._doubts) < _LISTED_FILES:
                 why = joined_reasons(list(reasons)[:_LISTED_REASONS])

@@ -3,6 +3,7 @@
 import errno
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -45,6 +46,14 @@ MIGRATIONS = [
     """
     ALTER TABLE pages ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 1;
     ALTER TABLE outputs ADD COLUMN origin TEXT;
+    -- Store 1's pages do not name the script that they lacked, so a retry reads them again.
+    UPDATE pages SET retryable = NOT corrected
+        WHERE has_notices AND instr(decompressed(result), 'a script that the embedded model lacks');
+    -- Its reports have the reasons for doubt only among their warnings.
+    UPDATE outputs SET report = json_set(report, '$.doubts', json((
+            SELECT json_group_array(json_object('page', NULL, 'code', 'low_confidence', 'message', value, 'bbox', NULL))
+            FROM json_each(report, '$.warnings'))))
+        WHERE json_type(report, '$.doubts') IS NULL AND instr(json_extract(report, '$.pages'), 'low_confidence');
     """,
 ]
 
@@ -153,6 +162,7 @@ class Database:
             self.sql("PRAGMA auto_vacuum = FULL")
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "journal_size_limit = 4194304"):
             self.sql(f"PRAGMA {pragma}")
+        self._db.create_function("decompressed", 1, lambda result: zlib.decompress(result).decode())
         for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
             self._db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
 

@@ -17,7 +17,6 @@ from ocrmill.ocr import READER_VERSION, Notice, OcrmillError, Page
 from ocrmill.ocr.languages import Recognisers, has_more_for
 
 _RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
-_UNNAMED_SCRIPT = "a script that the embedded model lacks"  # The first release's results do not say which.
 _IN_ORDER = "SELECT number, result FROM pages WHERE reading = ? ORDER BY number"
 _DELETED_AT_ONCE = 32  # Each deletion needs about as much room as it will free.
 
@@ -108,7 +107,7 @@ class PageTable(Table):
         """Lists the pages that were read without a recogniser that is installed now."""
         if not installed:
             return []
-        return [page.number for page in self.with_notices(result_key) if _missed_a_recogniser(page, installed)]
+        return [page.number for page in self.with_notices(result_key) if has_more_for(page.recognisers, installed)]
 
     def make_retryable(self, result_key: str, numbers: Sequence[int]) -> None:
         if numbers:
@@ -190,11 +189,6 @@ class _StoredPages:
     def _read(self) -> Iterator[tuple[int, bytes]]:
         with closing(sqlite3.connect(self.path)) as db:
             yield from db.execute(_IN_ORDER, [self.result_key])
-
-
-def _missed_a_recogniser(page: Page, installed: Recognisers) -> bool:
-    is_from_the_first_release = any(_UNNAMED_SCRIPT in doubt.message for doubt in page.doubts)
-    return is_from_the_first_release or has_more_for(page.recognisers, installed)
 
 
 def _is_retryable(page: Page) -> bool:

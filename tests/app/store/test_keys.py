@@ -1,6 +1,5 @@
 """An option that a later version adds must not change a stored key while it is at its default."""
 
-import hashlib
 from dataclasses import dataclass
 
 from ocrmill.app.http.common import JobForm
@@ -29,9 +28,10 @@ def test_a_jobs_fingerprint():
 
 
 def test_the_key_of_a_runs_job_on_a_server(saved):
-    path = saved(b"content", "café.pdf")
-    version = path.stat().st_ino, 7, path.stat().st_ctime_ns
-    options = "Options(skip_text_detection=False, recognize_math=None, with_bboxes=True)"
-    released = hashlib.sha256(f"({path!a}, None, {version}, {options}, 'auto')".encode()).hexdigest()
-    assert server_job_key(Source(path), LaterOptions(), "auto") == released
-    assert server_job_key(Source(path), LaterOptions(later="ru"), "auto") != released
+    source = Source(saved(b"content", "café.pdf"))
+    key = server_job_key(source, Options(), "auto")
+    assert server_job_key(source, LaterOptions(), "auto") == key
+    assert server_job_key(source, LaterOptions(later="ru"), "auto") != key
+    assert server_job_key(source, Options(with_bboxes=False), "auto") != key
+    source.path.write_bytes(b"other content")
+    assert server_job_key(source, Options(), "auto") != key

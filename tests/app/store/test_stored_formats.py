@@ -1,16 +1,20 @@
 """What each released version stored must open in every later one. The files under stored/ never change."""
 
 import io
+import json
 import os
 import shutil
 import sqlite3
 import zipfile
+import zlib
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import ocrmill
+from ocrmill.app.runs.outputs import earlier_report
+from ocrmill.app.store import Store
 from ocrmill.ocr import SCHEMA_VERSION
 from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
@@ -77,6 +81,27 @@ def test_a_finished_out_folder_is_not_read_again(tmp_path, was_moved):
     assert "Pages: 3 ok" in summary and "Read 0 page(s)" in summary and len(before) == 4
     for path, (content, written_at) in before.items():
         assert (path.read_bytes(), path.stat().st_mtime_ns != written_at) == (content, was_moved)
+
+
+def test_the_doubts_of_store_1_are_migrated(tmp_path):
+    """Its pages named no script, and its reports had no `doubts`."""
+    message = "Some text is too poor, or in a script that the embedded model lacks. Use --engine vllm or auto."
+    page = ocrmill.Page(number=1, status="low_confidence", engine="embedded")
+    page.warn("unread_text", message)
+    report = {"file": "b.png", "status": "ok", "pages": {"1": "low_confidence"}, "warnings": [message]}
+    restore(
+        STORED / "out-1-finished/store.sql",
+        tmp_path,
+        (
+            "INSERT INTO pages VALUES (NULL, 'key', 1, NULL, 'low_confidence', 0, 1, ?)",
+            [zlib.compress(page.model_dump_json().encode())],
+        ),
+        ("UPDATE outputs SET report = ? WHERE name = ?", [json.dumps(report), b"b.png"]),
+    )
+    with closing(Store(tmp_path)) as store:
+        assert store.pages.find("key", 1) == page and not store.pages.statuses("key", without_retryable=True)
+        doubted, sure = (earlier_report(store.outputs.find(name)) for name in ("b.png", "a.pdf"))
+    assert [doubt["message"] for doubt in doubted.doubts] == [message] and not sure.doubts
 
 
 def test_a_half_finished_out_folder_carries_on_at_the_page(tmp_path):
