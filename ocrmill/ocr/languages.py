@@ -11,6 +11,10 @@ LATIN, HAN, VIETNAMESE = "Latin", "Han", "Vietnamese"
 
 Recognisers = dict[str, list[str]]  # This names the recognisers of each script.
 
+# These Latin letters have a twin in the script.
+LOOK_ALIKES = {"Cyrillic": frozenset("ABCEHIJKMOPSTXYaceijopsxy"), "Greek": frozenset("ABEHIKMNOPTXYZaikouvx")}
+_LIKE_DIGITS = str.maketrans("olibsz", "011852")
+
 
 class Script(NamedTuple):
     code: str  # This is from ISO 15924, and ends the name of Debian's package for the whole script.
@@ -140,3 +144,8 @@ def _usual_script(code: str) -> str:
 
     usual = langcodes.Language.get(code).maximize().script or ""
     return _SCRIPT_OF_CODE.get(usual, usual)
+
+
+def folded(text: str) -> str:
+    """Reduces a text to its letters and digits, without case and accents, and with look-alikes made one."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold())).translate(_LIKE_DIGITS)

@@ -104,6 +104,7 @@ class PageTask:
     use_text_layer: bool = True
     bulk: bool = False
     limits: Limits = Limits()
+    trace_folder: Path | None = None  # Workers write the page's trace here, for `ocrmill explain`.
 
 
 def parse_page_ranges(text: str) -> list[tuple[int, int | None]]:

@@ -24,7 +24,11 @@ def stage(name: str) -> Iterator[None]:
         _finished.append(Stage(name, start_ns, time.time_ns()))
 
 
+def finished_stages() -> list[Stage]:
+    return _finished.copy()
+
+
 def take_stages() -> list[Stage]:
-    taken = _finished.copy()
+    taken = finished_stages()
     _finished.clear()
     return taken

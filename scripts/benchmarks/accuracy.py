@@ -7,7 +7,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from ocrmill.ocr.recognise.tesseract.installed import installed_models
+from ocrmill.ocr.networks.tesseract.installed import installed_models
 from scripts.accuracy.comparison import STORED, Scores, compare, load, store
 from scripts.accuracy.sets import corpus_sets, small, synthetic
 from scripts.benchmarks.measuring import absolute, report

@@ -18,11 +18,11 @@ from statistics import mean
 
 import cv2
 import numpy as np
+from ocrmill.ocr.quality import confidence
 
 from ocrmill.ocr import Page, PageTask, Source
 from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.image import to_grey
-from ocrmill.ocr.quality import confidence
 from scripts.benchmarks.measuring import absolute, read_lines, report
 from tests.support import wear
 from tests.support.running import ocrmill
@@ -111,12 +111,14 @@ def report_fit(outcomes: list[Outcome]) -> None:
     """Searches for the constants of `quality/confidence.py`. The share of writing found is recovered from each page."""
     samples = []
     for outcome in outcomes:
-        sureness = confidence.sureness(outcome.page.blocks)
-        if outcome.page.engine == "embedded" and (accuracy_as_read := confidence.accuracy_of(sureness)):
-            samples.append((sureness, (outcome.page.confidence or 0) / accuracy_as_read, outcome.accuracy))
+        mean_word_score = confidence.mean_word_score(outcome.page.blocks)
+        if outcome.page.engine == "embedded" and (accuracy_as_read := confidence.accuracy_of(mean_word_score)):
+            samples.append((mean_word_score, (outcome.page.confidence or 0) / accuracy_as_read, outcome.accuracy))
 
     def error(fit: tuple[float, float, float]) -> float:
-        return mean(abs(confidence.accuracy_of(sureness, fit) * found - true) for sureness, found, true in samples)
+        return mean(
+            abs(confidence.accuracy_of(mean_word_score, fit) * found - true) for mean_word_score, found, true in samples
+        )
 
     grid = itertools.product(np.arange(95, 101) / 100, np.arange(10) / 20, np.arange(5, 31) / 20)
     best = min(grid, key=error)

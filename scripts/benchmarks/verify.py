@@ -13,12 +13,12 @@ from itertools import groupby
 from pathlib import Path
 
 from ocrmill.ocr import Block, Box, Options, Page, PageTask, Source
-from ocrmill.ocr.engines.embedded.page import read_page
 from ocrmill.ocr.engines.vllm import steps
 from ocrmill.ocr.families.choice import FamilyChoice
 from ocrmill.ocr.families.family import Reply
 from ocrmill.ocr.image import Frame, overlap
-from ocrmill.ocr.quality.two_readings import TwoReadings
+from ocrmill.ocr.pipeline import read_page
+from ocrmill.ocr.verify.two_readings import TwoReadings
 from scripts.benchmarks.measuring import absolute, read_lines, report, run_trials
 from scripts.benchmarks.quality import words
 from tests.support.running import ocrmill

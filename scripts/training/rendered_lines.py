@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ocrmill.ocr.image import corners
 from ocrmill.ocr.languages import HAN, LATIN, SCRIPTS, VIETNAMESE
-from ocrmill.ocr.recognise.script_classifier import NO_SCRIPT
+from ocrmill.ocr.networks.script_classifier import NO_SCRIPT
 
 LANGUAGES = {name: script.languages[:4] for name, script in SCRIPTS.items()}
 LANGUAGES |= {LATIN: "eng eng eng deu fra pol ron hun tur ces por".split(), HAN: ["chi_sim", "jpn"]}

@@ -19,9 +19,10 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 from ocrmill.ocr.languages import HAN, LATIN, VIETNAMESE
-from ocrmill.ocr.recognise.ppocr.models import load_models
-from ocrmill.ocr.recognise.ppocr.recognition import quick_crop
-from ocrmill.ocr.recognise.script_classifier import CLASSES, NO_SCRIPT, WEIGHTS
+from ocrmill.ocr.networks.line import Crop
+from ocrmill.ocr.networks.ppocr.models import load_models
+from ocrmill.ocr.networks.ppocr.recognition import FAST_STRETCH, padded
+from ocrmill.ocr.networks.script_classifier import CLASSES, NO_SCRIPT, WEIGHTS
 from scripts.training.rendered_lines import rendered_line
 
 # Most pages are Latin or Chinese, and must not be taken for anything else. Look-alikes need more examples too.
@@ -38,8 +39,10 @@ def examples(seed):
     (script,) = chance.choices(list(SHARES), list(SHARES.values()))
     pixels, quad, spans = rendered_line(script, chance)
     is_turned = chance.random() < UPSIDE_DOWN
-    crop, width = quick_crop(pixels, np.roll(quad, 2 * is_turned, axis=0))
-    features = load_models(None).quick.body.outputs(crop)[1][:, 0].T
+    network = load_models(None).fast
+    strip = Crop(pixels, quad).turned(2 * is_turned).strip(network.height, FAST_STRETCH)
+    crop, width = padded(strip), strip.shape[1]
+    features = network(crop)[1][:, 0].T
     places = (np.arange(len(features)) + 0.5) * crop.shape[1] / len(features) / width
     classes = np.zeros(len(features), int)
     for start, end, name in spans:

@@ -3,7 +3,7 @@
 import pytest
 
 from ocrmill.ocr import PageTask, Source
-from ocrmill.ocr.engines.embedded.page import read_page
+from ocrmill.ocr.pipeline import read_page
 from scripts.accuracy.comparison import STORED, compare, load
 from scripts.accuracy.sets import small
 from scripts.accuracy.truth import page_scores

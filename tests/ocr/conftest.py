@@ -1,7 +1,7 @@
 import pytest
 
 from ocrmill.ocr import Options, PageTask, Source
-from ocrmill.ocr.engines.embedded.page import read_page
+from ocrmill.ocr.pipeline import read_page
 
 
 @pytest.fixture

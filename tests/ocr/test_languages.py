@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.direction import as_seen, reordered, resolved, with_marks_joined
 from ocrmill.ocr.languages import canonical_lang, has_more_for
-from ocrmill.ocr.pdf_text.spelling import as_typed
-from ocrmill.ocr.recognise.catalogue import check_lang
+from ocrmill.ocr.networks.catalogue import check_lang
+from ocrmill.ocr.text.pdf_layer.spelling import as_typed
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ import pytest
 
 import ocrmill
 from ocrmill.ocr import Options, is_cjk
-from ocrmill.ocr.recognise.ppocr.files import bundled
-from ocrmill.ocr.recognise.tesseract.installed import installed_models
+from ocrmill.ocr.networks.ppocr.files import bundled
+from ocrmill.ocr.networks.tesseract.installed import installed_models
 from tests.support import running
 from tests.support.browser import chromium
 from tests.support.documents import encoded, flat, share_read

@@ -18,6 +18,7 @@ from tests.support.forked import ocrmill, process
 from tests.support.running import OCRMILL, json_lines, wait_for
 
 ROOTS, NAMES = st.sampled_from([0, 0, 1]), st.sampled_from(["a.pdf", "a.pdf", "sub/b.pdf"])
+CHANGES = st.sampled_from(["touch", "touch", "ruin", "remove", "move"])
 PASSWORD, OUT_OF_RANGE = ("--password", "sesame"), ("--pages", "9")
 FLAGS = st.sampled_from(
     [(), PASSWORD, PASSWORD, OUT_OF_RANGE, ("--force",), ("--no-bboxes",), ("--format", "txt,hocr"), ("--pages", "1")]
@@ -33,16 +34,12 @@ class Runs(RuleBasedStateMachine):
         self.roots, self.numbers = [self.folder / "first", self.folder / "second"], itertools.count()
         self.words = {}  # These are by the inputs' paths. A ruined file has None.
         self.locked = set()
-        self.paths_of = {}  # These are all the paths at which each word has been.
+        self.paths_of = {}  # These are the paths at which a run has seen each word.
         self.written = {}
         self.env = {"TMPDIR": str(self.folder)} | (self.bucket.env() if self.bucket else {})
 
     def teardown(self):
         shutil.rmtree(self.folder)
-
-    def place(self, path, word):
-        self.words[path] = word
-        self.paths_of.setdefault(word, set()).add(path)
 
     @initialize(is_locked=st.booleans())
     def begin(self, is_locked):
@@ -55,10 +52,16 @@ class Runs(RuleBasedStateMachine):
         lock = {"encryption": pikepdf.Encryption(user="sesame", owner="o")} if is_locked else {}
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pdf_bytes(text_pdf([f"{word} one", f"{word} two"], (300, 100)), **lock))
-        self.place(path, word)
+        self.words[path] = word
         self.locked |= {word} if is_locked else set()
 
-    @rule(root=ROOTS, name=NAMES, change=st.sampled_from(["touch", "touch", "ruin", "remove", "move"]))
+    @rule(root=ROOTS, name=NAMES, change=CHANGES, flags=FLAGS)
+    def change_and_run(self, root, name, change, flags):
+        """A change shows only in the next run, so most come with one."""
+        self.change(root, name, change)
+        self.run(1 - root if change == "move" else root, flags)
+
+    @rule(root=ROOTS, name=NAMES, change=CHANGES)
     def change(self, root, name, change):
         path, elsewhere = self.roots[root] / name, self.roots[1 - root] / name
         if path not in self.words:
@@ -67,23 +70,27 @@ class Runs(RuleBasedStateMachine):
             os.utime(path)
         elif change == "ruin":
             path.write_bytes(b"%PDF-1.4 ruined")
-            self.place(path, None)
+            self.words[path] = None
         elif change == "remove":
             path.unlink(), self.words.pop(path)
         else:
             elsewhere.parent.mkdir(parents=True, exist_ok=True)
-            self.place(path.replace(elsewhere), self.words.pop(path))
+            self.words[path.replace(elsewhere)] = self.words.pop(path)
 
-    @rule(root=ROOTS, is_another_stick=st.booleans())
-    def move_a_root(self, root, is_another_stick):
+    @rule(root=ROOTS, is_another_stick=st.booleans(), flags=FLAGS)
+    def move_a_root(self, root, is_another_stick, flags):
         old, new = self.roots[root], self.folder / f"root{next(self.numbers)}"
         self.roots[root] = old.rename(new)
         for path in [path for path in self.words if path.is_relative_to(old)]:
-            self.place(new / path.relative_to(old), self.words.pop(path))
+            self.words[new / path.relative_to(old)] = self.words.pop(path)
         if is_another_stick:
             self.write(root, "a.pdf", False)
+        self.run(root, flags)
 
     def command(self, root, flags):
+        for path, word in self.words.items():
+            if path.is_relative_to(self.roots[root]):
+                self.paths_of.setdefault(word, set()).add(path)
         out = f"{self.bucket.url}/out" if self.bucket else "out"
         return ["ocr", self.roots[root], "--out", out, "--workers", 1, "--format", "txt", *flags]
 

@@ -18,7 +18,7 @@ from importlib import import_module
 
 from ocrmill.app.cli.main import main as run_command
 from ocrmill.ocr.decode.images import set_up_pillow
-from ocrmill.ocr.engines.embedded.page import warm_up
+from ocrmill.ocr.pipeline import warm_up
 from ocrmill.ocr.workers import child, worker
 from tests.support import forked
 

@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from ocrmill.ocr.assemble.blocks import assemble
 from ocrmill.ocr.image import Frame
-from ocrmill.ocr.layout.lines import Face, TextLine, TextWord
+from ocrmill.ocr.networks.line import Crop, RecognisedLine, Symbol
+from ocrmill.ocr.regions.page import find_regions
+from ocrmill.ocr.text.lines import Face, PageText, TextLine, TextWord
 
 FRAME = Frame((1000, 1400), (1000, 1400))
 PROSE = "and the wheel went round for as long as there was some water"
@@ -33,3 +36,13 @@ def rows_at(rows, columns, top=300, pitch=26, **face):
 
 def prose(top, count=5):
     return [set_line(PROSE, 100, top + 26 * row) for row in range(count)]
+
+
+def lay_out(lines, frame, pixels=None):
+    return assemble(find_regions(PageText(lines, frame, pixels)))
+
+
+def recognised(text, quad, score=1.0, pixels=None):
+    """Makes a line as a recogniser gives it, with its characters evenly spaced."""
+    symbols = [Symbol(char, score, (index + 0.5) / len(text)) for index, char in enumerate(text)]
+    return RecognisedLine(Crop(pixels, quad), symbols)

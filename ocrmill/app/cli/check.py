@@ -15,9 +15,9 @@ from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, Options, Page, Source
 from ocrmill.ocr.engines.vllm.launcher import find_vllm
 from ocrmill.ocr.engines.vllm.machine import Finding, examine
-from ocrmill.ocr.image import corners
 from ocrmill.ocr.languages import SCRIPTS
-from ocrmill.ocr.recognise.catalogue import how_to_install, installed_names, recognisers_for
+from ocrmill.ocr.networks.catalogue import how_to_install, installed_names, recognisers_for
+from ocrmill.ocr.networks.line import Crop
 from ocrmill.timing.logs import printable
 
 _MIN_ACCURACY = 0.9  # The page is clean, so any sound model reads nearly all of it.
@@ -70,7 +70,7 @@ def _scripts(settings: Settings) -> list[Finding]:
     findings += [Finding(script, f"read by {', '.join(names)}") for script, names in installed.items()]
     for recogniser in (one for script in installed for one in recognisers_for(script, settings.models)):
         try:
-            recogniser.read(np.full((48, 48), 255, np.uint8), corners((0, 0, 48, 48)))
+            recogniser.read([Crop.whole(np.full((48, 48), 255, np.uint8))])
         except OcrmillError as error:
             findings.append(Finding(recogniser.name, "it cannot read", error.message))
     if lacking := [script for script in SCRIPTS if script not in installed]:

@@ -98,7 +98,7 @@ class Exporter:
         export = replace(export, limits=self._limits)
         with span("export", formats=[format]):
             if export.options.needs_original(format):
-                from ocrmill.ocr.quality.original_check import check_original  # It brings in the decoders.
+                from ocrmill.ocr.verify.original_check import check_original  # It brings in the decoders.
 
                 slow = True
                 await self.call(

@@ -136,6 +136,7 @@ class PageStream:
                 (request.text_layer or settings.text_layer) == "auto",
                 request.bulk,
                 settings.limits,
+                request.trace_folder,
             ),
             key=options.batch_key,
             cost=request.page_cost,

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ocrmill.ocr import Options, Source
 from ocrmill.ocr.formats.names import FormatOptions
@@ -35,6 +36,7 @@ class ReadRequest:
     job_id: str | None = None  # All the files of a job share one turn.
     is_a_copy: bool = False  # Its path is a passing one, which only this machine sees.
     digest: str | None = None  # Of the content, where a run has worked it out.
+    trace_folder: Path | None = None
     # Inspection fills in these: the pages to read, how many the file has, and an image's size.
     numbers: Sequence[int] = ()
     page_count: int | None = None

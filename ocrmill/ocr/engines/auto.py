@@ -8,7 +8,7 @@ from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
 from ocrmill.ocr.engines.vllm.engine import VllmEngine
 from ocrmill.ocr.languages import Recognisers
-from ocrmill.ocr.quality.judge import is_better, is_doubtful
+from ocrmill.ocr.verify.judge import is_better, is_doubtful
 
 
 class AutoEngine(Engine):

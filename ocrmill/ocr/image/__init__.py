@@ -1,4 +1,4 @@
-"""Pixels, geometry and ink: what every stage does to a picture, without any model."""
+"""Pixels and geometry: what every stage does to a picture."""
 
 from ocrmill.ocr.image.geometry import (
     Frame,
@@ -17,17 +17,17 @@ from ocrmill.ocr.image.geometry import (
     set_outline,
     turned,
 )
-from ocrmill.ocr.image.ink import Ink, marks_in, row_quad, side_by_side
+from ocrmill.ocr.image.page_image import PageImage
 from ocrmill.ocr.image.pixels import (
-    PageImage,
     Pixels,
     Points,
     as_pixels,
+    connected_components,
+    normalise_contrast,
     painted_over,
     paper_colour,
     percentiles,
     resize,
-    stretched,
     sums_within,
     to_grey,
     without_unused_colour,

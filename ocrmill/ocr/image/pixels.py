@@ -1,44 +1,14 @@
-"""A decoded page, and the array helpers that all stages share."""
+"""The array helpers that all stages share."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr import EngineName, Notice, Page
-
 Pixels = NDArray[np.uint8]  # The shape is rows by columns for grey, and by 3 more for RGB.
 Points = NDArray[np.float32]  # The last axis holds x and y.
-
-
-@dataclass
-class PageImage:
-    """Holds a decoded page. `width` and `height` are as a viewer shows it; `highres` may be smaller than that."""
-
-    highres: Pixels
-    width: int
-    height: int
-    dpi: float | None = None
-    lowres: Pixels | None = None
-    warnings: list[Notice] = field(default_factory=list)
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.highres.shape[1], self.highres.shape[0]
-
-    def blank_result(self, number: int, engine: EngineName) -> Page:
-        return Page(
-            number=number,
-            status="blank",
-            engine=engine,
-            width=self.width,
-            height=self.height,
-            dpi=self.dpi,
-            warnings=self.warnings,
-        )
 
 
 def as_pixels(array: cv2.typing.MatLike | NDArray[np.bool_]) -> Pixels:
@@ -94,7 +64,7 @@ def percentiles(grey: Pixels, percents: Sequence[float]) -> list[float]:
     return [low + (high - low) * (rank % 1) for rank, low, high in zip(ranks, lower, upper, strict=True)]
 
 
-def stretched(pixels: Pixels) -> Pixels:
+def normalise_contrast(pixels: Pixels) -> Pixels:
     """Gives a piece of a page in grey, with its ink black and its paper white."""
     grey = to_grey(pixels)
     darkest, paper, lightest = percentiles(grey[::2, ::2], (1, 50, 99))
@@ -112,3 +82,8 @@ def painted_over(pixels: Pixels, rects: Iterable[Sequence[float]]) -> Pixels:
         around = pixels[max(0, top - reach) : bottom + reach, max(0, left - reach) : right + reach]
         clean[top:bottom, left:right] = paper_colour(around)
     return clean
+
+
+def connected_components(mask: Pixels) -> NDArray[np.int32]:
+    """Gives each component's left, top, width, height and area."""
+    return np.asarray(cv2.connectedComponentsWithStats(mask)[2][1:], np.int32)

@@ -32,6 +32,12 @@ class Warp:
     bend: NDArray[np.float64] = field(default_factory=lambda: np.zeros((1, 1)))
     lean: tuple[float, float] = (0, 0)
 
+    @property
+    def text_area(self) -> tuple[float, float, float, float]:
+        """Gives the rectangle of the flat page that lies within `reach`."""
+        centre, reach = np.divide(self.size, 2) + self.centre, np.multiply(self.reach, self.span)
+        return (*(centre - reach), *(centre + reach))
+
     def to_picture(self, points: NDArray[Any]) -> Points:
         u, v = np.moveaxis((points - np.divide(self.size, 2) - self.centre) / self.span, -1, 0)
         near_v = v.clip(-self.reach[1], self.reach[1])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ocrmill.app.examples import EXAMPLES
 from ocrmill.ocr import Block, Cell, Line, OcrmillError, PageTask, Source, Word
-from ocrmill.ocr.engines.embedded.page import read_page
+from ocrmill.ocr.pipeline import read_page
 from ocrmill.ocr.structure.corrections import Correction, corrected
 from tests.support.documents import SENTENCE, pdf_bytes, text_pdf
 from tests.support.results import exported, exported_with_warnings, page_of

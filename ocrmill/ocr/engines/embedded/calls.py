@@ -6,12 +6,12 @@ from ocrmill.ocr import Page, PageTask
 
 
 def warm_up(models_folder: Path | None) -> None:
-    from ocrmill.ocr.engines.embedded import page
+    from ocrmill.ocr import pipeline
 
-    page.warm_up(models_folder)
+    pipeline.warm_up(models_folder)
 
 
 def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> Page:
-    from ocrmill.ocr.engines.embedded import page
+    from ocrmill.ocr import pipeline
 
-    return page.read_page(models_folder, task, threads)
+    return pipeline.read_page(models_folder, task, threads)

@@ -11,8 +11,8 @@ from ocrmill.ocr import Page, PageTask
 from ocrmill.ocr.engines.base import Engine, or_failed_page
 from ocrmill.ocr.engines.embedded.calls import read_page, warm_up
 from ocrmill.ocr.languages import Recognisers
-from ocrmill.ocr.recognise.catalogue import check_lang, installed_names
-from ocrmill.ocr.recognise.ppocr.files import model_files
+from ocrmill.ocr.networks.catalogue import check_lang, installed_names
+from ocrmill.ocr.networks.ppocr.files import model_files
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import WorkerLimits
 

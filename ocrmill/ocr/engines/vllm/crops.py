@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ocrmill.ocr import Block
+from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.families.answers import placed_blocks
 from ocrmill.ocr.families.family import Answer, Ask, Family, Reply, View
 from ocrmill.ocr.image import (
@@ -22,8 +23,7 @@ from ocrmill.ocr.image import (
     overlap,
     paper_colour,
 )
-from ocrmill.ocr.quality.answer_check import Misfit, excess_of, has_own_box, outline_of
-from ocrmill.ocr.quality.writing import Writing
+from ocrmill.ocr.verify.answer_check import Misfit, excess_of, has_own_box, outline_of
 
 _MAX_CROPS = 6  # A page that needs more is not worth mending, and is flagged.
 _MARGIN = 0.5  # In letter heights. More would take in the neighbouring lines.
@@ -38,27 +38,27 @@ _NEAR = 0.03  # Of the page's height.
 class Crop(NamedTuple):
     rect: Rect  # This is on the upright page.
     ask: Ask
-    writing: Writing
+    components: TextComponents
     replaces: list[int]  # These are the indices of the blocks that did not fit it.
 
 
 def ask_for_crops(
-    family: Family, view: View, frame: Frame, blocks: list[Block], patches: list[Writing], misfits: list[Misfit]
+    family: Family, view: View, frame: Frame, blocks: list[Block], patches: list[TextComponents], misfits: list[Misfit]
 ) -> list[Crop]:
     places = [(_around_patch(patch, frame), patch, list[int]()) for patch in patches]
     for misfit in misfits:
-        if has_own_box(misfit.blocks[0], frame) and len(misfit.writing):
+        if has_own_box(misfit.blocks[0], frame) and len(misfit.components):
             indices = [index for index, block in enumerate(blocks) if any(block is own for own in misfit.blocks)]
-            rect = enclosing([_upright(misfit.blocks[0], frame), _around_patch(misfit.writing, frame)])
-            places.append((rect, misfit.writing, indices))
+            rect = enclosing([_upright(misfit.blocks[0], frame), _around_patch(misfit.components, frame)])
+            places.append((rect, misfit.components, indices))
     crops = []
     pixels = view.image().highres if places else np.zeros((1, 1), np.uint8)
-    for rect, writing, replaces in sorted(places, key=lambda place: -len(place[1]))[:_MAX_CROPS]:
+    for rect, components, replaces in sorted(places, key=lambda place: -len(place[1]))[:_MAX_CROPS]:
         left, top, right, bottom = np.clip(rect, 0, frame.upright_size * 2).astype(int).tolist()
         if right > left and bottom > top:
             ask = family.begin(_view_of(_on_paper(pixels[top:bottom, left:right], pixels.shape[1] // 2), view))
-            ask.prompts[0].max_tokens = _TOKENS_PER_MARK * len(writing) + _SPARE_TOKENS
-            crops.append(Crop((left, top, right, bottom), ask, writing, replaces))
+            ask.prompts[0].max_tokens = _TOKENS_PER_MARK * len(components) + _SPARE_TOKENS
+            crops.append(Crop((left, top, right, bottom), ask, components, replaces))
     return crops
 
 
@@ -66,7 +66,7 @@ def with_crops(
     family: Family,
     view: View,
     frame: Frame,
-    writing: Writing,
+    components: TextComponents,
     blocks: list[Block],
     crops: list[Crop],
     replies: list[Reply],
@@ -76,7 +76,7 @@ def with_crops(
     Some of the second are not in the first, for the answer had their text already, in a wrong box.
     """
     read = [(crop, _block_of(family, view, frame, crop, reply)) for crop, reply in zip(crops, replies, strict=True)]
-    fitting = [(crop, new) for crop, new in read if new and not excess_of([new], crop.writing, crop.writing)]
+    fitting = [(crop, new) for crop, new in read if new and not excess_of([new], crop.components, crop.components)]
     kept: list[Block | None] = list(blocks)
     for crop, new in fitting:
         for index in crop.replaces:
@@ -87,7 +87,9 @@ def with_crops(
     read_again = [new for crop, new in fitting if crop.replaces]
     for crop, new in (pair for pair in fitting if not pair[0].replaces):
         lines = [] if new.cells else new.text.split("\n")
-        if had := [line for line in lines if any(_already_has(old, line, crop.rect, writing, frame) for old in blocks)]:
+        if had := [
+            line for line in lines if any(_already_has(old, line, crop.rect, components, frame) for old in blocks)
+        ]:
             read_again.append(new.model_copy(update={"text": "\n".join(had)}))
             new.text = "\n".join(line for line in lines if line not in had)
         if new.text:
@@ -108,7 +110,7 @@ def _block_of(family: Family, view: View, frame: Frame, crop: Crop, reply: Reply
     return new
 
 
-def _around_patch(patch: Writing, frame: Frame) -> Rect:
+def _around_patch(patch: TextComponents, frame: Frame) -> Rect:
     """Gives a patch's box with a margin, wider along the lines, where a short word or a sign may make no mark."""
     upright = bounds(frame.to_upright(corners(patch.rect)))
     left, top, right, bottom = np.add(upright, np.multiply(_MARGIN * patch.size, [-3, -1, 3, 1])).tolist()
@@ -126,7 +128,7 @@ def _on_paper(piece: Pixels, min_width: int) -> Pixels:
     return as_pixels(cv2.copyMakeBorder(piece, above, above, beside, beside, cv2.BORDER_CONSTANT, value=paper))
 
 
-def _already_has(block: Block, line: str, rect: Rect, writing: Writing, frame: Frame) -> bool:
+def _already_has(block: Block, line: str, rect: Rect, components: TextComponents, frame: Frame) -> bool:
     """Tells whether a block has a crop's line already, in a box that is too small for it or a little off.
 
     The rows of a bill are much alike, so the numbers must agree, and the block's own ink must not explain its text.
@@ -141,7 +143,7 @@ def _already_has(block: Block, line: str, rect: Rect, writing: Writing, frame: F
     matches = SequenceMatcher(None, had, wanted, autojunk=False).get_matching_blocks()
     if sum(match.size for match in matches if match.size >= max(3, len(wanted) / 10)) < _SAME_TEXT * len(wanted):
         return False
-    marks = int(writing.within([outline_of(block, frame)]).sum()) if has_own_box(block, frame) else 0
+    marks = int(components.within([outline_of(block, frame)]).sum()) if has_own_box(block, frame) else 0
     return len(had) - marks >= len(wanted) / 2
 
 

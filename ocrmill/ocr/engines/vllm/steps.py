@@ -10,19 +10,20 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from ocrmill.ocr import Block, Page, PageTask
+from ocrmill.ocr import Block, Page, PageTask, trace
+from ocrmill.ocr.analyse.close_ups import confirmed
+from ocrmill.ocr.analyse.components import TextComponents
+from ocrmill.ocr.analyse.orientation import find_orientation_from_rows
+from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.decode.files import check_page_is_whole, load_page
 from ocrmill.ocr.engines.vllm.crops import Crop, ask_for_crops, with_crops
 from ocrmill.ocr.families.answers import check_answer, placed_blocks
 from ocrmill.ocr.families.family import Answer, Ask, Family, Reply, View
-from ocrmill.ocr.image import Frame, Ink, PageImage, Pixels, Rect, as_pixels, resize
-from ocrmill.ocr.quality.answer_check import compare_with_ink, findings_of, is_in_margin
-from ocrmill.ocr.quality.judge import Findings, judge, mark_truncated
-from ocrmill.ocr.quality.second_look import confirmed, is_blank
-from ocrmill.ocr.quality.second_reading import can_vouch, check_against
-from ocrmill.ocr.quality.writing import Writing
-from ocrmill.ocr.recognise.ppocr.models import load_models
-from ocrmill.ocr.recognise.way_up import WayUp, find_way_up_from_ink
+from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, as_pixels, resize
+from ocrmill.ocr.networks.ppocr.models import load_models
+from ocrmill.ocr.verify.answer_check import compare_with_ink, findings_of, is_in_margin, outline_of
+from ocrmill.ocr.verify.judge import Findings, judge, mark_truncated
+from ocrmill.ocr.verify.second_reading import can_vouch, check_against
 from ocrmill.timing.stages import stage
 
 # This is the embedded engine's result, or else the way to get it.
@@ -39,7 +40,7 @@ class PendingPage:
     page: Page
     frame: Frame
     ink: Pixels  # This is a coarse map of the upright page.
-    writing: Writing
+    components: TextComponents
     ask: Ask
     crops: list[Crop] = field(default_factory=list)
 
@@ -51,38 +52,57 @@ def warm_up() -> None:
 def begin(family: Family, task: PageTask) -> Page | PendingPage:
     """Decodes a page, turns it upright, and makes its first prompts. A blank page is finished here."""
     family.warm_up()  # This worker may have replaced one that was warmed up.
-    image = load_page(task, at_scan_resolution=False)
-    page = image.blank_result(task.number, "vllm")
-    with stage("orient"):
-        ink, writing = Ink.of(image.highres), Writing.of(image.highres)
-        has_nothing = is_blank(load_models(None).detector, image.highres, ink, writing)
-        check_page_is_whole(task, has_nothing)
-        if has_nothing:
-            return page
-        letter_height = writing.size if len(writing) else None
-        way_up = (
-            WayUp()
-            if task.options.skip_text_detection
-            else find_way_up_from_ink(load_models(None), image, ink, letter_height, writing.level_rows)
-        )
-        angle = way_up.angle if abs(way_up.skew) > _MIN_SKEW else way_up.turns * math.pi / 2
-        frame = Frame(image.size, (image.width, image.height), 0 if way_up.is_vertical_writing else angle)
-        page.rotation = frame.rotation
-        coarse = resize(ink.mask, ink.mask.shape[1] / _INK_CELL, ink.mask.shape[0] / _INK_CELL)
-        ink_map = as_pixels(cv2.dilate(frame.upright_pixels(coarse), np.ones((3, 3), np.uint8)))
-    with stage("encode"):
-        return PendingPage(page, frame, ink_map, writing, family.begin(_view(task, frame, ink_map, image)))
+    with trace.recording(task, "vllm"):
+        image = load_page(task, at_scan_resolution=False)
+        page = image.blank_result(task.number, "vllm")
+        with stage("orient"):
+            analysis = Analysis.of(image.highres, image.frame)
+            is_blank = analysis.is_blank(load_models(None))
+            check_page_is_whole(task, is_blank)
+            if is_blank:
+                return page
+            frame = image.frame if task.options.skip_text_detection else _upright_frame(image, analysis)
+            page.rotation, mask = frame.rotation, analysis.binary.mask
+            coarse = resize(mask, mask.shape[1] / _INK_CELL, mask.shape[0] / _INK_CELL)
+            ink = as_pixels(cv2.dilate(frame.upright_pixels(coarse), np.ones((3, 3), np.uint8)))
+        with stage("encode"):
+            return PendingPage(page, frame, ink, analysis.components, family.begin(_view(task, frame, ink, image)))
+
+
+def _upright_frame(image: PageImage, analysis: Analysis) -> Frame:
+    found = find_orientation_from_rows(load_models(None), image, analysis.components.level_rows(), analysis.type_size)
+    angle = found.angle if abs(found.skew) > _MIN_SKEW else found.turns * math.pi / 2
+    return replace(image.frame, angle=0 if found.is_vertical_writing else angle)
 
 
 def resume(
     family: Family, task: PageTask, pending: PendingPage, replies: list[Reply], second_reading: SecondReading
 ) -> Page | PendingPage:
     """Takes in vLLM's replies, and gives the judged page, or the page with what to ask next."""
+    with trace.recording(task, "vllm"):
+        step = _resume(family, task, pending, replies, second_reading)
+        if isinstance(step, Page) and task.trace_folder:
+            _trace(step, pending)
+        return step
+
+
+def _trace(page: Page, pending: PendingPage) -> None:
+    """Records which components lie in a block."""
+    outlines = [outline_of(block, pending.frame) for block in page.blocks if block.polygon]
+    trace.use_frame(pending.frame)
+    trace.record("components", pending.components.traced(pending.components.within(outlines)))
+
+
+def _resume(
+    family: Family, task: PageTask, pending: PendingPage, replies: list[Reply], second_reading: SecondReading
+) -> Page | PendingPage:
     page, frame, view = pending.page, pending.frame, _view(task, pending.frame, pending.ink)
     page.tokens += sum(reply.tokens for reply in replies)
     if pending.crops:
         with stage("parse"):
-            blocks, read_again = with_crops(family, view, frame, pending.writing, page.blocks, pending.crops, replies)
+            blocks, read_again = with_crops(
+                family, view, frame, pending.components, page.blocks, pending.crops, replies
+            )
             page.set_blocks(blocks)
         return _judge_by_ink(family, task, pending, read_again)
     with stage("parse"):
@@ -118,7 +138,7 @@ def _judge_by_second_reading(second: Page, task: PageTask, pending: PendingPage)
         alphabet = frozenset(models.alphabet).union(second.text)
         if not can_vouch(second, pending.page, alphabet):
             return False
-        unread, findings = check_against(second, pending.page, pending.writing, pending.frame, alphabet)
+        unread, findings = check_against(second, pending.page, pending.components, pending.frame, alphabet)
         if len(unread):
             unread = confirmed(models.detector, load_page(task, at_scan_resolution=False).highres, unread)
         if task.options.skip_text_detection and len(pending.page.blocks) > 1:
@@ -132,15 +152,17 @@ def _judge_by_ink(family: Family, task: PageTask, pending: PendingPage, read_aga
     page, frame, image = pending.page, pending.frame, None
     with stage("check"):
         misplaced = [new for new in read_again if not any(new is block for block in page.blocks)]
-        margins = is_in_margin(pending.writing, frame) & (family.drops_margins and not task.options.skip_text_detection)
-        unread, misfits = compare_with_ink(pending.writing, page.blocks + misplaced, frame, margins, pending.ink)
+        margins = is_in_margin(pending.components, frame) & (
+            family.drops_margins and not task.options.skip_text_detection
+        )
+        unread, misfits = compare_with_ink(pending.components, page.blocks + misplaced, frame, margins, pending.ink)
         if len(unread):
             image = load_page(task, at_scan_resolution=False)
             unread = confirmed(load_models(None).detector, image.highres, unread)
         may_ask = not (pending.crops or page.error or task.options.skip_text_detection)
         view = _view(task, frame, pending.ink, image)
         # A crop takes in the whole of each run, for half a word would be misread.
-        patches = [pending.writing[np.isin(pending.writing.runs, patch.runs)] for patch in unread.patches()]
+        patches = [pending.components[np.isin(pending.components.runs, patch.runs)] for patch in unread.patches()]
         if may_ask and (crops := ask_for_crops(family, view, frame, page.blocks, patches, misfits)):
             return replace(pending, ask=Ask("crops", [crop.ask.prompts.pop() for crop in crops]), crops=crops)
         findings = findings_of(misfits) + Findings.of(unread, frame)

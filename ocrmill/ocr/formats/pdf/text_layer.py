@@ -22,9 +22,9 @@ from ocrmill.ocr.formats.pdf.invisible_text import line_commands
 from ocrmill.ocr.formats.placed_text import placed_lines, spaced_words
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.languages import script_of
-from ocrmill.ocr.pdf_text.drawing import Drawing
-from ocrmill.ocr.pdf_text.glyphs import is_invisible
-from ocrmill.ocr.pdf_text.words import into_words
+from ocrmill.ocr.text.pdf_layer.drawing import Drawing
+from ocrmill.ocr.text.pdf_layer.glyphs import is_invisible
+from ocrmill.ocr.text.pdf_layer.words import into_words
 
 _FONT_NAME = "/OcrmillInvisible"
 _MIN_FOREIGN_LETTERS = 4

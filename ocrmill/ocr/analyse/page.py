@@ -1,0 +1,125 @@
+"""Analyses a page once, for all the stages and engines that follow."""
+
+import math
+from dataclasses import dataclass, field, replace
+from statistics import median
+from typing import Self
+
+import cv2
+import numpy as np
+
+from ocrmill.ocr import trace
+from ocrmill.ocr.analyse.binary_image import BinaryImage
+from ocrmill.ocr.analyse.close_ups import confirmed
+from ocrmill.ocr.analyse.components import TextComponents
+from ocrmill.ocr.analyse.dewarp import find_warp
+from ocrmill.ocr.analyse.drop_caps import find_drop_caps
+from ocrmill.ocr.analyse.leaders import find_leaders
+from ocrmill.ocr.analyse.orientation import Orientation, find_orientation
+from ocrmill.ocr.image import Frame, PageImage, Pixels, Points, Rect, Warp, corners, painted_over, quad_size, turned
+from ocrmill.ocr.networks.ppocr.detection import detect_in_crop, detect_lines
+from ocrmill.ocr.networks.ppocr.models import Models
+from ocrmill.timing.stages import stage
+
+_LETTER_TO_TYPE = 1.15  # The detector's scale goes by a letter's longer side.
+_LINE_TO_TYPE = 2.4  # The detector's boxes are about this much taller than a small letter.
+_MIN_COMPONENTS, _FEW_COMPONENTS = 10, 100
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Holds a picture and what it shows. `frame` leads back to the page as shown."""
+
+    pixels: Pixels
+    frame: Frame
+    binary: BinaryImage
+    components: TextComponents
+    lines: list[Points] = field(default_factory=list)
+    drop_caps: list[tuple[str, Rect]] = field(default_factory=list)
+    is_vertical_writing: bool = False
+
+    @classmethod
+    def of(cls, pixels: Pixels, frame: Frame) -> Self:
+        binary = BinaryImage.of(pixels)
+        return cls(pixels, frame, binary, TextComponents.of(pixels, binary))
+
+    @property
+    def type_size(self) -> float | None:
+        """Estimates the size of a small letter of the body text, in pixels."""
+        return _LETTER_TO_TYPE * self.components.size if len(self.components) >= _MIN_COMPONENTS else None
+
+    def is_blank(self, models: Models) -> bool:
+        """Asks the detector too, for faint or dotted print passes for dust."""
+        return self.binary.has_only_dust and not len(confirmed(models.detector, self.pixels, self.components))
+
+
+@stage("detect")
+def analyse(models: Models, image: PageImage, upright: Frame | None, is_one_region: bool) -> Analysis | None:
+    """Finds a picture's lines, or gives None if it is blank. `upright` is the frame of the page's own text, if any."""
+    analysis = Analysis.of(image.highres, upright or image.frame)
+    trace.use_frame(analysis.frame)
+    if analysis.is_blank(models):
+        return None
+    if upright:
+        quads = detect_lines(models.detector, image, analysis.type_size).quads
+        return replace(analysis, lines=[turned(quad, upright.rotation // 90) for quad in quads])
+    if is_one_region and _is_one_line(analysis.binary):
+        quads = [_around_ink(analysis.binary)]
+        return _turned_upright(analysis, quads, find_orientation(models, analysis.pixels, quads))
+    return _preprocess_page(models, analysis, image)
+
+
+def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> Analysis:
+    """Erases dot leaders, detects the lines, and sets the page upright and flat."""
+    if analysis.type_size and (dots := find_leaders(analysis.binary, analysis.type_size)):
+        trace.drop("A dot of a leader", (("", dot) for dot in dots))
+        image = replace(image, highres=painted_over(image.highres, dots), lowres=None)
+        analysis = replace(analysis, pixels=image.highres)
+    found = detect_lines(models.detector, image, analysis.type_size)
+    orientation = find_orientation(models, analysis.pixels, found.quads)
+    if warp := find_warp(found, orientation.angle, analysis.pixels):
+        analysis = Analysis.of(warp.flattened(analysis.pixels), Frame(warp.size, analysis.frame.shown, 0, warp))
+    else:
+        analysis = _turned_upright(analysis, found.quads, orientation)
+    if orientation.is_vertical_writing:
+        analysis = replace(analysis, is_vertical_writing=True)
+    elif caps := find_drop_caps(models, analysis.pixels, analysis.binary, analysis.components):
+        analysis = replace(analysis, drop_caps=caps, pixels=painted_over(analysis.pixels, [rect for _, rect in caps]))
+    # The detector merges a drop cap with the lines beside it, and lines that are turned with each other.
+    if warp or analysis.drop_caps or (orientation.turns and not orientation.is_vertical_writing):
+        area = warp.text_area if warp else (0, 0, *analysis.frame.size)
+        analysis = replace(analysis, lines=_detect_again(models, analysis, area, found.quads))
+    return analysis
+
+
+def _turned_upright(analysis: Analysis, quads: list[Points], orientation: Orientation) -> Analysis:
+    size, shown = analysis.frame.size, analysis.frame.shown
+    if not orientation.turns:
+        return replace(analysis, frame=Frame(size, shown, orientation.skew), lines=quads)
+    turn = Frame(size, shown, orientation.turns * math.pi / 2)
+    warp = Warp(size, turn.angle, turn.upright_size)
+    upright = Analysis.of(warp.flattened(analysis.pixels), Frame(warp.size, shown, orientation.skew, warp))
+    return replace(upright, lines=[turn.to_upright(turned(quad, orientation.turns)) for quad in quads])
+
+
+def _detect_again(models: Models, analysis: Analysis, area: Rect, earlier: list[Points]) -> list[Points]:
+    """Detects within an area. The earlier lines bound the type's size, for too large a guess does more harm."""
+    left, top, right, bottom = (max(0, int(edge)) for edge in area)
+    size = median(min(quad_size(quad)) for quad in earlier) / _LINE_TO_TYPE if earlier else math.inf
+    if len(analysis.components) > _FEW_COMPONENTS or not earlier:
+        size = min(size, _LETTER_TO_TYPE * analysis.components.size)
+    quads = detect_in_crop(models.detector, analysis.pixels[top:bottom, left:right], size)
+    return [quad + np.array([left, top], np.float32) for quad in quads]
+
+
+def _is_one_line(binary: BinaryImage) -> bool:
+    _, top, _, height, _ = binary.components[binary.is_letter_shaped].T
+    return not len(top) or bool((top + height).max() - top.min() < 1.7 * np.percentile(height, 90))
+
+
+def _around_ink(binary: BinaryImage) -> Points:
+    left, top, width, height = cv2.boundingRect(binary.mask)
+    margin = 0.2 * height
+    rect = np.array([left - margin, top - margin, left + width + margin, top + height + margin])
+    left, top, right, bottom = rect.clip(0, np.tile(binary.mask.shape[::-1], 2)) / binary.scale
+    return corners((left, top, right, bottom))

@@ -1,0 +1,187 @@
+"""Finds tick boxes and radio buttons by their shape, and tells whether each is ticked."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrmill.ocr import TICKED, UNTICKED, Box
+from ocrmill.ocr.analyse.binary_image import BinaryImage
+from ocrmill.ocr.image.geometry import Rect, overlap, scaled
+from ocrmill.ocr.image.pixels import Pixels, as_pixels, to_grey
+
+_MIN_SIZE, _MAX_SIZE = 0.42, 2.2  # In line heights. Bullets are smaller, and a form's fields larger.
+_MIN_PIXELS = 8  # Any letter that is smaller looks like a box.
+_SQUARE = 0.82  # D and 0 are narrower than this.
+_SIDE_COVER = 0.85  # So much of each side is ink.
+_CORNER = 0.08  # In box sizes. There is ink this near each corner, which the bowl of a letter cuts off.
+_STRAIGHT = 0.7  # A box with rounded corners still has this much of each side on its very edge, and an O has not.
+_CLEARANCE = 0.14  # In box sizes. The letters of a word stand closer to each other.
+_TICKED, _SOLID = 0.07, 0.7  # With this share of its middle inked, a box has a tick, or is filled.
+_MAX_PARTS, _MAX_TINT = 6, 12  # A cross parts a box's middle into five areas. A legend's keys have patterns, or tints.
+_DOT = 0.55  # A selected radio button has so much of its middle inked, and © has not.
+_PAPER_SHARE = 0.62
+_MAX_LABEL_GAP = 3  # In box sizes.
+_LARGER_THAN_O = 0.62  # In line heights. A smaller ring may be a letter, unless one like it is selected.
+
+
+class TickBox(NamedTuple):
+    rect: Rect  # This includes a tick that runs over the edge.
+    is_ticked: bool
+
+    @property
+    def text(self) -> str:
+        return TICKED if self.is_ticked else UNTICKED
+
+    def has_label(self, texts: Iterable[Rect]) -> bool:
+        """Tells whether text lies on its row or above it. A square alone is part of a drawing."""
+        left, top, right, bottom = self.rect
+        reach = _MAX_LABEL_GAP * (bottom - top)
+        row, column = (left - 20 * reach, top, right + reach, bottom), (left, top - reach, right, top)
+        return any(overlap(text, row) > 0.1 or overlap(text, column) > 0.1 for text in texts)
+
+
+class _Shape(NamedTuple):
+    rect: Rect
+    size: float
+    inked: float
+    is_round: bool
+    parts: int = 1
+
+    def is_plain(self, tint: float) -> bool:
+        """Tells whether it is empty, has a tick, or is filled around a white tick, as browsers draw it."""
+        has_white_tick = 1 < self.parts < _MAX_PARTS and 0.5 < self.inked < 0.95
+        return has_white_tick or (self.inked < _SOLID and self.parts <= _MAX_PARTS and tint < _MAX_TINT)
+
+
+def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> list[TickBox]:
+    """Searches a page that is about level. Some Chinese characters pass too, so the caller must check what it read."""
+    unit = line_height * binary.scale
+    short, long = binary.components[:, 2:4].min(axis=1), binary.components[:, 2:4].max(axis=1)
+    fits = (
+        (short >= max(_MIN_SIZE * unit, _MIN_PIXELS * binary.scale)) & (short < _MAX_SIZE * unit) & (long < 2 * short)
+    )
+    rects = [(x, y, x + across, y + down) for x, y, across, down, _ in binary.components[fits].tolist()]
+    apart = [scaled(rect, 1 / binary.scale) for rect in rects if _stands_apart(binary.mask, rect)]
+    shapes = [shape for rect in apart if (shape := _shape(pixels, rect)) and _is_on_paper(pixels, rect)]
+    tints = {shape: _tint(pixels, shape.rect) for shape in shapes}
+
+    def is_box(shape: _Shape) -> bool:
+        alike = [s for s in shapes if s.is_round == shape.is_round and math.isclose(s.size, shape.size, rel_tol=0.15)]
+        if not shape.is_round:  # Among empty boxes, a filled one is ticked. Otherwise it is a bullet or a legend's key.
+            barest = min((tints[other] for other in alike), key=lambda tint: abs(tint).max())
+            is_plain = [other.is_plain(float(abs(barest - tints[other]).max())) for other in alike]
+            return sum(is_plain) >= 2 / 3 * len(alike)
+        is_a_choice = max(other.inked for other in alike) > _DOT and min(other.inked for other in alike) < _TICKED
+        return len(alike) > 1 and (is_a_choice or shape.size > _LARGER_THAN_O * line_height)
+
+    boxes = list(filter(is_box, shapes))
+    ring = next((shape for shape in boxes if shape.is_round), None)
+    others = [rect for rect in apart if all(rect != shape.rect for shape in shapes)]
+    crossed = [TickBox(rect, True) for rect in others if ring and _is_a_crossed_ring(pixels, rect, ring)]
+    return [TickBox(shape.rect, shape.inked > _TICKED) for shape in boxes] + crossed
+
+
+def _is_a_crossed_ring(pixels: Pixels, rect: Rect, ring: _Shape) -> bool:
+    """Tells whether a mark holds a copy of a ring that was found, as one does whose tick runs over its edge."""
+    mark, model = (
+        to_grey(pixels[round(top) : round(bottom), round(left) : round(right)])
+        for left, top, right, bottom in (rect, ring.rect)
+    )
+    if min(np.subtract(mark.shape, model.shape)) < -1 or mark.size <= model.size:
+        return False
+    inked, outline = (as_pixels(grey < (int(grey.min()) + int(grey.max())) / 2) for grey in (mark, model))
+    thick = cv2.dilate(np.pad(inked, 1), np.ones((2, 2), np.uint8))
+    return bool(cv2.matchTemplate(thick, outline, cv2.TM_CCORR).max() > 0.92 * outline.sum() and inked.mean() < 0.5)
+
+
+def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
+    """Gives the colour inside a box, against that just outside it, so that a shadow on the page does not count."""
+    left, top, right, bottom = map(round, rect)
+    inset = (bottom - top) // 5
+    inside, around = (
+        pixels[max(0, top + by) : bottom - by, max(0, left + by) : right - by] for by in (inset, -3 * inset)
+    )
+    return np.asarray(np.atleast_1d(np.percentile(inside, 80, axis=(0, 1)) - np.percentile(around, 80, axis=(0, 1))))
+
+
+def _is_on_paper(pixels: Pixels, rect: Rect) -> bool:
+    """A chequered tablecloth has squares too, but far less that is light around each."""
+    left, top, right, bottom = np.add(rect, np.multiply(rect[3] - rect[1], [-1, -1, 1, 1])).clip(0).astype(int).tolist()
+    around = to_grey(pixels[top:bottom, left:right])
+    return bool((around > (int(around.min()) + int(around.max())) / 2).mean() > _PAPER_SHARE)
+
+
+def _stands_apart(mask: Pixels, rect: Box) -> bool:
+    left, top, right, bottom = rect
+    gap, inset = max(2, round(_CLEARANCE * min(right - left, bottom - top))), (bottom - top) // 5
+    rows = mask[top + inset : bottom - inset]
+    return not (rows[:, max(0, left - gap) : left].any() or rows[:, right : right + gap].any())
+
+
+def _shape(pixels: Pixels, rect: Rect) -> _Shape | None:
+    """Looks at a mark in the page's own pixels, and at its own contrast."""
+    left, top, right, bottom = (max(0, round(edge + by)) for edge, by in zip(rect, (-2, -2, 2, 2), strict=True))
+    grey = to_grey(pixels[top:bottom, left:right])
+    darkest, lightest = cv2.minMaxLoc(grey)[:2]
+    marked = grey < darkest + 0.6 * (lightest - darkest)
+    x, y, width, height = cv2.boundingRect(as_pixels(marked))
+    piece = marked[y : y + height, x : x + width]
+    if min(width, height) < _MIN_PIXELS:
+        return None
+    if (square := _square_in(piece)) is not None:
+        inset = math.ceil(len(square) / 5)
+        middle = square[inset:-inset, inset:-inset]
+        parts = sum(
+            cv2.connectedComponents(as_pixels(area), connectivity=4 + 4 * is_ink)[0] - 1
+            for is_ink, area in enumerate((~middle, middle))
+        )
+        return _Shape(rect, len(square), float(middle.mean()), is_round=False, parts=parts)
+    if min(width, height) < 0.92 * max(width, height):
+        return None
+    down, across = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
+    radius = np.hypot(across, down)
+    if piece[radius > 1.05 + 2 / width].any():
+        return None
+    sector = (np.arctan2(down, across) / np.pi * 8).astype(int)
+    is_ring = len(set(sector[piece & (radius > 0.8)])) >= 15
+    is_hollow = piece[abs(radius - 0.66) < 0.04 + 1 / width].mean() < 0.45
+    return _Shape(rect, width, float(piece[radius < 0.5].mean()), is_round=True) if is_ring and is_hollow else None
+
+
+def _square_in(piece: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
+    """Cuts out the square that four straight strokes make, which a tick may overhang."""
+    thick = cv2.dilate(piece.astype(np.uint8), np.ones((2, 2), np.uint8))
+    stroke = int(0.6 * min(piece.shape))
+    square = piece[_between_strokes(thick, stroke), _between_strokes(thick.T, stroke)]
+    if min(square.shape) < max(_SQUARE * max(square.shape), stroke, _MIN_PIXELS):
+        return None
+    band = max(2, round(len(square) / 9))
+    sides = (
+        square[:band].any(axis=0),
+        square[-band:].any(axis=0),
+        square[:, :band].any(axis=1),
+        square[:, -band:].any(axis=1),
+    )
+    if any(np.count_nonzero(side) / side.size < _SIDE_COVER for side in sides):
+        return None
+    reach = max(1, round(_CORNER * len(square)))
+    has_corners = all(np.rot90(square, turns)[: reach + 1, : reach + 1].sum() > reach for turns in range(4))
+    rim = max(1, round(len(square) / 14))
+    is_straight = len(square) >= 2 * _MIN_PIXELS and all(
+        np.rot90(square, turns)[:rim].any(axis=0).mean() > _STRAIGHT for turns in range(4)
+    )
+    return square if has_corners or is_straight else None
+
+
+def _between_strokes(mask: NDArray[Any], length: int) -> slice:
+    """Gives the rows from the first to the last that hold an unbroken stroke of this length."""
+    # A page has hundreds of small marks, and a search of their bytes is far quicker than an erosion of each.
+    stroke, width = b"\1" * length, mask.shape[1] + 1
+    bordered = np.zeros((len(mask), width), np.uint8)
+    bordered[:, :-1] = mask
+    rows = bordered.tobytes()
+    return slice(rows.find(stroke) // width, rows.rfind(stroke) // width + 1) if stroke in rows else slice(0)

@@ -1,1 +1,0 @@
-"""Turns loose lines into labelled blocks in reading order."""

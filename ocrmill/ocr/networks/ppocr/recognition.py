@@ -1,0 +1,76 @@
+"""Runs PP-OCR's recognisers over lists of crops."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ocrmill.ocr.image import Pixels, as_pixels, percentiles, to_grey
+from ocrmill.ocr.networks.line import Crop, RecognisedLine, Symbol
+from ocrmill.ocr.networks.ppocr.decoding import ctc_decode
+from ocrmill.ocr.networks.ppocr.files import name_of
+from ocrmill.ocr.networks.ppocr.models import Models, load_recogniser
+from ocrmill.ocr.networks.script_classifier import ScriptScores
+from ocrmill.ocr.networks.threads import parallel_map
+
+FAST_STRETCH = 1.1
+
+_STEP = 8  # The network gives one output for so many pixels.
+
+
+@dataclass(frozen=True)
+class PpocrRecogniser:
+    """Reads at full size, with the bundled model or one from --models."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return name_of(self.path)
+
+    def read(self, crops: Sequence[Crop]) -> list[RecognisedLine]:
+        network, alphabet = load_recogniser(self.path)
+
+        def read(crop: Crop) -> RecognisedLine:
+            strip = crop.strip(network.height)
+            given = padded(strip)
+            symbols = ctc_decode(network(given)[0], alphabet, given.shape[1] / strip.shape[1], self.name)
+            return RecognisedLine(crop, symbols, _skipped_share(strip, symbols))
+
+        return parallel_map(read, crops)
+
+
+def recognise_fast(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
+    """Reads at 32 pixels and in 8 bits, and tells each line's scripts."""
+
+    def read(crop: Crop) -> RecognisedLine:
+        strip = crop.strip(models.fast.height, FAST_STRETCH)
+        given = padded(strip)
+        probabilities, features = models.fast(given)
+        scripts = ScriptScores.of(features[:, 0, : math.ceil(strip.shape[1] / _STEP)].T)
+        if models.has_own_recogniser:
+            return replace(PpocrRecogniser(models.full).read([crop])[0], scripts=scripts)
+        symbols = ctc_decode(probabilities, models.alphabet, given.shape[1] / strip.shape[1], "PP-OCR, fast")
+        return RecognisedLine(crop, symbols, _skipped_share(strip, symbols), scripts)
+
+    return parallel_map(read, crops)
+
+
+def padded(strip: Pixels) -> Pixels:
+    """Pads a line to whole steps, and to at least a square."""
+    height, width = strip.shape[:2]
+    return as_pixels(cv2.copyMakeBorder(strip, 0, 0, 0, max(-width % _STEP, height - width), cv2.BORDER_REPLICATE))
+
+
+def _skipped_share(strip: Pixels, symbols: list[Symbol]) -> float:
+    """Measures the ink that no symbol is near, in the line's middle, so that underlines and leaders do not count."""
+    grey, (height, width) = to_grey(strip), strip.shape[:2]
+    columns = [symbol.place * width for symbol in symbols if not symbol.text.isspace()]
+    contrast = np.abs(grey[height // 4 : -height // 3] - percentiles(grey[::2, ::4], [50])[0])
+    inked = np.flatnonzero((contrast > max(30, contrast.max() / 2)).mean(axis=0) > 0.4)
+    if not len(inked) or not columns:
+        return float(len(inked) > height / 2)
+    return float((np.abs(inked[:, None] - columns).min(axis=1) > 0.75 * height).mean())

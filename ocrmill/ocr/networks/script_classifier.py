@@ -1,0 +1,57 @@
+"""Tells the script of a line, and its way up, from the features that the bundled recogniser computes anyway.
+
+The weights are made by `scripts/training/script_classifier.py`, from lines that it renders.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrmill.ocr.languages import HAN, LATIN, SCRIPTS
+
+NO_SCRIPT = ""  # Digits, signs, formulas and stray marks belong to none.
+CLASSES = (NO_SCRIPT, LATIN, HAN, *SCRIPTS)
+WEIGHTS = Path(__file__).with_suffix(".npz")
+
+
+@dataclass(frozen=True)
+class ScriptScores:
+    """Holds, for each step along a line, the probability of each script when upright and when upside down."""
+
+    steps: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, features: NDArray[np.float32]) -> Self:
+        first, first_bias, second, second_bias = _layers()
+        logits = np.maximum(features @ first + first_bias, 0) @ second + second_bias
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return cls((odds / odds.sum(axis=1, keepdims=True)).reshape(-1, 2, len(CLASSES)))
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros((0, 2, len(CLASSES)), np.float32))
+
+    def between(self, start: float, end: float) -> Self:
+        """Takes the steps between two places along the line, which run from 0 to 1."""
+        count = len(self.steps)
+        return type(self)(self.steps[max(0, int(start * count)) : int(end * count) + 1])
+
+    def lengths(self) -> dict[str, float]:
+        """Gives how many steps of the line are in each script. A step is a little under a letter wide."""
+        return dict(zip(CLASSES, self.steps.sum(axis=(0, 1)).tolist(), strict=True))
+
+    @property
+    def other_steps(self) -> tuple[float, float]:
+        """Gives how many steps are in a script that the bundled model lacks: upright, and upside down."""
+        upright, upside_down = self.steps[:, :, -len(SCRIPTS) :].sum(axis=(0, 2)).tolist()
+        return upright, upside_down
+
+
+@cache
+def _layers() -> list[NDArray[np.float32]]:
+    with np.load(WEIGHTS) as stored:
+        return [stored[name].astype(np.float32) for name in stored.files]

@@ -1,0 +1,62 @@
+"""The stages that read one page on the CPU, in their order. This runs in a worker."""
+
+from pathlib import Path
+
+from ocrmill.ocr import Page, PageTask, trace
+from ocrmill.ocr.analyse.page import Analysis, analyse
+from ocrmill.ocr.assemble.blocks import assemble
+from ocrmill.ocr.decode.files import check_page_is_whole, load_page
+from ocrmill.ocr.languages import parse_lang
+from ocrmill.ocr.networks.ppocr.models import load_models
+from ocrmill.ocr.networks.threads import using_threads
+from ocrmill.ocr.regions.page import find_regions
+from ocrmill.ocr.text.lines import PageText, TextLine
+from ocrmill.ocr.text.ocr.reader import LineReader
+from ocrmill.ocr.text.ocr.rereading import read_again
+from ocrmill.ocr.text.ocr.words import into_words
+from ocrmill.ocr.text.pdf_layer.layer import TextLayer, opened_text_layer
+from ocrmill.ocr.verify.judge import Findings, judge
+from ocrmill.ocr.verify.layer_check import check_layer
+from ocrmill.ocr.verify.ocr_check import check_ocr, unexplained_lines
+
+
+def warm_up(models_folder: Path | None) -> None:
+    load_models(models_folder)
+
+
+def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> Page:
+    """Reads one page. `threads` lends idle cores to this page. The result does not depend on it."""
+    reader = LineReader(load_models(models_folder), parse_lang(task.options.lang or ""))
+    is_one_region = task.options.skip_text_detection
+    with trace.recording(task, "embedded"), using_threads(threads), opened_text_layer(task) as layer:
+        layer, findings = check_layer(reader, layer)
+        image = layer.image if layer else load_page(task)
+        unread = layer.remainder() if layer else image
+        analysis = analyse(reader.models, unread, layer.frame if layer else None, is_one_region) if unread else None
+        lines, ocr_findings = _ocr(reader, analysis) if analysis else ([], Findings())
+        page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
+        if text := _all_text(layer, analysis, lines):
+            page.set_blocks(assemble(find_regions(text, is_one_region), text.bookmarks))
+            page.rotation = 0 if analysis and analysis.is_vertical_writing else text.frame.rotation
+        findings += ocr_findings
+        page.recognisers = reader.installed() | {script: [] for script in findings.lacking}
+        judge(page, findings)
+        check_page_is_whole(task, is_blank=page.status == "blank")
+        return page
+
+
+def _ocr(reader: LineReader, analysis: Analysis) -> tuple[list[TextLine], Findings]:
+    """Reads a picture. The check sends back once the places that the first reading does not explain."""
+    lines = reader.read_page(analysis)
+    crops = unexplained_lines(reader.models, analysis, lines)
+    lines = read_again(reader, lines, crops)
+    text, lines = into_words(reader, analysis, lines)
+    return text, check_ocr(reader, analysis, crops, lines, text)
+
+
+def _all_text(layer: TextLayer | None, analysis: Analysis | None, read: list[TextLine]) -> PageText | None:
+    """Joins the PDF's own text with what was read from the picture."""
+    if not analysis or (layer and not read):
+        return layer.text if layer else None
+    own, bookmarks = (layer.text.lines, layer.bookmarks) if layer else ([], ())
+    return PageText(read + own, analysis.frame, analysis.pixels, bookmarks)

@@ -1,0 +1,79 @@
+"""What the regions stage gives: the parts of a page, in reading order and in upright coordinates."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from ocrmill.ocr import Label
+from ocrmill.ocr.image import Frame, Rect, enclosing
+from ocrmill.ocr.regions.tables.table import Table
+from ocrmill.ocr.text.lines import Face, Placed, TextLine, face_of, usual_type_size
+
+_MIN_BODY_LINES = 5
+
+
+@dataclass(eq=False)
+class Region:
+    """Holds the lines of one part of a page. Prose is yet to be cut into paragraphs, which flow around its `insets`."""
+
+    label: Label
+    lines: list[TextLine]
+    level: int | None = None
+    table: Table | None = None
+    rect: Rect | None = None
+    is_prose: bool = False
+    insets: list["Slot"] = field(default_factory=list)
+
+    @classmethod
+    def of_table(cls, table: Table) -> Self:
+        return cls("table", [line for cell in table.cells for line in cell.lines], table=table, rect=table.rect)
+
+    @property
+    def bounds(self) -> Rect:
+        return self.rect or enclosing([line.rect for line in self.lines])
+
+    @property
+    def is_heading(self) -> bool:
+        return self.label in ("title", "heading")
+
+    @property
+    def text(self) -> str:
+        return " ".join(line.text for line in self.lines)
+
+
+class Slot(Placed):
+    """Holds the place of a table or a figure among the lines: one row of it, at its top or at `top`."""
+
+    def __init__(self, region: Region, size: float, top: float | None = None) -> None:
+        left, first, right, _ = region.bounds
+        top = first if top is None else top
+        super().__init__((left, top, right, top + size), size)
+        self.region = region
+
+    def index_among(self, regions: list[Region]) -> int:
+        """Places it after each region that begins above it or beside it."""
+        return sum(region.bounds[1] <= self.bottom for region in regions)
+
+
+class BodyType(NamedTuple):
+    """Tells how most of a page's text is set."""
+
+    size: float
+    face: Face
+
+    @classmethod
+    def of(cls, lines: list[TextLine]) -> Self:
+        prose = [line for line in lines if line.is_long]
+        if len(prose) < _MIN_BODY_LINES:  # A page of headings with a few words under each must not take them for it.
+            prose = [line for line in lines if not line.face.bold] or lines
+        face = face_of([word for line in prose for word in line.words]) if prose else Face()
+        return cls(usual_type_size(prose), face)
+
+
+class Layout(NamedTuple):
+    """Holds a page's regions. `asides` follow the body: turned lines, line numbers and the footer."""
+
+    header: list[Region]
+    body: list[Region]
+    asides: list[Region]
+    body_type: BodyType
+    frame: Frame

@@ -1,0 +1,94 @@
+"""The cells that a set of rules draws."""
+
+from bisect import bisect
+from collections import defaultdict
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrmill.ocr.image import Rect
+from ocrmill.ocr.regions.graphics import Rule, Rules
+from ocrmill.ocr.regions.tables.table import Table, TableCell
+from ocrmill.ocr.text.lines import TextLine
+
+_SAME_RULE = 0.5  # In line heights. Rules that lie closer are a double one.
+_MIN_RULED = 0.6  # A rule counts for a side of a cell if it runs along this share of it.
+
+
+class Grid:
+    """Lays all the rules' places over each other. A cell reaches as far as no rule stops it."""
+
+    def __init__(self, rect: Rect, rules: Rules, size: float) -> None:
+        self.xs = _places(rules.upright, rect[0], rect[2], size)
+        self.ys = _places(rules.level, rect[1], rect[3], size)
+        self._column_separators = _drawn(rules.upright, self.xs, self.ys).T
+        self._row_separators = _drawn(rules.level, self.ys, self.xs)
+        self._owner = self._cells()
+        self.cell_count = len(set(self._owner.values()))
+
+    def table(self, pieces: list[TextLine]) -> Table:
+        """Fills the cells, so it is called once."""
+        for piece in pieces:
+            self._owner[self._place_of(piece)].pieces.append(piece)
+        return Table(
+            [part for cell in dict.fromkeys(self._owner.values()) if cell.pieces for part in self._parts(cell)]
+        )
+
+    def _parts(self, cell: TableCell) -> list[TableCell]:
+        """Parts a cell whose pieces stand side by side in columns of their own, as in a header that has no rules."""
+        columns: dict[int, list[TextLine]] = defaultdict(list)
+        for piece in cell.pieces:
+            first, last = self._column_at(piece.left + piece.size / 2), self._column_at(piece.right - piece.size / 2)
+            columns[first if first >= last else -1].append(piece)
+        are_within = all(cell.first <= column <= cell.last for column in columns)
+        if len(columns) < max(2, cell.last - cell.first) or not are_within:
+            return [cell]
+        return [TableCell(pieces, cell.top, cell.bottom, column, column) for column, pieces in columns.items()]
+
+    def used_share(self, pieces: list[TextLine]) -> float:
+        """Gives the share of its height that has text beside it. A chart's grid is mostly bare."""
+        rows = {self._place_of(piece)[0] for piece in pieces}
+        return sum(self.ys[row + 1] - self.ys[row] for row in rows) / (self.ys[-1] - self.ys[0])
+
+    def _place_of(self, piece: TextLine) -> tuple[int, int]:
+        row = bisect(self.ys, piece.middle, 1, len(self.ys) - 1) - 1
+        return row, self._column_at((piece.left + piece.right) / 2)
+
+    def _column_at(self, x: float) -> int:
+        return bisect(self.xs, x, 1, len(self.xs) - 1) - 1
+
+    def _is_open(self, row: int, first: int, end: int) -> bool:
+        return bool(np.average(self._row_separators[row, first:end], weights=np.diff(self.xs[first : end + 1])) < 0.5)
+
+    def _cells(self) -> dict[tuple[int, int], TableCell]:
+        owner: dict[tuple[int, int], TableCell] = {}
+        for row in range(len(self.ys) - 1):
+            starts = [0, *(np.flatnonzero(self._column_separators[row, 1:-1]) + 1).tolist(), len(self.xs) - 1]
+            for first, end in pairwise(starts):
+                cell = owner.get((row - 1, first))
+                if cell and (cell.first, cell.last) == (first, end - 1) and self._is_open(row, first, end):
+                    cell.bottom = row
+                else:
+                    cell = TableCell([], row, row, first, end - 1)
+                owner |= {(row, column): cell for column in range(first, end)}
+        return owner
+
+
+def _places(rules: list[Rule], start: float, end: float, size: float) -> list[float]:
+    groups: list[list[float]] = []
+    for place in sorted([start, end, *(min(max(rule.at, start), end) for rule in rules)]):
+        if not groups or place - groups[-1][-1] > _SAME_RULE * size or place - groups[-1][0] > size:
+            groups.append([])
+        groups[-1].append(place)
+    return [(group[0] + group[-1]) / 2 for group in groups]
+
+
+def _drawn(rules: list[Rule], places: list[float], across: list[float]) -> NDArray[np.bool_]:
+    """Tells, for each place and each stretch across it, whether most of that is ruled."""
+    starts, ends = np.array(across[:-1]), np.array(across[1:])
+    ruled = np.zeros((len(places), len(starts)))
+    for rule in rules:
+        nearest = int(np.argmin(np.abs(np.array(places) - rule.at)))
+        ruled[nearest] += (np.minimum(ends, rule.end) - np.maximum(starts, rule.start)).clip(0)
+    return np.asarray(ruled > _MIN_RULED * (ends - starts))

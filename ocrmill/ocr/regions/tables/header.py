@@ -1,0 +1,123 @@
+"""The header of a table that white space divides: how far it reaches, and its cells."""
+
+from bisect import bisect
+
+from ocrmill.ocr import is_number
+from ocrmill.ocr.regions.graphics import Rule
+from ocrmill.ocr.regions.tables.borders import Columns
+from ocrmill.ocr.regions.tables.table import TableCell, is_value
+from ocrmill.ocr.text.lines import Row, TextLine
+
+_MAX_ROWS = 9
+
+
+def header_length(rows: list[Row], columns: Columns, row_separators: list[float]) -> int:
+    """Counts the rows above the first values, or above a rule that comes before those."""
+    has_stub = [columns.of(row[0])[0] == 0 for row in rows]
+    is_data = [stub and _has_values(row) for stub, row in zip(has_stub, rows, strict=True)]
+    bands = [bisect(row_separators, row[0].middle) for row in rows[: _MAX_ROWS + 1]]
+    ruled = [index for index in range(1, len(bands)) if bands[index] != bands[index - 1]]
+    for index in ruled:
+        if any(len(row) > 1 for row in rows[:index]) and has_stub[index] and sum(is_data[:index]) < 2:
+            return index if not is_data[0] or len(ruled) < 3 else 0
+    if is_data[0]:
+        return int(rows[0][-1].face.bold and not rows[1][-1].face.bold)
+    length = next((index for index, row in enumerate(rows) if len(row) > 1), 0) + 1
+    limit = min(_MAX_ROWS, len(rows) - 2)
+    while (
+        length < limit
+        and not is_data[length]
+        and _goes_on(rows[:length], rows[length], any(has_stub[:length]), has_stub[length])
+    ):
+        length += 1
+    return length
+
+
+def _has_values(row: Row) -> bool:
+    """Tells whether a row holds figures after its first piece.
+
+    A bold row may be a header with a few figures in it, so it must have nothing else.
+    """
+    values = sum(is_value(piece.text) for piece in row[1:])
+    return values > 0 and values >= (len(row) - 1) / (1 if row[-1].face.bold else 2)
+
+
+def _goes_on(above: list[Row], row: Row, had_stub: bool, has_stub: bool) -> bool:
+    """Tells whether the header goes on in this row. A stub is a piece in the first column."""
+    if has_stub and len(row) == 1:
+        return False
+    if all(piece.face.bold for piece in (*above[-1], *row)) or not has_stub:
+        return True
+    if not had_stub:  # A header that leaves its first column bare has fewer pieces than its data only in that.
+        return len(row) > len(above[-1]) + 1 or (not any(is_number(piece.text) for piece in row) and len(above) > 1)
+    return all(piece.text[0].islower() or piece.text[0] == "(" for piece in row)
+
+
+def header_cells(
+    rows: list[Row], columns: Columns, extents: list[tuple[float, float]], rules: list[Rule]
+) -> list[TableCell]:
+    """Stacks the pieces of one column into one cell, under any cell that spans. `extents` are those of the columns."""
+    cells: list[TableCell] = []
+    lowest: dict[int, TableCell] = {}
+    for index, row in enumerate(rows):
+        spans = [columns.of(piece) for piece in row]
+        is_new_row = index > 0 and _is_ruled_off_in_full(rows[index - 1], row, columns, rules)
+        for place, piece in enumerate(row):
+            free = (
+                spans[place - 1][1] + 1 if place else min(1, spans[0][0]),
+                spans[place + 1][0] - 1 if row[place + 1 :] else len(extents) - 1,
+            )
+            if index < len(rows) - 1:
+                spans[place] = _widened(piece, spans[place], free, extents, rules, rows[index + 1][0].middle)
+            first, last = spans[place]
+            above = {lowest[column] for column in range(first, last + 1) if column in lowest}
+            cell = max(above, key=lambda cell: cell.top, default=None)
+            if cell is None or is_new_row or not _is_same_cell(cell, piece, first, last, rules):
+                top = cell.top + 1 if cell else 0
+                cells.append(cell := TableCell([], top, top, first, last, header=True))
+                lowest |= dict.fromkeys(range(first, last + 1), cell)
+            cell.pieces.append(piece)
+    depth = max((cell.top for cell in cells), default=0)
+    for cell in cells:
+        if all(lowest[column] is cell for column in range(cell.first, cell.last + 1)):
+            cell.bottom = depth
+    return cells
+
+
+def _is_same_cell(cell: TableCell, piece: TextLine, first: int, last: int, rules: list[Rule]) -> bool:
+    return (cell.first, cell.last) == (first, last) and not _is_ruled_off(cell.pieces[-1], piece, rules)
+
+
+def _is_ruled_off(above: TextLine, piece: TextLine, rules: list[Rule]) -> bool:
+    middle = (piece.left + piece.right) / 2
+    return any(above.middle < rule.at < piece.middle and rule.covers(middle) for rule in rules)
+
+
+def _is_ruled_off_in_full(above: Row, row: Row, columns: Columns, rules: list[Rule]) -> bool:
+    """Tells whether two rows fill the same columns, and a rule parts all but their first cells. It parts those too."""
+    is_alike = len(row) > 1 and list(map(columns.of, above)) == list(map(columns.of, row))
+    return is_alike and all(_is_ruled_off(one, other, rules) for one, other in zip(above[1:], row[1:], strict=True))
+
+
+def _widened(
+    piece: TextLine,
+    span: tuple[int, int],
+    free: tuple[int, int],
+    extents: list[tuple[float, float]],
+    rules: list[Rule],
+    below: float,
+) -> tuple[int, int]:
+    """Spreads a piece over the columns that its underline covers, or else those that it is centred on."""
+    middle, (first, last) = (piece.left + piece.right) / 2, span
+    for rule in rules:
+        if piece.middle < rule.at < max(below, piece.bottom + 2 * piece.size) and rule.covers(middle):
+            under = [column for column, (left, right) in enumerate(extents) if rule.covers((left + right) / 2)]
+            is_free = len(under) > 1 and free[0] <= under[0] <= first and last <= under[-1] <= free[1]
+            if is_free and rule.at < below + piece.size:
+                return under[0], under[-1]
+    if first == last and (first == 0 or extents[first][0] - piece.size < middle < extents[first][1] + piece.size):
+        return span
+    choices = [(a, b) for a in range(free[0], first + 1) for b in range(last, free[1] + 1)]
+    centred = [(a, b) for a, b in choices if abs(extents[a][0] + extents[b][1] - 2 * middle) < 3 * piece.size]
+    is_alone = free == (1, len(extents) - 1)
+    return (max if is_alone else min)(centred, key=lambda choice: choice[1] - choice[0], default=span)

@@ -1,0 +1,1 @@
+"""Reads the detected lines, each with the recogniser of its script."""

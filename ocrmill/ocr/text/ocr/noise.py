@@ -1,0 +1,48 @@
+"""Drops what the recogniser made of things that are not text."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ocrmill.ocr import is_cjk, trace
+from ocrmill.ocr.networks.line import RecognisedLine
+
+_MIN_CONFIDENCE, _MIN_IF_SHORT = 0.5, 0.7  # The first is PP-OCR's own.
+_MIN_LETTERS = 4
+_MIN_DIGITS, _SURE_PRICE = 2, 0.85
+
+
+def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
+    """Drops what is not text. Dust and ornaments read as a character or two, and tick boxes as a lone Chinese one."""
+    lines = _kept(lines, _is_sure_enough, "The recogniser was too unsure of this line")
+    if any(sum(map(is_cjk, line.text)) > 1 for line in lines):
+        return lines
+    if all(len(line.text) == 1 for line in lines):
+        return _kept(lines, lambda line: line.text.isalnum() and line.confidence > 0.98, "A lone sign on a bare page")
+    lines = _kept(lines, _is_more_than_a_mark, "A mark that read as Chinese, on a page without any")
+    return list(map(_without_a_leading_mark, lines))
+
+
+def _kept(lines: list[RecognisedLine], is_text: Callable[[RecognisedLine], bool], rule: str) -> list[RecognisedLine]:
+    trace.drop(rule, ((line.text, line.quad) for line in lines if not is_text(line)))
+    return list(filter(is_text, lines))
+
+
+def _is_sure_enough(line: RecognisedLine) -> bool:
+    least = _MIN_CONFIDENCE if len(line.text) > 2 else _MIN_IF_SHORT
+    return bool(line.text) and (line.is_confirmed or line.confidence >= least)
+
+
+def _is_more_than_a_mark(line: RecognisedLine) -> bool:
+    is_a_price = sum(map(str.isdigit, line.text)) >= _MIN_DIGITS and line.confidence > _SURE_PRICE  # Its sign is odd.
+    return not is_cjk(line.text[0]) or is_a_price or sum(map(str.isalpha, line.text[1:])) >= _MIN_LETTERS
+
+
+def _without_a_leading_mark(line: RecognisedLine) -> RecognisedLine:
+    """Takes a Chinese character off the start of a line. A hollow bullet reads as a Chinese full stop."""
+    if not is_cjk(line.text[0]):
+        return line
+    symbols, first = list(line.symbols), line.characters.index(line.text[0])
+    symbols[first] = symbols[first]._replace(text="◦" if line.text[0] in "。〇" else " ")
+    if symbols[first].text == " ":
+        trace.drop("A mark before this line read as Chinese, on a page without any", [(line.text[0], line.quad)])
+    return replace(line, symbols=symbols)

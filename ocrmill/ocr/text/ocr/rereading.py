@@ -1,0 +1,34 @@
+"""Reads the places that the check sends back, and keeps what is better than the first reading."""
+
+import cv2
+
+from ocrmill.ocr import trace
+from ocrmill.ocr.image import Points
+from ocrmill.ocr.networks.line import Crop, RecognisedLine
+from ocrmill.ocr.text.ocr.reader import LineReader
+from ocrmill.timing.stages import stage
+
+SOUND_LINE = 0.8  # What the first reading missed is kept only with this confidence.
+
+
+@stage("reread")
+def read_again(reader: LineReader, lines: list[RecognisedLine], crops: list[Crop]) -> list[RecognisedLine]:
+    """Adds each new line. Where old and new ones lie on each other, the side that read more stays."""
+    read = reader.read(crops)
+    found = [line for line in read if line.confidence > SOUND_LINE]
+    trace.drop("A second reading was too unsure", ((line.text, line.quad) for line in read if line not in found))
+    clashes = {new: [old for old in lines if _lie_on_each_other(old.quad, new.quad)] for new in found}
+    dropped: set[RecognisedLine] = set()
+    for new, olds in clashes.items():
+        allies = [other for other in found if other is new or any(old in olds for old in clashes[other])]
+        rivals = {old for ally in allies for old in clashes[ally]}
+        is_better = sum(ally.evidence for ally in allies) > sum(old.evidence for old in rivals) + 1
+        dropped |= set(olds) if is_better else {new}
+    both = lines + found
+    trace.drop("Another reading of its place had more", ((line.text, line.quad) for line in both if line in dropped))
+    return [line for line in both if line not in dropped]
+
+
+def _lie_on_each_other(one: Points, other: Points) -> bool:
+    shared = cv2.intersectConvexConvex(one, other)[0]
+    return bool(shared > 0.45 * min(cv2.contourArea(one), cv2.contourArea(other)))

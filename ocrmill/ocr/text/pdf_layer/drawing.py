@@ -1,0 +1,129 @@
+"""An open PDF page, of which any text can be switched off."""
+
+from collections.abc import Container, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from ocrmill.ocr import trace
+from ocrmill.ocr.decode.pdfs import blacked_out, pixel_size, render_pixels, switched_off
+from ocrmill.ocr.image import Pixels, as_pixels
+from ocrmill.ocr.text.pdf_layer.actual_text import Span, respelt, take_spans, with_spans_joined
+from ocrmill.ocr.text.pdf_layer.glyphs import (
+    UNKNOWN,
+    Glyph,
+    address_of,
+    bounds_of,
+    is_blank,
+    is_invisible,
+    page_objects,
+    read_glyphs,
+    read_raw_glyphs,
+    size_of,
+)
+from ocrmill.ocr.text.pdf_layer.shaping import shaped_glyphs, with_blanks
+from ocrmill.ocr.text.pdf_layer.spelling import is_shaped
+
+_TICK_BOX_POINTS = 5, 40
+_FAR_POINTS = 100_000
+_MANY_PATH_SEGMENTS = 16  # A rule or a box has fewer, so such a path may be letters drawn as outlines.
+
+
+class Drawing:
+    """Draws and reads an open page with any of its text left out. The page loses its ActualText.
+
+    A `keep` has the addresses of the text objects to draw or read. By default, all are.
+    """
+
+    def __init__(self, page: pdfium.PdfPage) -> None:
+        self._page = page
+        self._texts: dict[int, Any] = {}
+        self._shapes: list[Any] = []
+        self.has_small_squares = self.may_show_letters = False
+        for kind, drawn in page_objects(page):
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                self._texts[address_of(drawn)] = drawn
+                self.may_show_letters |= raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_CLIP
+            else:
+                self._shapes.append(drawn)
+                self.has_small_squares = self.has_small_squares or _is_small_square(drawn)
+                self.may_show_letters |= (
+                    kind != raw.FPDF_PAGEOBJ_PATH or raw.FPDFPath_CountSegments(drawn) > _MANY_PATH_SEGMENTS
+                )
+        self.texts, self.has_shapes = set(self._texts), bool(self._shapes)
+        self._spans: dict[int, Span] = take_spans(self._texts.values())
+        invisible = (("", bounds_of(drawn)) for drawn in self._texts.values() if is_invisible(drawn))
+        trace.drop("Invisible text, such as that of an earlier OCR", invisible)
+        self._is_shaped = any(is_shaped(span.text) for span in self._spans.values())
+
+    def pixels(self, scale: float, keep: Container[int] | None = None) -> Pixels:
+        with switched_off(self._others(keep)):
+            return render_pixels(self._page, scale)
+
+    def without_text(self, scale: float) -> Pixels:
+        """Draws what OCR is to read besides the page's own text."""
+        return blacked_out(self.pixels(scale, keep=()), self._page, scale)
+
+    def text_coverage(self, scale: float, keep: Container[int]) -> Pixels:
+        """Gives the share of each pixel that the text covers, from 0 to 255, whatever its colour and its ground."""
+        width, height = pixel_size(self._page, scale)
+        with (
+            switched_off([*self._shapes, *self._others(keep)]),
+            closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGRA)) as bitmap,
+        ):
+            bitmap.fill_rect((0, 0, 0, 0), 0, 0, width, height)
+            raw.FPDF_RenderPageBitmap(bitmap, self._page, 0, 0, width, height, 0, 0)
+            return as_pixels(bitmap.to_numpy()[..., 3].copy())
+
+    def glyphs(self, keep: Container[int] | None = None) -> list[Glyph]:
+        """Reads the glyphs as they are drawn, but for those that are set as invisible."""
+        others = self._others(keep)
+        with switched_off(others), _moved_away(others), closing(self._page.get_textpage()) as text:
+            glyphs = [] if self._is_shaped else read_glyphs(text)
+            self._is_shaped = self._is_shaped or is_shaped("".join(glyph.char for glyph in glyphs))
+            if self._is_shaped:
+                kept = [drawn for address, drawn in self._texts.items() if keep is None or address in keep]
+                glyphs = with_blanks(read_raw_glyphs(text), kept, self._spans)
+        for glyph in glyphs if self._spans else ():
+            if (span := self._spans.get(glyph.style.address)) and span.content_id >= 0:
+                glyph.style.content_id = span.content_id
+        return glyphs
+
+    def spelt(self, glyphs: list[Glyph], hidden: Iterable[int] = ()) -> list[Glyph]:
+        """Applies ActualText, and the order of shaped scripts. A span with a `hidden` object would give that away."""
+        spoilt = {self._spans.get(address) for address in hidden}
+        spans = {address: span for address, span in self._spans.items() if span not in spoilt}
+        if self._is_shaped:
+            glyphs = with_spans_joined(glyphs, spans)
+        elif spans:
+            glyphs = respelt(glyphs, spans)
+        glyphs = [glyph for glyph in glyphs if glyph.char != UNKNOWN or glyph.has_ink]
+        return shaped_glyphs(glyphs) if self._is_shaped else glyphs
+
+    def has_text_besides(self, known: Container[int]) -> bool:
+        """Tells whether other objects draw something. PDFium reads no glyph of what it takes for a copy."""
+        return any(not (is_blank(drawn) or is_invisible(drawn)) for drawn in self._others(known))
+
+    def _others(self, keep: Container[int] | None) -> list[Any]:
+        return [] if keep is None else [drawn for address, drawn in self._texts.items() if address not in keep]
+
+
+@contextmanager
+def _moved_away(objects: list[Any]) -> Iterator[None]:
+    """PDFium would skip the copy of an object in the same place, even while that object is switched off."""
+    places = [(drawn, raw.FS_MATRIX()) for drawn in objects]
+    for drawn, matrix in places:
+        raw.FPDFPageObj_GetMatrix(drawn, matrix)
+        raw.FPDFPageObj_Transform(drawn, 1, 0, 0, 1, _FAR_POINTS, 0)
+    try:
+        yield
+    finally:
+        for drawn, matrix in places:
+            raw.FPDFPageObj_SetMatrix(drawn, matrix)
+
+
+def _is_small_square(drawn: Any) -> bool:
+    short, long = sorted(size_of(drawn))
+    return _TICK_BOX_POINTS[0] < short and long < min(1.3 * short, _TICK_BOX_POINTS[1])

@@ -1,0 +1,91 @@
+"""Groups the words of a PDF page into lines, and spells them as a person would."""
+
+import math
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from ocrmill.ocr import PAGE_NUMBER, trace
+from ocrmill.ocr.image import Frame, corners, enclosing, turned
+from ocrmill.ocr.text.lines import Face, TextLine, TextWord, in_writing_order
+from ocrmill.ocr.text.pdf_layer.word import PdfWord
+from ocrmill.ocr.text.pdf_layer.words import BLANK, on_different_lines
+
+_WIDE_GAP = 0.85  # This is in line heights.
+_MAX_TILT = math.radians(10)  # Steeper text is a watermark or a label, and no part of the lines that it crosses.
+
+
+def into_lines(words: list[PdfWord], frame: Frame, scale: float, tags: dict[int, str]) -> list[TextLine]:
+    """Groups words in the order in which they are drawn, for as long as they stay on a line."""
+    words, page_turns = _without_filled_blanks(words), frame.rotation // 90
+    quads = frame.to_upright(np.array([corners(word.rect) for word in words]))
+    rects = np.hstack([quads.min(axis=1), quads.max(axis=1)]).tolist()
+    groups: list[list[tuple[PdfWord, TextWord]]] = []
+    for word, rect in zip(words, rects, strict=True):
+        style = word.style
+        face = Face(
+            round(style.size * scale, 1),
+            style.bold,
+            style.italic,
+            style.monospaced,
+            tags.get(style.content_id, ""),
+            style.font.rpartition("+")[2],
+        )
+        placed = TextWord(
+            word.text,
+            tuple(rect),
+            space_before=bool(word.space_before),
+            face=face,
+            bidi_level=word.bidi_level,
+            source=word.source,
+        )
+        if word.turns != page_turns:
+            placed.quad = turned(corners(placed.rect), word.turns - page_turns)
+        if not (groups and continues(groups[-1][-1][0], word)):
+            groups.append([])
+            placed.space_before = True
+        groups[-1].append((word, placed))
+    lines = []
+    for group in groups:
+        drawn, sideways = [placed for _, placed in group], group[0][0].turns != page_turns or is_diagonal(group[0][0])
+        lines.append(TextLine(drawn if sideways else in_writing_order(drawn), sideways))
+    return lines
+
+
+def is_diagonal(word: PdfWord) -> bool:
+    return abs(math.remainder(word.angle, math.pi / 2)) > _MAX_TILT
+
+
+def continues(before: PdfWord, word: PdfWord) -> bool:
+    """Tells whether a word follows another on the same line."""
+    if is_diagonal(before) or is_diagonal(word):
+        return before.style.angle == word.style.angle and abs(before.style.baseline - word.style.baseline) < 1
+    along, across = word.turns % 2, 1 - word.turns % 2
+    one, other = before.rect, word.rect
+    size = max(one[across + 2] - one[across], other[across + 2] - other[across])
+    shared = min(one[across + 2], other[across + 2]) - max(one[across], other[across])
+    gap = max(other[along] - one[along + 2], one[along] - other[along + 2])
+    is_level = not on_different_lines(before.style, word.style)
+    return is_level and before.turns == word.turns and shared > 0.3 * size and gap < _WIDE_GAP * size
+
+
+def _without_filled_blanks(words: list[PdfWord]) -> list[PdfWord]:
+    """Drops each row of underscores or dots that has a value written on it, or that leads to a page number."""
+    runs = [(is_blank, list(run)) for is_blank, run in groupby(words, lambda word: not word.text.strip("_.…"))]
+    written = np.array([word.rect for is_blank, run in runs if not is_blank for word in run]).reshape(-1, 4)
+    x, y = written[:, ::2].mean(axis=1), written[:, 1::2].mean(axis=1)
+
+    following = {run[-1]: after[0] for (_, run), (_, after) in pairwise(runs)}
+
+    def is_filled(run: list[PdfWord]) -> bool:
+        if not BLANK.fullmatch("".join(word.text for word in run)):
+            return False
+        after = following.get(run[-1])
+        if after and "_" not in run[-1].text and continues(run[-1], after) and PAGE_NUMBER.fullmatch(after.text):
+            return True
+        left, top, right, bottom = enclosing([word.rect for word in run])
+        return bool(((left < x) & (x < right) & (top < y) & (y < bottom)).any())
+
+    filled = {word for is_blank, run in runs if is_blank and is_filled(run) for word in run}
+    trace.drop("A blank that is filled in, or a leader", ((word.text, word.rect) for word in words if word in filled))
+    return [word for word in words if word not in filled]

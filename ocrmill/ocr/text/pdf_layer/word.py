@@ -1,0 +1,42 @@
+"""A word of a PDF page, with its place and its style."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ocrmill.ocr.image import Rect
+from ocrmill.ocr.text.pdf_layer.glyphs import Space, Style, extent_of
+
+
+@dataclass(eq=False)
+class PdfWord:
+    """Holds the glyphs of one word as text.
+
+    `box` is in the PDF's points. `rect` and `angle`, which is clockwise, are on the page as shown.
+    """
+
+    text: str
+    box: list[float]
+    style: Style
+    space_before: Space
+    bidi_level: int = 0
+    rect: Rect = (0, 0, 0, 0)
+    angle: float = 0
+    source: str = "text layer"
+
+    @property
+    def turns(self) -> int:
+        return round(self.angle / (math.pi / 2)) % 4
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        return extent_of(self.box, self.style.angle)
+
+    def take_in(self, text: str, box: Sequence[float]) -> None:
+        self.text += text
+        self.box = [
+            min(self.box[0], box[0]),
+            min(self.box[1], box[1]),
+            max(self.box[2], box[2]),
+            max(self.box[3], box[3]),
+        ]

@@ -1,0 +1,126 @@
+"""Sets a page's status, confidence and warnings, for every engine and for the text layer.
+
+A reader is sure of what it did read, and silent on what it skipped. So its scores count only together with the writing
+that its result leaves over.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ocrmill.ocr import Box, Notice, Page, Word
+from ocrmill.ocr.analyse.components import TextComponents
+from ocrmill.ocr.image import Frame, enclosing, overlap
+from ocrmill.ocr.networks.catalogue import not_installed
+from ocrmill.ocr.verify.confidence import accuracy_of_what_was_read
+
+_LOW_CONFIDENCE = 0.85  # This leaves room for the prediction's error above a page that lost a third of its words.
+_MIN_UNREAD = 12  # In letters, or about two words. Less is mostly a signature, a formula's parts or a logo.
+_UNSURE_LINE = 0.85
+_MAX_BOXES = 12  # With more places in doubt, one box around them all says as much.
+_CLEARLY_WORSE = 0.1  # The two engines' confidences are only roughly comparable.
+_WORTH_KEEPING, _MIN_KEPT_SHARE = 0.6, 0.6  # Of a reading that is so sure, a better one has this share of the letters.
+
+_REMEDIES = {
+    "embedded": "Scan it more finely, or use --engine vllm or auto.",
+    "vllm": "Check it, or try --verify full or --engine embedded.",
+    "text_layer": "Use --text-layer never, or --engine vllm or auto.",
+}
+
+
+@dataclass
+class Findings:
+    """Holds what comparing a result with its page showed. Boxes are on the page as shown."""
+
+    unread: list[tuple[Box, int]] = field(default_factory=list)  # Each place has its number of letters.
+    missed_letters: float = 0
+    lacking: dict[str, Notice] = field(default_factory=dict)  # These are by the scripts that have no recogniser.
+    doubts: list[Notice] = field(default_factory=list)
+    wrong_letters: float = 0  # These are in the result, and not on the page.
+    filled: list[Box] = field(default_factory=list)  # The first answer lacked these places, and they were read again.
+
+    def doubt(self, code: str, cause: str, box: Box) -> None:
+        self.doubts.append(Notice(code=code, message=f"{cause} Check it.", bbox=box))
+
+    def lack(self, script: str, cause: str, box: Box) -> None:
+        self.lacking[script] = Notice(code="unread_text", message=f"{cause} {not_installed(script)}", bbox=box)
+
+    def __add__(self, other: "Findings") -> "Findings":
+        sums = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "lacking"}
+        return Findings(**sums, lacking=self.lacking | other.lacking)
+
+    @classmethod
+    def of(cls, unread: TextComponents, frame: Frame) -> "Findings":
+        return cls([(frame.box_of(patch.rect), len(patch)) for patch in unread.patches()], len(unread))
+
+
+def judge(page: Page, findings: Findings) -> None:
+    letters, remedy = sum(map(str.isalnum, page.text)), _REMEDIES[page.engine]
+    missed_share = findings.missed_letters / (letters + findings.missed_letters or 1)
+    # On a page with little text, a few letters are much.
+    unread = [box for box, count in findings.unread if count >= min(_MIN_UNREAD, letters / 4)]
+    if page.engine == "vllm" and findings.missed_letters >= _MIN_UNREAD:  # A model skips a price here and a date there.
+        unread = [box for box, _ in findings.unread]
+    if not (page.text or page.error or unread or findings.lacking or findings.missed_letters >= _MIN_UNREAD):
+        page.status, page.confidence = "blank", None
+        return
+    right_share = max(0, 1 - findings.wrong_letters / (letters or 1))
+    page.confidence = round(accuracy_of_what_was_read(page) * (1 - missed_share) * right_share, 4)
+    page.warnings += findings.lacking.values()
+    for box in _few(findings.filled):
+        page.warn("filled_in", "The model's first answer lacked some of the page, which was read again.", box)
+    page.warnings += findings.doubts[:_MAX_BOXES]
+    if rest := [doubt.bbox for doubt in findings.doubts[_MAX_BOXES:] if doubt.bbox]:
+        page.warn("low_confidence", "More places are in doubt. Check the whole page.", enclosing(rest))
+    for box in _few([box for box in unread if not _is_explained(box, findings.lacking.values())]):
+        page.warn("unread_text", f"Some writing could not be read. {remedy}", box)
+    is_explained = findings.doubts or findings.lacking or (unread and missed_share > 1 - _LOW_CONFIDENCE)
+    if page.confidence < _LOW_CONFIDENCE and not is_explained:
+        remedy = _other_language_remedy(page) or remedy
+        page.warn("low_confidence", f"Many words are probably wrong. {remedy}", _unsure_part(page))
+    if not page.error:
+        has_doubts = unread or findings.lacking or findings.doubts or page.confidence < _LOW_CONFIDENCE
+        page.status = "low_confidence" if has_doubts else "ok"
+
+
+def mark_truncated(page: Page) -> None:
+    message = (
+        "The model's answer was cut off, or looped, so text is missing. "
+        "Give vLLM a larger --max-model-len, or read the page in parts."
+    )
+    page.status, page.error = "truncated", Notice(code="output_truncated", message=message)
+
+
+def is_doubtful(page: Page, min_confidence: float) -> bool:
+    """Tells whether a better engine should read the page again."""
+    return page.status == "low_confidence" or (page.confidence or 0) < min_confidence
+
+
+def is_better(new: Page, old: Page) -> bool:
+    """Tells whether vLLM's reading should replace the embedded engine's."""
+    if not old.text or new.error or not new.text:
+        return not old.text
+    if new.status == "low_confidence" and (new.confidence or 0) < (old.confidence or 0) - _CLEARLY_WORSE:
+        return False
+    had, has = (Counter(filter(str.isalnum, page.text.casefold())) for page in (old, new))
+    return (old.confidence or 0) < _WORTH_KEEPING or (had & has).total() >= _MIN_KEPT_SHARE * had.total()
+
+
+def _other_language_remedy(page: Page) -> str:
+    """Suggests another model, since Ukrainian that is read as Russian looks like a poor scan."""
+    used = " and ".join(names[0] for names in page.recognisers.values() if names)
+    return used and f"If {used} is not for its language, install Tesseract's model for that, or use --engine vllm."
+
+
+def _is_explained(box: Box, notices: Iterable[Notice]) -> bool:
+    return any(notice.bbox and overlap(box, notice.bbox) > 0.5 for notice in notices)
+
+
+def _few(boxes: list[Box]) -> list[Box]:
+    return boxes if len(boxes) <= _MAX_BOXES else [enclosing(boxes)]
+
+
+def _unsure_part(page: Page) -> Box:
+    parts: list[Word] = [line for block in page.blocks for line in block.lines] or [*page.blocks]
+    unsure = [part for part in parts if (part.confidence or 0) < _UNSURE_LINE]
+    return enclosing([part.bbox for part in unsure or parts if part.bbox] or [(0, 0, page.width, page.height)])

@@ -1,0 +1,108 @@
+"""Holds a model's blocks beside the embedded engine's reading of the same page, token by token."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ocrmill.ocr import CJK_RANGES, Block, Line, Page, Word
+from ocrmill.ocr.image import Frame, Points, set_outline
+from ocrmill.ocr.languages import folded
+from ocrmill.ocr.verify.alignment import align
+from ocrmill.ocr.verify.answer_check import has_own_box
+
+_MARKS = "".join(char for char in map(chr, range(0x300, 0x1800)) if unicodedata.category(char)[0] == "M")
+_LETTER = rf"(?:[^\W_{CJK_RANGES}]|[{_MARKS}])"  # In the scripts of India, most vowels are marks.
+_IN_A_NUMBER = r"(?<=\d)(?:[.,:/-]| \. )\d"  # Models that learnt from PDFs write "0 . 5".
+_TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:{_IN_A_NUMBER}{_LETTER}*)*")
+
+_ONLY_NUMBERS = re.compile(r"(?:[^A-Za-z^_]|\\(?:pm|times|approx|sim|leq?|geq?)(?![A-Za-z]))*")
+_NEAR = 0.005  # Of the page's side.
+
+
+@dataclass(eq=False)
+class Token:
+    """A word or a number without its punctuation. `span` is its place in its block's text, or in its word's."""
+
+    text: str
+    span: tuple[int, int]
+    block: Block
+    partners: list["Token"] = field(default_factory=list)
+    group: list["Token"] = field(default_factory=list)  # These have the same partners, and it is among them.
+    is_math: bool = False
+    word: Word = field(default_factory=lambda: Word(text=""))  # This and `line` are the embedded engine's.
+    line: Line = field(default_factory=lambda: Line(text=""))
+
+    @property
+    def key(self) -> str:
+        return folded(self.text)
+
+    @property
+    def probability(self) -> float:
+        """Gives the chance, by the embedded engine's scores, that all its characters are right."""
+        return 1.0 if self.word.confidence is None else float(self.word.confidence ** len(self.text))
+
+
+class TwoReadings:
+    """Pairs the model's tokens with the embedded engine's. Each list keeps its own order."""
+
+    def __init__(self, blocks: list[Block], second: Page, frame: Frame) -> None:
+        self.vlm_tokens = [token for block in blocks for token in _vlm_tokens_in(block)]
+        self.ocr_tokens = [token for block in second.blocks for token in _ocr_tokens_in(block)]
+        self._frame, self._slack = frame, _NEAR * max(frame.shown)
+        for link in align([t.key for t in self.vlm_tokens], [t.key for t in self.ocr_tokens], self._is_near):
+            vlm_tokens, ocr_tokens = (
+                self.vlm_tokens[link.vlm.start : link.vlm.stop],
+                self.ocr_tokens[link.ocr.start : link.ocr.stop],
+            )
+            for own, others in ((vlm_tokens, ocr_tokens), (ocr_tokens, vlm_tokens)):
+                for token in own:
+                    token.group, token.partners = own, others
+
+    def lies_in(self, ocr_token: Token, block: Block, slack: float = 0) -> bool:
+        if not (block.bbox and ocr_token.word.bbox and has_own_box(block, self._frame)):
+            return False
+        (left, top, right, bottom), (x0, y0, x1, y1) = block.bbox, ocr_token.word.bbox
+        return left - slack < (x0 + x1) / 2 < right + slack and top - slack < (y0 + y1) / 2 < bottom + slack
+
+    def outlines(self, tokens: list[Token]) -> list[Points]:
+        """Gives the corners of these tokens' words in the picture's pixels."""
+        to_pixels = np.divide(self._frame.size, self._frame.shown)
+        return [np.asarray(np.array(token.word.polygon) * to_pixels, np.float32) for token in tokens]
+
+    def _is_near(self, vlm_index: int, ocr_index: int) -> bool:
+        return self.lies_in(self.ocr_tokens[ocr_index], self.vlm_tokens[vlm_index].block, self._slack)
+
+
+def at_size(page: Page, size: tuple[int, int]) -> Page:
+    """Gives a copy in another drawing's pixels, for a PDF is drawn more finely for the embedded engine."""
+    page, scale = page.model_copy(deep=True), np.divide(size, (page.width or 1, page.height or 1))
+    lines = [line for block in page.blocks for line in block.lines]
+    for part in (*page.blocks, *lines, *(word for line in lines for word in line.words)):
+        set_outline(part, np.array(part.polygon) * scale)
+    return page
+
+
+def _vlm_tokens_in(block: Block) -> Iterator[Token]:
+    """Yields the tokens of a model's block. Models write a mere percentage as math too, and that can be compared."""
+    is_latex = [block.label == "formula"] * len(block.text)
+    is_math = is_latex.copy()
+    for formula in set(block.formulas):
+        for found in re.finditer(re.escape(formula), block.text):
+            is_latex[found.start() : found.end()] = [True] * len(formula)
+            is_math[found.start() : found.end()] = [not _ONLY_NUMBERS.fullmatch(formula)] * len(formula)
+    for found in _TOKEN.finditer(block.text):
+        token = Token(found[0], found.span(), block, is_math=is_math[found.start()])
+        if token.key and not (is_latex[found.start()] and found[0].startswith("\\")):
+            yield token
+
+
+def _ocr_tokens_in(block: Block) -> Iterator[Token]:
+    for line in block.lines:
+        for word in line.words:
+            tokens = (
+                Token(found[0], found.span(), block, word=word, line=line) for found in _TOKEN.finditer(word.text)
+            )
+            yield from (token for token in tokens if token.key)
