@@ -5,7 +5,7 @@ Outside of `recording` nothing here does any work, so callers pass generators.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from ocrmill.ocr import PageTask
 from ocrmill.ocr.image import Frame, corners
-from ocrmill.timing.stages import finished_stages
+from ocrmill.timing.stages import Stage, finished_stages
 
 Layer = Literal["components", "lines", "regions", "words", "dropped"]
 Outline = Sequence[float] | NDArray[Any]  # This is a rectangle, or four corners.
@@ -37,37 +37,42 @@ class Step(BaseModel):
     engine: str
     layers: dict[Layer, list[Item]] = {}
     stages: list[tuple[str, float]] = []  # Each has its milliseconds.
+    answers: list[str] = []  # These are a model's, as they came.
 
 
 @dataclass
 class _Recorder:
     step: Step
     to_shares: ToShares = np.asarray
+    nested: list[Stage] = field(default_factory=list)  # These belong to a step within this one.
 
 
 _recorders: list[_Recorder] = []
 
 
 @contextmanager
-def recording(task: PageTask, engine: str) -> Iterator[None]:
+def recording(task: PageTask, engine: str, answers: Iterable[str] = ()) -> Iterator[None]:
     """Adds a step to the page's trace, if its task has a folder for that. A step that fails is added too."""
     if task.trace_folder is None:
         yield
         return
-    step, earlier = Step(engine=engine), len(finished_stages())
+    step, earlier = Step(engine=engine, answers=list(answers)), len(finished_stages())
     _recorders.append(_Recorder(step))
     try:
         yield
     finally:
-        _recorders.pop()
-        step.stages = [(name, (end - start) / 1e6) for name, start, end in finished_stages()[earlier:]]
+        nested, stages = _recorders.pop().nested, finished_stages()[earlier:]
+        step.stages = [(one.name, (one.end_ns - one.start_ns) / 1e6) for one in stages if one not in nested]
+        for outer in _recorders:
+            outer.nested += stages
         with _path(task.trace_folder, task.number).open("a", encoding="utf-8") as file:
             file.write(step.model_dump_json() + "\n")
 
 
-def steps_of(folder: Path, number: int) -> list[Step]:
-    path = _path(folder, number)
-    return list(map(Step.model_validate_json, path.read_bytes().splitlines())) if path.exists() else []
+def steps_of(task: PageTask) -> list[Step]:
+    if not (task.trace_folder and (path := _path(task.trace_folder, task.number)).exists()):
+        return []
+    return list(map(Step.model_validate_json, path.read_bytes().splitlines()))
 
 
 def use_coordinates(to_shares: ToShares) -> None:

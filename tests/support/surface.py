@@ -24,9 +24,7 @@ def command_line():
     commands = typer.main.get_command(app).commands
     return {
         "flags": {name: {flag.name: described(flag) for flag in command.params} for name, command in commands.items()},
-        "variables": {
-            f"OCRMILL_{name.upper()}": field for name, field in Settings.model_json_schema()["properties"].items()
-        },
+        "variables": Settings.model_json_schema()["properties"],
     }
 
 

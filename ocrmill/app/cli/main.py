@@ -11,7 +11,7 @@ from ocrmill import __version__
 from ocrmill.app.cli.flags import with_settings
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
-from ocrmill.ocr import Options
+from ocrmill.ocr import Options, Source
 from ocrmill.ocr.formats.names import MAX_CHUNK_SIZE, MIN_CHUNK_SIZE, FormatOptions, check_formats
 
 app = typer.Typer(
@@ -26,6 +26,21 @@ app = typer.Typer(
 
 def _option(help: str, panel: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
+
+
+# `ocr` and `explain` share these.
+Pages = Annotated[str | None, _option("Pages of each file, such as 1,3-5.", "Input")]
+Password = Annotated[str | None, _option("For PDFs that need one.", "Input", envvar="OCRMILL_PASSWORD")]
+Highres = Annotated[
+    Path | None, _option("Folder with each image's high-resolution twin.", "Input", exists=True, file_okay=False)
+]
+SkipTextDetection = Annotated[
+    bool, _option("Each image is one line, paragraph or formula.", "Reading", "--skip-text-detection")
+]
+Math = Annotated[
+    bool | None, _option("Formulas as LaTeX. By default, what the engine can do.", "Reading", "--math/--no-math")
+]
+Bboxes = Annotated[bool, _option("Give boxes, as by default.", "Reading", "--bboxes/--no-bboxes")]
 
 
 def _run(given: dict[str, Any], command: Callable[[Settings, Stop], Coroutine[Any, Any, int]]) -> None:
@@ -76,24 +91,18 @@ def ocr(
     ] = FormatOptions.chunk_size,
     pdfa: Annotated[bool, _option("The PDF is PDF/A-2b.", "Output", "--pdfa")] = False,
     upright: Annotated[bool, _option("The PDF shows turned pages the right way up.", "Output", "--upright")] = False,
-    pages: Annotated[str | None, _option("Pages of each file, such as 1,3-5.", "Input")] = None,
-    password: Annotated[str | None, _option("For PDFs that need one.", "Input", envvar="OCRMILL_PASSWORD")] = None,
+    pages: Pages = None,
+    password: Password = None,
     include: Annotated[
         list[str] | None, _option("In folders, only names that match, such as '*.pdf'.", "Input")
     ] = None,
     exclude: Annotated[
         list[str] | None, _option("In folders, leave out files and folders that match.", "Input")
     ] = None,
-    highres: Annotated[
-        Path | None, _option("Folder with each image's high-resolution twin.", "Input", exists=True, file_okay=False)
-    ] = None,
-    skip_text_detection: Annotated[
-        bool, _option("Each image is one line, paragraph or formula.", "Reading", "--skip-text-detection")
-    ] = False,
-    math: Annotated[
-        bool | None, _option("Formulas as LaTeX. By default, what the engine can do.", "Reading", "--math/--no-math")
-    ] = None,
-    bboxes: Annotated[bool, _option("Give boxes, as by default.", "Reading", "--bboxes/--no-bboxes")] = True,
+    highres: Highres = None,
+    skip_text_detection: SkipTextDetection = False,
+    math: Math = None,
+    bboxes: Bboxes = True,
     retry_failed: Annotated[
         bool, _option("Read failed pages again, and those of a new language.", "Run", "--retry-failed")
     ] = False,
@@ -147,6 +156,28 @@ def ocr(
         return await ocr_command(plan, Destination(place, dry_run, server, api_key, ray), settings, stop)
 
     _run(given, run)
+
+
+@app.command()
+@with_settings(server=False)
+def explain(
+    file: Annotated[Path, typer.Argument(help="The file to read.", readable=False)],
+    out: Annotated[Path, _option("Write the report to this HTML file.", "Output", "--out", "-o")],
+    pages: Pages = None,
+    password: Password = None,
+    highres: Highres = None,
+    skip_text_detection: SkipTextDetection = False,
+    math: Math = None,
+    bboxes: Bboxes = True,
+    **given: Any,
+) -> None:
+    """Show why a file is read as it is: each stage over its picture, and all that was dropped."""
+    from ocrmill.app.cli.explain import explain_command
+    from ocrmill.app.service import ReadRequest
+
+    # --no-bboxes changes no reading, and the report needs the boxes.
+    request = ReadRequest(Source(file.absolute(), password=password), Options(skip_text_detection, math), pages)
+    _run(given, lambda settings, _: explain_command(request, highres, out, settings))
 
 
 @app.command()

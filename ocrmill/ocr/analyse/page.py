@@ -1,12 +1,14 @@
 """Analyses a page once, for all the stages and engines that follow."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.binary_image import BinaryImage
@@ -24,6 +26,7 @@ from ocrmill.timing.stages import stage
 _LETTER_TO_TYPE = 1.15  # The detector's scale goes by a letter's longer side.
 _LINE_TO_TYPE = 2.4  # The detector's boxes are about this much taller than a small letter.
 _MIN_COMPONENTS, _FEW_COMPONENTS = 10, 100
+_MAX_TRACED = 20_000  # A halftone has many more.
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,15 @@ class Analysis:
     def type_size(self) -> float | None:
         """Estimates the size of a small letter of the body text, in pixels."""
         return _LETTER_TO_TYPE * self.components.size if len(self.components) >= _MIN_COMPONENTS else None
+
+    def traced(self, is_read: NDArray[np.bool_]) -> Iterator[trace.Item]:
+        """Yields the text's components, and the largest of the others."""
+        yield from self.components.traced(is_read)
+        left, top, width, height, area = self.binary.components.T
+        rects = np.column_stack([left, top, left + width, top + height]) / self.binary.scale
+        letters = set(map(tuple, self.components.rects.round().tolist()))
+        largest = rects[np.argsort(-area)[:_MAX_TRACED]].round().tolist()
+        yield from (trace.Item(rect, "other") for rect in largest if tuple(rect) not in letters)
 
     def is_blank(self, models: Models) -> bool:
         """Asks the detector too, for faint or dotted print passes for dust."""

@@ -25,6 +25,7 @@ def assemble(layout: Layout, bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
     mark_footnotes(body, layout.body_type, layout.frame.upright_size[1])
     regions = layout.header + body + layout.asides
     trace.use_frame(layout.frame, upright=True)
+    trace.record("regions", (trace.Item(region.bounds, region.label, region.text) for region in regions))
     trace.record("words", (word.traced for region in regions for line in region.lines for word in line.words_as_typed))
     return _placed(regions, layout.frame)
 

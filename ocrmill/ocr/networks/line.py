@@ -84,6 +84,10 @@ class RecognisedLine:
         return sum(scores) / len(scores) if scores else 0.0
 
     @property
+    def source(self) -> str:
+        return ", ".join(dict.fromkeys(symbol.source for symbol in self.symbols if symbol.source))
+
+    @property
     def lowest_score(self) -> float:
         return min((symbol.score for symbol in self.symbols), default=0)
 

@@ -55,8 +55,8 @@ def check_ocr(
     outlines = frame.from_upright(np.reshape([word.outline for line in text for word in line.words], (-1, 4, 2)))
     is_read = components.within(list(outlines), ANY_LINE)
     unread = components.left_over(is_read).inside_lines(analysis.lines + [crop.quad for crop in crops])
-    trace.record("components", components.traced(is_read))
-    trace.record("lines", (trace.Item(line.quad, line.script or "", line.text, line.confidence) for line in lines))
+    trace.record("components", analysis.traced(is_read))
+    trace.record("lines", (trace.Item(line.quad, line.source, line.text, line.confidence) for line in lines))
     skipped = sum(
         elongation(line.quad) * (1 if line.confidence < _GUESSED_LINE else line.skipped_share)
         for line in lines

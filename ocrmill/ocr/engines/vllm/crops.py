@@ -9,6 +9,7 @@ import numpy as np
 
 from ocrmill.ocr import Block
 from ocrmill.ocr.analyse.components import TextComponents
+from ocrmill.ocr.engines.vllm.traced import drop_blocks
 from ocrmill.ocr.families.answers import placed_blocks
 from ocrmill.ocr.families.family import Answer, Ask, Family, Reply, View
 from ocrmill.ocr.image import (
@@ -77,6 +78,10 @@ def with_crops(
     """
     read = [(crop, _block_of(family, view, frame, crop, reply)) for crop, reply in zip(crops, replies, strict=True)]
     fitting = [(crop, new) for crop, new in read if new and not excess_of([new], crop.components, crop.components)]
+    unfit = (new for _, new in read if new and all(new is not own for _, own in fitting))
+    replaced = (blocks[index] for crop, _ in fitting for index in crop.replaces)
+    drop_blocks("A crop's answer did not fit its ink", unfit)
+    drop_blocks("It did not fit its ink, and was read again", replaced)
     kept: list[Block | None] = list(blocks)
     for crop, new in fitting:
         for index in crop.replaces:

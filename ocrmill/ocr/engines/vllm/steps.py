@@ -17,11 +17,12 @@ from ocrmill.ocr.analyse.orientation import find_orientation_from_rows
 from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.decode.files import check_page_is_whole, load_page
 from ocrmill.ocr.engines.vllm.crops import Crop, ask_for_crops, with_crops
+from ocrmill.ocr.engines.vllm.traced import drop_blocks, trace_result
 from ocrmill.ocr.families.answers import check_answer, placed_blocks
 from ocrmill.ocr.families.family import Answer, Ask, Family, Reply, View
 from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, as_pixels, resize
 from ocrmill.ocr.networks.ppocr.models import load_models
-from ocrmill.ocr.verify.answer_check import compare_with_ink, findings_of, is_in_margin, outline_of
+from ocrmill.ocr.verify.answer_check import compare_with_ink, findings_of, is_in_margin
 from ocrmill.ocr.verify.judge import Findings, judge, mark_truncated
 from ocrmill.ocr.verify.second_reading import can_vouch, check_against
 from ocrmill.timing.stages import stage
@@ -79,18 +80,12 @@ def resume(
     family: Family, task: PageTask, pending: PendingPage, replies: list[Reply], second_reading: SecondReading
 ) -> Page | PendingPage:
     """Takes in vLLM's replies, and gives the judged page, or the page with what to ask next."""
-    with trace.recording(task, "vllm"):
+    with trace.recording(task, "vllm", (reply.text for reply in replies)):
+        trace.use_coordinates(lambda points: points / pending.frame.shown)
         step = _resume(family, task, pending, replies, second_reading)
         if isinstance(step, Page) and task.trace_folder:
-            _trace(step, pending)
+            trace_result(step, pending.components, pending.frame)
         return step
-
-
-def _trace(page: Page, pending: PendingPage) -> None:
-    """Records which components lie in a block."""
-    outlines = [outline_of(block, pending.frame) for block in page.blocks if block.polygon]
-    trace.use_frame(pending.frame)
-    trace.record("components", pending.components.traced(pending.components.within(outlines)))
 
 
 def _resume(
@@ -126,6 +121,7 @@ def _fill_page(answer: Answer, replies: list[Reply], pending: PendingPage, view:
     page.rotation = (page.rotation + answer.rotation) % 360
     for block in placed_blocks(answer.over_bare_paper, pending.frame):
         words = " ".join(block.text.split())
+        drop_blocks("The model wrote it over bare paper", [block])
         page.warn("dropped_text", f'The model wrote over bare paper, and that is left out: "{words}"', block.bbox)
     if not answer.is_whole:
         mark_truncated(page)
