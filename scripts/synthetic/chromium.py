@@ -17,7 +17,6 @@ _STYLE = """
 body { margin: 0; font-family: Page; line-height: 1.3 }
 #paper { box-sizing: border-box; position: relative; padding: 64pt 56pt }
 header, footer { position: absolute; left: 56pt; right: 56pt } header { top: 28pt } footer { bottom: 20pt }
-main { column-gap: 2em }
 table { width: 100%; table-layout: fixed; border-collapse: collapse } td { padding: 0.25em 0.4em; vertical-align: top }
 .region { margin-bottom: 0.8em } .heading { break-after: avoid } .table tr:first-child { font-weight: bold }
 .list_item { padding-left: 0.7em; text-indent: -0.7em } .figures { text-align: right }
@@ -56,7 +55,8 @@ def _html(content: Content, font: Font, size: float) -> str:
         for family, weight, file in faces
     )
     width, height = content.paper
-    style += f"{_STYLE} @page {{ size: {width}pt {height}pt; margin: 0 }} main {{ columns: {content.columns} }}"
+    style += f"{_STYLE} @page {{ size: {width}pt {height}pt; margin: 0 }}"
+    style += f"main {{ columns: {content.columns}; column-gap: {content.gutter}em }}"
     style += f"#paper {{ width: {width}pt; height: {height - 1}pt; font-size: {size}pt }}"
     header, lead, body, footer = (
         "".join(map(_region, regions)) for regions in (content.header, content.lead, content.body, content.footer)

@@ -58,6 +58,7 @@ class Content:
     header: list[Region] = field(default_factory=list)
     footer: list[Region] = field(default_factory=list)
     columns: int = 1
+    gutter: float = 2  # In ems.
     paper: tuple[int, int] = A4
     type_scale: float = 1
 

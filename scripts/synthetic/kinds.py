@@ -139,3 +139,11 @@ def redacted(write: Writer) -> Content:
 @kind
 def struck(write: Writer) -> Content:
     return _with_effect(write, "struck")
+
+
+@kind
+def newspaper(write: Writer) -> Content:
+    """Justified columns may stand little further apart than their words do."""
+    body = [text("text", write.paragraph(), align="justify") for _ in range(7)]
+    gutter = write.chance.choice([0.8, 0.9, 1])
+    return Content(body, [_title(write)], columns=write.chance.randint(2, 3), gutter=gutter, type_scale=0.9)

@@ -13,10 +13,10 @@ _PREAMBLE = """
 #let corner(side, number) = place(side, context [#metadata((number, here().position())) <corner>])
 #let word(number, body) = box({ body; corner(top + left, number); corner(bottom + right, number) })
 #let covered(body) = box(fill: black, text(fill: rgb("#222"), body))
-#let balanced(count, body) = if count == 1 { body } else {
+#let balanced(count, gutter, body) = if count == 1 { body } else {
   layout(room => {
-    let height = measure(body, width: (room.width - (count - 1) * 2em.to-absolute()) / count).height
-    block(height: height / count + 6em, columns(count, gutter: 2em, body))
+    let height = measure(body, width: (room.width - (count - 1) * gutter.to-absolute()) / count).height
+    block(height: height / count + 6em, columns(count, gutter: gutter, body))
   })
 }
 #let struck = strike
@@ -40,7 +40,7 @@ def typeset_with_typst(content: Content, font: Font, size: float) -> Typeset:
         #set page(width: {width}pt, height: {height}pt, margin: (x: 56pt, y: 64pt))
         #set page(header: [{header}], footer: [{footer}])
         {lead}
-        #balanced({content.columns})[{body}]
+        #balanced({content.columns}, {content.gutter}em)[{body}]
     """
     fonts = {"font_paths": [FOLDER] * bool(font.files), "ignore_system_fonts": True}
     corners: dict[int, list[float]] = {}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from statistics import median
 from typing import Self
 
@@ -15,6 +16,7 @@ from ocrmill.ocr.analyse.binary_image import BinaryImage
 from ocrmill.ocr.analyse.close_ups import confirmed
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.dewarp import find_warp
+from ocrmill.ocr.analyse.dot_matrix import with_dots_joined
 from ocrmill.ocr.analyse.drop_caps import find_drop_caps
 from ocrmill.ocr.analyse.leaders import find_leaders
 from ocrmill.ocr.analyse.orientation import Orientation, find_orientation
@@ -23,7 +25,7 @@ from ocrmill.ocr.networks.ppocr.detection import detect_in_crop, detect_lines
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.timing.stages import stage
 
-_LETTER_TO_TYPE = 1.15  # The detector's scale goes by a letter's longer side.
+_SMALL_LETTERS = 0.35  # This quantile of the letters' sizes is that of one without an ascender.
 _LINE_TO_TYPE = 2.4  # The detector's boxes are about this much taller than a small letter.
 _MIN_COMPONENTS, _FEW_COMPONENTS = 10, 100
 _MAX_TRACED = 20_000  # A halftone has many more.
@@ -46,10 +48,14 @@ class Analysis:
         binary = BinaryImage.of(pixels)
         return cls(pixels, frame, binary, TextComponents.of(pixels, binary))
 
-    @property
+    @cached_property
     def type_size(self) -> float | None:
-        """Estimates the size of a small letter of the body text, in pixels."""
-        return _LETTER_TO_TYPE * self.components.size if len(self.components) >= _MIN_COMPONENTS else None
+        """Estimates the longer side of a small letter of the body text, in pixels."""
+        if len(self.components) < _MIN_COMPONENTS:
+            return None
+        sides = np.sort((self.components.rects[:, 2:] - self.components.rects[:, :2]).max(axis=1))
+        # Weighted by size, or the many pieces of broken letters outvote the whole ones.
+        return float(sides[np.searchsorted(np.cumsum(sides), _SMALL_LETTERS * sides.sum())])
 
     def traced(self, is_read: NDArray[np.bool_]) -> Iterator[trace.Item]:
         """Yields the text's components, and the largest of the others."""
@@ -82,8 +88,11 @@ def analyse(models: Models, image: PageImage, upright: Frame | None, is_one_regi
 
 
 def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> Analysis:
-    """Erases dot leaders, detects the lines, and sets the page upright and flat."""
-    if analysis.type_size and (dots := find_leaders(analysis.binary, analysis.type_size)):
+    """Joins dot-matrix print or erases dot leaders, detects the lines, and sets the page upright and flat."""
+    if (joined := with_dots_joined(analysis.pixels, analysis.binary)) is not None:
+        image = replace(image, highres=joined, lowres=None)
+        analysis = Analysis.of(joined, image.frame)
+    elif analysis.type_size and (dots := find_leaders(analysis.binary, analysis.type_size)):
         trace.drop("A dot of a leader", (("", dot) for dot in dots))
         image = replace(image, highres=painted_over(image.highres, dots), lowres=None)
         analysis = replace(analysis, pixels=image.highres)
@@ -117,9 +126,9 @@ def _turned_upright(analysis: Analysis, quads: list[Points], orientation: Orient
 def _detect_again(models: Models, analysis: Analysis, area: Rect, earlier: list[Points]) -> list[Points]:
     """Detects within an area. The earlier lines bound the type's size, for too large a guess does more harm."""
     left, top, right, bottom = (max(0, int(edge)) for edge in area)
-    size = median(min(quad_size(quad)) for quad in earlier) / _LINE_TO_TYPE if earlier else math.inf
-    if len(analysis.components) > _FEW_COMPONENTS or not earlier:
-        size = min(size, _LETTER_TO_TYPE * analysis.components.size)
+    size = median(min(quad_size(quad)) for quad in earlier) / _LINE_TO_TYPE if earlier else analysis.components.size
+    if len(analysis.components) > _FEW_COMPONENTS:
+        size = min(size, analysis.type_size or size)
     quads = detect_in_crop(models.detector, analysis.pixels[top:bottom, left:right], size)
     return [quad + np.array([left, top], np.float32) for quad in quads]
 

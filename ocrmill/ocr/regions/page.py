@@ -11,6 +11,7 @@ from ocrmill.ocr.regions.columns import into_columns
 from ocrmill.ocr.regions.drop_caps import with_drop_caps_joined
 from ocrmill.ocr.regions.figures import find_figures
 from ocrmill.ocr.regions.graphics import Graphics, Rules
+from ocrmill.ocr.regions.gutters import cut_at_gutters
 from ocrmill.ocr.regions.line_numbers import line_numbers
 from ocrmill.ocr.regions.margins import slide_title, split_margins
 from ocrmill.ocr.regions.mirror import in_their_own_direction
@@ -65,7 +66,7 @@ def _without_floats(lines: list[TextLine], graphics: Graphics) -> tuple[list[Tex
 def _in_reading_order(lines: list[TextLine], floats: list[Region], rules: Rules, frame: Frame) -> Layout:
     """Sets the margins aside and orders the rest. `floats` are the tables and figures that are known already."""
     sideways, size = [line for line in lines if line.sideways], usual_size(lines)
-    level = with_drop_caps_joined(without(lines, sideways))
+    level = with_drop_caps_joined(cut_at_gutters(without(lines, sideways)))
     numbers = line_numbers(level, size)
     level = without(level, numbers) + _laid_flat(sideways, size)
     for table in between_rules(level, rules, size):

@@ -1,11 +1,12 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ocrmill.ocr.image import Frame
 from ocrmill.ocr.text.lines import TextLine, TextWord
-from tests.support.typeset import lay_out
+from tests.support.typeset import lay_out, set_line
 
 FRAME = Frame((1000, 1400), (1000, 1400))
 
@@ -43,6 +44,28 @@ def test_nor_does_one_that_is_level_with_the_short_end_of_a_paragraph():
     left = [*column("A", 60, 300), line("A end.", 60, 508), *column("A", 60, 534, 300, 2), *column("A", 60, 586)]
     right = [*column("B", 520, 300), *column("B", 620, 508, 300, 3), *column("B", 520, 586)]
     assert order([*left, *right, line("C quoted", 400, 508, 180)]) == "ABC"
+
+
+def narrow_columns():
+    words = "and the wheel went round again"
+    return [
+        [set_line(f"{name} {words}", x, 300 + 26 * row, None) for row in range(8)]
+        for name, x in (("A", 60), ("B", 346))
+    ]
+
+
+@pytest.mark.parametrize("rows", [[0], [3], [3, 4], [7]])
+def test_a_line_that_was_read_across_a_narrow_gutter_is_cut_there(rows):
+    left, right = narrow_columns()
+    across = [TextLine(left[row].words + right[row].words) for row in rows]
+    assert order([line for side in (left, right) for row, line in enumerate(side) if row not in rows] + across) == "AB"
+
+
+@pytest.mark.parametrize("x", range(60, 100, 4))
+def test_a_line_that_spans_both_columns_stays_whole_wherever_its_words_begin(x):
+    left, right = narrow_columns()
+    lead = set_line("this line was set in the same type and runs over both of them", x, 274, None)
+    assert lay_out([lead, *left, *right], FRAME)[0].lines[0].text == lead.text
 
 
 def test_descriptions_stay_on_the_rows_of_their_prices():

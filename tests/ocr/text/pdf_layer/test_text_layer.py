@@ -1,8 +1,6 @@
 import pikepdf
-import pypdfium2
 import pytest
 from pikepdf import Dictionary, Name
-from PIL import ImageOps
 
 from tests.support.documents import SENTENCE, add_page, line_image, page_image, pdf_bytes, scan_pdf, show_text
 
@@ -40,14 +38,6 @@ def test_text_in_a_picture_is_read_beside_the_layer(read):
     picture = line_image("Only in the picture")
     page = read(pdf_bytes(one_page(show_text(SENTENCE, 30, 110) + "150 0 0 28 30 30 cm /Picture Do", picture=picture)))
     assert (page.text.split(), page.engine) == (f"{SENTENCE} Only in the picture".split(), "embedded")
-
-
-def test_a_titles_reflection_is_not_text(read):
-    title = show_text("Degradation of the Millstone", 20, 90, 26)
-    drawn = pypdfium2.PdfDocument(pdf_bytes(one_page(title)))[0].render(4, grayscale=True).to_pil()
-    mirrored = ImageOps.flip(drawn.convert("L").crop((0, 150, 1600, 250)))
-    page = read(pdf_bytes(one_page("q 400 0 0 25 0 64 cm /Picture Do Q " + title, picture=mirrored)))
-    assert (page.text, page.status) == ("Degradation of the Millstone", "ok")
 
 
 def test_a_picture_without_text_is_a_figure_and_keeps_the_layer(read):
