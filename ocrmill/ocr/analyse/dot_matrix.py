@@ -7,7 +7,7 @@ from ocrmill.ocr.analyse.binary_image import BinaryImage
 from ocrmill.ocr.image import Pixels, as_pixels, resize, to_grey
 
 _MIN_DOTS, _MIN_DOT_SHARE = 150, 0.85  # So many dots, with this share of the ink, are of one thickness.
-_SOLID = 0.6  # A dot fills this share of its box.
+_SOLID = 0.5  # A dot fills this share of its box.
 _MIN_DOT, _MAX_DOT = 3, 12  # In pixels. Smaller dots fuse by themselves, and larger ones are a pattern.
 _JOINED_DOT = 2.5  # The picture is shrunk until a dot is this large.
 

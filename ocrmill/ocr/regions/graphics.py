@@ -21,6 +21,7 @@ _MAX_RULES = 4000  # More are a texture.
 _MIN_LEVEL, _MIN_UPRIGHT = 1.5, 0.75
 _SURE_LEVEL, _SURE_UPRIGHT = 4.0, 1.5  # No letters make so long an edge, so it counts even within a word's box.
 _MAX_THICKNESS, _MAX_STEM = 0.7, 3
+_GUTTER, _MAX_RAGGED = (7, 0.15), 8  # These are a gutter's least height and width, and its greatest width.
 
 
 class Rule(NamedTuple):
@@ -104,6 +105,12 @@ class Graphics:
         marked = as_pixels(cv2.absdiff(self.grey, np.full_like(self.grey, paper_colour(self.grey)[0])) > _MIN_CONTRAST)
         near_text = cv2.dilate(self.text, self._kernel(1, 3))
         return self._opened(marked & (near_text == 0), 0.35, 0.35)
+
+    @cached_property
+    def gutters(self) -> Pixels:
+        """Marks the white channels that run down between words, through more lines than chance lines up."""
+        among_words = self._closed(as_pixels(self.text > 0), 1.5, _MAX_RAGGED)
+        return self._opened(among_words & (np.maximum(*self._steps) <= _MIN_CONTRAST), *_GUTTER)
 
     def grids(self) -> list[Rect]:
         """Lists the groups of rules that touch each other."""

@@ -45,6 +45,7 @@ def find_regions(text: PageText, is_one_region: bool = False) -> Layout:
     measure_type(lines, text.pixels, frame)
     graphics = Graphics.of(text.pixels, frame, lines, usual_size(lines))
     lines, floats = _without_floats(lines, graphics)
+    lines = [part for line in lines for part in cut_at_gutters(line, graphics)]
     layout = _in_reading_order(with_drawn_bullets(lines, graphics), floats, graphics.rules, frame)
     return layout._replace(
         body=[Region.of_table(with_dashes(r.table, graphics)) if r.table else r for r in layout.body]
@@ -66,7 +67,7 @@ def _without_floats(lines: list[TextLine], graphics: Graphics) -> tuple[list[Tex
 def _in_reading_order(lines: list[TextLine], floats: list[Region], rules: Rules, frame: Frame) -> Layout:
     """Sets the margins aside and orders the rest. `floats` are the tables and figures that are known already."""
     sideways, size = [line for line in lines if line.sideways], usual_size(lines)
-    level = with_drop_caps_joined(cut_at_gutters(without(lines, sideways)))
+    level = with_drop_caps_joined(without(lines, sideways))
     numbers = line_numbers(level, size)
     level = without(level, numbers) + _laid_flat(sideways, size)
     for table in between_rules(level, rules, size):

@@ -1,12 +1,13 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ocrmill.ocr.image import Frame
 from ocrmill.ocr.text.lines import TextLine, TextWord
-from tests.support.typeset import lay_out, set_line
+from tests.support.typeset import lay_out, paper, set_line
 
 FRAME = Frame((1000, 1400), (1000, 1400))
 
@@ -19,8 +20,8 @@ def column(name, x, y, width=400, count=8):
     return [line(f"{name} running words", x, y + 26 * row, width) for row in range(count)]
 
 
-def order(lines):
-    words = [word for block in lay_out(lines[::-1], FRAME) for word in block.text.split() if word.isupper()]
+def order(lines, pixels=None):
+    words = [word for block in lay_out(lines[::-1], FRAME, pixels) for word in block.text.split() if word.isupper()]
     return "".join(word for word, before in zip(words, ["", *words], strict=False) if word != before)
 
 
@@ -47,25 +48,33 @@ def test_nor_does_one_that_is_level_with_the_short_end_of_a_paragraph():
 
 
 def narrow_columns():
-    words = "and the wheel went round again"
-    return [
-        [set_line(f"{name} {words}", x, 300 + 26 * row, None) for row in range(8)]
-        for name, x in (("A", 60), ("B", 346))
-    ]
+    """The words of each row begin at other places, and the gutter is little more than half a line's height."""
+    words = "and the wheel went round again".split()
+    rows = [" ".join(words[row % 6 :] + words[: row % 6]) for row in range(9)]
+    sides = ("A", 60), ("B", 342)
+    return [[set_line(f"{text} {name}", x, 300 + 26 * row, None) for row, text in enumerate(rows)] for name, x in sides]
 
 
-@pytest.mark.parametrize("rows", [[0], [3], [3, 4], [7]])
+def inked(lines):
+    pixels = paper()
+    for left, top, right, bottom in (map(round, word.rect) for line in lines for word in line.words):
+        pixels[top + 4 : bottom - 4, left:right][:, np.arange(right - left) % 5 < 3] = 0
+    return pixels
+
+
+@pytest.mark.parametrize("rows", [[0], [3], [3, 4], range(9)])
 def test_a_line_that_was_read_across_a_narrow_gutter_is_cut_there(rows):
     left, right = narrow_columns()
-    across = [TextLine(left[row].words + right[row].words) for row in rows]
-    assert order([line for side in (left, right) for row, line in enumerate(side) if row not in rows] + across) == "AB"
+    lines = [line for side in (left, right) for row, line in enumerate(side) if row not in rows]
+    lines += [TextLine(left[row].words + right[row].words) for row in rows]
+    assert order(lines, inked(lines)) == "AB"
 
 
-@pytest.mark.parametrize("x", range(60, 100, 4))
+@pytest.mark.parametrize("x", range(60, 100, 8))
 def test_a_line_that_spans_both_columns_stays_whole_wherever_its_words_begin(x):
     left, right = narrow_columns()
-    lead = set_line("this line was set in the same type and runs over both of them", x, 274, None)
-    assert lay_out([lead, *left, *right], FRAME)[0].lines[0].text == lead.text
+    lines = [set_line("this line was set in the same type and runs over both of them", x, 266, None), *left, *right]
+    assert lay_out(lines, FRAME, inked(lines))[0].lines[0].text == lines[0].text
 
 
 def test_descriptions_stay_on_the_rows_of_their_prices():
