@@ -26,7 +26,7 @@ def test_a_curved_page_on_a_dark_table_in_uneven_light(read):
     assert (page.status, flat(page.text)) == ("ok", text)
 
 
-@pytest.mark.parametrize("near, far", [(385, 235), (330, 260), (250, 370)])
+@pytest.mark.parametrize("near, far", [(385, 235), (330, 260), (245, 365)])
 def test_prices_stay_on_their_rows_and_boxes_on_the_picture_when_a_receipt_is_shot_from_the_side(read, near, far):
     receipt, places = Image.new("L", (620, 560), 240), {}
     draw = ImageDraw.Draw(receipt)

@@ -21,7 +21,8 @@ _MAX_RULES = 4000  # More are a texture.
 _MIN_LEVEL, _MIN_UPRIGHT = 1.5, 0.75
 _SURE_LEVEL, _SURE_UPRIGHT = 4.0, 1.5  # No letters make so long an edge, so it counts even within a word's box.
 _MAX_THICKNESS, _MAX_STEM = 0.7, 3
-_GUTTER, _MAX_RAGGED = (7, 0.15), 8  # These are a gutter's least height and width, and its greatest width.
+_GUTTER_WIDTHS = 0.2, 2
+_GUTTER_LINES = 9  # The spaces of so many lines line up by chance on one typewritten page in thousands.
 
 
 class Rule(NamedTuple):
@@ -108,9 +109,14 @@ class Graphics:
 
     @cached_property
     def gutters(self) -> Pixels:
-        """Marks the white channels that run down between words, through more lines than chance lines up."""
-        among_words = self._closed(as_pixels(self.text > 0), 1.5, _MAX_RAGGED)
-        return self._opened(among_words & (np.maximum(*self._steps) <= _MIN_CONTRAST), *_GUTTER)
+        """Marks the white channels that run down the page with words close on both sides."""
+        white = self._opened(as_pixels(np.maximum(*self._steps) <= _MIN_CONTRAST), 0, _GUTTER_WIDTHS[0]).T > 0
+        between_words = self._closed(as_pixels(self.text > 0), 0, _GUTTER_WIDTHS[1]).T > 0
+        is_start = ~white
+        is_start[:, 0] = True
+        channels = np.cumsum(is_start, dtype=np.int32).reshape(white.shape)  # This numbers each column's white runs.
+        lengths = np.bincount(channels[white & between_words], minlength=channels.max() + 1)
+        return as_pixels((white & (lengths > _GUTTER_LINES * self.size)[channels]).T)
 
     def grids(self) -> list[Rect]:
         """Lists the groups of rules that touch each other."""

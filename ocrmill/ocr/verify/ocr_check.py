@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from ocrmill.ocr import trace
+from ocrmill.ocr import is_cjk, trace
 from ocrmill.ocr.analyse.close_ups import close_ups
 from ocrmill.ocr.analyse.components import ANY_LINE, ONE_LINE
 from ocrmill.ocr.analyse.page import Analysis
@@ -28,7 +28,8 @@ _LETTERS_PER_HEIGHT = 2.2
 # Skipped ink counts in a line that is this long, in line heights, and of which this share was passed over.
 _MIN_SKIPPING_LENGTH, _MIN_SKIPPED_SHARE = 2.5, 0.3
 _GUESSED_LINE = 0.5  # If such a line is less sure than this, all of it counts as skipped.
-_UNSURE = 0.8
+_UNSURE, _SURE = 0.8, 0.95
+_FULL_LINE = 0.8, 1.8  # In characters for each line height. Fewer leave gaps, and more leave room for a second row.
 # Tesseract's models give other digits for most of these, in any type, and are often sure of them.
 _EASTERN_DIGIT = re.compile("[\u0660-\u0669\u06f0-\u06f9]")
 
@@ -39,7 +40,8 @@ def unexplained_lines(models: Models, analysis: Analysis, lines: list[Recognised
     usual = median(quad_size(line.quad)[1] for line in lines) if lines else 0
     # A thick box that gave nothing may hold several lines, or a column of figures.
     sound = [line.quad for line in lines if line.confidence > SOUND_LINE or _thickness(line.quad) < _THICK * usual]
-    left_over = analysis.components.left_over(analysis.components.within(sound, ONE_LINE))
+    components, full = analysis.components, [line.quad for line in lines if _is_full_of_square_characters(line)]
+    left_over = components.left_over(components.within(sound, ONE_LINE) | components.within(full))
     return close_ups(models.detector, analysis.pixels, left_over, analysis.lines)
 
 
@@ -64,6 +66,13 @@ def check_ocr(
     )
     findings = replace(Findings.of(unread, frame), missed_letters=max(len(unread), _LETTERS_PER_HEIGHT * skipped))
     return findings + _script_findings(reader, lines, frame)
+
+
+def _is_full_of_square_characters(line: RecognisedLine) -> bool:
+    """The parts of Chinese characters pass for small print, and a second look at them would double the page's time."""
+    square = sum(map(is_cjk, line.text))
+    density = (square + len(line.text)) / 2 / elongation(line.quad)  # Other characters are half as wide.
+    return line.confidence > _SURE and 2 * square > len(line.text) and _FULL_LINE[0] < density < _FULL_LINE[1]
 
 
 def _thickness(quad: Points) -> float:

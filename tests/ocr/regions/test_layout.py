@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ocrmill.ocr.image import Frame
 from ocrmill.ocr.text.lines import TextLine, TextWord
-from tests.support.typeset import lay_out, paper, set_line
+from tests.support.typeset import PROSE, lay_out, paper, set_line
 
 FRAME = Frame((1000, 1400), (1000, 1400))
 
@@ -50,7 +50,7 @@ def test_nor_does_one_that_is_level_with_the_short_end_of_a_paragraph():
 def narrow_columns():
     """The words of each row begin at other places, and the gutter is little more than half a line's height."""
     words = "and the wheel went round again".split()
-    rows = [" ".join(words[row % 6 :] + words[: row % 6]) for row in range(9)]
+    rows = [" ".join(words[row % 6 :] + words[: row % 6]) for row in range(12)]
     sides = ("A", 60), ("B", 342)
     return [[set_line(f"{text} {name}", x, 300 + 26 * row, None) for row, text in enumerate(rows)] for name, x in sides]
 
@@ -62,7 +62,7 @@ def inked(lines):
     return pixels
 
 
-@pytest.mark.parametrize("rows", [[0], [3], [3, 4], range(9)])
+@pytest.mark.parametrize("rows", [[0], [3], [3, 4], range(12)])
 def test_a_line_that_was_read_across_a_narrow_gutter_is_cut_there(rows):
     left, right = narrow_columns()
     lines = [line for side in (left, right) for row, line in enumerate(side) if row not in rows]
@@ -75,6 +75,11 @@ def test_a_line_that_spans_both_columns_stays_whole_wherever_its_words_begin(x):
     left, right = narrow_columns()
     lines = [set_line("this line was set in the same type and runs over both of them", x, 266, None), *left, *right]
     assert lay_out(lines, FRAME, inked(lines))[0].lines[0].text == lines[0].text
+
+
+def test_spaces_that_line_up_by_chance_are_no_gutter():
+    lines = [set_line(PROSE, 60, 300 + 26 * row, None) for row in range(5)]
+    assert [block.text for block in lay_out(lines, FRAME, inked(lines))] == ["\n".join([PROSE] * 5)]
 
 
 def test_descriptions_stay_on_the_rows_of_their_prices():

@@ -9,13 +9,14 @@ from ocrmill.ocr.text.ocr.reader import LineReader
 from ocrmill.timing.stages import stage
 
 SOUND_LINE = 0.8  # What the first reading missed is kept only with this confidence.
+_SOUND_LETTER = 0.98  # A close-up of any texture may read as one character.
 
 
 @stage("reread")
 def read_again(reader: LineReader, lines: list[RecognisedLine], crops: list[Crop]) -> list[RecognisedLine]:
     """Adds each new line. Where old and new ones lie on each other, the side that read more stays."""
     read = reader.read(crops)
-    sound = [line for line in read if line.confidence > SOUND_LINE]
+    sound = [line for line in read if line.confidence > (SOUND_LINE if len(line.text) > 1 else _SOUND_LETTER)]
     trace.drop("A second reading was too unsure", ((line.text, line.quad) for line in read if line not in sound))
     found: list[RecognisedLine] = []
     for line in sorted(sound, key=lambda line: -line.evidence):  # Several close-ups may hold the same line.
