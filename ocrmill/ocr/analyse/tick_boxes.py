@@ -78,24 +78,7 @@ def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> 
         is_a_choice = max(other.inked for other in alike) > _DOT and min(other.inked for other in alike) < _TICKED
         return len(alike) > 1 and (is_a_choice or shape.size > _LARGER_THAN_O * line_height)
 
-    boxes = list(filter(is_box, shapes))
-    ring = next((shape for shape in boxes if shape.is_round), None)
-    others = [rect for rect in apart if all(rect != shape.rect for shape in shapes)]
-    crossed = [TickBox(rect, True) for rect in others if ring and _is_a_crossed_ring(pixels, rect, ring)]
-    return [TickBox(shape.rect, shape.inked > _TICKED) for shape in boxes] + crossed
-
-
-def _is_a_crossed_ring(pixels: Pixels, rect: Rect, ring: _Shape) -> bool:
-    """Tells whether a mark holds a copy of a ring that was found, as one does whose tick runs over its edge."""
-    mark, model = (
-        to_grey(pixels[round(top) : round(bottom), round(left) : round(right)])
-        for left, top, right, bottom in (rect, ring.rect)
-    )
-    if min(np.subtract(mark.shape, model.shape)) < -1 or mark.size <= model.size:
-        return False
-    inked, outline = (as_pixels(grey < (int(grey.min()) + int(grey.max())) / 2) for grey in (mark, model))
-    thick = cv2.dilate(np.pad(inked, 1), np.ones((2, 2), np.uint8))
-    return bool(cv2.matchTemplate(thick, outline, cv2.TM_CCORR).max() > 0.92 * outline.sum() and inked.mean() < 0.5)
+    return [TickBox(shape.rect, shape.inked > _TICKED) for shape in shapes if is_box(shape)]
 
 
 def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
@@ -109,7 +92,7 @@ def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
 
 
 def _is_on_paper(pixels: Pixels, rect: Rect) -> bool:
-    """A chequered tablecloth has squares too, but far less that is light around each."""
+    """Whatever a photographed page lies on may have squares too, but far less that is light around each."""
     left, top, right, bottom = np.add(rect, np.multiply(rect[3] - rect[1], [-1, -1, 1, 1])).clip(0).astype(int).tolist()
     around = to_grey(pixels[top:bottom, left:right])
     return bool((around > (int(around.min()) + int(around.max())) / 2).mean() > _PAPER_SHARE)

@@ -26,7 +26,7 @@ def split_at_code(rows: list[Row], is_typewritten: bool) -> Iterator[tuple[list[
         if own[0].face.size is None:
             is_listing = has_syntax and sum(len(line.text) > _SHORT_LINE for line in own) > 2 and _is_evenly_spaced(own)
         elif _is_monospaced(own[0]):
-            is_listing = has_syntax or (not is_typewritten and (len(own) > 1 or _stands_apart(lines, run[0])))
+            is_listing = has_syntax or (not is_typewritten and len(own) > 1)
         else:
             is_listing = False
         for index in run:
@@ -67,19 +67,6 @@ def _runs(lines: list[TextLine]) -> list[list[int]]:
             runs.append([])
         runs[-1].append(index)
     return runs
-
-
-def _stands_apart(lines: list[TextLine], index: int) -> bool:
-    """Tells whether a lone monospaced line is set off from the text.
-
-    An address or a name that happens to fill a line of a paragraph is no listing.
-    """
-    line = lines[index]
-    return (
-        index > 0
-        and line.top - lines[index - 1].bottom > line.size / 2
-        and not re.match(r"\S+@|https?:|www\.", line.text)
-    )
 
 
 def _letter_width(lines: list[TextLine]) -> float:

@@ -9,9 +9,6 @@ from ocrmill.ocr.text.lines import TextLine, TextWord
 _INITIAL = re.compile(r"[“‘«\"]?\w")
 _MIN_SIZE = 1.5  # Times the text's height. Small capitals differ from large ones by less.
 _MAX_GAP = 1.5  # In line heights, between the initial and the lines that are set around it.
-_AFTER_I = frozenset(
-    "am was have had do did can could shall will would should must know think remember believe".split()
-)
 
 
 def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
@@ -49,5 +46,5 @@ def _is_a_word_itself(initial: str, rest: str, lines: list[TextLine]) -> bool:
     """
     words = Counter(re.findall(r"\w+", " ".join(line.text for line in lines).lower()))
     initial, rest = initial[-1], rest.lower().strip(".,;:")
-    is_known = (len(rest) > 3 and words[rest] > 1) or (initial == "I" and rest in _AFTER_I)
+    is_known = len(rest) > 2 and words[rest] > 1
     return initial in "AIO" and is_known and not words[initial.lower() + rest]

@@ -110,13 +110,13 @@ class Graphics:
     @cached_property
     def gutters(self) -> Pixels:
         """Marks the white channels that run down the page with words close on both sides."""
-        white = self._opened(as_pixels(np.maximum(*self._steps) <= _MIN_CONTRAST), 0, _GUTTER_WIDTHS[0]).T > 0
-        between_words = self._closed(as_pixels(self.text > 0), 0, _GUTTER_WIDTHS[1]).T > 0
-        is_start = ~white
+        white = self._opened(as_pixels(np.maximum(*self._steps) <= _MIN_CONTRAST), 0, _GUTTER_WIDTHS[0])
+        flanked = white & self._closed(as_pixels(self.text > 0), 0, _GUTTER_WIDTHS[1])
+        is_start = white.T == 0
         is_start[:, 0] = True
-        channels = np.cumsum(is_start, dtype=np.int32).reshape(white.shape)  # This numbers each column's white runs.
-        lengths = np.bincount(channels[white & between_words], minlength=channels.max() + 1)
-        return as_pixels((white & (lengths > _GUTTER_LINES * self.size)[channels]).T)
+        channels = np.cumsum(is_start, dtype=np.int32).reshape(is_start.shape)  # This numbers each column's white runs.
+        lengths = np.bincount(channels[flanked.T > 0], minlength=channels.max() + 1)
+        return self._opened(white & (lengths > _GUTTER_LINES * self.size)[channels].T, 0, _GUTTER_WIDTHS[0])
 
     def grids(self) -> list[Rect]:
         """Lists the groups of rules that touch each other."""

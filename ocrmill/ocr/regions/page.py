@@ -19,7 +19,7 @@ from ocrmill.ocr.regions.region import BodyType, Layout, Region, Slot
 from ocrmill.ocr.regions.scanned_type import measure_type
 from ocrmill.ocr.regions.tables.dashes import with_dashes
 from ocrmill.ocr.regions.tables.ruled import ruled_tables
-from ocrmill.ocr.regions.tables.runs import across_the_page, between_rules, split_at_tables
+from ocrmill.ocr.regions.tables.runs import between_rules, split_at_tables
 from ocrmill.ocr.text.lines import (
     PageText,
     Placed,
@@ -71,8 +71,6 @@ def _in_reading_order(lines: list[TextLine], floats: list[Region], rules: Rules,
     numbers = line_numbers(level, size)
     level = without(level, numbers) + _laid_flat(sideways, size)
     for table in between_rules(level, rules, size):
-        level, floats = table.others(level), [*floats, Region.of_table(table)]
-    for table in across_the_page(level, rules):
         level, floats = table.others(level), [*floats, Region.of_table(table)]
     flat = [line for line in level if line.sideways]
     title = slide_title(without(level, flat), frame.upright_size)

@@ -77,6 +77,13 @@ def test_a_line_that_spans_both_columns_stays_whole_wherever_its_words_begin(x):
     assert lay_out(lines, FRAME, inked(lines))[0].lines[0].text == lines[0].text
 
 
+def test_a_byline_that_is_set_into_the_gutter_stays_whole():
+    left, right = narrow_columns()
+    below = [set_line(line.text, line.left, line.top + 430, None) for line in left + right]
+    lines = [*left, *right, set_line("Written by", 268, 660, None), *below]
+    assert "Written by" in [line.text for block in lay_out(lines, FRAME, inked(lines)) for line in block.lines]
+
+
 def test_spaces_that_line_up_by_chance_are_no_gutter():
     lines = [set_line(PROSE, 60, 300 + 26 * row, None) for row in range(5)]
     assert [block.text for block in lay_out(lines, FRAME, inked(lines))] == ["\n".join([PROSE] * 5)]

@@ -3,9 +3,8 @@
 import math
 import re
 from collections.abc import Iterator
-from itertools import groupby
 
-from ocrmill.ocr import CAPTION, LIST_MARKER, is_number
+from ocrmill.ocr import CAPTION, LIST_MARKER
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.regions.graphics import Rule, Rules
 from ocrmill.ocr.regions.tables.pieces import into_pieces
@@ -23,7 +22,6 @@ _EQUATION_NUMBER = re.compile(r"\(\d{1,2}(\.\d+)?[a-z]?\)")
 _NOTE = re.compile(r"(source|note)s?\b", re.I)
 _MAX_STACKS = 20
 _MAX_SLACK = 0.35  # So much of the rules' width may be bare at the two ends.
-_FULL, _NEARLY_ALL = 0.75, 0.95
 
 
 def between_rules(lines: list[TextLine], rules: Rules, size: float) -> Iterator[Table]:
@@ -56,20 +54,6 @@ def _is_held_by(rect: Rect, stack: list[float], left: float, right: float, size:
     )
     rules_near = sum(top - _RULE_REACH * size < at < bottom + _RULE_REACH * size for at in stack)
     return is_flush and rules_near > 1 and any(top < at < bottom for at in stack)
-
-
-def across_the_page(lines: list[TextLine], rules: Rules) -> Iterator[Table]:
-    """Finds tables of figures that have no prose beside them, before a gutter from above or below can cut them."""
-    for has_prose, group in groupby(into_rows(lines), lambda row: any(line.is_sentence for line in row)):
-        rows = list(group)
-        if not has_prose and sum(len(row) > 2 for row in rows) > 2:
-            yield from (table for table, _ in split_at_tables(rows, rules) if table and _is_one_of_figures(table))
-
-
-def _is_one_of_figures(table: Table) -> bool:
-    """Tells whether this is one full table of figures. Two tables side by side would have a second column of names."""
-    values = [is_number(cell.text) or len(cell.text) < 4 for cell in table.cells if cell.first and not cell.header]
-    return table.column_count > 2 and table.filled_share > _FULL and sum(values) > _NEARLY_ALL * len(values)
 
 
 def split_at_tables(given: list[Row], rules: Rules) -> Iterator[tuple[Table | None, list[Row]]]:

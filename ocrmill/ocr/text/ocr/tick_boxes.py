@@ -59,7 +59,7 @@ def _is_a_character(box: TickBox, line: RecognisedLine) -> bool:
     around = (left - slack, top - slack, right + slack, bottom + slack)
     for index in line.indices_in(box.rect) or line.indices_in(around):
         char, before, after = ("".join(line.characters[max(0, at) : at + 1]) for at in (index, index - 1, index + 1))
-        is_in_a_word = after.islower() or after.isdigit() or (before.isalnum() and after.isalnum())
+        is_in_a_word = after.islower() or after.isdigit() or before.isupper() or (before.isalnum() and after.isalnum())
         if (
             (char.isalnum() or char in "©®@")
             and line.symbols[index].score > 0.8
