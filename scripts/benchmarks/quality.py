@@ -18,11 +18,11 @@ from statistics import mean
 
 import cv2
 import numpy as np
-from ocrmill.ocr.quality import confidence
 
 from ocrmill.ocr import Page, PageTask, Source
 from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.image import to_grey
+from ocrmill.ocr.verify import confidence
 from scripts.benchmarks.measuring import absolute, read_lines, report
 from tests.support import wear
 from tests.support.running import ocrmill
@@ -108,7 +108,7 @@ def report_calibration(outcomes: list[Outcome]) -> None:
 
 
 def report_fit(outcomes: list[Outcome]) -> None:
-    """Searches for the constants of `quality/confidence.py`. The share of writing found is recovered from each page."""
+    """Searches for the constants of `verify/confidence.py`. The share of writing found is recovered from each page."""
     samples = []
     for outcome in outcomes:
         mean_word_score = confidence.mean_word_score(outcome.page.blocks)

@@ -6,7 +6,7 @@ from ocrmill.ocr import Block, Page, mean_confidence
 from ocrmill.ocr.languages import is_unspaced
 
 # `scripts/benchmark quality` fits these to the embedded engine, on real pages and degraded copies of them.
-# They are the accuracy of a page that is wholly sure, the sureness of mere guesses, and the curve between the two.
+# They are the accuracy of a page that is wholly sure, the score of mere guesses, and the curve between the two.
 FIT = 0.99, 0.4, 0.55
 _LONGEST_WORD, _MEAN_WORD = 12, 5  # In letters. A longer one is mostly several, whose spaces were lost to blur.
 
