@@ -8,15 +8,16 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ocrmill.ocr import LIST_MARKER
+from ocrmill.ocr import CAPTION, LIST_MARKER
 from ocrmill.ocr.text.lines import Placed, TextLine, into_rows, is_wordy, joined_rows, only_text, usual_size
 
 _MAX_DEPTH, _MAX_GUTTERS = 24, 12  # These bound the work on a page of scattered words.
 _MIN_LINES = 4  # Two columns need two lines each.
 _CLEARLY_BETTER = 1.05  # Of two cuts that are about as good, the left one stands.
 _MAX_INSET_SHARE = 0.15  # If more of the lines cross a gutter, they are the text and not an inset.
-_LABEL_LEVEL_SHARE = 0.8  # With so many lines level with the other side's, they form rows.
+_MIN_LEVEL_SHARE, _LABEL_LEVEL_SHARE = 0.7, 0.8  # With so many lines level with the other side's, they form rows.
 _ONE_SIDED_SCORE = 0.8  # A cut with prose on one side only is worth less than one between two columns of it.
+_HEADING = 1.2  # A heading that is not bold is so much larger than the text.
 _FULL_WIDTH = 0.8  # A line that runs on is at least this share of the widest near it.
 _MIN_PROSE_SHARE, _SURE_PROSE_LINES = 0.25, 8  # Fewer running lines than either are chance, as in a table of phrases.
 
@@ -24,6 +25,7 @@ _MIN_PROSE_SHARE, _SURE_PROSE_LINES = 0.25, 8  # Fewer running lines than either
 _CLEARANCE = 0.1  # A gutter lies just outside the lines that mark it.
 _TOLERANCE = 0.3  # Boxes are this inexact: a line may reach so far over a gutter, or lie so far off its row.
 _ROW_REACH = 0.4  # A line this near in height to one that crosses the gutter is part of its row.
+_BAND_GAP = 1.2  # A wider gap across the page parts a table or a title block from the columns.
 _MAX_PITCH, _MAX_INDENT = 2.1, 3  # The lines of a paragraph are at most double-spaced, and start near each other.
 
 Sides = tuple[list[Placed], list[Placed]]
@@ -38,7 +40,7 @@ def into_columns(lines: list[Placed], depth: int = 0) -> list[list[Placed]]:
         size = usual_size(only_text(lines))
         for gutter in _gutters(lines, size):
             for stretch in _stretches(lines, gutter):
-                sides = _sides(stretch, gutter)
+                sides = _without_rows_at_ends(stretch, gutter, size)
                 score = _height(sides[0] + sides[1]) * _columns_score(sides) if all(sides) else 0
                 if score > _CLEARLY_BETTER * best_score:
                     best, best_score = sides, score
@@ -93,6 +95,43 @@ def _insets(crossing: set[Placed], lines: list[Placed]) -> set[Placed]:
 def _sides(lines: list[Placed], gutter: float) -> Sides:
     left = [line for line in lines if line.left + line.right < 2 * gutter]
     return left, [line for line in lines if line.left + line.right >= 2 * gutter]
+
+
+def _without_rows_at_ends(lines: list[Placed], gutter: float, size: float) -> Sides:
+    """Splits at the gutter, leaving out a table or title block at either end that happens to have a gap there."""
+    bands: list[list[Placed]] = []
+    bottom = float("-inf")
+    for line in sorted(lines, key=lambda line: line.top):
+        if line.top - bottom > _BAND_GAP * size:
+            bands.append([])
+        bands[-1].append(line)
+        bottom = max(bottom, line.bottom)
+    for end in (0, -1):
+        while len(bands) > 1:
+            left, right = _sides(bands[end], gutter)
+            if not (left and right) or _prose_lines(left, is_left=True) or _prose_lines(right, is_left=False):
+                break
+            if min(_level_share(left, right), _level_share(right, left)) < _MIN_LEVEL_SHARE:
+                break
+            if end == 0 and len(left) == len(right) == 1 and abs(right[0].left - gutter) < size:
+                break  # These are a heading for each column.
+            bands.pop(end)
+    left, right = _sides([line for band in bands for line in band], gutter)
+    left_ends_lower = len(left) > 2 and right and left[-1].top > max(line.bottom for line in right)
+    if left_ends_lower and _is_a_heading(left[-1], left[-2]):
+        left.pop()  # It heads what follows the columns.
+    return left, right
+
+
+def _is_a_heading(line: Placed, above: Placed) -> bool:
+    if not (isinstance(line, TextLine) and isinstance(above, TextLine)):
+        return False
+    stands_out = (
+        bool(CAPTION.match(line.text))
+        or line.face.bold > above.face.bold
+        or line.type_size > _HEADING * above.type_size
+    )
+    return stands_out and line.top - above.bottom > _TOLERANCE * above.size
 
 
 def _columns_score(sides: Sides) -> float:

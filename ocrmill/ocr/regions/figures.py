@@ -56,6 +56,11 @@ def _logos(lines: list[TextLine], line_count: int, size: float) -> Iterator[Figu
             yield Figure(enclosing([line.rect for line in group]), group)
 
 
+def is_drawn_over(graphics: Graphics, rect: Rect) -> bool:
+    """Tells a chart's grid from a table's."""
+    return graphics.share(graphics.curves, rect) > _MIN_CURVES and graphics.share(graphics.text, rect) < _MAX_TEXT / 2
+
+
 def _is_a_picture(graphics: Graphics, rect: Rect, inside: list[TextLine], lines: list[TextLine]) -> bool:
     curves, rules, text = (
         graphics.share(graphics.curves, rect),

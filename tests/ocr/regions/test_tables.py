@@ -41,6 +41,14 @@ def test_a_header_of_several_lines_is_one_row_and_has_its_places():
     assert table.cells[1].bbox == (400, 300, 454, 372)
 
 
+def test_rows_stay_apart_where_their_rule_is_too_faint_to_be_found_under_the_first_column():
+    rows = [["Owner", "Miller"], ["Agent", "Carter"], *([f"Lot {n}", f"{n}.50"] for n in range(4))]
+    pixels = paper()
+    for index in range(len(rows)):
+        cv2.line(pixels, (60 if index else 300, 326 + 32 * index), (470, 326 + 32 * index), 0, 2)
+    assert grids(rows_at(rows, COLUMNS, pitch=32), pixels) == [rows]
+
+
 def test_currency_signs_and_brackets_go_with_their_amounts():
     rows = [[name, "$", "1,200", "$", "(35", ")"] for name in ("Rye", "Oats", "Wheat")]
     assert grids(rows_at(rows, (60, 400, 480, 560, 650, 684))) == [[[row[0], "$ 1,200", "$ (35 )"] for row in rows]]
@@ -76,6 +84,24 @@ def test_rules_draw_cells_that_span_and_wrap():
     assert cell_grid(table.cells)[2:] == [["North Gate", "Many Came", "Few"], ["Island", "12", "7"]]
     spans = [(cell.text, cell.row_span, cell.column_span) for cell in table.cells if cell.header]
     assert spans == [("Pier", 2, 1), ("Visitors", 1, 2), ("May", 1, 1), ("June", 1, 1)]
+
+
+@pytest.mark.parametrize("text", ["Table 2: Grain ground by the mills", "What the mills ground this year"])
+def test_a_line_on_top_of_a_table_stays_whole_where_a_rule_runs_on_into_it(text):
+    rows = [["Mill", "Tons", "Hands"], ["Upper", "12", "3"], ["Lower", "15", "4"]]
+    pixels = ruled([50, 390, 590, 790], [295, 325, 355, 385])
+    cv2.line(pixels, (390, 270), (390, 295), 0, 2)
+    caption = set_line(text, 272, 272)
+    blocks = lay_out([caption, *rows_at(rows, COLUMNS, pitch=30)], FRAME, pixels)
+    assert [cell_grid(block.cells) if block.cells else block.text for block in blocks] == [caption.text, rows]
+
+
+def test_a_stroke_that_runs_into_a_cells_text_parts_no_row():
+    rows = [["Mill", "Tons", "Hands"], ["Upper", "12", "3"], ["Lower", "15", "4"]]
+    pixels = ruled([50, 390, 590, 790], [290, 330, 370, 410])
+    lines = rows_at(rows, COLUMNS, pitch=40)
+    cv2.line(pixels, (100, 349), (330, 349), 0, 2)
+    assert grids(lines, pixels) == [rows]
 
 
 def test_rows_that_a_frame_leaves_unruled_are_rows():

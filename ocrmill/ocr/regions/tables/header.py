@@ -61,6 +61,7 @@ def header_cells(
     lowest: dict[int, TableCell] = {}
     for index, row in enumerate(rows):
         spans = [columns.of(piece) for piece in row]
+        is_new_row = index > 0 and _is_ruled_off_in_full(rows[index - 1], row, columns, rules)
         for place, piece in enumerate(row):
             free = (
                 spans[place - 1][1] + 1 if place else min(1, spans[0][0]),
@@ -71,7 +72,7 @@ def header_cells(
             first, last = spans[place]
             above = {lowest[column] for column in range(first, last + 1) if column in lowest}
             cell = max(above, key=lambda cell: cell.top, default=None)
-            if cell is None or not _is_same_cell(cell, piece, first, last, rules):
+            if cell is None or is_new_row or not _is_same_cell(cell, piece, first, last, rules):
                 top = cell.top + 1 if cell else 0
                 cells.append(cell := TableCell([], top, top, first, last, header=True))
                 lowest |= dict.fromkeys(range(first, last + 1), cell)
@@ -90,6 +91,12 @@ def _is_same_cell(cell: TableCell, piece: TextLine, first: int, last: int, rules
 def _is_ruled_off(above: TextLine, piece: TextLine, rules: list[Rule]) -> bool:
     middle = (piece.left + piece.right) / 2
     return any(above.middle < rule.at < piece.middle and rule.covers(middle) for rule in rules)
+
+
+def _is_ruled_off_in_full(above: Row, row: Row, columns: Columns, rules: list[Rule]) -> bool:
+    """Tells whether two rows fill the same columns, and a rule parts all but their first cells. It parts those too."""
+    is_alike = len(row) > 1 and list(map(columns.of, above)) == list(map(columns.of, row))
+    return is_alike and all(_is_ruled_off(one, other, rules) for one, other in zip(above[1:], row[1:], strict=True))
 
 
 def _widened(

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ocrmill.ocr import CAPTION
+from ocrmill.ocr import CAPTION, is_number
 from ocrmill.ocr.image import Rect
+from ocrmill.ocr.regions.figures import is_drawn_over
 from ocrmill.ocr.regions.graphics import Graphics, Rule, Rules
 from ocrmill.ocr.regions.tables.grid import Grid
-from ocrmill.ocr.regions.tables.pieces import cut_at_rules
+from ocrmill.ocr.regions.tables.pieces import cut_at_rules, into_pieces
 from ocrmill.ocr.regions.tables.records import RowPieces, holds_records, into_records, middle
+from ocrmill.ocr.regions.tables.spaced import spaced_table
 from ocrmill.ocr.regions.tables.table import Table, TableCell, is_value
 from ocrmill.ocr.text.lines import Row, TextLine, into_rows, joined, lies_in
 
@@ -20,6 +22,7 @@ _MAX_LOOSE, _MIN_USED = 0.4, 0.4  # These are shares of its rules, and of the ce
 _MAX_SPANNING = 0.5  # If more of the cells span, the rules are those of a diagram or a form.
 _MAX_CELL_LINES, _MAX_WIDE_LINES, _WIDE = 25, 5, 0.7  # More lines, or more of this width, are a column of the page.
 _MAX_SPANNER_LENGTH = 60  # In characters. A longer cell across the top of a table is its title.
+_MAX_STROKE = 1 / 3  # This is a share of the table's width.
 _BLANK_LINE = 0.6  # In line heights.
 
 
@@ -27,14 +30,14 @@ def ruled_tables(lines: list[TextLine], graphics: Graphics, size: float) -> Iter
     for rect in graphics.grids():
         rules = graphics.rules.within(rect, size / 2)
         inner = [rule for rule in rules.upright if rect[0] + size < rule.at < rect[2] - size]
-        if not inner or len(rules.level) < 2:
+        if not inner or len(rules.level) < 2 or is_drawn_over(graphics, rect):
             continue
         if rules.loose_count(rect, 0.8 * size) > _MAX_LOOSE * len(rules.level + rules.upright):
             continue
         pieces = [
             piece
             for line in lines
-            if line.bottom > rect[1] and line.top < rect[3]
+            if line.bottom > rect[1] and line.top < rect[3] and not _sits_on_top(line, lines, rect, rules)
             for piece in cut_at_rules(line, rules.upright)
             if lies_in(piece.rect, rect)
         ]
@@ -43,12 +46,26 @@ def ruled_tables(lines: list[TextLine], graphics: Graphics, size: float) -> Iter
             yield table
 
 
+def _sits_on_top(line: TextLine, lines: list[TextLine], rect: Rect, rules: Rules) -> bool:
+    """Tells a caption or a heading just above the top rule. In a scan, a rule can seem to run on through it."""
+    if line.top > rect[1] + line.size / 2 or len(cut_at_rules(line, rules.upright)) < 2:
+        return False
+    is_framed = any(rule.at < line.middle and rule.covers((line.left + line.right) / 2) for rule in rules.level)
+    beside = [other for other in lines if other is not line and other.top < line.middle and lies_in(other.rect, rect)]
+    return not (is_framed or beside)
+
+
 def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Table | None:
+    strokes = [rule for rule in rules.level if rule.length < _MAX_STROKE * (rect[2] - rect[0])]
+    strokes = [rule for rule in strokes if any(_runs_into(rule, piece, rules.upright) for piece in pieces)]
+    rules = Rules([rule for rule in rules.level if rule not in strokes], rules.upright)
     grid = Grid(rect, rules, size)
     table = _without_title_and_notes(grid.table(pieces))
     if table.column_count < 2:
         return None
     pieces = [piece for cell in table.cells for piece in cell.pieces]
+    if _hides_columns(table):
+        return spaced_table([into_pieces(row, rules.upright) for row in into_rows(pieces)], rules.level)
     if row_separators := list(_unruled_row_separators(table)):
         table = Grid(rect, Rules(rules.level + row_separators, rules.upright), size).table(pieces)
     spanning = sum(cell.last > cell.first or cell.bottom > cell.top for cell in table.cells)
@@ -62,6 +79,15 @@ def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Tab
         return None
     _mark_header(table)
     return table
+
+
+def _runs_into(rule: Rule, piece: TextLine, column_separators: list[Rule]) -> bool:
+    """Tells hatching or a stroke of the pen from a rule, which passes between the lines or stops at a rule."""
+    gap = max(rule.start - piece.right, piece.left - rule.end)
+    if abs(rule.at - piece.middle) > piece.size / 4 or gap > piece.size / 2:
+        return False
+    left, right = sorted(((rule.start + rule.end) / 2, (piece.left + piece.right) / 2))
+    return not any(left < other.at < right and other.covers(rule.at) for other in column_separators)
 
 
 def _is_prose(cell: TableCell, rect: Rect) -> bool:
@@ -80,6 +106,13 @@ def _without_title_and_notes(table: Table) -> Table:
                 break
             cells.pop(end)
     return Table(cells)
+
+
+def _hides_columns(table: Table) -> bool:
+    """Tells whether only some of the columns are ruled, which shows in values side by side within a cell."""
+    rows = [row for cell in table.cells for row in into_rows(cell.pieces)]
+    crowded = [pieces for row in rows if len(pieces := into_pieces(row, [])) > 1 and is_number(pieces[-1].text)]
+    return len(crowded) > max(1, len(into_rows([piece for row in rows for piece in row])) / 2)
 
 
 def _unruled_row_separators(table: Table) -> Iterator[Rule]:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr import CJK_RANGES
 from ocrmill.ocr.image import as_pixels, elongation, normalise_contrast
-from ocrmill.ocr.languages import HAN, LATIN, LOOK_ALIKES, VIETNAMESE
+from ocrmill.ocr.languages import HAN, LATIN, LOOK_ALIKES, VIETNAMESE, script_of
 from ocrmill.ocr.networks.line import LINE_HEIGHT, Crop, RecognisedLine, Recogniser, Symbol
 from ocrmill.ocr.networks.script_classifier import NO_SCRIPT, ScriptScores
 
@@ -26,7 +26,7 @@ SHORT_WORD = re.compile(r"\S{1,10}")  # Thai has no spaces to end one.
 _BUNDLED_WORD = re.compile(f"[!-~¡-ž‘-„–—€№]+|[{CJK_RANGES}]+")
 _ANY_WORD = re.compile(r"\S+")
 _NUMBER = re.compile(r"\W*[0-9][0-9\W]*")
-_MOST = 0.5
+_SURE_WORD, _MOST = 0.85, 0.5
 _CERTAIN, _SURE, _UNSURE_WORD = 0.97, 0.9, 0.8
 # These are in line heights.
 _REACH = 0.3  # The edge of a letter is about this far from its place.
@@ -91,7 +91,7 @@ def _bundled_pieces(bundled: RecognisedLine, line: RecognisedLine, script: str) 
 def _is_better(word: Piece, line: RecognisedLine, script: str) -> bool | None:
     """Tells whether the bundled model's word beats the line's reading there, or gives None if either may be right."""
     score = fmean(symbol.score for symbol in word.symbols)
-    if score < _SURE:
+    if score < _SURE or any(_is_misread(word, other, script) for other in words_of(line)):
         return False
     scripts, letters = word.line.scripts, list(filter(str.isalpha, word.text))
     start, end = word.extent(_REACH / 2)
@@ -116,6 +116,18 @@ def _is_better(word: Piece, line: RecognisedLine, script: str) -> bool | None:
     if any(char.isdigit() and not char.isascii() for char in text):  # Many scripts' own digits look like others.
         return False
     return not rivals or probability < (_SURE if is_a_number else _UNSURE_WORD) or None
+
+
+def _is_misread(word: Piece, other: Piece, script: str) -> bool:
+    """Tells whether the bundled model only made the nearest sense of a word that the other recogniser is sure of."""
+    own = [char for char in other.text if script_of(char) == script]
+    if not (own and word.lies_under(other) and other.probability > _SURE_WORD):
+        return False
+    if script in LOOK_ALIKES:  # It passed over the letters that have no twin.
+        return looks_alike(word.text, script) and len(own) > len(word.text)
+    # Hebrew joins a letter to a number, and so does Korean.
+    pattern = "".join(".{0,2}" if char in own else re.escape(char) for char in other.text)
+    return len(own) <= 2 and any(map(str.isdigit, other.text)) and bool(re.fullmatch(pattern, word.text))
 
 
 def looks_alike(text: str, script: str) -> bool:
