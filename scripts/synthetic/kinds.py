@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ocrmill.ocr import Label
 from scripts.synthetic.content import SLIDE, Content, Effect, Region, Word, words
-from scripts.synthetic.vocabulary import Writer
+from scripts.synthetic.vocabulary import LANGUAGES, Writer
 
 Kind = Callable[[Writer], Content]
 KINDS: dict[str, Kind] = {}
@@ -147,3 +147,15 @@ def newspaper(write: Writer) -> Content:
     body = [text("text", write.paragraph(), align="justify") for _ in range(7)]
     gutter = write.chance.choice([0.8, 0.9, 1])
     return Content(body, [_title(write)], columns=write.chance.randint(2, 3), gutter=gutter, type_scale=0.9)
+
+
+@kind
+def capitals(write: Writer) -> Content:
+    """Many capitals look the same in Latin, Cyrillic and Greek."""
+    letters = "АВСЕНКМОРТХ" if write.language is LANGUAGES["ru"] else "ABCEHKMOPTX"
+    body = []
+    for _ in range(6):
+        short, other = ("".join(write.chance.sample(letters, write.chance.randint(3, 4))) for _ in range(2))
+        body.append(text("heading", f"{short} {write.title().upper()}", size=1.25, bold=True))
+        body += [text("text", write.paragraph(1, 2)), text("text", f"{write.title()} ({other})")]
+    return Content(body)

@@ -116,6 +116,18 @@ def test_a_name_in_another_script_is_read_inside_an_english_line(mill, printed):
     assert (flat(page.text), [*page.recognisers]) == (" ".join(texts), ["Cyrillic"])
 
 
+@pytest.mark.parametrize("acronym", ["HCBE", "OKXM", "POB", "EMH", "OBEH", "XAH"])
+def test_capitals_that_look_cyrillic_stay_latin_on_an_english_page(mill, printed, acronym):
+    texts = [ENGLISH, f"({acronym})", f"{acronym} ({acronym[::-1]})", ENGLISH]
+    (page,) = mill.ocr(scanned(printed(*texts))).pages
+    assert (flat(page.text), page.recognisers) == (" ".join(texts), {})
+
+
+@pytest.mark.parametrize("word", ["Москва", "самовар", "ГАЗПРОМ", "Αθήνα"])
+def test_one_word_on_its_own_line_shows_its_script(mill, printed, word):
+    assert word in mill.ocr(scanned(printed(ENGLISH, word, ENGLISH))).text
+
+
 def test_a_short_cell_in_a_script_for_which_nothing_is_installed_is_flagged(printed, no_tesseract):
     (page,) = ocrmill.read(scanned(printed(ENGLISH, ENGLISH, "김민수"))).pages
     assert (page.status, page.recognisers) == ("low_confidence", {"Hangul": []})

@@ -13,7 +13,7 @@ from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.threads import parallel_map
 from ocrmill.ocr.text.ocr.foreign_words import may_have_foreign_words, with_foreign_words
 from ocrmill.ocr.text.ocr.line_scripts import Lengths, may_be_misread, script_lengths
-from ocrmill.ocr.text.ocr.mixed_lines import SHORT_WORD, read_mixed, words_of
+from ocrmill.ocr.text.ocr.mixed_lines import SHORT_WORD, Piece, read_mixed, words_of
 from ocrmill.ocr.text.ocr.passes import first_pass, second_pass
 from ocrmill.ocr.text.ocr.selection import in_a_second_language, select_recogniser
 from ocrmill.timing.stages import stage
@@ -23,7 +23,7 @@ _PROOF = 10  # So many sure steps in one line show that the page has their scrip
 _HINT = 3  # So many are worth asking the script's recogniser.
 _SHORT_PROOF, _MOST = 5, 0.6  # So many show it too, if they are most of a line that the bundled model cannot read.
 _MAIN_SHARE = 0.25
-_SURE_WORD, _MIN_LETTERS = 0.85, 3
+_SURE_WORD, _SURE_LATIN, _MIN_LETTERS = 0.85, 0.7, 3
 _TRIAL_LINES = 3
 
 Lines = dict[RecognisedLine, Lengths]
@@ -82,7 +82,7 @@ class LineReader:
         self._main_scripts = [script for script in self.recognisers if totals[script] > _MAIN_SHARE * totals.total()]
 
     def _confirms(self, script: str, hints: Lines) -> bool:
-        """Tells whether the script's recogniser is sure of a word in it. With none, a short line may show it."""
+        """Tells whether only the script's recogniser is sure of some word. With none, a short line may show it."""
         if not (recogniser := self.likeliest_for(script)):
             return any(
                 lengths.sure[script] >= max(_SHORT_PROOF, _MOST * lengths.likely.total())
@@ -90,9 +90,10 @@ class LineReader:
                 for hint, lengths in hints.items()
             )
         return any(
-            len(word.text) >= _MIN_LETTERS and script_of(word.text) == script and word.probability > _SURE_WORD
-            for line in recogniser.read([hint.crop for hint in hints])
+            not _is_read_in_latin(word, hint)
+            for hint, line in zip(hints, recogniser.read([hint.crop for hint in hints]), strict=True)
             for word in words_of(line, SHORT_WORD)
+            if len(word.text) >= _MIN_LETTERS and script_of(word.text) == script and word.probability > _SURE_WORD
         )
 
     def _finish(self, lines: Lines) -> list[RecognisedLine]:
@@ -136,6 +137,21 @@ class LineReader:
             if script in self.recognisers and (lengths.sure[script] >= 2 or script in self._main_scripts)
         ]
         return scripts or [script for script in self._main_scripts[:1] if may_be_misread(line, script)]
+
+
+def _is_read_in_latin(word: Piece, bundled: RecognisedLine) -> bool:
+    """Tells whether the bundled model has a sound word in the place of another recogniser's.
+
+    Tesseract is as sure of Cyrillic letters for THE. A word that only passes for Latin lacks letters, has odd ones, or
+    mixes its cases: MocKBa.
+    """
+    under = [own for own in words_of(bundled) if own.lies_under(word) or word.lies_under(own)]
+    text = "".join(own.text for own in under)
+    is_sound = all(
+        own.probability > _SURE_LATIN and (own.text.isupper() or own.text.islower() or own.text.istitle())
+        for own in under
+    )
+    return is_sound and len(text) >= len(word.text) and "".join(filter(str.isalpha, text)).isascii()
 
 
 def _is_upside_down(line: RecognisedLine) -> bool:
