@@ -105,6 +105,21 @@ def test_a_page_and_a_line_may_mix_scripts(mill, printed):
     assert (page.status, flat(page.text)) == ("ok", " ".join(texts))
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Вчера компания {} объявила о новых правилах.",
+        "أعلنت شركة {} أمس عن قواعد جديدة.",
+        "어제 {} 회사가 발표했습니다.",
+    ],
+    ids=["rus", "ara", "kor"],
+)
+def test_latin_names_are_read_amid_a_script_that_the_bundled_model_lacks(mill, printed, sentence):
+    names = ["Siemens", "Philips", "Nokia", "Renault", "Toyota"]
+    text = mill.ocr(scanned(printed(*map(sentence.format, names)))).text
+    assert [name for name in names if name in text] == names
+
+
 def test_a_page_may_have_two_languages_of_one_script(mill, printed):
     texts = [*[NOTICES["ukr"]] * 3, "Эти работы выполняются в полном объёме.", NOTICES["rus"]]
     assert flat(mill.ocr(scanned(printed(*texts))).text) == " ".join(texts)

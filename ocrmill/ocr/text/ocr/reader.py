@@ -16,6 +16,7 @@ from ocrmill.ocr.text.ocr.line_scripts import Lengths, may_be_misread, script_le
 from ocrmill.ocr.text.ocr.mixed_lines import SHORT_WORD, Piece, read_mixed, words_of
 from ocrmill.ocr.text.ocr.passes import first_pass, second_pass
 from ocrmill.ocr.text.ocr.selection import in_a_second_language, select_recogniser
+from ocrmill.ocr.text.ocr.unsure_parts import read_unsure_parts
 from ocrmill.timing.stages import stage
 
 # These are in the classifier's steps, of which two are about a letter.
@@ -118,7 +119,12 @@ class LineReader:
             better = in_a_second_language(self._candidates(script), readers[0][script], script, lines, readings)
             for index, (recogniser, reading) in better.items():
                 readers[index][script], readings[index] = recogniser, reading
-        return parallel_map(lambda each: read_mixed(*each), zip(readers, lines, readings, strict=True))
+
+        def mend(index: int) -> RecognisedLine:
+            bundled = read_unsure_parts(self.models, lines[index], readings[index], script)
+            return read_mixed(readers[index], bundled, readings[index])
+
+        return parallel_map(mend, range(len(lines)))
 
     def _with_foreign_words(self, line: RecognisedLine, lengths: Lengths) -> RecognisedLine:
         hinted = [script for script, length in lengths.likely.items() if length > _HINT]
