@@ -17,6 +17,7 @@ _SECOND_LINE = 2.2
 _CAPITAL = 1.45
 
 _MIN_WIDTH, _MAX_WIDTH = 0.08, 1.7  # Of its height. A rule is thinner than an I, and W is the widest.
+_MIN_LETTERS = 3  # With fewer sure ones, the line beside the mark is a texture.
 
 
 def find_drop_caps(
@@ -69,7 +70,7 @@ def _read_before(models: Models, pixels: Pixels, initial: Pixels, first_line: Te
     (line,) = PpocrRecogniser(models.full).read([Crop.whole(strip)])
     place = 0, 0, strip.shape[1] - rest.shape[1] + size / 4, len(strip)
     inside = [index for index in line.indices_in(place) if line.characters[index] != " "]
-    if len(inside) != 1 or line.symbols[inside[0]].score < 0.5:
+    if len(inside) != 1 or line.symbols[inside[0]].score < 0.5 or line.evidence < _MIN_LETTERS:
         return None
     letter = line.characters[inside[0]].translate(str.maketrans("01l", "OII")).upper()
     return letter if letter.isupper() else None

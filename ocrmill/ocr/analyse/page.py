@@ -54,6 +54,8 @@ class Analysis:
         if len(self.components) < _MIN_COMPONENTS:
             return None
         sides = np.sort((self.components.rects[:, 2:] - self.components.rects[:, :2]).max(axis=1))
+        if len(sides) < _FEW_COMPONENTS:  # By size, one large heading would outweigh the small print.
+            return float(np.quantile(sides, _SMALL_LETTERS))
         # Weighted by size, or the many pieces of broken letters outvote the whole ones.
         return float(sides[np.searchsorted(np.cumsum(sides), _SMALL_LETTERS * sides.sum())])
 

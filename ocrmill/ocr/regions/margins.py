@@ -88,7 +88,8 @@ def slide_title(lines: list[TextLine], page_size: tuple[int, int]) -> list[TextL
     is_apart = not below or below[0].top - title[-1].bottom > first.size or first.type_size > 1.2 * below[0].type_size
     is_largest = usual_type_size(below) < 1.15 * first.type_size
     is_a_name = is_wordy(first.text) and title[-1].text[-1] not in ".,;"
-    has_content = first.face.size is not None or len(below) > 1  # A picture of a line or two is no slide.
+    # A picture of a line or two is no slide. Lone figures do not count, for their size is only a guess.
+    has_content = first.face.size is not None or sum(is_wordy(line.text) for line in below) > 1
     is_at_top = first.middle < _NUMBERED_DEPTH * height
     return title if is_at_top and is_apart and is_largest and is_a_name and has_content else []
 
