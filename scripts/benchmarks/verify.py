@@ -51,13 +51,13 @@ def true_regions(second: Page, truth: str) -> list[Region]:
     readings = TwoReadings([Block(text=truth)], second, Frame(size, size))
     regions = {id(block): Region(block.bbox, "") for block in second.blocks}
     unplaced, region = Region(None, ""), None
-    ends = dict(zip(readings.said, [*(token.span[0] for token in readings.said[1:]), None], strict=True))
-    for is_found, members in groupby(readings.said, lambda token: bool(token.partners)):
+    ends = dict(zip(readings.vlm_tokens, [*(token.span[0] for token in readings.vlm_tokens[1:]), None], strict=True))
+    for is_found, members in groupby(readings.vlm_tokens, lambda token: bool(token.partners)):
         run = list(members)
         for token in run:
             region = regions[id(token.partners[0].block)] if is_found else region if len(run) < 4 else unplaced
             (region or unplaced).text += truth[token.span[0] : ends[token]]
-    for token in readings.seen:
+    for token in readings.ocr_tokens:
         sign = "-" * (token.word.text[: token.span[0]] == "-")
         regions[id(token.block)].text += "" if token.partners else f" {sign}{token.text}"
     return [Region(one.box, " ".join(one.text.split())) for one in (*regions.values(), unplaced)]
