@@ -31,7 +31,6 @@ from ocrmill.ocr.results import (
     Word,
     cell_grid,
     document_status,
-    joined_reasons,
     mean_confidence,
     table_text,
     warn_of,

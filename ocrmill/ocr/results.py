@@ -1,6 +1,8 @@
 """The result tree: document, page, block, line, word. Its JSON is a stored, versioned format."""
 
+import re
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Annotated, Literal, Self
 from warnings import warn
 
@@ -30,6 +32,7 @@ Label = Literal[
 ]
 INCOMPLETE: tuple[PageStatus, ...] = ("failed", "truncated")
 _DOUBTS = ("unread_text", "low_confidence", "invented_text", "readings_differ")
+_SENTENCE_END, _FLAG = re.compile(r"(?<=\.) "), re.compile(r"(?<!\S)--[a-z]")
 
 Box = tuple[int, int, int, int]
 Polygon = list[tuple[int, int]]
@@ -49,6 +52,15 @@ class Notice(BaseModel):
     bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = Field(
         default=None, description="Where on the page the doubt lies."
     )
+
+    @property
+    def cause(self) -> str:
+        """Gives the message without its advice on flags, which is of no use to a reader of the text.
+
+        An error ends with such advice, and so may the doubts of a stored page.
+        """
+        first, *rest = _SENTENCE_END.split(self.message)
+        return " ".join([first, *takewhile(lambda sentence: not _FLAG.search(sentence), rest)])
 
 
 class Word(BaseModel):
@@ -220,15 +232,6 @@ def warn_of(notices: Iterable[Notice], stacklevel: int) -> None:
     """Tells a Python caller what a written file lacks. `stacklevel` counts from the function that calls this."""
     for notice in notices:
         warn(OcrmillWarning(notice.code, notice.message), stacklevel=stacklevel + 1)
-
-
-def joined_reasons(messages: Iterable[str]) -> str:
-    """Joins warnings for a person to read. Each ends with its remedy, and a remedy that they share is said once."""
-    causes: dict[str, list[str]] = {}
-    for message in dict.fromkeys(messages):
-        cause, stop, remedy = message.rpartition(". ")
-        causes.setdefault(remedy, []).append(cause + stop)
-    return " ".join("".join(shared) + remedy for remedy, shared in causes.items())
 
 
 def document_status(page_statuses: Iterable[str]) -> Literal["ok", "partial", "failed"]:

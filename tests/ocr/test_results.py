@@ -1,15 +1,22 @@
-from ocrmill.ocr import joined_reasons
+import pytest
+
+from ocrmill.ocr import Notice
 
 
-def test_a_remedy_that_reasons_share_is_said_once():
-    messages = [
-        "Some is unread. Scan it again.",
-        'It reads "No. 5". Check it.',
-        "Much is wrong. Scan it again.",
-        'It reads "No. 6". Check it.',
-        "Some is unread. Scan it again.",
-        "One sentence.",
-    ]
-    assert joined_reasons(messages) == (
-        'Some is unread. Much is wrong. Scan it again. It reads "No. 5". It reads "No. 6". Check it. One sentence.'
-    )
+@pytest.mark.parametrize(
+    ("cause", "advice"),
+    [
+        ("Some writing could not be read.", " Scan it more finely, or use --engine vllm or auto."),
+        (
+            "Some text could not be read. Nothing that reads Greek is installed.",
+            " Install Tesseract with ell.traineddata (on Debian: apt install tesseract-ocr tesseract-ocr-ell), "
+            "give --models for it, or use --engine vllm.",
+        ),
+        ("Some numbers are probably wrong.", " --engine vllm may read them. Check it."),
+        ("Reading this took over 0.5 s.", " Raise --page-timeout-seconds."),
+        ('The model read "No. 5", and the embedded engine "No. 6--a".', ""),
+        ('The model gave text that is not on the page: "git push --force".', ""),
+    ],
+)
+def test_a_cause_is_a_message_without_its_advice_on_flags(cause, advice):
+    assert Notice(code="unread_text", message=cause + advice).cause == cause

@@ -215,8 +215,9 @@ def test_a_lacking_language_is_named_refused_and_read_once_it_is_installed(print
         return json.loads((tmp_path / "out/notice.png.json").read_bytes())["pages"][0]
 
     lacking, english = page(), (tmp_path / "out/english.png.json").stat().st_mtime_ns
-    remedy = lacking["warnings"][0]["message"].partition(". ")[2]
-    assert lacking["status"] == "low_confidence" and "apt install tesseract-ocr tesseract-ocr-rus" in remedy
+    assert lacking["status"] == "low_confidence" and "reads Cyrillic is installed" in lacking["warnings"][0]["message"]
+    remedy = "apt install tesseract-ocr tesseract-ocr-rus"
+    assert remedy in flat(run("ocr", scan.parent, "--out", tmp_path / "out").stderr)
     refused = run("ocr", scan, "--lang", "ru,en")
     assert refused.returncode == 2 and remedy in flat(refused.stderr)
 

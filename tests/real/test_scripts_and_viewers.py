@@ -77,7 +77,7 @@ def test_vertical_japanese_reads_right_to_left_and_is_no_turned_page(mill, font)
 def test_a_script_that_the_model_lacks_is_never_ok_or_blank(mill_alone, font, lines, face):
     (page,) = mill_alone.ocr(written(lines, font(face))).pages
     assert (page.status, page.rotation, page.warnings[0].code) == ("low_confidence", 0, "unread_text")
-    assert "apt install tesseract-ocr" in page.warnings[0].message
+    assert page.warnings[0].message.endswith("is installed.")
 
 
 def test_pdftotext_finds_the_text_in_its_place(mill, font, needs, saved):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from ocrmill.app.runs.input_file import InputFile, twin_of
+from ocrmill.app.runs.remedies import remedies_for
 from ocrmill.app.runs.walk import Walk
 from ocrmill.app.service import ReadRequest
 from ocrmill.ocr import READER_VERSION, Notice, OcrmillError, Options, Page, Source
@@ -69,6 +70,7 @@ class FileReport:
     errors: list[dict[str, str | int | None]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     doubts: list[dict[str, Any]] = field(default_factory=list)
+    remedies: list[str] = field(default_factory=list)
     recognisers: Recognisers = field(default_factory=dict)
     page_count: int | None = None
     reader_versions: dict[str, int] = field(default_factory=dict)  # These count the pages that each version read.
@@ -96,6 +98,7 @@ class FileReport:
         if error := page.error:
             self.errors.append({"page": page.number, "code": error.code, "message": error.message})
         self.doubts += [{"page": page.number, **doubt.model_dump(mode="json")} for doubt in page.doubts]
+        self.remedies = list(dict.fromkeys([*self.remedies, *remedies_for(page)]))
         for script, names in page.recognisers.items():  # Only those that every page in the script had are kept.
             self.recognisers[script] = [name for name in self.recognisers.get(script, names) if name in names]
         self.warn(page.warnings)

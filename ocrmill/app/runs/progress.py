@@ -15,7 +15,7 @@ from rich.console import Console
 from ocrmill.app.runs.input_file import InputFile
 from ocrmill.app.runs.plan import FileReport
 from ocrmill.app.runs.walk import Walk
-from ocrmill.ocr import OcrmillError, joined_reasons
+from ocrmill.ocr import OcrmillError
 from ocrmill.timing.logs import printable
 
 _PLAIN_LINE_SECONDS = 10
@@ -35,6 +35,7 @@ class Progress:
         self._failures: list[str] = []
         self._doubts: list[str] = []
         self._doubtful_files = 0
+        self._remedies: dict[str, None] = {}  # This is an ordered set.
         self._warnings: Counter[str] = Counter()
         self._started, self._has_work = time.monotonic(), asyncio.Event()
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
@@ -101,11 +102,12 @@ class Progress:
         self.files[report.status] += 1
         self.pages.update(report.pages.values())
         self._older_pages += report.older_pages
+        self._remedies |= dict.fromkeys(report.remedies)
         reasons = dict.fromkeys(doubt["message"] for doubt in report.doubts)
         if numbers := report.doubtful_pages:
             self._doubtful_files += 1
             if len(self._doubts) < _LISTED_FILES:
-                why = joined_reasons(list(reasons)[:_LISTED_REASONS])
+                why = " ".join(list(reasons)[:_LISTED_REASONS])
                 self._doubts.append(printable(f"{_short_path(report.file)}, {_page_list(numbers)}: {why}"))
         for warning in (warning for warning in report.warnings if warning not in reasons):
             if warning in self._warnings or len(self._warnings) < _LISTED_WARNINGS:
@@ -123,6 +125,8 @@ class Progress:
             say(f"low_confidence: {doubt}", style="yellow")
         if unlisted := self._doubtful_files - len(self._doubts):
             say(f"… and {unlisted} more files with low_confidence pages", style="yellow")
+        for remedy in self._remedies:
+            say(f"advice: {printable(remedy)}", style="yellow")
         for failure in self._failures:
             say(f"failed: {failure}", style="red")
         if (unlisted := self._failed_files - len(self._failures)) > 0:

@@ -94,7 +94,7 @@ def note_text(note: Note) -> str:
 
     A stored result may hold any message. A line break would end a quotation, and only `>` can end a comment.
     """
-    words = " ".join("".join(char if char.isprintable() else " " for char in note.notice.message).split())
+    words = " ".join("".join(char if char.isprintable() else " " for char in note.notice.cause).split())
     if note.status != "low_confidence":
         return f"> Page {note.page} {note.status}: {escaped(words)}"
     place = f" at {list(note.notice.bbox)}" if note.notice.bbox else ""

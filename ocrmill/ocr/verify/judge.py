@@ -2,6 +2,8 @@
 
 A reader is sure of what it did read, and silent on what it skipped. So its scores count only together with the writing
 that its result leaves over.
+
+A doubt's message is for whoever reads the result. Advice is in `app/runs/remedies.py`.
 """
 
 from collections import Counter
@@ -11,7 +13,6 @@ from dataclasses import dataclass, field
 from ocrmill.ocr import Box, Notice, Page, Word
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.image import Frame, enclosing, overlap
-from ocrmill.ocr.networks.catalogue import not_installed
 from ocrmill.ocr.verify.confidence import accuracy_of_what_was_read
 
 _LOW_CONFIDENCE = 0.85  # This leaves room for the prediction's error above a page that lost a third of its words.
@@ -20,12 +21,6 @@ _UNSURE_LINE = 0.85
 _MAX_BOXES = 12  # With more places in doubt, one box around them all says as much.
 _CLEARLY_WORSE = 0.1  # The two engines' confidences are only roughly comparable.
 _WORTH_KEEPING, _MIN_KEPT_SHARE = 0.6, 0.6  # Of a reading that is so sure, a better one has this share of the letters.
-
-_REMEDIES = {
-    "embedded": "Scan it more finely, or use --engine vllm or auto.",
-    "vllm": "Check it, or try --verify full or --engine embedded.",
-    "text_layer": "Use --text-layer never, or --engine vllm or auto.",
-}
 
 
 @dataclass
@@ -40,10 +35,11 @@ class Findings:
     filled: list[Box] = field(default_factory=list)  # The first answer lacked these places, and they were read again.
 
     def doubt(self, code: str, cause: str, box: Box) -> None:
-        self.doubts.append(Notice(code=code, message=f"{cause} Check it.", bbox=box))
+        self.doubts.append(Notice(code=code, message=cause, bbox=box))
 
     def lack(self, script: str, cause: str, box: Box) -> None:
-        self.lacking[script] = Notice(code="unread_text", message=f"{cause} {not_installed(script)}", bbox=box)
+        message = f"{cause} Nothing that reads {script} is installed."
+        self.lacking[script] = Notice(code="unread_text", message=message, bbox=box)
 
     def __add__(self, other: "Findings") -> "Findings":
         sums = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "lacking"}
@@ -55,7 +51,7 @@ class Findings:
 
 
 def judge(page: Page, findings: Findings) -> None:
-    letters, remedy = sum(map(str.isalnum, page.text)), _REMEDIES[page.engine]
+    letters = sum(map(str.isalnum, page.text))
     missed_share = findings.missed_letters / (letters + findings.missed_letters or 1)
     # On a page with little text, a few letters are much.
     unread = [box for box, count in findings.unread if count >= min(_MIN_UNREAD, letters / 4)]
@@ -71,13 +67,12 @@ def judge(page: Page, findings: Findings) -> None:
         page.warn("filled_in", "The model's first answer lacked some of the page, which was read again.", box)
     page.warnings += findings.doubts[:_MAX_BOXES]
     if rest := [doubt.bbox for doubt in findings.doubts[_MAX_BOXES:] if doubt.bbox]:
-        page.warn("low_confidence", "More places are in doubt. Check the whole page.", enclosing(rest))
+        page.warn("low_confidence", "More places are in doubt.", enclosing(rest))
     for box in _few([box for box in unread if not _is_explained(box, findings.lacking.values())]):
-        page.warn("unread_text", f"Some writing could not be read. {remedy}", box)
+        page.warn("unread_text", "Some writing could not be read.", box)
     is_explained = findings.doubts or findings.lacking or (unread and missed_share > 1 - _LOW_CONFIDENCE)
     if page.confidence < _LOW_CONFIDENCE and not is_explained:
-        remedy = _other_language_remedy(page) or remedy
-        page.warn("low_confidence", f"Many words are probably wrong. {remedy}", _unsure_part(page))
+        page.warn("low_confidence", _wrong_words_message(page), _unsure_part(page))
     if not page.error:
         has_doubts = unread or findings.lacking or findings.doubts or page.confidence < _LOW_CONFIDENCE
         page.status = "low_confidence" if has_doubts else "ok"
@@ -106,10 +101,10 @@ def is_better(new: Page, old: Page) -> bool:
     return (old.confidence or 0) < _WORTH_KEEPING or (had & has).total() >= _MIN_KEPT_SHARE * had.total()
 
 
-def _other_language_remedy(page: Page) -> str:
-    """Suggests another model, since Ukrainian that is read as Russian looks like a poor scan."""
+def _wrong_words_message(page: Page) -> str:
+    """Names the recognisers, since Ukrainian that is read as Russian looks like a poor scan."""
     used = " and ".join(names[0] for names in page.recognisers.values() if names)
-    return used and f"If {used} is not for its language, install Tesseract's model for that, or use --engine vllm."
+    return "Many words are probably wrong." + (used and f" They were read by {used}, and may be in another language.")
 
 
 def _is_explained(box: Box, notices: Iterable[Notice]) -> bool:

@@ -93,7 +93,7 @@ def _script_findings(reader: LineReader, lines: list[RecognisedLine], frame: Fra
     if arabic := reader.recognisers.get("Arabic"):
         places = [line.quad for line in lines if line.script == "Arabic" and _has_a_doubtful_number(line, arabic)]
         if places:
-            cause = "Some numbers are probably wrong, as Arabic-Indic digits mostly are. --engine vllm may read them."
+            cause = "Some numbers are probably wrong, as Arabic-Indic digits mostly are."
             findings.doubt("low_confidence", cause, frame.box_of(bounds(np.concatenate(places))))
     return findings
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
+from ocrmill.app.runs.remedies import remedies_for
 from ocrmill.ocr import Options, PageTask, Source
 from ocrmill.ocr.pipeline import read_page
 from tests.support import wear
@@ -35,7 +36,8 @@ def test_a_script_that_the_model_lacks_is_low_confidence(read, no_tesseract):
     sheet.Resources.Font.F1.BaseFont = pikepdf.Name.Symbol
     del sheet.Resources.Font.F1.Encoding
     page = read(pdf_bytes(pdf), text_layer=False)
-    assert page.status == "low_confidence" and "apt install tesseract-ocr tesseract-ocr-ell" in page.warnings[0].message
+    assert page.status == "low_confidence" and page.warnings[0].message.endswith("reads Greek is installed.")
+    assert "apt install tesseract-ocr tesseract-ocr-ell" in remedies_for(page)[0]
     assert page.recognisers == {"Greek": []}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
-from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, joined_reasons, writing_to_disk
+from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, writing_to_disk
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
 from ocrmill.ocr.formats.markdown import block_markdown, note_text, page_markdown
 from ocrmill.ocr.formats.markdown_escaping import escaped
@@ -73,7 +73,7 @@ class _Translator:
             [block for block in page.blocks if not is_extracted.get(block.label)], link, self._spelling
         )
         if page.status == "low_confidence":  # The apps that call this show or index the Markdown, and nothing else.
-            reasons = escaped(joined_reasons(doubt.message for doubt in page.doubts))
+            reasons = escaped(" ".join(dict.fromkeys(doubt.cause for doubt in page.doubts)))
             markdown = f"{markdown}\n\n> Page {page.number} may be incomplete or wrong. {reasons}".lstrip()
         elif page.error:
             markdown = f"{markdown}\n\n{note_text(Note(page.number, page.status, page.error))}".lstrip()
