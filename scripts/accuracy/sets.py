@@ -17,6 +17,7 @@ from scripts.benchmarks.measuring import read_lines
 from scripts.synthetic.fonts import BUILT_IN_FONTS
 from scripts.synthetic.kinds import KINDS
 from scripts.synthetic.pages import CHECK_SEEDS, TYPESETTERS, truth_of, write_pages
+from scripts.synthetic.slip_kinds import SLIPS
 from tests.support import running
 
 Measure = Callable[[Path], Scores]  # It is given a folder for its work.
@@ -32,6 +33,10 @@ def read(inputs: Iterable[Path], out: Path, *flags: str, env: dict[str, str] | N
 
 def synthetic(work: Path, kinds: Iterable[str] = KINDS, seeds: range = CHECK_SEEDS[:_SEEDS_PER_KIND]) -> Scores:
     return _against_truth(list(write_pages(work / "pages", product(kinds, seeds))), work / "results")
+
+
+def slips(work: Path) -> Scores:
+    return synthetic(work, SLIPS, CHECK_SEEDS[:_SEEDS_PER_KIND])
 
 
 def small(work: Path) -> Scores:

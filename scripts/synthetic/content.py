@@ -7,8 +7,8 @@ from ocrmill.ocr import Label
 
 A4, SLIDE = (595, 842), (720, 405)  # In points.
 
-# A covered word lies under a black box, and so is no part of the truth.
-Effect = Literal["covered", "struck", "underlined"]
+Effect = Literal["covered", "blank", "picture", "struck", "underlined", "typed"]
+UNSEEN = ("covered", "blank", "picture")  # A black box, a blank to fill in or a logo stands in place of such a word.
 Box = tuple[float, float, float, float]
 
 
@@ -16,6 +16,7 @@ Box = tuple[float, float, float, float]
 class Word:
     text: str
     effect: Effect | None = None
+    marked: bool = False  # Its page is about it.
 
 
 Words = list[Word]

@@ -4,7 +4,9 @@ import json
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import asdict
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -12,11 +14,14 @@ from typing import Any
 import numpy as np
 import pypdfium2 as pdfium
 
+from ocrmill.ocr import TICKED, UNTICKED
 from ocrmill.ocr.image import corners
 from scripts.synthetic.captures import CAPTURES, Capture
 from scripts.synthetic.content import Content, Region, Typeset
-from scripts.synthetic.fonts import CHECK_FONTS, WORK_FONTS, Font
+from scripts.synthetic.fonts import CHECK_BOOK_FONTS, CHECK_FONTS, WORK_BOOK_FONTS, WORK_FONTS, Font
 from scripts.synthetic.kinds import KINDS
+from scripts.synthetic.slip import Slip
+from scripts.synthetic.slip_kinds import SLIPS
 from scripts.synthetic.typst_pdf import typeset_with_typst
 from scripts.synthetic.vocabulary import Writer
 
@@ -36,10 +41,11 @@ def write_pages(
     pages: Iterable[tuple[str, int]],
     fonts: Sequence[Font] = (),
     languages: Sequence[str] = _LANGUAGES,
+    pictures: Sequence[str] = PICTURES,
 ) -> Iterator[Path]:
     """Writes each kind and seed as a PDF and as one picture, each with its `NAME.truth.json`, and yields the files.
 
-    Six seeds in a row have each typesetter with each kind of picture.
+    Six seeds in a row have each typesetter with each kind of picture. A slip comes only as what it is about.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
@@ -53,13 +59,20 @@ def write_pages(
             return stack.enter_context(chromium_typesetter())
 
         for kind, seed in pages:
-            chance, program = Random(f"{kind} {seed}"), TYPESETTERS[seed % len(TYPESETTERS)]
-            language = chance.choice(languages)
-            content = KINDS[kind](Writer(language, chance))
-            font = _font_for(content, fonts or (CHECK_FONTS if seed in CHECK_SEEDS else WORK_FONTS), chance)
-            size, typeset = _fitted(typesetter(program), content, font, chance.choice(_SIZES) * content.type_scale)
+            chance, captures = Random(f"{kind} {seed}"), ["pdf", pictures[seed % len(pictures)]]
+            if kind in SLIPS:
+                program, language, slip = "typst", "en", Slip(chance)
+                source, content = SLIPS[kind].write(slip), slip.content
+                font = _font_for(content, fonts or _fonts_of(seed, SLIPS[kind].families), chance)
+                size, typeset = slip.typeset(source, font)
+                captures = compress(captures, (SLIPS[kind].pdf, SLIPS[kind].picture))
+            else:
+                program, language = TYPESETTERS[seed % len(TYPESETTERS)], chance.choice(languages)
+                content = KINDS[kind](Writer(language, chance))
+                font = _font_for(content, fonts or _fonts_of(seed), chance)
+                size, typeset = _fitted(typesetter(program), content, font, chance.choice(_SIZES) * content.type_scale)
             facts = {"kind": kind, "seed": seed, "typesetter": program, "language": language, "font": font.family}
-            for name in ("pdf", PICTURES[seed % len(PICTURES)]):
+            for name in captures:
                 capture = CAPTURES[name](typeset.pdf, np.random.default_rng([seed, zlib.crc32(kind.encode())]))
                 regions = [_truth_of(region, typeset, capture) for region in content.regions]
                 truth = facts | {"points": round(size, 1), "capture": name, "regions": regions}
@@ -73,8 +86,13 @@ def truth_of(path: Path) -> Truth:
     return json.loads(path.with_suffix(".truth.json").read_bytes())
 
 
+def _fonts_of(seed: int, families: Sequence[str] = ()) -> list[Font]:
+    usual, book = (CHECK_FONTS, CHECK_BOOK_FONTS) if seed in CHECK_SEEDS else (WORK_FONTS, WORK_BOOK_FONTS)
+    return [font for font in usual + book if font.family in families] if families else usual
+
+
 def _font_for(content: Content, fonts: Sequence[Font], chance: Random) -> Font:
-    characters = "".join(word.text for word in content.words)
+    characters = "".join(word.text for word in content.words if word.text not in (TICKED, UNTICKED))  # Those are drawn.
     return chance.choice([font for font in fonts if font.has(characters)])
 
 
@@ -93,13 +111,13 @@ def _fitted(typesetter: Typesetter, content: Content, font: Font, size: float) -
 
 
 def _truth_of(region: Region, typeset: Typeset, capture: Capture) -> Truth:
-    """Gives a region's words in order. A polygon is in shares of the picture, clockwise from the word's top left."""
+    """Gives a region's words in order. A polygon is in shares of the picture, and starts at the word's top left."""
     words = []
     for row, cells in enumerate(region.rows):
         for column, cell in enumerate(cells):
             for word in cell:
                 polygon = (capture.placed(corners(typeset.boxes[word])) / capture.size).astype(float).round(5)
                 place = {"row": row, "column": column} if region.label == "table" else {}
-                words.append({"text": word.text, "polygon": polygon.tolist(), "effect": word.effect, **place})
+                words.append(asdict(word) | {"polygon": polygon.tolist(), **place})
     points = np.concatenate([word["polygon"] for word in words])
     return {"label": region.label, "box": [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()], "words": words}

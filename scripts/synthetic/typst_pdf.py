@@ -34,7 +34,7 @@ def typeset_with_typst(content: Content, font: Font, size: float) -> Typeset:
         for regions in (content.header, content.lead, content.body, content.footer)
     )
     width, height = content.paper
-    source = f"""{_PREAMBLE}
+    source = f"""
         #set document(date: none)
         #set text(font: "{font.family}", size: {size}pt, top-edge: 0.85em, bottom-edge: -0.25em)
         #set page(width: {width}pt, height: {height}pt, margin: (x: 56pt, y: 64pt))
@@ -42,13 +42,18 @@ def typeset_with_typst(content: Content, font: Font, size: float) -> Typeset:
         {lead}
         #balanced({content.columns}, {content.gutter}em)[{body}]
     """
+    return compiled(source, content.words, font)
+
+
+def compiled(source: str, words: list[Word], font: Font) -> Typeset:
+    """Takes source that calls `word` with each word's index."""
+    source = _PREAMBLE + source
     fonts = {"font_paths": [FOLDER] * bool(font.files), "ignore_system_fonts": True}
     corners: dict[int, list[float]] = {}
     for number, place in json.loads(typst.query(source.encode(), "<corner>", field="value", **fonts)):
         corners.setdefault(number, []).extend(float(place[axis].removesuffix("pt")) for axis in "xy")
-    return Typeset(
-        typst.compile(source.encode(), **fonts), {word: tuple(corners[number]) for word, number in numbers.items()}
-    )
+    boxes = {word: tuple(corners[number]) for number, word in enumerate(words)}
+    return Typeset(typst.compile(source.encode(), **fonts), boxes)
 
 
 def _region(region: Region, numbers: dict[Word, int]) -> str:
