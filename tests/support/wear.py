@@ -11,7 +11,7 @@ def _as_pixels(values):
 def _letter_size(page):
     ink = cv2.threshold(page, 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
     heights = cv2.connectedComponentsWithStats(ink)[2][1:, 3]
-    return float(np.percentile(heights[heights > 4], 60))
+    return float(np.percentile(heights[heights >= min(5, heights.max())], 60))  # Dot-matrix print has only specks.
 
 
 def _clouds(shape, cells, chance):
