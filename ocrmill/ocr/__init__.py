@@ -16,6 +16,7 @@ from ocrmill.ocr.results import (
     INCOMPLETE,
     READER_VERSION,
     SCHEMA_VERSION,
+    UNSURE_BELOW,
     Block,
     Box,
     Cell,

@@ -110,8 +110,12 @@ def ocr(
         bool, _option("Read again the pages that an older ocrmill read.", "Run", "--reread-older")
     ] = False,
     fail_on: Annotated[
-        Literal["failed", "low_confidence"],
-        _option("With low_confidence, doubtful pages give exit code 1 too.", "Run", envvar="OCRMILL_FAIL_ON"),
+        Literal["failed", "low_confidence", "unsure_words"],
+        _option(
+            "With low_confidence, doubtful pages give exit code 1 too. With unsure_words, so do doubted words.",
+            "Run",
+            envvar="OCRMILL_FAIL_ON",
+        ),
     ] = "failed",
     force: Annotated[bool, _option("Read everything again.", "Run", "--force")] = False,
     dry_run: Annotated[bool, _option("Count files and pages, and estimate the time.", "Run", "--dry-run")] = False,

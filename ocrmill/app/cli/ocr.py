@@ -83,8 +83,7 @@ async def _run(plan: Plan, destination: Destination, settings: Settings) -> int:
             return 0
         reader, progress = await stack.enter_async_context(_reader(destination, settings)), Progress(walk)
         await _read(plan, out, reader, progress, scratch)
-    fails_on_doubt = plan.fail_on == "low_confidence" and progress.pages["low_confidence"]
-    return SOME_FAILED if progress.has_failures or fails_on_doubt else 0
+    return SOME_FAILED if progress.fails_on(plan.fail_on) else 0
 
 
 async def _read(plan: Plan, out: OutFolder | None, reader: Reader, progress: Progress, scratch: Path) -> None:

@@ -70,6 +70,8 @@ class Outputs:
         may_gain = report.errors or report.warnings or has_more_for(report.recognisers, self.recognisers)
         if (self._plan.retry_failed and may_gain) or (self._plan.reread_older and report.older_pages):
             return None
+        if report.unsure_words is None and self._plan.fail_on == "unsure_words" and not self._plan.watch:
+            return None  # They are counted in the stored pages.
         written = (output.formats or "").split()
         # What is taken out of a watched run's folder has gone on its way, and must not come a second time.
         is_there = (f in written and (self._plan.watch or self._has(output, f)) for f in self.formats_for(report))
@@ -154,7 +156,9 @@ def blank(output: Output, version: int) -> Output:
 
 
 def earlier_report(output: Output) -> FileReport | None:
-    return FileReport(**json.loads(output.report) | {"file": output.input}) if output.report else None
+    if not output.report:
+        return None
+    return FileReport(**{"unsure_words": None} | json.loads(output.report) | {"file": output.input})
 
 
 def _stored_options(output: Output) -> FormatOptions:

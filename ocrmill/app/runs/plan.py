@@ -70,6 +70,7 @@ class FileReport:
     errors: list[dict[str, str | int | None]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     doubts: list[dict[str, Any]] = field(default_factory=list)
+    unsure_words: int | None = 0  # It is None in the report of a release that did not count them.
     remedies: list[str] = field(default_factory=list)
     recognisers: Recognisers = field(default_factory=dict)
     page_count: int | None = None
@@ -95,6 +96,7 @@ class FileReport:
 
     def note(self, page: Page) -> None:
         self.pages[str(page.number)] = page.status
+        self.unsure_words = (self.unsure_words or 0) + page.unsure_words
         if error := page.error:
             self.errors.append({"page": page.number, "code": error.code, "message": error.message})
         self.doubts += [{"page": page.number, **doubt.model_dump(mode="json")} for doubt in page.doubts]

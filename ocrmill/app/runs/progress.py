@@ -28,6 +28,7 @@ class Progress:
         self.files: Counter[str] = Counter()
         self.pages: Counter[str] = Counter()
         self.pages_read = self._older_pages = 0
+        self.unsure_words = self._unsure_files = 0
         self._walk = walk
         self._total_files: int | None = None
         self._unread: dict[str, int] = {}  # This counts the pages left in each open file.
@@ -54,9 +55,11 @@ class Progress:
     def pages_per_second(self) -> float:
         return self.pages_read / (time.monotonic() - self._started)
 
-    @property
-    def has_failures(self) -> bool:
-        return bool(self._failed_files)
+    def fails_on(self, level: str) -> bool:
+        """Tells whether the run met what `--fail-on` names, or worse."""
+        if level == "unsure_words" and self.unsure_words:
+            return True
+        return bool(self._failed_files or (level != "failed" and self.pages["low_confidence"]))
 
     @property
     def _failed_files(self) -> int:
@@ -102,6 +105,8 @@ class Progress:
         self.files[report.status] += 1
         self.pages.update(report.pages.values())
         self._older_pages += report.older_pages
+        self.unsure_words += report.unsure_words or 0
+        self._unsure_files += bool(report.unsure_words)
         self._remedies |= dict.fromkeys(report.remedies)
         reasons = dict.fromkeys(doubt["message"] for doubt in report.doubts)
         if numbers := report.doubtful_pages:
@@ -127,6 +132,8 @@ class Progress:
             say(f"… and {unlisted} more files with low_confidence pages", style="yellow")
         for remedy in self._remedies:
             say(f"advice: {printable(remedy)}", style="yellow")
+        if self.unsure_words:
+            say(f"unsure_words: {self.unsure_words:,}, in {self._unsure_files:,} file(s)", style="yellow")
         for failure in self._failures:
             say(f"failed: {failure}", style="red")
         if (unlisted := self._failed_files - len(self._failures)) > 0:

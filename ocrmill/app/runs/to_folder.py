@@ -169,6 +169,8 @@ class FolderRun(Run):
         for page in pages.with_notices(key):
             if page.number in statuses:
                 report.note(page)
+        unsure_words = pages.unsure_words(key)  # Most such pages have no notices.
+        report.unsure_words = sum(unsure_words[number] for number in statuses)
         return report
 
     async def _write(

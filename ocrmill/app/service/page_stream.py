@@ -159,6 +159,7 @@ class PageStream:
                 raise
             page = Page.failed(ticket.page, engine.page_engine, verdict)
         page.reader_version = READER_VERSION
+        page.count_unsure_words()  # The check may have changed their confidences.
         if batch := ticket.batch:
             page.timing = Timing(
                 queue_ms=round(ticket.queue_seconds * 1000, 1),

@@ -12,7 +12,7 @@ from typing import Any
 
 import filelock
 
-from ocrmill.ocr import OcrmillError, disk_full
+from ocrmill.ocr import OcrmillError, Page, disk_full
 
 # Step N takes a store from version N to N + 1. Released steps never change: add one.
 MIGRATIONS = [
@@ -54,6 +54,12 @@ MIGRATIONS = [
             SELECT json_group_array(json_object('page', NULL, 'code', 'low_confidence', 'message', value, 'bbox', NULL))
             FROM json_each(report, '$.warnings'))))
         WHERE json_type(report, '$.doubts') IS NULL AND instr(json_extract(report, '$.pages'), 'low_confidence');
+    """,
+    """
+    -- A run's pages stay NULL, and are counted when they are asked for, since an archive may have millions.
+    ALTER TABLE pages ADD COLUMN unsure_words INTEGER;
+    UPDATE pages SET unsure_words = count_unsure_words(result) WHERE job IS NOT NULL;
+    CREATE INDEX unsure_pages ON pages (job, unsure_words) WHERE job IS NOT NULL AND unsure_words;
     """,
 ]
 
@@ -163,8 +169,13 @@ class Database:
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "journal_size_limit = 4194304"):
             self.sql(f"PRAGMA {pragma}")
         self._db.create_function("decompressed", 1, lambda result: zlib.decompress(result).decode())
+        self._db.create_function("count_unsure_words", 1, _count_unsure_words)
         for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
             self._db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
+
+
+def _count_unsure_words(result: bytes) -> int:
+    return Page.model_validate_json(zlib.decompress(result)).unsure_words
 
 
 @dataclass(frozen=True)

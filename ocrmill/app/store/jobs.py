@@ -80,6 +80,7 @@ class JobStatus(BaseModel):
     pages_failed: int
     pages_low_confidence: int = 0
     pages_corrected: int = 0
+    unsure_words: int = 0
     files: int
     name: str = Field(default="", description="Of its first file.")
     request_id: str
@@ -155,6 +156,7 @@ class JobTable(Table):
                    (SELECT count(*) FROM pages WHERE job = jobs.id AND status IN {INCOMPLETE}),
                    (SELECT count(*) FROM pages WHERE job = jobs.id AND status = 'low_confidence'),
                    (SELECT count(*) FROM pages WHERE job = jobs.id AND corrected),
+                   (SELECT ifnull(sum(unsure_words), 0) FROM pages WHERE job = jobs.id AND unsure_words),
                    json_extract(manifest, '$.files[0].name'), {_HAS_WEBHOOK}, webhook
                 FROM jobs WHERE {condition}""",
             *values,
@@ -163,7 +165,8 @@ class JobTable(Table):
 
 
 def _status(row: tuple[Any, ...], started: Container[object]) -> JobStatus:
-    id, created, finished, total, files, request_id, done, failed, doubtful, corrected, name, has_webhook, webhook = row
+    id, created, finished, total, files, request_id, *counts, name, has_webhook, webhook = row
+    done, failed, doubtful, corrected, unsure_words = counts
     return JobStatus(
         id=id,
         status="done" if finished else "running" if done or id in started else "queued",
@@ -172,6 +175,7 @@ def _status(row: tuple[Any, ...], started: Container[object]) -> JobStatus:
         pages_failed=failed,
         pages_low_confidence=doubtful,
         pages_corrected=corrected,
+        unsure_words=unsure_words,
         files=files,
         name=name,
         request_id=request_id,

@@ -38,8 +38,9 @@ class PageTable(Table):
     def replace(self, result_key: str, page: Page) -> None:
         """Stores a corrected page under its old cursor."""
         self._db.sql_durably(
-            "UPDATE pages SET result = ?, corrected = ?, retryable = ? WHERE reading = ? AND number = ?",
-            *(_stored(page), page.is_corrected, _is_retryable(page), result_key, page.number),
+            "UPDATE pages SET result = ?, corrected = ?, retryable = ?, unsure_words = ? "
+            "WHERE reading = ? AND number = ?",
+            *(_stored(page), page.is_corrected, _is_retryable(page), page.unsure_words, result_key, page.number),
         )
 
     def has_corrections(self, result_key: str) -> bool:
@@ -59,9 +60,9 @@ class PageTable(Table):
     def _insert(self, cursor: int | None, result_key: str, page: Page, job_id: str | None) -> None:
         has_notices = bool(page.error or page.warnings or page.recognisers)
         self._db.sql(
-            "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?)",
+            "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
             *(cursor, result_key, page.number, job_id, page.status, _is_retryable(page), has_notices, _stored(page)),
-            page.reader_version,
+            *(page.reader_version, page.unsure_words),
         )
 
     async def read_missing(
@@ -94,6 +95,10 @@ class PageTable(Table):
 
     def reader_versions(self, result_key: str) -> dict[int, int]:
         return dict(self._db.sql("SELECT number, reader_version FROM pages WHERE reading = ?", result_key))
+
+    def unsure_words(self, result_key: str) -> dict[int, int]:
+        query = "SELECT number, ifnull(unsure_words, count_unsure_words(result)) FROM pages WHERE reading = ?"
+        return dict(self._db.sql(query, result_key))
 
     def of_older_readers(self, result_key: str) -> set[int]:
         return {number for number, version in self.reader_versions(result_key).items() if version < READER_VERSION}

@@ -77,6 +77,7 @@ export class JobSummary {
       this.#counts,
       [
         job.pages_low_confidence && `${job.pages_low_confidence} doubtful`,
+        job.unsure_words && count(job.unsure_words, "unsure word"),
         job.pages_failed && `${job.pages_failed} failed`,
       ]
         .filter(Boolean)

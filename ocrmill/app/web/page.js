@@ -1,5 +1,5 @@
 // One page: its picture beside its text. A line and its box light up together, and a click corrects the line.
-import { duration, html, note } from "./dom.js";
+import { count, duration, html, note, setText } from "./dom.js";
 import { Editor } from "./editor.js";
 import { problem } from "./problem.js";
 import { Failure } from "./server.js";
@@ -11,6 +11,7 @@ const NOT_RETRIED = "A page that has corrections is not read again by a retry, u
 
 export class PageView {
   #doubts;
+  #file;
   #mayBeRetried;
   #source;
   #sheet;
@@ -18,6 +19,7 @@ export class PageView {
   #editor;
   #pattern;
   #error = html("div");
+  #facts = html("small");
   #pane = html("div", {
     class: "text",
     tabindex: 0,
@@ -28,6 +30,7 @@ export class PageView {
 
   constructor(page, doubts, source) {
     [this.#doubts, this.#source, this.#sheet] = [doubts, source, new Sheet(page, source.picture)];
+    this.#file = page.file; // A corrected page comes back without it.
     const messages = new Set(page.warnings.map((warning) => warning.message));
     this.#mayBeRetried = Boolean(page.error && source.mend);
     const notes = [this.#error, ...[...messages].map((message) => note(message))];
@@ -39,7 +42,7 @@ export class PageView {
       this.#pane,
     );
     const hint = page.blocks.length > 0 && html("small", { class: "hint" }, HINT);
-    this.element = html("section", { class: "page" }, html("small", {}, facts(page)), hint, this.#sheet.element, side);
+    this.element = html("section", { class: "page" }, this.#facts, hint, this.#sheet.element, side);
     this.#setPage(page);
   }
 
@@ -85,6 +88,7 @@ export class PageView {
 
   #setPage(page) {
     this.#text = new PageText(page);
+    setText(this.#facts, facts({ file: this.#file, ...page }));
     const isCorrected = this.#text.parts.some((part) => part.readAs !== null);
     if (page.error)
       this.#error.replaceChildren(
@@ -153,13 +157,14 @@ export class PageView {
   }
 }
 
-function facts({ file, number, status, engine, confidence, timing }) {
+function facts({ file, number, status, engine, confidence, unsure_words, timing }) {
   return [
     file,
     `Page ${number}`,
     status.replace("_", " "),
     engine.replace("_", " "),
     confidence && `${Math.round(confidence * 100)}% sure`,
+    unsure_words && count(unsure_words, "unsure word"),
     timing.batch_id && `waited ${duration(timing.queue_ms)}, read in ${duration(timing.process_ms)}`,
     timing.batch_id && `batch ${timing.batch_id}, size ${timing.batch_size}`,
   ]

@@ -51,7 +51,8 @@ def _block(block: Block, rotation: int) -> Iterator[str]:
 
 
 def _word(word: Word) -> str:
-    confidence = "" if word.confidence is None else f"; x_wconf {round(word.confidence * 100)}"
+    # It is rounded down, so that a doubted word stays under the limit.
+    confidence = "" if word.confidence is None else f"; x_wconf {round(word.confidence * 10_000) // 100}"
     return f'<span class="ocrx_word" title="{_bbox(word)}{confidence}">{_text(word.text)}</span>'
 
 

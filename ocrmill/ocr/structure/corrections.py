@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
@@ -35,6 +36,8 @@ def corrected(page: Page, correction: Correction) -> Page:
             "text_changed", "Someone has changed this text meanwhile. Look at it again, and correct that."
         )
     text = "\n".join(correction.text.splitlines()).strip("\n") if part is block else " ".join(correction.text.split())
+    replaced = Counter(WORD.findall(part.text)) - Counter(WORD.findall(text))
+    still_unsure = Counter(block.doubted_words()) - replaced
     if isinstance(part, Line):
         block.text = _with_line_replaced(block, part, text)
         _rewrite([part], text)
@@ -48,9 +51,11 @@ def corrected(page: Page, correction: Correction) -> Page:
     if block.formulas:
         block.formulas = [*filter(block.text.__contains__, block.formulas), *_new_formulas(block, correction, text)]
     block.struck = [struck for struck in block.struck if struck in block.text]
+    block.unsure = [] if block.words else [word for word in still_unsure.elements() if word in block.text]
     if len(block.line_levels) != block.text.count("\n") + 1:
         block.line_levels = []
     page.text = "\n\n".join(each.text for each in page.blocks if each.text)
+    page.count_unsure_words()
     return page
 
 

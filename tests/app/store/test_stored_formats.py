@@ -15,7 +15,7 @@ import pytest
 import ocrmill
 from ocrmill.app.runs.outputs import earlier_report
 from ocrmill.app.store import Store
-from ocrmill.ocr import SCHEMA_VERSION
+from ocrmill.ocr import SCHEMA_VERSION, stamp_of
 from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
 from tests.support.forked import ocrmill as run_ocrmill
@@ -159,3 +159,41 @@ def test_the_out_folder_of_3c471f5_opens_whole_and_its_pages_can_be_read_again(t
         summary = carry_on(tmp_path, *flags, "--reread-older")
         assert f"Read {read} page(s)" in summary and "older" not in summary
     assert outputs() == before | {"new.pdf.txt": b"This is page 1\n"}
+
+
+def with_a_doubted_word(dump, folder):
+    """Restores a store, and lowers the confidence of the first word of each page, which has no count of them."""
+    restore(dump, folder)
+    with closing(sqlite3.connect(folder / "store.sqlite")) as db, db:
+        for cursor, result in db.execute("SELECT cursor, result FROM pages").fetchall():
+            page = json.loads(zlib.decompress(result))
+            page["blocks"][0]["lines"][0]["words"][0]["confidence"] = 0.5
+            db.execute(
+                "UPDATE pages SET result = ? WHERE cursor = ?", [zlib.compress(json.dumps(page).encode()), cursor]
+            )
+
+
+async def test_the_doubted_words_of_a_stored_job_are_counted(tmp_path):
+    shutil.copytree(STORED / "3c471f5/data", tmp_path, dirs_exist_ok=True)
+    with_a_doubted_word(tmp_path / "store.sql", tmp_path)
+    async with serving(tmp_path, HeldEngine(), retention_hours=1e9) as served:
+        (job,) = (await served.http.get("/jobs")).json()["jobs"]
+    assert job["unsure_words"] == 3
+
+
+def test_the_doubted_words_of_a_finished_out_folder_are_counted_for_a_run_that_fails_on_them(tmp_path):
+    shutil.copytree(STORED / "out-1-finished", tmp_path, dirs_exist_ok=True)
+    with_a_doubted_word(tmp_path / "store.sql", state := tmp_path / "outputs/.ocrmill")
+    with closing(sqlite3.connect(state / "store.sqlite")) as db, db:
+        for path in (tmp_path / "in").iterdir():
+            values = os.fsencode(path), stamp_of([path]), os.fsencode(path.name)
+            db.execute("UPDATE outputs SET input = ?, stamp = ? WHERE name = ?", values)
+
+    def run(*flags):
+        result = run_ocrmill("ocr", "in", "--out", "outputs", "--format", "txt", "--workers", 1, *flags, cwd=tmp_path)
+        assert "Read 0 page(s)" in result.stderr
+        reports = sorted(json_lines((state / "report.jsonl").read_text()), key=lambda report: report["file"])
+        return result.returncode, [report["unsure_words"] for report in reports]
+
+    assert run() == (0, [None, None])
+    assert run("--fail-on", "unsure_words") == (1, [2, 1])

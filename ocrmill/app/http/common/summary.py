@@ -21,13 +21,14 @@ class DocumentSummary:
         self.request_id: str = request.state.request_id
         self._timings: dict[str, float] = request.state.timings
         self._statuses: set[str] = set()
-        self._count = 0
+        self._count = self._unsure_words = 0
         self._errors: dict[int, Notice] = {}
         self._doubtful: list[int] = []
         self._warnings: dict[str, Notice] = {}
 
     def add(self, page: Page) -> Page:
         self._count += 1
+        self._unsure_words += page.unsure_words
         self._statuses.add(page.status)
         self.warn(page.warnings)
         if page.status == "low_confidence":
@@ -52,6 +53,8 @@ class DocumentSummary:
         for name, numbers in (("Failed", list(self._errors)), ("Low-Confidence", self._doubtful)):
             if numbers:
                 headers[f"X-OCR-{name}-Pages"] = ",".join(str(n - 1 + first_page) for n in numbers[:_PAGES_IN_HEADER])
+        if self._unsure_words:
+            headers["X-OCR-Unsure-Words"] = str(self._unsure_words)
         return headers | warnings_header(self._warnings.values())
 
     def last_line(self) -> dict[str, Any]:
@@ -64,5 +67,6 @@ class DocumentSummary:
             "pages_total": self._count,
             "pages_failed": len(self._errors),
             "pages_low_confidence": len(self._doubtful),
+            "unsure_words": self._unsure_words,
             "warnings": [warning.model_dump() for warning in self._warnings.values()],
         }

@@ -8,14 +8,15 @@ from typing import Any
 from pydantic_core import to_json
 
 from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
-from ocrmill.ocr import Block, Limits, Page, PageTask, Source, Word, writing_to_disk
+from ocrmill.app.http.mistral.word_scores import word_scores
+from ocrmill.ocr import WORD, Block, Limits, Page, PageTask, Source, Word, writing_to_disk
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
 from ocrmill.ocr.formats.markdown import block_markdown, note_text, page_markdown
 from ocrmill.ocr.formats.markdown_escaping import escaped
 from ocrmill.ocr.formats.markdown_tables import html_table, pipe_table
 from ocrmill.ocr.formats.pictures import crop_uris
 from ocrmill.ocr.structure.document import Structure
-from ocrmill.ocr.structure.flow import Note, without_found_lines
+from ocrmill.ocr.structure.flow import Note, Part, Passage, flow, without_found_lines
 from ocrmill.ocr.structure.hyphens import Spelling
 
 _BLOCK_TYPES = {
@@ -53,9 +54,12 @@ class _Translator:
         self._asked, self._source, self._limits, self._spelling = asked, source, limits, spelling
         self._image_count = 0
         self._table_numbers = count()
+        self._words: dict[int, list[Word]] = {}  # These are the present page's, by their block's id.
 
     def page(self, page: Page) -> dict[str, Any]:
-        asked, page = self._asked, page.model_copy(update={"blocks": without_found_lines(page, page.blocks)})
+        blocks = without_found_lines(page, page.blocks)
+        self._words = {id(block): _words(as_read) for block, as_read in zip(blocks, page.blocks, strict=True)}
+        asked, page = self._asked, page.model_copy(update={"blocks": blocks})
         names = {id(block): name for block in page.blocks if (name := self._file_name(block))}
         figures = [block for block in page.blocks if id(block) in names and not block.cells]
         tables = [block for block in page.blocks if id(block) in names and block.cells]
@@ -69,9 +73,11 @@ class _Translator:
                 return f"[{name}]({name})"
             return f"![{name}]({name})\n{block_markdown(block, self._spelling)}".rstrip()
 
-        markdown = page_markdown(
-            [block for block in page.blocks if not is_extracted.get(block.label)], link, self._spelling
-        )
+        body = [block for block in page.blocks if not is_extracted.get(block.label)]
+        markdown, scores = page_markdown(body, link, self._spelling), None
+        if asked.confidence_scores_granularity:
+            in_markdown = [block for block in body if not (block.cells and id(block) in names)]
+            scores = self._page_scores(page, in_markdown, markdown)
         if page.status == "low_confidence":  # The apps that call this show or index the Markdown, and nothing else.
             reasons = escaped(" ".join(dict.fromkeys(doubt.cause for doubt in page.doubts)))
             markdown = f"{markdown}\n\n> Page {page.number} may be incomplete or wrong. {reasons}".lstrip()
@@ -84,7 +90,7 @@ class _Translator:
             "images": self._images(page, figures, names),
             "tables": [self._table(block, names[id(block)]) for block in tables],
             "hyperlinks": [],
-            "confidence_scores": self._page_scores(page, markdown) if asked.confidence_scores_granularity else None,
+            "confidence_scores": scores,
         }
         for label, wanted in is_extracted.items():
             text = "\n".join(block_markdown(block, self._spelling) for block in page.blocks if block.label == label)
@@ -116,7 +122,11 @@ class _Translator:
 
     def _table(self, block: Block, name: str) -> dict[str, Any]:
         format = self._asked.table_format
-        return {"id": name, "format": format, "content": html_table(block) if format == "html" else pipe_table(block)}
+        content = html_table(block) if format == "html" else pipe_table(block)
+        table: dict[str, Any] = {"id": name, "format": format, "content": content}
+        if self._asked.confidence_scores_granularity == "word":
+            table["word_confidence_scores"] = word_scores(self._words[id(block)], content)
+        return table
 
     def _block(self, block: Block, name: str | None) -> dict[str, Any]:
         kind = "text" if block.label == "figure" and not name else _BLOCK_TYPES.get(block.label, "text")
@@ -124,34 +134,34 @@ class _Translator:
         if name:
             result[f"{kind}_id"] = name
         if self._asked.confidence_scores_granularity == "block":
-            lowest = min((word.confidence for word in _words(block) if word.confidence is not None), default=None)
+            lowest = min(
+                (word.confidence for word in self._words[id(block)] if word.confidence is not None), default=None
+            )
             result["confidence_scores"] = {
                 "average_content_confidence_score": block.confidence,
                 "minimum_content_confidence_score": lowest,
             }
         return result
 
-    def _page_scores(self, page: Page, markdown: str) -> dict[str, Any]:
-        words = [word for block in page.blocks for word in _words(block) if word.confidence is not None]
+    def _page_scores(self, page: Page, in_markdown: list[Block], markdown: str) -> dict[str, Any]:
+        known = [
+            word.confidence for block in page.blocks for word in self._words[id(block)] if word.confidence is not None
+        ]
         average = page.confidence if page.confidence is not None else float(page.status == "blank")
         scores: dict[str, Any] = {
             "average_page_confidence_score": average,
-            "minimum_page_confidence_score": min((word.confidence or 0 for word in words), default=average),
+            "minimum_page_confidence_score": min(known, default=average),
         }
         if self._asked.confidence_scores_granularity == "word":
-            found, position = [], 0
-            for word in words:  # A word that was escaped, rejoined or moved out of the Markdown is passed over.
-                if (start := markdown.find(word.text, position, position + len(word.text) + 200)) >= 0:
-                    found.append({"text": word.text, "confidence": word.confidence, "start_index": start})
-                    position = start + len(word.text)
-            scores["word_confidence_scores"] = found
+            passages = [item for item in flow(Part(0, block) for block in in_markdown) if isinstance(item, Passage)]
+            words = [word for passage in passages for _, block in passage.parts for word in self._words[id(block)]]
+            scores["word_confidence_scores"] = word_scores(words, markdown)
         return scores
 
 
 def _words(block: Block) -> list[Word]:
     """Lists a block's words. An engine that gives no words lends each of them its block's confidence."""
-    words = [word for line in block.lines for word in line.words]
-    return words or [Word(text=text, confidence=block.confidence) for text in block.text.split()]
+    return block.words or [Word(text=text, confidence=block.confidence) for text in WORD.findall(block.text)]
 
 
 def _corners(block: Block) -> dict[str, Any]:

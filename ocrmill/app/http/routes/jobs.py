@@ -170,6 +170,8 @@ async def result(
     headers: dict[str, str] = {"X-OCR-Status": document_status(statuses)}
     if state.pages_low_confidence:
         headers["X-OCR-Low-Confidence-Count"] = str(state.pages_low_confidence)
+    if state.unsure_words:
+        headers["X-OCR-Unsure-Words"] = str(state.unsure_words)
     media_type, name = "application/zip", f"{job.id}.zip"
     if len(job.files) == 1:
         media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{extension(format)}"
