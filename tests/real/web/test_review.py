@@ -37,12 +37,13 @@ def test_unsure_words_are_marked(page):
     def with_an_unsure_word(route):
         result = route.fetch().json()
         result["blocks"][0]["lines"][0]["words"][1]["confidence"] = 0.5
-        route.fulfill(json=result)
+        route.fulfill(json=result | {"unsure_words": 1})
 
     page.route("**/pages/1", with_an_unsure_word)
     hand_in(page, REPORT, "always")
     page.locator(".part").first.wait_for()
     assert page.locator("mark.unsure").all_inner_texts() == ["Report"]
+    shown(page, "1 unsure word")
 
 
 @pytest.mark.parametrize("keep", ["never", "always"])
