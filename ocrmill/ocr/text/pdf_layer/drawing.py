@@ -53,6 +53,7 @@ class Drawing:
                     kind != raw.FPDF_PAGEOBJ_PATH or raw.FPDFPath_CountSegments(drawn) > _MANY_PATH_SEGMENTS
                 )
         self.texts, self.has_shapes = set(self._texts), bool(self._shapes)
+        self.turns = {address: turn for turn, address in enumerate(self._texts)}
         self._spans: dict[int, Span] = take_spans(self._texts.values())
         invisible = (("", bounds_of(drawn)) for drawn in self._texts.values() if is_invisible(drawn))
         trace.drop("Invisible text, such as that of an earlier OCR", invisible)

@@ -19,6 +19,7 @@ from ocrmill.ocr.decode.pdfs import opened_page, pixel_size, render_pixels, rend
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, overlap, painted_over, scaled
 from ocrmill.ocr.text.lines import Bookmark, PageText, with_word, word_at
+from ocrmill.ocr.text.pdf_layer.blanks import without_filled_blanks
 from ocrmill.ocr.text.pdf_layer.drawing import Drawing
 from ocrmill.ocr.text.pdf_layer.fields import Fields, flattened, shown_fields
 from ocrmill.ocr.text.pdf_layer.glyphs import UNKNOWN, Glyph, in_shares, on_page_as_shown
@@ -127,7 +128,7 @@ def _layer_of(page: pdfium.PdfPage, task: PageTask, fields: Fields, as_shown: Pi
             "The text layer has too many glyphs without Unicode, so the picture is read", [("", page.get_bbox())]
         )
         return None
-    words = into_words(glyphs, page, size)
+    words = into_words(without_filled_blanks(glyphs, drawing.turns), page, size)
     if as_shown is not None:  # Flattening also draws the annotations of a layer that is switched off.
         shown = {word: _contrast(as_shown, word.rect, size) > _MIN_PICTURE_CONTRAST for word in words}
         trace.drop(HIDDEN, (("", word.box) for word in words if not shown[word]))

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from ocrmill.ocr import PAGE_NUMBER, trace
-from ocrmill.ocr.image import Frame, corners, enclosing, turned
+from ocrmill.ocr.image import Frame, corners, turned
 from ocrmill.ocr.text.lines import Face, TextLine, TextWord, in_writing_order
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 from ocrmill.ocr.text.pdf_layer.words import BLANK, on_different_lines
@@ -17,7 +17,7 @@ _MAX_TILT = math.radians(10)  # Steeper text is a watermark or a label, and no p
 
 def into_lines(words: list[PdfWord], frame: Frame, scale: float, tags: dict[int, str]) -> list[TextLine]:
     """Groups words in the order in which they are drawn, for as long as they stay on a line."""
-    words, page_turns = _without_filled_blanks(words), frame.rotation // 90
+    words, page_turns = _without_leaders(words), frame.rotation // 90
     quads = frame.to_upright(np.array([corners(word.rect) for word in words]))
     rects = np.hstack([quads.min(axis=1), quads.max(axis=1)]).tolist()
     groups: list[list[tuple[PdfWord, TextWord]]] = []
@@ -66,26 +66,18 @@ def continues(before: PdfWord, word: PdfWord) -> bool:
     shared = min(one[across + 2], other[across + 2]) - max(one[across], other[across])
     gap = max(other[along] - one[along + 2], one[along] - other[along + 2])
     is_level = not on_different_lines(before.style, word.style)
-    return is_level and before.turns == word.turns and shared > 0.3 * size and gap < _WIDE_GAP * size
+    widest = _WIDE_GAP + 2 * min(before.tracking, word.tracking)
+    return is_level and before.turns == word.turns and shared > 0.3 * size and gap < widest * size
 
 
-def _without_filled_blanks(words: list[PdfWord]) -> list[PdfWord]:
-    """Drops each row of underscores or dots that has a value written on it, or that leads to a page number."""
-    runs = [(is_blank, list(run)) for is_blank, run in groupby(words, lambda word: not word.text.strip("_.…"))]
-    written = np.array([word.rect for is_blank, run in runs if not is_blank for word in run]).reshape(-1, 4)
-    x, y = written[:, ::2].mean(axis=1), written[:, 1::2].mean(axis=1)
+def _without_leaders(words: list[PdfWord]) -> list[PdfWord]:
+    """Drops each row of dots that leads to a page number."""
+    runs = [list(run) for _, run in groupby(words, lambda word: not word.text.strip("_.…"))]
+    leaders = {word for run, following in pairwise(runs) if _leads_to(run, following[0]) for word in run}
+    trace.drop("A leader", ((word.text, word.rect) for word in words if word in leaders))
+    return [word for word in words if word not in leaders]
 
-    following = {run[-1]: after[0] for (_, run), (_, after) in pairwise(runs)}
 
-    def is_filled(run: list[PdfWord]) -> bool:
-        if not BLANK.fullmatch("".join(word.text for word in run)):
-            return False
-        after = following.get(run[-1])
-        if after and "_" not in run[-1].text and continues(run[-1], after) and PAGE_NUMBER.fullmatch(after.text):
-            return True
-        left, top, right, bottom = enclosing([word.rect for word in run])
-        return bool(((left < x) & (x < right) & (top < y) & (y < bottom)).any())
-
-    filled = {word for is_blank, run in runs if is_blank and is_filled(run) for word in run}
-    trace.drop("A blank that is filled in, or a leader", ((word.text, word.rect) for word in words if word in filled))
-    return [word for word in words if word not in filled]
+def _leads_to(run: list[PdfWord], after: PdfWord) -> bool:
+    is_dotted = BLANK.fullmatch("".join(word.text for word in run)) and "_" not in run[-1].text
+    return bool(is_dotted and continues(run[-1], after) and PAGE_NUMBER.fullmatch(after.text))

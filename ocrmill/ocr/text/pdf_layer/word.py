@@ -23,6 +23,7 @@ class PdfWord:
     rect: Rect = (0, 0, 0, 0)
     angle: float = 0
     source: str = "text layer"
+    tracking: float = 0  # In type sizes. This is the gap between its letters, if they are spaced out.
 
     @property
     def turns(self) -> int:

@@ -4,35 +4,31 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from itertools import pairwise
 
-import numpy as np
 import pypdfium2 as pdfium
 
 from ocrmill.ocr import is_cjk, trace
 from ocrmill.ocr.text.pdf_layer.accents import ACCENTS, with_accents
 from ocrmill.ocr.text.pdf_layer.glyphs import UNKNOWN, Glyph, Space, Style, extent_of, on_page_as_shown
 from ocrmill.ocr.text.pdf_layer.shaping import in_whole_runs
+from ocrmill.ocr.text.pdf_layer.spacing import correct_spaces, with_spaced_letters_joined
 from ocrmill.ocr.text.pdf_layer.superscripts import MAX_SHIFT, MIN_SHIFT, is_shifted, with_superscripts
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 
 BLANK = re.compile("[_.…]{5,}")  # This is a line to be filled in.
 
-_TITLE_LETTERS = 5
 _DINGBATS, _DINGBAT_BULLETS = re.compile("wingdings|dingbats", re.I), frozenset("lnsuvwz§Ø")  # These draw no letters.
 
 # These are in type sizes.
 _SAME_PLACE = 0.15  # Text that is drawn again for bold or for a shadow moves by less.
-_NARROW_SPACE = 0.14
 _MAX_SIGN_HEIGHT = 1.15
-_MAX_LETTER_SPACING = 0.7  # Single letters that stand further apart are the cells of a table.
 
 
 def into_words(glyphs: list[Glyph], page: pdfium.PdfPage, size: tuple[int, int]) -> list[PdfWord]:
     if not all(glyph.char.isascii() and glyph.char not in ACCENTS for glyph in glyphs):
         glyphs = in_whole_runs(with_accents(_without_large_brackets(glyphs)))
-    _mark_narrow_spaces(glyphs)
-    words = with_superscripts(_with_spaced_letters_joined(_without_copies(_runs(glyphs))))
+    correct_spaces(glyphs)
+    words = with_superscripts(with_spaced_letters_joined(_without_copies(_runs(glyphs))))
     page_angle = math.radians(page.get_rotation())
     for word, rect in zip(words, on_page_as_shown([word.box for word in words], page, size).tolist(), strict=True):
         if word.text in _DINGBAT_BULLETS and _DINGBATS.search(word.style.font):
@@ -53,25 +49,6 @@ def _without_large_brackets(glyphs: list[Glyph]) -> list[Glyph]:
         if after:
             after.space_before = after.space_before or glyph.space_before
     return kept
-
-
-def _mark_narrow_spaces(glyphs: list[Glyph]) -> None:
-    """Finds the spaces that PDFium misses between two text objects, as in a line that is justified tightly.
-
-    A gap counts if the letters beside it touch, and so are not spaced out themselves.
-    """
-
-    def gap(index: int) -> float:
-        return (glyphs[index].box[0] - glyphs[index - 1].box[2]) / max(glyphs[index].style.size, 0.01)
-
-    for index, (before, glyph) in enumerate(pairwise(glyphs), start=1):
-        one, other = before.style, glyph.style
-        if one is other or glyph.space_before or other.angle or one.baseline != other.baseline:
-            continue
-        beside = (each for each in (index - 1, index + 1) if 0 < each < len(glyphs))
-        is_tight = any(glyphs[i].style is glyphs[i - 1].style and gap(i) < _NARROW_SPACE / 3 for i in beside)
-        if is_tight and gap(index) > _NARROW_SPACE and not is_cjk(glyph.char):
-            glyph.space_before = "guessed"
 
 
 def _runs(glyphs: list[Glyph]) -> list[PdfWord]:
@@ -144,49 +121,6 @@ def _without_copies(words: list[PdfWord]) -> list[PdfWord]:
         else:
             trace.drop("A word that is drawn again in its place, for bold or a shadow", [(word.text, word.box)])
     return kept
-
-
-def _with_spaced_letters_joined(words: list[PdfWord]) -> list[PdfWord]:
-    """Joins the letters of words that are spaced out.
-
-    PDFium guesses a space at every wide gap. In a row of single letters, only the widest gaps are spaces.
-    """
-    rows: list[list[PdfWord]] = []
-    for before, word in zip([None, *words], words, strict=False):
-        goes_on = (
-            before is not None
-            and max(len(before.text), len(word.text)) <= 2
-            and abs(before.style.baseline - word.style.baseline) < MIN_SHIFT * word.style.size
-            and (before.style.font, before.style.angle) == (word.style.font, word.style.angle)
-            and 0 <= word.extent[0] - before.extent[1] < 3 * _MAX_LETTER_SPACING * word.style.size
-        )
-        if not goes_on:
-            rows.append([])
-        rows[-1].append(word)
-    return [word for row in rows for word in (_joined(row) if _is_letter_spaced(row) else row)]
-
-
-def _is_letter_spaced(row: list[PdfWord]) -> bool:
-    letters = sum(
-        len(word.text) == 1 and word.text.isalpha() and not is_cjk(word.text) and not word.bidi_level for word in row
-    )
-    return letters >= max(len(row) / 2, 3 if all(word.text.isupper() for word in row) else 4)
-
-
-def _joined(row: list[PdfWord]) -> list[PdfWord]:
-    gaps = [(word.extent[0] - before.extent[1]) / word.style.size for before, word in pairwise(row)]
-    letters = [word.text for word in row]
-    is_plain = row[0].style is row[-1].style and all(len(text) == 1 and text.isupper() for text in letters)
-    # A long row in one piece is a title, even with typed spaces, unless it counts through the alphabet.
-    is_a_title = is_plain and len(set(letters)) >= _TITLE_LETTERS and letters != sorted(letters)
-    widest = min(float(np.percentile(gaps, 40)) + _SAME_PLACE, _MAX_LETTER_SPACING * (1.5 if is_a_title else 1))
-    words = row[:1]
-    for gap, word in zip(gaps, row[1:], strict=True):
-        if gap < widest and (word.space_before != "drawn" or is_a_title):
-            words[-1].take_in(word.text, word.box)
-        else:
-            words.append(word)
-    return words
 
 
 def _spelt(text: str) -> str:
