@@ -42,9 +42,8 @@ CHECK_FONTS = [
     _font("Open Sans", "OpenSans-Regular.ttf", "OpenSans-Bold.ttf"),
 ]
 BUILT_IN_FONTS = [Font("Libertinus Serif"), Font("New Computer Modern")]  # These are to check on, too.
-# These are only for the slips that name them, and have old-style figures and a long s.
-WORK_BOOK_FONTS = [Font("EB Garamond 12", ("EBGaramond12-Regular.otf",))]
-CHECK_BOOK_FONTS = [Font("Vollkorn", ("Vollkorn-Regular.ttf",)), *BUILT_IN_FONTS]
+# These are only for the slips that name them, and have old-style figures and a long s. Typst's own serve to check on.
+WORK_BOOK_FONTS = [Font("EB Garamond 12", ("EBGaramond12-Regular.otf",)), Font("Vollkorn", ("Vollkorn-Regular.ttf",))]
 MATH_FILE = "DejaVuMathTeXGyre.ttf"
 
 

@@ -18,7 +18,7 @@ from ocrmill.ocr import TICKED, UNTICKED
 from ocrmill.ocr.image import corners
 from scripts.synthetic.captures import CAPTURES, Capture
 from scripts.synthetic.content import Content, Region, Typeset
-from scripts.synthetic.fonts import CHECK_BOOK_FONTS, CHECK_FONTS, WORK_BOOK_FONTS, WORK_FONTS, Font
+from scripts.synthetic.fonts import BUILT_IN_FONTS, CHECK_FONTS, WORK_BOOK_FONTS, WORK_FONTS, Font
 from scripts.synthetic.kinds import KINDS
 from scripts.synthetic.slip import Slip
 from scripts.synthetic.slip_kinds import SLIPS
@@ -87,7 +87,7 @@ def truth_of(path: Path) -> Truth:
 
 
 def _fonts_of(seed: int, families: Sequence[str] = ()) -> list[Font]:
-    usual, book = (CHECK_FONTS, CHECK_BOOK_FONTS) if seed in CHECK_SEEDS else (WORK_FONTS, WORK_BOOK_FONTS)
+    usual, book = (CHECK_FONTS, BUILT_IN_FONTS) if seed in CHECK_SEEDS else (WORK_FONTS, WORK_BOOK_FONTS)
     return [font for font in usual + book if font.family in families] if families else usual
 
 

@@ -9,7 +9,7 @@ import pypdfium2 as pdfium
 import pytest
 from PIL import Image
 
-from scripts.synthetic.fonts import BUILT_IN_FONTS, CHECK_BOOK_FONTS, CHECK_FONTS, FOLDER, WORK_BOOK_FONTS, WORK_FONTS
+from scripts.synthetic.fonts import BUILT_IN_FONTS, CHECK_FONTS, FOLDER, WORK_BOOK_FONTS, WORK_FONTS
 from scripts.synthetic.kinds import KINDS
 from scripts.synthetic.pages import truth_of, write_pages
 from scripts.synthetic.slip_kinds import SLIPS
@@ -87,5 +87,5 @@ def test_a_seed_gives_the_same_files_each_time(tmp_path):
 
 
 def test_no_font_is_both_to_work_on_and_to_check_on():
-    work, check = WORK_FONTS + WORK_BOOK_FONTS, CHECK_FONTS + CHECK_BOOK_FONTS + BUILT_IN_FONTS
+    work, check = WORK_FONTS + WORK_BOOK_FONTS, CHECK_FONTS + BUILT_IN_FONTS
     assert not {font.family for font in work} & {font.family for font in check}
