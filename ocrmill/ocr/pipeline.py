@@ -28,7 +28,7 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
     """Reads one page. `threads` lends idle cores to this page. The result does not depend on it."""
     reader = LineReader(load_models(models_folder), parse_lang(task.options.lang or ""))
     is_one_region = task.options.skip_text_detection
-    with trace.recording(task, "embedded"), using_threads(threads), opened_text_layer(task) as layer:
+    with trace.recording(task, "embedded"), using_threads(threads), opened_text_layer(task, reader.models) as layer:
         layer, findings = check_layer(reader, layer)
         image = layer.image if layer else load_page(task)
         unread = layer.remainder() if layer else image

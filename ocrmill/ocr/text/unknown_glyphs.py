@@ -8,6 +8,7 @@ from ocrmill.ocr.text.pdf_layer.crops import crop_of
 from ocrmill.ocr.text.pdf_layer.glyphs import UNKNOWN
 from ocrmill.ocr.text.pdf_layer.layer import TextLayer
 from ocrmill.ocr.text.pdf_layer.lines import continues
+from ocrmill.ocr.text.pdf_layer.lone_signs import MENDED
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 
 _SURE = 0.9
@@ -33,7 +34,8 @@ def spell_unknown_glyphs(reader: LineReader, layer: TextLayer) -> None:
         if starts_an_item and _has_text_beside(word, words[index + 1 : index + 2]):
             text = text if text and _NOT_A_BULLET.fullmatch(text) else "•"
         if text:
-            word.text, word.source = text, "text layer, mended from the picture"
+            word.text = text
+        word.confidence = min(word.confidence, MENDED if text else 0)
 
 
 def _has_text_beside(word: PdfWord, following: list[PdfWord]) -> bool:

@@ -15,13 +15,13 @@ _BLANK = re.compile(r"_{2,}|…{2,}|\.{5,}")
 _MAX_GAP = 0.6  # In type sizes. The dots of a blank may have spaces between them.
 
 
-def without_filled_blanks(glyphs: list[Glyph], turns: Mapping[int, int]) -> list[Glyph]:
-    """Drops each blank that has something written on it. `turns` gives each text object's place in the drawing.
+def without_filled_blanks(glyphs: list[Glyph], order: Mapping[int, int]) -> list[Glyph]:
+    """Drops each blank that has something written on it. `order` gives each text object's place in the drawing.
 
     PDFium sorts a line from left to right, which shuffles a value into its blank. Only the order of drawing tells the
     value's own point from the blank's dots.
     """
-    strokes = sorted((glyph for glyph in glyphs if glyph.char in _STROKES), key=lambda g: turns[g.style.address])
+    strokes = sorted((glyph for glyph in glyphs if glyph.char in _STROKES), key=lambda g: order[g.style.address])
     blanks = [run for run in _runs(strokes) if _BLANK.fullmatch("".join(glyph.char for glyph in run))]
     if not blanks:
         return glyphs

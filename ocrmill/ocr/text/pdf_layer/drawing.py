@@ -1,9 +1,11 @@
 """An open PDF page, of which any text can be switched off."""
 
+import math
 from collections.abc import Container, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
@@ -18,6 +20,7 @@ from ocrmill.ocr.text.pdf_layer.glyphs import (
     bounds_of,
     is_blank,
     is_invisible,
+    on_page_as_shown,
     page_objects,
     read_glyphs,
     read_raw_glyphs,
@@ -27,6 +30,7 @@ from ocrmill.ocr.text.pdf_layer.shaping import shaped_glyphs, with_blanks
 from ocrmill.ocr.text.pdf_layer.spelling import is_shaped
 
 _TICK_BOX_POINTS = 5, 40
+_MAX_GLYPH_SIZES = 4  # A glyph that is so many times its type's size is drawn smaller.
 _FAR_POINTS = 100_000
 _MANY_PATH_SEGMENTS = 16  # A rule or a box has fewer, so such a path may be letters drawn as outlines.
 
@@ -53,7 +57,7 @@ class Drawing:
                     kind != raw.FPDF_PAGEOBJ_PATH or raw.FPDFPath_CountSegments(drawn) > _MANY_PATH_SEGMENTS
                 )
         self.texts, self.has_shapes = set(self._texts), bool(self._shapes)
-        self.turns = {address: turn for turn, address in enumerate(self._texts)}
+        self.order = {address: place for place, address in enumerate(self._texts)}
         self._spans: dict[int, Span] = take_spans(self._texts.values())
         invisible = (("", bounds_of(drawn)) for drawn in self._texts.values() if is_invisible(drawn))
         trace.drop("Invisible text, such as that of an earlier OCR", invisible)
@@ -69,13 +73,32 @@ class Drawing:
 
     def text_coverage(self, scale: float, keep: Container[int]) -> Pixels:
         """Gives the share of each pixel that the text covers, from 0 to 255, whatever its colour and its ground."""
-        width, height = pixel_size(self._page, scale)
-        with (
-            switched_off([*self._shapes, *self._others(keep)]),
-            closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGRA)) as bitmap,
-        ):
+        size = pixel_size(self._page, scale)
+        with switched_off([*self._shapes, *self._others(keep)]):
+            return self._coverage(size, (0, 0, *size))
+
+    def close_ups(self, glyphs: list[Glyph], type_pixels: int) -> list[Pixels]:
+        """Draws each glyph's ink upright and black on white, with its type so many pixels large."""
+        with switched_off(self._shapes if glyphs else []):
+            return [self._close_up(glyph, type_pixels) for glyph in glyphs]
+
+    def _close_up(self, glyph: Glyph, type_pixels: int) -> Pixels:
+        longest = max(glyph.ink[2] - glyph.ink[0], glyph.ink[3] - glyph.ink[1])
+        size = pixel_size(self._page, type_pixels / max(glyph.style.size, longest / _MAX_GLYPH_SIZES, 1))
+        left, top, right, bottom = on_page_as_shown([glyph.ink], self._page, size)[0]
+        coverage = self._coverage(size, (math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)))
+        return as_pixels(255 - np.rot90(coverage, self.turns_of(glyph)))
+
+    def turns_of(self, glyph: Glyph) -> int:
+        """Counts the quarter turns by which a glyph is turned clockwise on the page as shown."""
+        return round(int(self._page.get_rotation()) / 90 - glyph.style.angle / (math.pi / 2)) % 4
+
+    def _coverage(self, size: tuple[int, int], part: tuple[int, int, int, int]) -> Pixels:
+        left, top, right, bottom = part
+        width, height = max(1, right - left), max(1, bottom - top)
+        with closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGRA)) as bitmap:
             bitmap.fill_rect((0, 0, 0, 0), 0, 0, width, height)
-            raw.FPDF_RenderPageBitmap(bitmap, self._page, 0, 0, width, height, 0, 0)
+            raw.FPDF_RenderPageBitmap(bitmap, self._page, -left, -top, *size, 0, 0)
             return as_pixels(bitmap.to_numpy()[..., 3].copy())
 
     def glyphs(self, keep: Container[int] | None = None) -> list[Glyph]:

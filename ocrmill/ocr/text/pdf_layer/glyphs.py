@@ -19,6 +19,7 @@ from ocrmill.ocr import TICKED, UNTICKED
 from ocrmill.ocr.image import Rect
 
 UNKNOWN = "\ufffd"  # This stands for a glyph that has no meaning in Unicode.
+DASHES = frozenset("—−-")  # These are told by their shapes.
 
 # This tells what parts a glyph or a word from the one before: a space in the file, a gap that PDFium took for one,
 # only a step of the baseline, or nothing.
@@ -61,6 +62,7 @@ class Style:
 
     address: int
     font: str
+    font_address: int  # Several fonts may have one name, or none.
     bold: bool
     italic: bool
     monospaced: bool
@@ -84,6 +86,7 @@ class Glyph:
     style: Style
     space_before: Space
     code: int = 0  # For a glyph without Unicode, this is its code in the font.
+    confidence: float = 1  # It is less if the picture gave its text, or disagrees with it.
     # Only shaped scripts need the rest.
     start: float = 0  # This is where its pen starts, along the direction of writing.
     is_typed: bool = False  # Its text is known to be in the order of typing.
@@ -93,6 +96,18 @@ class Glyph:
     @property
     def extent(self) -> tuple[float, float]:
         return extent_of(self.box, self.style.angle)
+
+    @property
+    def heights(self) -> tuple[float, float]:
+        """Gives the bottom and the top of its ink, in type sizes above the baseline."""
+        size, (low, high) = max(self.style.size, 0.01), extent_of(self.ink, self.style.angle + math.pi / 2)
+        return (low - self.style.baseline) / size, (high - self.style.baseline) / size
+
+    @property
+    def width(self) -> float:
+        """Measures its ink, in type sizes."""
+        start, end = extent_of(self.ink, self.style.angle)
+        return (end - start) / max(self.style.size, 0.01)
 
     @property
     def has_ink(self) -> bool:
@@ -150,27 +165,26 @@ class _GlyphReader:
         if not style.angle and rect[3] - rect[1] > _MAX_LINE_HEIGHT * style.size:  # A font for math reaches very far.
             lowest, highest = (style.baseline + edge * style.size for edge in _USUAL_LINE)
             rect = rect[0], min(lowest, ink[1]), rect[2], max(highest, ink[3])
+        glyph = Glyph(char, rect, ink, style, "", code)
         if char == UNKNOWN or raw.FPDFText_HasUnicodeMapError(handle, index) == 1:
             known = _SYMBOL_FONT.get(code) if _is_symbol_font(style.font) else None
-            char = known or _by_shape(ink, style)
-        return Glyph(char, rect, ink, style, "", code)
+            glyph.char = known or by_shape(glyph)
+        return glyph
 
 
 def _is_symbol_font(font: str) -> bool:
     return font.rpartition("+")[2] in ("Symbol", "SymbolMT")
 
 
-def _by_shape(ink: Rect, style: Style) -> str:
+def by_shape(glyph: Glyph) -> str:
     """Tells a space, a joiner and each dash by its shape. OCR is unsure of a lone minus, and a table has hundreds."""
-    size = max(style.size, 0.01)
-    start, end = (edge / size for edge in extent_of(ink, style.angle))
-    low, high = ((edge - style.baseline) / size for edge in extent_of(ink, style.angle + math.pi / 2))
-    if max(end - start, high - low) < _SPECK:
+    width, (low, high) = glyph.width, glyph.heights
+    if max(width, high - low) < _SPECK:
         return ""
     if high - low < _FLAT and low < _DASH_HEIGHTS[0] and high > -_FLAT:
         return " "
     if high - low < _DASH_THICKNESS and _DASH_HEIGHTS[0] < low < _DASH_HEIGHTS[1]:
-        return next((dash for dash, least in _DASH_LENGTHS if end - start > least), UNKNOWN)
+        return next((dash for dash, least in _DASH_LENGTHS if width > least), UNKNOWN)
     return UNKNOWN
 
 
@@ -237,6 +251,7 @@ def _style(handle: object, index: int, drawn: Any, box: Rect, ink: Rect) -> Styl
     return Style(
         address_of(drawn),
         font,
+        address_of(raw.FPDFTextObj_GetFont(drawn)),
         # The weight is PDFium's guess from the stem width, which many files leave out.
         bold=is_bold or (is_bold is None and raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT),
         italic=is_italic or bool(flags.value & _ITALIC_FLAG),

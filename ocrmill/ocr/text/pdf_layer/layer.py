@@ -18,6 +18,7 @@ from ocrmill.ocr.analyse.tick_boxes import TickBox, find_tick_boxes
 from ocrmill.ocr.decode.pdfs import opened_page, pixel_size, render_pixels, render_scale
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, overlap, painted_over, scaled
+from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.text.lines import Bookmark, PageText, with_word, word_at
 from ocrmill.ocr.text.pdf_layer.blanks import without_filled_blanks
 from ocrmill.ocr.text.pdf_layer.drawing import Drawing
@@ -28,6 +29,7 @@ from ocrmill.ocr.text.pdf_layer.roles import bookmarks_to, tags_on
 from ocrmill.ocr.text.pdf_layer.visibility import HIDDEN, visible_glyphs
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 from ocrmill.ocr.text.pdf_layer.words import into_words
+from ocrmill.ocr.text.pdf_layer.wrong_signs import mend_wrong_signs
 from ocrmill.timing.stages import stage
 
 _MAX_UNKNOWN_SHARE = 0.02  # Bullets, large brackets and ligatures without Unicode do not spoil a page.
@@ -83,7 +85,7 @@ class TextLayer:
 
 
 @contextmanager
-def opened_text_layer(task: PageTask) -> Iterator[TextLayer | None]:
+def opened_text_layer(task: PageTask, models: Models) -> Iterator[TextLayer | None]:
     """Yields None if the task takes no text layer, or if the page shows no text that has a meaning in Unicode."""
     with ExitStack() as opened:
         layer = None
@@ -92,17 +94,19 @@ def opened_text_layer(task: PageTask) -> Iterator[TextLayer | None]:
                 page = opened.enter_context(opened_page(task.source, task.number))
                 fields = shown_fields(page)
                 if not fields.has_text:
-                    layer = _layer_of(page, task, fields)
+                    layer = _layer_of(page, task, models, fields)
                 else:
                     as_shown = render_pixels(page, render_scale(page, at_scan_resolution=False) / 2)
                     flat = opened.enter_context(flattened(page, task.number))
-                    layer = flat and _layer_of(flat, task, fields, as_shown)
+                    layer = flat and _layer_of(flat, task, models, fields, as_shown)
                 if layer:
                     layer.bookmarks = bookmarks_to(page, task.source, task.number)
         yield layer
 
 
-def _layer_of(page: pdfium.PdfPage, task: PageTask, fields: Fields, as_shown: Pixels | None = None) -> TextLayer | None:
+def _layer_of(
+    page: pdfium.PdfPage, task: PageTask, models: Models, fields: Fields, as_shown: Pixels | None = None
+) -> TextLayer | None:
     drawing = Drawing(page)
     trace.use_coordinates(partial(in_shares, page))
     if not (glyphs := drawing.glyphs()):
@@ -128,7 +132,8 @@ def _layer_of(page: pdfium.PdfPage, task: PageTask, fields: Fields, as_shown: Pi
             "The text layer has too many glyphs without Unicode, so the picture is read", [("", page.get_bbox())]
         )
         return None
-    words = into_words(without_filled_blanks(glyphs, drawing.turns), page, size)
+    mend_wrong_signs(models, drawing, glyphs)
+    words = into_words(without_filled_blanks(glyphs, drawing.order), page, size)
     if as_shown is not None:  # Flattening also draws the annotations of a layer that is switched off.
         shown = {word: _contrast(as_shown, word.rect, size) > _MIN_PICTURE_CONTRAST for word in words}
         trace.drop(HIDDEN, (("", word.box) for word in words if not shown[word]))

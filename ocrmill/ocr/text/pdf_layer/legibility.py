@@ -29,6 +29,7 @@ _TINY_PIXELS = 4  # Smaller type changes its pixels little, whatever its colour.
 # A glyph is legible if the first share of its ink shows. A letter needs only the last, if its word has the second.
 _CLEAR, _WORD_SHARE, _PARTIAL = 0.8, 0.5, 0.25
 _SOLID = 0.85  # Other text that fills this share of a glyph's box is its ground or its cover, as ● and █ are.
+_FLOATING = 0.08  # In type sizes above the baseline.
 _MAX_DEPTH = 8  # Each level of text on top of other text costs two drawings.
 _LINE_POINTS = 3  # A thinner line strikes text out or underlines it, and hides nothing.
 
@@ -110,6 +111,9 @@ def _verdicts(glyphs: list[Glyph], words: NDArray[np.intp], sums: _Sums, is_tiny
     is_alnum = np.array([glyph.char[0].isalnum() for glyph in glyphs])
     # A letter of which only a tip, a tail or a sliver shows cannot be read.
     is_central = (sums.legible_in_the_middle > 0) & (sums.ink_at_half_height > 0)
+    # But one that floats is a sign with a letter's Unicode, and = has no ink in its middle.
+    for index in np.flatnonzero(is_letter & ~is_central):
+        is_letter[index] = glyphs[index].heights[0] < _FLOATING
     peeks = ((in_word(sums.plain_pixels) > 0) | is_tiny) & (legible > _PARTIAL * ink) & (is_central | ~is_letter)
     is_in_a_word = (in_word(peeks & is_alnum) > 0) & (in_word(legible) >= _WORD_SHARE * in_word(ink * (legible > 0)))
     shows = peeks & (is_in_a_word | (legible >= _CLEAR * ink))

@@ -34,10 +34,11 @@ def into_lines(words: list[PdfWord], frame: Frame, scale: float, tags: dict[int,
         placed = TextWord(
             word.text,
             tuple(rect),
+            word.confidence,
             space_before=bool(word.space_before),
             face=face,
             bidi_level=word.bidi_level,
-            source=word.source,
+            source="text layer" if word.confidence == 1 else "text layer, compared with the picture",
         )
         if word.turns != page_turns:
             placed.quad = turned(corners(placed.rect), word.turns - page_turns)

@@ -107,7 +107,7 @@ def _joined(row: list[PdfWord]) -> list[PdfWord]:
     words = row[:1]
     for gap, word in zip(gaps, row[1:], strict=True):
         if gap < widest and (word.space_before != "drawn" or is_a_title):
-            words[-1].take_in(word.text, word.box)
+            words[-1].take_in(word.text, word.box, word.confidence)
             words[-1].tracking = tracking
         else:
             words.append(word)

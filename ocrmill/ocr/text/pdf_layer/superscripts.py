@@ -38,7 +38,7 @@ def with_superscripts(words: list[PdfWord]) -> list[PdfWord]:
         if word.space_before == "shift" and kept:  # It is raised at full size, or follows a script.
             is_raised = word.style.baseline - kept[-1].style.baseline > _FULL_SIZE_SHIFT * kept[-1].style.size
             text = raised(word.text) if is_raised and word.text.isdecimal() else word.text
-            kept[-1].take_in(text, _beside(kept[-1], word))
+            kept[-1].take_in(text, _beside(kept[-1], word), word.confidence)
         else:
             kept.append(word)
     return kept
@@ -73,7 +73,7 @@ def _merged_into_hosts(words: list[PdfWord], candidates: list[PdfWord]) -> set[P
         for host in hosts[np.argsort(abs(lift[hosts]))[:1]]:  # A word may end at the same place on the line above.
             text = _as_script(word.text, words[host].text, is_raised=lift[host] > 0)
             if text != word.text or not 0 < turn_of[word] - host <= _MAX_DELAY:
-                words[host].take_in(text, _beside(words[host], word))
+                words[host].take_in(text, _beside(words[host], word), word.confidence)
                 merged.add(word)
                 for rest in words[host + 1 : host + 2]:  # The gap that was left for the index of H2O is no space.
                     if rest.space_before == "guessed" and abs(rest.extent[0] - own_end) < MIN_SHIFT * size[host]:

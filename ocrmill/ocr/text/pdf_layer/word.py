@@ -22,7 +22,7 @@ class PdfWord:
     bidi_level: int = 0
     rect: Rect = (0, 0, 0, 0)
     angle: float = 0
-    source: str = "text layer"
+    confidence: float = 1  # It is less if the picture gave some of its text, or disagrees with it.
     tracking: float = 0  # In type sizes. This is the gap between its letters, if they are spaced out.
 
     @property
@@ -33,8 +33,8 @@ class PdfWord:
     def extent(self) -> tuple[float, float]:
         return extent_of(self.box, self.style.angle)
 
-    def take_in(self, text: str, box: Sequence[float]) -> None:
-        self.text += text
+    def take_in(self, text: str, box: Sequence[float], confidence: float) -> None:
+        self.text, self.confidence = self.text + text, min(self.confidence, confidence)
         self.box = [
             min(self.box[0], box[0]),
             min(self.box[1], box[1]),

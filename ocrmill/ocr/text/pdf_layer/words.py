@@ -64,15 +64,17 @@ def _runs(glyphs: list[Glyph]) -> list[PdfWord]:
                 continue
             space = _space_between(word, glyph)
             if may_join and not space and not is_cjk(glyph.char):
-                word.take_in(glyph.char, glyph.box)
+                word.take_in(glyph.char, glyph.box, glyph.confidence)
                 continue
-        words.append(PdfWord(glyph.char, list(glyph.box), glyph.style, space, glyph.bidi_level))
+        words.append(
+            PdfWord(glyph.char, list(glyph.box), glyph.style, space, glyph.bidi_level, confidence=glyph.confidence)
+        )
     return words
 
 
 def _is_next_letter(word: PdfWord, glyph: Glyph) -> bool:
     """Tells quickly whether a glyph is a Latin letter at the end of its level word, as nearly all are."""
-    style, is_latin = glyph.style, glyph.char.isascii() and glyph.char.isalpha()
+    style, is_latin = glyph.style, glyph.char.isascii() and glyph.char.isalpha() and glyph.confidence == 1
     return is_latin and style is word.style and not style.angle and abs(glyph.box[0] - word.box[2]) < style.size / 4
 
 

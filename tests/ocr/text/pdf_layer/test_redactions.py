@@ -8,6 +8,7 @@ from pikepdf import Dictionary
 
 from ocrmill.ocr import PageTask, Source
 from ocrmill.ocr.decode.files import load_page
+from ocrmill.ocr.networks.ppocr.models import load_models
 from ocrmill.ocr.text.pdf_layer.layer import opened_text_layer
 from tests.support.documents import SENTENCE, add_page, flat, page_image, pdf_bytes, scan_pdf, show_text
 
@@ -141,7 +142,7 @@ def test_a_value_that_was_patched_is_the_last_one(saved, values, size):
     for text, is_apart, shift in values:
         content += f"q 1 0.95 0.8 rg {BOX} Q "
         content += glyph_by_glyph(text, 90 + shift, size) if is_apart else show_text(text, 90 + shift, 80, size)
-    with opened_text_layer(PageTask(Source(saved(page_of(content))), 1)) as layer:
+    with opened_text_layer(PageTask(Source(saved(page_of(content))), 1), load_models(None)) as layer:
         assert " ".join(word.text for word in layer.words) == f"Patient: {values[-1][0]}"
 
 
