@@ -13,6 +13,7 @@ from ocrmill.ocr.regions.page import find_regions
 from ocrmill.ocr.text.lines import PageText, TextLine
 from ocrmill.ocr.text.ocr.reader import LineReader
 from ocrmill.ocr.text.ocr.rereading import read_again
+from ocrmill.ocr.text.ocr.turned_parts import with_parts_turned
 from ocrmill.ocr.text.ocr.words import into_words
 from ocrmill.ocr.text.pdf_layer.layer import TextLayer, opened_text_layer
 from ocrmill.ocr.verify.judge import Findings, judge
@@ -50,6 +51,7 @@ def _ocr(reader: LineReader, analysis: Analysis) -> tuple[list[TextLine], Findin
     lines = reader.read_page(analysis)
     crops = unexplained_lines(reader.models, analysis, lines)
     lines = read_again(reader, lines, crops)
+    lines = with_parts_turned(reader.models, analysis, lines)
     text, lines = into_words(reader, analysis, lines)
     return text, check_ocr(reader, analysis, crops, lines, text)
 

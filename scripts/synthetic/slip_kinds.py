@@ -232,9 +232,9 @@ def ticks(slip: Slip) -> str:
     """A tick or a cross may overshoot its box."""
     side, source = slip.chance.uniform(0.8, 1.2), _heading(slip)
     for name in _goods(slip):
-        over = slip.chance.uniform(-0.15, 0.7)
+        over = slip.chance.uniform(-0.15, 1.1)
         tick = (((0.2, 0.45), (0.45, 0.85), (1 + over, -over)),)
-        cross = (((-over / 2, -over / 2), (1 + over / 2, 1 + over / 2)), ((-over / 2, 1 + over / 2), (1, 0)))
+        cross = (((-over / 2, -over / 2), (1 + over / 3, 1 + over / 3)), ((-over / 2, 1 + over / 2), (1, 0)))
         strokes = slip.chance.choice([(), (), tick, tick, cross])
         look = f"tick-box.with({side}em, {strokes})"
         source += slip.line(f"«{'☒' if strokes else '☐'}» {name}", look).replace(" #word", " #h(0.6em) #word", 1)

@@ -20,6 +20,7 @@ from ocrmill.ocr.regions.scanned_type import measure_type
 from ocrmill.ocr.regions.tables.dashes import with_dashes
 from ocrmill.ocr.regions.tables.ruled import ruled_tables
 from ocrmill.ocr.regions.tables.runs import between_rules, split_at_tables
+from ocrmill.ocr.regions.turned_parts import without_turned_parts
 from ocrmill.ocr.text.lines import (
     PageText,
     Placed,
@@ -44,11 +45,13 @@ def find_regions(text: PageText, is_one_region: bool = False) -> Layout:
         return _in_reading_order(lines, [], Rules([], []), frame)
     measure_type(lines, text.pixels, frame)
     graphics = Graphics.of(text.pixels, frame, lines, usual_size(lines))
+    lines, turned = without_turned_parts(lines)
     lines, floats = _without_floats(lines, graphics)
     lines = [part for line in lines for part in cut_at_gutters(line, graphics)]
     layout = _in_reading_order(with_drawn_bullets(lines, graphics), floats, graphics.rules, frame)
     return layout._replace(
-        body=[Region.of_table(with_dashes(r.table, graphics)) if r.table else r for r in layout.body]
+        body=[Region.of_table(with_dashes(r.table, graphics)) if r.table else r for r in layout.body],
+        asides=turned + layout.asides,
     )
 
 
