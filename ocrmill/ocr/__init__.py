@@ -49,6 +49,7 @@ from ocrmill.ocr.tasks import (
     stamp_of,
 )
 from ocrmill.ocr.typography import (
+    BLANK_SIGN,
     BULLET,
     CAPTION,
     CJK_RANGES,
@@ -57,6 +58,7 @@ from ocrmill.ocr.typography import (
     ORDINAL_ENDINGS,
     ORNAMENT,
     PAGE_NUMBER,
+    REDACTION_SIGN,
     SECTION_NUMBER,
     SIGNED_AMOUNT,
     TICKED,

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from ocrmill.ocr import Page, PageTask, trace
 from ocrmill.ocr.analyse.page import Analysis, analyse
+from ocrmill.ocr.analyse.redactions import without_bars
 from ocrmill.ocr.assemble.blocks import assemble
 from ocrmill.ocr.decode.files import check_page_is_whole, load_page
 from ocrmill.ocr.languages import parse_lang
 from ocrmill.ocr.networks.ppocr.models import load_models
 from ocrmill.ocr.networks.threads import using_threads
 from ocrmill.ocr.regions.page import find_regions
+from ocrmill.ocr.text.drawn_marks import with_drawn_marks
 from ocrmill.ocr.text.lines import PageText, TextLine
 from ocrmill.ocr.text.ocr.reader import LineReader
 from ocrmill.ocr.text.ocr.rereading import read_again
@@ -34,10 +36,10 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
         image = layer.image if layer else load_page(task)
         unread = layer.remainder() if layer else image
         analysis = analyse(reader.models, unread, layer.frame if layer else None, is_one_region) if unread else None
-        lines, ocr_findings = _ocr(reader, analysis) if analysis else ([], Findings())
+        lines, ocr_findings = _ocr(reader, without_bars(analysis)) if analysis else ([], Findings())
         page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
         if text := _all_text(layer, analysis, lines):
-            page.set_blocks(assemble(find_regions(text, is_one_region), text.bookmarks))
+            page.set_blocks(assemble(find_regions(with_drawn_marks(text), is_one_region), text.bookmarks))
             page.rotation = 0 if analysis and analysis.is_vertical_writing else text.frame.rotation
         findings += ocr_findings
         page.recognisers = reader.installed() | {script: [] for script in findings.lacking}

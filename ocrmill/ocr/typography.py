@@ -3,6 +3,7 @@
 import re
 
 TICKED, UNTICKED = "☒", "☐"
+REDACTION_SIGN, BLANK_SIGN = "███", "___"  # Each stands for a gap of any length.
 
 BULLET = re.compile(r"[•·▪■●◦‣○►➢\uf0b7]\s*|[-–*]\s+")
 LIST_MARKER = re.compile(rf"{BULLET.pattern}|[{TICKED}{UNTICKED}]\s*|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]\s+")

@@ -25,10 +25,10 @@ CASES = {
         '<b style="font-size:32px;color:transparent;background:linear-gradient(90deg,red,blue) text">Harvest Home</b>',
         "Harvest Home",
     ),
-    "95% black": (f"Dear {covered(SECRET, 'background:#000;opacity:.95')}", "Dear"),
-    "descenders": (f"Dear {covered(SECRET, 'background:#000;bottom:4px')}", "Dear"),
-    "highlighted": (f'Dear <span style="background:#000;color:#333">{SECRET}</span>', "Dear"),
-    "Cyrillic": (f"Dear {covered('Иван Петров', 'background:#000')}", "Dear"),
+    "95% black": (f"Dear {covered(SECRET, 'background:#000;opacity:.95')}", "Dear ███"),
+    "descenders": (f"Dear {covered(SECRET, 'background:#000;bottom:4px')}", "Dear ███"),
+    "highlighted": (f'Dear <span style="background:#000;color:#333">{SECRET}</span>', "Dear ███"),
+    "Cyrillic": (f"Dear {covered('Иван Петров', 'background:#000')}", "Dear ███"),
     "patched": (
         '<span style="position:relative">14 May 2026'
         '<span style="position:absolute;left:0;white-space:pre;background:#fdf3d8">18 May 2026</span></span>',

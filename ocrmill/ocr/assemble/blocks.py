@@ -1,5 +1,6 @@
 """Makes a page's blocks of its regions."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -52,12 +53,17 @@ def _placed(regions: list[Region], frame: Frame) -> list[Block]:
                 outlines.append((place, corners(cell.rect)))
             block.text = table_text(block.cells)
             block.font = _font([line for cell in region.table.cells if not cell.top for line in cell.pieces], frame)
+        block.struck = [run for line in region.lines for run in _struck_runs(line) if run in block.text]
         outlines.append((block, corners(region.bounds)))
         blocks.append(block)
     frame.place(outlines)
     for result, place in places:
         result.bbox = place.bbox
     return blocks
+
+
+def _struck_runs(line: TextLine) -> list[str]:
+    return re.findall("~~.+?~~", line.text) if any(word.is_struck for word in line.words) else []
 
 
 def _cell(cell: TableCell) -> Cell:
@@ -79,8 +85,8 @@ def _font(lines: list[TextLine], frame: Frame) -> Font:
 
 
 def _line(source: TextLine, outlines: list[tuple[Word, Points]]) -> Line:
-    typed = source.words_as_typed
-    words = [Word(text=word.text, confidence=round(word.confidence, 4)) for word in typed]
+    typed, texts = source.words_as_typed, source.marked_texts
+    words = [Word(text=texts[word], confidence=round(word.confidence, 4)) for word in typed]
     quads = [word.outline for word in typed]
     line = Line(text=source.text, confidence=mean_confidence(words), words=words)
     outline = source.words[0].outline.copy()

@@ -1,11 +1,13 @@
 """Measures the size and the weight of a scan's type from its ink, since a line's box tells neither."""
 
+from itertools import groupby
 from statistics import median
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrmill.ocr import REDACTION_SIGN
 from ocrmill.ocr.image import Frame, Pixels, corners, crop_quad, percentiles, to_grey
 from ocrmill.ocr.text.lines import Face, TextLine
 
@@ -17,7 +19,9 @@ _ASCENT = 0.72  # Capitals and ascenders rise this share of the type's size abov
 
 def measure_type(lines: list[TextLine], pixels: Pixels, frame: Frame) -> None:
     scanned = [
-        line for line in lines if line.face.size is None and len(line.text) >= _MIN_LETTERS and not line.sideways
+        line
+        for line in lines
+        if line.face.size is None and len(line.text.strip(REDACTION_SIGN + " ")) >= _MIN_LETTERS and not line.sideways
     ]
     if len(scanned) < _MIN_LINES or pixels.shape[1] != frame.size[0]:
         return
@@ -39,6 +43,11 @@ def measure_type(lines: list[TextLine], pixels: Pixels, frame: Frame) -> None:
 
 def _ink(line: TextLine, pixels: Pixels, frame: Frame) -> NDArray[np.float32]:
     """Gives the start of the line, with paper as 0 and ink as 1."""
+    if any(word.text == REDACTION_SIGN for word in line.words):  # A bar would pass for a bold stroke.
+        runs = [
+            list(run) for is_bar, run in groupby(line.words, lambda word: word.text == REDACTION_SIGN) if not is_bar
+        ]
+        line = TextLine(max(runs, key=len))
     right = min(line.right, line.left + _SAMPLE * line.size)
     words = [word for word in line.words if word.rect[0] < right] or line.words
     top, bottom = min(word.rect[1] for word in words), max(word.rect[3] for word in words)

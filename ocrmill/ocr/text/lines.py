@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from operator import attrgetter
 from statistics import median
 from typing import NamedTuple, TypeVar
@@ -24,7 +24,7 @@ _SENTENCE_WORDS = 7
 _NEARLY_ALL = 0.85
 _MOST_NESTED = 8  # So many superscripts may lie within one line.
 
-_left = attrgetter("left")
+_left, _is_struck = attrgetter("left"), attrgetter("is_struck")
 
 
 class Face(NamedTuple):
@@ -49,6 +49,7 @@ class TextWord:
     measured_size: float | None = None  # This is the size of a scan's type, by its ink.
     bidi_level: int = 0  # It is odd for a word that runs against its frame. See `direction`.
     source: str = ""  # This names what read it, for the trace.
+    is_struck: bool = False
 
     @property
     def outline(self) -> Points:
@@ -99,13 +100,24 @@ class TextLine(Placed):
 
     @cached_property
     def text(self) -> str:
+        marked = self.marked_texts
         if not any(word.bidi_level for word in self.words):
-            return "".join(" " * word.space_before + word.text for word in self.words).strip()
-        texts, levels = [self.words[0].text], [self.words[0].bidi_level]
+            return "".join(" " * word.space_before + marked[word] for word in self.words).strip()
+        texts, levels = [marked[self.words[0]]], [self.words[0].bidi_level]
         for before, word in pairwise(self.words):
-            texts += [" " * word.space_before, word.text]
+            texts += [" " * word.space_before, marked[word]]
             levels += [min(before.bidi_level, word.bidi_level), word.bidi_level]
         return "".join(reordered(texts, levels))
+
+    @property
+    def marked_texts(self) -> dict[TextWord, str]:
+        """Gives each word's text, with `~~` before and after each run of struck words."""
+        texts = {word: word.text for word in self.words}
+        if any(word.is_struck for word in self.words):
+            for run in (list(run) for is_struck, run in groupby(self.words_as_typed, _is_struck) if is_struck):
+                texts[run[0]] = f"~~{texts[run[0]]}"
+                texts[run[-1]] += "~~"
+        return texts
 
     @property
     def words_as_typed(self) -> list[TextWord]:

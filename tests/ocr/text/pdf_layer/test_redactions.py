@@ -42,14 +42,15 @@ REDACTIONS = {
 }
 
 
-@pytest.mark.parametrize("redaction", REDACTIONS.values(), ids=REDACTIONS)
-def test_what_is_blacked_out_is_not_text(read, redaction):
-    assert read(page_of(LABEL + redaction)).text == "Patient:"
+@pytest.mark.parametrize("name", REDACTIONS)
+def test_what_is_blacked_out_is_not_text(read, name):
+    has_a_bar = name not in ("95% white", "clipped to its descenders", "all but transparent")
+    assert read(page_of(LABEL + REDACTIONS[name])).text == "Patient:" + " ███" * has_a_bar
 
 
 @pytest.mark.parametrize("name", ["95% black", "a web page's grey on black", "black on CMYK black"])
 def test_ocr_does_not_read_through_a_black_box_either(read, name):
-    assert read(page_of(LABEL + REDACTIONS[name]), text_layer=False).text == "Patient:"
+    assert read(page_of(LABEL + REDACTIONS[name]), text_layer=False).text == "Patient: ███"
 
 
 @pytest.mark.parametrize("typed", ["", show_text("Copy", 20, 20)], ids=["a scan", "with text of its own"])
@@ -69,7 +70,7 @@ def test_a_box_on_a_scan_hides_what_it_covers(read, typed):
     ids=["two objects", "one object", "its glyphs were removed"],
 )
 def test_actual_text_gives_nothing_away(read, content):
-    assert read(page_of(content + BOX)).text == "Patient:"
+    assert read(page_of(content + BOX)).text == "Patient: ███"
 
 
 def test_actual_text_settles_the_case_of_what_shows(read):
@@ -96,7 +97,7 @@ LEGIBLE = {
 
 @pytest.mark.parametrize("content", LEGIBLE.values(), ids=LEGIBLE)
 def test_what_can_be_read_is_text(read, content):
-    assert flat(read(page_of(LABEL + content)).text) == "Patient: Peggy Quipp, 4471"
+    assert flat(read(page_of(LABEL + content)).text).replace("~~", "") == "Patient: Peggy Quipp, 4471"
 
 
 def test_the_palest_watermark_is_text(read):

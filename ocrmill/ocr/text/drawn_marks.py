@@ -1,0 +1,16 @@
+"""Adds to a page's words what is no letter but changes their meaning, for scans and text layers alike."""
+
+from ocrmill.ocr.analyse.strokes import Strokes
+from ocrmill.ocr.text.gaps import with_gaps
+from ocrmill.ocr.text.lines import PageText, usual_size
+from ocrmill.ocr.text.struck import with_struck_words
+from ocrmill.timing.stages import stage
+
+
+@stage("words")
+def with_drawn_marks(text: PageText) -> PageText:
+    """Marks the struck words, and sets in a sign for each redaction bar and blank."""
+    if text.pixels is None or not text.lines:
+        return text
+    strokes = Strokes.of(text.pixels, text.frame, usual_size(text.lines))
+    return text._replace(lines=with_gaps(with_struck_words(text.lines, strokes), strokes))
