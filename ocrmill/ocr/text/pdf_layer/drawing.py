@@ -30,7 +30,9 @@ from ocrmill.ocr.text.pdf_layer.shaping import shaped_glyphs, with_blanks
 from ocrmill.ocr.text.pdf_layer.spelling import is_shaped
 
 _TICK_BOX_POINTS = 5, 40
+_SIGN_POINTS = 2, 100  # What a form holds may be drawn at a fraction of its own size.
 _MAX_GLYPH_SIZES = 4  # A glyph that is so many times its type's size is drawn smaller.
+_SMALL_TYPE = 24  # In pixels.
 _FAR_POINTS = 100_000
 _MANY_PATH_SEGMENTS = 16  # A rule or a box has fewer, so such a path may be letters drawn as outlines.
 
@@ -45,19 +47,21 @@ class Drawing:
         self._page = page
         self._texts: dict[int, Any] = {}
         self._shapes: list[Any] = []
-        self.has_small_squares = self.may_show_letters = False
+        self.has_small_shapes = self.has_small_squares = self.may_show_letters = False
         for kind, drawn in page_objects(page):
             if kind == raw.FPDF_PAGEOBJ_TEXT:
                 self._texts[address_of(drawn)] = drawn
                 self.may_show_letters |= raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_CLIP
             else:
                 self._shapes.append(drawn)
+                self.has_small_shapes = self.has_small_shapes or _may_be_a_sign(drawn)
                 self.has_small_squares = self.has_small_squares or _is_small_square(drawn)
                 self.may_show_letters |= (
                     kind != raw.FPDF_PAGEOBJ_PATH or raw.FPDFPath_CountSegments(drawn) > _MANY_PATH_SEGMENTS
                 )
         self.texts, self.has_shapes = set(self._texts), bool(self._shapes)
         self.order = {address: place for place, address in enumerate(self._texts)}
+        self._inked: dict[tuple[int, int, float], bool] = {}
         self._spans: dict[int, Span] = take_spans(self._texts.values())
         invisible = (("", bounds_of(drawn)) for drawn in self._texts.values() if is_invisible(drawn))
         trace.drop("Invisible text, such as that of an earlier OCR", invisible)
@@ -105,7 +109,7 @@ class Drawing:
         """Reads the glyphs as they are drawn, but for those that are set as invisible."""
         others = self._others(keep)
         with switched_off(others), _moved_away(others), closing(self._page.get_textpage()) as text:
-            glyphs = [] if self._is_shaped else read_glyphs(text)
+            glyphs = [] if self._is_shaped else read_glyphs(text, self._draws_ink)
             self._is_shaped = self._is_shaped or is_shaped("".join(glyph.char for glyph in glyphs))
             if self._is_shaped:
                 kept = [drawn for address, drawn in self._texts.items() if keep is None or address in keep]
@@ -114,6 +118,14 @@ class Drawing:
             if (span := self._spans.get(glyph.style.address)) and span.content_id >= 0:
                 glyph.style.content_id = span.content_id
         return glyphs
+
+    def _draws_ink(self, blank: Glyph) -> bool:
+        """Looks once at each font's blank. Ink from a neighbour, as from an f, would not span its box."""
+        key = blank.style.font_address, blank.code, round(blank.width, 1)
+        if key not in self._inked:
+            ink = self.close_ups([blank], _SMALL_TYPE)[0] < 200
+            self._inked[key] = bool(ink.any()) and min(np.ptp(np.argwhere(ink), axis=0) + 4 - ink.shape) > 0
+        return self._inked[key]
 
     def spelt(self, glyphs: list[Glyph], hidden: Iterable[int] = ()) -> list[Glyph]:
         """Applies ActualText, and the order of shaped scripts. A span with a `hidden` object would give that away."""
@@ -146,6 +158,11 @@ def _moved_away(objects: list[Any]) -> Iterator[None]:
     finally:
         for drawn, matrix in places:
             raw.FPDFPageObj_SetMatrix(drawn, matrix)
+
+
+def _may_be_a_sign(drawn: Any) -> bool:
+    width, height = size_of(drawn)
+    return _SIGN_POINTS[0] < max(width, height) < _SIGN_POINTS[1]
 
 
 def _is_small_square(drawn: Any) -> bool:

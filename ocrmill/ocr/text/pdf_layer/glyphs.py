@@ -5,7 +5,7 @@ import math
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, Literal
@@ -19,17 +19,17 @@ from ocrmill.ocr import TICKED, UNTICKED
 from ocrmill.ocr.image import Rect
 
 UNKNOWN = "\ufffd"  # This stands for a glyph that has no meaning in Unicode.
-DASHES = frozenset("—−-")  # These are told by their shapes.
 
 # This tells what parts a glyph or a word from the one before: a space in the file, a gap that PDFium took for one,
 # only a step of the baseline, or nothing.
 Space = Literal["drawn", "guessed", "shift", ""]
 
-_BLANKS = frozenset(" \u200c\u200d\u200e\u200f")
+_BLANKS = frozenset(["", *" \u200c\u200d\u200e\u200f"])
 _LINE_END_HYPHENS = (0x02, 0xFFFE, 0xAD)  # The first two are PDFium's own marks.
 # These are in type sizes. A tilde is thicker, an underscore lower, and a macron higher.
 _DASH_THICKNESS, _DASH_HEIGHTS, _DASH_LENGTHS = 0.125, (0.12, 0.42), (("—", 0.8), ("−", 0.38), ("-", 0.18))
 _SPECK, _FLAT = 0.06, 0.02  # A full stop is larger than the first, and any rule thicker than the second.
+_TOUCHING = 0.1
 _MAX_LINE_HEIGHT, _USUAL_LINE = 2.5, (-0.25, 0.95)
 _NO_INK_POINTS = 0.05
 _BOLD_WEIGHT = 600
@@ -116,20 +116,45 @@ class Glyph:
         return not (self.is_unplaced or is_a_speck or self.char in _BLANKS)
 
 
-def read_glyphs(text: pdfium.PdfTextPage) -> list[Glyph]:
-    """Reads the glyphs in PDFium's order, with its guesses at the spaces."""
-    reader, glyphs = _GlyphReader(text), []
+def read_glyphs(text: pdfium.PdfTextPage, draws_ink: Callable[[Glyph], bool]) -> list[Glyph]:
+    """Reads the glyphs in PDFium's order, with its guesses at the spaces.
+
+    A sign may have the Unicode of a blank. So `draws_ink` is asked about each blank that has the box of a sign.
+    """
+    reader, codes = _GlyphReader(text), [raw.FPDFText_GetUnicode(text.raw, i) for i in range(text.count_chars())]
+    found = [reader.glyph_at(index, code) for index, code in enumerate(codes)]
+    glyphs: list[Glyph] = []
     space: Space = "drawn"
-    for index in range(text.count_chars()):
-        glyph = reader.glyph_at(index, raw.FPDFText_GetUnicode(text.raw, index))
+    for index, glyph in enumerate(found):
         if glyph is None:
-            space = space or "guessed"
-        elif glyph.char == " ":
+            space = space or ("" if codes[index] != ord(" ") and _is_no_break(glyphs, found, index) else "guessed")
+            continue
+        if (
+            glyph.char in _BLANKS
+            and _has_a_box_of_its_own(glyph, found[max(0, index - 1) : index + 2])
+            and draws_ink(glyph)
+        ):
+            glyph.char = by_shape(glyph)
+        if glyph.char == " ":
             space = "drawn"
         elif glyph.char and not glyph.style.is_invisible:
             glyph.space_before, space = space, ""
             glyphs.append(glyph)
     return glyphs
+
+
+def _is_no_break(before: list[Glyph], found: list[Glyph | None], index: int) -> bool:
+    """On a page of few lines PDFium may take the writing for vertical, and part letters that touch."""
+    last, after = before[-1], next(filter(None, found[index : index + 3]), None)
+    is_level = after is not None and not after.style.angle and after.style.baseline == last.style.baseline
+    return bool(after and is_level and abs(after.box[0] - last.box[2]) < _TOUCHING * after.style.size)
+
+
+def _has_a_box_of_its_own(blank: Glyph, around: list[Glyph | None]) -> bool:
+    """A glyph that stands for several characters lends its box to each."""
+    left, bottom, right, top = blank.ink
+    is_thick = min(right - left, top - bottom) > _FLAT * blank.style.size
+    return is_thick and not any(other and other is not blank and other.ink == blank.ink for other in around)
 
 
 def read_raw_glyphs(text: pdfium.PdfTextPage) -> Iterator[Glyph]:
@@ -183,9 +208,13 @@ def by_shape(glyph: Glyph) -> str:
         return ""
     if high - low < _FLAT and low < _DASH_HEIGHTS[0] and high > -_FLAT:
         return " "
-    if high - low < _DASH_THICKNESS and _DASH_HEIGHTS[0] < low < _DASH_HEIGHTS[1]:
-        return next((dash for dash, least in _DASH_LENGTHS if width > least), UNKNOWN)
-    return UNKNOWN
+    return dash_of(width, low, high) or UNKNOWN
+
+
+def dash_of(width: float, low: float, high: float) -> str:
+    """Gives the dash whose ink has these measures, in type sizes and from the baseline, or else nothing."""
+    is_a_dash = high - low < _DASH_THICKNESS and _DASH_HEIGHTS[0] < low < _DASH_HEIGHTS[1]
+    return next((dash for dash, least in _DASH_LENGTHS if is_a_dash and width > least), "")
 
 
 def page_objects(page: pdfium.PdfPage) -> Iterator[tuple[int, Any]]:

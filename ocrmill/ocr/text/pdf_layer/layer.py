@@ -17,14 +17,16 @@ from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.tick_boxes import TickBox, find_tick_boxes
 from ocrmill.ocr.decode.pdfs import opened_page, pixel_size, render_pixels, render_scale
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, overlap, painted_over, scaled
+from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, bounds, corners, overlap, painted_over, scaled
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.text.lines import Bookmark, PageText, with_word, word_at
 from ocrmill.ocr.text.pdf_layer.blanks import without_filled_blanks
 from ocrmill.ocr.text.pdf_layer.drawing import Drawing
+from ocrmill.ocr.text.pdf_layer.drawn_signs import read_marks, with_signs
 from ocrmill.ocr.text.pdf_layer.fields import Fields, flattened, shown_fields
 from ocrmill.ocr.text.pdf_layer.glyphs import UNKNOWN, Glyph, in_shares, on_page_as_shown
 from ocrmill.ocr.text.pdf_layer.lines import into_lines
+from ocrmill.ocr.text.pdf_layer.marks import find_marks
 from ocrmill.ocr.text.pdf_layer.roles import bookmarks_to, tags_on
 from ocrmill.ocr.text.pdf_layer.visibility import HIDDEN, visible_glyphs
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
@@ -51,6 +53,7 @@ class TextLayer:
     background: Pixels
     tags: dict[int, str]
     bookmarks: Sequence[Bookmark] = ()
+    drawn_signs: Sequence[Rect] = ()
 
     @cached_property
     def text(self) -> PageText:
@@ -66,17 +69,33 @@ class TextLayer:
     def fine_picture(self) -> Pixels:
         return self.drawing.pixels(self.scale)
 
+    def read_drawn_signs(self, models: Models) -> None:
+        """Adds to the words the signs that are shapes or pictures."""
+        if marks := find_marks(self.words, self._unexplained(self.background), self.frame, self.scale):
+            trace.use_frame(self.frame, upright=True)
+            signs = read_marks(models, marks, self.frame.upright_pixels(self._fine_background))
+            self.words = with_signs(self.words, signs, self.frame)
+            self.drawn_signs = [bounds(self.frame.from_upright(corners(mark.rect))) for mark in signs]
+
+    @cached_property
+    def _fine_background(self) -> Pixels:
+        return self.drawing.without_text(self.scale)
+
     def remainder(self) -> PageImage | None:
         """Draws what the layer does not account for, if that may hold text: pictures, and letters drawn as outlines."""
         with stage("check"):
-            if not (self.drawing.may_show_letters and _may_hold_text(self._without_tick_boxes(self.background))):
+            if not (self.drawing.may_show_letters and _may_hold_text(self._unexplained(self.background))):
                 return None
         with stage("render"):
-            return replace(self.image, highres=self._without_tick_boxes(self.drawing.without_text(self.scale)))
+            return replace(self.image, highres=self._unexplained(self._fine_background))
 
-    def _without_tick_boxes(self, pixels: Pixels) -> Pixels:
-        factor = pixels.shape[1] / self.frame.size[0]
-        return painted_over(pixels, [scaled(box.rect, factor) for box in self.tick_boxes])
+    def _unexplained(self, pixels: Pixels) -> Pixels:
+        """Paints over what is among the words already."""
+        rects, factor = (
+            [*(box.rect for box in self.tick_boxes), *self.drawn_signs],
+            pixels.shape[1] / self.frame.size[0],
+        )
+        return painted_over(pixels, [scaled(rect, factor) for rect in rects])
 
     @property
     def image(self) -> PageImage:
@@ -150,7 +169,10 @@ def _layer_of(
     for word in words:
         letters[word.turns] += len(word.text)
     frame = Frame(size, size, max(letters, key=letters.__getitem__, default=0) * math.pi / 2)
-    return TextLayer(words, boxes, frame, scale, drawing, picture, background, tags_on(page))
+    layer = TextLayer(words, boxes, frame, scale, drawing, picture, background, tags_on(page))
+    if words and drawing.has_small_shapes:
+        layer.read_drawn_signs(models)
+    return layer
 
 
 def _may_hold_text(pixels: Pixels) -> bool:

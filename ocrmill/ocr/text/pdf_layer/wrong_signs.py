@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.text.pdf_layer.drawing import Drawing
-from ocrmill.ocr.text.pdf_layer.glyphs import DASHES, Glyph, by_shape
+from ocrmill.ocr.text.pdf_layer.glyphs import Glyph, dash_of
 from ocrmill.ocr.text.pdf_layer.lone_signs import (
     DOUBTED,
     MENDED,
@@ -61,7 +61,7 @@ def mend_wrong_signs(models: Models, drawing: Drawing, glyphs: list[Glyph]) -> N
 
 def _shown_instead(models: Models, glyph: Glyph, picture: SignPicture) -> str | None:
     """Gives None if the picture bears the glyph's Unicode out. Otherwise it gives the sign, or "" if that is unsure."""
-    if (dash := by_shape(glyph)) in DASHES:
+    if dash := dash_of(glyph.width, *glyph.heights):
         return None if _is_alike(glyph.char, dash) else dash
     if _is_alike(glyph.char, read_fast(models, picture).text):
         return None

@@ -81,3 +81,10 @@ def test_a_short_blank_is_filled_too_and_a_label_keeps_its_full_stop(second_line
 @pytest.mark.parametrize("text", ["Name: __________ Age: ___", "Call __init__ first", "Well..... no"])
 def test_an_empty_blank_stays(second_line, text):
     assert second_line(one_by_one(text)) == text
+
+
+def test_a_few_close_lines_are_not_taken_for_vertical_writing(read):
+    """PDFium does so if the lines fill more of their height than their letters do of their width."""
+    content = "".join(one_by_one("The hill is steep", y=y) for y in (110, 98, 86))
+    add_page(pdf := pikepdf.new(), content, (300, 150))
+    assert read(pdf_bytes(pdf)).text.split() == "The hill is steep".split() * 3

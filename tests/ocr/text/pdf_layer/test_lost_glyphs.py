@@ -1,5 +1,6 @@
 """No letter or sign that shows on a born-digital page goes missing in silence."""
 
+import io
 import textwrap
 
 import pikepdf
@@ -106,3 +107,16 @@ def test_a_font_that_reaches_far_above_and_below_its_line_is_still_believed(read
 def test_a_narrow_gap_between_two_runs_is_a_space_and_kerning_is_none(read, gap, text):
     content = show_text("fixings", 30, 20) + show_text("in", 30 + 39.68 + gap, 20)
     assert last_line(read(pdf_bytes(page_with(content)))) == text
+
+
+@pytest.mark.parametrize("blank", [" ", "\xa0", "\u200b", "\u200d"])
+def test_a_sign_with_the_unicode_of_a_blank_is_read_from_the_picture(read, blank):
+    page = read(pdf_bytes(with_unicode(page_with(show_text("It is 21.4±1.8 tons", 30, 20)), {"±": blank})))
+    assert (last_line(page), page.status) == ("It is 21.4±1.8 tons", "ok")
+
+
+def test_a_blank_with_a_box_but_no_ink_is_a_space(read):
+    pdf = pikepdf.open(io.BytesIO(with_a_sign(32, (0, 0, 600, 700), show_text("Half@off", 30, 20), name="/space")))
+    pdf.pages[0].Resources.Font.F2.CharProcs.space.write(b"600 0 0 0 600 700 d1")
+    page = read(pdf_bytes(pdf))
+    assert (last_line(page), page.status) == ("Half off", "ok")

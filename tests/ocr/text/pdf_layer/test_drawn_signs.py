@@ -1,0 +1,86 @@
+"""A sign that is a shape or a picture is read with the text layer around it, and other graphics are left alone."""
+
+import pikepdf
+import pytest
+
+from tests.ocr.text.pdf_layer.test_lost_glyphs import PROSE, last_line, page_with
+from tests.ocr.text.pdf_layer.test_wrong_signs import doubted
+from tests.support.documents import add_page, flat, line_image, pdf_bytes, show_text
+
+# These are drawn for type of 14 points, from the left end of the baseline.
+MINUS = "0.5 3.6 7 1 re f"
+PLUS_MINUS = "0.5 5 7 1 re 3.5 2.2 1 6.6 re 0.5 0 7 1 re f"
+LESS = "1 w 7.5 8 m 0.5 4.2 l 7.5 0.5 l S"
+TICK = "0 0.6 0 RG 1.4 w 0 4 m 3 0.5 l 9 10 l S"
+DISC = "1 J 8 w 4 4.5 m 4 4.5 l S"
+BLOT = "0 0 m 9 9 l 9 0 l 0 9 l 5 2 l 2 9 l 9 4 l f"
+
+
+def drawn(shape, x, y=20):
+    return f"q 1 0 0 1 {x} {y} cm {shape} Q "
+
+
+def around(before, shape, after, gap=0):
+    """Sets text that ends at 100 points, a shape of 8 points, and more text."""
+    return (
+        show_text(before, 100 - 7.78 * len(before), 20) + drawn(shape, 100 + gap) + show_text(after, 108 + 2 * gap, 20)
+    )
+
+
+@pytest.mark.parametrize("rotate", [0, 90])
+@pytest.mark.parametrize(
+    "content, text",
+    [
+        (around("", MINUS, "1,200.00"), "−1,200.00"),
+        (around("214", PLUS_MINUS, "18"), "214±18"),
+        (around("p", LESS, "0.05", gap=4), "p < 0.05"),
+    ],
+    ids=["minus", "plus or minus", "less"],
+)
+def test_a_sign_that_is_a_shape_is_in_its_place(read, content, text, rotate):
+    pdf = page_with(content)
+    pdf.pages[0].Rotate = rotate
+    page = read(pdf_bytes(pdf))
+    assert (last_line(page), page.engine, page.status, doubted(page)) == (text, "text_layer", "ok", [])
+
+
+def test_a_number_that_is_a_picture_is_read_once(read):
+    content = show_text("Pay", 30, 20) + "q 37 0 0 25 53 11.5 cm /Picture Do Q " + show_text("euros", 90, 20)
+    add_page(pdf := pikepdf.new(), PROSE + content, (400, 250), picture=line_image("250"))
+    assert last_line(read(pdf_bytes(pdf))) == "Pay 250 euros"
+
+
+def test_a_shape_in_a_sentence_that_cannot_be_read_is_doubted(read):
+    assert len(doubted(read(pdf_bytes(page_with(around("12", BLOT, "mg", gap=4)))))) == 1
+
+
+def test_marks_in_cells_are_read(read):
+    rows = [("Rye", TICK), ("Oats", MINUS), ("Spelt", DISC)]
+    content = show_text("Grain", 30, 100) + show_text("Milled", 130, 100) + show_text("Tons", 230, 100)
+    for row, (name, shape) in enumerate(rows):
+        y = 78 - 22 * row
+        content += show_text(name, 30, y) + drawn(shape, 135, y) + show_text("40", 230, y)
+    assert last_line(read(pdf_bytes(page_with(content)))) == "Grain Milled Tons Rye ✓ 40 Oats – 40 Spelt ● 40"
+
+
+@pytest.mark.parametrize(
+    "content, text",
+    [
+        (show_text("a 12 b", 30, 20) + drawn("0 -2 16 0.8 re f", 41), "a 12 b"),
+        (around("", "0 3.6 8 1 re f", "Wheat", gap=6), "Wheat"),
+        (around("12", "0 0 8 8 re f", "mg", gap=4), "12 mg"),
+        (around("12", "4 -2 0.7 13 re f", "mg", gap=4), "12 mg"),
+        (around("12", f"0 0.4 1 rg {BLOT}", "mg", gap=4), "12 mg"),
+        (around("", BLOT, "Call us", gap=5), "Call us"),
+        (show_text("40", 30, 20) + drawn(TICK, 200), "40"),
+    ],
+    ids=["underline", "legend's key", "swatch", "divider", "coloured icon", "leading icon", "chart's marker"],
+)
+def test_other_graphics_are_no_text(read, content, text):
+    page = read(pdf_bytes(page_with(content)))
+    assert (last_line(page), page.status, page.confidence) == (text, "ok", 1)
+
+
+def test_the_bar_of_a_fraction_is_no_minus(read):
+    content = around("8", MINUS, "9", gap=4) + show_text("1", 104, 28) + show_text("2", 104, 10)
+    assert "−" not in flat(read(pdf_bytes(page_with(content))).text)
