@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from statistics import median
 from typing import Any, NamedTuple
 
 import cv2
@@ -25,11 +26,14 @@ _MAX_PARTS, _MAX_TINT = 6, 12  # A cross parts a box's middle into five areas. A
 _DOT = 0.55  # A selected radio button has so much of its middle inked, and © has not.
 _PAPER_SHARE = 0.62
 _MAX_LABEL_GAP = 3  # In box sizes.
+_STROKE = 0.6  # A box's side is at least this share of its component, unless another box shows its size.
+_MAX_OVERSHOOT = 4  # In box sizes, this bounds a box with its tick.
+_PEN, _LARGER_THAN_TYPE = 0.26, 1.0  # A tick is thinner, in box sizes, and a drawn box is smaller, in line heights.
 _LARGER_THAN_O = 0.62  # In line heights. A smaller ring may be a letter, unless one like it is selected.
 
 
 class TickBox(NamedTuple):
-    rect: Rect  # This includes a tick that runs over the edge.
+    rect: Rect  # This leaves out a tick that runs over the edge, which may pass over a label.
     is_ticked: bool
 
     @property
@@ -50,6 +54,7 @@ class _Shape(NamedTuple):
     inked: float
     is_round: bool
     parts: int = 1
+    thickness: float = 0  # This is that of the ink inside, in box sizes.
 
     def is_plain(self, tint: float) -> bool:
         """Tells whether it is empty, has a tick, or is filled around a white tick, as browsers draw it."""
@@ -71,6 +76,8 @@ def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> 
 
     def is_box(shape: _Shape) -> bool:
         alike = [s for s in shapes if s.is_round == shape.is_round and math.isclose(s.size, shape.size, rel_tol=0.15)]
+        if len(alike) == 1 and shape.thickness > _PEN and shape.size > _LARGER_THAN_TYPE * line_height:
+            return False  # This is a logo.
         if not shape.is_round:  # Among empty boxes, a filled one is ticked. Otherwise it is a bullet or a legend's key.
             barest = min((tints[other] for other in alike), key=lambda tint: abs(tint).max())
             is_plain = [other.is_plain(float(abs(barest - tints[other]).max())) for other in alike]
@@ -79,6 +86,21 @@ def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> 
         return len(alike) > 1 and (is_a_choice or shape.size > _LARGER_THAN_O * line_height)
 
     return [TickBox(shape.rect, shape.inked > _TICKED) for shape in shapes if is_box(shape)]
+
+
+def find_overshot_boxes(pixels: Pixels, binary: BinaryImage, known: list[TickBox]) -> list[TickBox]:
+    """Finds more boxes like the known ones, within larger components. Their ticks run far out, or up to a label."""
+    side = median(box.rect[3] - box.rect[1] for box in known)
+    sizes = binary.components[:, 2:4] / binary.scale / side
+    fits = (sizes.min(axis=1) > _SQUARE) & (sizes.max(axis=1) > 1 / _SQUARE) & (sizes.max(axis=1) < _MAX_OVERSHOOT)
+    boxes = []
+    for x, y, across, down, _ in binary.components[fits].tolist():
+        rect = scaled((x, y, x + across, y + down), 1 / binary.scale)
+        is_new = not any(overlap(rect, box.rect) > 0.9 for box in known)
+        shape = _shape(pixels, rect, side) if is_new and _is_on_paper(pixels, rect) else None
+        if shape and math.isclose(shape.size, side, rel_tol=0.15) and shape.inked > _TICKED and shape.thickness < _PEN:
+            boxes.append(TickBox(shape.rect, is_ticked=True))
+    return boxes
 
 
 def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
@@ -105,8 +127,8 @@ def _stands_apart(mask: Pixels, rect: Box) -> bool:
     return not (rows[:, max(0, left - gap) : left].any() or rows[:, right : right + gap].any())
 
 
-def _shape(pixels: Pixels, rect: Rect) -> _Shape | None:
-    """Looks at a mark in the page's own pixels, and at its own contrast."""
+def _shape(pixels: Pixels, rect: Rect, side: float | None = None) -> _Shape | None:
+    """Looks at a mark in the page's own pixels, and at its own contrast. `side` is that of the box that it may hold."""
     left, top, right, bottom = (max(0, round(edge + by)) for edge, by in zip(rect, (-2, -2, 2, 2), strict=True))
     grey = to_grey(pixels[top:bottom, left:right])
     darkest, lightest = cv2.minMaxLoc(grey)[:2]
@@ -115,15 +137,18 @@ def _shape(pixels: Pixels, rect: Rect) -> _Shape | None:
     piece = marked[y : y + height, x : x + width]
     if min(width, height) < _MIN_PIXELS:
         return None
-    if (square := _square_in(piece)) is not None:
+    if found := _square_in(piece, int(_SQUARE * side if side else _STROKE * min(piece.shape))):
+        square, (rows, columns) = piece[found], found
+        rect = left + x + columns.start, top + y + rows.start, left + x + columns.stop, top + y + rows.stop
         inset = math.ceil(len(square) / 5)
         middle = square[inset:-inset, inset:-inset]
         parts = sum(
             cv2.connectedComponents(as_pixels(area), connectivity=4 + 4 * is_ink)[0] - 1
             for is_ink, area in enumerate((~middle, middle))
         )
-        return _Shape(rect, len(square), float(middle.mean()), is_round=False, parts=parts)
-    if min(width, height) < 0.92 * max(width, height):
+        thickness = 2 * float(cv2.distanceTransform(np.pad(as_pixels(middle), 1), cv2.DIST_L2, 3).max()) - 1
+        return _Shape(rect, len(square), float(middle.mean()), False, parts, thickness / len(square))
+    if side or min(width, height) < 0.92 * max(width, height):
         return None
     down, across = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
     radius = np.hypot(across, down)
@@ -135,11 +160,11 @@ def _shape(pixels: Pixels, rect: Rect) -> _Shape | None:
     return _Shape(rect, width, float(piece[radius < 0.5].mean()), is_round=True) if is_ring and is_hollow else None
 
 
-def _square_in(piece: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
-    """Cuts out the square that four straight strokes make, which a tick may overhang."""
+def _square_in(piece: NDArray[np.bool_], stroke: int) -> tuple[slice, slice] | None:
+    """Finds the rows and columns of the square that four strokes of this length make, which a tick may overhang."""
     thick = cv2.dilate(piece.astype(np.uint8), np.ones((2, 2), np.uint8))
-    stroke = int(0.6 * min(piece.shape))
-    square = piece[_between_strokes(thick, stroke), _between_strokes(thick.T, stroke)]
+    place = _between_strokes(thick, stroke), _between_strokes(thick.T, stroke)
+    square = piece[place]
     if min(square.shape) < max(_SQUARE * max(square.shape), stroke, _MIN_PIXELS):
         return None
     band = max(2, round(len(square) / 9))
@@ -157,7 +182,7 @@ def _square_in(piece: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
     is_straight = len(square) >= 2 * _MIN_PIXELS and all(
         np.rot90(square, turns)[:rim].any(axis=0).mean() > _STRAIGHT for turns in range(4)
     )
-    return square if has_corners or is_straight else None
+    return place if has_corners or is_straight else None
 
 
 def _between_strokes(mask: NDArray[Any], length: int) -> slice:

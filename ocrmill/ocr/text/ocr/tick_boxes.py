@@ -3,14 +3,17 @@
 from dataclasses import replace
 from statistics import median
 
+import numpy as np
+
 from ocrmill.ocr import is_cjk, trace
 from ocrmill.ocr.analyse.page import Analysis
-from ocrmill.ocr.analyse.tick_boxes import TickBox, find_tick_boxes
+from ocrmill.ocr.analyse.tick_boxes import TickBox, find_overshot_boxes, find_tick_boxes
 from ocrmill.ocr.image import bounds, overlap, painted_over, quad_size
 from ocrmill.ocr.networks.line import Crop, RecognisedLine, Symbol
 from ocrmill.ocr.text.ocr.reader import LineReader
 
 _READ_IN_BOXES = frozenset("XxVvYyDOo0Z区口冈図凶回日ㅁㅇОоΟοХхΧ")
+_MAX_PITCH = 1.6  # Times the usual. A box stands further from its label, even if no space is read.
 _HALF_A_STEP = 0.12  # In line heights. A character's place is no finer, and may miss a small letter in a tall line.
 
 
@@ -21,15 +24,20 @@ def read_tick_boxes(
     heights = [quad_size(line.quad)[1] for line in lines if len(line.text) > 2]
     found = find_tick_boxes(analysis.pixels, analysis.binary, median(heights)) if heights else []
     rects = {line: bounds(line.quad) for line in lines} if found else {}
-    touching = {box: [line for line in lines if overlap(rects[line], box.rect) > 0.3] for box in found}
+    has_cjk = any(sum(map(is_cjk, line.text)) > 1 for line in rects)
     labels = [rect for line, rect in rects.items() if len(line.text) > 1]
-    boxes = [
-        box for box in found if box.has_label(labels) and not any(_is_a_character(box, line) for line in touching[box])
-    ]
-    if not boxes:
+
+    def touching(box: TickBox) -> list[RecognisedLine]:
+        return [line for line in lines if overlap(rects[line], box.rect) > 0.3]
+
+    def is_box(box: TickBox) -> bool:
+        return box.has_label(labels) and not any(_is_a_character(box, line, has_cjk) for line in touching(box))
+
+    if not (boxes := list(filter(is_box, found))):
         return lines, []
+    boxes += filter(is_box, find_overshot_boxes(analysis.pixels, analysis.binary, boxes))
     clean = painted_over(analysis.pixels, [box.rect for box in boxes])
-    spoilt = [line for line in lines if any(line in touching[box] for box in boxes)]
+    spoilt = list(dict.fromkeys(line for box in boxes for line in touching(box)))
     trace.drop("It held a tick box, and was read again without it", ((line.text, line.quad) for line in spoilt))
     again = reader.read([Crop(clean, line.quad) for line in spoilt if len(line.text) > 1])
     return [line for line in lines if line not in spoilt] + [_parted_at(boxes, line) for line in again], boxes
@@ -43,7 +51,17 @@ def _parted_at(boxes: list[TickBox], line: RecognisedLine) -> RecognisedLine:
     return replace(line, symbols=sorted(line.symbols + spaces, key=lambda symbol: symbol.place))
 
 
-def _is_a_character(box: TickBox, line: RecognisedLine) -> bool:
+def _is_set_close(line: RecognisedLine, index: int) -> bool:
+    """Tells whether a letter or digit stands beside this symbol, at about the line's usual pitch."""
+    steps = np.diff(line.places)
+    return any(
+        line.characters[other].isalnum() and steps[min(index, other)] < _MAX_PITCH * np.median(steps)
+        for other in (index - 1, index + 1)
+        if 0 <= other < len(line.symbols)
+    )
+
+
+def _is_a_character(box: TickBox, line: RecognisedLine, page_has_cjk: bool) -> bool:
     """Tells a box from a letter of a word, a part of a Chinese character, and what is written in a field."""
     left, top, right, bottom = box.rect
     reach = max(0, quad_size(line.quad)[1] - (right - left)) / 2
@@ -60,8 +78,10 @@ def _is_a_character(box: TickBox, line: RecognisedLine) -> bool:
     for index in line.indices_in(box.rect) or line.indices_in(around):
         char, before, after = ("".join(line.characters[max(0, at) : at + 1]) for at in (index, index - 1, index + 1))
         is_in_a_word = after.islower() or after.isdigit() or before.isupper() or (before.isalnum() and after.isalnum())
+        is_in_a_word |= _is_set_close(line, index)
         if (
             (char.isalnum() or char in "©®@")
+            and (page_has_cjk or not is_cjk(char[0]))
             and line.symbols[index].score > 0.8
             and (is_in_a_word or char not in _READ_IN_BOXES)
         ):

@@ -16,5 +16,6 @@ def test_a_small_capital_in_a_tall_line_is_no_tick_box(monkeypatch, left, count)
     crop = Crop(analysis.pixels, corners((0, 0, 400, 66)))
     line = RecognisedLine(crop, [Symbol(char, 1.0, x / 400) for char, x in places])
     monkeypatch.setattr(tick_boxes, "find_tick_boxes", lambda *_: [TickBox((left, 23, left + 20, 43), True)])
+    monkeypatch.setattr(tick_boxes, "find_overshot_boxes", lambda *_: [])
     reader = SimpleNamespace(read=lambda _: [line])
     assert len(tick_boxes.read_tick_boxes(reader, analysis, [line])[1]) == count
