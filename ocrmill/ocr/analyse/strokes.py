@@ -18,6 +18,7 @@ _MIN_CONTRAST, _BLACK, _LIGHT = 0.12, 0.3, 0.4
 _MIN_STROKE, _MAX_THICKNESS, _MIN_BOX, _SIDE = 0.35, 0.35, 0.4, 0.4
 _MIN_FILL = 0.8  # A box that is a little askew fills this share of its rectangle.
 _MIN_STEM = 0.3  # A light letter takes this share of the height of a box's middle.
+_MIN_CLEAR = 0.9  # Paper runs down so much of a box's side. A letter in a band is shorter.
 _MAX_CHROMA = 50  # In grey levels, between the channels of a black.
 
 
@@ -79,11 +80,15 @@ class Strokes:
         """Tells it from a band with light letters on it, and from the part of one that lies beside them."""
         left, top, right, bottom = rect
         inset, reach = 0.25 * (bottom - top), _SIDE * self.line_height
-        top, bottom = top + inset, bottom - inset
-        is_light = self.crop(self.grey, (left + reach / 2, top, right - reach / 2, bottom)) > _LIGHT * self.paper
-        has_letters = not is_light.size or is_light.mean(axis=0).max() > _MIN_STEM
+        if self._lightest_column((left + reach / 2, top + inset, right - reach / 2, bottom - inset)) > _MIN_STEM:
+            return False
         sides = (left - reach, top, left, bottom), (right, top, right + reach, bottom)
-        return not has_letters and all(map(self.is_on_paper, sides)) and self._is_black(rect)
+        return min(map(self._lightest_column, sides)) > _MIN_CLEAR and self._is_black(rect)
+
+    def _lightest_column(self, rect: Rect) -> float:
+        """Gives the largest share of a place's height that is light in one column."""
+        is_light = self.crop(self.grey, rect) > _LIGHT * self.paper
+        return float(is_light.mean(axis=0).max()) if is_light.size else 0.0
 
     def _is_black(self, rect: Rect) -> bool:
         """Tells black from a dark colour, which is as dark in grey."""

@@ -11,9 +11,11 @@ from ocrmill.ocr.text.lines import TextLine, TextWord, lies_in, without
 # These are in line heights.
 _NEAR, _TOUCHING = 0.9, 0.5  # A word is this near to its gap, and its rough box may reach so far into it.
 _BAR_HEIGHTS, _OFF_CENTRE = (0.5, 1.6), 0.3
-_MIN_BAR, _MIN_OPEN_BAR = 0.7, 1.8  # Without a word on both sides, a short one is a bullet or a legend's key.
+_MIN_BAR, _MIN_OPEN_BAR = 0.7, 1.8  # Before a short label, a short one is a bullet or a legend's key.
 _MIN_BLANK, _MAX_OPEN_BLANK = 1.2, 12
 _BASELINE = -0.4, 0.3  # A blank lies so far from the bottom of the words beside it.
+_MIN_ELONGATION = 1.2  # At a line's end, a square or a disc is a mark or a punched hole.
+_SENTENCE_WORDS = 7
 _MAX_INKED = 0.1  # Of a blank's width, this much may have dust above it.
 _UNBROKEN = 0.95
 _STROKE_SIGNS = "_-–—."  # The recogniser may read a blank as these.
@@ -102,7 +104,8 @@ def _is_a_bar(box: Rect, lines: list[TextLine], strokes: Strokes) -> bool:
         return False  # It is a band with light text on it.
     if left < size or right > strokes.frame.upright_size[0] - size or (row and _is_in_a_chart(box, near, strokes)):
         return False
-    if near.before and near.after:
+    is_at_an_end = near.before or (near.after and len(row) >= _SENTENCE_WORDS)
+    if (near.before and near.after) or (is_at_an_end and right - left > _MIN_ELONGATION * (bottom - top)):
         return right - left > _MIN_BAR * size
     is_in_paragraph = _BAR_HEIGHTS[0] < (bottom - top) / size < _BAR_HEIGHTS[1] and any(
         line.is_sentence and abs(line.left - left) < size and max(line.top - bottom, top - line.bottom) < 0.7 * size

@@ -53,6 +53,16 @@ def test_a_bar_and_a_blank_are_gaps_in_their_sentence(read, text_layer):
 
 
 @BOTH_WAYS
+def test_words_that_are_blacked_out_one_by_one_and_a_whole_line_are_gaps(read, text_layer):
+    first, last = (
+        show_text("It was paid to", 30, 250),
+        show_text("as the books of the old mill show us clearly.", 30, 218),
+    )
+    page = read(page_of(first, box(106, 150, 250), box(153, 190, 250), box(30, 260, 234), last), text_layer=text_layer)
+    assert flat(page.text) == "It was paid to ███ ███ ███ as the books of the old mill show us clearly."
+
+
+@BOTH_WAYS
 def test_struck_words_are_marked_as_in_a_models_reply(read, text_layer):
     content = show_text("The rent is nine hundred 950 euros a month.", 30, 250), rule(91, 160, 253)
     page = read(page_of(*content), text_layer=text_layer)
@@ -97,6 +107,7 @@ LOOK_ALIKES = {
         ),
         *(show_text("Article", 30, 150), *(box(x, x + 1 + x % 3, 150) for x in range(70, 170, 4))),
         *(box(30, 44, 120, 10), show_text("Spring barley", 49, 120)),
+        *(show_text("Approved", 30, 60), box(86, 99, 60)),
         *(f"q 0 0 0.6 rg {box(180, 230, 90)} Q", show_text("Millers Limited", 235, 90)),
         *(show_text("Page one", 30, 5), box(85, 400, 3, 15)),
     ],
