@@ -66,7 +66,7 @@ def _crossings(words: list[TextWord], strokes: Strokes) -> list[tuple[TextWord, 
 def _least_crossing(word: TextWord) -> float:
     """Gives the length from which a stroke in this word can be told from its own letters."""
     left, top, right, bottom = word.rect
-    if "√" in word.text:  # Its bar is drawn.
+    if "√" in word.text or not any(map(str.isalnum, word.text)):  # A root's bar is drawn, and so may a dash be.
         return np.inf
     if word.face.size:  # A PDF's own text is not in the picture.
         return min(_MIN_PART * (bottom - top), _MIN_COVER * (right - left))
