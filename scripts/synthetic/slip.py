@@ -10,6 +10,7 @@ from random import Random
 
 import pikepdf
 
+from ocrmill.ocr import Label
 from scripts.synthetic.content import Content, Effect, Region, Typeset, Word, Words
 from scripts.synthetic.fonts import Font
 from scripts.synthetic.typst_pdf import compiled
@@ -39,9 +40,11 @@ class Slip(Writer):
     def name(self) -> str:
         return self.one_of(self.language.names)
 
-    def line(self, said: str, look: str = "text", effect: Effect | None = None, space: str = " ") -> str:
+    def line(
+        self, said: str, look: str = "text", effect: Effect | None = None, space: str = " ", label: Label = "text"
+    ) -> str:
         words, source = self._words(said, look, effect)
-        self.content.body.append(Region("text", [[words]]))
+        self.content.body.append(Region(label, [[words]]))
         return space.join(source) + "\n\n"
 
     def sentences(self, phrases: Sequence[str], look: str = "text", effect: Effect | None = None) -> str:

@@ -22,7 +22,7 @@ def _goods(slip: Slip, count: int = _LINES) -> list[str]:
 
 
 def _heading(slip: Slip) -> str:
-    return f"#text(1.3em, strong[{slip.line(slip.title())}])\n\n"
+    return f"#text(1.3em, strong[{slip.line(slip.title(), label='heading')}])\n\n"
 
 
 # Text layers
@@ -68,7 +68,8 @@ def code(slip: Slip) -> str:
     )
     pitch = f"{slip.chance.uniform(0.66, 0.84):.2f}em"
     lines = (
-        slip.line(f"«{line}»", f"in-columns.with({pitch})", space=f"#h({pitch})") for line in _phrases(slip, forms)
+        slip.line(f"«{line}»", f"in-columns.with({pitch})", space=f"#h({pitch})", label="code")
+        for line in _phrases(slip, forms)
     )
     return "".join(lines)
 
@@ -164,7 +165,8 @@ def spaced_letters(slip: Slip) -> str:
     for heading in slip.some_of(f"PRICE LIST|Annual Report|NOTICE TO QUIT|SEASON {year}|Wine and Beer|PART ONE", 3):
         tracking = slip.chance.choice([0.15, 0.3, 0.5, 0.7, 0.9])
         look = f'text.with(size: 1.2em, weight: "bold", tracking: {tracking}em)'
-        source += slip.line(f"«{heading}»", look, space=f" #h({2.4 * tracking}em)") + slip.line(slip.sentence())
+        source += slip.line(f"«{heading}»", look, space=f" #h({2.4 * tracking}em)", label="heading")
+        source += slip.line(slip.sentence())
     return source
 
 
