@@ -69,7 +69,7 @@ def _is_tracking(glyphs: list[Glyph], gaps: list[float], index: int) -> bool:
 
 def with_spaced_letters_joined(words: list[PdfWord]) -> list[PdfWord]:
     """Joins letters that are so far apart that each was taken for a word. Only their widest gaps are spaces."""
-    return [word for row in _rows(words) for word in (_joined(row) if _is_letter_spaced(row) else row)]
+    return [word for row in _rows(words) for word in (_joined(row) if len(row) > 2 and _is_letter_spaced(row) else row)]
 
 
 def _rows(words: list[PdfWord]) -> Iterator[list[PdfWord]]:
@@ -118,7 +118,7 @@ def _is_a_title(row: list[PdfWord], starts: NDArray[Any], ends: NDArray[Any], in
     """Tells a title from the cells of a table, and from choices that count through the alphabet.
 
     A title's letters are an even gap apart, whatever their widths, and cells an even step. In monospaced type those are
-    the same, so there a title is told by being capitals, in one piece or in several words.
+    the same, so there a title is told by its capitals: all in one piece, or a first one and several words.
     """
     letters = [word.text for word in row if word.text.isalpha()]
     if len(set(letters)) < _TITLE_LETTERS or letters == sorted(letters):
@@ -128,6 +128,6 @@ def _is_a_title(row: list[PdfWord], starts: NDArray[Any], ends: NDArray[Any], in
         for each in (starts[1:] - ends[:-1], np.diff(starts), np.diff(starts + ends) / 2, np.diff(ends))
     )
     has_even_gaps = np.median(gaps) + _ROUNDING < min(map(np.mean, steps))  # The median leaves out kerned pairs.
-    is_in_one_piece = row[0].style is row[-1].style and len(set(letters)) > _TITLE_LETTERS
-    is_plain = is_in_one_piece or (row[0].style.monospaced and not in_a_word.all())
-    return bool(has_even_gaps) or (is_plain and all(map(str.isupper, letters)))
+    is_one_piece = row[0].style is row[-1].style and len(set(letters)) > _TITLE_LETTERS and "".join(letters).isupper()
+    is_several_words = row[0].style.monospaced and not in_a_word.all() and letters[0].isupper()
+    return bool(has_even_gaps) or is_one_piece or is_several_words

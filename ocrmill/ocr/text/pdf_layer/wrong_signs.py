@@ -8,7 +8,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 from ocrmill.ocr.networks.ppocr.models import Models
@@ -86,13 +86,13 @@ def _fonts_with_words(glyphs: list[Glyph]) -> set[int]:
 def _suspects(glyphs: list[Glyph]) -> list[list[Glyph]]:
     """Gives the copies of each glyph that may be another sign."""
     kinds = list(map(_kind, glyphs))
-    in_words = set()
-    for (one, other), glyph in zip(pairwise(kinds), glyphs[1:], strict=True):
-        if one.font == other.font and not glyph.space_before:
-            if _belongs_beside(one.char, other.char):
-                in_words.add(one)
-            if _belongs_beside(other.char, one.char):
-                in_words.add(other)
+    pairs = set(compress(pairwise(kinds), (not glyph.space_before for glyph in glyphs[1:])))
+    in_words = {
+        one
+        for pair in pairs
+        for one, other in (pair, pair[::-1])
+        if one.font == other.font and _belongs_beside(one.char, other.char)
+    }
     shapes = Counter(kind[:2] for kind in set(kinds))
     heights = {_stature(kind) for kind in in_words if kind.char.isalnum()}
     # A digit with two shapes is not trusted, for a sign that passes for it seems part of its number, as in 4±1.

@@ -45,6 +45,11 @@ def test_spaced_letters_are_words(second_line, text, tracking):
     assert second_line(one_by_one(text, tracking=tracking)) == text
 
 
+def test_spaced_letters_of_one_width_are_words(second_line):
+    letters = " -900 ".join(f"({char})" for char in "Rye and Oats")
+    assert second_line(f"BT /F2 {SIZE} Tf 30 60 Td [{letters}] TJ ET") == "Rye and Oats"
+
+
 def test_a_spaced_word_stays_apart_from_the_close_words_beside_it(second_line):
     content = "BT /F1 12 Tf 30 60 Td [(It) -278 (is) -278] TJ 2.4 Tc (never) Tj 0 Tc [-278 (wet)] TJ ET"
     assert second_line(content) == "It is never wet"
