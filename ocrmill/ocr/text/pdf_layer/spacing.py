@@ -1,5 +1,6 @@
 """Corrects PDFium's guesses at spaces. It takes every wide gap for one, and misses the narrow ones."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 from statistics import median
@@ -22,7 +23,7 @@ _KERNING = 0.1  # The gaps within a tracked word differ by less.
 _ROUNDING = 0.015
 _MIN_TRACKING, _MAX_TRACKING, _MAX_TITLE_TRACKING = 0.05, 0.7, 1.6  # Letters that are further apart are a table's.
 _MAX_WORD_GAP = 2 * _MAX_TITLE_TRACKING + 0.5
-_HALF_A_CELL = 0.3  # A space in monospaced type takes a whole one.
+_LEAST_SPACE = 0.8  # In monospaced type, as a share of a letter's width.
 
 
 def correct_spaces(glyphs: list[Glyph]) -> None:
@@ -30,8 +31,9 @@ def correct_spaces(glyphs: list[Glyph]) -> None:
     gaps = [np.inf, *(_gap(before, glyph) for before, glyph in pairwise(glyphs)), np.inf]
     level = [index for index, glyph in enumerate(glyphs) if gaps[index] < np.inf and not is_cjk(glyph.char)]
     guessed = [index for index in level if glyphs[index].space_before == "guessed"]
+    pitches = _pitches(glyphs)
     for index in guessed:
-        if glyphs[index - 1].style.monospaced and glyphs[index].style.monospaced and abs(gaps[index]) < _HALF_A_CELL:
+        if abs(gaps[index]) < _LEAST_SPACE * min(pitches.get(glyphs[i].style.font, 0) for i in (index - 1, index)):
             glyphs[index].space_before = ""
     for index in guessed:
         if glyphs[index - 1].style.font == glyphs[index].style.font and _is_tracking(glyphs, gaps, index):
@@ -46,6 +48,16 @@ def _gap(before: Glyph, glyph: Glyph) -> float:
     if other.angle or one.baseline != other.baseline:
         return np.inf
     return (glyph.box[0] - before.box[2]) / max(other.size, 0.01)
+
+
+def _pitches(glyphs: list[Glyph]) -> dict[str, float]:
+    """Gives the width of a letter in each monospaced font. A name alone may mislead, as American Typewriter's does."""
+    widths = defaultdict(list)
+    for glyph in glyphs:
+        if glyph.style.monospaced:
+            widths[glyph.style.font].append((glyph.box[2] - glyph.box[0]) / max(glyph.style.size, 0.01))
+    spreads = {font: np.percentile(own, [5, 80]) for font, own in widths.items()}  # Ink may overhang, and widen a box.
+    return {font: float(narrow) for font, (narrow, wide) in spreads.items() if wide - narrow < _KERNING / 2}
 
 
 def _is_a_missed_space(glyphs: list[Glyph], gaps: list[float], index: int) -> bool:

@@ -72,6 +72,13 @@ def test_code_on_a_grid_has_only_its_own_spaces(second_line):
     assert second_line(content) == "".join(tokens)
 
 
+def test_a_proportional_font_with_a_typewriters_name_keeps_its_spaces(read):
+    text, widths = "it fell to the mill", [WIDTHS.get(chr(code), 556) for code in range(32, 127)]
+    font = add_page(pdf := pikepdf.new(), one_by_one(text), (300, 150)).Resources.Font.F1
+    font.BaseFont, font.FirstChar, font.LastChar, font.Widths = Name.AmericanTypewriter, 32, 126, widths
+    assert read(pdf_bytes(pdf)).text == text
+
+
 @pytest.mark.parametrize("blank", ["_" * 14, "." * 28, ". " * 14])
 @pytest.mark.parametrize("lift", [0, 2])
 def test_a_value_on_a_blank_is_whole_and_keeps_its_point(second_line, blank, lift):
