@@ -63,7 +63,8 @@ class TextLayer:
             lines = with_word(lines, word_at(box.rect, self.frame, box.text, "tick box"))
         trace.use_frame(self.frame, upright=True)
         trace.record("lines", (trace.Item(line.rect, "text layer", line.text) for line in lines))
-        return PageText(lines, self.frame, self.background if self.drawing.has_shapes else None, self.bookmarks)
+        graphics = self._without(self.drawn_signs, self.background) if self.drawing.has_shapes else None
+        return PageText(lines, self.frame, graphics, self.bookmarks)
 
     @cached_property
     def fine_picture(self) -> Pixels:
@@ -91,10 +92,10 @@ class TextLayer:
 
     def _unexplained(self, pixels: Pixels) -> Pixels:
         """Paints over what is among the words already."""
-        rects, factor = (
-            [*(box.rect for box in self.tick_boxes), *self.drawn_signs],
-            pixels.shape[1] / self.frame.size[0],
-        )
+        return self._without([*(box.rect for box in self.tick_boxes), *self.drawn_signs], pixels)
+
+    def _without(self, rects: Sequence[Rect], pixels: Pixels) -> Pixels:
+        factor = pixels.shape[1] / self.frame.size[0]
         return painted_over(pixels, [scaled(rect, factor) for rect in rects])
 
     @property

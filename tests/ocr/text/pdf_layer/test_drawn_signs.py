@@ -13,6 +13,7 @@ PLUS_MINUS = "0.5 5 7 1 re 3.5 2.2 1 6.6 re 0.5 0 7 1 re f"
 LESS = "1 w 7.5 8 m 0.5 4.2 l 7.5 0.5 l S"
 TICK = "0 0.6 0 RG 1.4 w 0 4 m 3 0.5 l 9 10 l S"
 DISC = "1 J 8 w 4 4.5 m 4 4.5 l S"
+FOUR = "1.1 w 1 j 5.8 0 m 5.8 10 l 0.5 3.2 l 8 3.2 l S"
 BLOT = "0 0 m 9 9 l 9 0 l 0 9 l 5 2 l 2 9 l 9 4 l f"
 
 
@@ -55,12 +56,12 @@ def test_a_shape_in_a_sentence_that_cannot_be_read_is_doubted(read):
 
 
 def test_marks_in_cells_are_read(read):
-    rows = [("Rye", TICK), ("Oats", MINUS), ("Spelt", DISC)]
+    rows = [("Rye", TICK), ("Oats", MINUS), ("Spelt", DISC), ("Corn", FOUR)]
     content = show_text("Grain", 30, 100) + show_text("Milled", 130, 100) + show_text("Tons", 230, 100)
     for row, (name, shape) in enumerate(rows):
-        y = 78 - 22 * row
+        y = 80 - 20 * row
         content += show_text(name, 30, y) + drawn(shape, 135, y) + show_text("40", 230, y)
-    assert last_line(read(pdf_bytes(page_with(content)))) == "Grain Milled Tons Rye ✓ 40 Oats – 40 Spelt ● 40"
+    assert last_line(read(pdf_bytes(page_with(content)))) == "Grain Milled Tons Rye ✓ 40 Oats – 40 Spelt ● 40 Corn 4 40"
 
 
 @pytest.mark.parametrize(
