@@ -14,6 +14,7 @@ from scripts.accuracy.comparison import Scores
 from scripts.accuracy.truth import page_scores
 from scripts.benchmarks import files, olmocr
 from scripts.benchmarks.measuring import read_lines
+from scripts.synthetic.dense_pages import DENSE_KINDS
 from scripts.synthetic.fonts import BUILT_IN_FONTS
 from scripts.synthetic.kinds import KINDS
 from scripts.synthetic.pages import CHECK_SEEDS, TYPESETTERS, truth_of, write_pages
@@ -37,6 +38,10 @@ def synthetic(work: Path, kinds: Iterable[str] = KINDS, seeds: range = CHECK_SEE
 
 def slips(work: Path) -> Scores:
     return synthetic(work, SLIPS, CHECK_SEEDS[:_SEEDS_PER_KIND])
+
+
+def dense(work: Path) -> Scores:
+    return synthetic(work, DENSE_KINDS, CHECK_SEEDS[:2])
 
 
 def small(work: Path) -> Scores:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ocrmill.ocr.networks.tesseract.installed import installed_models
 from scripts.accuracy.comparison import STORED, Scores, compare, load, store
-from scripts.accuracy.sets import corpus_sets, slips, small, synthetic
+from scripts.accuracy.sets import corpus_sets, dense, slips, small, synthetic
 from scripts.benchmarks.measuring import absolute, report
+from scripts.synthetic.dense_pages import DENSE_KINDS
 from scripts.synthetic.kinds import KINDS
 from scripts.synthetic.pages import CHECK_SEEDS
 from scripts.synthetic.slip_kinds import SLIPS
@@ -42,14 +43,18 @@ def main() -> bool:
     parser.add_argument("--corpus", type=absolute, default=ROOT.parent / "shared/corpus", help="left out if absent")
     parser.add_argument("--only", nargs="+", metavar="SET", help="such as synthetic or check/pages")
     parser.add_argument(
-        "--work-on", nargs="+", choices=[*KINDS, *SLIPS], metavar="KIND", help="score only pages to work on"
+        "--work-on",
+        nargs="+",
+        choices=[*KINDS, *SLIPS, *DENSE_KINDS],
+        metavar="KIND",
+        help="score only pages to work on",
     )
     parser.add_argument("--store", action="store_true", help="take these scores as the new stored ones")
     parser.add_argument("--scores", type=absolute, default=STORED, help="where those lie")
     parser.add_argument("--keep", type=absolute, help="a new folder in which to leave the pages and their results")
     given = parser.parse_args()
 
-    sets = {"small": small, "synthetic": synthetic, "slips": slips} | corpus_sets(given.corpus)
+    sets = {"small": small, "synthetic": synthetic, "slips": slips, "dense": dense} | corpus_sets(given.corpus)
     if unknown := set(given.only or ()) - sets.keys():
         parser.error(f"there is no set {unknown.pop()}. Choose from {', '.join(sets)}")
     if given.keep and given.keep.exists():

@@ -14,7 +14,7 @@ from tests.support.browser import chromium
 
 _POINTS_PER_PIXEL = 0.75
 _STYLE = """
-body { margin: 0; font-family: Page; line-height: 1.3 }
+body { margin: 0; font-family: Page }
 #paper { box-sizing: border-box; position: relative; padding: 64pt 56pt }
 header, footer { position: absolute; left: 56pt; right: 56pt } header { top: 28pt } footer { bottom: 20pt }
 table { width: 100%; table-layout: fixed; border-collapse: collapse } td { padding: 0.25em 0.4em; vertical-align: top }
@@ -57,12 +57,14 @@ def _html(content: Content, font: Font, size: float) -> str:
     width, height = content.paper
     style += f"{_STYLE} @page {{ size: {width}pt {height}pt; margin: 0 }}"
     style += f"main {{ columns: {content.columns}; column-gap: {content.gutter}em }}"
-    style += f"#paper {{ width: {width}pt; height: {height - 1}pt; font-size: {size}pt }}"
+    style += (
+        f"#paper {{ width: {width}pt; height: {height - 1}pt; font-size: {size}pt; line-height: {content.leading} }}"
+    )
     header, lead, body, footer = (
         "".join(map(_region, regions)) for regions in (content.header, content.lead, content.body, content.footer)
     )
     parts = f"<header>{header}</header>{lead}<main>{body}</main><footer>{footer}</footer>"
-    return f"<!doctype html><style>{style}</style><div id=paper>{parts}</div>"
+    return f"<!doctype html><style>{style}</style><div id=paper dir=auto>{parts}</div>"
 
 
 @cache

@@ -60,6 +60,7 @@ class Content:
     footer: list[Region] = field(default_factory=list)
     columns: int = 1
     gutter: float = 2  # In ems.
+    leading: float = 1.3  # In ems. Only Chromium follows it.
     paper: tuple[int, int] = A4
     type_scale: float = 1
 

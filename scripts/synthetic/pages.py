@@ -18,6 +18,7 @@ from ocrmill.ocr import TICKED, UNTICKED
 from ocrmill.ocr.image import corners
 from scripts.synthetic.captures import CAPTURES, Capture
 from scripts.synthetic.content import Content, Region, Typeset
+from scripts.synthetic.dense_pages import DENSE_KINDS, dense_page
 from scripts.synthetic.fonts import BUILT_IN_FONTS, CHECK_FONTS, WORK_BOOK_FONTS, WORK_FONTS, Font
 from scripts.synthetic.kinds import KINDS
 from scripts.synthetic.slip import Slip
@@ -66,6 +67,10 @@ def write_pages(
                 font = _font_for(content, fonts or _fonts_of(seed, SLIPS[kind].families), chance)
                 size, typeset = slip.typeset(source, font)
                 captures = compress(captures, (SLIPS[kind].pdf, SLIPS[kind].picture))
+            elif kind in DENSE_KINDS:
+                program, language, captures = "chromium", DENSE_KINDS[kind].language, captures[1:]
+                content, font, size = dense_page(DENSE_KINDS[kind], chance, seed in CHECK_SEEDS)
+                typeset = typesetter(program)(content, font, size)
             else:
                 program, language = TYPESETTERS[seed % len(TYPESETTERS)], chance.choice(languages)
                 content = KINDS[kind](Writer(language, chance))

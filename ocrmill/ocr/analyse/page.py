@@ -18,6 +18,7 @@ from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.dewarp import find_warp
 from ocrmill.ocr.analyse.dot_matrix import with_dots_joined
 from ocrmill.ocr.analyse.drop_caps import find_drop_caps
+from ocrmill.ocr.analyse.joined_scripts import LETTER_TO_COMPONENT, is_in_joined_script
 from ocrmill.ocr.analyse.leaders import find_leaders
 from ocrmill.ocr.analyse.orientation import Orientation, find_orientation
 from ocrmill.ocr.image import Frame, PageImage, Pixels, Points, Rect, Warp, corners, painted_over, quad_size, turned
@@ -100,6 +101,8 @@ def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> An
         analysis = replace(analysis, pixels=image.highres)
     found = detect_lines(models.detector, image, analysis.type_size)
     orientation = find_orientation(models, analysis.pixels, found.quads)
+    upright = [turned(quad, orientation.turns) for quad in found.quads]
+    is_joined = is_in_joined_script(models, analysis.pixels, analysis.components, upright)
     if warp := find_warp(found, orientation.angle, analysis.pixels):
         analysis = Analysis.of(warp.flattened(analysis.pixels), Frame(warp.size, analysis.frame.shown, 0, warp))
     else:
@@ -109,9 +112,9 @@ def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> An
     elif caps := find_drop_caps(models, analysis.pixels, analysis.binary, analysis.components):
         analysis = replace(analysis, drop_caps=caps, pixels=painted_over(analysis.pixels, [rect for _, rect in caps]))
     # The detector merges a drop cap with the lines beside it, and lines that are turned with each other.
-    if warp or analysis.drop_caps or (orientation.turns and not orientation.is_vertical_writing):
+    if warp or is_joined or analysis.drop_caps or (orientation.turns and not orientation.is_vertical_writing):
         area = warp.text_area if warp else (0, 0, *analysis.frame.size)
-        analysis = replace(analysis, lines=_detect_again(models, analysis, area, found.quads))
+        analysis = replace(analysis, lines=_detect_again(models, analysis, area, found.quads, is_joined))
     return analysis
 
 
@@ -125,12 +128,14 @@ def _turned_upright(analysis: Analysis, quads: list[Points], orientation: Orient
     return replace(upright, lines=[turn.to_upright(turned(quad, orientation.turns)) for quad in quads])
 
 
-def _detect_again(models: Models, analysis: Analysis, area: Rect, earlier: list[Points]) -> list[Points]:
+def _detect_again(
+    models: Models, analysis: Analysis, area: Rect, earlier: list[Points], is_joined: bool
+) -> list[Points]:
     """Detects within an area. The earlier lines bound the type's size, for too large a guess does more harm."""
     left, top, right, bottom = (max(0, int(edge)) for edge in area)
     size = median(min(quad_size(quad)) for quad in earlier) / _LINE_TO_TYPE if earlier else analysis.components.size
     if len(analysis.components) > _FEW_COMPONENTS:
-        size = min(size, analysis.type_size or size)
+        size = min(size, (analysis.type_size or size) * (LETTER_TO_COMPONENT if is_joined else 1))
     quads = detect_in_crop(models.detector, analysis.pixels[top:bottom, left:right], size)
     return [quad + np.array([left, top], np.float32) for quad in quads]
 
