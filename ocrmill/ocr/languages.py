@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ocrmill.ocr.errors import OcrmillError
 
 LATIN, HAN, VIETNAMESE = "Latin", "Han", "Vietnamese"
+BLACKLETTER = ("frk", "deu_latf", "Fraktur")  # These are Tesseract's models. The second is a newer name of the first.
 
 Recognisers = dict[str, list[str]]  # This names the recognisers of each script.
 
@@ -55,13 +56,11 @@ SCRIPTS = {
 }
 
 _SCRIPT_OF_MODEL = {model: name for name, script in SCRIPTS.items() for model in (name, *script.languages)}
-_SCRIPT_OF_CODE = {script.code: name for name, script in SCRIPTS.items()} | {
-    "Kore": "Hangul",
-    "Latn": LATIN,
-    "Latf": LATIN,
-}
+_SCRIPT_OF_CODE = {script.code: name for name, script in SCRIPTS.items()} | {"Kore": "Hangul"}
+_SCRIPT_OF_CODE |= dict.fromkeys(("Latn", "Latf"), LATIN)
 _SCRIPT_OF_CODE |= dict.fromkeys(("Hani", "Hans", "Hant", "Jpan"), HAN)
-_BUNDLED_MODELS = {"latin": LATIN, "hans": HAN, "hant": HAN, "japanese": HAN}
+_BUNDLED_MODELS = {"latin": LATIN, "hans": HAN, "hant": HAN, "japanese": HAN, "ita_old": LATIN, "spa_old": LATIN}
+_BLACKLETTER_NAME = re.compile("frk|fraktur|[a-z]{2,3}[-_](latf|frak)")
 _TESSERACT_ENDING = re.compile("_(sim|tra|vert|old).*")
 _VIETNAMESE_LETTER = re.compile("[ơưƠƯ\u1ea0-\u1ef9]")
 _MAX_LANGUAGES = 32
@@ -103,11 +102,6 @@ def canonical_lang(text: str) -> str:
     return ",".join(language.code for language in parse_lang(text)) or "auto"
 
 
-def effective_lang(text: str | None) -> str | None:
-    """Leaves out the languages of the bundled model, for naming them changes nothing."""
-    return ",".join(language.code for language in parse_lang(text or "") if language.script in SCRIPTS) or None
-
-
 @lru_cache(maxsize=256)
 def parse_lang(text: str) -> tuple[Language, ...]:
     names = [name for name in re.split(r"[\s,+;]+", text) if name and name.lower() != "auto"]
@@ -118,6 +112,8 @@ def parse_lang(text: str) -> tuple[Language, ...]:
 
 def _language(name: str) -> Language:
     model = name.lower().removeprefix("script/")
+    if _BLACKLETTER_NAME.fullmatch(model):
+        return Language("frk" if model.startswith(("frk", "de", "ger")) else "Fraktur", LATIN)
     for spelling in (model, model.title()):
         if script := _SCRIPT_OF_MODEL.get(spelling) or _BUNDLED_MODELS.get(spelling):
             return Language(spelling, script)

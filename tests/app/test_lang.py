@@ -33,6 +33,7 @@ def test_a_run_is_refused_as_a_whole_on_a_server_and_as_a_dry_run(tmp_path, save
         assert ocrmill("ocr", page, "--lang", "en", "--server", http.url).stdout.strip() == SENTENCE
 
 
-def test_only_a_language_that_changes_the_reading_changes_a_run_s_key():
+def test_only_a_language_that_changes_the_reading_changes_a_run_s_key(no_tesseract):
     keys = [settings_text("model", Options(lang=lang), "auto") for lang in (None, "auto", "eng,deu", "rus,eng", "rus")]
     assert keys[0] == keys[1] == keys[2] != keys[3] == keys[4]
+    assert settings_text("model", Options(lang="frk"), "auto") not in keys

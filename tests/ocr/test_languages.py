@@ -16,7 +16,9 @@ from ocrmill.ocr.text.pdf_layer.spelling import as_typed
         ("RUS+eng", "rus,eng"),
         (" ru, ru ", "rus"),
         ("ger,de-AT", "deu"),
-        ("arb,ko-Hang,deu_latf", "ara,kor,deu"),
+        ("arb,ko-Hang,de-Latn", "ara,kor,deu"),
+        ("frk,deu_latf,de-Latf,deu_frak", "frk"),
+        ("script/Fraktur,dan_frak", "Fraktur"),
         ("script/Cyrillic", "Cyrillic"),
         ("", "auto"),
         ("auto", "auto"),
@@ -35,7 +37,7 @@ def test_what_is_no_language_is_refused(lang):
 
 def test_without_tesseract_only_the_bundled_scripts_are_served(no_tesseract):
     check_lang("en,hu,zh,chi_tra,ja,sr-Latn", None)
-    for lang, package in (("el", "ell"), ("uk", "ukr"), ("vi", "vie"), ("Hebrew", "script-hebr")):
+    for lang, package in (("el", "ell"), ("uk", "ukr"), ("vi", "vie"), ("Hebrew", "script-hebr"), ("frk", "frk")):
         with pytest.raises(OcrmillError, match=f"apt install tesseract-ocr tesseract-ocr-{package}\\)"):
             check_lang(f"en,{lang}", None)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import onnx
 import pypdfium2 as pdfium
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 
 import ocrmill
 from ocrmill.ocr import Options, is_cjk
@@ -125,10 +126,78 @@ def test_a_page_may_have_two_languages_of_one_script(mill, printed):
     assert flat(mill.ocr(scanned(printed(*texts))).text) == " ".join(texts)
 
 
+ARABIC = "أعلنت الوزارة أمس عن خطة جديدة لتطوير المدارس الحكومية خلال العام القادم."
+PERSIAN = [
+    "دولت امروز برنامه تازه برای گسترش مدارس کشور اعلام کرد.",
+    "این طرح برای کمک به کودکان شهرهای کوچک تهیه شده است.",
+]
+
+
+def test_arabic_and_persian_on_one_page_each_get_their_model(mill, printed):
+    (page,) = mill.ocr(scanned(printed(*[ARABIC] * 4, *PERSIAN))).pages
+    assert page.status == "ok" and share_read(page.text, " ".join([*[ARABIC] * 4, *PERSIAN])) > 0.9
+
+
+def test_a_page_partly_in_a_language_that_is_not_installed_is_flagged(printed, tessdata, monkeypatch):
+    system, own = tessdata
+    (own / "ara.traineddata").symlink_to(system / "ara.traineddata")
+    scans = [scanned(printed(*[ARABIC] * 4, *more)) for more in ([], PERSIAN)]
+    monkeypatch.setenv("TESSDATA_PREFIX", str(own))
+    with ocrmill.Mill(workers=1) as mill:
+        alone, partly = (mill.ocr(scan).pages[0] for scan in scans)
+    assert (alone.status, partly.status) == ("ok", "low_confidence")
+    assert "language that is not installed" in partly.warnings[0].message
+    assert partly.warnings[0].bbox[1] > alone.blocks[-1].bbox[1]
+
+
+@pytest.fixture
+def latin_packages(needs):
+    return Path(needs.variable("TEST_LATIN_PACKAGES"))
+
+
+@pytest.fixture
+def latin_mill(latin_packages, printed, monkeypatch):
+    monkeypatch.setenv("TESSDATA_PREFIX", str(next(latin_packages.rglob("tessdata"))))
+    with ocrmill.Mill(workers=1) as opened:
+        yield opened
+
+
+def test_blackletter_is_read_once_it_is_named(latin_mill, latin_packages):
+    text = "Am Abend standen die Leute vor der Stadt\nund sprachen von der Reise, die sie\n"
+    text += "am nächsten Morgen selbst antreten sollten."
+    scan, font = Image.new("L", (1000, 400), 255), ImageFont.truetype(next(latin_packages.rglob("Blankenburg*")), 40)
+    ImageDraw.Draw(scan).text((60, 80), re.sub("s(?=[a-z])", "ſ", text), 0, font, spacing=20)
+    plain, named = (latin_mill.ocr(scan, lang=lang).pages[0] for lang in ("auto", "frk"))
+    assert named.recognisers == {"Latin": ["tesseract:frk"]}
+    assert share_read(plain.text, text) < share_read(named.text, text) > 0.9
+
+
+def test_a_named_latin_language_spoils_no_other_text(latin_mill, printed):
+    texts = [
+        "Çalışanların yıllık toplantısı salı günü yapılacak.",
+        ENGLISH,
+        "Invoice AB-1047 for 1,250.00 Xylqua",
+        "图书馆闭馆",
+    ]
+    assert flat(latin_mill.ocr(scanned(printed(*texts)), lang="tr,frk,fr").text) == " ".join(texts)
+
+
 def test_a_name_in_another_script_is_read_inside_an_english_line(mill, printed):
     texts = [ENGLISH, "The letter was written by Андрей Морозов on behalf of the whole staff."]
     (page,) = mill.ocr(scanned(printed(*texts))).pages
     assert (flat(page.text), [*page.recognisers]) == (" ".join(texts), ["Cyrillic"])
+
+
+def test_lone_words_that_pass_for_latin_are_read_and_the_english_is_left_alone(mill, printed):
+    words = ["Москва", "самовар", "сахар", "Ракета", "χάρτης", "ακτή"]
+    texts = [f"The one we took a copy of says {word} at the top, or so it appears." for word in words]
+    assert flat(mill.ocr(scanned(printed(*texts))).text) == " ".join(texts)
+
+
+def test_a_lone_word_is_doubted_if_nothing_reads_its_script(printed, no_tesseract):
+    (page,) = ocrmill.read(scanned(printed(ENGLISH, "The parcel was marked Москва in red ink."))).pages
+    words = [word for block in page.blocks for line in block.lines for word in line.words]
+    assert [word.text[0] for word in words if word.confidence < 0.92] == ["M"]
 
 
 @pytest.mark.parametrize("acronym", ["HCBE", "OKXM", "POB", "EMH", "OBEH", "XAH"])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ocrmill.ocr.assemble.blocks import assemble
-from ocrmill.ocr.image import Frame
+from ocrmill.ocr.image import Frame, corners
 from ocrmill.ocr.networks.line import Crop, RecognisedLine, Symbol
 from ocrmill.ocr.regions.page import find_regions
 from ocrmill.ocr.text.lines import Face, PageText, TextLine, TextWord
@@ -46,3 +46,9 @@ def recognised(text, quad, score=1.0, pixels=None):
     """Makes a line as a recogniser gives it, with its characters evenly spaced."""
     symbols = [Symbol(char, score, (index + 0.5) / len(text)) for index, char in enumerate(text)]
     return RecognisedLine(Crop(pixels, quad), symbols)
+
+
+def scored(text, score, source=""):
+    """Makes a line as the named recogniser gives it."""
+    line = recognised(text, corners((0, 0, 9 * len(text) + 1, 20)), score)
+    return RecognisedLine(line.crop, [symbol._replace(source=source) for symbol in line.symbols])

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from ocrmill.ocr import Options, Source
-from ocrmill.ocr.languages import effective_lang
+from ocrmill.ocr.networks.catalogue import effective_lang
 
 _ALWAYS_COUNTED = ("skip_text_detection", "recognize_math", "with_bboxes")
 _ALWAYS_COUNTED_FIELDS = (*_ALWAYS_COUNTED, "pages", "format", "text_layer", "max_latency_ms", "file", "highres_file")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ocrmill.ocr import OcrmillError
-from ocrmill.ocr.languages import HAN, LATIN, SCRIPTS, Language, Recognisers, parse_lang
+from ocrmill.ocr.languages import BLACKLETTER, HAN, LATIN, SCRIPTS, Language, Recognisers, parse_lang
 from ocrmill.ocr.networks.ppocr.files import name_of, recognisers_in
 from ocrmill.ocr.networks.tesseract.installed import installed_models, recogniser_name
 
@@ -45,9 +45,33 @@ def _models_for(script: str, folder: Path | None, expected: Iterable[Language]) 
     return own, [model for model in wanted if model in models]
 
 
+def latin_models(expected: Iterable[Language]) -> list[str]:
+    """Gives Tesseract's models for the Latin languages that are named, where they are installed.
+
+    English is left out, for a second reading makes it no better. Any model for blackletter stands in for another.
+    """
+    models = []
+    for code in (language.code for language in expected if language.script == LATIN and language.code != "eng"):
+        choices = (code, *BLACKLETTER) if code in BLACKLETTER else (code, code.title())
+        models += [model for model in choices if model in installed_models()][:1]
+    return list(dict.fromkeys(models))
+
+
+def effective_lang(text: str | None) -> str | None:
+    """Leaves out the languages that only the bundled model reads, for naming them changes nothing."""
+    languages = parse_lang(text or "")
+    used = (
+        each.code for each in languages if each.script in SCRIPTS or each.code in BLACKLETTER or latin_models([each])
+    )
+    return ",".join(used) or None
+
+
 def check_lang(lang: str | None, folder: Path | None) -> None:
     """Raises if the embedded engine cannot read a language that `lang` names."""
     for language in parse_lang(lang or ""):
+        if language.code in BLACKLETTER and not latin_models([language]):
+            remedy = _remedy(language.code, "frk" if language.code == "frk" else "script-frak")
+            raise OcrmillError("not_supported", f"lang: Nothing that reads blackletter is installed. {remedy}")
         if language.script in (LATIN, HAN):
             continue
         if language.script not in SCRIPTS:
@@ -68,8 +92,13 @@ def not_installed(script: str, language: str | None = None) -> str:
 def how_to_install(script: str, language: str | None = None) -> str:
     languages = SCRIPTS[script].languages
     model = language or languages[0]
-    package = model.replace("_", "-") if model in languages else f"script-{SCRIPTS[script].code.lower()}"
+    if model in languages:
+        return _remedy(model, model.replace("_", "-"))
+    return _remedy(script, f"script-{SCRIPTS[script].code.lower()}")
+
+
+def _remedy(model: str, package: str) -> str:
     return (
-        f"Install Tesseract with {model if model in languages else script}.traineddata "
+        f"Install Tesseract with {model}.traineddata "
         f"(on Debian: apt install tesseract-ocr tesseract-ocr-{package}), give --models for it, or use --engine vllm."
     )

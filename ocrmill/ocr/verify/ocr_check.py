@@ -20,6 +20,7 @@ from ocrmill.ocr.text.lines import TextLine
 from ocrmill.ocr.text.ocr.mixed_lines import words_of
 from ocrmill.ocr.text.ocr.reader import LineReader
 from ocrmill.ocr.text.ocr.rereading import SOUND_LINE
+from ocrmill.ocr.text.ocr.vocabulary import in_another_language
 from ocrmill.ocr.verify.judge import Findings
 from ocrmill.timing.stages import stage
 
@@ -90,6 +91,9 @@ def _script_findings(reader: LineReader, lines: list[RecognisedLine], frame: Fra
             letters = sum(char.isalnum() for line in own for char in line.text)
             # Many words of Vietnamese have only letters that the bundled model knows.
             findings.wrong_letters += letters / 2 if script == VIETNAMESE else letters
+    if foreign := in_another_language(lines):
+        cause = "Some lines are in a language that is not installed, or are mostly misread."
+        findings.doubt("low_confidence", cause, frame.box_of(bounds(np.concatenate([line.quad for line in foreign]))))
     if arabic := reader.recognisers.get("Arabic"):
         places = [line.quad for line in lines if line.script == "Arabic" and _has_a_doubtful_number(line, arabic)]
         if places:

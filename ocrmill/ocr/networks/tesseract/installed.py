@@ -32,6 +32,11 @@ def recogniser_name(model: str) -> str:
     return f"tesseract:{model}"
 
 
+def language_of(recogniser: str) -> str:
+    """Gives the model in a recogniser's name, or nothing if it is not one of Tesseract's."""
+    return recogniser.partition("tesseract:")[2]
+
+
 @lru_cache(maxsize=1)
 def _listing(*_circumstances: object) -> _Listing:
     if not (program := shutil.which("tesseract")) or not library_of(program):

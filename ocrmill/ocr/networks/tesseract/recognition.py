@@ -11,6 +11,7 @@ import numpy as np
 
 from ocrmill.ocr.direction import as_seen, has_right_to_left, is_right_to_left
 from ocrmill.ocr.image import Pixels, as_pixels, normalise_contrast
+from ocrmill.ocr.languages import BLACKLETTER
 from ocrmill.ocr.networks.line import LINE_HEIGHT, Crop, RecognisedLine, Symbol
 from ocrmill.ocr.networks.tesseract.installed import recogniser_name
 from ocrmill.ocr.networks.tesseract.library import ONE_LINE, RAW_LINE, TesseractWord, recognise
@@ -29,8 +30,10 @@ _SPELLINGS = [
         ("\u200c(?=\\W*$)", ""),  # In Tamil, a non-joiner ends many words.
         ("\u00b5", "\u03bc"),  # The micro sign stands for the Greek letter.
         ("(?<=[\u0621-\u065f]),", "\u060c"),  # Arabic has its own comma.
+        ("\u017f", "s"),  # This is the long s.
     )
 ]
+_LIGATURES = [(re.compile("c?<h?"), "ch"), (re.compile("c?>k?"), "ck")]  # The blackletter models give signs for these.
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class TesseractRecogniser:
         for index, (word, is_spaced) in enumerate(ordered):
             # A box may reach over the next words.
             right = min([word.right, *(other.left for other, _ in ordered[index + 1 :][:1] if other.left > word.left)])
-            characters = as_seen(_as_typed(word.text), runs_left)
+            characters = as_seen(_as_typed(word.text, self.model), runs_left)
             start = max((word.left - _MARGIN) / width, symbols[-1].place if symbols else 0)
             end = max(start, min((right - _MARGIN) / width, 1))
             if is_spaced and symbols:
@@ -88,8 +91,8 @@ def _best_confidence(words: list[TesseractWord]) -> float:
     return max((word.confidence for word in words), default=0)
 
 
-def _as_typed(word: str) -> str:
-    for pattern, typed in _SPELLINGS:
+def _as_typed(word: str, model: str) -> str:
+    for pattern, typed in _SPELLINGS + (_LIGATURES if model in BLACKLETTER else []):
         word = pattern.sub(typed, word)
     return unicodedata.normalize("NFC", word).strip()
 

@@ -1,52 +1,129 @@
-"""Finds a name or a word in another script inside a Latin line, where it is too short to prove its script."""
+"""Finds a name or a word in another script inside a Latin line, where it is too short to prove its script.
 
+The bundled model spells such a word with the nearest Latin letters, and may be sure of them: MockBa. The script
+classifier sees it, but sees as much in many Latin words. So the word must also not be English.
+"""
+
+import re
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from itertools import accumulate
 
-from ocrmill.ocr.languages import LATIN, SCRIPTS, VIETNAMESE, script_of
+from ocrmill.ocr.languages import LOOK_ALIKES, SCRIPTS, VIETNAMESE, script_of
 from ocrmill.ocr.networks.line import RecognisedLine
-from ocrmill.ocr.text.ocr.line_scripts import Lengths
-from ocrmill.ocr.text.ocr.mixed_lines import Piece, looks_alike, words_of
+from ocrmill.ocr.text.ocr.mixed_lines import Piece, words_of
+from ocrmill.ocr.word_lists import frequency
 
-_UNSURE, _SURE = 0.5, 0.88
+# These are shares of a word's length that the classifier gives to one script.
+_POSSIBLE_IF_NAMED, _POSSIBLE, _DOUBTFUL, _LIKELY, _CLEAR = 0.05, 0.15, 0.2, 0.3, 0.6
+_FOR_MIXING = 0.15  # This is added for a word that has both Latin and Greek letters.
+_SURE, _SURE_IF_LISTED, _DOUBTED = 0.85, 0.3, 0.4
 _MIN_LETTERS = 3
+_MAX_EXTRA = 3  # A box that covers more of the line's characters than this, beyond its own, has gone astray.
+_COMMON, _FAR_COMMONER = 2e-5, 10
+_OTHER_SCRIPTS = [script for script in SCRIPTS if script != VIETNAMESE]
+_LETTERS = re.compile(r"[^\W\d_]+")
+_CLEAN_WORD = re.compile(r"""[(«„“"']*[^\W\d_]+(-[^\W\d_]+)*[)»“”"'.,:;!?]*""")
+_MIXED = re.compile("(?=.*[A-Za-z])(?=.*[Α-ω∆∏∑])[\\w∆∏∑]{4}")  # The signs stand for capitals.
+_FORMULA = re.compile(r"\w[(\[{,/|^_=+−<>]+\w")
+
+Suspects = dict[str, list[Piece]]  # This has the words that may be in each script.
 
 
-def may_have_foreign_words(line: RecognisedLine, lengths: Lengths, script: str) -> bool:
-    is_latin = lengths.likely[LATIN] > lengths.likely.total() / 2
-    return is_latin and script in SCRIPTS and script != VIETNAMESE and any(map(_is_unsure, words_of(line)))
+def suspected_words(line: RecognisedLine, named: Iterable[str], settled_by: Container[str] = ()) -> Suspects:
+    """Finds the words that may be in another script, but for those that one of some recognisers has read.
+
+    Less is needed for a script that `lang` names.
+    """
+    suspects: Suspects = {}
+    if line.scripts.other_steps[0] < 1:
+        return suspects
+    least = dict.fromkeys(_OTHER_SCRIPTS, _POSSIBLE) | dict.fromkeys(named, _POSSIBLE_IF_NAMED)
+    for word in (word for word in words_of(line) if word.symbols[0].source not in settled_by):
+        shares = _shares(word)
+        scripts = [script for script in _OTHER_SCRIPTS if shares[script] > least[script]]
+        for script in sorted(scripts, key=lambda script: -shares[script]):
+            if _is_odd(word, shares[script]):
+                suspects.setdefault(script, []).append(word)
+    return suspects
 
 
-def with_foreign_words(line: RecognisedLine, reading: RecognisedLine, script: str) -> RecognisedLine | None:
-    """Takes the sure words of `reading` where `line` is unsure. Gives None if there are none.
+def with_foreign_words(suspects: list[Piece], reading: RecognisedLine, script: str, language: str) -> RecognisedLine:
+    """Gives the suspects' line, with the sound words that the script's recogniser read in their places.
 
     A recogniser is often sure of the nonsense that it makes of Latin words, so it is believed nowhere else.
     """
-    foreign = [word for word in words_of(reading) if _is_a_sure_word(word, script)]
-    pairs = [(word, other_word) for word in words_of(line) for other_word in foreign if word.lies_under(other_word)]
-    unsure = [word for word, _ in pairs if _is_unsure(word)]
-    # The other half of a name may pass for Latin.
-    taken = [
-        other_word
-        for word, other_word in pairs
-        if word in unsure
-        or (looks_alike(word.text, script) and any(word.end + 1 == o.first or o.end + 1 == word.first for o in unsure))
+    line, words = suspects[0].line, words_of(suspects[0].line)
+    rivals = [
+        (rival, under)
+        for rival in words_of(reading)
+        if script_of(rival.text) == script
+        and _CLEAN_WORD.fullmatch("".join(symbol.text[0] for symbol in rival.symbols))
+        and (under := [word for word in words if word.lies_under(rival) or rival.lies_under(word)])
+        and sum(len(word.text) for word in under) <= len(rival.text) + _MAX_EXTRA
     ]
-    if not taken:
-        return None
-    symbols = list(line.symbols)
-    for other_word in reversed(foreign):
-        if other_word in taken:
-            under = [word for word, other in pairs if other == other_word]
-            symbols[under[0].first : under[-1].end] = other_word.symbols
+    wins = [
+        any(word in suspects for word in under) and _beats(rival, under, script, language) for rival, under in rivals
+    ]
+    symbols, free_until = list(line.symbols), len(line.symbols)
+    for index, (rival, under) in reversed(list(enumerate(rivals))):
+        is_beside_one = any(wins[max(index - 1, 0) : index + 2])
+        if under[-1].end <= free_until and (wins[index] or (is_beside_one and _is_commoner(rival, under, language))):
+            symbols[under[0].first : under[-1].end], free_until = rival.symbols, under[0].first
+    if symbols == line.symbols:
+        return line
     places = accumulate((symbol.place for symbol in symbols), max)
     return replace(line, symbols=[symbol._replace(place=place) for symbol, place in zip(symbols, places, strict=True)])
 
 
-def _is_unsure(word: Piece) -> bool:
-    return sum(map(str.isalpha, word.text)) >= _MIN_LETTERS - 1 and word.probability < _UNSURE
+def with_doubts(line: RecognisedLine, suspects: Suspects) -> RecognisedLine:
+    """Lowers the score of each word that may be in another script, and that nothing has read in it."""
+    symbols = list(line.symbols)
+    for script, words in suspects.items():
+        for word in (word for word in words if _shares(word)[script] > _DOUBTFUL):
+            weakest = min(range(word.first, word.end), key=lambda index: symbols[index].score)
+            symbols[weakest] = symbols[weakest]._replace(score=min(symbols[weakest].score, _DOUBTED))
+    return replace(line, symbols=symbols)
 
 
-def _is_a_sure_word(word: Piece, script: str) -> bool:
-    letters = sum(script_of(char) == script for char in word.text)
-    return letters >= _MIN_LETTERS and word.probability > _SURE
+def is_clearly_in(script: str, word: Piece) -> bool:
+    """Tells whether a suspect shows its script with no second reading. Capitals do not, for most have a twin."""
+    small = sum(map(str.islower, word.text))
+    return small >= max(_MIN_LETTERS, len(word.text) / 2) and word.script_shares()[script] > _CLEAR
+
+
+def _shares(word: Piece) -> dict[str, float]:
+    shares = word.script_shares()
+    return shares | {script: shares[script] + _FOR_MIXING for script in LOOK_ALIKES if _MIXED.search(word.text)}
+
+
+def _is_odd(word: Piece, share: float) -> bool:
+    """Tells whether the bundled model's word is neither English, nor a sure acronym, a number or a formula."""
+    parts = _LETTERS.findall(word.text)
+    if len("".join(parts)) < _MIN_LETTERS or _FORMULA.search(word.text):
+        return False
+    if not word.text.isascii():
+        return True
+    if word.text.removesuffix("s").isupper() and word.probability > _SURE:
+        return False
+    is_well_cased = all(part.islower() or part.istitle() or part.isupper() for part in parts)
+    least = _COMMON if share > _LIKELY else 0  # A few letters may spell a rare word by chance.
+    return not is_well_cased or any(frequency(part, "en") <= least for part in parts)
+
+
+def _beats(rival: Piece, under: list[Piece], script: str, language: str) -> bool:
+    """Tells whether the other recogniser's word is the likelier. One that no list has, such as a name, must be sure."""
+    parts = _LETTERS.findall(rival.text)
+    is_weak = any(word.probability < _SURE or word.script_shares()[script] > _LIKELY for word in under)
+    if len("".join(parts)) < (_MIN_LETTERS if is_weak else _MIN_LETTERS + 1):
+        return False
+    if all(frequency(part, language) for part in parts):
+        return rival.probability > _SURE_IF_LISTED
+    is_well_cased = all(part[1:] == part[1:].lower() for part in parts)
+    return is_weak and is_well_cased and rival.probability > _SURE
+
+
+def _is_commoner(rival: Piece, under: list[Piece], language: str) -> bool:
+    """Serves the short words of a phrase, which may be all look-alikes."""
+    foreign, latin = ("".join(_LETTERS.findall(text)) for text in (rival.text, "".join(word.text for word in under)))
+    return rival.probability > _SURE and frequency(foreign, language) > _FAR_COMMONER * frequency(latin, "en")

@@ -63,6 +63,9 @@ class Piece:
         start, end = other.extent(_REACH)
         return start < sum(self.extent(0)) / 2 < end
 
+    def script_shares(self) -> dict[str, float]:
+        return _shares(self.line.scripts, self)
+
 
 def read_mixed(recognisers: dict[str, Recogniser], bundled: RecognisedLine, line: RecognisedLine) -> RecognisedLine:
     """Mends `line`, which the first recogniser read, with the words that the bundled model or the others read."""
@@ -124,13 +127,13 @@ def _is_misread(word: Piece, other: Piece, script: str) -> bool:
     if not (own and word.lies_under(other) and other.probability > _SURE_WORD):
         return False
     if script in LOOK_ALIKES:  # It passed over the letters that have no twin.
-        return looks_alike(word.text, script) and len(own) > len(word.text)
+        return _looks_alike(word.text, script) and len(own) > len(word.text)
     # Hebrew joins a letter to a number, and so does Korean.
     pattern = "".join(".{0,2}" if char in own else re.escape(char) for char in other.text)
     return len(own) <= 2 and any(map(str.isdigit, other.text)) and bool(re.fullmatch(pattern, word.text))
 
 
-def looks_alike(text: str, script: str) -> bool:
+def _looks_alike(text: str, script: str) -> bool:
     letters = {char for char in text if char.isascii() and char.isalpha()}
     return script in LOOK_ALIKES and bool(letters) and letters <= LOOK_ALIKES[script] | {"r"}
 
@@ -147,8 +150,15 @@ def words_of(line: RecognisedLine, pattern: re.Pattern[str] = _ANY_WORD) -> list
 
 
 def _share(scripts: ScriptScores, word: Piece, *names: str) -> float:
+    shares = _shares(scripts, word)
+    return sum(shares[name] for name in names)
+
+
+def _shares(scripts: ScriptScores, word: Piece) -> dict[str, float]:
+    """Gives the share of a word's length that the classifier gives to each script."""
     lengths = scripts.between(*word.extent(0)).lengths()
-    return sum(lengths[name] for name in names) / (sum(lengths.values()) or 1)
+    total = sum(lengths.values()) or 1
+    return {name: length / total for name, length in lengths.items()}
 
 
 def _read_around(recogniser: Recogniser, pieces: list[Piece], script: str) -> RecognisedLine:

@@ -6,14 +6,18 @@ from dataclasses import dataclass, field, replace
 
 from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.page import Analysis
-from ocrmill.ocr.languages import SCRIPTS, Language, Recognisers, script_of
-from ocrmill.ocr.networks.catalogue import recognisers_for
+from ocrmill.ocr.languages import LATIN, LOOK_ALIKES, SCRIPTS, Language, Recognisers, script_of
+from ocrmill.ocr.networks.catalogue import latin_models, recognisers_for
 from ocrmill.ocr.networks.line import Crop, RecognisedLine, Recogniser
 from ocrmill.ocr.networks.ppocr.models import Models
+from ocrmill.ocr.networks.tesseract.installed import language_of, recogniser_name
+from ocrmill.ocr.networks.tesseract.recognition import TesseractRecogniser
 from ocrmill.ocr.networks.threads import parallel_map
-from ocrmill.ocr.text.ocr.foreign_words import may_have_foreign_words, with_foreign_words
+from ocrmill.ocr.text.ocr.calibration import calibrated
+from ocrmill.ocr.text.ocr.foreign_words import is_clearly_in, suspected_words, with_doubts, with_foreign_words
 from ocrmill.ocr.text.ocr.line_scripts import Lengths, may_be_misread, script_lengths
 from ocrmill.ocr.text.ocr.mixed_lines import SHORT_WORD, Piece, read_mixed, words_of
+from ocrmill.ocr.text.ocr.named_languages import with_named_languages
 from ocrmill.ocr.text.ocr.passes import first_pass, second_pass
 from ocrmill.ocr.text.ocr.selection import in_a_second_language, select_recogniser
 from ocrmill.ocr.text.ocr.unsure_parts import read_unsure_parts
@@ -59,7 +63,8 @@ class LineReader:
 
     def installed(self) -> Recognisers:
         """Names the recognisers for each script of the page, with the one that read it first."""
-        return {
+        latin = list(map(recogniser_name, latin_models(self.expected)))
+        return ({LATIN: latin} if latin else {}) | {
             script: [used.name, *(one.name for one in recognisers_for(script, self.models.folder) if one != used)]
             if used
             else []
@@ -101,13 +106,18 @@ class LineReader:
         """Gives each recogniser all its lines at once."""
         scripts = {line: self._scripts_of(line, lengths) for line, lengths in lines.items()}
         readers = {line: {s: r for s in scripts[line] if (r := self.recognisers[s])} for line in lines}
-        bundled, read = [line for line in lines if not readers[line]], {}
-        for line, final in zip(bundled, second_pass(self.models, bundled, self._is_photograph), strict=True):
-            read[line] = replace(self._with_foreign_words(final, lines[line]), script=next(iter(scripts[line]), None))
+        bundled = {line: next(iter(scripts[line]), None) for line in lines if not readers[line]}
+        read = dict(zip(bundled, self._read_bundled(bundled), strict=True))
         for script in self.recognisers:
             if own := [line for line in lines if next(iter(readers[line]), None) == script]:
                 read |= zip(own, self._read_script(script, own, [readers[line] for line in own]), strict=True)
-        return [read[line] for line in lines]
+        return [calibrated(read[line]) for line in lines]
+
+    def _read_bundled(self, lacking: dict[RecognisedLine, str | None]) -> list[RecognisedLine]:
+        """Finishes the lines that stay with the bundled model. Each comes with any script in it that nothing reads."""
+        lines = zip(second_pass(self.models, list(lacking), self._is_photograph), lacking.values(), strict=True)
+        mended = [self._with_foreign_words(replace(line, script=script)) for line, script in lines]
+        return with_named_languages(list(map(TesseractRecogniser, latin_models(self.expected))), mended)
 
     def _read_script(
         self, script: str, lines: list[RecognisedLine], readers: list[dict[str, Recogniser]]
@@ -126,14 +136,21 @@ class LineReader:
 
         return parallel_map(mend, range(len(lines)))
 
-    def _with_foreign_words(self, line: RecognisedLine, lengths: Lengths) -> RecognisedLine:
-        hinted = [script for script, length in lengths.likely.items() if length > _HINT]
-        for script in dict.fromkeys([*hinted, *(language.script for language in self.expected)]):
-            if may_have_foreign_words(line, lengths, script):
-                recogniser = self.recognisers.get(script) or self.likeliest_for(script)
-                if recogniser and (mended := with_foreign_words(line, recogniser.read([line.crop])[0], script)):
+    def _with_foreign_words(self, line: RecognisedLine) -> RecognisedLine:
+        """Reads the lone words in other scripts, and doubts those that stay unread."""
+        named = [language.script for language in self.expected]
+        suspects = suspected_words(line, named)
+        for script in list(suspects):
+            recogniser = self.recognisers.get(script) or self.likeliest_for(script)
+            if recogniser and script in suspects:
+                (reading,) = recogniser.read([line.crop])
+                mended = with_foreign_words(suspects[script], reading, script, language_of(recogniser.name))
+                if mended is not line:
                     line, self._of_foreign_words[script] = mended, recogniser
-        return line
+                    suspects = suspected_words(line, named, [one.name for one in self._of_foreign_words.values()])
+            elif not line.script and any(is_clearly_in(script, word) for word in suspects.get(script, ())):
+                line, self.recognisers[script] = replace(line, script=script), None
+        return with_doubts(line, suspects) if suspects else line
 
     def _scripts_of(self, line: RecognisedLine, lengths: Lengths) -> list[str]:
         """Lists a line's scripts, the longest first. Less is needed for one that much of the page is in."""
@@ -142,6 +159,8 @@ class LineReader:
             for script, _ in lengths.likely.most_common()
             if script in self.recognisers and (lengths.sure[script] >= 2 or script in self._main_scripts)
         ]
+        if lengths.likely[LATIN] > lengths.likely.total() / 2:  # Those would spell its Latin words in their letters.
+            scripts = [s for s in scripts if s in self._main_scripts or not (s in LOOK_ALIKES and self.recognisers[s])]
         return scripts or [script for script in self._main_scripts[:1] if may_be_misread(line, script)]
 
 

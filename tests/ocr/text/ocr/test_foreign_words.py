@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ocrmill.ocr.networks.script_classifier import CLASSES, ScriptScores
+from ocrmill.ocr.text.ocr.foreign_words import suspected_words, with_doubts, with_foreign_words
+from ocrmill.ocr.text.ocr.mixed_lines import words_of
+from tests.support.typeset import scored
+
+
+def line_with(word, cyrillic=0.4):
+    """Gives a sure English line, all of which the classifier takes for Cyrillic with this probability."""
+    steps = np.zeros((100, 2, len(CLASSES)), np.float32)
+    steps[:, 0, [CLASSES.index("Cyrillic"), CLASSES.index("Latin")]] = cyrillic, 1 - cyrillic
+    return replace(scored(f"we came to {word} today", 1.0), scripts=ScriptScores(steps))
+
+
+@pytest.mark.parametrize(
+    ("word", "cyrillic", "is_doubted"),
+    [
+        ("MockBa", 0.4, True),
+        ("Pomaka", 0.4, True),
+        ("Pomaka", 0.05, False),
+        ("Summary", 0.4, False),
+        ("CAPEX", 0.4, False),
+        ("Tax(RM)", 0.4, False),
+    ],
+)
+def test_a_word_is_doubted_if_it_looks_cyrillic_and_is_no_english(word, cyrillic, is_doubted):
+    line = line_with(word, cyrillic)
+    doubted = [word.text for word in words_of(with_doubts(line, suspected_words(line, ()))) if word.probability < 0.5]
+    assert doubted == [word] * is_doubted
+
+
+@pytest.mark.parametrize(
+    ("word", "rival", "score", "meant"),
+    [
+        ("MockBa", "Москва", 0.9, "Москва"),
+        ("Kopoco", "Коросо", 1, "Коросо"),
+        ("Kopoco", "Коросо", 0.9, "Kopoco"),
+        ("McGaan", "МсСаап", 1, "McGaan"),
+        ("Tampoi", "Татро!1", 1, "Tampoi"),
+    ],
+)
+def test_only_a_sound_word_in_a_suspect_s_place_is_taken(word, rival, score, meant):
+    reading = scored(f"ме сате го {rival} тодау", score, "tesseract:rus")
+    suspects = suspected_words(line_with(word), ())["Cyrillic"]
+    assert with_foreign_words(suspects, reading, "Cyrillic", "rus").text == f"we came to {meant} today"
