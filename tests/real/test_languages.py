@@ -8,6 +8,7 @@ import xml.etree.ElementTree as ElementTree
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pypdfium2 as pdfium
 import pytest
@@ -15,7 +16,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 import ocrmill
 from ocrmill.ocr import Options, is_cjk
+from ocrmill.ocr.analyse.joined_scripts import is_in_joined_script
+from ocrmill.ocr.analyse.page import analyse
+from ocrmill.ocr.image import PageImage
 from ocrmill.ocr.networks.ppocr.files import bundled
+from ocrmill.ocr.networks.ppocr.models import load_models
 from ocrmill.ocr.networks.tesseract.installed import installed_models
 from tests.support import running
 from tests.support.browser import chromium
@@ -92,6 +97,14 @@ def test_each_script_is_read_unasked_as_a_layer_and_as_a_turned_scan(mill, print
     assert (scan.status, scan.rotation) == ("ok", turn)
     assert [names[0] for names in scan.recognisers.values()] == [f"tesseract:{language}"]
     assert NOTICES[language] in scan.text
+
+
+@pytest.mark.parametrize(("language", "is_joined"), [("ara", True), ("hin", True), ("kor", False), ("rus", False)])
+def test_only_a_joined_script_is_detected_again_at_a_finer_scale(printed, language, is_joined):
+    pixels = np.asarray(scanned(printed(f"<div style='font-size:12px'>{f'{NOTICES[language]}<br>' * 22}</div>")))
+    found = analyse(load_models(None), PageImage(pixels, *pixels.shape[::-1]), None, False)
+    assert len(found.lines) >= 22
+    assert is_in_joined_script(load_models(None), found.pixels, found.components, found.lines) == is_joined
 
 
 def test_a_page_and_a_line_may_mix_scripts(mill, printed):
@@ -189,7 +202,7 @@ def test_a_name_in_another_script_is_read_inside_an_english_line(mill, printed):
 
 
 def test_lone_words_that_pass_for_latin_are_read_and_the_english_is_left_alone(mill, printed):
-    words = ["Москва", "самовар", "сахар", "Ракета", "χάρτης", "ακτή"]
+    words = ["Москва", "самовар", "сахар", "Ракета", "вред", "Ирак", "χάρτης", "ακτή"]
     texts = [f"The one we took a copy of says {word} at the top, or so it appears." for word in words]
     assert flat(mill.ocr(scanned(printed(*texts))).text) == " ".join(texts)
 

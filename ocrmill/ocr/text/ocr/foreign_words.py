@@ -9,8 +9,12 @@ from collections.abc import Container, Iterable
 from dataclasses import replace
 from itertools import accumulate
 
+import numpy as np
+
+from ocrmill.ocr.image import elongation
 from ocrmill.ocr.languages import LOOK_ALIKES, SCRIPTS, VIETNAMESE, script_of
 from ocrmill.ocr.networks.line import RecognisedLine
+from ocrmill.ocr.networks.script_classifier import CLASSES
 from ocrmill.ocr.text.ocr.mixed_lines import Piece, words_of
 from ocrmill.ocr.word_lists import frequency
 
@@ -21,6 +25,9 @@ _SURE, _SURE_IF_LISTED, _DOUBTED = 0.85, 0.3, 0.4
 _MIN_LETTERS = 3
 _MAX_EXTRA = 3  # A box that covers more of the line's characters than this, beyond its own, has gone astray.
 _COMMON, _FAR_COMMONER = 2e-5, 10
+_BESIDE, _NO_SYMBOL = 0.9, 0.4  # These are in line heights.
+_SKIPPED_STEPS = 1.5
+_CYRILLIC = "Cyrillic"
 _OTHER_SCRIPTS = [script for script in SCRIPTS if script != VIETNAMESE]
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CLEAN_WORD = re.compile(r"""[(«„“"']*[^\W\d_]+(-[^\W\d_]+)*[)»“”"'.,:;!?]*""")
@@ -45,6 +52,8 @@ def suspected_words(line: RecognisedLine, named: Iterable[str], settled_by: Cont
         for script in sorted(scripts, key=lambda script: -shares[script]):
             if _is_odd(word, shares[script]):
                 suspects.setdefault(script, []).append(word)
+        if word not in suspects.get(_CYRILLIC, ()) and _lacks_cyrillic_letters(word):
+            suspects.setdefault(_CYRILLIC, []).append(word)
     return suspects
 
 
@@ -80,7 +89,7 @@ def with_doubts(line: RecognisedLine, suspects: Suspects) -> RecognisedLine:
     """Lowers the score of each word that may be in another script, and that nothing has read in it."""
     symbols = list(line.symbols)
     for script, words in suspects.items():
-        for word in (word for word in words if _shares(word)[script] > _DOUBTFUL):
+        for word in (word for word in words if _shares(word)[script] > _DOUBTFUL or _lacks_cyrillic_letters(word)):
             weakest = min(range(word.first, word.end), key=lambda index: symbols[index].score)
             symbols[weakest] = symbols[weakest]._replace(score=min(symbols[weakest].score, _DOUBTED))
     return replace(line, symbols=symbols)
@@ -95,6 +104,21 @@ def is_clearly_in(script: str, word: Piece) -> bool:
 def _shares(word: Piece) -> dict[str, float]:
     shares = word.script_shares()
     return shares | {script: shares[script] + _FOR_MIXING for script in LOOK_ALIKES if _MIXED.search(word.text)}
+
+
+def _lacks_cyrillic_letters(word: Piece) -> bool:
+    """Tells a word in or beside which the model skipped what the classifier takes for Cyrillic: Bpe for вред."""
+    line, (start, end) = word.line, word.extent(_BESIDE)
+    cyrillic = line.scripts.steps[:, 0, CLASSES.index(_CYRILLIC)]
+    places = (np.arange(len(cyrillic)) + 0.5) / len(cyrillic)
+    is_near = (start < places) & (places < end)
+    if cyrillic[is_near].sum() < _SKIPPED_STEPS or not _LETTERS.search(word.text):
+        return False
+    read = [symbol.place for symbol in line.symbols if symbol.text != " "]
+    is_skipped = np.abs(places[:, None] - read).min(axis=1) * elongation(line.quad) > _NO_SYMBOL
+    if cyrillic[is_near & is_skipped].sum() < _SKIPPED_STEPS:
+        return False
+    return not any(len(part) > _MIN_LETTERS and frequency(part, "en") for part in _LETTERS.findall(word.text))
 
 
 def _is_odd(word: Piece, share: float) -> bool:

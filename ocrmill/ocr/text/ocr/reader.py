@@ -138,19 +138,26 @@ class LineReader:
 
     def _with_foreign_words(self, line: RecognisedLine) -> RecognisedLine:
         """Reads the lone words in other scripts, and doubts those that stay unread."""
-        named = [language.script for language in self.expected]
+        named, used = [language.script for language in self.expected], []
         suspects = suspected_words(line, named)
-        for script in list(suspects):
-            recogniser = self.recognisers.get(script) or self.likeliest_for(script)
-            if recogniser and script in suspects:
+        trials = [(script, recogniser) for script in suspects for recogniser in self._for_lone_words(script)]
+        for script, recogniser in trials:
+            if script in suspects:
                 (reading,) = recogniser.read([line.crop])
                 mended = with_foreign_words(suspects[script], reading, script, language_of(recogniser.name))
                 if mended is not line:
                     line, self._of_foreign_words[script] = mended, recogniser
-                    suspects = suspected_words(line, named, [one.name for one in self._of_foreign_words.values()])
-            elif not line.script and any(is_clearly_in(script, word) for word in suspects.get(script, ())):
+                    used.append(recogniser.name)
+                    suspects = suspected_words(line, named, used)
+        for script, words in suspects.items():
+            if not (line.script or self.likeliest_for(script)) and any(is_clearly_in(script, word) for word in words):
                 line, self.recognisers[script] = replace(line, script=script), None
         return with_doubts(line, suspects) if suspects else line
+
+    def _for_lone_words(self, script: str) -> list[Recogniser]:
+        """Gives the script's likeliest recogniser, and then the page's. A trial on lone words says little."""
+        both = self.likeliest_for(script), self.recognisers.get(script)
+        return list(dict.fromkeys(filter(None, both[::-1] if script in self._main_scripts else both)))
 
     def _scripts_of(self, line: RecognisedLine, lengths: Lengths) -> list[str]:
         """Lists a line's scripts, the longest first. Less is needed for one that much of the page is in."""
