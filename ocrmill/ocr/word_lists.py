@@ -3,10 +3,14 @@
 A language is a code of ISO 639, or the name of a Tesseract model. The imports take a while, so they wait until needed.
 """
 
+from collections.abc import Iterator
 from functools import cache
+from itertools import repeat
 
 from ocrmill.ocr.languages import BLACKLETTER
 
+_TOP_ZIPF, _BANDS = 9, 100  # A list has a band of words for each hundredth of a power of ten, from the commonest.
+_RAREST_IN_SMALL = 3
 _BY_MORPHEME = ("ja", "ko", "zh")  # These lists do not have what stands between two spaces.
 
 
@@ -17,6 +21,15 @@ def frequency(word: str, language: str) -> float:
 
     code = _list_code(language)
     return _frequencies(code).get(preprocess_text(word, Language.get(code)), 0) if code else 0
+
+
+def words_above(least_zipf: float, code: str) -> Iterator[tuple[str, float]]:
+    """Yields a language's words with their Zipf values, which are the logarithms of their counts in a billion."""
+    import wordfreq
+
+    path = wordfreq.available_languages("small" if least_zipf >= _RAREST_IN_SMALL else "best")[code]
+    for index, band in enumerate(wordfreq.read_cBpack(path)[: round((_TOP_ZIPF - least_zipf) * _BANDS)]):
+        yield from zip(band, repeat(_TOP_ZIPF - index / _BANDS))
 
 
 def has_word_list(language: str) -> bool:

@@ -1,7 +1,4 @@
-"""Whether statuses and confidences tell the truth, on real pages and on degraded copies of them.
-
-Pages fall into two halves by their source. The confidence is fitted on one, and reported on the other.
-"""
+"""Whether statuses and confidences tell the truth, on real pages and on degraded copies of them."""
 
 import argparse
 import itertools
@@ -22,7 +19,6 @@ import numpy as np
 from ocrmill.ocr import Page, PageTask, Source
 from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.image import to_grey
-from ocrmill.ocr.verify import confidence
 from scripts.benchmarks.measuring import absolute, read_lines, report
 from tests.support import wear
 from tests.support.running import ocrmill
@@ -35,9 +31,9 @@ WELL_READ, BADLY_READ = 0.95, 2 / 3
 @dataclass
 class Outcome:
     name: str
-    is_fitted: bool
     accuracy: float
     page: Page
+    true_words: set[str]
 
 
 def words(text: str, cased: bool) -> Counter[str]:
@@ -50,11 +46,6 @@ def accuracy(page: Path, entry: dict, text: str) -> float:
     cased = entry.get("case_sensitive", True)
     wanted = words(page.with_suffix(".gt.txt").read_text("utf-8"), cased)
     return (wanted & words(text, cased)).total() / wanted.total()
-
-
-def is_fitted(name: str) -> bool:
-    """A page's copies and photographs stay in its half."""
-    return zlib.crc32(re.sub(r"(~.*|_flat|_photo\d|_layer)?\.\w+$", "", name).encode()) % 2 == 0
 
 
 def degrade(page: Path, entry: dict, folder: Path) -> list[dict]:
@@ -85,7 +76,9 @@ def outcomes_of(folder: Path, out: Path) -> list[Outcome]:
     for entry in read_lines(folder / "manifest.jsonl"):
         page = Page.model_validate(json.loads((out / f"{entry['file']}.json").read_bytes())["pages"][0])
         share = accuracy(folder / entry["file"], entry, page.text)
-        outcomes.append(Outcome(entry["file"], is_fitted(entry["file"]), share, page))
+        truth = (folder / entry["file"]).with_suffix(".gt.txt").read_text("utf-8")
+        true_words = words(truth, False).keys() | words(truth.replace("\n", " "), False).keys()
+        outcomes.append(Outcome(entry["file"], share, page, true_words))
     return outcomes
 
 
@@ -107,29 +100,25 @@ def report_calibration(outcomes: list[Outcome]) -> None:
     report(f"mean error of a page: {mean(abs(said - true) for said, true in pairs):.3f}")
 
 
-def report_fit(outcomes: list[Outcome]) -> None:
-    """Searches for the constants of `verify/confidence.py`. The share of writing found is recovered from each page."""
-    samples = []
-    for outcome in outcomes:
-        mean_word_score = confidence.mean_word_score(outcome.page.blocks)
-        if outcome.page.engine == "embedded" and (accuracy_as_read := confidence.accuracy_of(mean_word_score)):
-            samples.append((mean_word_score, (outcome.page.confidence or 0) / accuracy_as_read, outcome.accuracy))
-
-    def error(fit: tuple[float, float, float]) -> float:
-        return mean(
-            abs(confidence.accuracy_of(mean_word_score, fit) * found - true) for mean_word_score, found, true in samples
-        )
-
-    grid = itertools.product(np.arange(95, 101) / 100, np.arange(10) / 20, np.arange(5, 31) / 20)
-    best = min(grid, key=error)
-    for name, fit in (("best", tuple(map(float, best))), ("in use", confidence.FIT)):
-        report(f"{name}: {fit}, with a mean error of {error(fit):.3f}")
+def report_words(outcomes: list[Outcome]) -> None:
+    """A word is right if the truth has all its runs of letters and digits. Truths leave out stamps and logos."""
+    judged = [
+        (word.confidence, runs.keys() <= outcome.true_words)
+        for outcome in outcomes
+        for block in outcome.page.blocks
+        for word in block.words
+        if outcome.page.engine == "embedded" and (runs := words(word.text, False)) and not word.text.endswith("-")
+    ]
+    for low, high in itertools.pairwise((0, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 1.01)):
+        if within := [pair for pair in judged if low <= pair[0] < high]:
+            said, true = map(mean, zip(*within, strict=True))
+            report(f"word confidence from {low}: {len(within)} words, mean {said:.3f}, right {true:.3f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "corpus", type=absolute, help="holds pages/, photos/ and scripts/, each with its manifest.jsonl"
+        "corpus", type=absolute, help="holds pages/, photos/, scans/ and scripts/, each with its manifest.jsonl"
     )
     parser.add_argument("work", type=absolute, help="a folder for the copies and the results; a second run reuses them")
     given = parser.parse_args()
@@ -139,8 +128,7 @@ if __name__ == "__main__":
     everything = [outcome for folder in folders for outcome in outcomes_of(folder, given.work / "out" / folder.name)]
     print(f"All {len(everything)} pages")
     report_statuses(everything)
-    print("The best fit on the first half")
-    report_fit([outcome for outcome in everything if outcome.is_fitted])
-    print("The other half")
-    report_statuses(held_out := [outcome for outcome in everything if not outcome.is_fitted])
-    report_calibration(held_out)
+    report_calibration(everything)
+    for name, folder in (("Real pages", "pages"), ("Scans", "scans"), ("Other scripts", "scripts")):
+        print(name)
+        report_words(outcomes_of(given.corpus / folder, given.work / "out" / folder))

@@ -1,4 +1,4 @@
-"""Makes the two small models that ship in the package."""
+"""Makes the small models that ship in the package."""
 
 import os
 

@@ -2,9 +2,10 @@
 
     python -m scripts.training.fast_recogniser
 
-It takes lines that are 32 pixels high, and gives each step's features too, for the script classifier. Nearly all of the
-published model's time goes to pairs of 1x1 convolutions around a GELU, and to its head of 18,710 classes. These become
-8-bit matrix products. The rest stays in floats, for quantising it changes the text.
+It takes lines that are 32 pixels high. It gives each step's features too, for the script classifier, and what goes into
+its last stage, for the Latin head. Nearly all of the published model's time goes to pairs of 1x1 convolutions around a
+GELU, and to its head of 18,710 classes. These become 8-bit matrix products. The rest stays in floats, for quantising it
+changes the text.
 """
 
 import numpy as np
@@ -20,12 +21,22 @@ _WEIGHT_RANGE = 63
 
 def fast_recogniser() -> bytes:
     graph = Graph(bundled("rec"))
+    quantise(graph)
+    (pool,), head = graph.all("AveragePool"), graph.all("MatMul")[-1]
+    probabilities = graph.add("Softmax", _product(graph, head.input[0], *graph.layer(head)), axis=2)
+    outputs = probabilities, _features(graph, pool), last_stage(graph).input[0]
+    return graph.serialised(floats("x", 1, 3, 32, "width"), *outputs)
+
+
+def quantise(graph: Graph) -> None:
     for erf in graph.all("Erf"):
         _quantise_mixer(graph, graph.before(erf, 3), graph.after(erf, 4))
-    (pool,), head = graph.all("AveragePool"), graph.all("MatMul")[-1]
-    _pool_any_height(graph, pool)
-    probabilities = graph.add("Softmax", _product(graph, head.input[0], *graph.layer(head)), axis=2)
-    return graph.serialised(floats("x", 1, 3, 32, "width"), probabilities, _features(graph, pool))
+    _pool_any_height(graph, *graph.all("AveragePool"))
+
+
+def last_stage(graph: Graph) -> onnx.NodeProto:
+    """Finds the last convolution that halves the height."""
+    return [node for node in graph.nodes if any(list(one.ints) == [2, 1] for one in node.attribute)][-1]
 
 
 def _quantise_mixer(graph: Graph, expand: onnx.NodeProto, project: onnx.NodeProto) -> None:
@@ -51,8 +62,7 @@ def _pool_any_height(graph: Graph, pool: onnx.NodeProto) -> None:
 
 def _features(graph: Graph, pool: onnx.NodeProto) -> str:
     """Gives what the last two stages of the backbone see, which is strokes more than characters."""
-    *_, halving = (node for node in graph.nodes if any(list(one.ints) == [2, 1] for one in node.attribute))
-    rows = graph.add("AveragePool", halving.input[0], kernel_shape=[2, 2], strides=[2, 2])
+    rows = graph.add("AveragePool", last_stage(graph).input[0], kernel_shape=[2, 2], strides=[2, 2])
     early = graph.add("Reshape", rows, np.array([1, _FEATURES // 2, 1, -1]))
     return graph.add("Concat", early, pool.output[0], axis=1)
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.binary_image import BinaryImage
 from ocrmill.ocr.analyse.close_ups import confirmed
+from ocrmill.ocr.analyse.combs import find_combs, outside_of, without_walls
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.dewarp import find_warp
 from ocrmill.ocr.analyse.dot_matrix import with_dots_joined
@@ -21,7 +22,18 @@ from ocrmill.ocr.analyse.drop_caps import find_drop_caps
 from ocrmill.ocr.analyse.joined_scripts import LETTER_TO_COMPONENT, is_in_joined_script
 from ocrmill.ocr.analyse.leaders import find_leaders
 from ocrmill.ocr.analyse.orientation import Orientation, find_orientation
-from ocrmill.ocr.image import Frame, PageImage, Pixels, Points, Rect, Warp, corners, painted_over, quad_size, turned
+from ocrmill.ocr.image import (
+    Frame,
+    PageImage,
+    Pixels,
+    Points,
+    Rect,
+    Warp,
+    corners,
+    painted_over,
+    quad_size,
+    turned,
+)
 from ocrmill.ocr.networks.ppocr.detection import detect_in_crop, detect_lines
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.timing.stages import stage
@@ -42,6 +54,7 @@ class Analysis:
     components: TextComponents
     lines: list[Points] = field(default_factory=list)
     drop_caps: list[tuple[str, Rect]] = field(default_factory=list)
+    fields: list[Points] = field(default_factory=list)  # These lines had a box for each character.
     is_vertical_writing: bool = False
 
     @classmethod
@@ -115,7 +128,21 @@ def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> An
     if warp or is_joined or analysis.drop_caps or (orientation.turns and not orientation.is_vertical_writing):
         area = warp.text_area if warp else (0, 0, *analysis.frame.size)
         analysis = replace(analysis, lines=_detect_again(models, analysis, area, found.quads, is_joined))
-    return analysis
+    return _with_combs_as_lines(analysis)
+
+
+def _with_combs_as_lines(analysis: Analysis) -> Analysis:
+    combs = find_combs(analysis.binary, analysis.type_size) if analysis.type_size else []
+    if not combs:
+        return analysis
+    trace.drop("The boxes around the characters of a field", (("", comb.frame) for comb in combs))
+    fields = [quad for comb in combs for quad in comb.words]
+    outside = (outside_of(quad, combs) for quad in analysis.lines)
+    clean = Analysis.of(without_walls(analysis.pixels, combs), analysis.frame)
+    lines = [quad for quad in outside if quad is not None] + fields
+    return replace(
+        analysis, pixels=clean.pixels, binary=clean.binary, components=clean.components, lines=lines, fields=fields
+    )
 
 
 def _turned_upright(analysis: Analysis, quads: list[Points], orientation: Orientation) -> Analysis:

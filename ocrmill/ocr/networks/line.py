@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
+from ocrmill.ocr import is_cjk
 from ocrmill.ocr.direction import reordered, resolved
 from ocrmill.ocr.image import Pixels, Points, Rect, corners, crop_quad, elongation, turned
+from ocrmill.ocr.networks.lattice import Lattice
+from ocrmill.ocr.networks.lattice import Symbol as Symbol
 from ocrmill.ocr.networks.script_classifier import ScriptScores
 
 LINE_HEIGHT = 48  # In pixels. PP-OCR and Tesseract both read lines of this height.
 
+_SPACED = 0.72  # In line heights, from one letter to the next.
 _MIN_WIDTH, _MAX_WIDTH = 8, 6000  # Attention grows with the square of the width.
 
 
@@ -37,15 +41,6 @@ class Crop:
         return crop_quad(self.pixels, self.quad - np.array(self.origin, np.float32), width, height)
 
 
-class Symbol(NamedTuple):
-    """A character with its combining marks. Its place along the line runs from 0 to 1."""
-
-    text: str
-    score: float
-    place: float
-    source: str = ""  # This names the recogniser.
-
-
 @dataclass(frozen=True, eq=False)
 class RecognisedLine:
     """Holds the symbols of a line, from left to right."""
@@ -56,6 +51,7 @@ class RecognisedLine:
     scripts: ScriptScores = field(default_factory=ScriptScores.none)
     script: str | None = None  # This is set if the line is in one that the bundled model lacks.
     is_confirmed: bool = False  # A second network takes it for text too, whatever its scores.
+    lattices: tuple[Lattice, ...] = ()  # `symbols` came from the first. A second is the Latin head's.
 
     @property
     def quad(self) -> Points:
@@ -82,6 +78,23 @@ class RecognisedLine:
     def confidence(self) -> float:
         scores = [symbol.score for symbol in self.symbols if symbol.text != " "]
         return sum(scores) / len(scores) if scores else 0.0
+
+    @cached_property
+    def latin_symbols(self) -> list[Symbol]:
+        """Gives the Latin head's reading, if it has one."""
+        return [symbol for latin in self.lattices[1:] for symbol in latin.symbols(latin.whole)]
+
+    @property
+    def is_spaced(self) -> bool:
+        places = [symbol.place for symbol in self.latin_symbols if symbol.text.isalnum()]
+        return len(places) > 2 and bool(np.median(np.diff(places)) * elongation(self.quad) > _SPACED)
+
+    @property
+    def is_chinese_or_japanese(self) -> bool:
+        """A mark or a rare sign may read as one such character, but hardly as two sure ones."""
+        return (
+            sum(symbol.score > 0.8 and is_cjk(symbol.text) for symbol in self.symbols if not symbol.text.isascii()) > 1
+        )
 
     @property
     def source(self) -> str:

@@ -3,6 +3,7 @@
 The weights are made by `scripts/training/script_classifier.py`, from lines that it renders.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -39,6 +40,13 @@ class ScriptScores:
         """Takes the steps between two places along the line, which run from 0 to 1."""
         count = len(self.steps)
         return type(self)(self.steps[max(0, int(start * count)) : int(end * count) + 1])
+
+    def without(self, scripts: Iterable[str]) -> Self:
+        """Counts what these scripts have as no script's."""
+        steps, columns = self.steps.copy(), [CLASSES.index(script) for script in scripts]
+        steps[:, :, 0] += steps[:, :, columns].sum(axis=2)
+        steps[:, :, columns] = 0
+        return type(self)(steps)
 
     def lengths(self) -> dict[str, float]:
         """Gives how many steps of the line are in each script. A step is a little under a letter wide."""

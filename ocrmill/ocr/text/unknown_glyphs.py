@@ -58,7 +58,7 @@ def _read(
     # The mean would hide the one digit or sign that is in question.
     is_unsure = any(
         score < _SURE and char in match[1] and not char.isalpha() and char not in word.text
-        for char, score, _, _ in line.symbols
+        for char, score, *_ in line.symbols
     )
     return None if is_unsure else match[1]
 

@@ -9,7 +9,7 @@ from ocrmill.ocr.image import corners, enclosing, set_outline
 from ocrmill.ocr.verify.judge import Findings
 from ocrmill.ocr.verify.two_readings import Token, TwoReadings
 
-_MIN_CONFIDENCE = 0.9
+_MIN_CONFIDENCE = 0.7
 
 
 def fill_in(

@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 
 _SHAPE_TOLERANCE = 0.02  # This is what the halves of a pair may differ by, and either will do.
 _PAGES, _PIECES = 3, 24  # So many pages are looked at, and so many pieces of text on each.
-_SURE, _MIN_CHARACTERS = 0.9, 4
+_SURE, _MIN_CHARACTERS = 0.8, 4
 _MIN_LIKENESS = 0.6
 _MAX_WRONG_SHARE = 0.2  # Some words cannot be read again: formulas, ornate type, and text over pictures.
 _MIN_INK_CONTRAST = 12  # In grey levels.

@@ -17,7 +17,7 @@ from ocrmill.ocr.verify.word_boxes import place_words
 
 _MIN_CONFIDENCE = 0.6  # A page that the embedded engine read worse than this proves nothing.
 _MAX_FOREIGN_SHARE = 0.05
-_SURE_WORD, _SURE_LINE = 0.6, 0.9
+_SURE_WORD, _SURE_LINE = 0.6, 0.75
 _MIN_INVENTED = 4  # In words. Fewer are a misreading, or lone digits that the detector missed.
 
 

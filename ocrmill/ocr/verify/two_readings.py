@@ -41,8 +41,8 @@ class Token:
 
     @property
     def probability(self) -> float:
-        """Gives the chance, by the embedded engine's scores, that all its characters are right."""
-        return 1.0 if self.word.confidence is None else float(self.word.confidence ** len(self.text))
+        """Gives the chance, by the embedded engine, that its word is right."""
+        return 1.0 if self.word.confidence is None else self.word.confidence
 
 
 class TwoReadings:

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.networks.line import Symbol
+from ocrmill.ocr.networks.lattice import Lattice, Symbol
 
 _COMMAS, _CEDILLAS = "șțȘȚ", "şţŞŢ"
+_FIRST_WIDE = "\u2e80"  # Chinese and Japanese start here.
 _ODDS = 5  # A rare letter is believed against a blank that is this much likelier.
 
 
@@ -15,6 +16,8 @@ class Alphabet(list[str]):
     def __init__(self, characters: list[str]) -> None:
         super().__init__(characters)
         self._rare = np.array([index for index, char in enumerate(characters) if "Ā" <= char <= "ț"], np.int64)
+        self.array = np.array(characters, object)
+        self.narrow = np.array([index for index, char in enumerate(characters) if char < _FIRST_WIDE], np.int64)
         has_both = set(characters).issuperset(_COMMAS + _CEDILLAS)
         self._hooks = [[self.index(char) for char in hook] for hook in (_COMMAS, _CEDILLAS)] if has_both else []
 
@@ -32,11 +35,15 @@ class Alphabet(list[str]):
         return best
 
 
-def ctc_decode(probabilities: NDArray[np.float32], alphabet: Alphabet, length: float, source: str) -> list[Symbol]:
+def ctc_decode(
+    probabilities: NDArray[np.float32], alphabet: Alphabet, length: float, source: str
+) -> tuple[list[Symbol], Lattice]:
     """Makes one symbol of each run of a class. The steps span `length` times the line, for it was padded."""
     best = alphabet.likeliest(probabilities)
     starts = np.flatnonzero(np.diff(best, prepend=-1))
     scores = np.maximum.reduceat(probabilities[np.arange(len(best)), best], starts)
     places = ((starts + np.append(starts[1:], len(best))) / 2 * length / len(best)).clip(0, 1)
     runs = zip(best[starts].tolist(), scores.tolist(), places.tolist(), strict=True)
-    return [Symbol(alphabet[index], score, place, source) for index, score, place in runs if index]
+    symbols = [Symbol(alphabet[index], score, place, source) for index, score, place in runs if index]
+    classes = np.concatenate([alphabet.narrow, np.unique(best[~np.isin(best, alphabet.narrow)])])
+    return symbols, Lattice.of(probabilities[:, classes], alphabet.array[classes], source, length)

@@ -11,6 +11,7 @@ from ocrmill.ocr import OcrmillError, is_cjk
 from ocrmill.ocr.languages import SCRIPTS, VIETNAMESE
 
 FAST_RECOGNISER = Path(__file__).with_name("fast.onnx")  # `scripts/training/fast_recogniser.py` makes it.
+LATIN_HEAD = Path(__file__).with_name("latin.onnx")  # `scripts/training/latin_head.py` makes it.
 
 _WHOLE_ALPHABET = 22  # Hebrew has the fewest letters.
 _CHINESE_MODEL = 2000  # A model with more Chinese characters than this is meant for them.

@@ -16,6 +16,7 @@ from ocrmill.ocr.networks.line import LINE_HEIGHT
 from ocrmill.ocr.networks.ppocr.decoding import Alphabet
 from ocrmill.ocr.networks.ppocr.files import (
     FAST_RECOGNISER,
+    LATIN_HEAD,
     bad_folder,
     bundled,
     characters_of,
@@ -48,6 +49,9 @@ class Network:
         planes[:] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)[::-1]  # The models were trained on BGR.
         planes *= 2 / 255
         planes -= 1
+        return self.run(planes)
+
+    def run(self, planes: NDArray[np.float32]) -> list[NDArray[Any]]:
         return [output[0] for output in self._session.run(None, {self._input.name: planes[None]})]
 
 
@@ -55,6 +59,8 @@ class Network:
 class Models:
     detector: Network
     fast: Network  # It also tells a line's script, whichever model reads the line.
+    latin: Network  # This is a second head, which takes what `fast` has before its last stage.
+    latin_alphabet: list[str]
     full: Path  # This is the bundled recogniser, or the folder's own.
     folder: Path | None
 
@@ -75,7 +81,8 @@ def load_models(folder: Path | None) -> Models:
         (_,) = detector(np.zeros((64, 64), np.uint8))[0]
     for path in (*others, main):  # A fault in one shows now, and not on some later page.
         load_recogniser(path)
-    return Models(detector, Network(FAST_RECOGNISER), main, folder)
+    latin_alphabet = ["", *characters_of(LATIN_HEAD), " "]
+    return Models(detector, Network(FAST_RECOGNISER), Network(LATIN_HEAD), latin_alphabet, main, folder)
 
 
 @cache

@@ -8,7 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ocrmill.ocr.image import Pixels, as_pixels, percentiles, to_grey
+from ocrmill.ocr.image import Pixels, as_pixels, elongation, percentiles, to_grey
+from ocrmill.ocr.languages import LOOK_ALIKES
+from ocrmill.ocr.networks.lattice import Lattice
 from ocrmill.ocr.networks.line import Crop, RecognisedLine, Symbol
 from ocrmill.ocr.networks.ppocr.decoding import ctc_decode
 from ocrmill.ocr.networks.ppocr.files import name_of
@@ -19,6 +21,7 @@ from ocrmill.ocr.networks.threads import parallel_map
 FAST_STRETCH = 1.1
 
 _STEP = 8  # The network gives one output for so many pixels.
+_LATIN_LEAD = 0.3  # In line heights. The Latin head has learnt to name a character this much sooner.
 
 
 @dataclass(frozen=True)
@@ -37,24 +40,31 @@ class PpocrRecogniser:
         def read(crop: Crop) -> RecognisedLine:
             strip = crop.strip(network.height)
             given = padded(strip)
-            symbols = ctc_decode(network(given)[0], alphabet, given.shape[1] / strip.shape[1], self.name)
-            return RecognisedLine(crop, symbols, _skipped_share(strip, symbols))
+            symbols, lattice = ctc_decode(network(given)[0], alphabet, given.shape[1] / strip.shape[1], self.name)
+            return RecognisedLine(crop, symbols, _skipped_share(strip, symbols), lattices=(lattice,))
 
         return parallel_map(read, crops)
 
 
 def recognise_fast(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
-    """Reads at 32 pixels and in 8 bits, and tells each line's scripts."""
+    """Reads at 32 pixels and in 8 bits, and tells each line's scripts. All but Chinese and Japanese get both heads."""
 
     def read(crop: Crop) -> RecognisedLine:
         strip = crop.strip(models.fast.height, FAST_STRETCH)
         given = padded(strip)
-        probabilities, features = models.fast(given)
+        probabilities, features, trunk = models.fast(given)
         scripts = ScriptScores.of(features[:, 0, : math.ceil(strip.shape[1] / _STEP)].T)
         if models.has_own_recogniser:
             return replace(PpocrRecogniser(models.full).read([crop])[0], scripts=scripts)
-        symbols = ctc_decode(probabilities, models.alphabet, given.shape[1] / strip.shape[1], "PP-OCR, fast")
-        return RecognisedLine(crop, symbols, _skipped_share(strip, symbols), scripts)
+        length = given.shape[1] / strip.shape[1]
+        symbols, lattice = ctc_decode(probabilities, models.alphabet, length, "PP-OCR, fast")
+        line = RecognisedLine(crop, symbols, _skipped_share(strip, symbols), scripts)
+        if line.is_chinese_or_japanese:
+            return line
+        latin = Lattice.of(models.latin.run(trunk)[0], models.latin_alphabet, "PP-OCR, Latin head", length)
+        line = replace(line, lattices=(lattice, replace(latin, start=_LATIN_LEAD / elongation(crop.quad))))
+        # The classifier takes Latin letters that stand far apart for Cyrillic or Greek ones.
+        return replace(line, scripts=scripts.without(LOOK_ALIKES)) if line.is_spaced else line
 
     return parallel_map(read, crops)
 

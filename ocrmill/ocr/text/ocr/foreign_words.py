@@ -86,12 +86,14 @@ def with_foreign_words(suspects: list[Piece], reading: RecognisedLine, script: s
 
 
 def with_doubts(line: RecognisedLine, suspects: Suspects) -> RecognisedLine:
-    """Lowers the score of each word that may be in another script, and that nothing has read in it."""
+    """Doubts each word that may be in another script, and that nothing has read in it."""
     symbols = list(line.symbols)
     for script, words in suspects.items():
         for word in (word for word in words if _shares(word)[script] > _DOUBTFUL or _lacks_cyrillic_letters(word)):
+            if _is_latin_after_all(word):
+                continue
             weakest = min(range(word.first, word.end), key=lambda index: symbols[index].score)
-            symbols[weakest] = symbols[weakest]._replace(score=min(symbols[weakest].score, _DOUBTED))
+            symbols[weakest] = symbols[weakest]._replace(chance=_DOUBTED)
     return replace(line, symbols=symbols)
 
 
@@ -99,6 +101,19 @@ def is_clearly_in(script: str, word: Piece) -> bool:
     """Tells whether a suspect shows its script with no second reading. Capitals do not, for most have a twin."""
     small = sum(map(str.islower, word.text))
     return small >= max(_MIN_LETTERS, len(word.text) / 2) and word.script_shares()[script] > _CLEAR
+
+
+def _is_latin_after_all(word: Piece) -> bool:
+    """Tells a word in odd type. Of another script the Latin head makes neither the same, nor English."""
+    start, end = word.extent(_BESIDE)
+    near = "".join(symbol.text for symbol in word.line.latin_symbols if start < symbol.place < end)
+    own = _LETTERS.findall(word.text.casefold())
+    same = [part for part in _LETTERS.findall(near) if part.casefold() in own or frequency(part, "en") > _COMMON]
+    return any(
+        part.isascii() and part in (part.lower(), part.title(), part.upper()) and set(part) - LOOK_ALIKES[_CYRILLIC]
+        for part in same
+        if len(part) >= _MIN_LETTERS
+    )
 
 
 def _shares(word: Piece) -> dict[str, float]:
@@ -139,7 +154,7 @@ def _beats(rival: Piece, under: list[Piece], script: str, language: str) -> bool
     """Tells whether the other recogniser's word is the likelier. One that no list has, such as a name, must be sure."""
     parts = _LETTERS.findall(rival.text)
     is_weak = any(word.probability < _SURE or word.script_shares()[script] > _LIKELY for word in under)
-    if len("".join(parts)) < (_MIN_LETTERS if is_weak else _MIN_LETTERS + 1):
+    if max(map(len, parts)) < (_MIN_LETTERS if is_weak else _MIN_LETTERS + 1):
         return False
     if all(frequency(part, language) for part in parts):
         return rival.probability > _SURE_IF_LISTED

@@ -33,7 +33,7 @@ def script_lengths(line: RecognisedLine) -> Lengths:
     steps = line.scripts.steps
     read = [
         place
-        for char, score, place, _ in line.symbols
+        for char, score, place, *_ in line.symbols
         if score > _SURE_LETTER and char.isalpha() and char not in LOOK_ALIKES["Cyrillic"] and not "Ͱ" <= char <= "Ͽ"
     ]
     places = [symbol.place for symbol in line.symbols if symbol.text != " "]

@@ -45,7 +45,7 @@ def with_likelier_words(line: RecognisedLine, reading: RecognisedLine, languages
         else:
             word = _in_the_place_of(own, rival) if ratio > 1 else own.symbols
             if _CLOSE < ratio < 1 / _CLOSE:
-                word[0] = word[0]._replace(score=min(word[0].score, _EVEN))
+                word[0] = word[0]._replace(chance=_EVEN)
         symbols[own.first : own.end] = word
     return replace(line, symbols=symbols)
 

@@ -29,7 +29,8 @@ def _kept(lines: list[RecognisedLine], is_text: Callable[[RecognisedLine], bool]
 
 def _is_sure_enough(line: RecognisedLine) -> bool:
     least = _MIN_CONFIDENCE if len(line.text) > 2 else _MIN_IF_SHORT
-    return bool(line.text) and (line.is_confirmed or line.confidence >= least)
+    is_likely = all((symbol.chance or 0) > _MIN_CONFIDENCE for symbol in line.symbols if symbol.text != " ")
+    return bool(line.text) and (line.is_confirmed or is_likely or line.confidence >= least)
 
 
 def _is_more_than_a_mark(line: RecognisedLine) -> bool:

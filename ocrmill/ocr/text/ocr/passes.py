@@ -1,7 +1,7 @@
 """Reads lines with the bundled model: all of them fast, and then in full those that are in doubt.
 
 Reading every line in full takes several times as long and is no more accurate. The second pass does need its floats,
-though: in 8 bits it is twice as quick, and mends far fewer words.
+though: in 8 bits it is twice as quick, and mends far fewer words. Latin lines get it word by word, in `consensus`.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from ocrmill.ocr.image import elongation
 from ocrmill.ocr.networks.line import Crop, RecognisedLine
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.ppocr.recognition import PpocrRecogniser, recognise_fast
+from ocrmill.ocr.text.ocr.consensus import settled
 
 _STEPS_PER_LETTER = 2
 _SURE = 0.9
@@ -38,19 +39,19 @@ def second_pass(models: Models, lines: list[RecognisedLine], is_photograph: bool
     doubted = [line for line in lines if not models.has_own_recogniser and _is_doubtful(best[line], is_photograph)]
     for line, again in zip(doubted, PpocrRecogniser(models.full).read([best[d].crop for d in doubted]), strict=True):
         if again.confidence >= best[line].confidence:
-            best[line] = replace(again, scripts=best[line].scripts)
+            best[line] = replace(again, scripts=best[line].scripts, lattices=())
     return list(best.values())
 
 
 def both_passes(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
-    return second_pass(models, first_pass(models, crops))
+    return settled(models, second_pass(models, first_pass(models, crops)))
 
 
 def _is_doubtful(line: RecognisedLine, is_photograph: bool) -> bool:
-    if line.skipped_share > 0.7:  # It is in another script.
+    if line.skipped_share > 0.7 or len(line.lattices) > 1:  # It is in another script, or is settled word by word.
         return False
     return line.confidence < (_REREAD_PHOTOGRAPHED_BELOW if is_photograph else _REREAD_LINE_BELOW) or any(
         # The tail of a letter on the line above easily passes for an accent.
         score < (_SURE if "À" <= text <= "ž" else _REREAD_LETTER_BELOW * text.isalnum())
-        for text, score, _, _ in line.symbols
+        for text, score, *_ in line.symbols
     )

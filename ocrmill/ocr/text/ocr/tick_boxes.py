@@ -31,7 +31,8 @@ def read_tick_boxes(
         return [line for line in lines if overlap(rects[line], box.rect) > 0.3]
 
     def is_box(box: TickBox) -> bool:
-        return box.has_label(labels) and not any(_is_a_character(box, line, has_cjk) for line in touching(box))
+        readings = [reading for line in touching(box) for reading in (line, *_if_spaced(line))]
+        return box.has_label(labels) and not any(_is_a_character(box, line, has_cjk) for line in readings)
 
     if not (boxes := list(filter(is_box, found))):
         return lines, []
@@ -41,6 +42,14 @@ def read_tick_boxes(
     trace.drop("It held a tick box, and was read again without it", ((line.text, line.quad) for line in spoilt))
     again = reader.read([Crop(clean, line.quad) for line in spoilt if len(line.text) > 1])
     return [line for line in lines if line not in spoilt] + [_parted_at(boxes, line) for line in again], boxes
+
+
+def _if_spaced(line: RecognisedLine) -> list[RecognisedLine]:
+    """Closes up a line of spaced letters, if the Latin head reads it as words. Otherwise each O would stand alone."""
+    words = "".join(symbol.text for symbol in line.latin_symbols).split()
+    if not (line.is_spaced and all(len(word) > 1 and word.isalnum() for word in words)):
+        return []
+    return [replace(line, symbols=[symbol for symbol in line.symbols if symbol.text != " "])]
 
 
 def _parted_at(boxes: list[TickBox], line: RecognisedLine) -> RecognisedLine:
@@ -68,7 +77,7 @@ def _is_a_character(box: TickBox, line: RecognisedLine, page_has_cjk: bool) -> b
     near = line.indices_in((left - reach, top - reach, right + reach, bottom + reach))
     if line.script:  # Tesseract's places are rough.
         letters = (line.symbols[index] for index in near)
-        return any(char[0].isalpha() and char not in _READ_IN_BOXES and score > 0.8 for char, score, _, _ in letters)
+        return any(char[0].isalpha() and char not in _READ_IN_BOXES and score > 0.8 for char, score, *_ in letters)
     if sum(map(is_cjk, line.text)) > 1:
         return not any(line.characters[index] in "□☐☑☒■○◎" for index in near) and any(
             line.characters[i].isalnum() for i in near

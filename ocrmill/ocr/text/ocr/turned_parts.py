@@ -25,7 +25,7 @@ _PROBES, _MAX_PROBE_LENGTH = 6, 8  # The second pass has tried the longer lines 
 _LEVEL = 1.5  # A box that is so many times wider than tall holds no sideways text.
 _LYING = 1.15  # Characters that are so much wider than tall lie on their sides.
 _REACH = 15  # In line heights. A value stands no further from its label.
-_DOUBTED = 0.8
+_DOUBTED = 0.5
 _LEADING_ZERO = re.compile(r"0\d")
 
 
@@ -64,7 +64,7 @@ def _is_a_word(line: RecognisedLine) -> bool:
 def _is_open(line: RecognisedLine) -> bool:
     """Tells whether a line may yet be turned. Other scripts have their own ways, and a dash would become a 1."""
     is_latin = not line.script and sum(map(is_cjk, line.text)) < 2
-    return is_latin and not _is_a_word(line) and any(map(str.isalnum, line.text))
+    return is_latin and not _is_a_word(line) and any(one.text.isalnum() for one in line.symbols or line.latin_symbols)
 
 
 def _has_a_word_upside_down(models: Models, lines: list[RecognisedLine]) -> bool:
@@ -152,4 +152,4 @@ def _is_another_number_downwards(readings: Readings) -> bool:
 
 
 def _doubted(line: RecognisedLine) -> RecognisedLine:
-    return replace(line, symbols=[symbol._replace(score=min(symbol.score, _DOUBTED)) for symbol in line.symbols])
+    return replace(line, symbols=[symbol._replace(chance=_DOUBTED) for symbol in line.symbols])

@@ -1,8 +1,9 @@
 """Makes words with boxes of what was recognised, and cuts each line at any wide gap."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
-from statistics import fmean, median
+from statistics import median
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from ocrmill.ocr.direction import is_right_to_left, resolved
 from ocrmill.ocr.image import Frame, quad_angle, quad_size
 from ocrmill.ocr.networks.line import RecognisedLine
 from ocrmill.ocr.text.lines import TextLine, TextWord, with_word, word_at
+from ocrmill.ocr.text.ocr.consensus import settled
 from ocrmill.ocr.text.ocr.exponents import with_exponents
+from ocrmill.ocr.text.ocr.lone_marks import with_lone_marks
 from ocrmill.ocr.text.ocr.noise import without_noise
 from ocrmill.ocr.text.ocr.reader import LineReader
 from ocrmill.ocr.text.ocr.tick_boxes import read_tick_boxes
@@ -27,6 +30,9 @@ def into_words(
 ) -> tuple[list[TextLine], list[RecognisedLine]]:
     """Gives the page's lines of words, with its tick boxes and drop caps, and all the readings behind them."""
     lines, tick_boxes = read_tick_boxes(reader, analysis, lines)
+    explained = [box.rect for box in tick_boxes] + [rect for _, rect in analysis.drop_caps]
+    lines = settled(reader.models, with_lone_marks(reader.models, analysis, lines, explained))
+    lines = [_as_typed(line, analysis) for line in lines]
     kept, frame = list(map(with_exponents, without_noise(lines))), analysis.frame
     runs_left = is_right_to_left(" ".join(line.text for line in kept))
     text = [part for line in kept for part in _text_lines(line, frame, runs_left)]
@@ -34,6 +40,15 @@ def into_words(
     for box in tick_boxes:
         text = with_word(text, word_at(box.rect, frame, box.text, "tick box"))
     return text, lines
+
+
+def _as_typed(line: RecognisedLine, analysis: Analysis) -> RecognisedLine:
+    """Closes up the characters of a boxed field. A dot that stands alone is no bullet, whatever its size."""
+    if any(line.quad is field for field in analysis.fields):
+        return replace(line, symbols=[symbol for symbol in line.symbols if symbol.text != " "])
+    if line.is_confirmed and line.text == "•":
+        return replace(line, symbols=[symbol._replace(text=symbol.text.replace("•", "●")) for symbol in line.symbols])
+    return line
 
 
 def _text_lines(line: RecognisedLine, frame: Frame, page_runs_left: bool) -> list[TextLine]:
@@ -52,11 +67,12 @@ def _text_lines(line: RecognisedLine, frame: Frame, page_runs_left: bool) -> lis
         if (start - previous_end) * length > _WIDE_GAP * thickness:
             groups.append([])
         previous_end = end
+        symbols = line.symbols[first:last]
         word = TextWord(
             text="".join(characters[first:last][:: -1 if levels[first] % 2 else 1]),
             rect=tuple(rect),
-            confidence=fmean(symbol.score for symbol in line.symbols[first:last]),
-            source=line.symbols[first].source,
+            confidence=min(symbol.score if symbol.chance is None else symbol.chance for symbol in symbols),
+            source=symbols[0].source,
             space_before=not groups[-1] or line.characters[first - 1].isspace(),
             quad=word_quad,
             bidi_level=levels[first],
@@ -67,7 +83,7 @@ def _text_lines(line: RecognisedLine, frame: Frame, page_runs_left: bool) -> lis
 
 def _spans(line: RecognisedLine, levels: list[int], line_height: float) -> list[tuple[int, int, float, float]]:
     """Gives each word's characters and its extent along the line. A Chinese or Japanese glyph is a word."""
-    characters, places = line.characters, line.places
+    characters, places = line.characters, line.places if len(line.symbols) > 1 else [0.5]
     steps = [after - before for before, after in pairwise(places)]
     half = min(median(steps), line_height) / 2 if steps else 0.35 * line_height
     is_square = [not char.isascii() and is_cjk(char) for char in characters]

@@ -29,7 +29,8 @@ def line_with(word, cyrillic=0.4):
 )
 def test_a_word_is_doubted_if_it_looks_cyrillic_and_is_no_english(word, cyrillic, is_doubted):
     line = line_with(word, cyrillic)
-    doubted = [word.text for word in words_of(with_doubts(line, suspected_words(line, ()))) if word.probability < 0.5]
+    words = words_of(with_doubts(line, suspected_words(line, ())))
+    doubted = [word.text for word in words if any((symbol.chance or 1) < 0.5 for symbol in word.symbols)]
     assert doubted == [word] * is_doubted
 
 

@@ -30,4 +30,4 @@ def test_a_sure_name_does_not_yield_to_an_unsure_word_of_the_list():
 
 def test_a_word_is_surer_if_the_readings_agree_and_doubted_if_they_tie():
     agreed, tied = words_of(merged("Herr Oblenk", "Herr Obleuk", 0.97, 0.99))
-    assert agreed.probability > 0.95 and tied.probability < 0.5
+    assert agreed.probability > 0.95 and [symbol.chance for symbol in tied.symbols if symbol.chance] == [0.5]
