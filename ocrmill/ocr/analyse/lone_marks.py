@@ -32,6 +32,7 @@ class LoneMark(NamedTuple):
     top: float  # The row spans from here to `bottom`.
     bottom: float
     ends_its_line: bool
+    is_before_its_line: bool
 
 
 def find_lone_marks(analysis: Analysis, rows: Sequence[Points], taken: Sequence[Points]) -> Iterator[LoneMark]:
@@ -60,7 +61,8 @@ def find_lone_marks(analysis: Analysis, rows: Sequence[Points], taken: Sequence[
         is_sized = max(width, height) > _MIN_SIDE and height < _MAX_HEIGHT and width < _MAX_WIDTH * len(group)
         is_placed = is_sized and (gap < _BESIDE or _in_a_column(rect, detected, heights[row]))
         if is_placed and (gap < _TOGETHER or _is_clear(analysis, own[group], heights[row])):
-            yield LoneMark(tuple(rect.tolist()), row, lines[row, 1], lines[row, 3], bool(gap < _TOGETHER))
+            is_before = bool(gap < _BESIDE and rect[0] < lines[row, 0])
+            yield LoneMark(tuple(rect.tolist()), row, lines[row, 1], lines[row, 3], bool(gap < _TOGETHER), is_before)
 
 
 def _free_components(

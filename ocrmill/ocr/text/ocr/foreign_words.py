@@ -103,12 +103,16 @@ def is_clearly_in(script: str, word: Piece) -> bool:
     return small >= max(_MIN_LETTERS, len(word.text) / 2) and word.script_shares()[script] > _CLEAR
 
 
+def _by_latin_head(word: Piece) -> list[str]:
+    """Gives the runs of letters that the Latin head read in a word's place."""
+    start, end = word.extent(_NO_SYMBOL)
+    return _LETTERS.findall("".join(one.text for one in word.line.latin_symbols if start < one.place < end))
+
+
 def _is_latin_after_all(word: Piece) -> bool:
     """Tells a word in odd type. Of another script the Latin head makes neither the same, nor English."""
-    start, end = word.extent(_BESIDE)
-    near = "".join(symbol.text for symbol in word.line.latin_symbols if start < symbol.place < end)
     own = _LETTERS.findall(word.text.casefold())
-    same = [part for part in _LETTERS.findall(near) if part.casefold() in own or frequency(part, "en") > _COMMON]
+    same = [part for part in _by_latin_head(word) if part.casefold() in own or frequency(part, "en") > _COMMON]
     return any(
         part.isascii() and part in (part.lower(), part.title(), part.upper()) and set(part) - LOOK_ALIKES[_CYRILLIC]
         for part in same
@@ -140,6 +144,8 @@ def _is_odd(word: Piece, share: float) -> bool:
     """Tells whether the bundled model's word is neither English, nor a sure acronym, a number or a formula."""
     parts = _LETTERS.findall(word.text)
     if len("".join(parts)) < _MIN_LETTERS or _FORMULA.search(word.text):
+        return False
+    if any(len(part) > _MIN_LETTERS and frequency(part, "en") > _COMMON for part in _by_latin_head(word)):
         return False
     if not word.text.isascii():
         return True

@@ -18,7 +18,9 @@ from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
 from ocrmill.timing.stages import stage
 
-_SOUND_ROW, _SURE_MARK = 0.8, 0.5
+CHART_KEY = "■"  # Before a word, this is mostly the patch of colour in a chart's legend.
+
+_SOUND_ROW, _SURE_MARK = 0.8, 0.35
 _LEVEL = 0.3  # In radians.
 _MARGIN = 0.25  # In line heights.
 _MEANINGFUL = re.compile(r"[-−–—+*/%=?✓✗●■•×$€£]|[-−+<>$€£]?[0-9A-Za-z][0-9A-Za-z%.,]{0,2}")
@@ -79,17 +81,19 @@ def _widened(
 def _read_alone(models: Models, analysis: Analysis, marks: list[LoneMark]) -> list[RecognisedLine]:
     """Asks the Latin head whether each is a character, for the published one has hardly seen a sign alone."""
     crops = []
-    for (left, top, right, bottom), _, row_top, row_bottom, _ in marks:
+    for (left, top, right, bottom), _, row_top, row_bottom, *_ in marks:
         margin = _MARGIN * (row_bottom - row_top)
         rect = left - margin, min(row_top, top - margin / 3), right + margin, max(row_bottom, bottom + margin / 3)
         crops.append(Crop(analysis.pixels, analysis.frame.from_upright(corners(rect))))
     read = recognise_fast(models, crops)
-    kept = list(filter(_is_a_character, read))
+    kept = [line for line, mark in zip(read, marks, strict=True) if _is_a_character(line, mark)]
     trace.drop("A lone mark read as no character", ((line.text, line.quad) for line in read if line not in kept))
     return [replace(line, is_confirmed=True) for line in kept]
 
 
-def _is_a_character(line: RecognisedLine) -> bool:
+def _is_a_character(line: RecognisedLine, mark: LoneMark) -> bool:
     symbols = line.latin_symbols
     text = "".join(symbol.text for symbol in symbols).strip()
+    if text == CHART_KEY and mark.is_before_its_line:
+        return False
     return bool(_MEANINGFUL.fullmatch(text)) and min(symbol.score for symbol in symbols) > _SURE_MARK

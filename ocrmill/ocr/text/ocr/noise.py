@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ocrmill.ocr import is_cjk, trace
 from ocrmill.ocr.networks.line import RecognisedLine
+from ocrmill.ocr.text.ocr.lone_marks import CHART_KEY
 
 _MIN_CONFIDENCE, _MIN_IF_SHORT = 0.5, 0.7  # The first is PP-OCR's own.
 _MIN_LETTERS = 4
@@ -14,6 +15,7 @@ _MIN_DIGITS, _SURE_PRICE = 2, 0.85
 def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
     """Drops what is not text. Dust and ornaments read as a character or two, and tick boxes as a lone Chinese one."""
     lines = _kept(lines, _is_sure_enough, "The recogniser was too unsure of this line")
+    lines = list(map(_without_chart_keys, lines))
     if any(sum(map(is_cjk, line.text)) > 1 for line in lines):
         return lines
     if all(len(line.text) == 1 for line in lines):
@@ -31,6 +33,15 @@ def _is_sure_enough(line: RecognisedLine) -> bool:
     least = _MIN_CONFIDENCE if len(line.text) > 2 else _MIN_IF_SHORT
     is_likely = all((symbol.chance or 0) > _MIN_CONFIDENCE for symbol in line.symbols if symbol.text != " ")
     return bool(line.text) and (line.is_confirmed or is_likely or line.confidence >= least)
+
+
+def _without_chart_keys(line: RecognisedLine) -> RecognisedLine:
+    """Takes them out of a settled line of words, where they would pass for the bullets of a list."""
+    keys = [symbol for symbol in line.symbols if symbol.text == CHART_KEY and symbol.chance is not None]
+    if not (keys and any(map(str.isalnum, line.text))):
+        return line
+    trace.drop("A square beside a word, as in a chart's legend", [(CHART_KEY * len(keys), line.quad)])
+    return replace(line, symbols=[symbol._replace(text=" ") if symbol in keys else symbol for symbol in line.symbols])
 
 
 def _is_more_than_a_mark(line: RecognisedLine) -> bool:

@@ -1,7 +1,7 @@
 """Reads lines with the bundled model: all of them fast, and then in full those that are in doubt.
 
 Reading every line in full takes several times as long and is no more accurate. The second pass does need its floats,
-though: in 8 bits it is twice as quick, and mends far fewer words. Latin lines get it word by word, in `consensus`.
+though: in 8 bits it is twice as quick, and mends far fewer words. Most Latin lines get it word by word, in `consensus`.
 """
 
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from ocrmill.ocr.text.ocr.consensus import settled
 
 _STEPS_PER_LETTER = 2
 _SURE = 0.9
+_POOR_LINE, _SHORT = 0.88, 8
 _REREAD_LINE_BELOW, _REREAD_LETTER_BELOW = 0.97, 0.6
 _REREAD_PHOTOGRAPHED_BELOW = 0.99  # A photograph's blurred type gains more from the full size than a scan's does.
 
@@ -39,7 +40,7 @@ def second_pass(models: Models, lines: list[RecognisedLine], is_photograph: bool
     doubted = [line for line in lines if not models.has_own_recogniser and _is_doubtful(best[line], is_photograph)]
     for line, again in zip(doubted, PpocrRecogniser(models.full).read([best[d].crop for d in doubted]), strict=True):
         if again.confidence >= best[line].confidence:
-            best[line] = replace(again, scripts=best[line].scripts, lattices=())
+            best[line] = replace(again, scripts=best[line].scripts, lattices=again.lattices + best[line].lattices[1:])
     return list(best.values())
 
 
@@ -48,8 +49,10 @@ def both_passes(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
 
 
 def _is_doubtful(line: RecognisedLine, is_photograph: bool) -> bool:
-    if line.skipped_share > 0.7 or len(line.lattices) > 1:  # It is in another script, or is settled word by word.
+    if line.skipped_share > 0.7:  # It is in another script.
         return False
+    if len(line.lattices) > 1:  # It is settled word by word, unless it is too poor to tell where its words are.
+        return line.confidence < _POOR_LINE and len(line.latin_symbols) > _SHORT
     return line.confidence < (_REREAD_PHOTOGRAPHED_BELOW if is_photograph else _REREAD_LINE_BELOW) or any(
         # The tail of a letter on the line above easily passes for an accent.
         score < (_SURE if "À" <= text <= "ž" else _REREAD_LETTER_BELOW * text.isalnum())

@@ -11,10 +11,10 @@ from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
 from ocrmill.ocr.text.ocr.consensus import settled
 from ocrmill.ocr.text.ocr.glyph_count import glyph_extents
 from ocrmill.ocr.text.ocr.lexicon import Lexicon
+from ocrmill.ocr.text.ocr.passes import both_passes
 from ocrmill.ocr.text.ocr.word_model import gist
 from scripts.synthetic.fonts import BUILT_IN_FONTS
 from scripts.synthetic.typst_pdf import compiled
-from tests.support.documents import encoded
 
 FONT = ImageFont.load_default(30)
 
@@ -98,13 +98,12 @@ def test_hard_marks_are_read(read, source, words):
     assert set(words) <= set(text.split()), text
 
 
-def test_a_smudged_word_is_doubted_at_its_place(read):
-    draw = ImageDraw.Draw(image := Image.new("L", (700, 260), 255))
-    for row, line in enumerate(["The mill ground all the wheat", "and charged 3858 for the work", "in the first week"]):
-        draw.text((40, 40 + 60 * row), line, 0, FONT)
-    box = (round(38 + FONT.getlength("and charged ")), 100, round(42 + FONT.getlength("and charged 3858")), 140)
-    image.paste(image.crop(box).filter(ImageFilter.GaussianBlur(3.7)), box)
-    page = read(encoded(image))
-    doubted = [word for block in page.blocks for word in block.words if word.is_unsure]
-    assert doubted, page.text
-    assert all(box[0] - 30 < w.bbox[2] and w.bbox[0] < box[2] + 30 and 80 < w.bbox[1] < 140 for w in doubted)
+@pytest.mark.parametrize("is_smudged", [True, False])
+def test_a_word_that_is_smudged_away_leaves_a_doubt_and_an_empty_gap_does_not(is_smudged):
+    image = printed("and charged 385836 for the work")
+    box = (round(6 + FONT.getlength("and charged ")), 0, round(10 + FONT.getlength("and charged 385836")), 42)
+    image.paste(image.crop(box).filter(ImageFilter.GaussianBlur(5)) if is_smudged else 255, box)
+    (line,) = both_passes(load_models(None), [Crop.whole(np.asarray(image))])
+    doubted = [symbol.place * image.width for symbol in line.symbols if (symbol.chance or 1) < 0.85]
+    assert bool(doubted) == is_smudged, line.text
+    assert all(box[0] - 130 < place < box[2] + 60 for place in doubted)
