@@ -6,6 +6,7 @@ from ocrmill.ocr.analyse.strokes import Strokes
 from ocrmill.ocr.text.gaps import with_gaps
 from ocrmill.ocr.text.lines import PageText, usual_size
 from ocrmill.ocr.text.struck import with_struck_words
+from ocrmill.ocr.typography import BLANK_SIGN
 from ocrmill.timing.stages import stage
 
 _TYPED_BLANK = re.compile("_{4,}")
@@ -17,6 +18,6 @@ def with_drawn_marks(text: PageText) -> PageText:
     if text.pixels is None or not text.lines:
         return text
     for word in (word for line in text.lines for word in line.words if not word.face.monospaced):
-        word.text = _TYPED_BLANK.sub("___", word.text)
+        word.text = _TYPED_BLANK.sub(BLANK_SIGN, word.text)
     strokes = Strokes.of(text.pixels, text.frame, usual_size(text.lines))
     return text._replace(lines=with_gaps(with_struck_words(text.lines, strokes), strokes))

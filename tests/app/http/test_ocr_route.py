@@ -26,6 +26,7 @@ def test_a_pair_gives_the_contracts_result_in_the_large_images_pixels(http):
         "request_id": "mine-1",
         "file": "scan.png",
         "status": "ok",
+        "unsure_words": 0,
         "page_count": 1,
         "text": SENTENCE,
         "warnings": [],
