@@ -2,7 +2,8 @@
 
 from statistics import fmean
 
-from ocrmill.ocr import Page, mean_confidence
+from ocrmill.ocr import Page, Word, mean_confidence
+from ocrmill.ocr.languages import is_unspaced
 
 _LONGEST_WORD, _MEAN_WORD = 12, 5  # In letters. A longer one is mostly several, whose spaces were lost to blur.
 
@@ -13,4 +14,10 @@ def accuracy_of_what_was_read(page: Page) -> float:
         return 1.0 if (scored := mean_confidence(page.blocks)) is None else scored
     words = [word for block in page.blocks for word in block.words if any(map(str.isalnum, word.text))]
     weights = [len(word.text) / _MEAN_WORD if len(word.text) > _LONGEST_WORD else 1 for word in words]
-    return fmean([word.confidence or 0 for word in words], weights) if words else 0.0
+    return fmean(map(_share_that_is_right, words), weights) if words else 0.0
+
+
+def _share_that_is_right(word: Word) -> float:
+    """What stands between two spaces in Thai is a phrase, and one fault does not spoil all its words."""
+    power = min(1, _LONGEST_WORD / len(word.text)) if is_unspaced(word.text) else 1
+    return float((word.confidence or 0) ** power)
