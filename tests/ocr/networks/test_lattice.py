@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from ocrmill.ocr.networks.lattice import Lattice, likelihoods
+from ocrmill.ocr.networks.ppocr.decoding import Alphabet, ctc_decode
 
 
 def lattice(characters, rows):
@@ -33,3 +34,9 @@ def test_spaces_around_a_text_and_the_kind_of_its_dash_do_not_count_against_it()
 def test_a_runner_up_gives_another_text():
     own = lattice("ce", [[0, 0.1, 0.9], [1, 0, 0], [0.8, 0, 0.2]])
     assert [text for text, _ in own.texts(range(3))] == ["e", "ee", "c"]
+
+
+def test_a_model_without_a_class_for_the_space_is_decoded():
+    symbols, own = ctc_decode(np.eye(3, dtype=np.float32)[[1, 0, 2]], Alphabet(["", "a", "山", " "]), 1, "test")
+    assert [symbol.text for symbol in symbols] == ["a", "山"]
+    assert likelihoods([(own, own.whole, "a山")]) == [1]

@@ -45,5 +45,6 @@ def ctc_decode(
     places = ((starts + np.append(starts[1:], len(best))) / 2 * length / len(best)).clip(0, 1)
     runs = zip(best[starts].tolist(), scores.tolist(), places.tolist(), strict=True)
     symbols = [Symbol(alphabet[index], score, place, source) for index, score, place in runs if index]
-    classes = np.concatenate([alphabet.narrow, np.unique(best[~np.isin(best, alphabet.narrow)])])
+    narrow = alphabet.narrow[alphabet.narrow < probabilities.shape[1]]  # A model may have no class for the space.
+    classes = np.concatenate([narrow, np.setdiff1d(best, narrow)])
     return symbols, Lattice.of(probabilities[:, classes], alphabet.array[classes], source, length)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.lone_marks import LoneMark, find_lone_marks
@@ -34,19 +35,24 @@ def with_lone_marks(
     level = {line for line in lines if abs(quad_angle(line.quad) - analysis.frame.angle) < _LEVEL}
     rows = [line for line in lines if line in level and _is_sound(line, 2)]
     may_be_turned = any(_is_sound(line, 3) for line in lines if line not in level)
-    loose = [line for line in lines if _may_be_marks(line, line in level, may_be_turned)]
+    loose = dict.fromkeys(line for line in lines if _may_be_marks(line, line in level, may_be_turned))
     taken = [line.quad for line in lines if line not in loose] + list(map(corners, others))
     marks = list(find_lone_marks(analysis, [line.quad for line in rows], taken))
     new = _widened(models, analysis, [(rows[mark.row], mark) for mark in marks if mark.ends_its_line])
     found = _read_alone(
         models, analysis, [mark for mark in marks if rows[mark.row] not in new or not mark.ends_its_line]
     )
-    places = [bounds(line.quad) for line in (*found, *new.values())]
-    spoilt = [line for line in loose if any(overlap(bounds(line.quad), place) > 0.5 for place in places)]
+    places = np.reshape([bounds(line.quad) for line in (*found, *new.values())], (-1, 4))
+    spoilt = dict.fromkeys(line for line in loose if _lies_on_any(bounds(line.quad), places))
     trace.drop("It was read again with more around it", ((line.text, line.quad) for line in (*spoilt, *new)))
     # What is left of the loose lines is dust, or a piece of a drawing. The Latin head would make a sign of it.
     new |= {line: replace(line, lattices=()) for line in loose if not (line.text.isascii() and _is_sound(line, 1))}
     return [new.get(line, line) for line in lines if line not in spoilt] + found
+
+
+def _lies_on_any(rect: Rect, places: NDArray[np.float64]) -> bool:
+    is_near = (places[:, :2] < rect[2:]).all(axis=1) & (places[:, 2:] > rect[:2]).all(axis=1)
+    return any(overlap(rect, place) > 0.5 for place in places[is_near].tolist())
 
 
 def _is_sound(line: RecognisedLine, least_letters: int) -> bool:
@@ -86,7 +92,7 @@ def _read_alone(models: Models, analysis: Analysis, marks: list[LoneMark]) -> li
         rect = left - margin, min(row_top, top - margin / 3), right + margin, max(row_bottom, bottom + margin / 3)
         crops.append(Crop(analysis.pixels, analysis.frame.from_upright(corners(rect))))
     read = recognise_fast(models, crops)
-    kept = [line for line, mark in zip(read, marks, strict=True) if _is_a_character(line, mark)]
+    kept = dict.fromkeys(line for line, mark in zip(read, marks, strict=True) if _is_a_character(line, mark))
     trace.drop("A lone mark read as no character", ((line.text, line.quad) for line in read if line not in kept))
     return [replace(line, is_confirmed=True) for line in kept]
 
