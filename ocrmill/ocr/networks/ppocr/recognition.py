@@ -19,6 +19,7 @@ from ocrmill.ocr.networks.script_classifier import ScriptScores
 from ocrmill.ocr.networks.threads import parallel_map
 
 FAST_STRETCH = 1.1
+LATIN_HEAD_NAME = "PP-OCR, Latin head"
 
 _STEP = 8  # The network gives one output for so many pixels.
 _LATIN_LEAD = 0.3  # In line heights. The Latin head has learnt to name a character this much sooner.
@@ -61,7 +62,7 @@ def recognise_fast(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine
         line = RecognisedLine(crop, symbols, _skipped_share(strip, symbols), scripts)
         if line.is_chinese_or_japanese:
             return line
-        latin = Lattice.of(models.latin.run(trunk)[0], models.latin_alphabet, "PP-OCR, Latin head", length)
+        latin = Lattice.of(models.latin.run(trunk)[0], models.latin_alphabet, LATIN_HEAD_NAME, length)
         line = replace(line, lattices=(lattice, replace(latin, start=_LATIN_LEAD / elongation(crop.quad))))
         # The classifier takes Latin letters that stand far apart for Cyrillic or Greek ones.
         return replace(line, scripts=scripts.without(LOOK_ALIKES)) if line.is_spaced else line

@@ -22,7 +22,7 @@ from ocrmill.ocr.word_lists import frequency
 _POSSIBLE_IF_NAMED, _POSSIBLE, _DOUBTFUL, _LIKELY, _CLEAR = 0.05, 0.15, 0.2, 0.3, 0.6
 _FOR_MIXING = 0.15  # This is added for a word that has both Latin and Greek letters.
 _SURE, _SURE_IF_LISTED, _DOUBTED = 0.85, 0.3, 0.4
-_MIN_LETTERS = 3
+_MIN_LETTERS, _LONG_WORD = 3, 5
 _MAX_EXTRA = 3  # A box that covers more of the line's characters than this, beyond its own, has gone astray.
 _COMMON, _FAR_COMMONER = 2e-5, 10
 _BESIDE, _NO_SYMBOL = 0.9, 0.4  # These are in line heights.
@@ -90,7 +90,7 @@ def with_doubts(line: RecognisedLine, suspects: Suspects) -> RecognisedLine:
     symbols = list(line.symbols)
     for script, words in suspects.items():
         for word in (word for word in words if _shares(word)[script] > _DOUBTFUL or _lacks_cyrillic_letters(word)):
-            if _is_latin_after_all(word):
+            if _is_latin_after_all(word, _MIN_LETTERS):
                 continue
             weakest = min(range(word.first, word.end), key=lambda index: symbols[index].score)
             symbols[weakest] = symbols[weakest]._replace(chance=_DOUBTED)
@@ -109,14 +109,14 @@ def _by_latin_head(word: Piece) -> list[str]:
     return _LETTERS.findall("".join(one.text for one in word.line.latin_symbols if start < one.place < end))
 
 
-def _is_latin_after_all(word: Piece) -> bool:
+def _is_latin_after_all(word: Piece, least_letters: int) -> bool:
     """Tells a word in odd type. Of another script the Latin head makes neither the same, nor English."""
     own = _LETTERS.findall(word.text.casefold())
     same = [part for part in _by_latin_head(word) if part.casefold() in own or frequency(part, "en") > _COMMON]
     return any(
         part.isascii() and part in (part.lower(), part.title(), part.upper()) and set(part) - LOOK_ALIKES[_CYRILLIC]
         for part in same
-        if len(part) >= _MIN_LETTERS
+        if len(part) >= least_letters
     )
 
 
@@ -145,7 +145,8 @@ def _is_odd(word: Piece, share: float) -> bool:
     parts = _LETTERS.findall(word.text)
     if len("".join(parts)) < _MIN_LETTERS or _FORMULA.search(word.text):
         return False
-    if any(len(part) > _MIN_LETTERS and frequency(part, "en") > _COMMON for part in _by_latin_head(word)):
+    is_english = any(len(part) > _MIN_LETTERS and frequency(part, "en") > _COMMON for part in _by_latin_head(word))
+    if is_english or _is_latin_after_all(word, _LONG_WORD):
         return False
     if not word.text.isascii():
         return True

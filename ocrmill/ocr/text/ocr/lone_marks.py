@@ -19,7 +19,7 @@ from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
 from ocrmill.timing.stages import stage
 
-CHART_KEY = "■"  # Before a word, this is mostly the patch of colour in a chart's legend.
+CHART_KEYS = "■", "□"  # Before a word, these are mostly the patches of colour in a chart's legend.
 
 _SOUND_ROW, _SURE_MARK = 0.8, 0.35
 _LEVEL = 0.3  # In radians.
@@ -100,6 +100,6 @@ def _read_alone(models: Models, analysis: Analysis, marks: list[LoneMark]) -> li
 def _is_a_character(line: RecognisedLine, mark: LoneMark) -> bool:
     symbols = line.latin_symbols
     text = "".join(symbol.text for symbol in symbols).strip()
-    if text == CHART_KEY and mark.is_before_its_line:
+    if text in CHART_KEYS and mark.is_before_its_line:
         return False
     return bool(_MEANINGFUL.fullmatch(text)) and min(symbol.score for symbol in symbols) > _SURE_MARK

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ocrmill.ocr import is_cjk, trace
 from ocrmill.ocr.networks.line import RecognisedLine
-from ocrmill.ocr.text.ocr.lone_marks import CHART_KEY
+from ocrmill.ocr.networks.ppocr.recognition import LATIN_HEAD_NAME
+from ocrmill.ocr.text.ocr.lone_marks import CHART_KEYS
 
 _MIN_CONFIDENCE, _MIN_IF_SHORT = 0.5, 0.7  # The first is PP-OCR's own.
 _MIN_LETTERS = 4
@@ -36,11 +37,11 @@ def _is_sure_enough(line: RecognisedLine) -> bool:
 
 
 def _without_chart_keys(line: RecognisedLine) -> RecognisedLine:
-    """Takes them out of a settled line of words, where they would pass for the bullets of a list."""
-    keys = [symbol for symbol in line.symbols if symbol.text == CHART_KEY and symbol.chance is not None]
+    """Takes those that only the Latin head read out of a line of words. They would pass for bullets."""
+    keys = [symbol for symbol in line.symbols if symbol.text in CHART_KEYS and symbol.source == LATIN_HEAD_NAME]
     if not (keys and any(map(str.isalnum, line.text))):
         return line
-    trace.drop("A square beside a word, as in a chart's legend", [(CHART_KEY * len(keys), line.quad)])
+    trace.drop("A square beside a word, as in a chart's legend", [("".join(key.text for key in keys), line.quad)])
     return replace(line, symbols=[symbol._replace(text=" ") if symbol in keys else symbol for symbol in line.symbols])
 
 
