@@ -24,7 +24,8 @@ def send(jaeger, tmp_path_factory):
 
 
 def test_a_request_is_found_by_its_id_and_its_stages_account_for_its_time(send, jaeger):
-    stages = ("upload", "inspect", "batcher_queue_put", "render", "detect", "recognise", "layout")
+    stages = ("upload", "inspect", "batcher_queue_put", "render", "detect", "bars", "recognise", "reread", "turn")
+    stages += ("words", "marks", "layout")
     spans = jaeger.spans_of(send((EXAMPLES / "report.png").read_bytes()), *SPANS, *stages)
     queued = spans["batcher_process_jobs"]["startTime"] - spans["batcher_wait_result"]["startTime"]
     assert queued + sum(spans[name]["duration"] for name in stages) == pytest.approx(

@@ -17,7 +17,7 @@ _MAX_HEIGHT, _MIN_WIDTH, _MARGIN = 1.6, 0.7, 0.06  # In line heights.
 _MIN_ELONGATION = 1.15  # A square is a bullet or a mark in a cell.
 
 
-@stage("detect")
+@stage("bars")
 def without_bars(analysis: Analysis) -> Analysis:
     """Paints each bar over, or the recogniser would join the words around it, and read what barely shows in it."""
     if not analysis.lines:

@@ -12,7 +12,7 @@ from ocrmill.timing.stages import stage
 _TYPED_BLANK = re.compile("_{4,}")
 
 
-@stage("words")
+@stage("marks")
 def with_drawn_marks(text: PageText) -> PageText:
     """Marks the struck words, and sets in a sign for each redaction bar and blank."""
     if text.pixels is None or not text.lines:

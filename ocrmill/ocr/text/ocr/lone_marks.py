@@ -17,7 +17,6 @@ from ocrmill.ocr.image import Points, Rect, bounds, corners, overlap, part_of, q
 from ocrmill.ocr.networks.line import Crop, RecognisedLine
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
-from ocrmill.timing.stages import stage
 
 CHART_KEYS = "■", "□"  # Before a word, these are mostly the patches of colour in a chart's legend.
 
@@ -27,7 +26,6 @@ _MARGIN = 0.25  # In line heights.
 _MEANINGFUL = re.compile(r"[-−–—+*/%=?✓✗●■•×$€£]|[-−+<>$€£]?[0-9A-Za-z][0-9A-Za-z%.,]{0,2}")
 
 
-@stage("reread")
 def with_lone_marks(
     models: Models, analysis: Analysis, lines: list[RecognisedLine], others: Sequence[Rect]
 ) -> list[RecognisedLine]:

@@ -29,7 +29,7 @@ _DOUBTED = 0.5
 _LEADING_ZERO = re.compile(r"0\d")
 
 
-@stage("recognise")
+@stage("turn")
 def with_parts_turned(models: Models, analysis: Analysis, lines: list[RecognisedLine]) -> list[RecognisedLine]:
     """Reads the lines of each turned part in its direction. On most pages it only probes a few unsure lines."""
     lines = _with_pieces_joined(models, analysis, lines)
