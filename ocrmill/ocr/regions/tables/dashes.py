@@ -41,4 +41,4 @@ def with_dashes(table: Table, graphics: Graphics) -> Table:
             word = TextWord(dash, (start, y - size / 2, end, y + size / 2), _CONFIDENCE, source="dash in a table")
             cells.append(TableCell([TextLine([word])], row, row, column, column))
             taken.add((row, column))
-    return Table(cells)
+    return Table(cells, table.is_guess)

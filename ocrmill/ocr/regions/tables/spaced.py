@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 
 from ocrmill.ocr import LIST_MARKER, is_number
 from ocrmill.ocr.image import enclosing
-from ocrmill.ocr.regions.graphics import Rule
+from ocrmill.ocr.regions.graphics import Rule, Rules
 from ocrmill.ocr.regions.tables.borders import Columns, find_borders
 from ocrmill.ocr.regions.tables.header import header_cells, header_length
+from ocrmill.ocr.regions.tables.pieces import into_pieces
 from ocrmill.ocr.regions.tables.records import into_records
 from ocrmill.ocr.regions.tables.table import Table, TableCell
-from ocrmill.ocr.text.lines import Row, is_wordy, joined
+from ocrmill.ocr.text.lines import Row, TextLine, into_rows, is_wordy, joined
 
 _MIN_ROWS = 3  # Two rows line up by chance.
 
@@ -21,14 +22,25 @@ _FULL_RULE = 0.85  # A rule across this share of the table parts its rows. A sho
 _CONTACT = re.compile(r"@|www\.|https?:|\b(tel|fax|phone|iban|bic)\b", re.I)
 
 
+def table_of(lines: list[TextLine], rules: Rules) -> Table | None:
+    """Makes the best grid of all the lines of one table. A single row is none."""
+    rows = [into_pieces(row, rules.upright) for row in into_rows(lines)]
+    return _grid(rows, rules.level)[0] if len(rows) > 1 else None
+
+
 def spaced_table(rows: list[Row], rules: list[Rule]) -> Table | None:
+    if len(rows) < 2:
+        return None
+    table, rule_count = _grid(rows, rules)
+    return table if table.column_count > 1 and not table.is_guess and _is_a_table(table, rule_count) else None
+
+
+def _grid(rows: list[Row], rules: list[Rule]) -> tuple[Table, int]:
     left, top, right, bottom = enclosing([piece.rect for row in rows for piece in row])
     size = rows[0][0].size
     rules = [rule for rule in rules if top - 2 * size < rule.at < bottom + 2 * size]
     row_separators = _row_separators(rules, left, right, size)
     columns = Columns(find_borders(rows))
-    if not columns.borders or len(rows) < 2:
-        return None
     length = header_length(rows, columns, row_separators)
     rows = [[part for piece in row for part in columns.cut(piece)] for row in rows]
     body = rows[length:]
@@ -38,10 +50,7 @@ def spaced_table(rows: list[Row], rules: list[Rule]) -> Table | None:
     depth = max((cell.bottom + 1 for cell in head), default=0)
     for cell in cells:
         cell.top = cell.bottom = cell.top + depth
-    table = Table(head + cells)
-    if table.column_count < 2 or misfits > _MAX_MISFITS * sum(map(len, body)):
-        return None
-    return table if _is_a_table(table, len(row_separators)) else None
+    return Table(head + cells, is_guess=misfits > _MAX_MISFITS * sum(map(len, body))), len(row_separators)
 
 
 def _row_separators(rules: list[Rule], left: float, right: float, size: float) -> list[float]:

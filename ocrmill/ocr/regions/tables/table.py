@@ -49,7 +49,10 @@ class TableCell:
 
 @dataclass(eq=False)
 class Table:
+    """Holds the cells that have text. `is_guess` marks a grid that could well be another."""
+
     cells: list[TableCell]
+    is_guess: bool = False
 
     def __post_init__(self) -> None:
         """Closes up the rows and columns in which no cell begins."""
