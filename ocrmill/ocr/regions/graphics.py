@@ -12,7 +12,8 @@ from ocrmill.ocr.image import Frame, Pixels, Rect, as_pixels, connected_componen
 from ocrmill.ocr.text.lines import TextLine
 
 _LINE_PIXELS, _MAX_PIXELS = 16, 6_000_000  # A hairline still shows when a line of text is this tall.
-_MIN_STEP, _MIN_CONTRAST = 12, 30  # In grey levels: at the edge of the palest fill, and between a picture and paper.
+# In grey levels: at the edge of the palest fill on clean paper, at any other edge, and between a picture and paper.
+_MIN_PALE_STEP, _MIN_STEP, _MIN_CONTRAST = 4, 12, 30
 # The mask of text has these values for a word's box, its letters, and letters with stems as long as rules.
 _BOX, _CORE, _LARGE = 1, 2, 3
 _MAX_RULES = 4000  # More are a texture.
@@ -152,11 +153,13 @@ class Graphics:
     def _rule_masks(self) -> tuple[Pixels, Pixels]:
         """Marks the level rules, and the upright ones."""
         down, across = self._steps
-        least = max(_MIN_STEP, 4 * float(np.median(down[::7, ::7])))
-        level, upright = (
-            as_pixels((down > least) & (self.text < _CORE)),
-            as_pixels((across > least) & (self.text < _LARGE)),
-        )
+        noise = 4 * float(np.median(down[::7, ::7]))
+        # A pale edge counts only beside bare paper, since fills that meet leave a pale seam.
+        is_bare = cv2.dilate(self.grey, np.ones((3, 3), np.uint8)) > paper_colour(self.grey)[0] - 2
+        is_bare &= self.text == 0
+        level, upright = (as_pixels(is_bare & (steps > max(_MIN_PALE_STEP, noise))) for steps in (down, across))
+        level = self._opened(level, 0, _SURE_LEVEL) | (down > max(_MIN_STEP, noise)) & (self.text < _CORE)
+        upright = self._opened(upright, _SURE_UPRIGHT, 0) | (across > max(_MIN_STEP, noise)) & (self.text < _LARGE)
         long_level, long_upright = self._opened(level, 0, _SURE_LEVEL), self._opened(upright, _SURE_UPRIGHT, 0)
         # An edge has a gap wherever another rule crosses it. The stems of letters must not be joined across one.
         level |= self._closed(level, 0, 0.5) & self._closed(long_upright, 0.3, 0.5)

@@ -13,6 +13,7 @@ from ocrmill.ocr.regions.tables.table import Table, TableCell
 from ocrmill.ocr.text.lines import TextLine
 
 _SAME_RULE = 0.5  # In line heights. Rules that lie closer are a double one.
+_ROW_GAP = 0.3  # In line heights. The lines of one cell lie closer.
 _MIN_RULED = 0.6  # A rule counts for a side of a cell if it runs along this share of it.
 
 
@@ -28,7 +29,7 @@ class Grid:
         self.cell_count = len(set(self._owner.values()))
 
     def table(self, pieces: list[TextLine]) -> Table:
-        """Fills the cells, so it is called once."""
+        """Fills the cells, so it is called once. `pieces` are sorted from the top down."""
         for piece in pieces:
             self._owner[self._place_of(piece)].pieces.append(piece)
         return Table(
@@ -36,7 +37,19 @@ class Grid:
         )
 
     def _parts(self, cell: TableCell) -> list[TableCell]:
-        """Parts a cell whose pieces stand side by side in columns of their own, as in a header that has no rules."""
+        """Parts a cell whose pieces stand in rows or columns of their own, which only its neighbours' rules draw.
+
+        The labels of totals do so beside their ruled amounts, and so does a header that has no rules.
+        """
+        rows: dict[int, list[TextLine]] = defaultdict(list)
+        for piece in cell.pieces:
+            rows[self._place_of(piece)[0]].append(piece)
+        is_outside = not cell.first and self._column_separators[0, 0] > self._column_separators[cell.bottom, 0]
+        gaps = [below[0].top - above[-1].bottom for above, below in pairwise(rows.values())]
+        are_apart = len(rows) > cell.bottom - cell.top and max(gaps, default=0) > _ROW_GAP * cell.pieces[0].size
+        if gaps and (is_outside or are_apart):
+            column = self._column_at(max(piece.right - piece.size / 2 for piece in cell.pieces))
+            return [TableCell(pieces, row, row, column, column) for row, pieces in rows.items()]
         columns: dict[int, list[TextLine]] = defaultdict(list)
         for piece in cell.pieces:
             first, last = self._column_at(piece.left + piece.size / 2), self._column_at(piece.right - piece.size / 2)

@@ -1,5 +1,6 @@
 """The header of a table that white space divides: how far it reaches, and its cells."""
 
+import math
 from bisect import bisect
 
 from ocrmill.ocr import is_number
@@ -7,6 +8,8 @@ from ocrmill.ocr.regions.graphics import Rule
 from ocrmill.ocr.regions.tables.borders import Columns
 from ocrmill.ocr.regions.tables.table import TableCell, is_value
 from ocrmill.ocr.text.lines import Row, TextLine
+
+Span = tuple[int, int]  # This is a first column and a last one.
 
 _MAX_ROWS = 9
 
@@ -18,11 +21,12 @@ def header_length(rows: list[Row], columns: Columns, row_separators: list[float]
     bands = [bisect(row_separators, row[0].middle) for row in rows[: _MAX_ROWS + 1]]
     ruled = [index for index in range(1, len(bands)) if bands[index] != bands[index - 1]]
     for index in ruled:
-        if any(len(row) > 1 for row in rows[:index]) and has_stub[index] and sum(is_data[:index]) < 2:
+        if any(len(row) > 1 for row in rows[:index]) and (has_stub[index] or _ends_bold(rows, index)) and sum(is_data[:index]) < 2:
             return index if not is_data[0] or len(ruled) < 3 else 0
     if is_data[0]:
         return int(rows[0][-1].face.bold and not rows[1][-1].face.bold)
-    length = next((index for index, row in enumerate(rows) if len(row) > 1), 0) + 1
+    length = next((index for index, row in enumerate(rows) if len(row) > 1), 0)
+    length += not is_data[length]
     limit = min(_MAX_ROWS, len(rows) - 2)
     while (
         length < limit
@@ -31,6 +35,11 @@ def header_length(rows: list[Row], columns: Columns, row_separators: list[float]
     ):
         length += 1
     return length
+
+
+def _ends_bold(rows: list[Row], index: int) -> bool:
+    """Tells whether the rows are bold up to this one."""
+    return all(row[-1].face.bold for row in rows[:index]) and not any(piece.face.bold for piece in rows[index])
 
 
 def _has_values(row: Row) -> bool:
@@ -53,23 +62,28 @@ def _goes_on(above: list[Row], row: Row, had_stub: bool, has_stub: bool) -> bool
     return all(piece.text[0].islower() or piece.text[0] == "(" for piece in row)
 
 
-def header_cells(
-    rows: list[Row], columns: Columns, extents: list[tuple[float, float]], rules: list[Rule]
-) -> list[TableCell]:
-    """Stacks the pieces of one column into one cell, under any cell that spans. `extents` are those of the columns."""
+def cut_header(rows: list[Row], columns: Columns) -> list[Row]:
+    """Parts the names of tight columns, which run together. Only a piece over others, and under none, may span."""
+    spans = [[columns.of(piece) for piece in row] for row in rows]
+    named = [{first for first, last in row if first == last} for row in spans]
+    parts: list[Row] = [[] for _ in rows]
+    for index, row in enumerate(rows):
+        above, below = set().union(*named[:index]), set().union(*named[index + 1 :])
+        near = [piece for other in rows[index + 1 : index + 2] for piece in other]
+        for piece, (first, last) in zip(row, spans[index], strict=True):
+            reach = set(range(first, last + 1))
+            may_span = (reach & below or (len(row) == 1 and len(reach) <= len(columns.borders))) and not reach <= above
+            parts[index] += columns.cut_if_aligned(piece, near) if may_span else columns.cut(piece, is_forced=True)
+    return parts
+
+
+def header_cells(rows: list[Row], columns: Columns, rules: list[Rule]) -> list[TableCell]:
+    """Stacks the pieces of one column into one cell, under any cell that spans."""
     cells: list[TableCell] = []
     lowest: dict[int, TableCell] = {}
-    for index, row in enumerate(rows):
-        spans = [columns.of(piece) for piece in row]
+    for index, (row, spans) in enumerate(zip(rows, _spans(rows, columns, rules), strict=True)):
         is_new_row = index > 0 and _is_ruled_off_in_full(rows[index - 1], row, columns, rules)
-        for place, piece in enumerate(row):
-            free = (
-                spans[place - 1][1] + 1 if place else min(1, spans[0][0]),
-                spans[place + 1][0] - 1 if row[place + 1 :] else len(extents) - 1,
-            )
-            if index < len(rows) - 1:
-                spans[place] = _widened(piece, spans[place], free, extents, rules, rows[index + 1][0].middle)
-            first, last = spans[place]
+        for piece, (first, last) in zip(row, spans, strict=True):
             above = {lowest[column] for column in range(first, last + 1) if column in lowest}
             cell = max(above, key=lambda cell: cell.top, default=None)
             if cell is None or is_new_row or not _is_same_cell(cell, piece, first, last, rules):
@@ -99,21 +113,34 @@ def _is_ruled_off_in_full(above: Row, row: Row, columns: Columns, rules: list[Ru
     return is_alike and all(_is_ruled_off(one, other, rules) for one, other in zip(above[1:], row[1:], strict=True))
 
 
+def _spans(rows: list[Row], columns: Columns, rules: list[Rule]) -> list[list[Span]]:
+    """Gives each piece's columns, from the lowest row up. A piece spans at least what the piece below it does."""
+    spans = [[columns.of(piece) for piece in row] for row in rows]
+    for index in reversed(range(len(rows) - 1)):
+        own = spans[index]
+        for place, piece in enumerate(rows[index]):
+            free = (
+                own[place - 1][1] + 1 if place else min(1, own[0][0]),
+                own[place + 1][0] - 1 if own[place + 1 :] else len(columns.borders),
+            )
+            for first, last in spans[index + 1]:
+                if free[0] <= first <= own[place][0] and own[place][1] <= last <= free[1]:
+                    own[place] = first, last
+            own[place] = _widened(piece, own[place], free, columns.extents, rules, rows[index + 1])
+    return spans
+
+
 def _widened(
-    piece: TextLine,
-    span: tuple[int, int],
-    free: tuple[int, int],
-    extents: list[tuple[float, float]],
-    rules: list[Rule],
-    below: float,
-) -> tuple[int, int]:
+    piece: TextLine, span: Span, free: Span, extents: list[tuple[float, float]], rules: list[Rule], below: Row
+) -> Span:
     """Spreads a piece over the columns that its underline covers, or else those that it is centred on."""
     middle, (first, last) = (piece.left + piece.right) / 2, span
     for rule in rules:
-        if piece.middle < rule.at < max(below, piece.bottom + 2 * piece.size) and rule.covers(middle):
+        reach = min((other.middle for other in below if rule.covers(other.left + other.width / 2)), default=math.inf)
+        if piece.middle < rule.at < min(reach, below[0].bottom + piece.size / 2) and rule.covers(middle):
             under = [column for column, (left, right) in enumerate(extents) if rule.covers((left + right) / 2)]
             is_free = len(under) > 1 and free[0] <= under[0] <= first and last <= under[-1] <= free[1]
-            if is_free and rule.at < below + piece.size:
+            if is_free:
                 return under[0], under[-1]
     if first == last and (first == 0 or extents[first][0] - piece.size < middle < extents[first][1] + piece.size):
         return span

@@ -1,51 +1,56 @@
 """Groups a table's rows of text into its own rows, whose cells may wrap over several lines."""
 
+import math
 import re
 from bisect import bisect
+from collections import Counter
 from itertools import groupby, pairwise
 from statistics import median
 
-from ocrmill.ocr import is_number
+from ocrmill.ocr import BULLET, is_number
+from ocrmill.ocr.regions.tables.table import is_amount
 from ocrmill.ocr.text.lines import TextLine
 
 RowPieces = dict[int, TextLine]  # This is a row of text, by each piece's first column.
 
 _UNFINISHED = re.compile(r"([,/&]|\w-|\b(and|or|of|the|to|for|in|with|by|from))$")
-_TIGHTER, _MUCH_TIGHTER = 0.88, 0.6  # The lines of a cell lie closer than rows do, by these factors.
-_OVERLAP, _LEADING, _MAX_LEADING = 0.7, 1.4, 1.7  # These are steps from line to line, in line heights.
+# These are in line heights. Steps from line to line that differ by less than the last are alike.
+_OVERLAP, _LEADING, _INDENT, _SAME_STEP = 0.7, 1.5, 0.4, 0.15
+_SMALLER = 0.93
 _MAX_BAND_ROWS = 12
 
 
-def into_records(rows: list[RowPieces], row_separators: list[float]) -> list[list[int]]:
-    """Gives the indexes of each record's rows. `row_separators` has the heights of the rules that cross the table."""
-    bands = [
-        list(band) for _, band in groupby(range(len(rows)), lambda index: bisect(row_separators, middle(rows[index])))
-    ]
-    is_ruled = len(bands) > 2 and sum(holds_records([rows[index] for index in band]) for band in bands) < len(bands) / 4
-    fullest = median(len(row) for row in rows if len(row) > 1) if any(len(row) > 1 for row in rows) else 1
-    full = [middle(row) for row in rows if len(row) >= fullest]
-    pitch = min((below - above for above, below in pairwise(full)), default=0)
-    records: list[list[int]] = []
-    for band in bands:
-        if is_ruled and not holds_records([rows[index] for index in band]):
-            records.append(band)
-            continue
-        records.append(band[:1])
-        record = dict(rows[band[0]])
-        for index in band[1:]:
-            if not _continues(record, rows[index - 1], rows[index], fullest, pitch):
-                records.append([])
-                record = {}
-            records[-1].append(index)
-            record |= rows[index]
-    return records
+def into_records(rows: list[RowPieces], row_separators: list[float]) -> tuple[list[int], int]:
+    """Gives the index of each record's first row, and how many rows could go either way.
+
+    `row_separators` has the heights of the rules that cross the table.
+    """
+    bands = [list(band) for _, band in groupby(range(len(rows)), lambda i: bisect(row_separators, middle(rows[i])))]
+    are_several = [holds_records(rows[band[0] : band[-1] + 1]) for band in bands]
+    is_ruled = len(bands) > 2 and sum(are_several) < len(bands) / 2
+    figures = _figures(rows)
+    scores = _break_scores(rows, figures)
+    for band, is_several in zip(bands, are_several, strict=True):
+        if is_ruled and not is_several:
+            scores[band[0] : band[-1] + 1] = [-math.inf] * len(band)
+        scores[band[0]] = math.inf
+    # A cell holds one figure, so the likeliest break between two in a column is a sure one.
+    latest: dict[int, int] = {}
+    for index, columns in enumerate(figures):
+        above = max((latest[column] for column in columns if column in latest), default=index)
+        if above < index:
+            likeliest = max(range(index, above, -1), key=scores.__getitem__)
+            scores[likeliest] = math.inf if scores[likeliest] > -math.inf else -math.inf
+        latest |= dict.fromkeys(columns, index)
+    return [index for index, score in enumerate(scores) if score > 0], sum(abs(score) < 1 for score in scores)
 
 
 def holds_records(band: list[RowPieces]) -> bool:
     """Tells whether the text between two rules is several rows of the table."""
-    with_values = [row for row in band if any(column and is_number(piece.text) for column, piece in row.items())]
+    with_values = [row for row in band if any(column and is_amount(piece.text) for column, piece in row.items())]
+    labels = [row[min(row)].text for row in with_values if 0 in row or not is_amount(row[min(row)].text)]
     named = [row for row in band if len(row) > 1 and 0 in row and not row[0].text[0].islower()]
-    if sum(0 in row and row[0].text[0] != "(" for row in with_values) > 1 or len(with_values) > 2:
+    if sum(label[0] != "(" for label in labels) > 1 or len(with_values) > 2:
         return True
     return len(named) > 3 or (len(band) > _MAX_BAND_ROWS and len(named) > 1)
 
@@ -54,35 +59,75 @@ def middle(row: RowPieces) -> float:
     return median(piece.middle for piece in row.values())
 
 
-def _continues(record: RowPieces, above: RowPieces, row: RowPieces, fullest: float, pitch: float) -> bool:
-    """Tells whether a row of text carries on the record above it.
-
-    `record` has the last piece of each of its columns so far.
-    """
-    step, size = middle(row) - middle(above), max(piece.size for piece in row.values())
-    shared = [(record[column], piece) for column, piece in row.items() if column in record]
-    if any(is_number(one.text) and is_number(other.text) and one.text[-1] not in "-–" for one, other in shared):
-        return False
-    # Cells of different heights that are set on one middle have their lines in turns.
-    takes_turns = (
-        shared and not above.keys() & row.keys() and all(b.middle - a.middle < _LEADING * size for a, b in shared)
-    )
-    if step < _OVERLAP * size or takes_turns:
-        return True
-    if not shared or step > _MAX_LEADING * size:
-        return False
-    is_partial = len(row) < fullest
-    if min(len(row), len(record)) >= fullest > 1:
-        return 0 in record and 0 in row and all(_runs_on(a, b) and not a.text[0].islower() for a, b in shared)
-    if is_partial and len(record) >= fullest and step < min(_TIGHTER * pitch, _MUCH_TIGHTER * pitch + size / 2):
-        return True
-    if 0 not in row:
-        return is_partial and not any(is_number(piece.text) for piece in row.values())
-    return 0 in record and _runs_on(record[0], row[0])
+def _figures(rows: list[RowPieces]) -> list[set[int]]:
+    """Gives each row's columns that hold a figure. A number in a column of text, such as a postcode, is none."""
+    found = [{column for column, piece in row.items() if is_amount(piece.text)} for row in rows]
+    counts = Counter(column for columns in found for column in columns)
+    filled = Counter(column for row in rows for column, piece in row.items() if len(piece.text) > 1 or piece.text.isalnum())
+    return [
+        {column for column in columns if 2 * counts[column] >= filled[column] and row[column].text[-1] not in "-–"}
+        for row, columns in zip(rows, found, strict=True)
+    ]
 
 
-def _runs_on(before: TextLine, piece: TextLine) -> bool:
-    if before.text.endswith(":"):
-        return False
-    is_lower = piece.text[0].islower() and (" " in before.text or not before.text[0].islower())
-    return is_lower or piece.text[0] == "(" or bool(_UNFINISHED.search(before.text))
+def _break_scores(rows: list[RowPieces], figures: list[set[int]]) -> list[float]:
+    """Weighs the signs that each row of text begins a record, against those that it carries on the one above."""
+    size = median(piece.size for row in rows for piece in row.values())
+    steps = [0.0, *((middle(row) - middle(above)) / size for above, row in pairwise(rows))]
+    stub, fullest = min(map(min, rows)), median([len(row) for row in rows if len(row) > 1] or [1])
+    firsts = {column: piece for row in reversed(rows) for column, piece in row.items()}
+    run_on = [_carries_on(above, row, firsts) for above, row in pairwise([{}, *rows])]
+    full = {
+        index
+        for index, row in enumerate(rows)
+        if figures[index] or (stub in row and len(row) >= fullest and not run_on[index])
+    }
+    # The widest step between two full rows parts records. If some steps are tighter, the cells have padding.
+    pitch = median([max(steps[above + 1 : index + 1]) for above, index in pairwise(sorted(full))] or [0])
+    leading = min((step for step in steps if _OVERLAP < step < pitch - _SAME_STEP), default=_LEADING)
+    scores, latest = [math.inf], dict(rows[0])
+    for index, (above, row) in enumerate(pairwise(rows), 1):
+        step, is_full, column = steps[index], index in full, min(row)
+        before, piece = latest.get(column, row[column]), row[column]
+        indent = _indent(before, piece) if column in above and not is_full else 0
+        is_loose = step >= pitch - _SAME_STEP and step > leading + _SAME_STEP
+        signs = (
+            (-1, True),
+            (2.5, is_full),
+            (1.5, not is_full and column == stub and len(row) > 1),
+            (-2, not is_full and column != stub),
+            (-8, step < _OVERLAP),
+            (-4, step < pitch - _SAME_STEP),
+            (2, is_loose),
+            (2, step > max(pitch, _LEADING) + 2 * _SAME_STEP),
+            (-3.5, run_on[index] and not is_loose),
+            (-3, not is_full and piece.type_size < _SMALLER * firsts[column].type_size),
+            (-2, indent > _INDENT),
+            (3, indent < -_INDENT),
+            (3, piece.face.bold and not before.face.bold),
+            (2, len(row) == 1 and column == stub and piece.text.endswith(":")),
+        )
+        scores.append(sum(weight for weight, holds in signs if holds))
+        latest |= row
+    return scores
+
+
+def _indent(before: TextLine, piece: TextLine) -> float:
+    """Gives how far a piece is set in, in line heights. Centred and right-aligned ones are not."""
+    left, right = (piece.left - before.left) / piece.size, (piece.right - before.right) / piece.size
+    return left if min(abs(right), abs(left + right)) > _INDENT / 2 else 0
+
+
+def _carries_on(above: RowPieces, row: RowPieces, firsts: RowPieces) -> bool:
+    """Tells whether the first of a row's pieces runs on from the row above, or at least half of them do."""
+    run_on = [_runs_on(above[column], row[column], firsts[column]) for column in sorted(row) if column in above]
+    return any(run_on[:1]) or 2 * sum(run_on) >= len(row)
+
+
+def _runs_on(before: TextLine, piece: TextLine, first: TextLine) -> bool:
+    """Tells whether a piece reads as more of the cell above it. `first` shows how its column's cells begin."""
+    if is_number(piece.text) and is_number(before.text):
+        return before.text[-1] in "-–"
+    is_lower = piece.text[0].islower() and not first.text[0].islower() and not before.text.endswith(":")
+    is_item = BULLET.match(piece.text) and piece.words[1:]
+    return is_lower or piece.text[0] == "(" != first.text[0] or bool(is_item or _UNFINISHED.search(before.text))

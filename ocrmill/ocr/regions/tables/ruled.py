@@ -1,7 +1,9 @@
 """Finds tables whose rules, or fills, draw their cells."""
 
-from collections import defaultdict
+from bisect import bisect
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from ocrmill.ocr.regions.graphics import Graphics, Rule, Rules
 from ocrmill.ocr.regions.tables.grid import Grid
 from ocrmill.ocr.regions.tables.pieces import cut_at_rules, into_pieces
 from ocrmill.ocr.regions.tables.records import RowPieces, holds_records, into_records, middle
-from ocrmill.ocr.regions.tables.spaced import spaced_table
+from ocrmill.ocr.regions.tables.spaced import table_of
 from ocrmill.ocr.regions.tables.table import Table, TableCell, is_value
 from ocrmill.ocr.text.lines import Row, TextLine, into_rows, joined, lies_in
 
@@ -24,15 +26,15 @@ _MAX_CELL_LINES, _MAX_WIDE_LINES, _WIDE = 25, 5, 0.7  # More lines, or more of t
 _MAX_SPANNER_LENGTH = 60  # In characters. A longer cell across the top of a table is its title.
 _MAX_STROKE = 1 / 3  # This is a share of the table's width.
 _BLANK_LINE = 0.6  # In line heights.
+_MAX_ENTRY_LINES = 3
+
+_middle = attrgetter("middle")
 
 
 def ruled_tables(lines: list[TextLine], graphics: Graphics, size: float) -> Iterator[Table]:
     for rect in graphics.grids():
         rules = graphics.rules.within(rect, size / 2)
-        inner = [rule for rule in rules.upright if rect[0] + size < rule.at < rect[2] - size]
-        if not inner or len(rules.level) < 2 or is_drawn_over(graphics, rect):
-            continue
-        if rules.loose_count(rect, 0.8 * size) > _MAX_LOOSE * len(rules.level + rules.upright):
+        if not rules.upright or len(rules.level) < 2 or is_drawn_over(graphics, rect):
             continue
         pieces = [
             piece
@@ -41,7 +43,7 @@ def ruled_tables(lines: list[TextLine], graphics: Graphics, size: float) -> Iter
             for piece in cut_at_rules(line, rules.upright)
             if lies_in(piece.rect, rect)
         ]
-        if len(pieces) >= _MIN_CELLS and (table := _table(pieces, rect, rules, size)):
+        if len(pieces) >= _MIN_CELLS and (table := _table(sorted(pieces, key=_middle), rect, rules, size)):
             lines = table.others(lines)
             yield table
 
@@ -56,16 +58,20 @@ def _sits_on_top(line: TextLine, lines: list[TextLine], rect: Rect, rules: Rules
 
 
 def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Table | None:
-    strokes = [rule for rule in rules.level if rule.length < _MAX_STROKE * (rect[2] - rect[0])]
-    strokes = [rule for rule in strokes if any(_runs_into(rule, piece, rules.upright) for piece in pieces)]
-    rules = Rules([rule for rule in rules.level if rule not in strokes], rules.upright)
+    level = [rule for rule in rules.level if not _is_a_stroke(rule, pieces, rect, rules.upright)]
+    rules = Rules(level, rules.upright)
+    if rules.loose_count(rect, 0.8 * size) > _MAX_LOOSE * len(rules.level + rules.upright):
+        return None
     grid = Grid(rect, rules, size)
-    table = _without_title_and_notes(grid.table(pieces))
+    grid_table = grid.table(pieces)
+    table = _without_title_and_notes(grid_table)
+    if len(grid.xs) < 3:
+        return _one_column(grid_table) if len(rules.upright) > 1 else None
     if table.column_count < 2:
         return None
-    pieces = [piece for cell in table.cells for piece in cell.pieces]
+    pieces = sorted((piece for cell in table.cells for piece in cell.pieces), key=_middle)
     if _hides_columns(table):
-        return spaced_table([into_pieces(row, rules.upright) for row in into_rows(pieces)], rules.level)
+        return table_of(pieces, rules)
     if row_separators := list(_unruled_row_separators(table)):
         table = Grid(rect, Rules(rules.level + row_separators, rules.upright), size).table(pieces)
     spanning = sum(cell.last > cell.first or cell.bottom > cell.top for cell in table.cells)
@@ -77,8 +83,36 @@ def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Tab
     is_blank_form = sum(cell.top == 0 for cell in table.cells) >= len(grid.xs) - 2 > 1
     if len(table.cells) < _MIN_USED * grid.cell_count and not is_blank_form:
         return None
+    counts = Counter(cell.top for cell in table.cells)
+    if counts[0] < 2 and 2 * sum(count > 1 for count in counts.values()) < table.row_count:
+        return None  # These are boxes within a frame, such as a chart's bars and its legend.
     _mark_header(table)
     return table
+
+
+def _one_column(table: Table) -> Table | None:
+    """Takes a stack of boxes for a table if a bold header tops short entries. A form's boxes have labels."""
+    head, *body = table.cells
+    rows = [into_rows(cell.pieces) for cell in table.cells]
+    are_entries = all(len(each) <= _MAX_ENTRY_LINES and all(len(row) == 1 for row in each) for each in rows)
+    if len(body) < _MIN_CELLS - 1 or not are_entries or any(cell.text.endswith(":") for cell in body):
+        return None
+    head.header = head.is_bold and not any(cell.is_bold for cell in body)
+    return table if head.header else None
+
+
+def _is_a_stroke(rule: Rule, pieces: list[TextLine], rect: Rect, column_separators: list[Rule]) -> bool:
+    """Tells an underline, hatching or a stroke of the pen from a rule. `pieces` are sorted from the top down."""
+    reach = pieces[0].size
+    near = pieces[bisect(pieces, rule.at - reach, key=_middle) : bisect(pieces, rule.at + reach, key=_middle)]
+    is_short = rule.length < _MAX_STROKE * (rect[2] - rect[0])
+    return any(_underlines(rule, piece) or (is_short and _runs_into(rule, piece, column_separators)) for piece in near)
+
+
+def _underlines(rule: Rule, piece: TextLine) -> bool:
+    slack = piece.size / 4
+    is_within = piece.left - slack < rule.start and rule.end < piece.right + slack
+    return is_within and piece.middle < rule.at < piece.bottom + slack
 
 
 def _runs_into(rule: Rule, piece: TextLine, column_separators: list[Rule]) -> bool:
@@ -126,15 +160,12 @@ def _unruled_row_separators(table: Table) -> Iterator[Rule]:
         if len(cells) < 2:
             continue
         named = [index for index, row in enumerate(rows) if 0 in row]
-        is_body = (
-            table.row_count < 4
-            and len(rows) > 3
-            and top > 0
-            and sum(len(rows[index]) > 1 for index in named) > len(rows) / 2
-        )
+        # Lists in cells side by side are no rows. They show in an entry that has nothing beside it.
+        are_paired = all(len(rows[index]) > 1 or not rows[index][0].text[0].isupper() for index in named)
+        is_body = table.row_count < 4 and top > 0 and are_paired and len(named) > len(rows) / 2
         values = sum(any(column and is_value(piece.text) for column, piece in row.items()) for row in rows)
         if (values > (1 if top else 3) or is_body) and holds_records(rows):
-            starts = [record[0] for record in into_records(rows, [])[1:]]
+            starts = into_records(rows, [])[0][1:]
         else:
             starts = [
                 index for index in named[1:] if top and len(rows[index]) > 1 and _follows_a_blank_line(rows, index)

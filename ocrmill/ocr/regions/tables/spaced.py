@@ -1,21 +1,24 @@
 """Makes a table of rows whose gaps line up, or decides that they are none."""
 
 import re
+from bisect import bisect
 from collections import Counter, defaultdict
 
 from ocrmill.ocr import LIST_MARKER, is_number
 from ocrmill.ocr.image import enclosing
 from ocrmill.ocr.regions.graphics import Rule, Rules
-from ocrmill.ocr.regions.tables.borders import Columns, find_borders
-from ocrmill.ocr.regions.tables.header import header_cells, header_length
+from ocrmill.ocr.regions.tables.borders import Columns, fullness
+from ocrmill.ocr.regions.tables.header import cut_header, header_cells, header_length
 from ocrmill.ocr.regions.tables.pieces import into_pieces
 from ocrmill.ocr.regions.tables.records import into_records
 from ocrmill.ocr.regions.tables.table import Table, TableCell
-from ocrmill.ocr.text.lines import Row, TextLine, into_rows, is_wordy, joined
+from ocrmill.ocr.text.lines import Row, TextLine, into_rows, is_wordy, joined, usual_size
 
 _MIN_ROWS = 3  # Two rows line up by chance.
 
 _MAX_MISFITS = 0.2  # So many pieces may cross a border, or share a cell with their neighbour.
+_MAX_DOUBTS = 0.25  # So many rows of text may as well begin a row as carry one on.
+_MIN_UPRIGHT = 3  # In line heights. Shorter rules may be the stems of letters.
 _MIN_FILLED, _MIN_RULED_FILLED = 0.45, 0.3  # A grid with more gaps is scattered text, as in a diagram.
 _REGULAR, _LETTERHEAD_ROWS = 0.8, 6
 _FULL_RULE = 0.85  # A rule across this share of the table parts its rows. A shorter one underlines some cells.
@@ -24,33 +27,41 @@ _CONTACT = re.compile(r"@|www\.|https?:|\b(tel|fax|phone|iban|bic)\b", re.I)
 
 def table_of(lines: list[TextLine], rules: Rules) -> Table | None:
     """Makes the best grid of all the lines of one table. A single row is none."""
-    rows = [into_pieces(row, rules.upright) for row in into_rows(lines)]
-    return _grid(rows, rules.level)[0] if len(rows) > 1 else None
-
-
-def spaced_table(rows: list[Row], rules: list[Rule]) -> Table | None:
-    if len(rows) < 2:
+    if len(rows := into_rows(lines)) < 2:
         return None
-    table, rule_count = _grid(rows, rules)
-    return table if table.column_count > 1 and not table.is_guess and _is_a_table(table, rule_count) else None
-
-
-def _grid(rows: list[Row], rules: list[Rule]) -> tuple[Table, int]:
-    left, top, right, bottom = enclosing([piece.rect for row in rows for piece in row])
-    size = rows[0][0].size
-    rules = [rule for rule in rules if top - 2 * size < rule.at < bottom + 2 * size]
-    row_separators = _row_separators(rules, left, right, size)
-    columns = Columns(find_borders(rows))
-    length = header_length(rows, columns, row_separators)
+    left, top, right, bottom = enclosing([line.rect for line in lines])
+    size = usual_size(lines)
+    level, upright = rules.within((left, top - 2 * size, right, bottom + 2 * size), 0)
+    upright = [rule for rule in upright if rule.length > _MIN_UPRIGHT * size]
+    row_separators = _row_separators(level, left, right, size)
+    rows = [into_pieces(row, upright) for row in rows]
+    columns = Columns(rows)
     rows = [[part for piece in row for part in columns.cut(piece)] for row in rows]
-    body = rows[length:]
-    columns = Columns(find_borders(rows))
-    cells, misfits, extents = _body_cells(body, columns, row_separators)
-    head = header_cells(rows[:length], columns, extents, rules)
+    if len(rows[0]) == 1 and columns.of(rows[0][0]) == (0, len(columns.borders)):
+        rows[0] = columns.cut_if_aligned(rows[0][0], [])
+    length = header_length(rows, columns, row_separators)
+    body = [
+        [part for piece in row for part in columns.cut_if_aligned(piece, [])] if full >= 0.5 else row
+        for row, full in zip(rows, fullness(rows), strict=True)
+    ]
+    rows = cut_header(rows[:length], columns) + body[length:]
+    columns = Columns(rows)
+    cells, is_guess = _body_cells(rows[length:], columns, row_separators)
+    head = header_cells(rows[:length], columns, level)
     depth = max((cell.bottom + 1 for cell in head), default=0)
     for cell in cells:
         cell.top = cell.bottom = cell.top + depth
-    return Table(head + cells, is_guess=misfits > _MAX_MISFITS * sum(map(len, body))), len(row_separators)
+    return Table(head + cells, is_guess)
+
+
+def spaced_table(rows: list[Row], rules: list[Rule]) -> Table | None:
+    table = table_of([piece for row in rows for piece in row], Rules(rules, []))
+    if not table or table.column_count < 2 or table.is_guess:
+        return None
+    left, top, right, bottom = table.rect
+    size = rows[0][0].size
+    rules = [rule for rule in rules if top - 2 * size < rule.at < bottom + 2 * size]
+    return table if _is_a_table(table, len(_row_separators(rules, left, right, size))) else None
 
 
 def _row_separators(rules: list[Rule], left: float, right: float, size: float) -> list[float]:
@@ -63,32 +74,31 @@ def _row_separators(rules: list[Rule], left: float, right: float, size: float) -
     return [at for at, length in lengths.items() if length > _FULL_RULE * (right - left)]
 
 
-def _body_cells(
-    rows: list[Row], columns: Columns, row_separators: list[float]
-) -> tuple[list[TableCell], int, list[tuple[float, float]]]:
-    """Gives the cells, the number of pieces that fit badly, and each column's extent."""
+def _body_cells(rows: list[Row], columns: Columns, row_separators: list[float]) -> tuple[list[TableCell], bool]:
+    """Gives the cells, and whether they are a guess."""
     placed, misfits = [], 0
-    edges: list[list[float]] = [[] for _ in range(len(columns.borders) + 1)]
     for row in rows:
         by_column: dict[int, Row] = defaultdict(list)
         for piece in row:
             first, last = columns.of(piece)
-            misfits += len(row) > 1 and (last > first or first in by_column)
+            misfits += len(row) > 2 and (last > first or first in by_column)
             by_column[first].append(piece)
-            if first == last:
-                edges[first] += [piece.left, piece.right]
         placed.append({column: joined(pieces) for column, pieces in by_column.items()})
+    starts, doubts = into_records(placed, row_separators)
     cells: dict[tuple[int, int], TableCell] = {}
-    for number, record in enumerate(into_records(placed, row_separators)):
-        for column, piece in (item for index in record for item in placed[index].items()):
-            cells.setdefault((number, column), TableCell([], number, number, column, column)).pieces.append(piece)
+    for index, pieces in enumerate(placed):
+        number = bisect(starts, index) - 1
+        for first, piece in pieces.items():
+            # A note that reaches under several cells belongs to the widest of them.
+            above = [cells[number, at] for at in range(first, columns.of(piece)[1] + 1) if (number, at) in cells]
+            if len(pieces) == 1 and above:
+                first = max(above, key=lambda cell: cell.pieces[0].width).first
+            cells.setdefault((number, first), TableCell([], number, number, first, first)).pieces.append(piece)
     for (number, column), cell in cells.items():
-        reach = max(columns.of(piece)[1] for piece in cell.pieces) if column else 0
+        reach = columns.of(cell.pieces[0])[1] if column else 0
         while cell.last < reach and (number, cell.last + 1) not in cells:
             cell.last += 1
-    places = [columns.places[0], *columns.places, columns.places[-1]] if columns.places else [0.0, 0.0]
-    extents = [(min(xs), max(xs)) if xs else (places[index], places[index + 1]) for index, xs in enumerate(edges)]
-    return list(cells.values()), misfits, extents
+    return list(cells.values()), misfits > _MAX_MISFITS * sum(map(len, rows)) or doubts > _MAX_DOUBTS * len(rows)
 
 
 def _is_a_table(table: Table, rule_count: int) -> bool:

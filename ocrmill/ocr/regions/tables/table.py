@@ -9,6 +9,7 @@ from ocrmill.ocr import is_cjk, is_number
 from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows
 
+_AMOUNT = re.compile(r"([A-Z]{3}|kr|Rs)\.? ?(?P<after>.+\d[.,]\d\d)|(?P<before>.*\d) ?[^\W\d]{1,4}\.?")
 _YEARS = re.compile(r"(19|20)\d\d([-–/]\d{2,4})?\W?")
 
 
@@ -82,6 +83,12 @@ class Table:
         """Gives what is left of the lines without this table's words."""
         rests = ((line, [word for word in line.words if word not in self.words]) for line in lines)
         return [line if len(rest) == len(line.words) else TextLine(rest, line.sideways) for line, rest in rests if rest]
+
+
+def is_amount(text: str) -> bool:
+    """Tells whether this is a number, bare or with a currency or a short unit."""
+    match = _AMOUNT.fullmatch(text)
+    return is_number(match["after"] or match["before"] if match else text)
 
 
 def is_value(text: str) -> bool:
