@@ -2,7 +2,7 @@
 
 import base64
 import html
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
@@ -48,12 +48,8 @@ def chromium_typesetter() -> Iterator[Callable[[Content, Font, float], Typeset]]
 
 
 def _html(content: Content, font: Font, size: float) -> str:
-    faces = [*zip(("Page", "Page"), (400, 700), font.files, strict=True)]
-    faces += [("Math", 400, MATH_FILE)] * any(region.label == "formula" for region in content.regions)
-    style = "".join(
-        f"@font-face {{ font-family: {family}; font-weight: {weight}; src: url({_uri(file)}) }}"
-        for family, weight, file in faces
-    )
+    has_math = any(region.label == "formula" for region in content.regions)
+    style = font_faces("Page", font.files) + font_faces("Math", [MATH_FILE] * has_math)
     width, height = content.paper
     style += f"{_STYLE} @page {{ size: {width}pt {height}pt; margin: 0 }}"
     style += f"main {{ columns: {content.columns}; column-gap: {content.gutter}em }}"
@@ -65,6 +61,14 @@ def _html(content: Content, font: Font, size: float) -> str:
     )
     parts = f"<header>{header}</header>{lead}<main>{body}</main><footer>{footer}</footer>"
     return f"<!doctype html><style>{style}</style><div id=paper dir=auto>{parts}</div>"
+
+
+def font_faces(family: str, files: Sequence[str]) -> str:
+    """Gives the CSS for a regular face, and for a bold one if there is a second file."""
+    return "".join(
+        f"@font-face {{ font-family: '{family}'; font-weight: {weight}; src: url({_uri(file)}) }}"
+        for weight, file in zip((400, 700), files, strict=False)
+    )
 
 
 @cache

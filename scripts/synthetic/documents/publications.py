@@ -1,0 +1,231 @@
+"""The pages of books, papers, newspapers and slides."""
+
+from typing import NamedTuple
+
+from scripts.synthetic.documents.figures import chart, photograph
+from scripts.synthetic.documents.tables import data_table
+from scripts.synthetic.documents.text import Text
+from scripts.synthetic.documents.theme import Theme, flow, region, side_by_side
+
+_FILL = "flex: 1; min-height: 0; min-width: 0; display: flex; flex-direction: column"
+
+
+class Sheet(NamedTuple):
+    html: str
+    size: tuple[float, float]  # In points.
+
+
+def sheet(
+    text: Text, inner: str, size: tuple[float, float], margin: float, shares: tuple[float, float] = (0.55, 0.65)
+) -> Sheet:
+    """Puts the content on paper, between a header and a footer. `shares` of the pages have each."""
+    write, ends = text.write, []
+    for label, share in zip(("page_header", "page_footer"), shares, strict=True):
+        outside, inside = write.uniform(0.02, 0.08) * size[1], write.uniform(0.9, 3.5)
+        sides = (f"{outside}pt", f"{inside}em") if label == "page_header" else (f"{inside}em", f"{outside}pt")
+        ends.append(flow(text.margin(label) * write.maybe(share), f"padding: {sides[0]} 0 {sides[1]}"))
+    style = f"width: {size[0]}pt; height: {size[1] - 1}pt; padding: 0 {margin}pt; {text.theme.css};"
+    body = f"<div class=clip style='{_FILL}'>{inner}</div>"
+    return Sheet(f'<div class=clip style="{style} display: flex; flex-direction: column">{body.join(ends)}</div>', size)
+
+
+def _column(text: Text, width: float, is_opening: bool = False) -> str:
+    """Fills the rest of the page's height. What does not fit is cut off between two lines."""
+    write = text.write
+    inner = text.continued() * (not is_opening and write.maybe(0.45)) + text.body(write.among(2, 5, 9, 11, 11), width)
+    body = f"<div class=clip style='flex: 1; min-height: 0; columns: 1; column-fill: auto; gap: 99em'>{inner}</div>"
+    return flow(body + text.footnotes() * write.maybe(0.22), _FILL)
+
+
+def _opening(text: Text) -> str:
+    """Gives the title of a chapter or a paper."""
+    write, size = text.write, text.write.uniform(1.3, 3)
+    look = f"text-align: {write.one_of('left|center')}; line-height: {write.uniform(1.05, 1.4)};"
+    title_look = look + f"font-size: {size}em; margin: 0.3em 0 {write.uniform(0.4, 2)}em;"
+    title_look += "font-weight: bold;" * write.maybe(0.6) + f"font-family: '{text.theme.other_family}'" * write.maybe(
+        0.4
+    )
+    name = write.name(1, write.among(3, 6, 16), write.one_of("title|title|sentence|upper"))
+    marked_up = f"<div style='height: {write.among(0, 0, write.uniform(0, 9))}em'></div>"
+    if write.maybe(0.35):
+        number = write.one_of("Chapter {}|CHAPTER {}|CHAPTER {}.|Part {}|{}").format(write.randint(1, 20))
+        first = f"<div style='font-size: {write.uniform(0.65, 1.2)}em; margin-bottom: {write.uniform(0, 1.5)}em'>"
+        return marked_up + region("heading", f"{first}{number}</div>{name}", title_look)
+    marked_up += region("heading", name, title_look)
+    if write.maybe(0.5):
+        mark = write.one_of("||<sup>1</sup>|*")
+        authors = ", ".join(write.person() + mark for _ in range(write.among(1, 2, 4, 12)))
+        weight = "font-weight: bold;" * write.maybe(0.3)
+        marked_up += region("text", authors, f"{look} {weight} font-size: {write.uniform(1, 1.2)}em; margin: 0.6em 0")
+        for said in [f"{write.name(2, 6, 'title')}, {write.name(1, 1)}", write.link(), write.date()][
+            : write.randint(0, 3)
+        ]:
+            marked_up += region("text", said, look)
+        marked_up += f"<div style='height: {write.uniform(1, 3)}em'></div>"
+        if write.maybe(0.4):
+            marked_up += region("heading", "Abstract", "font-weight: bold; text-align: center; margin: 0.5em")
+            marked_up += text.paragraph(text.running(3, 6), False, "margin: 0 3em 2em; font-size: 0.92em")
+    return marked_up
+
+
+def _paper_size(theme: Theme) -> tuple[tuple[float, float], float]:
+    size = theme.write.among((595, 842), (595, 842), (612, 792), (612, 792), (432, 648), (480, 690), (842, 595))
+    return size, theme.write.uniform(0.05, 0.16) * size[0]
+
+
+def article(theme: Theme, math: float = 0) -> Sheet:
+    write, text, (size, margin) = theme.write, Text(theme, math), _paper_size(theme)
+    width, gutter = (size[0] - 2 * margin) / theme.size, write.triangular(0.8, 3.5, 1.5)
+    count = min(write.among(1, 1, 1, 1, 2, 2, 2, 3), max(1, int(width / (20 if math else 14))))
+    lead = _opening(text) * write.maybe(0.3)
+    if count == 1:
+        return sheet(text, _column(text, width, bool(lead)).replace(">", f">{lead}", 1), size, margin)
+    wide = write.among(text.figure(), text.table(width), text.heading(0), text.paragraph(style="margin: 1em 0"))
+    if write.maybe(0.25):
+        inner = text.continued() * (not lead) + text.body(write.randint(1, 3), width / count)
+        lead = flow(lead) + flow(inner, f"columns: {count}; gap: {gutter}em; margin-bottom: 1em") + flow(wide)
+    else:
+        lead = flow(lead + wide * write.maybe(0.25))
+    columns = [_column(text, width / count) for _ in range(count)]
+    if count == 2 and write.maybe(0.15):  # One is a sidebar.
+        columns[0] = f"<div style='{_FILL}; flex: 0.5; font-size: 0.85em'>{columns[0]}</div>"
+        write.shuffle(columns)
+    below = flow(wide) * (wide not in lead and write.maybe(0.12))
+    return sheet(text, lead + side_by_side(columns, f"flex: 1; min-height: 0; gap: {gutter}em") + below, size, margin)
+
+
+def paper(theme: Theme) -> Sheet:
+    return article(theme, theme.write.uniform(0.25, 0.8))
+
+
+def spread(theme: Theme) -> Sheet:
+    theme.size *= 0.85
+    text, margin = Text(theme), theme.write.uniform(15, 50)
+    pages = [sheet(text, _column(text, 35), (420, 620), margin).html for _ in range(2)]
+    return Sheet(side_by_side(pages, "width: 840pt"), (840, 620))
+
+
+def tables(theme: Theme) -> Sheet:
+    write, text, (size, margin) = theme.write, Text(theme), _paper_size(theme)
+    width, inner = (size[0] - 2 * margin) / theme.size, ""
+    for _ in range(write.randint(1, 4)):
+        pair = side_by_side([flow(text.table(width / 2), "flex: 1") for _ in range(2)], "gap: 3em")
+        before = text.body(write.randint(0, 1), width) + text.heading(write.randint(0, 2)) * write.maybe(0.3)
+        inner += f"{before}</div>{pair}<div class=flow>" if write.maybe(0.1) else before + text.table(width)
+    return sheet(text, flow(inner), size, margin)
+
+
+def side_headings(theme: Theme) -> Sheet:
+    write, text, (size, margin) = theme.write, Text(theme), _paper_size(theme)
+    share, level, inner = write.uniform(0.25, 0.7), write.randint(0, 2), flow(_opening(text) * write.maybe(0.3))
+    has_pictures, has_terms = write.maybe(0.25), write.maybe(0.15)
+    for _ in range(write.randint(1, 6)):
+        heading = text.heading(level).replace("break-after", "margin-top: 0; break-after")
+        heading = region("text", write.name(1, 3)) if has_terms else heading
+        body = text.paragraph(is_indented=False) + text.body(write.randint(0, 2), 25)
+        side, body = (photograph(write, 5), heading + body) if has_pictures else (heading, body)
+        inner += side_by_side([flow(side, f"flex: {share}"), flow(body, "flex: 1")], "gap: 2em; margin-bottom: 1.2em")
+    return sheet(text, inner, size, margin)
+
+
+def contents(theme: Theme) -> Sheet:
+    """A table of contents, or an index. Each entry is a line of text."""
+    write, text, (size, margin) = theme.write, Text(theme), _paper_size(theme)
+    title = region("heading", write.one_of("Contents|Table of Contents|CONTENTS|Index"), theme.headings[0].css)
+    title *= write.maybe(0.75)
+    if write.maybe(0.2):
+        pages = (", ".join(write.count() for _ in range(write.randint(0, 3))) for _ in range(write.randint(20, 150)))
+        entries = "".join(region("text", f"{write.name(1, 3, 'lower')}, {listed}".rstrip(", ")) for listed in pages)
+        return sheet(text, flow(title) + flow(entries, f"columns: {write.randint(2, 3)}"), size, margin)
+    numbering, page, entries = (
+        write.one_of("||{}.|{}.{}|Section {}.{}:|Chapter {}|Figure {}."),
+        write.randint(1, 90),
+        "",
+    )
+    leader = "<div style='flex: 1; margin: 0.3em; border-bottom: 1pt dotted'></div>" * write.maybe(0.5)
+    bold, space, case = write.among(0, 0.25, 1), write.uniform(0, 0.9), write.one_of("title|sentence|upper")
+    for index in range(write.randint(6, 35)):
+        is_main, page = write.maybe(bold), page + write.randint(0, 9)
+        number = f"<span style='margin-right: {space * 1.5}em'>{numbering.format(index // 3 + 1, index % 3 + 1)}</span>"
+        parts = [f"<div>{number} {write.name(1, write.among(3, 6, 10), case)}</div>"]
+        parts += [leader, f"<div>{page}</div>"] * (not is_main or write.maybe(0.85))
+        look = f"margin-top: {space + 0.5}em; font-weight: bold" if is_main else f"margin: {space}em 0 0 {bold * 4}em"
+        entries += region("text", side_by_side(parts, "align-items: end"), look)
+    return sheet(text, flow(title + entries), size, margin)
+
+
+def news(theme: Theme) -> Sheet:
+    """Articles in short, narrow columns."""
+    write, text = theme.write, Text(theme)
+    theme.size, theme.leading = write.uniform(7, 11), write.uniform(1.05, 1.3)
+    theme.align, theme.spacing, theme.indent = write.among("left", *["justify"] * 3), 0, 1
+    size, gutter = write.among((595, 842), (700, 560), (842, 595)), write.triangular(0.65, 1.8, 0.9)
+    count, rule = max(2, round((size[0] - 60) / theme.size / write.uniform(13, 20))), write.among("none", "0.5pt solid")
+
+    def story(columns: int) -> str:
+        look = f"font-size: {write.uniform(1.2, 1.5 + columns / 2)}em; font-weight: bold; line-height: 1.1;"
+        head = region(
+            "heading", write.name(2, 8), f"{look} margin: 0.4em 0 0.25em; text-align: {write.one_of('left|center')}"
+        )
+        body = region("text", f"By {write.person()}", "font-weight: bold; margin-bottom: 0.4em") * write.maybe(0.25)
+        parts = [text.paragraph(text.running(1, 3), index > 0) for index in range(write.randint(1, 2 * columns))]
+        if write.maybe(0.25):
+            parts.insert(write.randrange(len(parts)), write.among(text.heading(2), photograph(write, 7)))
+        body += "".join(parts)
+        top = f"border-top: {rule}; margin-top: {write.uniform(0.3, 1)}em"
+        if columns == 1:
+            return f"<div style='{top}'>{head}{body}</div>"
+        head += photograph(write, write.uniform(6, 14)) * write.maybe(0.15)
+        return flow(head, top) + flow(body, f"columns: {columns}; gap: {gutter}em; orphans: 1; widows: 1")
+
+    inner = flow(region("heading", write.name(2, 3, "title"), "font-size: 3.5em; text-align: center")) * write.maybe(
+        0.4
+    )
+    for _ in range(write.randint(2, 4)):
+        widths = write.among([count], *([left, count - left] for left in range(1, count)))
+        stacks = ["".join(story(width) for _ in range(write.randint(1, 2))) for width in widths]
+        parts = [flow(stack, f"flex: {width}; min-width: 0") for stack, width in zip(stacks, widths, strict=True)]
+        divider = f"<div style='border-left: {rule}; margin: 0 {gutter / 2}em'></div>"
+        inner += side_by_side([divider.join(parts)])
+    return sheet(text, inner, size, 30, (0.4, 0.3))
+
+
+def _cards(text: Text, count: int) -> str:
+    """Boxes side by side, each with a title and a little text."""
+    write, is_figures = text.write, text.write.maybe(0.15)
+    box = write.one_of("|||background: #dde; padding: 0.8em|border: 0.8pt solid; padding: 0.8em")
+    style = f"flex: 1; min-width: 0; text-align: {write.one_of('left|left|center')}; {box}"
+    look = f"font-size: {write.uniform(1.15, 1.5) if write.maybe(0.7) else 1}em; margin-bottom: {write.random()}em;"
+    look += "font-weight: bold" * (write.maybe(0.6) or "size: 1em" in look)
+    has_title, has_picture, is_listed, cards = write.maybe(0.85), write.among(0, 0, 0, 1, 2), write.maybe(0.3), []
+    for _ in range(count):
+        if is_figures:
+            inner = region("text", write.among(write.count, write.percent)(), "font-size: 2.2em; font-weight: bold")
+            cards.append(flow(inner + region("text", write.name(2, 5, "lower")), style))
+            continue
+        inner = photograph(write, 4) * (has_picture == 1) + region("heading", write.name(1, 4), look) * has_title
+        inner += text.items(most=7) if is_listed else region("text", write.sentence(4, 22))
+        cards.append(flow(inner + chart(write, 7) * (has_picture == 2), style))
+    return side_by_side(cards, f"gap: {write.uniform(1, 4)}em; margin: {write.uniform(0.7, 2)}em 0")
+
+
+def cards(theme: Theme) -> Sheet:
+    """A slide, or a leaflet."""
+    write, text = theme.write, Text(theme)
+    size = write.among((720, 405), (720, 405), (720, 540), (595, 842), (842, 595))
+    theme.size, theme.align, theme.indent = write.uniform(9, 18), "left", 0
+    theme.leading, theme.spacing = min(theme.leading, 1.5), write.uniform(0.3, 1)
+    look = f"text-align: {write.one_of('left|left|center')}; line-height: 1.2;"
+    inner = region("text", write.name(2, 5), look) * write.maybe(0.15)
+    title_look = f"font-size: {write.uniform(1.1, 2.4)}em; margin-bottom: {write.uniform(0.3, 1.5)}em;"
+    inner += region(
+        "heading", write.name(1, write.among(4, 14)), look + title_look + "font-weight: bold" * write.maybe(0.6)
+    )
+    inner = flow(inner + region("text", write.sentence(4, 16), look) * write.maybe(0.2))
+    for _ in range(write.randint(1, 2 + (size[1] > 600))):
+        picture = write.among(photograph, chart)(write, write.uniform(6, 14))
+        halves = [flow(text.items(most=12), "flex: 1"), flow(write.among(picture, text.items(most=8)), "flex: 1")]
+        alone = write.among(text.items(most=14), text.items(most=14), data_table(theme, 40), picture)
+        pair = side_by_side(write.sample(halves, 2), "gap: 2em; margin: 1em 0")
+        inner += write.among(_cards(text, write.randint(2, 4)), _cards(text, 3), pair, flow(alone))
+    return sheet(text, inner, size, write.uniform(20, 60), (0.03, 0.5))

@@ -1,0 +1,194 @@
+"""The regions of running text: paragraphs, headings, lists, captions, notes and margins."""
+
+from scripts.synthetic.documents.figures import chart, photograph
+from scripts.synthetic.documents.formulas import display_formula, inline_formula
+from scripts.synthetic.documents.tables import data_table
+from scripts.synthetic.documents.theme import Theme, flow, region, side_by_side
+
+_MARKERS = "•|•|•|●|–|-|▪|{n}.|{n}.|{n}.|{n})|({n})|{a}.|{a})|({a})|[{n}]|☐"
+_CODE = (
+    "def {a}({b}, {c}):|{a} = {b}({c}, 1)|return {a}.{b}[0]|if ({a} &gt; {b}) {{|}}|for {a} in {b}:|import {a}"
+    "|{a}.{b}(&quot;{c}&quot;);|# {a} {b} {c}|$ {a} --{b} {c}|{a} += 1;|&lt;{a}&gt;{b}&lt;/{a}&gt;|else:"
+)
+
+
+class Text:
+    """Writes the regions of one page. `math` is the share of its paragraphs that lead to a formula."""
+
+    def __init__(self, theme: Theme, math: float = 0) -> None:
+        self.theme, self.write, self.math = theme, theme.write, math
+        write = theme.write
+        self.lead_ins, self.longest = write.among(0, 0, 0, 0.1, 0.6), write.among(2, 4, 6, 9)
+        self.formula_look = write.maybe(0.6), write.among(None, None, None, write.uniform(0, 4))
+        self.caption_align = write.one_of("left|justify|center")
+        self.caption_look = write.one_of("|||font-style: italic|font-weight: bold")
+
+    def running(self, fewest: int, most: int) -> str:
+        write, words = self.write, self.write.sentences(fewest, most).split()
+        for index, word in enumerate(words):
+            if self.math and write.maybe(0.12 * self.math):
+                words[index] = f"{inline_formula(write)} {word}"
+            elif word[-1] == "." and write.maybe(0.04):
+                words[index] += f"<sup>{write.randint(1, 60)}</sup>"
+        words[0] = "“" * write.maybe(0.04) + words[0]
+        if write.maybe(0.15):
+            first, tag = write.randrange(len(words)), write.among("b", "i", "i", "u")
+            last = min(len(words) - 1, first + write.randint(0, 12))
+            words[first], words[last] = f"<{tag}>{words[first]}", f"{words[last]}</{tag}>"
+        return self._lead_in() * write.maybe(self.lead_ins) + " ".join(words)
+
+    def _lead_in(self) -> str:
+        return f"<b>{self.write.name(1, self.write.among(3, 3, 9))}{self.write.one_of('.|.|:')}</b> "
+
+    def paragraph(self, inner: str = "", is_indented: bool = True, style: str = "") -> str:
+        theme = self.theme
+        look = f"text-align: {theme.align}; text-indent: {theme.indent * is_indented}em; margin: 0 0 {theme.spacing}em;"
+        return region("text", inner or self.running(1, self.longest), look + style)
+
+    def continued(self) -> str:
+        """Gives the end of a paragraph that began before."""
+        return self.paragraph(
+            f"{self.write.noun()} {' '.join(self.write.words(4))}. {self.running(1, self.longest)}", False
+        )
+
+    def heading(self, level: int) -> str:
+        write, style = self.write, self.theme.headings[level]
+        number = style.number.format(*(write.randint(1, 9) for _ in range(3)))
+        name = write.name(1, write.among(1, 2, 3, 4, 6, 8, 14), style.case)
+        if write.maybe(0.08):
+            name = write.among("{}: {}", "{} – {}", "{} ({})").format(name, write.name(1, 4, style.case))
+        if not number and write.maybe(0.08):
+            number = (
+                f"{write.one_of('Step|Activity|Part|Section|Article|Exercise')} {write.count()}{write.one_of('.|:')}"
+            )
+        gap = f"<span style='margin-right: {write.among(0, 0.5, 0.8, 2)}em'>{number}</span> " * bool(number)
+        return region("heading", gap + name + (style.end or "?" * write.maybe(0.06)), style.css)
+
+    def items(self, depth: int = 0, most: int = 0) -> str:
+        write, theme = self.write, self.theme
+        marker, first, most = write.one_of(_MARKERS), write.among(1, 1, 1, 8), most or write.among(3, 6, 14, 30, 70)
+        hang, indent = write.uniform(0.9, 3) + 0.6 * ("{" in marker), write.among(0, write.uniform(0, 3))
+        space, end = write.among(0, 0.2, theme.spacing), write.one_of(".|.|;||" if most < 20 else ".")
+        hangs, has_lead_ins, is_lower, marked_up = write.maybe(0.85), write.maybe(0.15), write.maybe(0.2), ""
+        for number in range(first, first + write.randint(1 + (not depth), 7)):
+            sign, said = marker.format(n=number, a=chr(96 + number)), write.sentence(1 + most // 5, most, end)
+            said = self._lead_in() + said if has_lead_ins else said[0].lower() + said[1:] if is_lower else said
+            inner = f"<span style='display: inline-block; min-width: {hang}em; text-indent: 0'>{sign}&nbsp;</span>"
+            look = f"margin: 0 0 {space}em {indent + 2 * depth + hang * hangs}em; text-indent: -{hang * hangs}em;"
+            marked_up += region("list_item", inner + said, f"{look} text-align: {theme.align}")
+            marked_up += self.items(depth + 1) if depth < 2 and write.maybe(0.08) else ""
+        return f"<div style='margin: {write.among(0, theme.spacing) * (not depth)}em 0 {theme.spacing}em'>{marked_up}</div>"
+
+    def references(self) -> str:
+        write, style = (
+            self.write,
+            f"padding-left: 1.5em; text-indent: -1.5em; margin-bottom: {self.theme.spacing / 2}em",
+        )
+        return "".join(
+            region("text", f"{write.person()} ({write.year()}). {write.sentence()} <i>{write.name()}</i>, 4–19.", style)
+            for _ in range(write.randint(3, 12))
+        )
+
+    def caption(self, word: str) -> str:
+        write = self.write
+        number = f"{word} {write.randint(1, 20)}{write.one_of('|||.1|-2')}{write.one_of('.|:|:|')}"
+        said = write.among(write.name(2, 9), write.sentence(4, 14), write.sentences(1, 3))
+        inner = write.among("{} {}", "{} {}", "<b>{}</b> {}", "<b>{}</b><br>{}").format(number, said)
+        size = self.theme.small if write.maybe(0.9) else 1.25
+        look = f"font-size: {size}em; text-align: {self.caption_align}; margin: {write.uniform(0.2, 1)}em 0;"
+        return region("caption", inner, f"{look} line-height: 1.25; {self.caption_look}")
+
+    def _captioned(self, inner: str, word: str, is_above: bool) -> str:
+        write, caption = self.write, self.caption(word) * self.write.maybe(0.7)
+        note = f"{write.one_of('Source:|Note:|Notes.|*|<sup>a</sup>')} {write.sentence(2, write.among(6, 30))}"
+        label = "text" if note[0].isalpha() else "footnote"
+        inner += region(label, note, f"font-size: {0.9 * self.theme.small}em; margin-top: 0.4em") * write.maybe(0.25)
+        inner = caption + inner if is_above else inner + caption
+        return f"<div style='margin: {write.uniform(0.6, 2)}em 0; break-inside: avoid'>{inner}</div>"
+
+    def table(self, width: float) -> str:
+        return self._captioned(data_table(self.theme, width), self.write.one_of("Table|TABLE"), self.write.maybe(0.7))
+
+    def figure(self) -> str:
+        write = self.write
+        drawn = write.among(photograph, chart)(write, write.uniform(5, 18))
+        drawn = f"<div style='width: {write.among(100, write.uniform(50, 100))}%; margin: auto'>{drawn}</div>"
+        return self._captioned(drawn, write.one_of("Figure|Figure|Fig.|FIGURE"), write.maybe(0.25))
+
+    def listing(self) -> str:
+        write, lines = self.write, []
+        for _ in range(write.randint(2, 12)):
+            line = write.one_of(_CODE).format(a=write.noun(), b=write.noun(), c=write.noun())
+            lines.append("\n" * write.maybe(0.12) + "    " * write.among(0, 0, 1, 1, 2) + line)
+        look = f"font: {self.theme.small}em/1.25 '{self.theme.mono}'; white-space: pre-wrap; margin: 0.8em 0;"
+        return region("code", "\n".join(lines).strip(), look + write.one_of("|padding-left: 2em|background: #eee"))
+
+    def _unusual_paragraph(self) -> str:
+        write = self.write
+        if write.maybe(0.3):  # It stands out, and is no heading.
+            look = write.one_of("font-weight: bold|font-style: italic|font-weight: bold; text-align: center")
+            return self.paragraph(write.sentence(6, 30, write.one_of(".|.|!")), False, f"{look}; margin: 0.7em 0")
+        if write.maybe(0.4):
+            return self.paragraph(write.among(write.sentence(2, 8), write.link(), f"Date: {write.date()}"))
+        if write.maybe(0.2):
+            return self.paragraph(self.running(1, 2), False, "font-size: 1.25em; margin: 0.7em 0")
+        look = write.one_of(
+            "margin: 0.7em 2em; font-size: 0.92em|font-style: italic|border: 0.6pt solid; padding: 0.6em"
+        )
+        return self.paragraph(is_indented=False, style=look)
+
+    def body(self, count: int, width: float) -> str:
+        """Gives so many regions or runs of them, for a column of this width in ems."""
+        write, marked_up = self.write, ""
+        headings, lists, floats = write.among(0, 0.1, 0.2, 0.45), write.among(0, 0.1, 0.35), write.among(0, 0.1, 0.3)
+        for _ in range(count):
+            has_heading = write.maybe(headings)
+            if has_heading:
+                marked_up += "".join(map(self.heading, write.among([0], [0], [1], [1], [2], [0, 1], [1, 2])))
+            if write.maybe(self.math):
+                marked_up += self.paragraph(self.running(1, 2).rstrip(".") + write.one_of("||:|,"), not has_heading)
+                for _ in range(write.randint(1, 3)):
+                    marked_up += display_formula(self.theme, *self.formula_look)
+                    after = write.one_of("where|and|with|Then|so that") + " " + self.running(1, 1) * write.maybe(0.85)
+                    marked_up += self.paragraph(after, False)
+            elif write.maybe(lists):
+                marked_up += self.paragraph(write.sentence(3, 20, ":")) * write.maybe(0.6) + self.items()
+            elif write.maybe(floats):
+                marked_up += self.table(width) if write.maybe(0.6) else self.figure()
+            elif write.maybe(0.12):
+                marked_up += write.among(*[self._unusual_paragraph] * 6, self.listing, self.references)()
+            elif width > 35 and write.maybe(0.03):
+                inset = self.figure() if write.maybe(0.7) else self.table(16)
+                marked_up += flow(inset, f"float: {write.one_of('left|right')}; width: 40%; margin: 0 1em")
+                marked_up += self.paragraph(self.running(6, 10)) + "<div style='clear: both'></div>"
+            else:
+                marked_up += self.paragraph(is_indented=not has_heading or write.maybe(0.3))
+        return marked_up
+
+    def footnotes(self) -> str:
+        write, first = self.write, self.write.randint(1, 90)
+        mark = write.one_of("<sup>{}</sup>|<sup>{}</sup> |{}. |{} |<span style='margin-right: 1.5em'>{}</span> |* ")
+        look = (
+            write.one_of("|text-indent: 1em|padding-left: 2em; text-indent: -2em") + f"; text-align: {self.theme.align}"
+        )
+        said = [
+            write.among(write.sentences(1, 3), write.sentence(2, 12), write.link()) for _ in range(write.randint(1, 4))
+        ]
+        notes = [region("footnote", mark.format(first + index) + text, look) for index, text in enumerate(said)]
+        rule = f"<div style='border-top: 0.5pt solid; width: {write.among(15, 35, 100)}%; margin-bottom: 0.4em'></div>"
+        notes[:0] = [rule] * write.maybe(0.7) + [region("footnote", write.sentences(1, 2).lower())] * write.maybe(0.1)
+        return f"<div style='font-size: {write.uniform(0.7, 0.9)}em; line-height: 1.2; padding-top: 1.2em'>{''.join(notes)}</div>"
+
+    def margin(self, label: str) -> str:
+        write = self.write
+        number = write.one_of("{}|{}|{}|{}|Page {}|- {} -|Page {} of 120|xiv").format(write.count())
+        title = write.name(1, write.among(3, 8), write.one_of("title|upper|sentence"))
+        parts = write.among([number], [title, number], [number, title], [title], [title, write.value()])
+        parts = [number] if label == "page_footer" and write.maybe(0.45) else parts
+        place = write.one_of("space-between|space-between|center|start|end")
+        inner = side_by_side([f"<div>{part}</div>" for part in parts], f"justify-content: {place}; gap: 1.2em")
+        look = f"font-size: {write.among(1, write.uniform(0.65, 1), write.uniform(0.65, 1.3))}em; line-height: 1.2;"
+        look += write.one_of("||||font-style: italic|font-weight: bold") + ";"
+        look += f"border-{'bottom' if label == 'page_header' else 'top'}: 0.5pt solid" * write.maybe(0.25)
+        small_print = region(label, write.sentence(5, 30), "font-size: 0.7em; text-align: center; line-height: 1.2")
+        return small_print * (label == "page_footer" and write.maybe(0.08)) + region(label, inner, look)
