@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr import is_number
-from ocrmill.ocr.regions.tables.pieces import WIDE_SPACE, cut
+from ocrmill.ocr.regions.tables.pieces import cut, wide_space
+from ocrmill.ocr.regions.tables.table import is_value
 from ocrmill.ocr.text.lines import Row, TextLine, TextWord
 
 Span = tuple[float, float, float]  # This is a left edge, a right edge and a weight.
@@ -69,7 +70,9 @@ def _gaps_and_text(rows: list[Row]) -> tuple[NDArray[np.float64], NDArray[np.flo
             gaps += [(a - slack, b + slack, weight * _WIDE_WEIGHT) for a, b in spaces if b - a > wide]
             text += [(a - slack, b + slack, (full + _LONE_WEIGHT) / 2) for a, b in spaces if b - a <= wide]
             text += [(word.rect[0] + slack, word.rect[2] - slack, full + _LONE_WEIGHT) for word in piece.words]
-    return np.array([span for span in gaps if span[0] < span[1]]), np.array([span for span in text if span[0] < span[1]]).reshape(-1, 3)
+    return np.array([span for span in gaps if span[0] < span[1]]), np.array(
+        [span for span in text if span[0] < span[1]]
+    ).reshape(-1, 3)
 
 
 def _cover(spans: NDArray[np.float64], places: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -81,7 +84,7 @@ def _cover(spans: NDArray[np.float64], places: NDArray[np.float64]) -> NDArray[n
 def _wide_space(piece: TextLine) -> float:
     """Gives the width above which one of its spaces may lie between cells."""
     spaces = [word.rect[0] - before.rect[2] for before, word in pairwise(piece.words) if word.space_before]
-    return max(WIDE_SPACE * piece.size, _WIDER * min(spaces) if spaces[1:] else 1.5 * WIDE_SPACE * piece.size)
+    return max(wide_space(piece), _WIDER * min(spaces)) if spaces[1:] else 1.3 * wide_space(piece)
 
 
 class Columns:
@@ -118,7 +121,9 @@ class Columns:
                 is_between = left < a < next_start + slack and end - slack < b
                 if is_between and (is_sure or (is_forced and word.space_before)):
                     centres = (left + a - start - end) / 2, (b + piece.right - next_start - next_end) / 2
-                    misses[word] = not is_sure, min(map(abs, (a - end, b - next_start, *centres))) - 3 * (b - a)
+                    miss = min(map(abs, (a - end, b - next_start, *centres))) - 3 * (b - a)
+                    ends_label = word is piece.words[-1] and is_value(word.text) and before.text.isalpha()
+                    misses[word] = not is_sure, not ends_label, miss
             if misses:
                 starts.append(min(misses, key=misses.__getitem__))
                 left = starts[-1].rect[0]
@@ -130,8 +135,10 @@ class Columns:
         if len(parts) == 1:
             return parts
         spans = [*self._usual, *((other.left, other.right) for other in near)]
-        for part in parts:
-            offsets = [(part.left - left, part.right - right) for left, right in spans]
-            if min(min(abs(a), abs(b), abs(a + b) / 2) for a, b in offsets) > _ALIGNED * part.size:
-                return [piece]
-        return parts
+        return parts if all(is_aligned(part, spans) for part in parts) else [piece]
+
+
+def is_aligned(piece: TextLine, spans: list[tuple[float, float]]) -> bool:
+    """Tells whether a piece shares its left edge, its right edge or its centre with any of these."""
+    offsets = ((piece.left - left, piece.right - right) for left, right in spans)
+    return any(min(abs(a), abs(b), abs(a + b) / 2) < _ALIGNED * piece.size for a, b in offsets)

@@ -2,11 +2,14 @@
 
 import math
 from bisect import bisect
+from itertools import pairwise
+from statistics import median
 
 from ocrmill.ocr import is_number
 from ocrmill.ocr.regions.graphics import Rule
-from ocrmill.ocr.regions.tables.borders import Columns
-from ocrmill.ocr.regions.tables.table import TableCell, is_value
+from ocrmill.ocr.regions.tables.borders import Columns, is_aligned
+from ocrmill.ocr.regions.tables.records import OVERLAP, SAME_STEP
+from ocrmill.ocr.regions.tables.table import YEARS, TableCell, is_amount
 from ocrmill.ocr.text.lines import Row, TextLine
 
 Span = tuple[int, int]  # This is a first column and a last one.
@@ -21,20 +24,23 @@ def header_length(rows: list[Row], columns: Columns, row_separators: list[float]
     bands = [bisect(row_separators, row[0].middle) for row in rows[: _MAX_ROWS + 1]]
     ruled = [index for index in range(1, len(bands)) if bands[index] != bands[index - 1]]
     for index in ruled:
-        if any(len(row) > 1 for row in rows[:index]) and (has_stub[index] or _ends_bold(rows, index)) and sum(is_data[:index]) < 2:
+        is_end = has_stub[index] or _ends_bold(rows, index) or _names_all(rows[:index], columns)
+        most = max(map(len, rows[:index]))
+        is_tier = most < 2 or (len(rows[index]) > 1.5 * most and not is_data[index])
+        if is_end and not is_tier and sum(is_data[:index]) < 2:
             return index if not is_data[0] or len(ruled) < 3 else 0
     if is_data[0]:
         return int(rows[0][-1].face.bold and not rows[1][-1].face.bold)
     length = next((index for index, row in enumerate(rows) if len(row) > 1), 0)
     length += not is_data[length]
-    limit = min(_MAX_ROWS, len(rows) - 2)
-    while (
-        length < limit
-        and not is_data[length]
-        and _goes_on(rows[:length], rows[length], any(has_stub[:length]), has_stub[length])
-    ):
+    while length < min(_MAX_ROWS, len(rows) - 1) and not is_data[length] and _goes_on(rows, length, columns):
         length += 1
     return length
+
+
+def _names_all(rows: list[Row], columns: Columns) -> bool:
+    named = {span for row in rows for span in map(columns.of, row) if span[0] == span[1]}
+    return len(named) > len(columns.borders)
 
 
 def _ends_bold(rows: list[Row], index: int) -> bool:
@@ -47,22 +53,30 @@ def _has_values(row: Row) -> bool:
 
     A bold row may be a header with a few figures in it, so it must have nothing else.
     """
-    values = sum(is_value(piece.text) for piece in row[1:])
+    values = sum(is_amount(piece.text) and not YEARS.fullmatch(piece.text) for piece in row[1:])
     return values > 0 and values >= (len(row) - 1) / (1 if row[-1].face.bold else 2)
 
 
-def _goes_on(above: list[Row], row: Row, had_stub: bool, has_stub: bool) -> bool:
+def _goes_on(rows: list[Row], index: int, columns: Columns) -> bool:
     """Tells whether the header goes on in this row. A stub is a piece in the first column."""
-    if has_stub and len(row) == 1:
-        return False
-    if all(piece.face.bold for piece in (*above[-1], *row)) or not has_stub:
+    above, row = rows[index - 1 : index + 1]
+    steps = [(b[0].middle - a[0].middle) / row[0].size for a, b in pairwise(rows[index - 1 : index + 4])]
+    runs_on = 2 * sum(piece.text[0].islower() or piece.text[0] == "(" for piece in row) > len(row)
+    has_stub, had_stub = columns.of(row[0])[0] == 0, any(columns.of(each[0])[0] == 0 for each in rows[:index])
+    if steps[0] < OVERLAP or (steps[0] < median(steps) - 2 * SAME_STEP and not _ends_bold(rows, index)):
         return True
-    if not had_stub:  # A header that leaves its first column bare has fewer pieces than its data only in that.
-        return len(row) > len(above[-1]) + 1 or (not any(is_number(piece.text) for piece in row) and len(above) > 1)
-    return all(piece.text[0].islower() or piece.text[0] == "(" for piece in row)
+    if _names_all(rows[:index], columns) and steps[0] > min(steps) + SAME_STEP:
+        return False
+    if has_stub and len(row) == 1:
+        return runs_on and had_stub and len(above) > 1
+    if all(piece.face.bold for piece in (*above, *row)) or not has_stub or runs_on:
+        return True
+    # A header that leaves its first column bare has fewer pieces than its data only in that.
+    is_wordy = not any(is_number(piece.text) for piece in row)
+    return not had_stub and (len(row) > len(above) + 1 or (is_wordy and index > 1))
 
 
-def cut_header(rows: list[Row], columns: Columns) -> list[Row]:
+def cut_header(rows: list[Row], columns: Columns, rules: list[Rule]) -> list[Row]:
     """Parts the names of tight columns, which run together. Only a piece over others, and under none, may span."""
     spans = [[columns.of(piece) for piece in row] for row in rows]
     named = [{first for first, last in row if first == last} for row in spans]
@@ -73,7 +87,10 @@ def cut_header(rows: list[Row], columns: Columns) -> list[Row]:
         for piece, (first, last) in zip(row, spans[index], strict=True):
             reach = set(range(first, last + 1))
             may_span = (reach & below or (len(row) == 1 and len(reach) <= len(columns.borders))) and not reach <= above
-            parts[index] += columns.cut_if_aligned(piece, near) if may_span else columns.cut(piece, is_forced=True)
+            if near and _is_ruled_off(piece, near[0], rules):
+                parts[index].append(piece)
+            else:
+                parts[index] += columns.cut_if_aligned(piece, near) if may_span else columns.cut(piece, is_forced=True)
     return parts
 
 
@@ -126,15 +143,16 @@ def _spans(rows: list[Row], columns: Columns, rules: list[Rule]) -> list[list[Sp
             for first, last in spans[index + 1]:
                 if free[0] <= first <= own[place][0] and own[place][1] <= last <= free[1]:
                     own[place] = first, last
-            own[place] = _widened(piece, own[place], free, columns.extents, rules, rows[index + 1])
+            own[place] = _widened(piece, own[place], free, columns.extents, rules, rows[index + 1 :])
     return spans
 
 
 def _widened(
-    piece: TextLine, span: Span, free: Span, extents: list[tuple[float, float]], rules: list[Rule], below: Row
+    piece: TextLine, span: Span, free: Span, extents: list[tuple[float, float]], rules: list[Rule], lower: list[Row]
 ) -> Span:
     """Spreads a piece over the columns that its underline covers, or else those that it is centred on."""
     middle, (first, last) = (piece.left + piece.right) / 2, span
+    below = lower[0]
     for rule in rules:
         reach = min((other.middle for other in below if rule.covers(other.left + other.width / 2)), default=math.inf)
         if piece.middle < rule.at < min(reach, below[0].bottom + piece.size / 2) and rule.covers(middle):
@@ -142,9 +160,14 @@ def _widened(
             is_free = len(under) > 1 and free[0] <= under[0] <= first and last <= under[-1] <= free[1]
             if is_free:
                 return under[0], under[-1]
-    if first == last and (first == 0 or extents[first][0] - piece.size < middle < extents[first][1] + piece.size):
+    # The lines of one cell line up.
+    under_it = [
+        other.rect[::2] for row in lower for other in row if other.left < piece.right and piece.left < other.right
+    ]
+    is_inside = extents[first][0] - piece.size < middle < extents[first][1] + piece.size
+    if first == last and (first == 0 or is_aligned(piece, under_it) or (is_inside and not under_it)):
         return span
     choices = [(a, b) for a in range(free[0], first + 1) for b in range(last, free[1] + 1)]
-    centred = [(a, b) for a, b in choices if abs(extents[a][0] + extents[b][1] - 2 * middle) < 3 * piece.size]
-    is_alone = free == (1, len(extents) - 1)
-    return (max if is_alone else min)(centred, key=lambda choice: choice[1] - choice[0], default=span)
+    misses = {(a, b): abs(extents[a][0] + extents[b][1] - 2 * middle) / piece.size for a, b in choices}
+    centred = [choice for choice in choices if misses[choice] < 3 + choice[1] - choice[0]]
+    return min(centred, key=lambda each: (each[0] > free[0], each[1] < len(extents) - 1, misses[each]), default=span)

@@ -14,7 +14,8 @@ _LEADER = re.compile(r"\.{3,}$")
 _GROUP = re.compile(r"\d{3}\b.*|[(\[].*")  # These follow a number within its cell: 1 000, and 12 (3%).
 _SEPARATED = re.compile(r"\d[.,]\d|%")
 # These are in line heights.
-_TOUCHING, WIDE_SPACE = 0.25, 0.45
+_TOUCHING, _WIDE_SPACE = 0.25, 0.45
+_WIDE_LETTERS = 1.2  # A typewriter's space is as wide as a letter.
 
 
 def cut(line: TextLine, is_border: Callable[[TextWord, TextWord], bool]) -> list[TextLine]:
@@ -47,10 +48,16 @@ def into_pieces(row: Row, upright: list[Rule]) -> Row:
     return [joined(group) for group in groups]
 
 
+def wide_space(line: TextLine) -> float:
+    """Gives the width above which a space may lie between cells."""
+    letter = sum(word.rect[2] - word.rect[0] for word in line.words) / sum(len(word.text) for word in line.words)
+    return max(_WIDE_SPACE * line.size, _WIDE_LETTERS * min(letter, line.size / 2))
+
+
 def _values_apart(line: TextLine) -> list[TextLine]:
     if len(line.words) == 1:
         return [line]
-    has_no_words = not any(map(str.isalpha, line.text))
+    has_no_words, wide = not any(map(str.isalpha, line.text)), wide_space(line)
 
     def is_border(before: TextWord, word: TextWord) -> bool:
         if _LEADER.search(before.text):
@@ -58,10 +65,10 @@ def _values_apart(line: TextLine) -> list[TextLine]:
         if not is_number(before.text) or before.text[-1] in ",-–":
             return False
         if _CURRENCY.fullmatch(word.text):
-            return has_no_words and word.rect[0] - before.rect[2] > WIDE_SPACE * line.size
+            return has_no_words and word.rect[0] - before.rect[2] > wide
         if not (has_no_words and is_number(word.text)):
             return False
-        if word.rect[0] - before.rect[2] > WIDE_SPACE * line.size:
+        if word.rect[0] - before.rect[2] > wide:
             return not (before.text.isdecimal() and _GROUP.fullmatch(word.text) and line.face.size is None)
         return bool(_SEPARATED.search(before.text)) and word.text[0] not in "(["
 

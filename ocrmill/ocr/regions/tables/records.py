@@ -15,8 +15,9 @@ RowPieces = dict[int, TextLine]  # This is a row of text, by each piece's first 
 
 _UNFINISHED = re.compile(r"([,/&]|\w-|\b(and|or|of|the|to|for|in|with|by|from))$")
 # These are in line heights. Steps from line to line that differ by less than the last are alike.
-_OVERLAP, _LEADING, _INDENT, _SAME_STEP = 0.7, 1.5, 0.4, 0.15
+OVERLAP, _LEADING, _INDENT, SAME_STEP = 0.7, 1.5, 0.4, 0.15
 _SMALLER = 0.93
+_RULED_WEIGHT = 3  # Where rules part most records, this counts against a break without one.
 _MAX_BAND_ROWS = 12
 
 
@@ -31,17 +32,17 @@ def into_records(rows: list[RowPieces], row_separators: list[float]) -> tuple[li
     figures = _figures(rows)
     scores = _break_scores(rows, figures)
     for band, is_several in zip(bands, are_several, strict=True):
-        if is_ruled and not is_several:
-            scores[band[0] : band[-1] + 1] = [-math.inf] * len(band)
         scores[band[0]] = math.inf
-    # A cell holds one figure, so the likeliest break between two in a column is a sure one.
-    latest: dict[int, int] = {}
-    for index, columns in enumerate(figures):
-        above = max((latest[column] for column in columns if column in latest), default=index)
-        if above < index:
-            likeliest = max(range(index, above, -1), key=scores.__getitem__)
-            scores[likeliest] = math.inf if scores[likeliest] > -math.inf else -math.inf
-        latest |= dict.fromkeys(columns, index)
+        if is_ruled and not is_several:
+            for index in band:
+                scores[index] -= _RULED_WEIGHT
+            continue
+        # A cell holds one figure, so the likeliest break between two in a column is a sure one.
+        latest: dict[int, int] = {}
+        for index in band:
+            if above := [latest[column] for column in figures[index] if column in latest]:
+                scores[max(range(index, max(above), -1), key=scores.__getitem__)] = math.inf
+            latest |= dict.fromkeys(figures[index], index)
     return [index for index, score in enumerate(scores) if score > 0], sum(abs(score) < 1 for score in scores)
 
 
@@ -63,7 +64,9 @@ def _figures(rows: list[RowPieces]) -> list[set[int]]:
     """Gives each row's columns that hold a figure. A number in a column of text, such as a postcode, is none."""
     found = [{column for column, piece in row.items() if is_amount(piece.text)} for row in rows]
     counts = Counter(column for columns in found for column in columns)
-    filled = Counter(column for row in rows for column, piece in row.items() if len(piece.text) > 1 or piece.text.isalnum())
+    filled = Counter(
+        column for row in rows for column, piece in row.items() if len(piece.text) > 1 or piece.text.isalnum()
+    )
     return [
         {column for column in columns if 2 * counts[column] >= filled[column] and row[column].text[-1] not in "-–"}
         for row, columns in zip(rows, found, strict=True)
@@ -84,28 +87,31 @@ def _break_scores(rows: list[RowPieces], figures: list[set[int]]) -> list[float]
     }
     # The widest step between two full rows parts records. If some steps are tighter, the cells have padding.
     pitch = median([max(steps[above + 1 : index + 1]) for above, index in pairwise(sorted(full))] or [0])
-    leading = min((step for step in steps if _OVERLAP < step < pitch - _SAME_STEP), default=_LEADING)
+    leading = median([step for step in steps if OVERLAP < step < pitch - SAME_STEP] or [_LEADING])
     scores, latest = [math.inf], dict(rows[0])
     for index, (above, row) in enumerate(pairwise(rows), 1):
         step, is_full, column = steps[index], index in full, min(row)
         before, piece = latest.get(column, row[column]), row[column]
         indent = _indent(before, piece) if column in above and not is_full else 0
-        is_loose = step >= pitch - _SAME_STEP and step > leading + _SAME_STEP
+        is_loose = step >= pitch - SAME_STEP and step > leading + SAME_STEP
+        is_lone = len(row) == 1 and column == stub
         signs = (
             (-1, True),
             (2.5, is_full),
             (1.5, not is_full and column == stub and len(row) > 1),
-            (-2, not is_full and column != stub),
-            (-8, step < _OVERLAP),
-            (-4, step < pitch - _SAME_STEP),
+            (-2, not is_full and column != stub and (len(row) == 1 or not is_loose)),
+            (-8, step < OVERLAP),
+            (-4, step < pitch - SAME_STEP),
             (2, is_loose),
-            (2, step > max(pitch, _LEADING) + 2 * _SAME_STEP),
-            (-3.5, run_on[index] and not is_loose),
+            (2, step > max(pitch, _LEADING) + 2 * SAME_STEP),
+            (-3.5, run_on[index] and not (is_loose and step > leading + 3 * SAME_STEP)),
             (-3, not is_full and piece.type_size < _SMALLER * firsts[column].type_size),
             (-2, indent > _INDENT),
             (3, indent < -_INDENT),
             (3, piece.face.bold and not before.face.bold),
-            (2, len(row) == 1 and column == stub and piece.text.endswith(":")),
+            (4, is_lone and index + 1 in full and _indent(piece, rows[index + 1].get(stub, piece)) > _INDENT),
+            (2, is_lone and piece.text.endswith(":")),
+            (2, is_lone and len(piece.words) == len(before.words) == 1),
         )
         scores.append(sum(weight for weight, holds in signs if holds))
         latest |= row
@@ -120,8 +126,8 @@ def _indent(before: TextLine, piece: TextLine) -> float:
 
 def _carries_on(above: RowPieces, row: RowPieces, firsts: RowPieces) -> bool:
     """Tells whether the first of a row's pieces runs on from the row above, or at least half of them do."""
-    run_on = [_runs_on(above[column], row[column], firsts[column]) for column in sorted(row) if column in above]
-    return any(run_on[:1]) or 2 * sum(run_on) >= len(row)
+    run_on = [column in above and _runs_on(above[column], row[column], firsts[column]) for column in sorted(row)]
+    return run_on[0] or 2 * sum(run_on) >= len(row) or bool(BULLET.match(row[min(row)].text))
 
 
 def _runs_on(before: TextLine, piece: TextLine, first: TextLine) -> bool:
@@ -129,5 +135,4 @@ def _runs_on(before: TextLine, piece: TextLine, first: TextLine) -> bool:
     if is_number(piece.text) and is_number(before.text):
         return before.text[-1] in "-–"
     is_lower = piece.text[0].islower() and not first.text[0].islower() and not before.text.endswith(":")
-    is_item = BULLET.match(piece.text) and piece.words[1:]
-    return is_lower or piece.text[0] == "(" != first.text[0] or bool(is_item or _UNFINISHED.search(before.text))
+    return is_lower or piece.text[0] == "(" != first.text[0] or bool(_UNFINISHED.search(before.text))

@@ -40,11 +40,7 @@ def table_of(lines: list[TextLine], rules: Rules) -> Table | None:
     if len(rows[0]) == 1 and columns.of(rows[0][0]) == (0, len(columns.borders)):
         rows[0] = columns.cut_if_aligned(rows[0][0], [])
     length = header_length(rows, columns, row_separators)
-    body = [
-        [part for piece in row for part in columns.cut_if_aligned(piece, [])] if full >= 0.5 else row
-        for row, full in zip(rows, fullness(rows), strict=True)
-    ]
-    rows = cut_header(rows[:length], columns) + body[length:]
+    rows = cut_header(rows[:length], columns, level) + _cut_body(rows, columns)[length:]
     columns = Columns(rows)
     cells, is_guess = _body_cells(rows[length:], columns, row_separators)
     head = header_cells(rows[:length], columns, level)
@@ -72,6 +68,16 @@ def _row_separators(rules: list[Rule], left: float, right: float, size: float) -
         at = at if rule.at - at < size / 4 else rule.at
         lengths[at] += max(0.0, min(rule.end, right) - max(rule.start, left))
     return [at for at, length in lengths.items() if length > _FULL_RULE * (right - left)]
+
+
+def _cut_body(rows: list[Row], columns: Columns) -> list[Row]:
+    """Parts tight columns in the full rows, and before a row's last amount. A note or a total's label may span."""
+    parts: list[Row] = []
+    for row, full in zip(rows, fullness(rows), strict=True):
+        is_total = is_number(row[-1].words[-1].text) and columns.of(row[-1])[1] == len(columns.borders)
+        start = 0 if full >= 0.5 else len(row) - is_total
+        parts.append(row[:start] + [part for piece in row[start:] for part in columns.cut_if_aligned(piece, [])])
+    return parts
 
 
 def _body_cells(rows: list[Row], columns: Columns, row_separators: list[float]) -> tuple[list[TableCell], bool]:

@@ -10,7 +10,7 @@ from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows
 
 _AMOUNT = re.compile(r"([A-Z]{3}|kr|Rs)\.? ?(?P<after>.+\d[.,]\d\d)|(?P<before>.*\d) ?[^\W\d]{1,4}\.?")
-_YEARS = re.compile(r"(19|20)\d\d([-–/]\d{2,4})?\W?")
+YEARS = re.compile(r"(19|20)\d\d([-–/]\d{2,4})?\W?")
 
 
 @dataclass(eq=False)
@@ -93,4 +93,4 @@ def is_amount(text: str) -> bool:
 
 def is_value(text: str) -> bool:
     """Tells whether this is a number and no year, since years head columns as often as they fill them."""
-    return is_number(text) and not _YEARS.fullmatch(text)
+    return is_number(text) and not YEARS.fullmatch(text)
