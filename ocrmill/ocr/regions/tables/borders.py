@@ -7,24 +7,22 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr import is_number
-from ocrmill.ocr.regions.tables.pieces import cut, wide_space
-from ocrmill.ocr.regions.tables.table import is_value
+from ocrmill.ocr.regions.tables.pieces import cut
 from ocrmill.ocr.text.lines import Row, TextLine, TextWord
 
 Span = tuple[float, float, float]  # This is a left edge, a right edge and a weight.
 
 # These are in line heights. Justified text has spaces as wide as the last.
-_EDGE_SLACK, _ALIGNED, _JUSTIFIED = 0.1, 0.15, 2.5
-_WIDER = 1.6  # A space between cells is this much wider than one between words.
+_EDGE_SLACK, _ALIGNED, _NARROW, _JUSTIFIED = 0.1, 0.15, 0.4, 2.5
 _TOP_ROWS = 3  # Their gaps count double, since a column may be empty below its header.
 _BORDER_COST = 1.1  # So one gap further down makes no border.
-_WIDE_WEIGHT, _JUSTIFIED_WEIGHT, _LONE_WEIGHT = 0.6, 0.3, 0.03
+_WEAK_WEIGHT, _LONE_WEIGHT = 0.3, 0.03
 
 
 def find_borders(rows: list[Row]) -> list[float]:
     """Chooses the fewest places that part the most neighbours, and cut the fewest words."""
     gaps, text = _gaps_and_text(rows)
+    gaps, text = gaps[gaps[:, 0] < gaps[:, 1]], text[text[:, 0] < text[:, 1]]
     if not len(gaps):
         return []
     edges = np.unique(np.concatenate([gaps[:, :2], text[:, :2]]))
@@ -61,30 +59,20 @@ def _gaps_and_text(rows: list[Row]) -> tuple[NDArray[np.float64], NDArray[np.flo
     for index, (row, full) in enumerate(zip(rows, fullness(rows), strict=True)):
         weight, slack = 1 + (index in top or not index), _EDGE_SLACK * row[0].size
         for before, piece in pairwise(row):
-            is_justified = piece.text[0].islower() and piece.left - before.right < _JUSTIFIED * piece.size
-            share = _JUSTIFIED_WEIGHT if is_justified and before.text[-1].isalpha() else 1
+            gap = (piece.left - before.right) / piece.size
+            is_justified = gap < _JUSTIFIED and piece.text[0].islower() and before.text[-1].isalpha()
+            share = _WEAK_WEIGHT if is_justified or gap < _NARROW else 1
             gaps.append((before.right - slack, piece.left + slack, weight * share))
         for piece in row:
-            wide = _wide_space(piece)
-            spaces = [(a.rect[2], b.rect[0]) for a, b in pairwise(piece.words)]
-            gaps += [(a - slack, b + slack, weight * _WIDE_WEIGHT) for a, b in spaces if b - a > wide]
-            text += [(a - slack, b + slack, (full + _LONE_WEIGHT) / 2) for a, b in spaces if b - a <= wide]
-            text += [(word.rect[0] + slack, word.rect[2] - slack, full + _LONE_WEIGHT) for word in piece.words]
-    return np.array([span for span in gaps if span[0] < span[1]]), np.array(
-        [span for span in text if span[0] < span[1]]
-    ).reshape(-1, 3)
+            text.append((piece.left + slack, piece.right - slack, full / 2 + _LONE_WEIGHT))
+            text += [(word.rect[0] + slack, word.rect[2] - slack, full / 2) for word in piece.words]
+    return np.reshape(gaps, (-1, 3)), np.reshape(text, (-1, 3))
 
 
 def _cover(spans: NDArray[np.float64], places: NDArray[np.float64]) -> NDArray[np.float64]:
     """Sums the weights of the spans that lie over each of the sorted places."""
     starts, ends = (np.bincount(places.searchsorted(spans[:, end]), spans[:, 2], len(places) + 1) for end in (0, 1))
     return np.cumsum(starts - ends, dtype=np.float64)[:-1]
-
-
-def _wide_space(piece: TextLine) -> float:
-    """Gives the width above which one of its spaces may lie between cells."""
-    spaces = [word.rect[0] - before.rect[2] for before, word in pairwise(piece.words) if word.space_before]
-    return max(wide_space(piece), _WIDER * min(spaces)) if spaces[1:] else 1.3 * wide_space(piece)
 
 
 class Columns:
@@ -105,37 +93,27 @@ class Columns:
         first, last = bisect(self.borders, piece.left + slack), bisect(self.borders, piece.right - slack)
         return first, max(first, last)
 
-    def cut(self, piece: TextLine, is_forced: bool = False) -> Row:
-        """Cuts a piece at each border, in the space that best lines its parts up with their columns.
+    def cut(self, piece: TextLine, near: Row, is_forced: bool = False) -> Row:
+        """Parts tight columns, in the spaces that best line the parts up with them.
 
-        Unless it is forced, that space must be wide, or lie between figures. Else the piece spans the border.
+        Unless it is forced, each part must line up with its column or a piece `near` it. Else the piece spans.
         """
         first, last = self.of(piece)
         starts: list[TextWord] = []
-        left, slack, wide = piece.left, piece.size / 2, _wide_space(piece)
+        left, slack = piece.left, piece.size / 2
         for (start, end), (next_start, next_end) in pairwise(self._usual[first : last + 1]):
             misses = {}
             for before, word in pairwise(piece.words):
                 a, b = before.rect[2], word.rect[0]
-                is_sure = b - a > wide or (is_number(before.text) and is_number(word.text))
-                is_between = left < a < next_start + slack and end - slack < b
-                if is_between and (is_sure or (is_forced and word.space_before)):
+                if left < a < next_start + slack and end - slack < b and word.space_before:
                     centres = (left + a - start - end) / 2, (b + piece.right - next_start - next_end) / 2
-                    miss = min(map(abs, (a - end, b - next_start, *centres))) - 3 * (b - a)
-                    ends_label = word is piece.words[-1] and is_value(word.text) and before.text.isalpha()
-                    misses[word] = not is_sure, not ends_label, miss
+                    misses[word] = min(map(abs, (a - end, b - next_start, *centres))) - 3 * (b - a)
             if misses:
                 starts.append(min(misses, key=misses.__getitem__))
                 left = starts[-1].rect[0]
-        return cut(piece, lambda _, word: word in starts)
-
-    def cut_if_aligned(self, piece: TextLine, near: Row) -> Row:
-        """Parts tight columns, if each part lines up with its column or with a piece `near` it."""
-        parts = self.cut(piece, is_forced=True)
-        if len(parts) == 1:
-            return parts
-        spans = [*self._usual, *((other.left, other.right) for other in near)]
-        return parts if all(is_aligned(part, spans) for part in parts) else [piece]
+        parts = cut(piece, lambda _, word: word in starts)
+        spans = self._usual[first : last + 1] + [other.rect[::2] for other in near]
+        return parts if is_forced or sum(is_aligned(part, spans) for part in parts) > 0.7 * len(parts) else [piece]
 
 
 def is_aligned(piece: TextLine, spans: list[tuple[float, float]]) -> bool:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.regions.graphics import Rule, Rules
-from ocrmill.ocr.regions.tables.table import Table, TableCell
-from ocrmill.ocr.text.lines import TextLine
+from ocrmill.ocr.regions.tables.table import Table, TableCell, is_value
+from ocrmill.ocr.text.lines import Row, TextLine
 
 _SAME_RULE = 0.5  # In line heights. Rules that lie closer are a double one.
 _ROW_GAP = 0.3  # In line heights. The lines of one cell lie closer.
@@ -37,27 +37,29 @@ class Grid:
         )
 
     def _parts(self, cell: TableCell) -> list[TableCell]:
-        """Parts a cell whose pieces stand in rows or columns of their own, which only its neighbours' rules draw.
-
-        The labels of totals do so beside their ruled amounts, and so does a header that has no rules.
-        """
-        rows: dict[int, list[TextLine]] = defaultdict(list)
-        for piece in cell.pieces:
-            rows[self._place_of(piece)[0]].append(piece)
-        is_outside = not cell.first and self._column_separators[0, 0] > self._column_separators[cell.bottom, 0]
-        gaps = [below[0].top - above[-1].bottom for above, below in pairwise(rows.values())]
-        are_apart = len(rows) > cell.bottom - cell.top and max(gaps, default=0) > _ROW_GAP * cell.pieces[0].size
-        if gaps and (is_outside or are_apart):
-            column = self._column_at(max(piece.right - piece.size / 2 for piece in cell.pieces))
-            return [TableCell(pieces, row, row, column, column) for row, pieces in rows.items()]
-        columns: dict[int, list[TextLine]] = defaultdict(list)
+        """Parts a cell whose pieces stand in rows or columns of their own, as in a header that has no rules."""
+        rows: dict[int, Row] = defaultdict(list)
+        columns: dict[int, Row] = defaultdict(list)
         for piece in cell.pieces:
             first, last = self._column_at(piece.left + piece.size / 2), self._column_at(piece.right - piece.size / 2)
             columns[first if first >= last else -1].append(piece)
-        are_within = all(cell.first <= column <= cell.last for column in columns)
-        if len(columns) < max(2, cell.last - cell.first) or not are_within:
+            rows[self._place_of(piece)[0]].append(piece)
+        if len(rows) > 1 and self._are_rows(cell, rows):
+            column = min(cell.last, max(cell.first, *columns))
+            return [TableCell(pieces, row, row, column, column) for row, pieces in rows.items()]
+        if len(columns) < max(2, cell.last - cell.first) or min(columns) < cell.first or max(columns) > cell.last:
             return [cell]
         return [TableCell(pieces, cell.top, cell.bottom, column, column) for column, pieces in columns.items()]
+
+    def _are_rows(self, cell: TableCell, rows: dict[int, Row]) -> bool:
+        """Tells whether its neighbours' rules part a cell too, as they do the labels beside ruled totals."""
+        # Sentences are a page's within its frame, and figures that stand on the rules are a chart's scale.
+        if any(p.is_sentence or min(abs(p.middle - y) for y in self.ys) < p.size / 4 for p in cell.pieces):
+            return False
+        is_outside = not cell.first and self._column_separators[0, 0] > self._column_separators[cell.bottom, 0]
+        are_values = 2 * sum(is_value(piece.text) for piece in cell.pieces) > len(cell.pieces) > 2
+        are_apart = any(b[0].top - a[-1].bottom > _ROW_GAP * b[0].size for a, b in pairwise(rows.values()))
+        return bool(is_outside) or (len(rows) > cell.bottom - cell.top and (are_values or are_apart))
 
     def used_share(self, pieces: list[TextLine]) -> float:
         """Gives the share of its height that has text beside it. A chart's grid is mostly bare."""

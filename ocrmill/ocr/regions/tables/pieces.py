@@ -15,7 +15,7 @@ _GROUP = re.compile(r"\d{3}\b.*|[(\[].*")  # These follow a number within its ce
 _SEPARATED = re.compile(r"\d[.,]\d|%")
 # These are in line heights.
 _TOUCHING, _WIDE_SPACE = 0.25, 0.45
-_WIDE_LETTERS = 1.2  # A typewriter's space is as wide as a letter.
+_WIDE_LETTERS, _WIDER = 1.2, 1.6  # A wide space is so many times a letter, and the line's narrowest space.
 
 
 def cut(line: TextLine, is_border: Callable[[TextWord, TextWord], bool]) -> list[TextLine]:
@@ -34,7 +34,7 @@ def cut_at_rules(line: TextLine, upright: list[Rule]) -> list[TextLine]:
 
 def into_pieces(row: Row, upright: list[Rule]) -> Row:
     """Parts values that stand close, and joins bullets, currency signs and brackets to what they belong to."""
-    parts = [part for line in row for ruled in cut_at_rules(line, upright) for part in _values_apart(ruled)]
+    parts = [part for line in row for ruled in cut_at_rules(line, upright) for part in _cut_at_spaces(ruled)]
     groups, origin = [[parts[0]]], {word: line for line in row for word in line.words}
     for before, part in pairwise(parts):
         is_bullet = before is parts[0] and len(before.text) == 1 and not before.text.isalnum()
@@ -48,29 +48,21 @@ def into_pieces(row: Row, upright: list[Rule]) -> Row:
     return [joined(group) for group in groups]
 
 
-def wide_space(line: TextLine) -> float:
-    """Gives the width above which a space may lie between cells."""
-    letter = sum(word.rect[2] - word.rect[0] for word in line.words) / sum(len(word.text) for word in line.words)
-    return max(_WIDE_SPACE * line.size, _WIDE_LETTERS * min(letter, line.size / 2))
-
-
-def _values_apart(line: TextLine) -> list[TextLine]:
-    if len(line.words) == 1:
-        return [line]
-    has_no_words, wide = not any(map(str.isalpha, line.text)), wide_space(line)
+def _cut_at_spaces(line: TextLine) -> list[TextLine]:
+    """Cuts after a leader, at a wide space, and between figures. A border must still show in the other rows."""
+    spaces = [word.rect[0] - before.rect[2] for before, word in pairwise(line.words)]
+    wide = max(_WIDE_SPACE * line.size, _WIDE_LETTERS * min(line.width / len(line.text), line.size / 2))
+    has_words = any(map(str.isalpha, line.text))
+    if has_words:
+        wide = max(wide, _WIDER * min(spaces)) if spaces[1:] else 1.3 * wide
 
     def is_border(before: TextWord, word: TextWord) -> bool:
         if _LEADER.search(before.text):
             return word.text[0] != "."
-        if not is_number(before.text) or before.text[-1] in ",-–":
-            return False
-        if _CURRENCY.fullmatch(word.text):
-            return has_no_words and word.rect[0] - before.rect[2] > wide
-        if not (has_no_words and is_number(word.text)):
-            return False
         if word.rect[0] - before.rect[2] > wide:
             return not (before.text.isdecimal() and _GROUP.fullmatch(word.text) and line.face.size is None)
-        return bool(_SEPARATED.search(before.text)) and word.text[0] not in "(["
+        is_whole = _SEPARATED.search(before.text) and before.text[-1] not in ",-–"
+        return bool(is_whole and not has_words and is_number(word.text) and word.text[0] not in "([")
 
     return cut(line, is_border)
 

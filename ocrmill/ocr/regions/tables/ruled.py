@@ -1,11 +1,11 @@
 """Finds tables whose rules, or fills, draw their cells."""
 
 from bisect import bisect
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 from operator import attrgetter
-
-import numpy as np
 
 from ocrmill.ocr import CAPTION, is_number
 from ocrmill.ocr.image import Rect
@@ -13,10 +13,10 @@ from ocrmill.ocr.regions.figures import is_drawn_over
 from ocrmill.ocr.regions.graphics import Graphics, Rule, Rules
 from ocrmill.ocr.regions.tables.grid import Grid
 from ocrmill.ocr.regions.tables.pieces import cut_at_rules, into_pieces
-from ocrmill.ocr.regions.tables.records import RowPieces, holds_records, into_records, middle
+from ocrmill.ocr.regions.tables.records import holds_records
 from ocrmill.ocr.regions.tables.spaced import table_of
 from ocrmill.ocr.regions.tables.table import Table, TableCell, is_value
-from ocrmill.ocr.text.lines import Row, TextLine, into_rows, joined, lies_in
+from ocrmill.ocr.text.lines import TextLine, into_rows, lies_in
 
 _MIN_FILLED, _MIN_CELLS = 0.3, 4
 _MIN_USED_HEIGHT = 0.3  # A grid with text beside less of its height is a chart's.
@@ -25,8 +25,8 @@ _MAX_SPANNING = 0.5  # If more of the cells span, the rules are those of a diagr
 _MAX_CELL_LINES, _MAX_WIDE_LINES, _WIDE = 25, 5, 0.7  # More lines, or more of this width, are a column of the page.
 _MAX_SPANNER_LENGTH = 60  # In characters. A longer cell across the top of a table is its title.
 _MAX_STROKE = 1 / 3  # This is a share of the table's width.
-_BLANK_LINE = 0.6  # In line heights.
-_MAX_ENTRY_LINES = 3
+_MAX_ENTRY_LINES, _MAX_LIST = 3, 8
+_BLANK_LINE, _MAX_STEMS = 0.6, 5  # In line heights.
 
 _middle = attrgetter("middle")
 
@@ -35,6 +35,8 @@ def ruled_tables(lines: list[TextLine], graphics: Graphics, size: float) -> Iter
     for rect in graphics.grids():
         rules = graphics.rules.within(rect, size / 2)
         if not rules.upright or len(rules.level) < 2 or is_drawn_over(graphics, rect):
+            continue
+        if rules.loose_count(rect, 0.8 * size) > _MAX_LOOSE * len(rules.level + rules.upright):
             continue
         pieces = [
             piece
@@ -58,36 +60,36 @@ def _sits_on_top(line: TextLine, lines: list[TextLine], rect: Rect, rules: Rules
 
 
 def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Table | None:
-    level = [rule for rule in rules.level if not _is_a_stroke(rule, pieces, rect, rules.upright)]
-    rules = Rules(level, rules.upright)
-    if rules.loose_count(rect, 0.8 * size) > _MAX_LOOSE * len(rules.level + rules.upright):
-        return None
+    rules = Rules(
+        [rule for rule in rules.level if not _is_a_stroke(rule, pieces, rect, rules.upright)],
+        [rule for rule in rules.upright if not _is_a_stem(rule, pieces, size)],
+    )
     grid = Grid(rect, rules, size)
-    grid_table = grid.table(pieces)
-    table = _without_title_and_notes(grid_table)
     if len(grid.xs) < 3:
-        return _one_column(grid_table) if len(rules.upright) > 1 else None
-    if table.column_count < 2:
+        return _one_column(grid.table(pieces))
+    table = _without_title_and_notes(grid.table(pieces))
+    pieces = [piece for cell in table.cells for piece in cell.pieces]
+    if not _is_regular(table, grid) or grid.used_share(pieces) < _MIN_USED_HEIGHT:
         return None
-    pieces = sorted((piece for cell in table.cells for piece in cell.pieces), key=_middle)
-    if _hides_columns(table):
+    if any(_is_prose(cell, rect) for cell in table.cells):
+        return None
+    if _hides_columns(table) or _hides_rows(table):
         return table_of(pieces, rules)
-    if row_separators := list(_unruled_row_separators(table)):
-        table = Grid(rect, Rules(rules.level + row_separators, rules.upright), size).table(pieces)
-    spanning = sum(cell.last > cell.first or cell.bottom > cell.top for cell in table.cells)
-    is_regular = table.filled_share > _MIN_FILLED and spanning <= _MAX_SPANNING * len(table.cells)
-    if table.row_count < 2 or len(table.cells) < _MIN_CELLS or not is_regular:
-        return None
-    if grid.used_share(pieces) < _MIN_USED_HEIGHT or any(_is_prose(cell, rect) for cell in table.cells):
-        return None
-    is_blank_form = sum(cell.top == 0 for cell in table.cells) >= len(grid.xs) - 2 > 1
-    if len(table.cells) < _MIN_USED * grid.cell_count and not is_blank_form:
-        return None
-    counts = Counter(cell.top for cell in table.cells)
-    if counts[0] < 2 and 2 * sum(count > 1 for count in counts.values()) < table.row_count:
-        return None  # These are boxes within a frame, such as a chart's bars and its legend.
+    if not any(cell.top and cell.first for cell in table.cells):  # In a blank table, a fill may hide pale rules.
+        table = Table([replace(cell, last=0) if cell.top else cell for cell in table.cells])
     _mark_header(table)
     return table
+
+
+def _is_regular(table: Table, grid: Grid) -> bool:
+    """Tells a table from boxes within a frame, as in a diagram, or a chart with its legend."""
+    if min(table.row_count, table.column_count) < 2 or len(table.cells) < _MIN_CELLS:
+        return False
+    counts = Counter(cell.top for cell in table.cells)
+    has_columns = counts[0] > 1 or 2 * sum(count > 1 for count in counts.values()) >= table.row_count
+    is_used = len(table.cells) >= _MIN_USED * grid.cell_count or counts[0] >= len(grid.xs) - 2 > 1
+    spanning = sum(cell.last > cell.first or cell.bottom > cell.top for cell in table.cells)
+    return has_columns and is_used and table.filled_share > _MIN_FILLED and spanning <= _MAX_SPANNING * len(table.cells)
 
 
 def _one_column(table: Table) -> Table | None:
@@ -102,26 +104,34 @@ def _one_column(table: Table) -> Table | None:
 
 
 def _is_a_stroke(rule: Rule, pieces: list[TextLine], rect: Rect, column_separators: list[Rule]) -> bool:
-    """Tells an underline, hatching or a stroke of the pen from a rule. `pieces` are sorted from the top down."""
-    reach = pieces[0].size
-    near = pieces[bisect(pieces, rule.at - reach, key=_middle) : bisect(pieces, rule.at + reach, key=_middle)]
-    is_short = rule.length < _MAX_STROKE * (rect[2] - rect[0])
-    return any(_underlines(rule, piece) or (is_short and _runs_into(rule, piece, column_separators)) for piece in near)
+    """Tells an underline, hatching or a stroke of the pen from a rule, which passes between the lines."""
+    for piece in _between(pieces, rule.at - pieces[0].size, rule.at + pieces[0].size):
+        slack, gap = piece.size / 4, max(rule.start - piece.right, piece.left - rule.end)
+        if (
+            piece.left - slack < rule.start
+            and rule.end < piece.right + slack
+            and 0 < rule.at - piece.middle < 3 * slack
+        ):
+            return True
+        if (
+            rule.length < _MAX_STROKE * (rect[2] - rect[0])
+            and abs(rule.at - piece.middle) <= slack
+            and gap <= 2 * slack
+        ):
+            left, right = sorted(((rule.start + rule.end) / 2, (piece.left + piece.right) / 2))
+            if not any(left < other.at < right and other.covers(rule.at) for other in column_separators):
+                return True
+    return False
 
 
-def _underlines(rule: Rule, piece: TextLine) -> bool:
-    slack = piece.size / 4
-    is_within = piece.left - slack < rule.start and rule.end < piece.right + slack
-    return is_within and piece.middle < rule.at < piece.bottom + slack
+def _is_a_stem(rule: Rule, pieces: list[TextLine], size: float) -> bool:
+    """Tells the stems of letters, which may line up over a few rows."""
+    beside = _between(pieces, rule.start, rule.end) if rule.length < _MAX_STEMS * size else []
+    return any(piece.left - size / 8 < rule.at < piece.right + size / 8 for piece in beside)
 
 
-def _runs_into(rule: Rule, piece: TextLine, column_separators: list[Rule]) -> bool:
-    """Tells hatching or a stroke of the pen from a rule, which passes between the lines or stops at a rule."""
-    gap = max(rule.start - piece.right, piece.left - rule.end)
-    if abs(rule.at - piece.middle) > piece.size / 4 or gap > piece.size / 2:
-        return False
-    left, right = sorted(((rule.start + rule.end) / 2, (piece.left + piece.right) / 2))
-    return not any(left < other.at < right and other.covers(rule.at) for other in column_separators)
+def _between(pieces: list[TextLine], top: float, bottom: float) -> list[TextLine]:
+    return pieces[bisect(pieces, top, key=_middle) : bisect(pieces, bottom, key=_middle)]
 
 
 def _is_prose(cell: TableCell, rect: Rect) -> bool:
@@ -149,41 +159,22 @@ def _hides_columns(table: Table) -> bool:
     return len(crowded) > max(1, len(into_rows([piece for row in rows for piece in row])) / 2)
 
 
-def _unruled_row_separators(table: Table) -> Iterator[Rule]:
-    """Yields a rule between the rows that the table itself leaves unruled."""
-    bands: dict[int, list[TableCell]] = defaultdict(list)
-    for cell in table.cells:
-        bands[cell.top] += [cell] * (cell.top == cell.bottom)
-    for top, cells in bands.items():
-        column_of = {piece: cell.first - cells[0].first for cell in cells for piece in cell.pieces}
-        rows = [_by_column(row, column_of) for row in into_rows(list(column_of))]
-        if len(cells) < 2:
-            continue
-        named = [index for index, row in enumerate(rows) if 0 in row]
-        # Lists in cells side by side are no rows. They show in an entry that has nothing beside it.
-        are_paired = all(len(rows[index]) > 1 or not rows[index][0].text[0].isupper() for index in named)
-        is_body = table.row_count < 4 and top > 0 and are_paired and len(named) > len(rows) / 2
+def _hides_rows(table: Table) -> bool:
+    """Tells whether only some of the rows are ruled, which shows in cells side by side whose lines pair up."""
+    for top, band in groupby(table.cells, attrgetter("top")):
+        column_of = {piece: cell.first for cell in band if cell.bottom == top for piece in cell.pieces}
+        rows = [{column_of[piece]: piece for piece in reversed(row)} for row in into_rows(list(column_of))]
         values = sum(any(column and is_value(piece.text) for column, piece in row.items()) for row in rows)
-        if (values > (1 if top else 3) or is_body) and holds_records(rows):
-            starts = into_records(rows, [])[0][1:]
-        else:
-            starts = [
-                index for index in named[1:] if top and len(rows[index]) > 1 and _follows_a_blank_line(rows, index)
-            ]
-        left = -np.inf if cells[0].first == 0 else min(cell.rect[0] for cell in cells) - cells[0].pieces[0].size
-        yield from (Rule((middle(rows[index - 1]) + middle(rows[index])) / 2, left, np.inf) for index in starts)
-
-
-def _follows_a_blank_line(rows: list[RowPieces], index: int) -> bool:
-    above, name = rows[index - 1].values(), rows[index][0]
-    return name.top - max(piece.bottom for piece in above) > _BLANK_LINE * name.size
-
-
-def _by_column(row: Row, column_of: dict[TextLine, int]) -> dict[int, TextLine]:
-    pieces: dict[int, Row] = defaultdict(list)
-    for piece in row:
-        pieces[column_of[piece]].append(piece)
-    return {column: joined(group) for column, group in pieces.items()}
+        entries = [index for index, row in enumerate(rows) if 0 in row and not row[0].text[0].islower()]
+        paired = [index for index in entries if len(rows[index]) > 1]
+        # Two short lists are no rows. They show in an entry that has nothing beside it.
+        is_body = table.row_count < 4 and (paired == entries or len(paired) > max(_MAX_LIST, len(rows) / 2))
+        if (values > (1 if top else 3) or (top and is_body)) and holds_records(rows):
+            return True
+        gaps = (rows[index][0].top - max(p.bottom for p in rows[index - 1].values()) for index in paired if index)
+        if top and any(gap > _BLANK_LINE * rows[paired[0]][0].size for gap in gaps):
+            return True
+    return False
 
 
 def _mark_header(table: Table) -> None:

@@ -11,7 +11,7 @@ from ocrmill.ocr.regions.tables.borders import Columns, fullness
 from ocrmill.ocr.regions.tables.header import cut_header, header_cells, header_length
 from ocrmill.ocr.regions.tables.pieces import into_pieces
 from ocrmill.ocr.regions.tables.records import into_records
-from ocrmill.ocr.regions.tables.table import Table, TableCell
+from ocrmill.ocr.regions.tables.table import Table, TableCell, is_amount
 from ocrmill.ocr.text.lines import Row, TextLine, into_rows, is_wordy, joined, usual_size
 
 _MIN_ROWS = 3  # Two rows line up by chance.
@@ -36,18 +36,18 @@ def table_of(lines: list[TextLine], rules: Rules) -> Table | None:
     row_separators = _row_separators(level, left, right, size)
     rows = [into_pieces(row, upright) for row in rows]
     columns = Columns(rows)
-    rows = [[part for piece in row for part in columns.cut(piece)] for row in rows]
-    if len(rows[0]) == 1 and columns.of(rows[0][0]) == (0, len(columns.borders)):
-        rows[0] = columns.cut_if_aligned(rows[0][0], [])
     length = header_length(rows, columns, row_separators)
-    rows = cut_header(rows[:length], columns, level) + _cut_body(rows, columns)[length:]
+    head = cut_header(rows[:length], columns, level)
+    for index, full in enumerate(fullness(rows)):
+        # A note or a total's label may reach under other columns, unless it runs into an amount.
+        start = 0 if full >= 0.5 else len(rows[index]) - is_amount(rows[index][-1].words[-1].text)
+        rows[index][start:] = [part for piece in rows[index][start:] for part in columns.cut(piece, [])]
+    rows[:length] = head
     columns = Columns(rows)
     cells, is_guess = _body_cells(rows[length:], columns, row_separators)
-    head = header_cells(rows[:length], columns, level)
-    depth = max((cell.bottom + 1 for cell in head), default=0)
-    for cell in cells:
-        cell.top = cell.bottom = cell.top + depth
-    return Table(head + cells, is_guess)
+    for cell in cells:  # The table closes up any rows that the header does not need.
+        cell.top = cell.bottom = cell.top + len(lines)
+    return Table(header_cells(rows[:length], columns, level) + cells, is_guess)
 
 
 def spaced_table(rows: list[Row], rules: list[Rule]) -> Table | None:
@@ -70,16 +70,6 @@ def _row_separators(rules: list[Rule], left: float, right: float, size: float) -
     return [at for at, length in lengths.items() if length > _FULL_RULE * (right - left)]
 
 
-def _cut_body(rows: list[Row], columns: Columns) -> list[Row]:
-    """Parts tight columns in the full rows, and before a row's last amount. A note or a total's label may span."""
-    parts: list[Row] = []
-    for row, full in zip(rows, fullness(rows), strict=True):
-        is_total = is_number(row[-1].words[-1].text) and columns.of(row[-1])[1] == len(columns.borders)
-        start = 0 if full >= 0.5 else len(row) - is_total
-        parts.append(row[:start] + [part for piece in row[start:] for part in columns.cut_if_aligned(piece, [])])
-    return parts
-
-
 def _body_cells(rows: list[Row], columns: Columns, row_separators: list[float]) -> tuple[list[TableCell], bool]:
     """Gives the cells, and whether they are a guess."""
     placed, misfits = [], 0
@@ -100,10 +90,6 @@ def _body_cells(rows: list[Row], columns: Columns, row_separators: list[float]) 
             if len(pieces) == 1 and above:
                 first = max(above, key=lambda cell: cell.pieces[0].width).first
             cells.setdefault((number, first), TableCell([], number, number, first, first)).pieces.append(piece)
-    for (number, column), cell in cells.items():
-        reach = columns.of(cell.pieces[0])[1] if column else 0
-        while cell.last < reach and (number, cell.last + 1) not in cells:
-            cell.last += 1
     return list(cells.values()), misfits > _MAX_MISFITS * sum(map(len, rows)) or doubts > _MAX_DOUBTS * len(rows)
 
 

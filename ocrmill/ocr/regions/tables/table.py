@@ -10,7 +10,7 @@ from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows
 
 _AMOUNT = re.compile(r"([A-Z]{3}|kr|Rs)\.? ?(?P<after>.+\d[.,]\d\d)|(?P<before>.*\d) ?[^\W\d]{1,4}\.?")
-YEARS = re.compile(r"(19|20)\d\d([-–/]\d{2,4})?\W?")
+_YEARS = re.compile(r"(19|20)\d\d([-–/]\d{2,4})?\W?")
 
 
 @dataclass(eq=False)
@@ -92,5 +92,5 @@ def is_amount(text: str) -> bool:
 
 
 def is_value(text: str) -> bool:
-    """Tells whether this is a number and no year, since years head columns as often as they fill them."""
-    return is_number(text) and not YEARS.fullmatch(text)
+    """Tells whether this is an amount and no year, since years head columns as often as they fill them."""
+    return is_amount(text) and not _YEARS.fullmatch(text)
