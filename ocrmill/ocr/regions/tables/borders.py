@@ -83,9 +83,10 @@ class Columns:
             first, last = self.of(piece)
             spans[first] += [(piece.left, piece.right)] * (first == last)
         limits = [min(row[0].left for row in rows), *self.borders, max(row[-1].right for row in rows)]
-        edges = [np.array(spans[column] or [span]).T for column, span in enumerate(pairwise(limits))]
-        self.extents = [(float(lefts.min()), float(rights.max())) for lefts, rights in edges]
-        self._usual = [(float(np.median(lefts)), float(np.median(rights))) for lefts, rights in edges]
+        # These are the usual ends of each column's pieces.
+        self.extents = [
+            np.median(spans[column] or [span], axis=0).tolist() for column, span in enumerate(pairwise(limits))
+        ]
 
     def of(self, piece: TextLine) -> tuple[int, int]:
         """Gives its first and its last column."""
@@ -101,7 +102,7 @@ class Columns:
         first, last = self.of(piece)
         starts: list[TextWord] = []
         left, slack = piece.left, piece.size / 2
-        for (start, end), (next_start, next_end) in pairwise(self._usual[first : last + 1]):
+        for (start, end), (next_start, next_end) in pairwise(self.extents[first : last + 1]):
             misses = {}
             for before, word in pairwise(piece.words):
                 a, b = before.rect[2], word.rect[0]
@@ -112,7 +113,7 @@ class Columns:
                 starts.append(min(misses, key=misses.__getitem__))
                 left = starts[-1].rect[0]
         parts = cut(piece, lambda _, word: word in starts)
-        spans = self._usual[first : last + 1] + [other.rect[::2] for other in near]
+        spans = self.extents[first : last + 1] + [other.rect[::2] for other in near]
         return parts if is_forced or sum(is_aligned(part, spans) for part in parts) > 0.7 * len(parts) else [piece]
 
 

@@ -54,8 +54,10 @@ class Grid:
     def _are_rows(self, cell: TableCell, rows: dict[int, Row]) -> bool:
         """Tells whether its neighbours' rules part a cell too, as they do the labels beside ruled totals."""
         # Sentences are a page's within its frame, and figures that stand on the rules are a chart's scale.
-        if any(p.is_sentence or min(abs(p.middle - y) for y in self.ys) < p.size / 4 for p in cell.pieces):
-            return False
+        for row, pieces in rows.items():
+            top, bottom = self.ys[row : row + 2]
+            if any(p.is_sentence or min(p.middle - top, bottom - p.middle) < p.size / 4 for p in pieces):
+                return False
         is_outside = not cell.first and self._column_separators[0, 0] > self._column_separators[cell.bottom, 0]
         are_values = 2 * sum(is_value(piece.text) for piece in cell.pieces) > len(cell.pieces) > 2
         are_apart = any(b[0].top - a[-1].bottom > _ROW_GAP * b[0].size for a, b in pairwise(rows.values()))

@@ -18,7 +18,7 @@ _UNFINISHED = re.compile(r"([,/&]|\w-|\b(and|or|of|the|to|for|in|with|by|from))$
 OVERLAP, _LEADING, _INDENT, SAME_STEP = 0.7, 1.5, 0.4, 0.15
 _SMALLER = 0.93
 _RULED_WEIGHT = 3  # Where rules part most records, this counts against a break without one.
-_MAX_BAND_ROWS = 12
+_MAX_BAND_ROWS, _MAX_MARK = 12, 3  # A cell of so few letters, such as "x" or "Yes", does not wrap.
 
 
 def into_records(rows: list[RowPieces], row_separators: list[float]) -> tuple[list[int], int]:
@@ -43,7 +43,7 @@ def into_records(rows: list[RowPieces], row_separators: list[float]) -> tuple[li
             if above := [latest[column] for column in figures[index] if column in latest]:
                 scores[max(range(index, max(above), -1), key=scores.__getitem__)] = math.inf
             latest |= dict.fromkeys(figures[index], index)
-    return [index for index, score in enumerate(scores) if score > 0], sum(abs(score) < 1 for score in scores)
+    return [index for index, score in enumerate(scores) if score > 0], sum(abs(score) <= 1 for score in scores)
 
 
 def holds_records(band: list[RowPieces]) -> bool:
@@ -64,9 +64,7 @@ def _figures(rows: list[RowPieces]) -> list[set[int]]:
     """Gives each row's columns that hold a figure. A number in a column of text, such as a postcode, is none."""
     found = [{column for column, piece in row.items() if is_amount(piece.text)} for row in rows]
     counts = Counter(column for columns in found for column in columns)
-    filled = Counter(
-        column for row in rows for column, piece in row.items() if len(piece.text) > 1 or piece.text.isalnum()
-    )
+    filled = Counter(column for row in rows for column in row if row[column].text not in "-–—")
     return [
         {column for column in columns if 2 * counts[column] >= filled[column] and row[column].text[-1] not in "-–"}
         for row, columns in zip(rows, found, strict=True)
@@ -80,11 +78,8 @@ def _break_scores(rows: list[RowPieces], figures: list[set[int]]) -> list[float]
     stub, fullest = min(map(min, rows)), median([len(row) for row in rows if len(row) > 1] or [1])
     firsts = {column: piece for row in reversed(rows) for column, piece in row.items()}
     run_on = [_carries_on(above, row, firsts) for above, row in pairwise([{}, *rows])]
-    full = {
-        index
-        for index, row in enumerate(rows)
-        if figures[index] or (stub in row and len(row) >= fullest and not run_on[index])
-    }
+    are_filled = [stub in row and len(row) >= fullest for row in rows]
+    full = {index for index in range(len(rows)) if figures[index] or (are_filled[index] and not run_on[index])}
     # The widest step between two full rows parts records. If some steps are tighter, the cells have padding.
     pitch = median([max(steps[above + 1 : index + 1]) for above, index in pairwise(sorted(full))] or [0])
     leading = median([step for step in steps if OVERLAP < step < pitch - SAME_STEP] or [_LEADING])
@@ -95,21 +90,21 @@ def _break_scores(rows: list[RowPieces], figures: list[set[int]]) -> list[float]
         indent = _indent(before, piece) if column in above and not is_full else 0
         is_loose = step >= pitch - SAME_STEP and step > leading + SAME_STEP
         is_lone = len(row) == 1 and column == stub
+        heads_rows = is_lone and index + 1 in full and _indent(piece, rows[index + 1].get(stub, piece)) > _INDENT
         signs = (
-            (-1, True),
+            (-1, True),  # With no sign at all, a line is a note on the one above.
             (2.5, is_full),
             (1.5, not is_full and column == stub and len(row) > 1),
             (-2, not is_full and column != stub and (len(row) == 1 or not is_loose)),
             (-8, step < OVERLAP),
             (-4, step < pitch - SAME_STEP),
             (2, is_loose),
-            (2, step > max(pitch, _LEADING) + 2 * SAME_STEP),
             (-3.5, run_on[index] and not (is_loose and step > leading + 3 * SAME_STEP)),
-            (-3, not is_full and piece.type_size < _SMALLER * firsts[column].type_size),
+            (-3, not is_full and piece.type_size < _SMALLER * firsts[column].type_size),  # Notes are smaller.
             (-2, indent > _INDENT),
             (3, indent < -_INDENT),
             (3, piece.face.bold and not before.face.bold),
-            (4, is_lone and index + 1 in full and _indent(piece, rows[index + 1].get(stub, piece)) > _INDENT),
+            (4, heads_rows),  # This and the rest tell a subheading.
             (2, is_lone and piece.text.endswith(":")),
             (2, is_lone and len(piece.words) == len(before.words) == 1),
         )
@@ -134,5 +129,7 @@ def _runs_on(before: TextLine, piece: TextLine, first: TextLine) -> bool:
     """Tells whether a piece reads as more of the cell above it. `first` shows how its column's cells begin."""
     if is_number(piece.text) and is_number(before.text):
         return before.text[-1] in "-–"
-    is_lower = piece.text[0].islower() and not first.text[0].islower() and not before.text.endswith(":")
-    return is_lower or piece.text[0] == "(" != first.text[0] or bool(_UNFINISHED.search(before.text))
+    may_wrap = len(before.text) > _MAX_MARK and not before.text.endswith(":")
+    is_lower = may_wrap and piece.text[0].islower() and not first.text[0].islower()
+    is_aside = piece.text[0] == "(" and first.text[0] != "("
+    return is_lower or is_aside or bool(_UNFINISHED.search(before.text))

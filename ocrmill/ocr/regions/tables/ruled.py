@@ -25,8 +25,8 @@ _MAX_SPANNING = 0.5  # If more of the cells span, the rules are those of a diagr
 _MAX_CELL_LINES, _MAX_WIDE_LINES, _WIDE = 25, 5, 0.7  # More lines, or more of this width, are a column of the page.
 _MAX_SPANNER_LENGTH = 60  # In characters. A longer cell across the top of a table is its title.
 _MAX_STROKE = 1 / 3  # This is a share of the table's width.
-_MAX_ENTRY_LINES, _MAX_LIST = 3, 8
-_BLANK_LINE, _MAX_STEMS = 0.6, 5  # In line heights.
+_MAX_ENTRY_LINES, _MAX_LIST = 3, 8  # In lines: an entry of a lone column, and a list within a cell.
+_BLANK_LINE, _MAX_STEMS = 0.6, 5  # In line heights. A longer upright rule is a true one.
 
 _middle = attrgetter("middle")
 
@@ -105,19 +105,13 @@ def _one_column(table: Table) -> Table | None:
 
 def _is_a_stroke(rule: Rule, pieces: list[TextLine], rect: Rect, column_separators: list[Rule]) -> bool:
     """Tells an underline, hatching or a stroke of the pen from a rule, which passes between the lines."""
+    is_short = rule.length < _MAX_STROKE * (rect[2] - rect[0])
     for piece in _between(pieces, rule.at - pieces[0].size, rule.at + pieces[0].size):
         slack, gap = piece.size / 4, max(rule.start - piece.right, piece.left - rule.end)
-        if (
-            piece.left - slack < rule.start
-            and rule.end < piece.right + slack
-            and 0 < rule.at - piece.middle < 3 * slack
-        ):
+        is_within = piece.left - slack < rule.start and rule.end < piece.right + slack
+        if is_within and 0 < rule.at - piece.middle < 3 * slack:
             return True
-        if (
-            rule.length < _MAX_STROKE * (rect[2] - rect[0])
-            and abs(rule.at - piece.middle) <= slack
-            and gap <= 2 * slack
-        ):
+        if is_short and abs(rule.at - piece.middle) <= slack and gap <= 2 * slack:
             left, right = sorted(((rule.start + rule.end) / 2, (piece.left + piece.right) / 2))
             if not any(left < other.at < right and other.covers(rule.at) for other in column_separators):
                 return True

@@ -16,8 +16,8 @@ from ocrmill.ocr.text.lines import Row, TextLine, into_rows, is_wordy, joined, u
 
 _MIN_ROWS = 3  # Two rows line up by chance.
 
-_MAX_MISFITS = 0.2  # So many pieces may cross a border, or share a cell with their neighbour.
-_MAX_DOUBTS = 0.25  # So many rows of text may as well begin a row as carry one on.
+_MAX_MISFITS = 0.05  # So many pieces may cross a border, or share a cell with their neighbour.
+_MAX_DOUBTS = 0.15  # So many rows of text may as well begin a row as carry one on.
 _MIN_UPRIGHT = 3  # In line heights. Shorter rules may be the stems of letters.
 _MIN_FILLED, _MIN_RULED_FILLED = 0.45, 0.3  # A grid with more gaps is scattered text, as in a diagram.
 _REGULAR, _LETTERHEAD_ROWS = 0.8, 6
