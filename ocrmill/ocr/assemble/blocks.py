@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ocrmill.ocr import Block, Cell, Font, Line, Word, mean_confidence, table_text, trace
-from ocrmill.ocr.assemble.labels import labelled_paragraphs, mark_footnotes
+from ocrmill.ocr.assemble.headings import mark_heading
 from ocrmill.ocr.image import Frame, Points, corners
-from ocrmill.ocr.regions.code import listing_text
+from ocrmill.ocr.assemble.listings import listing_text
 from ocrmill.ocr.regions.mirror import mirrored, runs_left
 from ocrmill.ocr.regions.region import Layout, Region
 from ocrmill.ocr.regions.tables.table import Table, TableCell
@@ -17,14 +17,9 @@ from ocrmill.timing.stages import stage
 
 @stage("assemble")
 def assemble(layout: Layout, bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
-    body: list[Region] = []
     for region in layout.body:
-        parts = labelled_paragraphs(region.lines, layout.body_type, bookmarks) if region.is_prose else [region]
-        for inset in region.insets:
-            parts.insert(inset.index_among(parts), inset.region)
-        body += parts
-    mark_footnotes(body, layout.body_type, layout.frame.upright_size[1])
-    regions = layout.header + body + layout.asides
+        mark_heading(region, layout.body_type, bookmarks)
+    regions = layout.header + layout.body + layout.asides
     trace.use_frame(layout.frame, upright=True)
     trace.record("regions", (trace.Item(region.bounds, region.label, region.text) for region in regions))
     trace.record("words", (word.traced for region in regions for line in region.lines for word in line.words_as_typed))

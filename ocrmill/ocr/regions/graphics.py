@@ -21,8 +21,6 @@ _MAX_RULES = 4000  # More are a texture.
 _MIN_LEVEL, _MIN_UPRIGHT = 1.5, 0.75
 _SURE_LEVEL, _SURE_UPRIGHT = 4.0, 1.5  # No letters make so long an edge, so it counts even within a word's box.
 _MAX_THICKNESS, _MAX_STEM = 0.7, 3
-_GUTTER_WIDTHS = 0.2, 2
-_GUTTER_LINES = 9  # The spaces of so many lines line up by chance on one typewritten page in thousands.
 
 
 class Rule(NamedTuple):
@@ -107,16 +105,14 @@ class Graphics:
         near_text = cv2.dilate(self.text, self._kernel(1, 3))
         return self._opened(marked & (near_text == 0), 0.35, 0.35)
 
-    @cached_property
-    def gutters(self) -> Pixels:
-        """Marks the white channels that run down the page with words close on both sides."""
-        white = self._opened(as_pixels(np.maximum(*self._steps) <= _MIN_CONTRAST), 0, _GUTTER_WIDTHS[0])
-        flanked = white & self._closed(as_pixels(self.text > 0), 0, _GUTTER_WIDTHS[1])
-        is_start = white.T == 0
-        is_start[:, 0] = True
-        channels = np.cumsum(is_start, dtype=np.int32).reshape(is_start.shape)  # This numbers each column's white runs.
-        lengths = np.bincount(channels[flanked.T > 0], minlength=channels.max() + 1)
-        return self._opened(white & (lengths > _GUTTER_LINES * self.size)[channels].T, 0, _GUTTER_WIDTHS[0])
+    def widest_space(self, rect: Rect) -> tuple[float, float] | None:
+        """Gives the ends of the widest white channel that runs down a place."""
+        left, top, right, bottom = _in_masks(rect, self.scale)
+        inked = np.flatnonzero((self._steps[1][top:bottom, left:right] > _MIN_CONTRAST).any(axis=0))
+        if len(inked) < 2:
+            return None
+        index = np.diff(inked).argmax()
+        return (left + inked[index]) / self.scale, (left + inked[index + 1] + 1) / self.scale
 
     def grids(self) -> list[Rect]:
         """Lists the groups of rules that touch each other."""

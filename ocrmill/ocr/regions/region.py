@@ -1,6 +1,6 @@
 """What the regions stage gives: the parts of a page, in reading order and in upright coordinates."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from ocrmill.ocr import Label
@@ -13,15 +13,13 @@ _MIN_BODY_LINES = 5
 
 @dataclass(eq=False)
 class Region:
-    """Holds the lines of one part of a page. Prose is yet to be cut into paragraphs, which flow around its `insets`."""
+    """Holds the lines of one part of a page, such as a paragraph."""
 
     label: Label
     lines: list[TextLine]
     level: int | None = None
     table: Table | None = None
     rect: Rect | None = None
-    is_prose: bool = False
-    insets: list["Slot"] = field(default_factory=list)
 
     @classmethod
     def of_table(cls, table: Table) -> Self:
@@ -41,17 +39,11 @@ class Region:
 
 
 class Slot(Placed):
-    """Holds the place of a table or a figure among the lines: one row of it, at its top or at `top`."""
+    """Holds the place of a table or a figure among the lines."""
 
-    def __init__(self, region: Region, size: float, top: float | None = None) -> None:
-        left, first, right, _ = region.bounds
-        top = first if top is None else top
-        super().__init__((left, top, right, top + size), size)
+    def __init__(self, region: Region, size: float) -> None:
+        super().__init__(region.bounds, size)
         self.region = region
-
-    def index_among(self, regions: list[Region]) -> int:
-        """Places it after each region that begins above it or beside it."""
-        return sum(region.bounds[1] <= self.bottom for region in regions)
 
 
 class BodyType(NamedTuple):

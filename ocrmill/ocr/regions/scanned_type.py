@@ -1,6 +1,6 @@
 """Measures the size and the weight of a scan's type from its ink, since a line's box tells neither."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import median
 
 import cv2
@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr import REDACTION_SIGN
 from ocrmill.ocr.image import Frame, Pixels, corners, crop_quad, percentiles, to_grey
+from ocrmill.ocr.regions.graphics import Graphics
 from ocrmill.ocr.text.lines import Face, TextLine
 
 _BOLDER = 1.2  # Bold strokes are wider than the body's by at least this factor, for the size of their type.
 _MIN_LINES, _MIN_LETTERS = 4, 3
 _SAMPLE = 12  # In line heights. So short a piece of a line is straight, even on a photograph.
+_SPACE_REACH = 0.6  # In line heights, from where the recogniser put a space.
 _ASCENT = 0.72  # Capitals and ascenders rise this share of the type's size above the baseline.
 
 
@@ -79,3 +81,14 @@ def _stroke_width(ink: NDArray[np.float32]) -> float:
     """Divides the ink's area by half of its outline. Grey counts in part, since a stroke is only a few pixels wide."""
     outline = float(cv2.magnitude(cv2.Sobel(ink, -1, 1, 0), cv2.Sobel(ink, -1, 0, 1)).sum()) / 8
     return 2 * float(ink.sum()) / max(outline, 1.0)
+
+
+def measure_spaces(line: TextLine, graphics: Graphics) -> TextLine:
+    """Moves the words' inner edges to their ink. A recogniser places them too roughly to tell a gutter from a space."""
+    for before, word in pairwise(line.words) if line.face.size is None and not line.sideways else ():
+        (left, top, end, bottom), (start, _, right, _) = before.rect, word.rect
+        reach, trim = _SPACE_REACH * line.size, (bottom - top) / 6
+        first, last = max((left + end) / 2, end - reach), min((start + right) / 2, start + reach)
+        if space := graphics.widest_space((first, top + trim, last, bottom - trim)):
+            before.rect, word.rect = (left, top, space[0], bottom), (space[1], *word.rect[1:])
+    return line

@@ -33,7 +33,7 @@ def _column(text: Text, width: float, is_opening: bool = False) -> str:
     """Fills the rest of the page's height. What does not fit is cut off between two lines."""
     write = text.write
     inner = text.continued() * (not is_opening and write.maybe(0.45)) + text.body(write.among(2, 5, 9, 11, 11), width)
-    body = f"<div class=clip style='flex: 1; min-height: 0; columns: 1; column-fill: auto; gap: 99em'>{inner}</div>"
+    body = f"<div class=clip style='flex: 1; min-height: 8em; columns: 1; column-fill: auto; gap: 99em'>{inner}</div>"
     return flow(body + text.footnotes() * write.maybe(0.22), _FILL)
 
 

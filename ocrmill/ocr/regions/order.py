@@ -1,0 +1,53 @@
+"""Reading order: a column comes after those above it, and after those to its left."""
+
+import numpy as np
+
+from ocrmill.ocr.image import enclosing, overlap
+from ocrmill.ocr.regions.region import Region
+from ocrmill.ocr.text.lines import Placed, into_rows
+
+_MAX_COLUMNS = 300  # More are scattered words, which are read row by row.
+_INSET = 0.7  # A column with this share of its area within another is set into that one.
+_STACKED = 0.3  # Columns that share so much of the narrower one's width lie one above the other.
+
+
+class _Start(Placed):
+    """Holds the place of a region's first row."""
+
+    def __init__(self, region: Region, size: float) -> None:
+        left, top, right, bottom = region.bounds
+        super().__init__((left, top, right, min(bottom, top + size)), size)
+        self.region = region
+
+
+def in_reading_order(columns: list[list[Region]], size: float) -> list[Region]:
+    if not 1 < len(columns) <= _MAX_COLUMNS:
+        return _from_the_top([region for column in columns for region in column], size)
+    columns = _with_insets(columns)
+    left, top, right, bottom = np.array([enclosing([region.bounds for region in column]) for column in columns]).T
+    shared_width = np.minimum.outer(right, right) - np.maximum.outer(left, left)
+    shared_height = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
+    is_stacked = shared_width > _STACKED * np.minimum.outer(right - left, right - left)
+    is_left = np.less.outer(left + right, left + right) & (shared_height > size / 4)
+    precedes = np.where(is_stacked, np.less.outer(top, top), is_left)
+    waiting, regions = precedes.sum(axis=0).astype(float), []
+    for _ in columns:
+        index = np.lexsort((left, top, waiting))[0]
+        waiting -= precedes[index]
+        waiting[index] = np.inf
+        regions += _from_the_top(columns[index], size)
+    return regions
+
+
+def _with_insets(columns: list[list[Region]]) -> list[list[Region]]:
+    """Gives a column the figures and notes that its text flows around."""
+    boxes = [enclosing([region.bounds for region in column]) for column in columns]
+    hosts: dict[int, list[Region]] = {}
+    for index in np.argsort([(left - right) * (bottom - top) for left, top, right, bottom in boxes]).tolist():
+        host = next((host for host in hosts if overlap(boxes[index], boxes[host]) > _INSET), index)
+        hosts.setdefault(host, []).extend(columns[index])
+    return list(hosts.values())
+
+
+def _from_the_top(regions: list[Region], size: float) -> list[Region]:
+    return [start.region for row in into_rows([_Start(region, size) for region in regions]) for start in row]
