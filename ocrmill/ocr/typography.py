@@ -25,7 +25,7 @@ SIGNED_AMOUNT = re.compile(
     r")"
 )
 CAPTION = re.compile(
-    r"(fig(ure|ura|\.)?|tab(le|leau|elle|la|ella|\.)|abb(ildung|\.)|chart|plate|exhibit|listing|图|表|図)\s*"
+    r"(fig(ure|ura|\.)?|tab(le|leau|elle|la|ella|\.)|abb(ildung|\.)|chart|diagram|graph|scheme|plate|exhibit|listing|图|表|図)\s*"
     r"(?-i:[A-Z]{0,3}[-.]?\d+|[IVX]+\b)([-.–]\s?\d+)*[a-z]?\s*([.:|—–-](?!\d)|\s(?-i:[^a-z])|$)",
     re.I,
 )

@@ -4,19 +4,25 @@ import re
 from collections import Counter
 from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
-from ocrmill.ocr import raised
+from ocrmill.ocr import PageTask, Source, raised
 from ocrmill.ocr.image import Rect, enclosing
+from ocrmill.ocr.pipeline import read_page
+from ocrmill.ocr.regions import page as regions
 from ocrmill.ocr.regions.graphics import Rule, Rules
 from ocrmill.ocr.regions.model.features import Graph, graph_of
 from ocrmill.ocr.regions.model.graph import into_pieces
 from ocrmill.ocr.regions.model.network import LABELS
 from ocrmill.ocr.regions.region import Region, Slot
 from ocrmill.ocr.text.lines import Face, Placed, TextLine, TextWord, into_rows, lies_in, usual_size
-from scripts.synthetic.documents.browser import Measured
+from scripts.synthetic.captures import CAPTURES
+from scripts.synthetic.documents.browser import PIXELS_PER_POINT, Measured
 from scripts.synthetic.documents.words import Author
 
 Truth = dict[str, Any]  # It has a `label`, a `region` and a `flow`.
@@ -31,15 +37,51 @@ class Example(NamedTuple):
     truth: np.ndarray  # This has each node's label, region and flow.
 
 
-def example_of(
-    lines: list[TextLine], slots: dict[Slot, Truth], truths: dict[TextWord, Truth], rules: Rules, size: tuple[float, float]
-) -> Example:
-    """A word that has no truth, such as dust, counts for nothing."""
-    known: dict[Placed, tuple[int, int, int]] = {slot: _numbers(truth) for slot, truth in slots.items()}
-    for piece in into_pieces(lines):
-        votes = Counter(_numbers(truths[word]) for word in piece.words if word in truths)
+class Shown(NamedTuple):
+    """Holds what the model is shown of a page, and the truth. A word that has none, such as dust, counts for nothing."""
+
+    lines: list[TextLine]
+    slots: dict[Slot, Truth]
+    truths: dict[TextWord, Truth]
+    rules: Rules
+    size: tuple[float, float]
+
+
+def example_of(shown: Shown) -> Example:
+    known: dict[Placed, tuple[int, int, int]] = {slot: _numbers(truth) for slot, truth in shown.slots.items()}
+    for piece in into_pieces(shown.lines):
+        votes = Counter(_numbers(shown.truths[word]) for word in piece.words if word in shown.truths)
         known[piece] = votes.most_common(1)[0][0] if votes else (-1, -1, -1)
-    return Example(graph_of(list(known), rules, size), np.array(list(known.values())))
+    nodes, edges, links = graph_of(list(known), shown.rules, shown.size)
+    graph = Graph(nodes.astype(np.float16), edges.astype(np.float16), links.astype(np.int16))
+    return Example(graph, np.array(list(known.values()), np.int32))
+
+
+def really_read(page: Measured, seed: int) -> list[Shown]:
+    """Has ocrmill read the page's PDF or a picture of it, and gives each word the truth of its place."""
+    assert page.pdf
+    capture = CAPTURES[("scan", "pdf", "scan", "fax", "scan", "photograph", "pdf")[seed % 7]]
+    taken = capture(page.pdf(), np.random.default_rng(seed))
+    with NamedTemporaryFile() as file, patch.object(regions, "_laid_out", wraps=regions._laid_out) as laid_out:
+        file.write(taken.content)
+        file.flush()
+        result = read_page(None, PageTask(Source(Path(file.name)), 1))
+    if not laid_out.called or result.rotation:
+        return []
+    lines, floats, rules, frame = laid_out.call_args.args
+    known, lines = page.words + page.pictures, [line for line in lines if not line.sideways]
+    edges = np.array([each["box"] for each in known]).reshape(-1, 2) / PIXELS_PER_POINT
+    boxes = (taken.placed(edges) * np.divide(frame.shown, taken.size)).reshape(-1, 2, 2)
+
+    def truth_at(rect: Rect) -> Truth:
+        middle = np.reshape(frame.box_of(rect), (2, 2)).mean(axis=0)
+        return known[np.maximum(boxes[:, 0] - middle, middle - boxes[:, 1]).clip(0).sum(axis=1).argmin()]
+
+    slots = {
+        Slot(Region(each.label, [], rect=each.bounds), usual_size(lines)): truth_at(each.bounds) for each in floats
+    }
+    truths = {word: truth_at(word.rect) for line in lines for word in line.words}
+    return [Shown(lines, slots, truths, rules, frame.upright_size)] * bool(lines)
 
 
 def _numbers(truth: Truth) -> tuple[int, int, int]:
@@ -55,18 +97,19 @@ class Reading:
         self.is_scan, is_photograph = chance.maybe(0.5), chance.maybe(0.2)
         self.noise = chance.uniform(0.3, 1.2) * (1 + is_photograph)
         self.slope = chance.gauss(0, 0.01 if is_photograph else 0.002) * self.is_scan
-        self.bend = chance.gauss(0, 0.012) * (is_photograph and self.is_scan)
+        self.bend = chance.gauss(0, 0.025) * (is_photograph and self.is_scan)
         self.height = chance.uniform(0.9, 1.3) if self.is_scan else chance.uniform(0.85, 1.4)
         self.bold_share = chance.uniform(0.3, 1) if self.is_scan else float(chance.maybe(0.93))
         self.has_math_font, self.hyphens = chance.maybe(0.6), chance.among(0, 0, 0.15)
         self.spelling = chance.choices([str, str.upper, lambda text: text.translate(_CASELESS)], [84, 3, 13])[0]
-        pictured = {"figure": 0.5, "formula": 0.07, "table": 0.03}
+        pictured = {"figure": 0.65, "formula": 0.07, "table": 0.03}
         self.pictured = {label for label, share in pictured.items() if chance.maybe(share)}
+        self.lost_stops = chance.among(0, 0, 0.03, 0.03, 0.1, 0.3, 1) * chance.maybe(0.7)
         self.truths: dict[TextWord, Truth] = {}
 
-    def example(self) -> Example | None:
+    def shown(self) -> Shown | None:
         chance, words = self.chance, self.page.words
-        pictures = [each for each in self.page.pictures if chance.maybe(0.88 if each["label"] == "figure" else 0.75)]
+        pictures = [each for each in self.page.pictures if chance.maybe(0.8 if each["label"] == "figure" else 0.75)]
         window = self._window()
         if window[1] > 0:  # It is a cutting.
             words = [word for word in words if word["label"] not in _MARGINS and lies_in(word["box"], window)]
@@ -76,11 +119,13 @@ class Reading:
         lines = [line for line in lines if not (self.is_scan and len(line.text) < 2 and chance.maybe(0.2))]
         if not lines:
             return None
-        lines = self._run_together(lines) if self.is_scan else lines
+        lines = self._run_together(lines) + self._dust(window, usual_size(lines)) if self.is_scan else lines
         size = usual_size(lines)
-        slots = {Slot(Region(each["label"], [], rect=self._placed(each["box"], window)), size): each for each in pictures}
+        slots = {
+            Slot(Region(each["label"], [], rect=self._placed(each["box"], window)), size): each for each in pictures
+        }
         rules = self._rules(window, size)
-        return example_of(lines, slots, self.truths, rules, (window[2] - window[0], window[3] - window[1]))
+        return Shown(lines, slots, self.truths, rules, (window[2] - window[0], window[3] - window[1]))
 
     def _window(self) -> Rect:
         """Gives the part of the page that is seen: all of it, more than that, or a cutting."""
@@ -139,6 +184,8 @@ class Reading:
             words.append(TextWord(text, rect, face=seen_face if is_seen else self._face(truth)))
             words[-1].measured_size = measured if is_seen else None
             self.truths[words[-1]] = truth
+        if chance.maybe(self.lost_stops) and first["label"] != "code":
+            words[-1].text = words[-1].text.rstrip(".,") or words[-1].text
         if len(words) > 3 and first["label"] != "heading" and words[-1].text.isalpha() and chance.maybe(self.hyphens):
             words[-1].text += "-"
         return TextLine(words)
@@ -147,7 +194,9 @@ class Reading:
         is_math = word["math"] and self.has_math_font and not re.match(r"[\d(=+]|[a-z]{3}", word["text"])
         font = "Math" if is_math else f"{word['font'] * (not word['math'])} {word['bold']} {word['italic']}"
         is_known = bool(self.bold_share)
-        return Face(round(word["size"], 1), word["bold"] and is_known, word["italic"] and is_known, "Mono" in font, "", font)
+        return Face(
+            round(word["size"], 1), word["bold"] and is_known, word["italic"] and is_known, "Mono" in font, "", font
+        )
 
     def _run_together(self, lines: list[TextLine]) -> list[TextLine]:
         """The detector knows nothing of cells and columns."""
@@ -162,12 +211,27 @@ class Reading:
                     together.append(line)
         return together
 
+    def _dust(self, window: Rect, size: float) -> list[TextLine]:
+        chance, specks = self.chance, []
+        for _ in range(chance.among(0, 0, 0, 0, 1, 3)):
+            x, y, own = (
+                chance.uniform(0, window[2] - window[0]),
+                chance.uniform(0, window[3] - window[1]),
+                chance.uniform(0.5, 2) * size,
+            )
+            text = chance.among(chance.one_of("-|.|I|1|x|e"), chance.code())
+            specks.append(TextLine([TextWord(text, (x, y, x + own * len(text) / 2, y + own))]))
+        return specks
+
     def _rules(self, window: Rect, size: float) -> Rules:
         found = self.chance.among(0, 0.8, 1, 1, 1, 1)
         level, upright = (
             [rule for rule in _joined(rules) if rule.length > least * size and self.chance.maybe(found)]
             for rules, least in ((self.page.level, 1.5), (self.page.upright, 0.75))
         )
+        for _ in range(self.chance.among(0, 0, 0, 1, 4)):  # These are underlines, and edges in pictures.
+            left, _, right, bottom = self.chance.choice(self.page.words)["box"]
+            level.append(Rule(bottom, left, right + self.chance.uniform(0, 12) * size))
         across = (self._placed((rule.start, rule.at, rule.end, rule.at), window) for rule in level)
         down = (self._placed((rule.at, rule.start, rule.at, rule.end), window) for rule in upright)
         return Rules([Rule(y, x, end) for x, y, end, _ in across], [Rule(x, y, end) for x, y, _, end in down])

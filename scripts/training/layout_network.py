@@ -25,7 +25,7 @@ class Batch:
         self.nodes = torch.from_numpy(np.concatenate([graph.nodes for graph in graphs])).float()
         self.edges = torch.from_numpy(np.concatenate([graph.edges for graph in graphs])).float().flatten(1)
         self.is_link = torch.from_numpy(np.concatenate([graph.links >= 0 for graph in graphs]))
-        links = [graph.links.clip(0) + start for graph, start in zip(graphs, starts, strict=False)]
+        links = [graph.links.clip(0).astype(int) + start for graph, start in zip(graphs, starts, strict=False)]
         self.links = torch.from_numpy(np.concatenate(links)).long()
         self.truth = torch.from_numpy(np.concatenate([example.truth for example in examples])).long()
         self.pages = functional.one_hot(torch.from_numpy(np.repeat(np.arange(len(counts)), counts))).float()

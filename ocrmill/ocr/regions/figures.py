@@ -1,4 +1,4 @@
-"""Finds photographs, charts and drawings, and the labels that belong to them."""
+"""Finds photographs, charts and drawings, with the labels within them."""
 
 import math
 import re
@@ -15,8 +15,6 @@ _MAX_AREA = 0.75  # A larger patch is the page's background.
 # These are shares of its area.
 _MAX_TEXT, _MIN_PATCHES, _MIN_CURVES = 0.2, 0.06, 0.012
 _MAX_SENTENCES = 3  # With more lines of prose, it is a box around text.
-_LABEL_REACH, _LABEL_ROUNDS = 2, 3  # In line heights; and an axis has ticks, a name and a legend.
-_MAX_LABEL_SIZE, _MAX_BOLD_LABEL_SIZE = 1.5, 1.25  # Times the page's usual size. Larger type is a heading.
 _MAX_TICKS, _MAX_LOGO_LINES = 30, 8
 
 
@@ -36,7 +34,7 @@ def find_figures(graphics: Graphics, lines: list[TextLine], tables: list[Rect]) 
         inside = [line for line in lines if lies_in(line.rect, rect)]
         if any(overlap(rect, other) > 0.5 for other in taken) or not _is_a_picture(graphics, rect, inside, lines):
             continue
-        figure = _with_labels(Figure(rect, [line for line in inside if not CAPTION.match(line.text)]), lines, size)
+        figure = Figure(rect, [line for line in inside if not CAPTION.match(line.text)])
         lines = without(lines, figure.lines)
         taken.append(figure.rect)
         yield figure
@@ -92,40 +90,3 @@ def _has_a_scale(rect: Rect, lines: list[TextLine], size: float) -> bool:
         if len(column) == 3 and values[0] - values[1] == values[1] - values[2] > 0:
             return True
     return False
-
-
-def _with_labels(figure: Figure, lines: list[TextLine], size: float) -> Figure:
-    """Takes in what stands around a chart. A photograph has no labels, which shows in there being no figures near."""
-    rect, labels = figure.rect, dict.fromkeys(figure.lines)
-    prose = [line for line in lines if line not in labels and (line.is_sentence or CAPTION.match(line.text))]
-    free = [line for line in lines if line not in labels and (line.sideways or _may_be_a_label(line, prose, size))]
-    beside = [line for line in free if line.right < rect[0] and is_number(line.text)]
-    # Numbers with others to their left are the last column of a table.
-    free = [
-        line
-        for line in free
-        if line not in beside
-        or not any(
-            0 < line.left - other.right < 8 * size and abs(line.middle - other.middle) < size / 3 for other in beside
-        )
-    ]
-    for _ in range(_LABEL_ROUNDS):
-        left, top, right, bottom = rect
-        reach = _LABEL_REACH * size
-        around = left - reach, top - size / 2, right + reach, bottom + reach
-        near = [line for line in free if line not in labels and overlap(line.rect, around) > 0]
-        if not near or sum(is_number(word.text) for line in (*labels, *near) for word in line.words) < 3:
-            break
-        labels |= dict.fromkeys(near)
-        rect = enclosing([rect, *(line.rect for line in near)])
-    return Figure(rect, list(labels))
-
-
-def _may_be_a_label(line: TextLine, prose: list[TextLine], size: float) -> bool:
-    """Tells whether a line is neither a heading nor the last line of a paragraph."""
-    if line.size >= (_MAX_BOLD_LABEL_SIZE if line.face.bold else _MAX_LABEL_SIZE) * size:
-        return False
-    return not any(
-        -size / 2 < line.middle - other.middle < 1.6 * other.size and abs(line.left - other.left) < 2 * size
-        for other in prose
-    )

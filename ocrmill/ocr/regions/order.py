@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ocrmill.ocr.image import enclosing, overlap
+from ocrmill.ocr.image import Rect, enclosing, overlap
 from ocrmill.ocr.regions.region import Region
 from ocrmill.ocr.text.lines import Placed, into_rows
 
 _MAX_COLUMNS = 300  # More are scattered words, which are read row by row.
-_INSET = 0.7  # A column with this share of its area within another is set into that one.
+_INSET = 0.7  # An inset has more than this share of its area within a column, and less of the column's height.
 _STACKED = 0.3  # Columns that share so much of the narrower one's width lie one above the other.
 
 
@@ -41,11 +41,11 @@ def in_reading_order(columns: list[list[Region]], size: float) -> list[Region]:
 
 def _with_insets(columns: list[list[Region]]) -> list[list[Region]]:
     """Gives a column the figures and notes that its text flows around."""
+    hosts: dict[Rect, list[Region]] = {}
     boxes = [enclosing([region.bounds for region in column]) for column in columns]
-    hosts: dict[int, list[Region]] = {}
-    for index in np.argsort([(left - right) * (bottom - top) for left, top, right, bottom in boxes]).tolist():
-        host = next((host for host in hosts if overlap(boxes[index], boxes[host]) > _INSET), index)
-        hosts.setdefault(host, []).extend(columns[index])
+    for box, column in sorted(zip(boxes, columns, strict=True), key=lambda pair: pair[0][1] - pair[0][3]):
+        taller = (host for host in hosts if box[3] - box[1] < _INSET * (host[3] - host[1]))
+        hosts.setdefault(next((host for host in taller if overlap(box, host) > _INSET), box), []).extend(column)
     return list(hosts.values())
 
 

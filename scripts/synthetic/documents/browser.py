@@ -16,6 +16,7 @@ from tests.support.browser import chromium
 
 DOCUMENT_KINDS: dict[str, Callable[[Theme], Sheet]] = {
     "article": publications.article,
+    "cover": publications.cover,
     "paper": publications.paper,
     "spread": publications.spread,
     "tables": publications.tables,

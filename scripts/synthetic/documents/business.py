@@ -1,6 +1,6 @@
 """Invoices, receipts, forms and letters."""
 
-from scripts.synthetic.documents.figures import photograph
+from scripts.synthetic.documents.figures import logo, photograph
 from scripts.synthetic.documents.publications import Sheet, sheet
 from scripts.synthetic.documents.tables import RULINGS, Column, Row, item_table, set_table
 from scripts.synthetic.documents.text import Text
@@ -52,10 +52,10 @@ def _row_of(write: Author, blocks: list[str], space: float) -> str:
 
 
 def _letterhead(write: Author, title: str) -> str:
-    logo = f"<div style='width: 9em'>{photograph(write, 4.5)}</div>"
+    mark = write.among(f"<div style='width: 9em'>{photograph(write, 4.5)}</div>", logo(write))
     name = region("heading", write.name(1, 3, write.among("title", "upper")), "font-size: 1.7em; font-weight: bold")
     sender = _address(write, style=write.one_of("|text-align: right|font-size: 0.85em"))
-    pair = write.among([logo, sender], [name + sender, title], [title, sender], [name, title], [logo, title], [sender])
+    pair = write.among([mark, sender], [name + sender, title], [title, sender], [name, title], [mark, title], [sender])
     return _row_of(write, pair, write.uniform(1, 4))
 
 
@@ -137,16 +137,18 @@ def receipts(theme: Theme) -> Sheet:
     )
 
 
-def _form_row(write: Author, case: str) -> str:
-    if write.maybe(0.2):
-        signs = write.among("☐☐☒☐", ["A.", "B.", "C.", "D."])[: write.randint(2, 4)]
+def _form_row(write: Author, case: str, typed: str) -> str:
+    """`typed` is the look of what was filled in."""
+    if write.maybe(0.25):
+        signs = write.among("☐☐☒☐", ["A.", "B.", "C.", "D."], ["", "X", "", ""])[: write.randint(2, 4)]
         parts = [f"{write.name(1, 4, case)}:"] * write.maybe(0.5) + [f"{sign} {write.name(1, 2)}" for sign in signs]
         return side_by_side([f"<div style='flex: auto'>{part}</div>" for part in parts])
     line, colon = write.among("border-bottom: 0.5pt solid", ""), write.one_of(":|:|")
     fields = (
         f"<div>{write.name(1, 3, case)}{colon}</div>"
         f"<div style='flex: {write.uniform(1, 2)}; padding-left: {write.uniform(0, 4)}em; {line}'>"
-        f"{write.value() * write.maybe(0.8)}</div>"
+        f"<span style='position: relative; top: {write.uniform(-0.45, 0.1) * bool(typed)}em; {typed}'>"
+        f"{write.value() * write.maybe(0.8)}</span></div>"
         for _ in range(write.among(1, 1, 2, 2, 3))
     )
     return side_by_side(list(fields), "gap: 0.8em; white-space: nowrap")
@@ -157,11 +159,30 @@ def form(theme: Theme) -> Sheet:
     case, space = write.one_of("title|upper|sentence"), write.uniform(0.2, 1.6)
     look = f"font-size: {write.uniform(1, 1.7)}em; font-weight: bold; text-align: center; margin-bottom: 1.5em"
     inner = region("heading", write.name(2, 6, write.among("title", "upper")), look)
-    for _ in range(write.randint(2, 5)):
+    typed = f"font: {write.uniform(0.9, 1.25)}em/1 {theme.mono}" * write.maybe(0.6)
+    for _ in range(write.randint(2, 6)):
         inner += text.heading(1) * write.maybe(0.35)
-        rows = _lines([_form_row(write, case) for _ in range(write.randint(1, 6))], f"margin-bottom: {space}em")
+        rows = _lines([_form_row(write, case, typed) for _ in range(write.randint(1, 6))], f"margin-bottom: {space}em")
         pairs = [[write.name(1, 3, case), write.value()] for _ in range(write.randint(2, 7))]
-        more = write.among(rows, rows, rows, _fields(write, pairs), text.body(1, 45), text.table(45))
+        loose = (
+            region(
+                "text",
+                write.among(write.name(1, 6, case), write.value()),
+                f"margin: {space}em 0 0 {write.uniform(0, 60)}%",
+            )
+            for _ in range(write.randint(1, 4))
+        )
+        more = write.among(
+            rows,
+            rows,
+            rows,
+            rows,
+            "".join(loose),
+            _address(write, style=f"margin-left: 8em; {typed}"),
+            _fields(write, pairs),
+            text.body(1, 45),
+            text.table(45),
+        )
         inner += f"<div style='margin-bottom: {write.uniform(0.5, 3)}em'>{more}</div>"
     return sheet(text, flow(inner), write.choice(_PAPERS), write.uniform(35, 80), (0.2, 0.4))
 

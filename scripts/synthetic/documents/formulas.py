@@ -30,7 +30,15 @@ def _expression(write: Author, depth: int, most: int = 3) -> str:
 
 def _in_words(write: Author) -> str:
     first, second, third = (rf"\text{{{write.name(1, 2)}}}" for _ in range(3))
-    return write.among(rf"{first}=\frac{{{second}}}{{{third}}}\times 100", rf"{first}={second}\times {write.count()}")
+    ratios = r"\times ".join(
+        rf"\frac{{{write.count()}\text{{ {write.noun()}}}}}{{\text{{{write.noun()}}}}}"
+        for _ in range(write.randint(1, 3))
+    )
+    return write.among(
+        f"{first}={ratios}",
+        rf"{first}=\frac{{{second}}}{{{third}}}\times 100",
+        rf"{first}={second}\times {write.count()}",
+    )
 
 
 def _equation(write: Author, depth: int) -> str:
@@ -45,7 +53,7 @@ def inline_formula(write: Author) -> str:
 def display_formula(theme: Theme, is_numbered: bool, indent: float | None) -> str:
     """An `indent` of None sets it in the middle."""
     write = theme.write
-    rows = [_in_words(write) if write.maybe(0.08) else _equation(write, write.among(0, 1, 1, 1, 2))]
+    rows = [_in_words(write) if write.maybe(0.1) else _equation(write, write.among(0, 1, 1, 1, 2))]
     if write.maybe(0.15):
         rows[0] += write.one_of(r",\quad |\quad\text{for }|\qquad\text{and}\qquad ") + _equation(write, 0)
     if write.maybe(0.2):
@@ -56,4 +64,5 @@ def display_formula(theme: Theme, is_numbered: bool, indent: float | None) -> st
     parts = [f"<div style='margin: 0 auto 0 {'auto' if indent is None else f'{indent}em'}'>{inner}</div>"]
     parts += [f"<div>({write.among('', f'{write.randint(1, 9)}.')}{write.randint(1, 40)})</div>"] * is_numbered
     style = f"margin: {write.uniform(0.3, 1.1)}em 0; break-inside: avoid; white-space: nowrap; overflow: hidden"
+    style += f"; font-size: {write.uniform(0.85, 1.3)}em" * write.maybe(0.2)
     return region("formula", side_by_side(parts, "align-items: center"), style)

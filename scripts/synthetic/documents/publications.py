@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from scripts.synthetic.documents.figures import chart, photograph
+from scripts.synthetic.documents.figures import chart, logo, photograph
 from scripts.synthetic.documents.tables import data_table
 from scripts.synthetic.documents.text import Text
 from scripts.synthetic.documents.theme import Theme, flow, region, side_by_side
@@ -32,14 +32,14 @@ def sheet(
 def _column(text: Text, width: float, is_opening: bool = False) -> str:
     """Fills the rest of the page's height. What does not fit is cut off between two lines."""
     write = text.write
-    inner = text.continued() * (not is_opening and write.maybe(0.45)) + text.body(write.among(2, 5, 9, 11, 11), width)
+    inner = text.continued() * (not is_opening and write.maybe(0.45)) + text.body(write.among(2, 5, 8, 10, 10), width)
     body = f"<div class=clip style='flex: 1; min-height: 8em; columns: 1; column-fill: auto; gap: 99em'>{inner}</div>"
     return flow(body + text.footnotes() * write.maybe(0.22), _FILL)
 
 
 def _opening(text: Text) -> str:
     """Gives the title of a chapter or a paper."""
-    write, size = text.write, text.write.uniform(1.3, 3)
+    write, size = text.write, text.write.triangular(1.1, 3.2, 1.6)
     look = f"text-align: {write.one_of('left|center')}; line-height: {write.uniform(1.05, 1.4)};"
     title_look = look + f"font-size: {size}em; margin: 0.3em 0 {write.uniform(0.4, 2)}em;"
     title_look += "font-weight: bold;" * write.maybe(0.6) + f"font-family: '{text.theme.other_family}'" * write.maybe(
@@ -49,9 +49,12 @@ def _opening(text: Text) -> str:
     marked_up = f"<div style='height: {write.among(0, 0, write.uniform(0, 9))}em'></div>"
     if write.maybe(0.35):
         number = write.one_of("Chapter {}|CHAPTER {}|CHAPTER {}.|Part {}|{}").format(write.randint(1, 20))
-        first = f"<div style='font-size: {write.uniform(0.65, 1.2)}em; margin-bottom: {write.uniform(0, 1.5)}em'>"
-        return marked_up + region("heading", f"{first}{number}</div>{name}", title_look)
+        first = f"<div style='font-size: {write.triangular(0.55, 1.3, 1)}em; margin-bottom: {write.uniform(0, 1.5)}em'>"
+        author = region("text", write.among(str, str.upper)(write.person()), f"{look} margin: 2em 0") * write.maybe(0.3)
+        return marked_up + region("heading", f"{first}{number}</div>{name}", title_look) + author
     marked_up += region("heading", name, title_look)
+    subtitle_look = f"{look} font-size: {write.uniform(1, 0.7 * size + 0.3)}em; margin-bottom: 1em; font-style: {write.among('normal', 'italic')}"
+    marked_up += region("text", write.name(2, 12), subtitle_look) * write.maybe(0.2)
     if write.maybe(0.5):
         mark = write.one_of("||<sup>1</sup>|*")
         authors = ", ".join(write.person() + mark for _ in range(write.among(1, 2, 4, 12)))
@@ -73,6 +76,29 @@ def _paper_size(theme: Theme) -> tuple[tuple[float, float], float]:
     return size, theme.write.uniform(0.05, 0.16) * size[0]
 
 
+def _around_an_inset(text: Text, width: float) -> list[str]:
+    """Gives two columns of prose, with a picture or a quotation set into their gutter."""
+    write = text.write
+    top, height, reach = write.uniform(3, 14), write.uniform(4, 16), write.uniform(0.2, 0.42) * width
+    quotation = region(
+        "text", write.sentence(3, 9), write.one_of("font-size: 1.2em; font-style: italic|font-variant: small-caps")
+    )
+    inner = photograph(write, height - 1) if height > 9 else quotation
+    place = f"position: absolute; left: 50%; translate: -50%; top: {top + 1}em; width: {2 * reach - 1}em; text-align: center"
+    columns = []
+    for side in ("right", "left"):
+        hole = f"<div style='float: {side}; height: {top}em; width: 1px'></div>"
+        hole += f"<div style='float: {side}; clear: both; height: {height + 3}em; width: {reach}em'></div>"
+        prose = "".join(text.paragraph() for _ in range(12))
+        columns.append(
+            flow(
+                f"<div class=clip style='height: 100%; columns: 1; column-fill: auto; gap: 99em'>{hole}{prose}</div>",
+                "flex: 1",
+            )
+        )
+    return [*columns, flow(inner, f"{place}; line-height: 1.1")]
+
+
 def article(theme: Theme, math: float = 0) -> Sheet:
     write, text, (size, margin) = theme.write, Text(theme, math), _paper_size(theme)
     width, gutter = (size[0] - 2 * margin) / theme.size, write.triangular(0.8, 3.5, 1.5)
@@ -87,11 +113,40 @@ def article(theme: Theme, math: float = 0) -> Sheet:
     else:
         lead = flow(lead + wide * write.maybe(0.25))
     columns = [_column(text, width / count) for _ in range(count)]
-    if count == 2 and write.maybe(0.15):  # One is a sidebar.
-        columns[0] = f"<div style='{_FILL}; flex: 0.5; font-size: 0.85em'>{columns[0]}</div>"
+    if count == 2 and write.maybe(0.12):
+        columns = _around_an_inset(text, width / count)
+    elif count == 2 and write.maybe(0.2):  # One is a sidebar.
+        parts = (write.among(text.table(15), text.figure(), text.items(most=6), text.paragraph()) for _ in range(4))
+        sidebar = flow("".join(text.heading(2) + part for part in parts))
+        columns[0] = f"<div class=clip style='flex: 0.5; font-size: {write.uniform(0.7, 1)}em'>{sidebar}</div>"
         write.shuffle(columns)
     below = flow(wide) * (wide not in lead and write.maybe(0.12))
-    return sheet(text, lead + side_by_side(columns, f"flex: 1; min-height: 0; gap: {gutter}em") + below, size, margin)
+    return sheet(
+        text,
+        lead + side_by_side(columns, f"flex: 1; min-height: 8em; position: relative; gap: {gutter}em") + below,
+        size,
+        margin,
+    )
+
+
+def cover(theme: Theme) -> Sheet:
+    write, text, (size, margin) = theme.write, Text(theme), _paper_size(theme)
+    look = f"text-align: {write.one_of('left|center|center')}; line-height: 1.25;"
+
+    def apart(inner: str) -> str:
+        return f"<div style='margin-top: {write.uniform(1, 9)}em'>{inner}</div>"
+
+    title_look = f"{look} font-size: {write.uniform(1.6, 3.6)}em; font-weight: {write.among(400, 700, 700)}"
+    inner = logo(write) * write.maybe(0.5) + apart(
+        region("heading", write.name(2, 12, write.one_of("title|upper")), title_look)
+    )
+    for _ in range(write.randint(1, 4)):
+        said = write.among(
+            [write.date()], [write.person()], [f"No. {write.code()}"], write.address(), [write.sentence()]
+        )
+        larger = f"{look} font-size: {write.among(1, write.uniform(1, 1.5))}em"
+        inner += apart("".join(region("text", line, larger) for line in said))
+    return sheet(text, flow(inner + apart(photograph(write, 12)) * write.maybe(0.3)), size, margin, (0.05, 0.3))
 
 
 def paper(theme: Theme) -> Sheet:
@@ -144,12 +199,16 @@ def contents(theme: Theme) -> Sheet:
     )
     leader = "<div style='flex: 1; margin: 0.3em; border-bottom: 1pt dotted'></div>" * write.maybe(0.5)
     bold, space, case = write.among(0, 0.25, 1), write.uniform(0, 0.9), write.one_of("title|sentence|upper")
+    has_main_pages = bold == 1 or write.maybe(0.65)
+    main_look = write.one_of(
+        "font-weight: bold|font-weight: bold|font-size: 1.15em|font-size: 1.2em; font-weight: bold"
+    )
     for index in range(write.randint(6, 35)):
         is_main, page = write.maybe(bold), page + write.randint(0, 9)
         number = f"<span style='margin-right: {space * 1.5}em'>{numbering.format(index // 3 + 1, index % 3 + 1)}</span>"
         parts = [f"<div>{number} {write.name(1, write.among(3, 6, 10), case)}</div>"]
-        parts += [leader, f"<div>{page}</div>"] * (not is_main or write.maybe(0.85))
-        look = f"margin-top: {space + 0.5}em; font-weight: bold" if is_main else f"margin: {space}em 0 0 {bold * 4}em"
+        parts += [leader, f"<div>{page}</div>"] * (not is_main or has_main_pages)
+        look = f"margin-top: {space + 0.5}em; {main_look}" if is_main else f"margin: {space}em 0 0 {bold * 4}em"
         entries += region("text", side_by_side(parts, "align-items: end"), look)
     return sheet(text, flow(title + entries), size, margin)
 
@@ -196,15 +255,21 @@ def _cards(text: Text, count: int) -> str:
     box = write.one_of("|||background: #dde; padding: 0.8em|border: 0.8pt solid; padding: 0.8em")
     style = f"flex: 1; min-width: 0; text-align: {write.one_of('left|left|center')}; {box}"
     look = f"font-size: {write.uniform(1.15, 1.5) if write.maybe(0.7) else 1}em; margin-bottom: {write.random()}em;"
-    look += "font-weight: bold" * (write.maybe(0.6) or "size: 1em" in look)
+    look += "font-weight: bold;" * (write.maybe(0.6) or "size: 1em" in look) + "background: #ccd" * write.maybe(0.15)
     has_title, has_picture, is_listed, cards = write.maybe(0.85), write.among(0, 0, 0, 1, 2), write.maybe(0.3), []
+    stacked, end = write.among(1, 1, 1, 2, 3) if has_title else 1, write.one_of(".|.|")
     for _ in range(count):
         if is_figures:
             inner = region("text", write.among(write.count, write.percent)(), "font-size: 2.2em; font-weight: bold")
             cards.append(flow(inner + region("text", write.name(2, 5, "lower")), style))
             continue
-        inner = photograph(write, 4) * (has_picture == 1) + region("heading", write.name(1, 4), look) * has_title
-        inner += text.items(most=7) if is_listed else region("text", write.sentence(4, 22))
+        inner = photograph(write, 4) * (has_picture == 1)
+        for _ in range(stacked):
+            inner += region("heading", write.name(1, 4), look) * has_title
+            inner += region("text", write.sentence(2, 22, end), "margin-bottom: 1em") * (
+                not is_listed or write.maybe(0.3)
+            )
+            inner += text.items(most=7) * is_listed
         cards.append(flow(inner + chart(write, 7) * (has_picture == 2), style))
     return side_by_side(cards, f"gap: {write.uniform(1, 4)}em; margin: {write.uniform(0.7, 2)}em 0")
 

@@ -90,12 +90,15 @@ def data_table(theme: Theme, width: float) -> str:
             columns.append(Column(head, _wording(write)))
         else:
             columns.append(Column(write.year() if has_years else head, write.among(figures, _figures(write)), align))
-    if ruling in ("booktabs", "rows", "grid") and write.maybe(0.12):  # It is to be filled in, or has one column.
+    if write.maybe(0.08):
+        columns[0] = columns[0]._replace(cell=lambda: f"{stub()} {'.' * write.randint(5, 18)}")
+    if ruling in ("booktabs", "rows", "grid") and write.maybe(0.08):  # It is to be filled in, or has one column.
         columns[1:] = [column._replace(cell=str) for column in columns[1:]] * write.maybe(0.7)
     rows = [Row([column.head for column in columns], is_head=True)] * (write.maybe(0.92) or len(columns) < 2)
     if rows and len(columns) > 4 and write.maybe(0.4):
         spans = write.among([1, count], [1, count // 2, count - count // 2])
         rows.insert(0, Row(["", *(write.name(1, 3, case) for _ in spans[1:])], spans=spans, is_head=True))
+    groups = write.among(0, 0, 0, 0, 0.2)
     has_sections = len(columns) > 1 and write.maybe(0.2)
     for _ in range(
         write.randint(1 if rows and count > 2 else 3, write.among(4, 7) if is_wordy else write.among(5, 9, 25))
@@ -103,7 +106,7 @@ def data_table(theme: Theme, width: float) -> str:
         if has_sections and write.maybe(0.25):
             look = write.one_of("font-weight: bold; padding-top: 0.7em|font-style: italic|font-weight: bold|")
             rows.append(Row([write.name(1, 5) + write.one_of("||:")], look, [len(columns)]))
-        rows.append(Row([column.cell() for column in columns]))
+        rows.append(Row([column.cell() for column in columns], "padding-top: 1.2em" * write.maybe(groups)))
     if not is_wordy and write.maybe(0.25):
         rows.append(Row(["Total", *(column.cell() for column in columns[1:])], "font-weight: bold"))
     place = write.one_of("width: 100%|width: 100%|width: 75%; margin: auto|margin: auto|")

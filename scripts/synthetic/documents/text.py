@@ -1,11 +1,11 @@
 """The regions of running text: paragraphs, headings, lists, captions, notes and margins."""
 
-from scripts.synthetic.documents.figures import chart, photograph
+from scripts.synthetic.documents.figures import chart, diagram, logo, photograph
 from scripts.synthetic.documents.formulas import display_formula, inline_formula
 from scripts.synthetic.documents.tables import data_table
 from scripts.synthetic.documents.theme import Theme, flow, region, side_by_side
 
-_MARKERS = "•|•|•|●|–|-|▪|{n}.|{n}.|{n}.|{n})|({n})|{a}.|{a})|({a})|[{n}]|☐"
+_MARKERS = "•|•|•|●|–|-|▪|{n}.|{n}.|{n}.|{n})|({n})|{a}.|{a})|({a})|[{n}]|☐|☒|<b>{n}.</b>|➢|o"
 _CODE = (
     "def {a}({b}, {c}):|{a} = {b}({c}, 1)|return {a}.{b}[0]|if ({a} &gt; {b}) {{|}}|for {a} in {b}:|import {a}"
     "|{a}.{b}(&quot;{c}&quot;);|# {a} {b} {c}|$ {a} --{b} {c}|{a} += 1;|&lt;{a}&gt;{b}&lt;/{a}&gt;|else:"
@@ -54,10 +54,12 @@ class Text:
     def heading(self, level: int) -> str:
         write, style = self.write, self.theme.headings[level]
         number = style.number.format(*(write.randint(1, 9) for _ in range(3)))
-        name = write.name(1, write.among(1, 2, 3, 4, 6, 8, 14), style.case)
+        name = write.name(1, write.among(1, 2, 3, 4, 5, 6, 8, 12, 22), style.case)
         if write.maybe(0.08):
             name = write.among("{}: {}", "{} – {}", "{} ({})").format(name, write.name(1, 4, style.case))
-        if not number and write.maybe(0.08):
+        if write.maybe(0.05):
+            name, number = f"{write.one_of('PART|Chapter|Article|SCHEDULE')} {write.count()}<br>{name}", ""
+        elif not number and write.maybe(0.08):
             number = (
                 f"{write.one_of('Step|Activity|Part|Section|Article|Exercise')} {write.count()}{write.one_of('.|:')}"
             )
@@ -89,6 +91,30 @@ class Text:
             for _ in range(write.randint(3, 12))
         )
 
+    def entries(self) -> str:
+        """A glossary, a chronology or a list of posts."""
+        write, hang = self.write, self.write.uniform(4, 9)
+        term, space = write.among(write.year, write.date, write.code, write.noun), write.among(0, 0.4, 0.8)
+        if write.maybe(0.3):
+            posts = (side_by_side([f"<b>{write.name(2, 6)}</b>", f"<div>{write.date()}</div>"]) for _ in range(3))
+            return "".join(region("text", post, "margin-top: 0.7em") + self.items(most=14) for post in posts)
+        return "".join(
+            region(
+                "text",
+                side_by_side(
+                    [f"<div style='min-width: {hang}em'>{term()}</div>", f"<div style='flex: 1'>{said}</div>"],
+                    "gap: 1em",
+                ),
+                f"margin-bottom: {space}em; text-align: {self.theme.align}",
+            )
+            for said in (write.sentence(2, 35) for _ in range(write.randint(3, 10)))
+        )
+
+    def verse(self) -> str:
+        write, style = self.write, self.write.one_of("|margin-left: 3em|text-align: center")
+        lines = (write.sentence(3, 8, write.one_of("||,|,|.|;")) for _ in range(write.randint(2, 10)))
+        return f"<div style='margin: 1em 0'>{''.join(region('text', line, style) for line in lines)}</div>"
+
     def caption(self, word: str) -> str:
         write = self.write
         number = f"{word} {write.randint(1, 20)}{write.one_of('|||.1|-2')}{write.one_of('.|:|:|')}"
@@ -103,6 +129,11 @@ class Text:
         note = f"{write.one_of('Source:|Note:|Notes.|*|<sup>a</sup>')} {write.sentence(2, write.among(6, 30))}"
         label = "text" if note[0].isalpha() else "footnote"
         inner += region(label, note, f"font-size: {0.9 * self.theme.small}em; margin-top: 0.4em") * write.maybe(0.25)
+        if is_above and write.maybe(0.3):  # It is a unit, or a title with no number.
+            look = write.one_of("|text-align: center|text-align: center; font-style: italic|text-align: right")
+            caption += region(
+                "text", write.among("[{}]", "({})", "{}").format(write.name(2, 8)), f"{look}; margin: 0.3em 0"
+            )
         inner = caption + inner if is_above else inner + caption
         return f"<div style='margin: {write.uniform(0.6, 2)}em 0; break-inside: avoid'>{inner}</div>"
 
@@ -111,7 +142,19 @@ class Text:
 
     def figure(self) -> str:
         write = self.write
-        drawn = write.among(photograph, chart)(write, write.uniform(5, 18))
+        drawn = write.among(photograph, photograph, chart, chart, diagram)(write, write.uniform(5, 18))
+        if write.maybe(0.12):
+            parts = [
+                flow(drawn, "flex: 2.5"),
+                flow(self.caption("Figure"), f"flex: 1; align-self: {write.one_of('start|end')}"),
+            ]
+            return side_by_side(write.sample(parts, 2), "gap: 1.2em; margin: 1em 0; break-inside: avoid")
+        if write.maybe(0.12):
+            names = (write.among(f"({letter})", f"({letter}) {write.name()}") for letter in "ab")
+            parts = [
+                write.among(photograph, chart)(write, 8) + region("text", name, "text-align: center") for name in names
+            ]
+            drawn = side_by_side([flow(part, "flex: 1; min-width: 0") for part in parts], "gap: 1.5em")
         drawn = f"<div style='width: {write.among(100, write.uniform(50, 100))}%; margin: auto'>{drawn}</div>"
         return self._captioned(drawn, write.one_of("Figure|Figure|Fig.|FIGURE"), write.maybe(0.25))
 
@@ -130,6 +173,8 @@ class Text:
             return self.paragraph(write.sentence(6, 30, write.one_of(".|.|!")), False, f"{look}; margin: 0.7em 0")
         if write.maybe(0.4):
             return self.paragraph(write.among(write.sentence(2, 8), write.link(), f"Date: {write.date()}"))
+        if write.maybe(0.15):
+            return region("text", "* * *", "text-align: center; margin: 1em; font-size: 1.3em")
         if write.maybe(0.2):
             return self.paragraph(self.running(1, 2), False, "font-size: 1.25em; margin: 0.7em 0")
         look = write.one_of(
@@ -150,14 +195,15 @@ class Text:
                 for _ in range(write.randint(1, 3)):
                     marked_up += display_formula(self.theme, *self.formula_look)
                     after = write.one_of("where|and|with|Then|so that") + " " + self.running(1, 1) * write.maybe(0.85)
-                    marked_up += self.paragraph(after, False)
+                    marked_up += self.paragraph(after, False) * (write.maybe(0.8) or not self.formula_look[0])
             elif write.maybe(lists):
                 marked_up += self.paragraph(write.sentence(3, 20, ":")) * write.maybe(0.6) + self.items()
             elif write.maybe(floats):
                 marked_up += self.table(width) if write.maybe(0.6) else self.figure()
-            elif write.maybe(0.12):
-                marked_up += write.among(*[self._unusual_paragraph] * 6, self.listing, self.references)()
-            elif width > 35 and write.maybe(0.03):
+            elif write.maybe(0.16):
+                rare = self.listing, self.listing, self.references, self.entries, self.verse
+                marked_up += write.among(*[self._unusual_paragraph] * 9, *rare)()
+            elif width > 35 and write.maybe(0.04):
                 inset = self.figure() if write.maybe(0.7) else self.table(16)
                 marked_up += flow(inset, f"float: {write.one_of('left|right')}; width: 40%; margin: 0 1em")
                 marked_up += self.paragraph(self.running(6, 10)) + "<div style='clear: both'></div>"
@@ -191,4 +237,10 @@ class Text:
         look += write.one_of("||||font-style: italic|font-weight: bold") + ";"
         look += f"border-{'bottom' if label == 'page_header' else 'top'}: 0.5pt solid" * write.maybe(0.25)
         small_print = region(label, write.sentence(5, 30), "font-size: 0.7em; text-align: center; line-height: 1.2")
-        return small_print * (label == "page_footer" and write.maybe(0.08)) + region(label, inner, look)
+        if label == "page_header" and write.maybe(0.12):
+            return side_by_side([logo(write) for _ in range(write.randint(1, 2))])
+        second_line = region(
+            label, write.among(write.link(), write.name(2, 7)), f"{look}; border: none; text-align: {place}"
+        )
+        small_print = second_line if write.maybe(0.6) else small_print
+        return small_print * write.maybe(0.18) + region(label, inner, look)

@@ -21,7 +21,9 @@ _MAX_RULES = 300
 _MATH_FONT = re.compile(r"math|cm(mi|sy|ex)|ms[ab]m|symbol|mt(mi|sy|ex)|[tp]x(mi|sy|ex)", re.I)
 # These are matched against the text with a space after it.
 _STARTS = [LIST_MARKER, BULLET, SECTION_NUMBER, DIVISION, CAPTION]
-_STARTS += map(re.compile, [r"(\d+|[A-Z])\.\d+\S* ", r"[(\[]?\d+[.)\]]? ", r"\([A-Z]?\d+(\.\d+)*[a-z]?\) $", r"[*∗†‡§]"])
+_STARTS += map(
+    re.compile, [r"(\d+|[A-Z])\.\d+\S* ", r"[(\[]?\d+[.)\]]? ", r"\([A-Z]?\d+(\.\d+)*[a-z]?\) $", r"[*∗†‡§]"]
+)
 _STARTS += [re.compile(rf"(?:{PAGE_NUMBER.pattern}) $", re.I), re.compile(r"[^:：]{2,30}[:：] ?\S")]
 # These are searched for in its shape, in which a letter is a, A or o, and a digit 9. See `_shape_of`.
 _SHAPES = r"^a ^A ^9 ^\^ ^[(\[] ^[=+] ^\" \.[\")^]*$ ,$ :$ -$ !$ 9$ \)$ [=+]$ \sa{1,3}$ = \.\s[Ao] \.{4} _{3} \$ % @|//"
@@ -48,7 +50,11 @@ def graph_of(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) 
     faces = np.unique([hash(face) for face, _ in looks], return_inverse=True)[1]
     widths = (boxes[:, 2] - boxes[:, 0]).clip(1)
     to_rules, of_rules = _of_rules(boxes, sizes, rules)
-    page = [np.log(page_size[0] / page_size[1]), np.log(page_size[1] / max(1, body.size)) - 4, np.log(len(nodes)) / 2 - 2]
+    page = [
+        np.log(page_size[0] / page_size[1]),
+        np.log(page_size[1] / max(1, body.size)) - 4,
+        np.log(len(nodes)) / 2 - 2,
+    ]
     page += [body.face.bold, body.face.monospaced, body.face.size is None]
     texts = {line: _of_text(line, body) for line in lines}
     blank = [0.0] * len(_of_text(TextLine([TextWord("a", (0, 0, 1, 1))]), body))

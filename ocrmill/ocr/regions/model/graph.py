@@ -10,7 +10,7 @@ from ocrmill.ocr.regions.tables.pieces import cut
 from ocrmill.ocr.text.lines import Placed, TextLine, TextWord
 
 LINKS = 6  # A node has two above it, two below it, one to its left and one to its right.
-ACROSS = slice(4, 6)
+NEAREST, ACROSS = (0, 2, 4, 5), slice(4, 6)
 
 # These are in line heights.
 _GAP, _WIDE_GAP = 0.4, 0.9

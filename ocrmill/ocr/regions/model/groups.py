@@ -1,17 +1,22 @@
 """Groups a page's nodes as the network says: into regions, and those into columns."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr import Label
+from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.regions.graphics import Rules
 from ocrmill.ocr.regions.model.features import graph_of
+from ocrmill.ocr.regions.model.graph import ACROSS, LINKS, NEAREST
 from ocrmill.ocr.regions.model.network import LABELS, predict
 from ocrmill.ocr.regions.region import Slot
 from ocrmill.ocr.text.lines import Placed
+
+Indexes = NDArray[np.intp]
 
 _SUREST = 6  # As a logit. No one link outvotes several others.
 
@@ -25,18 +30,18 @@ class Group(NamedTuple):
 def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) -> list[Group]:
     graph = graph_of(nodes, rules, page_size)
     prediction = predict(graph)
-    starts, slots = np.nonzero(graph.links >= 0)
-    pairs = np.stack([starts, graph.links[starts, slots]], axis=1)
-    # A figure takes in only its own labels, and a table that its rules drew is whole already.
-    floats = np.array([node.region.label if isinstance(node, Slot) else "" for node in nodes])
-    is_a_label = (prediction.labels.argmax(axis=1) == LABELS.index("figure")) & (floats == "")
-    is_text, is_figure = (floats == "")[pairs], (floats == "figure")[pairs]
-    may_join = is_text.all(axis=1) | (is_figure & is_a_label[pairs[:, ::-1]]).any(axis=1)
-    regions = _merged(np.arange(len(nodes)), pairs[may_join], prediction.same_region[starts, slots][may_join])
-    columns = _merged(regions, pairs, prediction.same_column[starts, slots])
+    starts, kinds = np.nonzero((graph.links >= 0) & np.isin(range(LINKS), NEAREST))
+    pairs = np.stack([starts, graph.links[starts, kinds]], axis=1)
+    may_join = _may_join(nodes, prediction.labels, pairs)
+    regions = _merged(np.arange(len(nodes)), pairs[may_join], prediction.same_region[starts, kinds][may_join])
     members = defaultdict(list)
     for index, region in enumerate(regions.tolist()):
         members[region].append(index)
+    boxes = {region: enclosing([nodes[index].rect for index in own]) for region, own in members.items()}
+    logits = prediction.same_column[starts, kinds]
+    is_down = (kinds < ACROSS.start) & (logits > 0)
+    logits[is_down] *= ~_is_at_a_fork(regions[pairs[is_down]], boxes)
+    columns = _merged(regions, pairs, logits)
     votes = prediction.labels * np.sqrt([[node.width + 1] for node in nodes])
     return [
         Group([nodes[index] for index in own], LABELS[votes[own].sum(axis=0).argmax()], columns[region])
@@ -44,17 +49,42 @@ def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float
     ]
 
 
-def _merged(groups: NDArray[np.intp], pairs: NDArray[np.intp], logits: NDArray[Any]) -> NDArray[np.intp]:
+def _may_join(nodes: list[Placed], labels: NDArray[Any], pairs: Indexes) -> NDArray[np.bool_]:
+    """A figure takes in only its own labels, and a table that its rules drew is whole already."""
+    floats = np.array([node.region.label if isinstance(node, Slot) else "" for node in nodes])
+    is_a_label = (labels.argmax(axis=1) == LABELS.index("figure")) & (floats == "")
+    is_labelled = (floats == "figure")[pairs] & is_a_label[pairs[:, ::-1]]
+    return np.asarray((floats == "")[pairs].all(axis=1) | is_labelled.any(axis=1))
+
+
+def _is_at_a_fork(pairs: Indexes, boxes: dict[int, Rect]) -> NDArray[np.bool_]:
+    """Marks the links from a region to several that stand side by side. A column ends there."""
+    faced = defaultdict(set)
+    for one, other in pairs.tolist():
+        if one != other and min(boxes[one][2], boxes[other][2]) > max(boxes[one][0], boxes[other][0]):
+            faced[one, boxes[other][1] > boxes[one][1]].add(other)
+            faced[other, boxes[one][1] > boxes[other][1]].add(one)
+    forks = set()
+    for (one, _), others in faced.items():
+        for first, second in pairwise(sorted(others, key=lambda other: boxes[other][1])):
+            (left, _, right, bottom), (start, top, end, _) = boxes[first], boxes[second]
+            if top < bottom and (right < start or end < left):
+                forks |= {(one, first), (first, one), (one, second), (second, one)}
+    return np.array([(one, other) in forks for one, other in pairs.tolist()], bool)
+
+
+def _merged(groups: Indexes, pairs: Indexes, logits: NDArray[Any]) -> Indexes:
     """Joins groups along the surest links first, and only while all the links between two groups are for it in sum."""
     owners, logits = list(range(len(groups))), logits.clip(-_SUREST, _SUREST)
-    between: dict[int, Counter[int]] = defaultdict(Counter)
+    between: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
     for (one, other), logit in zip(groups[pairs].tolist(), logits.tolist(), strict=True):
         between[one][other] += logit
         between[other][one] += logit
 
     def owner(group: int) -> int:
         while owners[group] != group:
-            owners[group] = group = owners[owners[group]]
+            owners[group] = owners[owners[group]]
+            group = owners[group]
         return group
 
     for pair in groups[pairs[np.argsort(-logits)[: np.sum(logits > 0)]]].tolist():
