@@ -11,6 +11,7 @@ from ocrmill.ocr.languages import parse_lang
 from ocrmill.ocr.networks.ppocr.models import load_models
 from ocrmill.ocr.networks.threads import using_threads
 from ocrmill.ocr.regions.page import find_regions
+from ocrmill.ocr.text.baselines import measure_descents
 from ocrmill.ocr.text.drawn_marks import with_drawn_marks
 from ocrmill.ocr.text.lines import PageText, TextLine
 from ocrmill.ocr.text.ocr.reader import LineReader
@@ -55,6 +56,8 @@ def _ocr(reader: LineReader, analysis: Analysis) -> tuple[list[TextLine], Findin
     lines = read_again(reader, lines, crops)
     lines = with_parts_turned(reader.models, analysis, lines)
     text, lines = into_words(reader, analysis, lines)
+    if not analysis.is_vertical_writing:
+        measure_descents(text, analysis.pixels, analysis.frame)
     return text, check_ocr(reader, analysis, crops, lines, text)
 
 

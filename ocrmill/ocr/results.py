@@ -80,6 +80,9 @@ class Word(BaseModel):
 
 class Line(Word):
     words: Annotated[list[Word], _LEFT_OUT_WHEN_EMPTY] = []
+    baseline: Annotated[Polygon | None, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=None, description="The ends of the line that the letters stand on, from the text's own left."
+    )
     read_as: ReadAs = None
 
 
@@ -224,7 +227,7 @@ class Page(BaseModel):
             for cell in block.cells:
                 cell.bbox = None
             for line in block.lines:
-                line.bbox = line.polygon = None
+                line.bbox = line.polygon = line.baseline = None
                 line.words = []
 
 

@@ -11,6 +11,7 @@ from ocrmill.ocr.regions.code import listing_text
 from ocrmill.ocr.regions.mirror import mirrored, runs_left
 from ocrmill.ocr.regions.region import Layout, Region
 from ocrmill.ocr.regions.tables.table import Table, TableCell
+from ocrmill.ocr.text.baselines import place_baselines
 from ocrmill.ocr.text.lines import Bookmark, TextLine, face_of, usual_type_size
 from ocrmill.timing.stages import stage
 
@@ -35,9 +36,11 @@ def _placed(regions: list[Region], frame: Frame) -> list[Block]:
     """Makes blocks of the regions, with their places on the page as shown."""
     outlines: list[tuple[Word, Points]] = []
     places: list[tuple[Cell, Word]] = []
+    sources: list[tuple[Line, TextLine]] = []
     blocks = []
     for region in regions:
         lines = [_line(text_line, outlines) for text_line in region.lines]
+        sources += zip(lines, region.lines, strict=True)
         block = Block(label=region.label, text="\n".join(line.text for line in lines), lines=lines, level=region.level)
         block.confidence = mean_confidence(lines)
         if region.label == "code":
@@ -57,6 +60,7 @@ def _placed(regions: list[Region], frame: Frame) -> list[Block]:
         outlines.append((block, corners(region.bounds)))
         blocks.append(block)
     frame.place(outlines)
+    place_baselines(sources, frame)
     for result, place in places:
         result.bbox = place.bbox
     return blocks

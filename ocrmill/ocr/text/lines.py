@@ -50,6 +50,7 @@ class TextWord:
     bidi_level: int = 0  # It is odd for a word that runs against its frame. See `direction`.
     source: str = ""  # This names what read it, for the trace.
     is_struck: bool = False
+    descent: float | None = None  # This share of its outline's height lies under the baseline.
 
     @property
     def outline(self) -> Points:

@@ -38,6 +38,7 @@ def into_lines(words: list[PdfWord], frame: Frame, scale: float, tags: dict[int,
             space_before=bool(word.space_before),
             face=face,
             bidi_level=word.bidi_level,
+            descent=None if is_diagonal(word) else word.descent,
             source="text layer" if word.confidence == 1 else "text layer, compared with the picture",
         )
         if word.turns != page_turns:

@@ -33,6 +33,16 @@ class PdfWord:
     def extent(self) -> tuple[float, float]:
         return extent_of(self.box, self.style.angle)
 
+    @property
+    def descent(self) -> float | None:
+        """Gives the share of its height that lies under the baseline, if that runs through it."""
+        low, high = extent_of(self.box, self.style.angle + math.pi / 2)
+        return (
+            (self.style.baseline - low) / (high - low)
+            if low - 0.01 <= self.style.baseline < high and low < high
+            else None
+        )
+
     def take_in(self, text: str, box: Sequence[float], confidence: float) -> None:
         self.text, self.confidence = self.text + text, min(self.confidence, confidence)
         self.box = [
