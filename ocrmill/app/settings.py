@@ -66,7 +66,7 @@ class Settings(BaseSettings):
     model_family: FamilyName | None = _setting(None, "vLLM", "How to talk to the model. By default, told by its name.")
     model_file: Path | None = _setting(None, "vLLM", "A TOML file that describes a family of your own.")
     verify: Verify | None = _setting(
-        None, "vLLM", "How answers are checked. By default ink; full under auto, and for hocr and pdf."
+        None, "vLLM", "How answers are checked. By default ink; full under auto, and for hocr, alto and pdf."
     )
     surya_mode: Literal["page", "layout"] = _setting("page", "vLLM", "Read whole pages, or layout and then each block.")
     max_in_flight: Count | None = _setting(

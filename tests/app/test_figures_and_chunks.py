@@ -37,7 +37,7 @@ def test_a_run_writes_pictures_beside_the_markdown_and_a_new_option_reads_nothin
     with Image.open(tmp_path / "out" / unquote(re.search(r"!\[\]\((\S+)\)", markdown)[1])) as picture:
         assert picture.size == pytest.approx((250 * 200 / 72, 151 * 200 / 72), rel=0.05)
     (chunk,) = running.json_lines((tmp_path / "out/my (1).pdf.chunks.jsonl").read_text())
-    assert (chunk["headings"], chunk["pages"]) == (["Harvest"], [1, 2])
+    assert (chunk["headings"], chunk["pages"]) == (["Harvest"], [1, 2]) and chunk["file"] == "my (1).pdf"
 
 
 def test_an_upload_an_export_a_job_and_the_client_agree(http, report):
@@ -64,4 +64,6 @@ def test_an_upload_an_export_a_job_and_the_client_agree(http, report):
     assert archive.namelist() == [f"box/{name}.{ending}" for name in "ab" for ending in ("md", "figures/page-1-1.jpg")]
     assert archive.read("box/a.md").decode() == re.sub(r"data:[^)]+", "a.figures/page-1-1.jpg", markdown)
     archive = zipfile.ZipFile(io.BytesIO(http.get(f"{job}/result?format=chunks&chunk_size=50").content))
-    assert archive.read("box/b.chunks.jsonl") == chunks
+    in_job, exported = json.loads(archive.read("box/b.chunks.jsonl")), json.loads(chunks)
+    assert (in_job["file"], exported["file"]) == ("box/b", document.file) and in_job["id"] != exported["id"]
+    assert in_job | {"id": exported["id"], "file": document.file} == exported

@@ -14,6 +14,7 @@ import pytest
 from ocrmill.app.examples import EXAMPLES
 from tests.support.any_order import run_in_any_order
 from tests.support.documents import numbered_pdf, pdf_bytes, text_pdf
+from tests.support.formats import valid_alto, workbook
 from tests.support.proxy import proxy_to
 from tests.support.running import OCRMILL, ROOT, free_port, json_lines, ocrmill, process, server_process, wait_for
 from tests.support.s3 import Bucket
@@ -294,7 +295,9 @@ def test_the_bucket_of_3c471f5_opens_whole(s3_server, tmp_path):
         assert "Read 0 page(s)" in summary and "3 page(s) were read by an older ocrmill" in summary
         assert json.loads(library.get("out/a.pdf.json"))["text"] == "First page\fSecond page"
         assert "Read 3 page(s)" in ocrmill(*command, "txt", "--reread-older", env=env).stderr
-        assert "older" not in ocrmill(*command, "hocr", env=env).stderr
+        assert "older" not in ocrmill(*command, "hocr,alto,xlsx", env=env).stderr
+    assert workbook(library.get("out/a.pdf.xlsx")).sheetnames == ["No tables"]
+    assert len(valid_alto(library.get("out/a.pdf.alto.xml")).findall(".//{*}Page")) == 2
     assert all(library.get(key) == content for key, content in objects.items() if ".ocrmill" not in key)
 
 

@@ -4,7 +4,7 @@ import io
 
 from ocrmill.ocr import Page, Source
 from ocrmill.ocr.formats.export import Export, write
-from ocrmill.ocr.formats.names import FormatOptions
+from ocrmill.ocr.formats.names import BINARY, FormatOptions
 
 
 def page_of(*blocks, **fields):
@@ -16,7 +16,7 @@ def page_of(*blocks, **fields):
 def exported_with_warnings(format, *pages, path=None, source=None, name="scan.png", **options):
     export = Export(pages, name, "id", source or Source(path), options=FormatOptions(**options))
     warnings = write(export, format, out := io.BytesIO())
-    return out.getvalue() if format == "pdf" else out.getvalue().decode(), [warning.code for warning in warnings]
+    return out.getvalue() if format in BINARY else out.getvalue().decode(), [warning.code for warning in warnings]
 
 
 def exported(*arguments, **options):

@@ -80,7 +80,8 @@ def ocr(
         ),
     ] = None,
     format: Annotated[
-        str | None, _option("Any of txt,json,md,hocr,pdf,chunks. By default txt,json; txt when printing.", "Output")
+        str | None,
+        _option("Any of txt,json,md,chunks,xlsx,hocr,alto,pdf. By default txt,json; txt when printing.", "Output"),
     ] = None,
     page_markers: Annotated[
         bool, _option("In Markdown, mark where each page begins.", "Output", "--page-markers")

@@ -26,7 +26,7 @@ from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
 from ocrmill.app.store import Store
 from ocrmill.ocr import OcrmillError, parse_page_ranges
-from ocrmill.ocr.formats.names import check_boxes
+from ocrmill.ocr.formats.names import BINARY, check_boxes
 
 
 @dataclass(frozen=True)
@@ -133,9 +133,9 @@ def _check_usage(plan: Plan, destination: Destination) -> None:
         raise _usage("--watch needs --out, and goes with neither --dry-run nor standard input.")
     if out is None and len(formats) > 1:
         raise _usage("Only one format can be printed. For several, give --out.")
-    prints_a_pdf = out is None and formats == ["pdf"]
-    if prints_a_pdf and (sys.stdout.isatty() or len(paths) > 1 or any(map(Path.is_dir, local))):
-        raise _one_pdf_only()
+    prints_binary = out is None and formats[0] in BINARY
+    if prints_binary and (sys.stdout.isatty() or len(paths) > 1 or any(map(Path.is_dir, local))):
+        raise _one_file_only(formats[0])
     if (len(paths) == 1 or plan.watch) and (missing := [path for path in local if not path.exists()]):
         raise _usage(f"{missing[0]} does not exist.")
     if out in paths or (isinstance(out, Path) and _is_one_of(out, local)):
@@ -154,12 +154,13 @@ async def _check_buckets(walk: Walk, plan: Plan, prints: bool) -> None:
         first = await anext(aiter(Walk([url], s3=walk.s3)), None)
         if first is None and not plan.watch:
             raise _usage(f"{url} holds nothing. Check the prefix.")
-        if prints and plan.formats == ["pdf"] and not (first and first.is_named):
-            raise _one_pdf_only()
+        if prints and plan.formats[0] in BINARY and not (first and first.is_named):
+            raise _one_file_only(plan.formats[0])
 
 
-def _one_pdf_only() -> OcrmillError:
-    return _usage("A PDF can only be printed for one file, into a file or a pipe. Give --out.")
+def _one_file_only(format: str) -> OcrmillError:
+    kind = "PDF" if format == "pdf" else "workbook"
+    return _usage(f"A {kind} can only be printed for one file, into a file or a pipe. Give --out.")
 
 
 def _reader(destination: Destination, settings: Settings) -> AbstractAsyncContextManager[Reader]:

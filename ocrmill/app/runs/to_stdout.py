@@ -16,6 +16,7 @@ from ocrmill.app.runs.run import Run
 from ocrmill.app.service import ReadRequest, spool_pages
 from ocrmill.ocr import Page, document_status
 from ocrmill.ocr.formats.export import page_text
+from ocrmill.ocr.formats.names import BINARY
 
 _PAGES_AHEAD = 32  # A file whose turn has not come is read no further than this.
 
@@ -50,7 +51,7 @@ class PrintRun(Run):
                     self._print(file, io.BytesIO(page_text(page, is_first=not self._last_printed).encode()))
             else:
                 spooled = await spool_pages(pages, spool, report.note)
-                if format != "pdf" or document_status(report.pages.values()) != "failed":
+                if format not in BINARY or document_status(report.pages.values()) != "failed":
                     report.warn(await self._reader.exporter.write(spooled, request, {format: spool}, self._scratch))
                     with spool.open("rb") as written:
                         self._print(file, written, b"\n" if self._last_printed and format == "md" else b"")

@@ -3,9 +3,19 @@ import { button, html, megabytes, note, setText } from "./dom.js";
 import { attempt } from "./problem.js";
 import { blobOf, Failure } from "./server.js";
 
-const FORMATS = { txt: "Text", md: "Markdown", json: "JSON", hocr: "hOCR", pdf: "Searchable PDF", chunks: "Chunks" };
+const FORMATS = {
+  txt: "Text",
+  md: "Markdown",
+  json: "JSON",
+  xlsx: "Tables (Excel)",
+  hocr: "hOCR",
+  alto: "ALTO",
+  pdf: "Searchable PDF",
+  chunks: "Chunks",
+};
 const TICKS = { md: { page_markers: "Page markers", figures: "Figures" }, pdf: { pdfa: "PDF/A", upright: "Upright" } };
-const NEED_BOXES = ["hocr", "pdf", "figures"];
+const NEED_BOXES = ["hocr", "alto", "pdf", "figures"];
+const BINARY = ["pdf", "xlsx"];
 const WARNINGS = {
   signature_removed: "A signed PDF had to be changed, so its copy has no signature. Keep the original as the proof.",
   annotations_removed: "PDF/A allows no hidden annotations, so they were left out.",
@@ -13,6 +23,7 @@ const WARNINGS = {
   original_text_kept:
     "A corrected page has text of its own, which the PDF keeps as it is. The correction is added to it, unseen.",
   earlier_layer_kept: "A page was searchable already, and its new reading may be worse. The PDF keeps the earlier text.",
+  table_cut: "A table was cut to Excel's limits. The JSON has all of it.",
   file_without_result: "Some files gave no such result. For each, an .error file in the zip says why.",
 };
 
@@ -51,7 +62,7 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
   function enable(isNowReady) {
     isReady = isNowReady;
     save.disabled = !isReady || !running.hidden;
-    copy.disabled = save.disabled || format.value === "pdf";
+    copy.disabled = save.disabled || BINARY.includes(format.value);
   }
 
   function showProgress(loaded, total) {

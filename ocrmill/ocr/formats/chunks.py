@@ -2,20 +2,25 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from ocrmill.ocr import Box
 from ocrmill.ocr.formats.markdown import MarkdownWriter, fenced, heading_text, note_text
 from ocrmill.ocr.formats.markdown_escaping import escaped_around, escaped_line_start
-from ocrmill.ocr.formats.markdown_tables import pipe_header, pipe_rows, repeated_rows
-from ocrmill.ocr.structure.continuations import header_rows
+from ocrmill.ocr.formats.markdown_tables import pipe_header, pipe_rows
+from ocrmill.ocr.structure.continuations import header_rows, repeated_rows
 from ocrmill.ocr.structure.document import Structure
 from ocrmill.ocr.structure.flow import Note, Part, Passage
 
 Place = tuple[int, Box | None]
 
+_TINY = 0.1  # A section is tiny up to this share of a chunk.
+_ID_NAMESPACE = uuid.UUID("8d7380d3-1be3-41c8-b289-de1698ba3070")  # Indexes hold the ids, so this must never change.
 _MARKER = re.compile(r"^ *(#+ [\d.]+|\d+[.)]|- \S{1,5}\\?[.)]|-|#+) ", re.M)
 # A stop after an initial or a common abbreviation ends no sentence.
 _SENTENCE_END = re.compile(
@@ -33,12 +38,20 @@ class _Piece:
     alone: str = ""
 
 
+class _Heading(NamedTuple):
+    number: int  # It tells apart two headings of one text.
+    level: int
+    text: str
+
+
 @dataclass
 class _Chunk:
-    headings: list[str]
+    headings: list[_Heading]
     parts: list[str] = field(default_factory=list)
     length: int = 0
     has_body: bool = False
+    is_cut: bool = False  # Its section fills more than one chunk.
+    is_joined: bool = False  # It holds several sections, and `headings` are those above them all.
     places: dict[Place, None] = field(default_factory=dict)
 
     def add(self, piece: _Piece) -> None:
@@ -46,39 +59,79 @@ class _Chunk:
         self.length += len(self.parts[-1])
         self.places |= dict.fromkeys(piece.places)
 
-    def as_json(self) -> str:
-        boxes = [{"page": page, "bbox": box} for page, box in self.places if box]
-        pages = sorted({page for page, _ in self.places})
-        fields = {"text": "".join(self.parts), "headings": self.headings, "pages": pages, "boxes": boxes}
-        return json.dumps(fields, ensure_ascii=False) + "\n"
+    def has_room_for(self, piece: _Piece, size: int) -> bool:
+        return self.length + len(piece.joint) + len(piece.text) <= size
+
+    def is_tiny(self, size: int) -> bool:
+        return not self.is_cut and self.length <= _TINY * size
+
+    def is_beside(self, section: "_Chunk") -> bool:
+        """Tells whether the next section lies directly under this chunk's heading, or under the same one as this."""
+        parent = section.headings[:-1]
+        return bool(parent) and (parent == self.headings or (parent == self.headings[:-1] and not self.is_joined))
 
 
-def chunk_lines(structure: Structure, size: int) -> Iterator[str]:
+def chunk_lines(structure: Structure, file: str, size: int) -> Iterator[str]:
     """Yields a line of JSON for each chunk.
 
     `size` is in characters. Only a table's header with a row, a line of code or a formula makes a longer chunk.
     """
+    seen: Counter[uuid.UUID] = Counter()
+    for chunk in _with_tiny_ones_joined(_chunks(structure, size), size):
+        text, headings = "".join(chunk.parts), [heading.text for heading in chunk.headings]
+        # The id depends on no position, so a chunk keeps it when the text around it changes.
+        content = uuid.uuid5(_ID_NAMESPACE, json.dumps([file, headings, text]))
+        seen[content] += 1
+        fields = {
+            "id": str(uuid.uuid5(content, str(seen[content]))),
+            "file": file,
+            "text": text,
+            "headings": headings,
+            "pages": sorted({page for page, _ in chunk.places}),
+            "boxes": [{"page": page, "bbox": box} for page, box in chunk.places if box],
+        }
+        yield json.dumps(fields, ensure_ascii=False) + "\n"
+
+
+def _chunks(structure: Structure, size: int) -> Iterator[_Chunk]:
     writer, chunk = MarkdownWriter(structure.spelling), _Chunk([])
-    above: list[tuple[int, str]] = []
-    for item in structure.flow():
+    for number, item in enumerate(structure.flow()):
         is_heading = isinstance(item, Passage) and item.block.label in ("title", "heading")
         if isinstance(item, Passage) and is_heading:
-            level = item.block.level or 1
-            is_within = not above or level > above[-1][0]
-            above = [entry for entry in above if entry[0] < level]
-            above.append((level, heading_text(item.block, structure.spelling)))
-            if chunk.parts and (chunk.has_body or not is_within):  # Headings that follow each other down stay together.
-                yield chunk.as_json()
+            heading = _Heading(number, item.block.level or 1, heading_text(item.block, structure.spelling))
+            above = [other for other in chunk.headings if other.level < heading.level]
+            # Headings that follow each other down stay together.
+            if chunk.parts and (chunk.has_body or above != chunk.headings):
+                yield chunk
                 chunk = _Chunk([])
-            chunk.headings = [text for _, text in above]
+            chunk.headings = [*above, heading]
         for piece in _pieces(item, writer, size) if isinstance(item, Passage | Note) else ():
-            if chunk.parts and chunk.length + len(piece.joint) + len(piece.text) > size:
-                yield chunk.as_json()
-                chunk = _Chunk(chunk.headings)
+            if chunk.parts and not chunk.has_room_for(piece, size):
+                chunk.is_cut = True
+                yield chunk
+                chunk = _Chunk(chunk.headings, is_cut=True)
             chunk.add(piece)
             chunk.has_body = not is_heading
     if chunk.parts:
-        yield chunk.as_json()
+        yield chunk
+
+
+def _with_tiny_ones_joined(chunks: Iterable[_Chunk], size: int) -> Iterator[_Chunk]:
+    """Joins tiny sections that follow each other under one heading, since each alone gives a search too little."""
+    held: _Chunk | None = None
+    for chunk in chunks:
+        whole = _Piece("".join(chunk.parts), list(chunk.places))
+        if held and chunk.is_tiny(size) and held.is_beside(chunk) and held.has_room_for(whole, size):
+            held.add(whole)
+            held.headings, held.is_joined = chunk.headings[:-1], True
+            continue
+        if held:
+            yield held
+        held = chunk if chunk.is_tiny(size) else None
+        if not held:
+            yield chunk
+    if held:
+        yield held
 
 
 def _pieces(item: Passage | Note, writer: MarkdownWriter, size: int) -> Iterator[_Piece]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ocrmill.ocr import Document, Limits, Notice, Page, Source, cannot_write
+from ocrmill.ocr.formats.alto import alto_parts
 from ocrmill.ocr.formats.chunks import chunk_lines
 from ocrmill.ocr.formats.hocr import hocr_parts
 from ocrmill.ocr.formats.markdown import MarkdownWriter
@@ -54,12 +55,17 @@ def write(
         from ocrmill.ocr.formats.pdf.searchable import write_pdf  # It is slow to import, and seldom asked for.
 
         return write_pdf(export.pages, export.source, export.limits, export.options, out, scratch)
+    if format == "xlsx":
+        from ocrmill.ocr.formats.xlsx import write_xlsx  # So is this.
+
+        return write_xlsx(Structure(export.pages), out, scratch)
     parts = {
         "txt": (page_text(page, is_first=not index) for index, page in enumerate(export.pages)),
         "json": _json_parts(export),
         "md": _markdown_parts(export, pictures),
-        "chunks": chunk_lines(Structure(export.pages), export.options.chunk_size),
+        "chunks": chunk_lines(Structure(export.pages), export.file, export.options.chunk_size),
         "hocr": hocr_parts(export.pages, export.file),
+        "alto": alto_parts(Structure(export.pages), export.file),
     }[format]  # These are generators, so only the chosen one does any work.
     out.writelines(part.encode() for part in parts)
     return []

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ocrmill.ocr import BULLET, LIST_MARKER, ORNAMENT, SIGNED_AMOUNT, Block
 from ocrmill.ocr.formats.markdown_escaping import escaped, escaped_around, escaped_paragraph
-from ocrmill.ocr.formats.markdown_tables import html_rows, html_table, needs_html, pipe_rows, pipe_table, repeated_rows
+from ocrmill.ocr.formats.markdown_tables import html_rows, html_table, needs_html, pipe_rows, pipe_table
+from ocrmill.ocr.structure.continuations import repeated_rows
 from ocrmill.ocr.structure.flow import Item, Note, PageStart, Part, Passage, flow
 from ocrmill.ocr.structure.hyphens import Spelling
 

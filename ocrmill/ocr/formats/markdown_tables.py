@@ -63,8 +63,3 @@ def html_rows(block: Block, first_row: int, first_body_row: int) -> Iterator[str
 
 def _on_one_line(text: str) -> str:
     return " ".join(text.splitlines())
-
-
-def repeated_rows(sequel: Block) -> int:
-    """Counts the rows at the top of a table's later part that only repeat its header."""
-    return header_rows(sequel.cells) if any(cell.header for cell in sequel.cells) else 0

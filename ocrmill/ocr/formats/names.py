@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from ocrmill.ocr import OcrmillError
 
-Format = Literal["txt", "json", "md", "hocr", "pdf", "chunks"]
+Format = Literal["txt", "json", "md", "hocr", "pdf", "chunks", "xlsx", "alto"]
 
 MEDIA_TYPES: dict[Format, str] = {
     "txt": "text/plain; charset=utf-8",
@@ -17,9 +17,12 @@ MEDIA_TYPES: dict[Format, str] = {
     "hocr": "text/vnd.hocr+html; charset=utf-8",
     "pdf": "application/pdf",
     "chunks": "application/jsonl",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "alto": "application/xml",
 }
 
-NEED_BOXES = frozenset(("hocr", "pdf"))
+NEED_BOXES = frozenset(("hocr", "alto", "pdf"))
+BINARY = frozenset(("pdf", "xlsx"))
 MAX_NAME_BYTES = 255
 MIN_CHUNK_SIZE, MAX_CHUNK_SIZE = 50, 1_000_000
 
@@ -54,7 +57,7 @@ class FormatOptions:
 
 
 def extension(format: str) -> str:
-    return "chunks.jsonl" if format == "chunks" else format
+    return {"chunks": "chunks.jsonl", "alto": "alto.xml"}.get(format, format)
 
 
 def check_formats(names: Iterable[str]) -> list[Format]:
@@ -69,7 +72,7 @@ def check_boxes(formats: Iterable[str], with_bboxes: bool, options: FormatOption
     if not with_bboxes and any(format in NEED_BOXES or options.needs_original(format) for format in formats):
         raise OcrmillError(
             "boxes_required",
-            "hocr, pdf and figures go by the boxes. Leave boxes on, or choose txt, json, md or chunks.",
+            "hocr, alto, pdf and figures go by the boxes. Leave boxes on, or choose txt, json, md, chunks or xlsx.",
         )
 
 

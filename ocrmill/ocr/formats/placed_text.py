@@ -1,11 +1,12 @@
-"""Lines and words with places, for hOCR and PDF, even from an engine that gives only blocks."""
+"""Lines and words with places, for hOCR, ALTO and PDF, even from an engine that gives only blocks."""
 
 import math
 import textwrap
 
-from ocrmill.ocr import Block, Line, Word
+from ocrmill.ocr import Block, Line, Page, Polygon, Word
 
 _GLYPH_ASPECT = 2.3  # This is a line's height over the mean width of a letter.
+_USUAL_DESCENT = 0.22  # This share of a word's outline lies under its baseline.
 
 
 def placed_lines(block: Block) -> list[Line]:
@@ -33,6 +34,44 @@ def placed_lines(block: Block) -> list[Line]:
             start += len(word) + 1
         lines.append(line)
     return lines
+
+
+def lines_with_baselines(page: Page) -> list[list[Line]]:
+    """Gives each block's placed lines. If the page has no baselines of its own, they are estimated from the words.
+
+    Lines that are only spread over their block get none.
+    """
+    if any(line.baseline for block in page.blocks for line in block.lines):
+        return [placed_lines(block) for block in page.blocks]
+    return [
+        [line.model_copy(update={"baseline": _estimated_baseline(line, page.rotation)}) for line in block.lines]
+        or placed_lines(block)
+        for block in page.blocks
+    ]
+
+
+def upright(point: tuple[int, int], rotation: int) -> tuple[int, int]:
+    """Turns a point about the origin, as the page would be turned to read it."""
+    x, y = point
+    return {90: (y, -x), 180: (-x, -y), 270: (-y, x)}.get(rotation, point)
+
+
+def runs_with_page(baseline: Polygon, rotation: int) -> bool:
+    (x, y), (end_x, end_y) = upright(baseline[0], rotation), upright(baseline[-1], rotation)
+    return end_x - x > abs(end_y - y)
+
+
+def _estimated_baseline(line: Line, rotation: int) -> Polygon | None:
+    outlines = [word.polygon for word in line.words if word.polygon and len(word.polygon) == 4]
+    if not outlines:
+        return None
+    outlines.sort(key=lambda outline: upright(outline[0], rotation))
+    edges = (outlines[0][0], outlines[0][3]), (outlines[-1][1], outlines[-1][2])
+    ends = [
+        (round(x + _USUAL_DESCENT * (top_x - x)), round(y + _USUAL_DESCENT * (top_y - y)))
+        for (top_x, top_y), (x, y) in edges
+    ]
+    return ends if runs_with_page(outlines[0][:2], rotation) and runs_with_page(ends, rotation) else None
 
 
 def spaced_words(line: Line) -> list[tuple[Word, bool]]:

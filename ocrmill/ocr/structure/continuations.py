@@ -36,6 +36,11 @@ def header_rows(cells: list[Cell]) -> int:
     return max((cell.row + cell.row_span for cell in cells if cell.header), default=1)
 
 
+def repeated_rows(sequel: Block) -> int:
+    """Counts the rows at the top of a table's later part that only repeat its header."""
+    return header_rows(sequel.cells) if any(cell.header for cell in sequel.cells) else 0
+
+
 def repeats_header(first: Block, block: Block) -> bool:
     rows = header_rows(first.cells)
     marks_a_header = any(cell.header for cell in first.cells)

@@ -28,7 +28,7 @@ def correct(page, block, text, line=None, cell=None):
 
 
 def texts_of_every_format(page, path):
-    for format in ("txt", "md", "chunks", "hocr"):
+    for format in ("txt", "md", "chunks", "hocr", "alto"):
         yield exported(format, page)
     yield json.loads(exported("json", page))["text"]
     yield pdfium.PdfDocument(exported("pdf", page, path=path))[0].get_textpage().get_text_range()

@@ -139,14 +139,46 @@ def test_chunks_follow_the_headings_and_carry_their_places():
         [heading("Report", 40), heading("Grain", 28), block(OPEN_END)],
         [block("river."), heading("Flour", 28), block("Fine.")],
     )
-    first, second = chunks(*contents)
+    first, second = chunks(*contents, chunk_size=200)
     assert (first["headings"], first["pages"], second["headings"]) == (["Report", "Grain"], [1, 2], ["Report", "Flour"])
     assert second == {
+        "id": second["id"],
+        "file": "scan.png",
         "text": "## Flour\n\nFine.",
         "headings": ["Report", "Flour"],
         "pages": [2],
         "boxes": [{"page": 2, "bbox": [100, 100, 700, 300]}],
     }
+
+
+def test_a_chunk_keeps_its_id_when_others_change_and_shares_it_with_none():
+    def ids(*texts, name="a.pdf"):
+        sections = [part for text in texts for part in (heading("Grain"), block(text))]
+        return [json.loads(line)["id"] for line in exported("chunks", *pages(sections), name=name).splitlines()]
+
+    rye, oats, rye_again = ids("Rye.", "Oats.", "Rye.")
+    assert len({rye, oats, rye_again, *ids("Rye.", name="b.pdf")}) == 4
+    assert ids("Barley.", "Spelt.", "Oats.", "Rye.")[2:] == [oats, rye]
+    assert rye == "9f2aa16c-315e-53b9-8e29-4625eb7b98f3"  # Indexes hold it, so no release may change it.
+
+
+def test_tiny_sections_under_one_heading_are_joined():
+    long = "The wheel went round. " * 20
+    first, second, third, fourth = chunks(
+        [heading("Report", 40), heading("Grain", 28), heading("Rye"), block("Good."), heading("Oats"), block("Poor.")],
+        [heading("Spelt"), block("Fair."), heading("Barley"), block(long), heading("Hops"), block("None.")],
+        [heading("Flour", 28), block("Fine.")],
+    )
+    assert first["text"].endswith("### Rye\n\nGood.\n\n### Oats\n\nPoor.\n\n### Spelt\n\nFair.")
+    assert (first["headings"], first["pages"]) == (["Report", "Grain"], [1, 2])
+    assert [chunk["headings"][-1] for chunk in (second, third, fourth)] == ["Barley", "Hops", "Flour"]
+
+
+def test_joined_sections_fit_the_size_and_no_heading_is_parted_from_its_text():
+    tiny = [part for n in range(40) for part in (heading(f"Lot {'x' * (n % 3 + 1)}"), block("Rye."))]
+    found = chunks([heading("Mill", 40), *tiny, heading("End"), block("Word " * 58 + "end.")], chunk_size=300)
+    assert 3 < len(found) < 8 and all(len(chunk["text"]) <= 300 for chunk in found)
+    assert [chunk["text"].count("Rye.") for chunk in found if "## End" in chunk["text"]] == [0]
 
 
 def test_a_chunk_cuts_no_sentence_and_repeats_a_table_s_header():

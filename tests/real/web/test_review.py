@@ -6,6 +6,7 @@ import pytest
 from ocrmill.app.examples import EXAMPLES
 from tests.support.browser import choose, correct, downloaded, opened, press, shown
 from tests.support.documents import page_image, smudged_page, tiff_of
+from tests.support.formats import rows_of, workbook
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(300)]
 
@@ -52,10 +53,13 @@ def test_corrections_are_in_every_format(page, keep):
     correct(page, "Harvest Report", "Autumn <b>Report"), correct(page, "Rye", "Spelt")
     if keep == "always":
         page.reload(), shown(page, "1 page corrected")
-    for format in ("txt", "md", "json", "hocr", "chunks", "pdf"):
+    for format in ("txt", "md", "json", "hocr", "alto", "chunks", "pdf"):
         content = downloaded(page, format)[1]
         text = pdfium.PdfDocument(content)[0].get_textpage().get_text_range() if format == "pdf" else content.decode()
         assert "Autumn" in text and "Spelt" in text, format
+    name, content = downloaded(page, "xlsx")
+    assert name.endswith(".xlsx") and "Spelt" in [row[0] for row in rows_of(workbook(content).active)]
+    assert page.get_by_role("button", name="Copy", exact=True).first.is_disabled()
     page.locator(".part.corrected").first.click()
     press(page, "Put back what was read")
     page.get_by_role("heading", name="Harvest Report", exact=True).wait_for()

@@ -1,0 +1,164 @@
+"""Tells which cells of a table are numbers, and whether 1,234 is more than a thousand or less than two."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+
+from ocrmill.ocr import Cell
+
+_CURRENCY = "[$€£¥₹₩₽₺₪]"
+_CELL = re.compile(
+    rf"(?P<minus>[-−–] ?)?(?P<prefix>{_CURRENCY} ?)?(?P<late_minus>[-−–] ?)?"
+    rf"(?P<digits>\.?[0-9]([0-9.,'’ ]{{0,30}}[0-9])?)(?P<suffix> ?(%|{_CURRENCY}))?"
+)
+_BRACKETS = re.compile(rf"({_CURRENCY} ?)?\( ?([^-−–]+?) ?\)( ?%| ?{_CURRENCY})?")
+# These are the spellings with each decimal mark. Groups have three digits, or in India two before the last.
+_SPELLINGS = {
+    mark: re.compile(
+        rf"(?P<whole>0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?P<gap>[{other}'’ ])[0-9]{{3}}((?P=gap)[0-9]{{3}})*{more})"
+        rf"([{mark}](?P<decimals>[0-9]+))?"
+    )
+    for mark, other, more in ((".", ",", r"|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}|(?=\.)"), (",", ".", ""))
+}
+# Without a unit or groups, 3.5 may be a section or a version, which has a point in every language.
+_AMOUNT = re.compile(
+    rf"(?<![\w.,])(?:{_CURRENCY} ?([0-9][0-9.,]{{0,30}}[0-9])|([0-9][0-9.,]{{0,30}}[0-9]) ?(?:%|{_CURRENCY})"
+    r"|([0-9]{1,3}(?:,[0-9]{3})+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+))"
+)
+_MAX_DIGITS = 15  # A spreadsheet keeps no more.
+_MAX_BARE_DIGITS = 9  # A longer run is a telephone, an account or a barcode.
+_CLEAR_MAJORITY = 0.9
+_MIN_HUNDREDS = 2
+
+
+@dataclass(frozen=True)
+class Number:
+    """Holds a value and how it was printed. A percentage's value is the one that is shown."""
+
+    value: Decimal
+    decimals: int = 0
+    is_grouped: bool = False
+    prefix: str = ""
+    suffix: str = ""
+    in_brackets: bool = False
+
+
+def readings(text: str) -> dict[str, Number]:
+    """Reads a cell under each decimal mark with which it is a number."""
+    text = " ".join(text.split())
+    if brackets := _BRACKETS.fullmatch(text):
+        text = "-" + "".join(brackets.groups(""))
+    cell = _CELL.fullmatch(text)
+    if not cell or (cell["minus"] and cell["late_minus"]) or (cell["prefix"] and cell["suffix"]):
+        return {}
+    sign, digits = "-" if cell["minus"] or cell["late_minus"] else "", cell["digits"]
+    if sum(map(str.isdigit, digits)) > (_MAX_BARE_DIGITS if text.isdigit() else _MAX_DIGITS):
+        return {}
+    found = {}
+    for mark, spelling in _SPELLINGS.items():
+        if match := spelling.fullmatch(digits):
+            whole, decimals = re.sub(r"\D", "", match["whole"]), match["decimals"] or ""
+            found[mark] = Number(
+                Decimal(f"{sign}{whole}.{decimals}"),
+                len(decimals),
+                is_grouped=whole != match["whole"],
+                prefix=cell["prefix"] or "",
+                suffix=cell["suffix"] or "",
+                in_brackets=bool(brackets),
+            )
+    return found
+
+
+@dataclass
+class _Column:
+    shown_marks: Counter[str] = field(default_factory=Counter)
+    ambiguous_separators: set[str] = field(default_factory=set)
+    hundreds: int = 0  # It counts the whole numbers of three digits.
+    has_bare_numbers: bool = False  # Some stand in no brackets.
+
+    @property
+    def implied_mark(self) -> str | None:
+        """Beside 119 and 169, 2.003 is a whole number too, and so the decimal mark is the other separator."""
+        if self.hundreds < _MIN_HUNDREDS or len(self.ambiguous_separators) != 1:
+            return None
+        return "," if "." in self.ambiguous_separators else "."
+
+
+class NumberReader:
+    """Learns how a whole document writes its numbers, and then reads its tables' cells."""
+
+    def __init__(self) -> None:
+        self._columns: dict[tuple[int, int], _Column] = defaultdict(_Column)
+        self._tables: dict[int, Counter[str]] = defaultdict(Counter)
+        self._document: Counter[str] = Counter()
+
+    def learn_text(self, text: str) -> None:
+        for match in _AMOUNT.finditer(text):
+            if len(found := readings("".join(match.groups("")))) == 1:
+                self._document.update(found.keys())
+
+    def learn_cells(self, table: int, cells: Iterable[Cell]) -> None:
+        for cell in cells:
+            if cell.header or not (found := readings(cell.text)):
+                continue
+            column, number = self._columns[table, cell.column], next(iter(found.values()))
+            column.has_bare_numbers |= not number.in_brackets
+            if len(found) == 1:
+                column.shown_marks.update(found.keys())
+                if cell.column:  # The first column may number its rows 1.1, 1.2 and so on.
+                    self._tables[table].update(found.keys())
+                    self._document.update(found.keys())
+            elif _is_ambiguous(found):
+                column.ambiguous_separators.add("." if "." in cell.text else ",")
+            else:
+                column.hundreds += 100 <= abs(number.value) < 1000
+
+    def numbers_in(self, table: int, cells: list[Cell]) -> list[Number | None]:
+        """Gives each cell's number, or None if it stays text."""
+        labelled = {cell.row for cell in cells if cell.text and not cell.text.startswith("(")}
+        numbers = []
+        for cell in cells:
+            number = self._number(table, cell)
+            if number and number.in_brackets and not self._is_negative(number, table, cell, cell.row in labelled):
+                number = None
+            numbers.append(number)
+        return numbers
+
+    def _is_negative(self, number: Number, table: int, cell: Cell, has_label: bool) -> bool:
+        """Tells whether brackets are a minus.
+
+        A column of nothing but brackets has shares, and such a row numbers the columns or has standard errors.
+        """
+        is_money = bool(number.prefix or number.suffix.strip(" %"))
+        is_among_amounts = cell.column > 0 and has_label and self._columns[table, cell.column].has_bare_numbers
+        return not cell.header and (is_money or is_among_amounts)
+
+    def _number(self, table: int, cell: Cell) -> Number | None:
+        found = readings(cell.text)
+        if _is_ambiguous(found):
+            return found.get(self._mark_for(table, self._columns[table, cell.column]) or "")
+        return next(iter(found.values()), None)
+
+    def _mark_for(self, table: int, column: _Column) -> str | None:
+        """Asks the column, or else the table, or else the document. If the first that knows is divided, none is."""
+        if column.shown_marks:
+            return _clear_winner(column.shown_marks)
+        if shown := self._tables[table] or self._document:
+            mark = _clear_winner(shown)
+            return mark if column.implied_mark in (None, mark) else None
+        return column.implied_mark or self._implied_mark
+
+    @cached_property
+    def _implied_mark(self) -> str | None:
+        return _clear_winner(Counter(filter(None, (column.implied_mark for column in self._columns.values()))))
+
+
+def _is_ambiguous(found: dict[str, Number]) -> bool:
+    return len(set(found.values())) > 1
+
+
+def _clear_winner(counts: Counter[str]) -> str | None:
+    return next((mark for mark, count in counts.items() if count >= _CLEAR_MAJORITY * counts.total()), None)
