@@ -138,6 +138,11 @@ class Block(Word):
         return any(part.read_as is not None for parts in ([self], self.lines, self.cells) for part in parts)
 
     @property
+    def is_plain_formula(self) -> bool:
+        """Tells whether it is a formula with no LaTeX, whose text has lost its fractions and limits."""
+        return self.label == "formula" and not self.formulas
+
+    @property
     def words(self) -> list[Word]:
         return [word for line in self.lines for word in line.words]
 

@@ -119,7 +119,8 @@ def block_markdown(block: Block, spelling: Spelling) -> str:
         level = block.level or (1 if block.label == "title" else 2)
         return f"{'#' * min(level, _MAX_HEADING_LEVEL)} {text}"
     # An engine that gives no lines breaks the text only where the break matters.
-    lines = [spelling.unwrapped(block.text)] if block.lines else block.text.split("\n")
+    # A formula's lines are its rows, and a dash at the end of one is a minus.
+    lines = [spelling.unwrapped(block.text)] if block.lines and not block.is_plain_formula else block.text.split("\n")
     return "  \n".join(escaped_paragraph(line, marked) for line in lines)
 
 

@@ -35,7 +35,7 @@ def crop_uris(task: PageTask, page_width: int, boxes: list[Box]) -> list[str]:
 
 
 class FigureLinks:
-    """Gives each figure's Markdown. Its picture goes into `folder`, beside the Markdown, or into the link."""
+    """Gives the Markdown of each figure and plain formula. Its picture goes into `folder`, or into the link."""
 
     def __init__(self, source: Source, limits: Limits, widths: Mapping[int, int], folder: Path | None) -> None:
         self._source, self._limits, self._widths = source, limits, widths
@@ -44,7 +44,7 @@ class FigureLinks:
 
     def markdown(self, part: Part) -> str | None:
         page, block = part
-        if block.label != "figure" or not block.bbox or not self._widths[page]:
+        if not (block.label == "figure" or block.is_plain_formula) or not block.bbox or not self._widths[page]:
             return None
         if page != self._page:
             task = PageTask(self._source, page, limits=self._limits)

@@ -7,25 +7,28 @@ from ocrmill.ocr.direction import with_marks_joined
 
 _FULL_LINE = 0.9  # A last line that fills this share of its paragraph's width did not end on purpose.
 _MIN_WORDS = 8
+_NOTE_MARKS = "⁰¹²³⁴⁵⁶⁷⁸⁹*∗†‡"
 _WIDTH_TOLERANCE = 0.15
 
 
-def paragraph_continues(last: Block, block: Block, is_next_page: bool) -> bool:
+def paragraph_continues(last: Block, block: Block, is_past_a_foot: bool) -> bool:
+    """`is_past_a_foot` says that the end of a page lies between the two, or a footnote."""
     if block.label != "text" or last.label not in ("text", "list_item") or not last.text or not block.text:
         return False
-    end, start = with_marks_joined(last.text[-4:])[-1][0].replace("،", ","), block.text[0]
-    is_paragraph = len(last.lines) > 1 or (is_next_page and len(last.text.split()) >= _MIN_WORDS)
+    text = last.text.rstrip(_NOTE_MARKS) or last.text
+    end, start = with_marks_joined(text[-4:])[-1][0].replace("،", ","), block.text[0]
+    is_paragraph = len(last.lines) > 1 or (is_past_a_foot and len(last.text.split()) >= _MIN_WORDS)
     if not is_paragraph or not (end.isalnum() or end in ",-–—;)"):
         return False
     if start.islower():
-        return end.isalpha() or end in ",-" or is_next_page
+        return end.isalpha() or end in ",-" or is_past_a_foot
     # In German, in scripts without capitals and at a name, only the lines show it: the last is full, and the next has
     # no indent.
     if not (last.bbox and block.bbox and last.lines and len(block.lines) > 1 and (end.isalpha() or end in ",-")):
         return False
     boxes = [last.bbox, last.lines[-1].bbox or last.bbox, block.bbox, block.lines[0].bbox or block.bbox]
     before, final, after, first = [(-x1, y0, -x0, y1) for x0, y0, x1, y1 in boxes] if last.direction else boxes
-    is_after_a_break = is_next_page or (after[1] < before[1] and after[0] > before[2])
+    is_after_a_break = is_past_a_foot or (after[1] < before[1] and after[0] > before[2])
     is_full = final[2] - before[0] > _FULL_LINE * (before[2] - before[0])
     is_prose = len(last.lines[-1].text.split()) > 4 or is_cjk(end)
     return is_after_a_break and is_full and is_prose and first[0] - after[0] < (first[3] - first[1]) / 2

@@ -85,6 +85,7 @@ class _OpenBlocks:
         self._lists = Lists()
         self._paragraph: tuple[int, Block] | None = None
         self._table: tuple[int, Block, Block] | None = None
+        self._is_past_a_note = False
 
     def follow(self, page: Page, body: list[Block]) -> None:
         """Sets the blocks' `continues`, and the depth of the items of lists."""
@@ -93,6 +94,8 @@ class _OpenBlocks:
                 self._on_table(block, page.number)
             elif block.label not in ASIDES:
                 self._on_text(block, page)
+            elif block.label == "footnote":
+                self._is_past_a_note = self._table is None  # A table's notes end no column.
             elif block.label in ("figure", "caption", "page_header") and "continued" not in block.text.lower():
                 # A header that is not running has its page's own facts, such as another account's number.
                 self._table = self._table if is_a_logo(block, page) else None
@@ -102,12 +105,14 @@ class _OpenBlocks:
         if last and page.number - number <= 1:
             # A model breaks no lines, so on its own page it has said what continues.
             may_guess = page.engine != "vllm" or page.number > number
-            block.continues |= may_guess and paragraph_continues(last, block, page.number > number)
+            block.continues |= may_guess and paragraph_continues(
+                last, block, page.number > number or self._is_past_a_note
+            )
         if block.label == "list_item":
             block.level = self._lists.depth(block, page.number, page.width)
         elif not block.continues:
             self._lists.interrupt(block, page.width)
-        self._paragraph, self._table = (page.number, block), None
+        self._paragraph, self._table, self._is_past_a_note = (page.number, block), None, False
 
     def _on_table(self, block: Block, page_number: int) -> None:
         number, first, last = self._table or (0, block, block)

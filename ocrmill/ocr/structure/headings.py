@@ -13,6 +13,8 @@ _PARENT_SHARE = 0.2  # Fewer of a kind's headings under another kind are strays.
 _MAX_LEVEL = 6
 _ASSUMED_DPI = 200
 _PARAGRAPH = 200  # In characters. The title page ends where a text this long begins.
+_BRACKETED = re.compile(r"\(?(?:(\d{1,2})|[a-z])\)\s")
+_SCHEMES = ("division", "roman", "letter", "decimal", "bracketed")  # They are in the order of their rank.
 _NOT_A_NAME = re.compile(r"\b(?!(?:and|van|von|der?)\b)[a-zß-ÿ]{2,}|[:?]")
 
 
@@ -35,6 +37,7 @@ class _Kind(NamedTuple):
 
 class _Heading(NamedTuple):
     numbering: _Kind | None
+    number: str
     look: _Look
     has_font: bool
     is_scanned: bool
@@ -49,15 +52,26 @@ class HeadingLevels:
     def __init__(self) -> None:
         self._headings: list[_Heading] = []
         self._first_page: int | None = None
+        self._last_letter = ""
+        self._ninth_letters: set[int] = set()  # These are the hashes of the headings whose "I." is no numeral.
 
     def survey(self, page: Page) -> None:
         self._first_page = self._first_page or page.number
-        self._headings += [self._heading(block, page) for block in self._headings_on(page)]
+        for block in self._headings_on(page):
+            if self._last_letter == "H" and _number(block.text) == "I":
+                self._ninth_letters.add(hash((page.number, block.text)))
+            self._headings.append(heading := self._heading(block, page))
+            self._last_letter = heading.number if heading.number.isalpha() else self._last_letter
 
     def levels(self, page: Page) -> dict[int, int]:
         """Gives the level of each block, by its id, that is a heading."""
         headings = {id(block): self._heading(block, page) for block in self._headings_on(page)}
-        return {key: heading.stated or self._levels[self._kind(heading)] for key, heading in headings.items()}
+        return {key: self._level(heading) for key, heading in headings.items()}
+
+    def _level(self, heading: _Heading) -> int:
+        """Takes the stated level, unless the file gives it to all of a kind against their numbers."""
+        kind = self._kind(heading)
+        return heading.stated if heading.stated and heading.stated != self._stated[kind] else self._levels[kind]
 
     def _headings_on(self, page: Page) -> list[Block]:
         """Lists the headings but for the authors, whose names stand between the title and the first paragraph."""
@@ -78,8 +92,10 @@ class HeadingLevels:
         if font := block.font:
             words = DIVISION.sub("", block.text, 1).strip() or block.text
             look = _Look(font.size / (page.dpi or _ASSUMED_DPI), font.bold, words.isupper(), not font.italic)
+        is_ninth_letter = hash((page.number, block.text)) in self._ninth_letters
         return _Heading(
-            numbering=_numbering(block.text),
+            numbering=_Kind("letter") if is_ninth_letter else _numbering(block.text),
+            number=_number(block.text),
             look=look,
             has_font=bool(font),
             is_scanned=page.engine == "embedded",
@@ -120,14 +136,22 @@ class HeadingLevels:
     def _numbered_alike(self) -> dict[_Look, _Kind]:
         """Gives the outermost numbered kind of each look. An unnumbered heading such as "References" joins it."""
         return {
-            self._looks_of_numbered[kind]: kind for kind in sorted(self._looks_of_numbered, key=_order, reverse=True)
+            self._looks_of_numbered[kind]: kind
+            for kind in sorted(self._looks_of_numbered, key=self._order, reverse=True)
         }
 
     def _ranked(self, kinds: list[_Kind]) -> list[_Kind]:
         """Sorts by look. The numbered kinds then change places among themselves, since numbers outrank looks."""
         by_look = sorted(dict.fromkeys(kinds), key=self._prominence, reverse=True)
-        numbered = iter(sorted((kind for kind in by_look if kind.scheme), key=_order))
+        numbered = iter(sorted((kind for kind in by_look if kind.scheme), key=self._order))
         return [next(numbered) if kind.scheme else kind for kind in by_look]
+
+    def _order(self, kind: _Kind) -> tuple[float, int]:
+        """Letters stand above figures, as in an outline, unless they are set smaller."""
+        figures = self._looks_of_numbered.get(_Kind("decimal"))
+        if kind.scheme == "letter" and figures and self._looks_of_numbered[kind].size < figures.size:
+            return _SCHEMES.index("decimal") + 0.5, 0
+        return _SCHEMES.index(kind.scheme), kind.depth
 
     def _prominence(self, kind: _Kind) -> _Look:
         """Gives the look by which a kind is ranked.
@@ -138,6 +162,26 @@ class HeadingLevels:
         return look._replace(size=look.size * _SCANNED_SIZE_STEP) if kind.scheme == "division" else look
 
     @cached_property
+    def _stated(self) -> dict[_Kind, int | None]:
+        """Gives the level that tags or bookmarks most often state for each kind."""
+        stated: dict[_Kind, Counter[int]] = defaultdict(Counter)
+        for heading in self._headings:
+            stated[self._kind(heading)].update([heading.stated] if heading.stated else [])
+        return {kind: max(counts, key=counts.__getitem__, default=None) for kind, counts in stated.items()}
+
+    @cached_property
+    def _subsections(self) -> set[_Kind]:
+        """Lists the kinds whose numbers extend those of the kind above, as 1.3.1 does 1.3."""
+        latest: dict[int, str] = {}
+        votes: Counter[_Kind] = Counter()
+        for heading in self._headings:
+            if (kind := heading.numbering) and kind.scheme == "decimal":
+                if above := latest.get(kind.depth - 1):
+                    votes[kind] += 1 if heading.number.startswith(f"{above}.") else -1
+                latest[kind.depth] = heading.number
+        return set(+votes)
+
+    @cached_property
     def _levels(self) -> dict[_Kind, int]:
         """Sets each kind one below the kinds that its headings really stand under, so that no level is skipped."""
         kinds = list(map(self._kind, self._headings))
@@ -146,7 +190,6 @@ class HeadingLevels:
             kind for kind, heading in zip(kinds, self._headings, strict=True) if not heading.is_in_front or kind.scheme
         }
         parents: dict[_Kind, Counter[_Kind | None]] = defaultdict(Counter)
-        stated: dict[_Kind, Counter[int]] = defaultdict(Counter)
         least: dict[_Kind, Counter[int]] = defaultdict(Counter)
         above: list[_Kind] = []
         for kind, heading in zip(kinds, self._headings, strict=True):
@@ -155,8 +198,6 @@ class HeadingLevels:
             over = [other for other in above if other in in_body or kind not in in_body or not rank[other]]
             parents[kind][over[-1] if over else None] += 1
             above.append(kind)
-            if heading.stated:
-                stated[kind][heading.stated] += 1
             is_title = (
                 heading.is_in_front and heading.has_font and not rank[kind] and len(rank) > 1 and kind not in in_body
             )
@@ -171,7 +212,9 @@ class HeadingLevels:
             level = max([least[kind].most_common(1)[0][0], *(levels[parent] + 1 for parent in usual)])
             if not usual:  # It came before any greater heading did, and must not outrank those.
                 level = max([level, *(levels[other] for other in levels if other in in_body)])
-            levels[kind] = stated[kind].most_common(1)[0][0] if stated[kind] else min(level, _MAX_LEVEL)
+            levels[kind] = self._stated[kind] or min(level, _MAX_LEVEL)
+            if kind in self._subsections:
+                levels[kind] = min(levels[kind._replace(depth=kind.depth - 1)] + 1, _MAX_LEVEL)
         return levels
 
 
@@ -179,6 +222,8 @@ def _numbering(text: str) -> _Kind | None:
     text = ORNAMENT.sub("", text)
     if division := DIVISION.match(text):
         return _Kind("division", division.lastindex or 0)
+    if bracketed := _BRACKETED.match(text):
+        return _Kind("bracketed", 0 if bracketed[1] else 1)
     if not (number := SECTION_NUMBER.match(text)):
         return None
     if number[1]:
@@ -186,8 +231,10 @@ def _numbering(text: str) -> _Kind | None:
     return _Kind("roman" if number[2] else "letter")
 
 
-def _order(kind: _Kind) -> tuple[int, int]:
-    return ("division", "roman", "letter", "decimal").index(kind.scheme), kind.depth
+def _number(text: str) -> str:
+    """Gives a section's number, such as "1.3" or "IV", or nothing."""
+    number = SECTION_NUMBER.match(ORNAMENT.sub("", text))
+    return number[0].strip().rstrip(".") if number else ""
 
 
 def _are_names(block: Block, after: Block | None) -> bool:
