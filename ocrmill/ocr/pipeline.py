@@ -40,7 +40,8 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
         page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
         if text := _all_text(layer, analysis, lines):
             page.set_blocks(assemble(find_regions(with_drawn_marks(text), is_one_region), text.bookmarks))
-            page.rotation = 0 if analysis and analysis.is_vertical_writing else text.frame.rotation
+            is_vertical = any(source and source.is_vertical_writing for source in (layer, analysis))
+            page.rotation = 0 if is_vertical else text.frame.rotation
         findings += ocr_findings
         page.recognisers = reader.installed() | {script: [] for script in findings.lacking}
         judge(page, findings)

@@ -53,7 +53,8 @@ def compiled(source: str, words: list[Word], font: Font) -> Typeset:
     for number, place in json.loads(typst.query(source.encode(), "<corner>", field="value", **fonts)):
         corners.setdefault(number, []).extend(float(place[axis].removesuffix("pt")) for axis in "xy")
     boxes = {word: tuple(corners[number]) for number, word in enumerate(words)}
-    return Typeset(typst.compile(source.encode(), **fonts), boxes)
+    # Tags would give the layout away.
+    return Typeset(typst.compile(source.encode(), pdf_tags=False, **fonts), boxes)
 
 
 def _region(region: Region, numbers: dict[Word, int]) -> str:

@@ -11,6 +11,7 @@ from ocrmill.ocr.regions.code import listing_text
 from ocrmill.ocr.regions.mirror import mirrored, runs_left
 from ocrmill.ocr.regions.region import Layout, Region
 from ocrmill.ocr.regions.tables.table import Table, TableCell
+from ocrmill.ocr.regions.tags import mended_by_tags
 from ocrmill.ocr.text.lines import Bookmark, TextLine, face_of, usual_type_size
 from ocrmill.timing.stages import stage
 
@@ -24,7 +25,7 @@ def assemble(layout: Layout, bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
             parts.insert(inset.index_among(parts), inset.region)
         body += parts
     mark_footnotes(body, layout.body_type, layout.frame.upright_size[1])
-    regions = layout.header + body + layout.asides
+    regions = layout.header + mended_by_tags(body) + layout.asides
     trace.use_frame(layout.frame, upright=True)
     trace.record("regions", (trace.Item(region.bounds, region.label, region.text) for region in regions))
     trace.record("words", (word.traced for region in regions for line in region.lines for word in line.words_as_typed))

@@ -10,6 +10,7 @@ from ocrmill.ocr.regions.code import split_at_code
 from ocrmill.ocr.regions.columns import into_columns
 from ocrmill.ocr.regions.drop_caps import with_drop_caps_joined
 from ocrmill.ocr.regions.figures import find_figures
+from ocrmill.ocr.regions.furigana import without_furigana
 from ocrmill.ocr.regions.graphics import Graphics, Rules
 from ocrmill.ocr.regions.gutters import cut_at_gutters
 from ocrmill.ocr.regions.line_numbers import line_numbers
@@ -20,6 +21,7 @@ from ocrmill.ocr.regions.scanned_type import measure_type
 from ocrmill.ocr.regions.tables.dashes import with_dashes
 from ocrmill.ocr.regions.tables.ruled import ruled_tables
 from ocrmill.ocr.regions.tables.runs import between_rules, split_at_tables
+from ocrmill.ocr.regions.tagged_tables import tagged_tables
 from ocrmill.ocr.regions.turned_parts import without_turned_parts
 from ocrmill.ocr.text.lines import (
     PageText,
@@ -37,12 +39,18 @@ from ocrmill.timing.stages import stage
 
 @stage("layout")
 def find_regions(text: PageText, is_one_region: bool = False) -> Layout:
+    lines, readings = without_furigana(text.lines)
+    layout = _layout_of(text._replace(lines=lines), is_one_region)
+    return layout._replace(asides=readings + layout.asides)
+
+
+def _layout_of(text: PageText, is_one_region: bool) -> Layout:
     lines, frame = in_their_own_direction(text.lines, text.frame)
     if is_one_region or not lines:
         whole = [Region("text", joined_rows(lines), rect=(0, 0, *frame.upright_size))] if lines else []
         return Layout([], whole, [], BodyType.of(lines), frame)
     if text.pixels is None:
-        return _in_reading_order(lines, [], Rules([], []), frame)
+        return _in_reading_order(*_without_tagged_tables(lines, lines), Rules([], []), frame)
     measure_type(lines, text.pixels, frame)
     graphics = Graphics.of(text.pixels, frame, lines, usual_size(lines))
     lines, turned = without_turned_parts(lines)
@@ -57,7 +65,8 @@ def find_regions(text: PageText, is_one_region: bool = False) -> Layout:
 
 def _without_floats(lines: list[TextLine], graphics: Graphics) -> tuple[list[TextLine], list[Region]]:
     """Takes out the ruled tables and the figures, which the page's picture shows whatever stands around them."""
-    floats = []
+    is_tagged = any(line.words[0].tag for line in lines)
+    lines, floats = _without_tagged_tables(lines, with_drawn_bullets(lines, graphics) if is_tagged else [])
     for table in ruled_tables(lines, graphics, usual_size(lines)):
         lines = table.others(lines)
         floats.append(Region.of_table(table))
@@ -65,6 +74,13 @@ def _without_floats(lines: list[TextLine], graphics: Graphics) -> tuple[list[Tex
         lines, sideways = without(lines, labels), [line for line in labels if line.sideways]
         floats.append(Region("figure", joined_rows(without(labels, sideways)) + sideways, rect=rect))
     return lines, floats
+
+
+def _without_tagged_tables(lines: list[TextLine], with_bullets: list[TextLine]) -> tuple[list[TextLine], list[Region]]:
+    tables = tagged_tables(with_bullets)
+    for table in tables:
+        lines = table.others(lines)
+    return lines, [Region.of_table(table) for table in tables]
 
 
 def _in_reading_order(lines: list[TextLine], floats: list[Region], rules: Rules, frame: Frame) -> Layout:

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeVar
 from ocrmill.ocr import trace
 from ocrmill.ocr.direction import reordered
 from ocrmill.ocr.image import Frame, Pixels, Points, Rect, bounds, corners, enclosing
+from ocrmill.ocr.text.tags import Tag
 
 _LONG_LINE = 7  # In line heights, which is about four words. Labels and numbers are shorter.
 _MIN_LETTER_SHARE = 0.55  # Prose has more letters than this, and a row of figures fewer.
@@ -50,6 +51,7 @@ class TextWord:
     bidi_level: int = 0  # It is odd for a word that runs against its frame. See `direction`.
     source: str = ""  # This names what read it, for the trace.
     is_struck: bool = False
+    tag: Tag | None = None
 
     @property
     def outline(self) -> Points:

@@ -25,17 +25,12 @@ _MAX_LIGATURE = 3  # In letters.
 class Span:
     address: int
     text: str
-    content_id: int
 
 
 def take_spans(objects: Iterable[Any]) -> dict[int, Span]:
     """Takes the ActualText off these text objects, and gives it by their addresses."""
     marked = [(drawn, *found) for drawn in objects if (found := _actual_text_of(drawn))]
-    spans = {
-        address_of(drawn): Span(address_of(mark), text, raw.FPDFPageObj_GetMarkedContentID(drawn))
-        for drawn, mark, text in marked
-        if text is not None
-    }
+    spans = {address_of(drawn): Span(address_of(mark), text) for drawn, mark, text in marked if text is not None}
     for drawn, mark, _ in marked:
         raw.FPDFPageObj_RemoveMark(drawn, mark)
     return spans

@@ -114,9 +114,6 @@ class Drawing:
             if self._is_shaped:
                 kept = [drawn for address, drawn in self._texts.items() if keep is None or address in keep]
                 glyphs = with_blanks(read_raw_glyphs(text), kept, self._spans)
-        for glyph in glyphs if self._spans else ():
-            if (span := self._spans.get(glyph.style.address)) and span.content_id >= 0:
-                glyph.style.content_id = span.content_id
         return glyphs
 
     def _draws_ink(self, blank: Glyph) -> bool:

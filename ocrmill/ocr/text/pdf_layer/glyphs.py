@@ -66,7 +66,6 @@ class Style:
     bold: bool
     italic: bool
     monospaced: bool
-    content_id: int  # A tagged PDF gives roles by this.
     is_invisible: bool
     size: float
     angle: float  # This is anticlockwise, in radians, as is usual in PDF.
@@ -219,13 +218,13 @@ def dash_of(width: float, low: float, high: float) -> str:
 
 def page_objects(page: pdfium.PdfPage) -> Iterator[tuple[int, Any]]:
     """Yields the kind and the handle of all that the page draws, in order, with what its forms hold."""
-    return _flattened(raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page)))
+    return flattened_objects(raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page)))
 
 
-def _flattened(objects: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+def flattened_objects(objects: Iterable[Any]) -> Iterator[tuple[int, Any]]:
     for drawn in objects:
         if (kind := raw.FPDFPageObj_GetType(drawn)) == raw.FPDF_PAGEOBJ_FORM:
-            yield from _flattened(
+            yield from flattened_objects(
                 raw.FPDFFormObj_GetObject(drawn, i) for i in range(raw.FPDFFormObj_CountObjects(drawn))
             )
         else:
@@ -285,7 +284,6 @@ def _style(handle: object, index: int, drawn: Any, box: Rect, ink: Rect) -> Styl
         bold=is_bold or (is_bold is None and raw.FPDFText_GetFontWeight(handle, index) >= _BOLD_WEIGHT),
         italic=is_italic or bool(flags.value & _ITALIC_FLAG),
         monospaced=is_monospaced,
-        content_id=raw.FPDFPageObj_GetMarkedContentID(drawn),
         is_invisible=is_invisible(drawn),
         size=size if is_plausible else height,
         angle=angle,

@@ -21,17 +21,20 @@ from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, bounds, corners, o
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.text.lines import Bookmark, PageText, with_word, word_at
 from ocrmill.ocr.text.pdf_layer.blanks import without_filled_blanks
+from ocrmill.ocr.text.pdf_layer.bookmarks import bookmarks_to
 from ocrmill.ocr.text.pdf_layer.drawing import Drawing
 from ocrmill.ocr.text.pdf_layer.drawn_signs import read_marks, with_signs
 from ocrmill.ocr.text.pdf_layer.fields import Fields, flattened, shown_fields
 from ocrmill.ocr.text.pdf_layer.glyphs import UNKNOWN, Glyph, in_shares, on_page_as_shown
 from ocrmill.ocr.text.pdf_layer.lines import into_lines
 from ocrmill.ocr.text.pdf_layer.marks import find_marks
-from ocrmill.ocr.text.pdf_layer.roles import bookmarks_to, tags_on
+from ocrmill.ocr.text.pdf_layer.structure_tree import tags_on
+from ocrmill.ocr.text.pdf_layer.vertical import is_vertical_writing, turned_down
 from ocrmill.ocr.text.pdf_layer.visibility import HIDDEN, visible_glyphs
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 from ocrmill.ocr.text.pdf_layer.words import into_words
 from ocrmill.ocr.text.pdf_layer.wrong_signs import mend_wrong_signs
+from ocrmill.ocr.text.tags import Tag
 from ocrmill.timing.stages import stage
 
 _MAX_UNKNOWN_SHARE = 0.02  # Bullets, large brackets and ligatures without Unicode do not spoil a page.
@@ -51,7 +54,8 @@ class TextLayer:
     drawing: Drawing
     picture: Pixels  # This and `background`, which lacks the text, are small drawings.
     background: Pixels
-    tags: dict[int, str]
+    tags: dict[int, Tag]
+    is_vertical_writing: bool = False
     bookmarks: Sequence[Bookmark] = ()
     drawn_signs: Sequence[Rect] = ()
 
@@ -127,6 +131,7 @@ def opened_text_layer(task: PageTask, models: Models) -> Iterator[TextLayer | No
 def _layer_of(
     page: pdfium.PdfPage, task: PageTask, models: Models, fields: Fields, as_shown: Pixels | None = None
 ) -> TextLayer | None:
+    tags = tags_on(page)  # A drawing takes off the marks that have ActualText, and their IDs with them.
     drawing = Drawing(page)
     trace.use_coordinates(partial(in_shares, page))
     if not (glyphs := drawing.glyphs()):
@@ -153,7 +158,9 @@ def _layer_of(
         )
         return None
     mend_wrong_signs(models, drawing, glyphs)
-    words = into_words(without_filled_blanks(glyphs, drawing.order), page, size)
+    glyphs = without_filled_blanks(glyphs, drawing.order)
+    is_vertical = is_vertical_writing(glyphs)
+    words = into_words(turned_down(glyphs) if is_vertical else glyphs, page, size)
     if as_shown is not None:  # Flattening also draws the annotations of a layer that is switched off.
         shown = {word: _contrast(as_shown, word.rect, size) > _MIN_PICTURE_CONTRAST for word in words}
         trace.drop(HIDDEN, (("", word.box) for word in words if not shown[word]))
@@ -170,7 +177,7 @@ def _layer_of(
     for word in words:
         letters[word.turns] += len(word.text)
     frame = Frame(size, size, max(letters, key=letters.__getitem__, default=0) * math.pi / 2)
-    layer = TextLayer(words, boxes, frame, scale, drawing, picture, background, tags_on(page))
+    layer = TextLayer(words, boxes, frame, scale, drawing, picture, background, tags, is_vertical)
     if words and drawing.has_small_shapes:
         layer.read_drawn_signs(models)
     return layer

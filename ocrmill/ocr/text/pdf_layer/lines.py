@@ -10,25 +10,27 @@ from ocrmill.ocr.image import Frame, corners, turned
 from ocrmill.ocr.text.lines import Face, TextLine, TextWord, in_writing_order
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 from ocrmill.ocr.text.pdf_layer.words import BLANK, on_different_lines
+from ocrmill.ocr.text.tags import HEADING_ROLES, Tag
 
+_SET_APART = {*HEADING_ROLES, "Code", "Note", "FENote", "Caption"}  # These roles are part of a word's face.
 _WIDE_GAP = 0.85  # This is in line heights.
 _MAX_TILT = math.radians(10)  # Steeper text is a watermark or a label, and no part of the lines that it crosses.
 
 
-def into_lines(words: list[PdfWord], frame: Frame, scale: float, tags: dict[int, str]) -> list[TextLine]:
+def into_lines(words: list[PdfWord], frame: Frame, scale: float, tags: dict[int, Tag]) -> list[TextLine]:
     """Groups words in the order in which they are drawn, for as long as they stay on a line."""
     words, page_turns = _without_leaders(words), frame.rotation // 90
     quads = frame.to_upright(np.array([corners(word.rect) for word in words]))
     rects = np.hstack([quads.min(axis=1), quads.max(axis=1)]).tolist()
     groups: list[list[tuple[PdfWord, TextWord]]] = []
     for word, rect in zip(words, rects, strict=True):
-        style = word.style
+        style, tag = word.style, tags.get(word.style.address)
         face = Face(
             round(style.size * scale, 1),
             style.bold,
             style.italic,
             style.monospaced,
-            tags.get(style.content_id, ""),
+            tag.role if tag and tag.role in _SET_APART else "",
             style.font.rpartition("+")[2],
         )
         placed = TextWord(
@@ -39,6 +41,7 @@ def into_lines(words: list[PdfWord], frame: Frame, scale: float, tags: dict[int,
             face=face,
             bidi_level=word.bidi_level,
             source="text layer" if word.confidence == 1 else "text layer, compared with the picture",
+            tag=tag,
         )
         if word.turns != page_turns:
             placed.quad = turned(corners(placed.rect), word.turns - page_turns)
