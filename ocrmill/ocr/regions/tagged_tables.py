@@ -13,7 +13,7 @@ from ocrmill.ocr.text.tags import TaggedCell
 _MAX_CELL_HEIGHT = 20  # A taller cell holds a column of the page.
 _REACH = 2.5  # What belongs to a table but has no tag stands this near it.
 
-_Extents = dict[int, tuple[float, float]]
+_Extents = dict[int, tuple[float, ...]]
 
 
 def tagged_tables(lines: list[TextLine]) -> list[Table]:

@@ -71,7 +71,8 @@ class HeadingLevels:
     def _level(self, heading: _Heading) -> int:
         """Takes the stated level, unless the file gives it to all of a kind against their numbers."""
         kind = self._kind(heading)
-        return heading.stated if heading.stated and heading.stated != self._stated[kind] else self._levels[kind]
+        goes_by_number = heading.numbering in self._subsections and heading.stated == self._stated.get(kind)
+        return heading.stated if heading.stated and not goes_by_number else self._levels[kind]
 
     def _headings_on(self, page: Page) -> list[Block]:
         """Lists the headings but for the authors, whose names stand between the title and the first paragraph."""
@@ -162,12 +163,13 @@ class HeadingLevels:
         return look._replace(size=look.size * _SCANNED_SIZE_STEP) if kind.scheme == "division" else look
 
     @cached_property
-    def _stated(self) -> dict[_Kind, int | None]:
-        """Gives the level that tags or bookmarks most often state for each kind."""
-        stated: dict[_Kind, Counter[int]] = defaultdict(Counter)
+    def _stated(self) -> dict[_Kind, int]:
+        """Gives the level that tags or bookmarks most often state for each kind. Numbered headings count first."""
+        stated: dict[_Kind, Counter[tuple[bool, int]]] = defaultdict(Counter)
         for heading in self._headings:
-            stated[self._kind(heading)].update([heading.stated] if heading.stated else [])
-        return {kind: max(counts, key=counts.__getitem__, default=None) for kind, counts in stated.items()}
+            if heading.stated:
+                stated[self._kind(heading)][bool(heading.numbering), heading.stated] += 1
+        return {kind: max(counts, key=lambda key: (key[0], counts[key]))[1] for kind, counts in stated.items()}
 
     @cached_property
     def _subsections(self) -> set[_Kind]:
@@ -212,7 +214,7 @@ class HeadingLevels:
             level = max([least[kind].most_common(1)[0][0], *(levels[parent] + 1 for parent in usual)])
             if not usual:  # It came before any greater heading did, and must not outrank those.
                 level = max([level, *(levels[other] for other in levels if other in in_body)])
-            levels[kind] = self._stated[kind] or min(level, _MAX_LEVEL)
+            levels[kind] = self._stated.get(kind) or min(level, _MAX_LEVEL)
             if kind in self._subsections:
                 levels[kind] = min(levels[kind._replace(depth=kind.depth - 1)] + 1, _MAX_LEVEL)
         return levels

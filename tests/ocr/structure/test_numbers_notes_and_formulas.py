@@ -50,6 +50,11 @@ def test_numbered_steps_are_not_the_parents_of_sections():
     assert levels(*(heading(text, level=level) for text, level in numbers)) == [2, 3, 3, 2]
 
 
+def test_unnumbered_headings_that_look_like_numbered_ones_keep_their_stated_level():
+    plain = [heading(text, level=3) for text in ("Seed", "Soil", "Rain")]
+    assert levels(heading("1.1 Rye", 40, level=1), heading("1.1.1 Sowing", level=2), *plain) == [1, 2, 3, 3, 3]
+
+
 def test_an_ieee_paper_has_numerals_letters_and_brackets():
     letters = [heading(f"{letter}. Setup", italic=True) for letter in "ABCDEFGHI"]
     finer = heading("1) Detail", italic=True), heading("a) Finer", italic=True)

@@ -16,8 +16,8 @@ _WHOLE = {*HEADING_ROLES, *_NOTES, "Caption", "TOCI", "Code", "Formula"}  # The 
 _INLINE = {"Code", "Formula"}
 _BLOCKS = {*_WHOLE, "P", "LI"}
 _MAX_DEPTH, _MAX_COLUMNS = 60, 1000
-# For each page, PDFium lists a node's children on all pages. So a longer list than the first is not searched for text of
-# its own, and one longer than the second is passed over.
+# For each page, PDFium lists a node's children on all pages. So a longer list than the first is not searched for text
+# of its own, and one longer than the second is passed over.
 _MAX_PIECES, _MAX_CHILDREN = 3000, 100_000
 _GET_OWN_TYPE = getattr(raw, "FPDF_StructElement_GetRawType", raw.FPDF_StructElement_GetType)  # Older ones lack it.
 
