@@ -195,7 +195,7 @@ class Reading:
         font = "Math" if is_math else f"{word['font'] * (not word['math'])} {word['bold']} {word['italic']}"
         is_known = bool(self.bold_share)
         return Face(
-            round(word["size"], 1), word["bold"] and is_known, word["italic"] and is_known, "Mono" in font, "", font
+            round(word["size"], 1), word["bold"] and is_known, word["italic"] and is_known, "Mono" in font, font
         )
 
     def _run_together(self, lines: list[TextLine]) -> list[TextLine]:

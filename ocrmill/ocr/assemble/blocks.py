@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from ocrmill.ocr import Block, Cell, Font, Line, Word, mean_confidence, table_text, trace
 from ocrmill.ocr.assemble.headings import mark_heading
-from ocrmill.ocr.image import Frame, Points, corners
 from ocrmill.ocr.assemble.listings import listing_text
+from ocrmill.ocr.image import Frame, Points, corners
 from ocrmill.ocr.regions.mirror import mirrored, runs_left
 from ocrmill.ocr.regions.region import Layout, Region
 from ocrmill.ocr.regions.tables.table import Table, TableCell

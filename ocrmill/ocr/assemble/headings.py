@@ -1,35 +1,28 @@
-"""Takes what a PDF's tags and bookmarks say of its headings. Other levels need the whole document."""
+"""Takes what a PDF's bookmarks say of its headings, and tells a title. Other levels need the whole document."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from ocrmill.ocr import DIVISION, SECTION_NUMBER, Label
+from ocrmill.ocr import DIVISION, SECTION_NUMBER
 from ocrmill.ocr.regions.region import BodyType, Region
 from ocrmill.ocr.text.lines import Bookmark, usual_type_size
 
 _TITLE_SIZE = 1.6  # Times the body's size.
 _MAX_LINES = 4
 _ALIKE = 0.9
-_TAGS: dict[str, Label] = {"Note": "footnote", "FENote": "footnote", "Caption": "caption", "Title": "title", "H": "heading"}
 
 
 def mark_heading(region: Region, body: BodyType, bookmarks: Sequence[Bookmark]) -> None:
     if region.label not in ("text", "heading", "list_item"):
         return
-    if label := _TAGS.get(region.lines[0].face.tag):
-        region.label = label
-    elif level := _stated_level(region, bookmarks):
+    if level := region.level or _bookmarked_level(region, bookmarks):
         region.label, region.level = "heading", level
     elif region.label == "heading" and usual_type_size(region.lines) > _TITLE_SIZE * body.size:
         region.label = "title"
 
 
-def _stated_level(region: Region, bookmarks: Sequence[Bookmark]) -> int | None:
-    """Gives the level of the region's tag, or of the bookmark that names it."""
-    if re.fullmatch(r"H\d", tag := region.lines[0].face.tag):
-        return int(tag[1])
+def _bookmarked_level(region: Region, bookmarks: Sequence[Bookmark]) -> int | None:
     text = _key(region.text) if bookmarks and len(region.lines) <= _MAX_LINES else ""
     for bookmark in bookmarks if text else ():
         matcher = SequenceMatcher(None, text, _key(bookmark.title))

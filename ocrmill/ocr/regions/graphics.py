@@ -69,7 +69,9 @@ class Graphics:
     size: float
 
     @classmethod
-    def of(cls, pixels: Pixels, frame: Frame, lines: list[TextLine], size: float) -> "Graphics":
+    def of(cls, pixels: Pixels | None, frame: Frame, lines: list[TextLine], size: float) -> "Graphics":
+        if pixels is None:  # The page shows nothing but its text.
+            return cls(np.zeros((8, 8), np.uint8), np.zeros((8, 8), np.uint8), 8 / max(frame.size), 4)
         finest = min(pixels.shape[0] * pixels.shape[1], _MAX_PIXELS)
         grey, scale = frame.thumbnail(pixels, round(min(finest, math.prod(frame.size) * (_LINE_PIXELS / size) ** 2)))
         text = np.zeros_like(grey)

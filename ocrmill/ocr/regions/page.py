@@ -9,6 +9,7 @@ from ocrmill.ocr.image import Frame, enclosing
 from ocrmill.ocr.regions.bullets import with_drawn_bullets
 from ocrmill.ocr.regions.drop_caps import with_drop_caps_joined
 from ocrmill.ocr.regions.figures import find_figures
+from ocrmill.ocr.regions.furigana import without_furigana
 from ocrmill.ocr.regions.graphics import Graphics, Rules
 from ocrmill.ocr.regions.line_numbers import line_numbers
 from ocrmill.ocr.regions.mirror import in_their_own_direction
@@ -20,6 +21,8 @@ from ocrmill.ocr.regions.scanned_type import measure_spaces, measure_type
 from ocrmill.ocr.regions.tables.dashes import with_dashes
 from ocrmill.ocr.regions.tables.ruled import ruled_tables
 from ocrmill.ocr.regions.tables.spaced import table_of
+from ocrmill.ocr.regions.tagged_tables import tagged_tables
+from ocrmill.ocr.regions.tags import mended_by_tags
 from ocrmill.ocr.regions.turned_parts import without_turned_parts
 from ocrmill.ocr.text.lines import PageText, TextLine, joined, joined_rows, only_text, usual_size, without
 from ocrmill.timing.stages import stage
@@ -29,31 +32,32 @@ _MIN_LABELS = 4  # Fewer lines, with no drawing near, are no figure.
 
 @stage("layout")
 def find_regions(text: PageText, is_one_region: bool = False) -> Layout:
-    lines, frame = in_their_own_direction(text.lines, text.frame)
+    lines, readings = without_furigana(text.lines)
+    lines, frame = in_their_own_direction(lines, text.frame)
     if is_one_region or not lines:
         whole = [Region("text", joined_rows(lines), rect=(0, 0, *frame.upright_size))] if lines else []
-        return Layout([], whole, [], BodyType.of(lines), frame)
-    if text.pixels is None:
-        return _laid_out(lines, [], Rules([], []), frame)
-    measure_type(lines, text.pixels, frame)
+        return Layout([], whole, readings, BodyType.of(lines), frame)
+    if text.pixels is not None:
+        measure_type(lines, text.pixels, frame)
     graphics = Graphics.of(text.pixels, frame, lines, usual_size(lines))
     lines, turned = without_turned_parts(lines)
     lines, floats = _without_floats(lines, graphics)
     lines = [measure_spaces(line, graphics) for line in with_drawn_bullets(lines, graphics)]
     layout = _laid_out(lines, floats, graphics.rules, frame)
-    return layout._replace(
-        body=[Region.of_table(with_dashes(r.table, graphics)) if r.table else r for r in layout.body],
-        asides=turned + layout.asides,
-    )
+    body = [Region.of_table(with_dashes(each.table, graphics)) if each.table else each for each in layout.body]
+    return layout._replace(body=mended_by_tags(body), asides=readings + turned + layout.asides)
 
 
 def _without_floats(lines: list[TextLine], graphics: Graphics) -> tuple[list[TextLine], list[Region]]:
-    """Takes out the ruled tables and the figures, which the page's picture shows whatever stands around them."""
-    floats = []
+    """Takes out the tables that tags state or rules draw, and the figures. Those show whatever stands around them."""
+    tables = tagged_tables(with_drawn_bullets(lines, graphics)) if any(line.words[0].tag for line in lines) else []
+    for table in tables:
+        lines = table.others(lines)
     for table in ruled_tables(lines, graphics, usual_size(lines)):
         lines = table.others(lines)
-        floats.append(Region.of_table(table))
-    for rect, labels in find_figures(graphics, lines, [table.bounds for table in floats]):
+        tables.append(table)
+    floats = list(map(Region.of_table, tables))
+    for rect, labels in find_figures(graphics, lines, [table.rect for table in tables]):
         lines = without(lines, labels)
         floats.append(Region("figure", labels, rect=rect))
     return lines, floats

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeVar
 from ocrmill.ocr import trace
 from ocrmill.ocr.direction import reordered
 from ocrmill.ocr.image import Frame, Pixels, Points, Rect, bounds, corners, enclosing
+from ocrmill.ocr.text.tags import Tag
 
 _LONG_LINE = 7  # In line heights, which is about four words. Labels and numbers are shorter.
 _MIN_LETTER_SHARE = 0.55  # Prose has more letters than this, and a row of figures fewer.
@@ -34,7 +35,6 @@ class Face(NamedTuple):
     bold: bool = False
     italic: bool = False
     monospaced: bool = False
-    tag: str = ""  # This is its role in a tagged PDF, such as H2 or Note.
     font: str = ""
 
 
@@ -51,6 +51,7 @@ class TextWord:
     source: str = ""  # This names what read it, for the trace.
     is_struck: bool = False
     descent: float | None = None  # This share of its outline's height lies under the baseline.
+    tag: Tag | None = None
 
     @property
     def outline(self) -> Points:
@@ -158,12 +159,11 @@ def face_of(words: list[TextWord]) -> Face:
     if all(word.face == lettered[0].face for word in lettered):
         return lettered[0].face
     faces = [word.face for word in lettered for _ in word.text]
-    sizes, bold, italic, monospaced, tags, fonts = zip(*faces, strict=True)
+    sizes, bold, italic, monospaced, fonts = zip(*faces, strict=True)
     is_bold, is_italic, is_monospaced = (sum(each) > _NEARLY_ALL * len(faces) for each in (bold, italic, monospaced))
     size = median(sizes) if all(sizes) else None
-    tag = tags[0] if tags[0] == tags[-1] else ""
     font, _ = Counter(fonts).most_common(1)[0]
-    return Face(size, is_bold, is_italic, is_monospaced, tag, font)
+    return Face(size, is_bold, is_italic, is_monospaced, font)
 
 
 def usual_size(lines: list[TextLine]) -> float:

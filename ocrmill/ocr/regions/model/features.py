@@ -45,7 +45,7 @@ def graph_of(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) 
     body, links = BodyType.of(lines), links_of(boxes)
     is_text = np.array([isinstance(node, TextLine) for node in nodes])
     sizes = np.where(is_text, boxes[:, 3] - boxes[:, 1], body.size).clip(1)
-    looks = [(n.face._replace(tag=""), n.type_size) if isinstance(n, TextLine) else (None, body.size) for n in nodes]
+    looks = [(n.face, n.type_size) if isinstance(n, TextLine) else (None, body.size) for n in nodes]
     type_sizes = np.log(np.array([size for _, size in looks]).clip(1) / max(1, body.size))
     faces = np.unique([hash(face) for face, _ in looks], return_inverse=True)[1]
     widths = (boxes[:, 2] - boxes[:, 0]).clip(1)
