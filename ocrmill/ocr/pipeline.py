@@ -21,6 +21,7 @@ from ocrmill.ocr.text.ocr.words import into_words
 from ocrmill.ocr.text.pdf_layer.layer import TextLayer, opened_text_layer
 from ocrmill.ocr.verify.judge import Findings, judge
 from ocrmill.ocr.verify.layer_check import check_layer
+from ocrmill.ocr.verify.layout_check import guesses_in
 from ocrmill.ocr.verify.ocr_check import check_ocr, unexplained_lines
 
 
@@ -40,7 +41,9 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
         lines, ocr_findings = _ocr(reader, without_bars(analysis)) if analysis else ([], Findings())
         page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
         if text := _all_text(layer, analysis, lines):
-            page.set_blocks(assemble(find_regions(with_drawn_marks(text), is_one_region), text.bookmarks))
+            layout = find_regions(with_drawn_marks(text), is_one_region)
+            page.set_blocks(assemble(layout, text.bookmarks))
+            page.warnings += guesses_in(layout)
             is_vertical = any(source and source.is_vertical_writing for source in (layer, analysis))
             page.rotation = 0 if is_vertical else text.frame.rotation
         findings += ocr_findings

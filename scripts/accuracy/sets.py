@@ -15,6 +15,7 @@ from scripts.accuracy.truth import page_scores
 from scripts.benchmarks import files, olmocr
 from scripts.benchmarks.measuring import read_lines
 from scripts.synthetic.dense_pages import DENSE_KINDS
+from scripts.synthetic.documents.browser import DOCUMENT_KINDS
 from scripts.synthetic.fonts import BUILT_IN_FONTS
 from scripts.synthetic.kinds import KINDS
 from scripts.synthetic.pages import CHECK_SEEDS, TYPESETTERS, truth_of, write_pages
@@ -34,6 +35,10 @@ def read(inputs: Iterable[Path], out: Path, *flags: str, env: dict[str, str] | N
 
 def synthetic(work: Path, kinds: Iterable[str] = KINDS, seeds: range = CHECK_SEEDS[:_SEEDS_PER_KIND]) -> Scores:
     return _against_truth(list(write_pages(work / "pages", product(kinds, seeds))), work / "results")
+
+
+def documents(work: Path) -> Scores:
+    return synthetic(work, DOCUMENT_KINDS, CHECK_SEEDS[:3])
 
 
 def slips(work: Path) -> Scores:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from ocrmill.ocr.networks.tesseract.installed import installed_models
 from scripts.accuracy.comparison import STORED, Scores, compare, load, store
-from scripts.accuracy.sets import corpus_sets, dense, slips, small, synthetic
+from scripts.accuracy.sets import corpus_sets, dense, documents, slips, small, synthetic
 from scripts.benchmarks.measuring import absolute, report
 from scripts.synthetic.dense_pages import DENSE_KINDS
+from scripts.synthetic.documents.browser import DOCUMENT_KINDS
 from scripts.synthetic.kinds import KINDS
 from scripts.synthetic.pages import CHECK_SEEDS
 from scripts.synthetic.slip_kinds import SLIPS
@@ -45,7 +46,7 @@ def main() -> bool:
     parser.add_argument(
         "--work-on",
         nargs="+",
-        choices=[*KINDS, *SLIPS, *DENSE_KINDS],
+        choices=[*KINDS, *DOCUMENT_KINDS, *SLIPS, *DENSE_KINDS],
         metavar="KIND",
         help="score only pages to work on",
     )
@@ -54,7 +55,8 @@ def main() -> bool:
     parser.add_argument("--keep", type=absolute, help="a new folder in which to leave the pages and their results")
     given = parser.parse_args()
 
-    sets = {"small": small, "synthetic": synthetic, "slips": slips, "dense": dense} | corpus_sets(given.corpus)
+    sets = {"small": small, "synthetic": synthetic, "documents": documents, "slips": slips, "dense": dense}
+    sets |= corpus_sets(given.corpus)
     if unknown := set(given.only or ()) - sets.keys():
         parser.error(f"there is no set {unknown.pop()}. Choose from {', '.join(sets)}")
     if given.keep and given.keep.exists():

@@ -19,6 +19,8 @@ from ocrmill.ocr.image import corners
 from scripts.synthetic.captures import CAPTURES, Capture
 from scripts.synthetic.content import Content, Region, Typeset
 from scripts.synthetic.dense_pages import DENSE_KINDS, dense_page
+from scripts.synthetic.documents.browser import DOCUMENT_KINDS, PIXELS_PER_POINT, Measured, measuring
+from scripts.synthetic.documents.content import content_of
 from scripts.synthetic.fonts import BUILT_IN_FONTS, CHECK_FONTS, WORK_BOOK_FONTS, WORK_FONTS, Font
 from scripts.synthetic.kinds import KINDS
 from scripts.synthetic.slip import Slip
@@ -59,6 +61,10 @@ def write_pages(
 
             return stack.enter_context(chromium_typesetter())
 
+        @cache
+        def measurer(is_to_check: bool) -> Callable[[str, int], Measured]:
+            return stack.enter_context(measuring(CHECK_FONTS if is_to_check else WORK_FONTS))
+
         for kind, seed in pages:
             chance, captures = Random(f"{kind} {seed}"), ["pdf", pictures[seed % len(pictures)]]
             if kind in SLIPS:
@@ -67,6 +73,10 @@ def write_pages(
                 font = _font_for(content, fonts or _fonts_of(seed, SLIPS[kind].families), chance)
                 size, typeset = slip.typeset(source, font)
                 captures = compress(captures, (SLIPS[kind].pdf, SLIPS[kind].picture))
+            elif kind in DOCUMENT_KINDS:
+                page = measurer(seed in CHECK_SEEDS)(kind, seed)
+                program, language, (content, typeset) = "chromium", "en", content_of(page)
+                font, size = Font(page.words[-1]["font"].strip('"')), page.words[-1]["size"] / PIXELS_PER_POINT
             elif kind in DENSE_KINDS:
                 program, language, captures = "chromium", DENSE_KINDS[kind].language, captures[1:]
                 content, font, size = dense_page(DENSE_KINDS[kind], chance, seed in CHECK_SEEDS)

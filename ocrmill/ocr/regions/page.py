@@ -3,6 +3,7 @@
 import copy
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ocrmill.ocr import LIST_MARKER, Label
 from ocrmill.ocr.image import Frame, enclosing
@@ -21,13 +22,15 @@ from ocrmill.ocr.regions.scanned_type import measure_spaces, measure_type
 from ocrmill.ocr.regions.tables.dashes import with_dashes
 from ocrmill.ocr.regions.tables.ruled import ruled_tables
 from ocrmill.ocr.regions.tables.spaced import table_of
+from ocrmill.ocr.regions.tables.table import Table
 from ocrmill.ocr.regions.tagged_tables import tagged_tables
 from ocrmill.ocr.regions.tags import mended_by_tags
 from ocrmill.ocr.regions.turned_parts import without_turned_parts
 from ocrmill.ocr.text.lines import PageText, TextLine, joined, joined_rows, only_text, usual_size, without
 from ocrmill.timing.stages import stage
 
-_MIN_LABELS = 4  # Fewer lines, with no drawing near, are no figure.
+_TAB = 4  # In line heights. Justified text never leaves so much between two words.
+_MIN_LABELS, _MIN_CELLS = 4, 4  # Fewer lines make no figure without a drawing, and no table.
 
 
 @stage("layout")
@@ -44,8 +47,11 @@ def find_regions(text: PageText, is_one_region: bool = False) -> Layout:
     lines, floats = _without_floats(lines, graphics)
     lines = [measure_spaces(line, graphics) for line in with_drawn_bullets(lines, graphics)]
     layout = _laid_out(lines, floats, graphics.rules, frame)
-    body = [Region.of_table(with_dashes(each.table, graphics)) if each.table else each for each in layout.body]
-    return layout._replace(body=mended_by_tags(body), asides=readings + turned + layout.asides)
+    for region in layout.body:
+        if region.table:
+            region.table = with_dashes(region.table, graphics)
+            region.lines = Region.of_table(region.table).lines
+    return layout._replace(body=mended_by_tags(layout.body), asides=readings + turned + layout.asides)
 
 
 def _without_floats(lines: list[TextLine], graphics: Graphics) -> tuple[list[TextLine], list[Region]]:
@@ -73,6 +79,7 @@ def _laid_out(lines: list[TextLine], floats: list[Region], rules: Rules, frame: 
     columns: dict[int | Label, list[Region]] = defaultdict(list)
     for group in find_groups(nodes, rules, frame.upright_size) if nodes else ():
         for region in _regions_of(group, origins, rules):
+            region.is_guess = group.is_guess
             columns[region.label if region.label.startswith("page_") else group.column].append(region)
     header, footer = (in_reading_order([columns.pop(label, [])], size) for label in ("page_header", "page_footer"))
     body = in_reading_order(list(columns.values()), size)
@@ -94,11 +101,26 @@ def _regions_of(group: Group, origins: dict[TextLine, TextLine], rules: Rules) -
         lines += [line for figure in floats for line in figure.lines]
         sideways, rect = [line for line in lines if line.sideways], enclosing([node.rect for node in group.nodes])
         yield Region("figure", joined_rows(without(lines, sideways)) + sideways, rect=rect)
-    elif label == "table" and (table := table_of(lines, rules)):
+    elif label == "table" and (table := table_of(lines, rules)) and _is_a_grid(table, rules):
         yield Region.of_table(table)
-    elif rows := joined_rows([line for line in lines if not line.sideways]):
-        is_unmarked = label == "list_item" and not LIST_MARKER.match(rows[0].text)  # It began in another column.
-        yield Region("text" if is_unmarked or label in ("table", "figure") else label, rows)
+    else:
+        rows = joined_rows([line for line in lines if not line.sideways])
+        is_by_row = label == "table" or (label != "formula" and label != "code" and any(map(_has_a_tab, rows)))
+        for own in [[row] for row in rows] if is_by_row else [rows] * bool(rows):
+            is_an_item = LIST_MARKER.match(own[0].text)  # One without a marker began in another column.
+            is_plain = label in ("table", "figure", "list_item")
+            yield Region(("list_item" if is_an_item else "text") if is_plain else label, own)
+
+
+def _is_a_grid(table: Table, rules: Rules) -> bool:
+    """One column is a table only between rules."""
+    is_ruled = len(rules.within(table.rect, table.cells[0].pieces[0].size).level) > 1
+    return len(table.cells) >= _MIN_CELLS and (table.column_count > 1 or is_ruled)
+
+
+def _has_a_tab(row: TextLine) -> bool:
+    """Tells a label and its value, which keep a row to themselves."""
+    return any(word.rect[0] - before.rect[2] > _TAB * row.size for before, word in pairwise(row.words[1:]))
 
 
 def _laid_flat(sideways: list[TextLine], size: float) -> list[TextLine]:

@@ -20,6 +20,7 @@ class Region:
     level: int | None = None
     table: Table | None = None
     rect: Rect | None = None
+    is_guess: bool = False  # Its place in the reading order is.
 
     @classmethod
     def of_table(cls, table: Table) -> Self:

@@ -18,13 +18,15 @@ from ocrmill.ocr.text.lines import Placed
 
 Indexes = NDArray[np.intp]
 
-_SUREST = 6  # As a logit. No one link outvotes several others.
+_UNSURE, _SUREST = 1.5, 6  # These are logits. No one link outvotes several others.
+_MIN_DOUBTS = 2
 
 
 class Group(NamedTuple):
     nodes: list[Placed]
     label: Label
     column: int
+    is_guess: bool  # It could as well be read across, with what stands beside it, as not.
 
 
 def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) -> list[Group]:
@@ -43,8 +45,11 @@ def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float
     logits[is_down] *= ~_is_at_a_fork(regions[pairs[is_down]], boxes)
     columns = _merged(regions, pairs, logits)
     votes = prediction.labels * np.sqrt([[node.width + 1] for node in nodes])
+    is_open = (kinds >= ACROSS.start) & (np.abs(logits) < _UNSURE)
+    doubts = np.bincount(regions[starts], is_open, len(nodes))
+    is_guess = doubts >= np.maximum(_MIN_DOUBTS, np.bincount(regions[starts], kinds >= ACROSS.start, len(nodes)) / 3)
     return [
-        Group([nodes[index] for index in own], LABELS[votes[own].sum(axis=0).argmax()], columns[region])
+        Group([nodes[i] for i in own], LABELS[votes[own].sum(axis=0).argmax()], columns[region], is_guess[region])
         for region, own in members.items()
     ]
 
