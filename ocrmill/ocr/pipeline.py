@@ -11,6 +11,7 @@ from ocrmill.ocr.languages import parse_lang
 from ocrmill.ocr.networks.ppocr.models import load_models
 from ocrmill.ocr.networks.threads import using_threads
 from ocrmill.ocr.regions.page import find_regions
+from ocrmill.ocr.text.baselines import measure_descents
 from ocrmill.ocr.text.drawn_marks import with_drawn_marks
 from ocrmill.ocr.text.lines import PageText, TextLine
 from ocrmill.ocr.text.ocr.reader import LineReader
@@ -20,6 +21,7 @@ from ocrmill.ocr.text.ocr.words import into_words
 from ocrmill.ocr.text.pdf_layer.layer import TextLayer, opened_text_layer
 from ocrmill.ocr.verify.judge import Findings, judge
 from ocrmill.ocr.verify.layer_check import check_layer
+from ocrmill.ocr.verify.layout_check import guesses_in
 from ocrmill.ocr.verify.ocr_check import check_ocr, unexplained_lines
 
 
@@ -39,8 +41,11 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
         lines, ocr_findings = _ocr(reader, without_bars(analysis)) if analysis else ([], Findings())
         page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
         if text := _all_text(layer, analysis, lines):
-            page.set_blocks(assemble(find_regions(with_drawn_marks(text), is_one_region), text.bookmarks))
-            page.rotation = 0 if analysis and analysis.is_vertical_writing else text.frame.rotation
+            layout = find_regions(with_drawn_marks(text), is_one_region)
+            page.set_blocks(assemble(layout, text.bookmarks))
+            page.warnings += guesses_in(layout)
+            is_vertical = any(source and source.is_vertical_writing for source in (layer, analysis))
+            page.rotation = 0 if is_vertical else text.frame.rotation
         findings += ocr_findings
         page.recognisers = reader.installed() | {script: [] for script in findings.lacking}
         judge(page, findings)
@@ -55,6 +60,8 @@ def _ocr(reader: LineReader, analysis: Analysis) -> tuple[list[TextLine], Findin
     lines = read_again(reader, lines, crops)
     lines = with_parts_turned(reader.models, analysis, lines)
     text, lines = into_words(reader, analysis, lines)
+    if not analysis.is_vertical_writing:
+        measure_descents(text, analysis.pixels, analysis.frame)
     return text, check_ocr(reader, analysis, crops, lines, text)
 
 

@@ -80,6 +80,9 @@ class Word(BaseModel):
 
 class Line(Word):
     words: Annotated[list[Word], _LEFT_OUT_WHEN_EMPTY] = []
+    baseline: Annotated[Polygon | None, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=None, description="The ends of the line that the letters stand on, from the text's own left."
+    )
     read_as: ReadAs = None
 
 
@@ -136,6 +139,11 @@ class Block(Word):
     @property
     def is_corrected(self) -> bool:
         return any(part.read_as is not None for parts in ([self], self.lines, self.cells) for part in parts)
+
+    @property
+    def is_plain_formula(self) -> bool:
+        """Tells whether it is a formula with no LaTeX, whose text has lost its fractions and limits."""
+        return self.label == "formula" and not self.formulas
 
     @property
     def words(self) -> list[Word]:
@@ -224,7 +232,7 @@ class Page(BaseModel):
             for cell in block.cells:
                 cell.bbox = None
             for line in block.lines:
-                line.bbox = line.polygon = None
+                line.bbox = line.polygon = line.baseline = None
                 line.words = []
 
 

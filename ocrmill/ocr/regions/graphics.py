@@ -22,8 +22,6 @@ _MAX_RULES = 4000  # More are a texture.
 _MIN_LEVEL, _MIN_UPRIGHT = 1.5, 0.75
 _SURE_LEVEL, _SURE_UPRIGHT = 4.0, 1.5  # No letters make so long an edge, so it counts even within a word's box.
 _MAX_THICKNESS, _MAX_STEM = 0.7, 3
-_GUTTER_WIDTHS = 0.2, 2
-_GUTTER_LINES = 9  # The spaces of so many lines line up by chance on one typewritten page in thousands.
 
 
 class Rule(NamedTuple):
@@ -72,7 +70,9 @@ class Graphics:
     size: float
 
     @classmethod
-    def of(cls, pixels: Pixels, frame: Frame, lines: list[TextLine], size: float) -> "Graphics":
+    def of(cls, pixels: Pixels | None, frame: Frame, lines: list[TextLine], size: float) -> "Graphics":
+        if pixels is None:  # The page shows nothing but its text.
+            return cls(np.zeros((8, 8), np.uint8), np.zeros((8, 8), np.uint8), 8 / max(frame.size), 4)
         finest = min(pixels.shape[0] * pixels.shape[1], _MAX_PIXELS)
         grey, scale = frame.thumbnail(pixels, round(min(finest, math.prod(frame.size) * (_LINE_PIXELS / size) ** 2)))
         text = np.zeros_like(grey)
@@ -108,16 +108,14 @@ class Graphics:
         near_text = cv2.dilate(self.text, self._kernel(1, 3))
         return self._opened(marked & (near_text == 0), 0.35, 0.35)
 
-    @cached_property
-    def gutters(self) -> Pixels:
-        """Marks the white channels that run down the page with words close on both sides."""
-        white = self._opened(as_pixels(np.maximum(*self._steps) <= _MIN_CONTRAST), 0, _GUTTER_WIDTHS[0])
-        flanked = white & self._closed(as_pixels(self.text > 0), 0, _GUTTER_WIDTHS[1])
-        is_start = white.T == 0
-        is_start[:, 0] = True
-        channels = np.cumsum(is_start, dtype=np.int32).reshape(is_start.shape)  # This numbers each column's white runs.
-        lengths = np.bincount(channels[flanked.T > 0], minlength=channels.max() + 1)
-        return self._opened(white & (lengths > _GUTTER_LINES * self.size)[channels].T, 0, _GUTTER_WIDTHS[0])
+    def widest_space(self, rect: Rect) -> tuple[float, float] | None:
+        """Gives the ends of the widest white channel that runs down a place."""
+        left, top, right, bottom = _in_masks(rect, self.scale)
+        inked = np.flatnonzero((self._steps[1][top:bottom, left:right] > _MIN_CONTRAST).any(axis=0))
+        if len(inked) < 2:
+            return None
+        index = np.diff(inked).argmax()
+        return (left + inked[index]) / self.scale, (left + inked[index + 1] + 1) / self.scale
 
     def grids(self) -> list[Rect]:
         """Lists the groups of rules that touch each other."""

@@ -1,0 +1,104 @@
+"""Groups a page's nodes as the network says: into regions, and those into columns."""
+
+from collections import defaultdict
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrmill.ocr import Label
+from ocrmill.ocr.image import Rect, enclosing
+from ocrmill.ocr.regions.graphics import Rules
+from ocrmill.ocr.regions.model.features import graph_of
+from ocrmill.ocr.regions.model.graph import ACROSS, LINKS, NEAREST
+from ocrmill.ocr.regions.model.network import LABELS, predict
+from ocrmill.ocr.regions.region import Slot
+from ocrmill.ocr.text.lines import Placed
+
+Indexes = NDArray[np.intp]
+
+_UNSURE, _SUREST = 1.5, 6  # These are logits. No one link outvotes several others.
+_MIN_DOUBTS = 2
+
+
+class Group(NamedTuple):
+    nodes: list[Placed]
+    label: Label
+    column: int
+    is_guess: bool  # It could as well be read across, with what stands beside it, as not.
+
+
+def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) -> list[Group]:
+    graph = graph_of(nodes, rules, page_size)
+    prediction = predict(graph)
+    starts, kinds = np.nonzero((graph.links >= 0) & np.isin(range(LINKS), NEAREST))
+    pairs = np.stack([starts, graph.links[starts, kinds]], axis=1)
+    may_join = _may_join(nodes, prediction.labels, pairs)
+    regions = _merged(np.arange(len(nodes)), pairs[may_join], prediction.same_region[starts, kinds][may_join])
+    members = defaultdict(list)
+    for index, region in enumerate(regions.tolist()):
+        members[region].append(index)
+    boxes = {region: enclosing([nodes[index].rect for index in own]) for region, own in members.items()}
+    logits = prediction.same_column[starts, kinds]
+    is_down = (kinds < ACROSS.start) & (logits > 0)
+    logits[is_down] *= ~_is_at_a_fork(regions[pairs[is_down]], boxes)
+    columns = _merged(regions, pairs, logits)
+    votes = prediction.labels * np.sqrt([[node.width + 1] for node in nodes])
+    is_open = (kinds >= ACROSS.start) & (np.abs(logits) < _UNSURE)
+    doubts = np.bincount(regions[starts], is_open, len(nodes))
+    is_guess = doubts >= np.maximum(_MIN_DOUBTS, np.bincount(regions[starts], kinds >= ACROSS.start, len(nodes)) / 3)
+    return [
+        Group([nodes[i] for i in own], LABELS[votes[own].sum(axis=0).argmax()], columns[region], is_guess[region])
+        for region, own in members.items()
+    ]
+
+
+def _may_join(nodes: list[Placed], labels: NDArray[Any], pairs: Indexes) -> NDArray[np.bool_]:
+    """A figure takes in only its own labels, and a table that its rules drew is whole already."""
+    floats = np.array([node.region.label if isinstance(node, Slot) else "" for node in nodes])
+    is_a_label = (labels.argmax(axis=1) == LABELS.index("figure")) & (floats == "")
+    is_labelled = (floats == "figure")[pairs] & is_a_label[pairs[:, ::-1]]
+    return np.asarray((floats == "")[pairs].all(axis=1) | is_labelled.any(axis=1))
+
+
+def _is_at_a_fork(pairs: Indexes, boxes: dict[int, Rect]) -> NDArray[np.bool_]:
+    """Marks the links from a region to several that stand side by side. A column ends there."""
+    faced = defaultdict(set)
+    for one, other in pairs.tolist():
+        if one != other and min(boxes[one][2], boxes[other][2]) > max(boxes[one][0], boxes[other][0]):
+            faced[one, boxes[other][1] > boxes[one][1]].add(other)
+            faced[other, boxes[one][1] > boxes[other][1]].add(one)
+    forks = set()
+    for (one, _), others in faced.items():
+        for first, second in pairwise(sorted(others, key=lambda other: boxes[other][1])):
+            (left, _, right, bottom), (start, top, end, _) = boxes[first], boxes[second]
+            if top < bottom and (right < start or end < left):
+                forks |= {(one, first), (first, one), (one, second), (second, one)}
+    return np.array([(one, other) in forks for one, other in pairs.tolist()], bool)
+
+
+def _merged(groups: Indexes, pairs: Indexes, logits: NDArray[Any]) -> Indexes:
+    """Joins groups along the surest links first, and only while all the links between two groups are for it in sum."""
+    owners, logits = list(range(len(groups))), logits.clip(-_SUREST, _SUREST)
+    between: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    for (one, other), logit in zip(groups[pairs].tolist(), logits.tolist(), strict=True):
+        between[one][other] += logit
+        between[other][one] += logit
+
+    def owner(group: int) -> int:
+        while owners[group] != group:
+            owners[group] = owners[owners[group]]
+            group = owners[group]
+        return group
+
+    for pair in groups[pairs[np.argsort(-logits)[: np.sum(logits > 0)]]].tolist():
+        small, large = sorted(map(owner, pair), key=lambda group: len(between[group]))
+        if small != large and between[small][large] > 0:
+            owners[small] = large
+            for other, logit in between.pop(small).items():
+                if other not in (small, large):
+                    between[large][other] += logit
+                    between[other][large] += between[other].pop(small)
+            del between[large][small]
+    return np.array([owner(group) for group in groups.tolist()])
