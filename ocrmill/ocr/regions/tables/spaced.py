@@ -1,10 +1,8 @@
-"""Makes a table of rows whose gaps line up, or decides that they are none."""
+"""Makes the grid of a table that white space divides."""
 
-import re
 from bisect import bisect
-from collections import Counter, defaultdict
+from collections import defaultdict
 
-from ocrmill.ocr import LIST_MARKER, is_number
 from ocrmill.ocr.image import enclosing
 from ocrmill.ocr.regions.graphics import Rule, Rules
 from ocrmill.ocr.regions.tables.borders import Columns, fullness
@@ -12,17 +10,12 @@ from ocrmill.ocr.regions.tables.header import cut_header, header_cells, header_l
 from ocrmill.ocr.regions.tables.pieces import into_pieces
 from ocrmill.ocr.regions.tables.records import into_records
 from ocrmill.ocr.regions.tables.table import Table, TableCell, is_amount
-from ocrmill.ocr.text.lines import Row, TextLine, into_rows, is_wordy, joined, usual_size
-
-_MIN_ROWS = 3  # Two rows line up by chance.
+from ocrmill.ocr.text.lines import Row, TextLine, into_rows, joined, usual_size
 
 _MAX_MISFITS = 0.05  # So many pieces may cross a border, or share a cell with their neighbour.
 _MAX_DOUBTS = 0.15  # So many rows of text may as well begin a row as carry one on.
 _MIN_UPRIGHT = 3  # In line heights. Shorter rules may be the stems of letters.
-_MIN_FILLED, _MIN_RULED_FILLED = 0.45, 0.3  # A grid with more gaps is scattered text, as in a diagram.
-_REGULAR, _LETTERHEAD_ROWS = 0.8, 6
 _FULL_RULE = 0.85  # A rule across this share of the table parts its rows. A shorter one underlines some cells.
-_CONTACT = re.compile(r"@|www\.|https?:|\b(tel|fax|phone|iban|bic)\b", re.I)
 
 
 def table_of(lines: list[TextLine], rules: Rules) -> Table | None:
@@ -48,16 +41,6 @@ def table_of(lines: list[TextLine], rules: Rules) -> Table | None:
     for cell in cells:  # The table closes up any rows that the header does not need.
         cell.top = cell.bottom = cell.top + len(lines)
     return Table(header_cells(rows[:length], columns, level) + cells, is_guess)
-
-
-def spaced_table(rows: list[Row], rules: list[Rule]) -> Table | None:
-    table = table_of([piece for row in rows for piece in row], Rules(rules, []))
-    if not table or table.column_count < 2 or table.is_guess:
-        return None
-    left, top, right, bottom = table.rect
-    size = rows[0][0].size
-    rules = [rule for rule in rules if top - 2 * size < rule.at < bottom + 2 * size]
-    return table if _is_a_table(table, len(_row_separators(rules, left, right, size))) else None
 
 
 def _row_separators(rules: list[Rule], left: float, right: float, size: float) -> list[float]:
@@ -91,38 +74,3 @@ def _body_cells(rows: list[Row], columns: Columns, row_separators: list[float]) 
                 first = max(above, key=lambda cell: cell.pieces[0].width).first
             cells.setdefault((number, first), TableCell([], number, number, first, first)).pieces.append(piece)
     return list(cells.values()), misfits > _MAX_MISFITS * sum(map(len, rows)) or doubts > _MAX_DOUBTS * len(rows)
-
-
-def _is_a_table(table: Table, rule_count: int) -> bool:
-    """Tells a table from text that only lines up.
-
-    Figures or rules speak for a table. One of words alone must be regular, and neither prose nor a letterhead.
-    """
-    body = [cell for cell in table.cells if not cell.header]
-    columns = [[cell for cell in body if cell.first == column] for column in range(table.column_count)]
-    is_ruled, has_ruled_rows = rule_count > 1, rule_count > 3
-    full_rows = sum(count > 1 for count in Counter(cell.top for cell in table.cells).values())
-    least_filled = _MIN_RULED_FILLED if is_ruled else _MIN_FILLED
-    least_rows = _MIN_ROWS - 1 if rule_count > 2 else _MIN_ROWS
-    if full_rows < least_rows or table.filled_share < least_filled or _is_a_form_or_lists(table, body):
-        return False
-    values = [(sum(is_number(cell.text) for cell in cells), len(cells)) for cells in columns[1:]]
-    if has_ruled_rows or any(count > max(size / 2, 1 - is_ruled) for count, size in values):
-        return True
-    is_headed = all(cell.is_bold for cell in table.cells if not cell.top) and not all(cell.is_bold for cell in body)
-    is_a_letterhead = table.row_count <= _LETTERHEAD_ROWS and sum(bool(_CONTACT.search(cell.text)) for cell in body) > 1
-    if all(map(_is_prose, filter(None, columns))) or (is_a_letterhead and not is_headed):
-        return False
-    is_large = table.column_count > 2 and table.row_count > _MIN_ROWS
-    return rule_count > 2 or (table.filled_share > _REGULAR and (is_headed or is_large))
-
-
-def _is_a_form_or_lists(table: Table, body: list[TableCell]) -> bool:
-    labels = sum(cell.text.endswith(":") or cell.text.startswith(":") for cell in table.cells if cell.first < 2)
-    items = sum(bool(LIST_MARKER.match(cell.text)) and not is_number(cell.text) for cell in body)
-    return labels > table.row_count / 2 or items > len(body) / 2
-
-
-def _is_prose(column: list[TableCell]) -> bool:
-    pieces = [piece for cell in column for piece in cell.pieces]
-    return sum(piece.is_long and is_wordy(piece.text) for piece in pieces) > len(pieces) / 2
