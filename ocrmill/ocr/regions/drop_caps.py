@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from ocrmill.ocr.text.lines import TextLine, TextWord
+from ocrmill.ocr.text.lines import TextLine, usual_size
 
 _INITIAL = re.compile(r"[“‘«\"]?\w")
 _MIN_SIZE = 1.5  # Times the text's height. Small capitals differ from large ones by less.
@@ -13,7 +13,8 @@ _MAX_GAP = 1.5  # In line heights, between the initial and the lines that are se
 
 def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
     """Gives each initial that stands beside several lines to the first of them."""
-    for cap in [line for line in lines if _INITIAL.fullmatch(line.text) and line.text.isupper()]:
+    size = usual_size(lines)
+    for cap in [line for line in lines if line.size > 1.2 * size and _INITIAL.fullmatch(line.text) and line.text.isupper()]:
         beside = [
             line
             for line in lines
@@ -26,15 +27,8 @@ def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
             word, *rest = first.words
             start = [replace(word, text=cap.text + word.text, rect=(cap.left, *word.rect[1:]), quad=None)]
             if _is_a_word_itself(cap.text, word.text, lines):
-                start = [
-                    TextWord(
-                        cap.text,
-                        (cap.left, first.top, cap.right, first.bottom),
-                        face=word.face,
-                        source=cap.words[0].source,
-                    ),
-                    replace(word, space_before=True),
-                ]
+                own = replace(word, text=cap.text, rect=(cap.left, first.top, cap.right, first.bottom), quad=None)
+                start = [own, replace(word, space_before=True)]
             lines = [TextLine([*start, *rest]) if line is first else line for line in lines if line is not cap]
     return lines
 
