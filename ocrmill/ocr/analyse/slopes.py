@@ -16,7 +16,7 @@ _MAX_THICKNESS = 4  # In line heights. The detector also outlines large patches 
 _LONG = 9  # In line heights. The detector draws a shorter line more level than it is.
 _MANY_LONG = 15  # So many long lines show the page's shape without help.
 _MAX_SHORT = 80
-_HEIGHT, _SHEARS = 40, np.linspace(-0.24, 0.24, 25)
+_HEIGHT, _COLUMNS, _SHEARS = 40, 4, np.linspace(-0.24, 0.24, 25)
 
 
 def line_slopes(
@@ -55,10 +55,14 @@ def _angle_of_ink(pixels: Pixels, quad: Points) -> float:
     width, down = round(_HEIGHT * elongation(quad)), (quad[3] - quad[0]) / 4
     tall = np.asarray(quad + np.outer([-1, -1, 1, 1], down), np.float32)
     crop = to_grey(crop_quad(pixels, tall, width, _HEIGHT * 3 // 2)).astype(np.float32)
-    edges, sharpness = cv2.Sobel(crop, cv2.CV_32F, 0, 1), []
-    for shear in _SHEARS:
-        matrix = np.array([[1, 0, 0], [-shear, 1, shear * width / 2]])
-        sharpness.append(np.square(cv2.warpAffine(edges, matrix, edges.shape[::-1]).sum(axis=1)).sum())
+    # Neighbouring columns move almost together, so they are added up first. Then one call makes all the shears.
+    count = width // _COLUMNS
+    edges = cv2.resize(cv2.Sobel(crop, cv2.CV_32F, 0, 1), (count, len(crop)), interpolation=cv2.INTER_AREA)
+    columns, rows = np.arange(count, dtype=np.float32), np.arange(len(crop), dtype=np.float32)
+    drops = np.outer(_SHEARS, (columns + 0.5 - count / 2) * width / count).astype(np.float32)
+    y = (drops[:, None] + rows[:, None]).reshape(-1, count)
+    sheared = cv2.remap(edges, np.tile(columns, (len(y), 1)), y, cv2.INTER_LINEAR)
+    sharpness = np.square(sheared.sum(axis=1)).reshape(len(_SHEARS), -1).sum(axis=1)
     best = int(np.argmax(sharpness[1:-1])) + 1
     bow, rise, _ = np.polyfit(_SHEARS[best - 1 : best + 2], sharpness[best - 1 : best + 2], 2)
     shear = np.clip(-rise / (2 * bow), _SHEARS[best - 1], _SHEARS[best + 1]) if bow < 0 else _SHEARS[best]

@@ -146,7 +146,7 @@ class Frame:
     def thumbnail(self, pixels: Pixels, max_pixels: int) -> tuple[Pixels, float]:
         """Gives the page small, grey and upright, and its scale."""
         scale = min(1, math.sqrt(max_pixels / math.prod(self.size)))
-        return self.upright_pixels(to_grey(resize(pixels, self.size[0] * scale, self.size[1] * scale))), scale
+        return self.upright_pixels(resize(to_grey(pixels), self.size[0] * scale, self.size[1] * scale)), scale
 
     def place(self, parts: list[tuple[Word, Points]]) -> None:
         """Gives each part its polygon and box on the page as shown, from its upright corners."""
