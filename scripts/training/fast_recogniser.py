@@ -6,25 +6,33 @@ It takes lines that are 32 pixels high. It gives each step's features too, for t
 its last stage, for the Latin head. Nearly all of the published model's time goes to pairs of 1x1 convolutions around a
 GELU, and to its head of 18,710 classes. These become 8-bit matrix products. The rest stays in floats, for quantising it
 changes the text.
+
+Nine classes in ten are Chinese or Japanese. They are left out at the steps where some other class is clear.
 """
 
 import numpy as np
 import onnx
 
-from ocrmill.ocr.networks.ppocr.files import FAST_RECOGNISER, bundled
+from ocrmill.ocr.networks.ppocr.decoding import Alphabet
+from ocrmill.ocr.networks.ppocr.files import FAST_RECOGNISER, bundled, characters_of
 from scripts.training.graph import Graph, Weights, floats
 
 _FEATURES = 768
 # The weights get 7 bits: CPUs without VNNI add pairs of products in 16 bits, which 8-bit weights overflow.
 _WEIGHT_RANGE = 63
+# These are a step's highest logit among the narrow classes. Over the first, the wide ones seldom have 1% between them.
+_CLEAR, _FOREIGN = np.float32([18]), np.float32([8])  # With a step under the second, no step of the line is clear.
 
 
 def fast_recogniser() -> bytes:
     graph = Graph(bundled("rec"))
     quantise(graph)
     (pool,), head = graph.all("AveragePool"), graph.all("MatMul")[-1]
-    probabilities = graph.add("Softmax", _product(graph, head.input[0], *graph.layer(head)), axis=2)
-    outputs = probabilities, _features(graph, pool), last_stage(graph).input[0]
+    outputs = (
+        *_two_level_head(graph, head.input[0], *graph.layer(head)),
+        _features(graph, pool),
+        last_stage(graph).input[0],
+    )
     return graph.serialised(floats("x", 1, 3, 32, "width"), *outputs)
 
 
@@ -58,6 +66,21 @@ def _product(graph: Graph, source: str, matrix: Weights, bias: Weights) -> str:
 def _pool_any_height(graph: Graph, pool: onnx.NodeProto) -> None:
     row = graph.add("ReduceMean", pool.input[0], axes=[2])
     graph.replace(pool, graph.add("AveragePool", row, kernel_shape=[1, 2], strides=[1, 2]))
+
+
+def _two_level_head(graph: Graph, steps: str, matrix: Weights, bias: Weights) -> tuple[str, str, str]:
+    """Gives the narrow classes' probabilities at all steps, a 1 for each unclear step, and all classes' at those."""
+    narrow = Alphabet(["", *characters_of(bundled("rec")), " "]).narrow
+    logits = _product(graph, steps, matrix[:, narrow], bias[narrow])
+    peaks = graph.add("ReduceMax", logits, axes=[2], keepdims=0)
+    is_foreign = graph.add("Less", graph.add("ReduceMin", peaks), _FOREIGN)
+    is_unclear = graph.add("Or", graph.add("Less", peaks, _CLEAR), is_foreign)
+    unclear = graph.add("Compress", steps, graph.add("Reshape", is_unclear, np.array([-1])), axis=1)
+    return (
+        graph.add("Softmax", logits, axis=2),
+        graph.add("Cast", is_unclear, to=onnx.TensorProto.FLOAT),
+        graph.add("Softmax", _product(graph, unclear, matrix, bias), axis=2),
+    )
 
 
 def _features(graph: Graph, pool: onnx.NodeProto) -> str:

@@ -50,8 +50,8 @@ class LastStage(nn.Module):
         graph.weights |= {name: weight.detach().numpy() for name, weight in zip(self.names, self.weights, strict=True)}
         quantise(graph)
         halves, matrix, bias = (weight.detach().numpy() for weight in (self.halves, self.matrix, self.bias))
-        columns = graph.add("ReduceMean", graph.all("AveragePool")[0].input[0], axes=[2], keepdims=0)
-        pairs = graph.add("Reshape", graph.add("Transpose", columns, perm=[0, 2, 1]), np.array([1, -1, 2 * _CHANNELS]))
+        row = graph.add("AveragePool", graph.all("AveragePool")[0].input[0], kernel_shape=[2, 1])
+        pairs = graph.add("Reshape", graph.add("Transpose", row, perm=[0, 2, 3, 1]), np.array([1, -1, 2 * _CHANNELS]))
         steps = graph.all("MatMul")[-1].input[0]
         both = graph.add("Add", graph.add("Concat", steps, steps, axis=2), graph.add("MatMul", pairs, halves))
         rows = graph.add("Reshape", both, np.array([1, -1, _WIDTH]))

@@ -55,7 +55,7 @@ def batches(chance: Random) -> Iterator[tuple[Tensor, list[str]]]:
             groups.append((lines[start : start + count], np.median(widths[start : start + count])))
             start += count
         for group, width in chance.sample(groups, len(groups)):
-            features = [trunk(padded(resize(picture, width, trunk.height)))[2] for picture, _ in group]
+            features = [trunk(padded(resize(picture, width, trunk.height)))[-1] for picture, _ in group]
             yield torch.tensor(np.stack(features)).permute(0, 2, 3, 1).contiguous(), [text for _, text in group]
 
 

@@ -42,7 +42,7 @@ def examples(seed):
     network = load_models(None).fast
     strip = Crop(pixels, quad).turned(2 * is_turned).strip(network.height, FAST_STRETCH)
     crop, width = padded(strip), strip.shape[1]
-    features = network(crop)[1][:, 0].T
+    features = network(crop)[-2][:, 0].T
     places = (np.arange(len(features)) + 0.5) * crop.shape[1] / len(features) / width
     classes = np.zeros(len(features), int)
     for start, end, name in spans:

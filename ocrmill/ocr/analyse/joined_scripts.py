@@ -7,10 +7,11 @@ a scale, and its boxes stray into the next line.
 import numpy as np
 
 from ocrmill.ocr.analyse.components import TextComponents
-from ocrmill.ocr.image import Pixels, Points, elongation
+from ocrmill.ocr.analyse.orientation import sample_pieces
+from ocrmill.ocr.image import Pixels, Points
 from ocrmill.ocr.networks.line import Crop
 from ocrmill.ocr.networks.ppocr.models import Models
-from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
+from ocrmill.ocr.networks.ppocr.recognition import probe
 
 LETTER_TO_COMPONENT = 0.65
 
@@ -26,7 +27,6 @@ def is_in_joined_script(models: Models, pixels: Pixels, components: TextComponen
     sides = np.sort(components.rects[:, 2:] - components.rects[:, :2])
     if np.median(sides[:, 0]) > _OBLONG * np.median(sides[:, 1]):
         return False
-    longest = sorted(lines, key=elongation)[len(lines) // 2 :]
-    crops = [Crop(pixels, quad) for quad in longest[:: len(longest) // _SAMPLES][:_SAMPLES]]
-    lengths = [line.scripts.lengths() for line in recognise_fast(models, crops)]
+    crops = [Crop(pixels, quad) for quad in sample_pieces(lines, _SAMPLES)]
+    lengths = [line.scripts.lengths() for line in probe(models, crops)]
     return sum(each[script] for each in lengths for script in _JOINED) > sum(sum(each.values()) for each in lengths) / 2

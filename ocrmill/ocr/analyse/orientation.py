@@ -21,7 +21,7 @@ from ocrmill.ocr.image import (
 from ocrmill.ocr.networks.line import Crop, RecognisedLine
 from ocrmill.ocr.networks.ppocr.detection import detect_lines
 from ocrmill.ocr.networks.ppocr.models import Models
-from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
+from ocrmill.ocr.networks.ppocr.recognition import probe
 
 _COARSER = 1.5  # The direction of the lines needs half the pixels that reading them does.
 _SAMPLES = 6
@@ -36,6 +36,7 @@ class Orientation(NamedTuple):
     turns: int = 0
     skew: float = 0.0
     is_vertical_writing: bool = False  # The lines run down a page that is itself upright.
+    is_legible: bool = False  # The bundled model read the samples well, so the page is in one of its scripts.
 
     @property
     def angle(self) -> float:
@@ -43,7 +44,12 @@ class Orientation(NamedTuple):
 
 
 def find_orientation(models: Models, pixels: Pixels, quads: list[Points]) -> Orientation:
-    turns = _find_turns(models, pixels, quads)
+    level = [q for q in quads if elongation(q) > 1.5]
+    tall = [turned(q, 1) for q in quads if elongation(q) < 1 / 1.5]
+    sideways = sum(quad_size(q)[0] for q in tall) > 1.2 * sum(quad_size(q)[0] for q in level)
+    if not sideways and (upright := _upright_samples(models, pixels, level)):
+        return Orientation(skew=_find_skew(quads, 0), is_legible=all(map(_is_legible, upright)))
+    turns = _find_turns(models, pixels, tall if sideways else level, sideways)
     return Orientation(turns, _find_skew(quads, turns), turns == 1 and _is_vertical_writing(models, pixels, quads))
 
 
@@ -53,48 +59,54 @@ def find_orientation_from_rows(
     """Serves a reader that needs no lines of ours. A page whose level `rows` read upright never meets the detector."""
     if min(image.size) < 200 or type_size is None:
         return Orientation()
-    if _reads_upright(models, image.highres, rows):
+    if _upright_samples(models, image.highres, rows):
         return Orientation(skew=_find_skew(rows, 0))
     return find_orientation(models, image.highres, detect_lines(models.detector, image, _COARSER * type_size).quads)
 
 
-def _reads_upright(models: Models, pixels: Pixels, quads: list[Points]) -> bool:
-    """Makes the cheap test that most pages pass: two pieces of level lines read far better as they are."""
-    samples = _samples([q for q in quads if elongation(q) > 3], _SAMPLES)
+def _upright_samples(models: Models, pixels: Pixels, quads: list[Points]) -> list[RecognisedLine]:
+    """Makes the cheap test that most pages pass: two pieces of level lines read far better as they are.
+
+    It gives the pieces that it read, or none if the test fails.
+    """
+    samples = sample_pieces([q for q in quads if elongation(q) > 3], _SAMPLES)
+    read: list[RecognisedLine] = []
     legible: list[RecognisedLine] = []
     lead = 0  # This counts the pieces that stand upright, less those that stand on their heads.
     for quad in samples[::2] + samples[1::2]:  # The first few come from all over the page.
-        (line,) = recognise_fast(models, [Crop(pixels, quad)])
+        (line,) = probe(models, [Crop(pixels, quad)])
+        read.append(line)
         is_other = _is_in_another_script([line])
         if is_other and _upright_share([line]) > _PLAINLY_UPRIGHT:
             lead += 1
-        # Capitals and worn type pass for another script. A long, sure reading outweighs that.
-        elif line.confidence >= 0.93 and line.evidence >= (7 if is_other else 3):
+        elif _is_legible(line):
             legible.append(line)
             lead += 1
         elif is_other and _upright_share([line]) < 0.5:
             lead -= 1
         if lead == min(2, len(samples)):
             # The model can read some type upside down, so reading well is not enough.
-            return not legible or _reads_worse_reversed(models, max(legible, key=lambda r: r.evidence))
+            return read if not legible or _reads_worse_reversed(models, max(legible, key=lambda r: r.evidence)) else []
         if lead == -2:
             break
-    return False
+    return []
+
+
+def _is_legible(line: RecognisedLine) -> bool:
+    """Capitals and worn type pass for another script. A long, sure reading outweighs that."""
+    return line.confidence >= 0.93 and line.evidence >= (7 if _is_in_another_script([line]) else 3)
 
 
 def _reads_worse_reversed(models: Models, line: RecognisedLine) -> bool:
-    return recognise_fast(models, [line.crop.turned(2)])[0].evidence < 0.7 * line.evidence
+    if not line.scripts.may_be_upside_down:
+        return True
+    return probe(models, [line.crop.turned(2)])[0].evidence < 0.7 * line.evidence
 
 
-def _find_turns(models: Models, pixels: Pixels, quads: list[Points]) -> int:
+def _find_turns(models: Models, pixels: Pixels, quads: list[Points], sideways: bool) -> int:
     """Finds the lines' quarter turns clockwise. Without clear evidence, the page stays as it is."""
-    level = [q for q in quads if elongation(q) > 1.5]
-    tall = [turned(q, 1) for q in quads if elongation(q) < 1 / 1.5]
-    sideways = sum(quad_size(q)[0] for q in tall) > 1.2 * sum(quad_size(q)[0] for q in level)
-    if not sideways and _reads_upright(models, pixels, level):
-        return 0
-    samples = [Crop(pixels, quad) for quad in _samples(tall if sideways else level, _SAMPLES)]
-    as_they_lie, reversed_ = (recognise_fast(models, [crop.turned(turns) for crop in samples]) for turns in (0, 2))
+    samples = [Crop(pixels, quad) for quad in sample_pieces(quads, _SAMPLES)]
+    as_they_lie, reversed_ = (probe(models, [crop.turned(turns) for crop in samples]) for turns in (0, 2))
     if _is_in_another_script(as_they_lie) and _is_in_another_script(reversed_):
         lead = _upright_share(as_they_lie) - _upright_share(reversed_)
         return (1 if lead >= 0 else 3) if sideways else 2 * (lead < -0.2)
@@ -133,12 +145,12 @@ def _is_vertical_writing(models: Models, pixels: Pixels, quads: list[Points]) ->
     The model reads both alike, so glyphs are cut out as they stand and set side by side.
     """
     same = total = 0
-    for quad in _samples([q for quad in quads if elongation(q := turned(quad, 1)) > 2], 3):
-        (line,) = recognise_fast(models, [Crop(pixels, quad)])
+    for quad in sample_pieces([q for quad in quads if elongation(q := turned(quad, 1)) > 2], 3):
+        (line,) = probe(models, [Crop(pixels, quad)])
         glyphs = [symbol for symbol in line.symbols if is_cjk(symbol.text)]
         if len(glyphs) >= 2:
             row = np.hstack([_standing_glyph(pixels, line, glyph.place) for glyph in glyphs])
-            again = recognise_fast(models, [Crop.whole(row)])[0].text
+            again = probe(models, [Crop.whole(row)])[0].text
             same += sum(glyph.text in again for glyph in glyphs)
         total += len(line.text)
     return same > 0.45 * total
@@ -149,7 +161,8 @@ def _standing_glyph(pixels: Pixels, line: RecognisedLine, place: float) -> Pixel
     return crop_quad(pixels, turned(part_of(line.quad, place - pitch / 2, place + pitch / 2), 3), 48, 48)
 
 
-def _samples(quads: list[Points], count: int) -> list[Points]:
+def sample_pieces(quads: list[Points], count: int) -> list[Points]:
+    """Takes the starts of some of the longer lines."""
     longest = sorted(quads, key=elongation, reverse=True)[: max(count, len(quads) // 2)]
     chosen = longest[:: max(1, len(longest) // count)][:count]
     return [part_of(quad, 0, min(1.0, _SAMPLE_LENGTH / elongation(quad))) for quad in chosen]

@@ -115,7 +115,9 @@ def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> An
     found = detect_lines(models.detector, image, analysis.type_size)
     orientation = find_orientation(models, analysis.pixels, found.quads)
     upright = [turned(quad, orientation.turns) for quad in found.quads]
-    is_joined = is_in_joined_script(models, analysis.pixels, analysis.components, upright)
+    is_joined = not orientation.is_legible and is_in_joined_script(
+        models, analysis.pixels, analysis.components, upright
+    )
     if warp := find_warp(found, orientation.angle, analysis.pixels):
         analysis = Analysis.of(warp.flattened(analysis.pixels), Frame(warp.size, analysis.frame.shown, 0, warp))
     else:

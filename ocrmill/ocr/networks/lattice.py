@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -38,7 +38,9 @@ class Lattice:
     start: float = 0
 
     @classmethod
-    def of(cls, probabilities: NDArray[np.float32], characters: Any, source: str, length: float) -> Self:
+    def of(
+        cls, probabilities: NDArray[np.float32], characters: Any, source: str, length: float, start: float = 0
+    ) -> Self:
         peaks = probabilities.max(axis=0)
         peaks[_BLANK] = 2
         possible = np.flatnonzero(peaks > _POSSIBLE)
@@ -52,7 +54,9 @@ class Lattice:
             if character == " ":
                 merged[:, _EDGE] += merged[:, index]
         merged[:, _NEVER] = 0
-        return cls([characters[columns[0]] for columns in twins.values()], np.ascontiguousarray(merged), source, length)
+        return cls(
+            [characters[columns[0]] for columns in twins.values()], np.ascontiguousarray(merged), source, length, start
+        )
 
     def steps(self, start: float, end: float) -> range:
         """Finds the steps between two places. The line's end has its padding too, where a last point may be read."""
@@ -64,31 +68,29 @@ class Lattice:
     def whole(self) -> range:
         return range(len(self.probabilities))
 
+    @cached_property
+    def reading(self) -> list[Symbol]:
+        return self.symbols(self.whole)
+
     def texts(self, steps: range) -> Iterator[tuple[str, list[int]]]:
         """Yields the likeliest text with its path, and then those that a runner-up at one step would give."""
         own = slice(steps.start, steps.stop)
         best, second, chances = self._two_best[0][own], self._two_best[1][own], self._two_best[2][own]
         yield self._text(best), best
-        for step in sorted(range(len(best)), key=chances.__getitem__, reverse=True)[:_MOST_RUNNERS_UP]:
-            if chances[step] > _RUNNER_UP:
-                path = [*best[:step], second[step], *best[step + 1 :]]
-                yield self._text(path), path
+        close = [step for step, chance in enumerate(chances) if chance > _RUNNER_UP]
+        for step in sorted(close, key=chances.__getitem__, reverse=True)[:_MOST_RUNNERS_UP]:
+            path = [*best[:step], second[step], *best[step + 1 :]]
+            yield self._text(path), path
 
     def symbols(self, steps: range, path: list[int] | None = None) -> list[Symbol]:
-        symbols, step, width = [], steps.start, self.length / len(self.probabilities)
-        for column, run in groupby(self._two_best[0][steps.start : steps.stop] if path is None else path):
-            end = step + len(list(run))
-            if column:
-                score, place = float(self.probabilities[step:end, column].max()), self.start + (step + end) / 2 * width
-                symbols.append(Symbol(self.characters[column], score, min(1, place), self.source))
-            step = end
-        return symbols
+        path = self._two_best[0][steps.start : steps.stop] if path is None else path
+        scores, width = self.probabilities[steps, path].tolist(), self.length / len(self.probabilities)
+        return symbols_along(path, scores, self.characters, self.source, self.start + steps.start * width, width)
 
-    def peak(self, character: str, start: float, end: float) -> float:
-        """Gives a character's highest probability between two places."""
+    def peak(self, character: str, steps: range) -> float:
+        """Gives a character's highest probability in these steps."""
         if character not in self._columns:
             return 0
-        steps = self.steps(start, end)
         return float(self.probabilities[steps.start : steps.stop, self._columns[character]].max(initial=0))
 
     def states(self, text: str) -> list[int]:
@@ -111,6 +113,18 @@ class Lattice:
         best = rest.argmax(axis=1)
         rest[np.arange(len(rest)), best] = 0
         return best.tolist(), rest.argmax(axis=1).tolist(), rest.max(axis=1).tolist()
+
+
+def symbols_along(
+    path: list[int], scores: list[float], characters: Any, source: str, start: float, width: float
+) -> list[Symbol]:
+    """Makes one symbol of each run of a column. The steps begin at `start`, and each has this `width`."""
+    ends = [step for step in range(1, len(path)) if path[step] != path[step - 1]]
+    return [
+        Symbol(characters[path[first]], max(scores[first:end]), min(1, start + (first + end) / 2 * width), source)
+        for first, end in pairwise([0, *ends, len(path)])
+        if first < end and path[first]
+    ]
 
 
 def likelihoods(questions: Sequence[tuple[Lattice, range, str]]) -> NDArray[np.float64]:

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
+from statistics import median
 from typing import Protocol, Self
 
 import numpy as np
 
 from ocrmill.ocr import is_cjk
 from ocrmill.ocr.direction import reordered, resolved
-from ocrmill.ocr.image import Pixels, Points, Rect, corners, crop_quad, elongation, turned
+from ocrmill.ocr.image import Pixels, Points, Rect, corners, crop_quad, elongation, to_grey, turned
 from ocrmill.ocr.networks.lattice import Lattice
 from ocrmill.ocr.networks.lattice import Symbol as Symbol
 from ocrmill.ocr.networks.script_classifier import ScriptScores
@@ -39,6 +41,11 @@ class Crop:
         """Cuts the line out, level and at this height."""
         width = round(min(max(height * stretch * elongation(self.quad), _MIN_WIDTH), _MAX_WIDTH))
         return crop_quad(self.pixels, self.quad - np.array(self.origin, np.float32), width, height)
+
+    @cached_property
+    def grey(self) -> Pixels:
+        """Keeps the strip that several checks of the line's ink look at."""
+        return to_grey(self.strip())
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,15 +86,15 @@ class RecognisedLine:
         scores = [symbol.score for symbol in self.symbols if symbol.text != " "]
         return sum(scores) / len(scores) if scores else 0.0
 
-    @cached_property
+    @property
     def latin_symbols(self) -> list[Symbol]:
         """Gives the Latin head's reading, if it has one."""
-        return [symbol for latin in self.lattices[1:] for symbol in latin.symbols(latin.whole)]
+        return self.lattices[1].reading if len(self.lattices) > 1 else []
 
     @property
     def is_spaced(self) -> bool:
         places = [symbol.place for symbol in self.latin_symbols if symbol.text.isalnum()]
-        return len(places) > 2 and bool(np.median(np.diff(places)) * elongation(self.quad) > _SPACED)
+        return len(places) > 2 and median(b - a for a, b in pairwise(places)) * elongation(self.quad) > _SPACED
 
     @property
     def is_chinese_or_japanese(self) -> bool:

@@ -18,6 +18,8 @@ NO_SCRIPT = ""  # Digits, signs, formulas and stray marks belong to none.
 CLASSES = (NO_SCRIPT, LATIN, HAN, *SCRIPTS)
 WEIGHTS = Path(__file__).with_suffix(".npz")
 
+_FEW_STEPS = 2
+
 
 @dataclass(frozen=True)
 class ScriptScores:
@@ -51,6 +53,12 @@ class ScriptScores:
     def lengths(self) -> dict[str, float]:
         """Gives how many steps of the line are in each script. A step is a little under a letter wide."""
         return dict(zip(CLASSES, self.steps.sum(axis=(0, 1)).tolist(), strict=True))
+
+    @property
+    def may_be_upside_down(self) -> bool:
+        """Tells whether the line is worth reading the other way up. Digits show no way up, so they always are."""
+        upright, upside_down = self.steps[:, :, 1:].sum(axis=(0, 2)).tolist()
+        return bool(upright < 2 * upside_down + _FEW_STEPS)
 
     @property
     def other_steps(self) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from ocrmill.ocr.image import enclosing
 from ocrmill.ocr.languages import folded
 from ocrmill.ocr.networks.line import RecognisedLine
 from ocrmill.ocr.networks.ppocr.models import Models
-from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
+from ocrmill.ocr.networks.ppocr.recognition import probe
 from ocrmill.ocr.text.ocr.passes import both_passes
 from ocrmill.ocr.text.ocr.reader import LineReader
 from ocrmill.ocr.text.pdf_layer.crops import crop_of
@@ -65,7 +65,7 @@ def _has_wrong_unicode(models: Models, layer: TextLayer) -> bool:
         differs = partial(_differs, known=known, is_main_font=rank == 0)
         texts = ["".join(word.text for word in run) for run in runs]
         probes = list(_covering(texts, _DIGIT_PROBES if is_digits else _MAIN_FONT_PROBES if rank == 0 else 1))
-        lines = recognise_fast(models, [crop_of(runs[index], layer.picture, scale) for index in probes])
+        lines = probe(models, [crop_of(runs[index], layer.picture, scale) for index in probes])
         for index, line in zip(probes, lines, strict=True):
             if differs(texts[index], line):
                 # Only some characters may be wrong, so the pieces that have those are read.

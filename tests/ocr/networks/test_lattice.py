@@ -37,6 +37,7 @@ def test_a_runner_up_gives_another_text():
 
 
 def test_a_model_without_a_class_for_the_space_is_decoded():
-    symbols, own = ctc_decode(np.eye(3, dtype=np.float32)[[1, 0, 2]], Alphabet(["", "a", "山", " "]), 1, "test")
+    alphabet = Alphabet(["", "a", "山", " "])
+    symbols, own = ctc_decode(alphabet.pruned(np.eye(3, dtype=np.float32)[[1, 0, 2]]), alphabet, 1, "test")
     assert [symbol.text for symbol in symbols] == ["a", "山"]
     assert likelihoods([(own, own.whole, "a山")]) == [1]

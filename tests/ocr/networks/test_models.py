@@ -12,6 +12,7 @@ from ocrmill.ocr.image import corners
 from ocrmill.ocr.networks.line import Crop
 from ocrmill.ocr.networks.ppocr.files import FAST_RECOGNISER, model_files
 from ocrmill.ocr.networks.ppocr.models import load_models, without_subnormals
+from ocrmill.ocr.networks.ppocr.recognition import probe, recognise_fast
 from ocrmill.ocr.text.ocr.passes import both_passes, second_pass
 from scripts.training.fast_recogniser import fast_recogniser
 from tests.support.documents import encoded, line_image, page_image
@@ -73,3 +74,19 @@ def test_a_lone_chinese_character_in_a_latin_line_is_read():
     draw.line([(149, 14), (149, 40)], 0, 2)
     (line,) = both_passes(load_models(None), [Crop(np.asarray(image), corners((8, 10, image.width - 8, 48)))])
     assert "山" in line.text
+
+
+def test_a_clear_latin_line_is_scored_mostly_without_the_wide_classes():
+    _, is_unclear, whole, *_ = load_models(None).fast(np.asarray(line_image("The mill grinds").resize((400, 32))))
+    assert len(whole) == is_unclear.sum() < len(is_unclear) / 2
+
+
+def test_a_probe_reads_the_same_without_the_latin_head_and_tells_the_way_up():
+    pixels = np.asarray(line_image("The mill grinds rye at night"))
+    crop = Crop(pixels, corners((8, 10, pixels.shape[1] - 8, 48)))
+    (both,), (upright, turned) = (
+        recognise_fast(load_models(None), [crop]),
+        probe(load_models(None), [crop, crop.turned(2)]),
+    )
+    assert upright.symbols == both.symbols and both.latin_symbols and not upright.latin_symbols
+    assert turned.scripts.may_be_upside_down and not upright.scripts.may_be_upside_down

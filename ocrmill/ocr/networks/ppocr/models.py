@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -64,11 +64,15 @@ class Models:
     full: Path  # This is the bundled recogniser, or the folder's own.
     folder: Path | None
 
-    @property
+    @cached_property
     def has_own_recogniser(self) -> bool:
         return self.full != bundled("rec")
 
-    @property
+    @cached_property
+    def latin_characters(self) -> frozenset[str]:
+        return frozenset(self.latin_alphabet)
+
+    @cached_property
     def alphabet(self) -> Alphabet:
         return load_recogniser(self.full)[1]
 

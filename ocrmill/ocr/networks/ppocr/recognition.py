@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ocrmill.ocr.image import Pixels, as_pixels, elongation, percentiles, to_grey
 from ocrmill.ocr.languages import LOOK_ALIKES
@@ -41,33 +42,47 @@ class PpocrRecogniser:
         def read(crop: Crop) -> RecognisedLine:
             strip = crop.strip(network.height)
             given = padded(strip)
-            symbols, lattice = ctc_decode(network(given)[0], alphabet, given.shape[1] / strip.shape[1], self.name)
+            posteriors = alphabet.pruned(network(given)[0])
+            symbols, lattice = ctc_decode(posteriors, alphabet, given.shape[1] / strip.shape[1], self.name)
             return RecognisedLine(crop, symbols, _skipped_share(strip, symbols), lattices=(lattice,))
 
         return parallel_map(read, crops)
+
+
+def probe(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
+    """Reads as `recognise_fast` does, without the Latin head. That is enough to tell a way up or a script."""
+    return parallel_map(lambda crop: _with_published_head(models, crop)[0], crops)
 
 
 def recognise_fast(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
     """Reads at 32 pixels and in 8 bits, and tells each line's scripts. All but Chinese and Japanese get both heads."""
 
     def read(crop: Crop) -> RecognisedLine:
-        strip = crop.strip(models.fast.height, FAST_STRETCH)
-        given = padded(strip)
-        probabilities, features, trunk = models.fast(given)
-        scripts = ScriptScores.of(features[:, 0, : math.ceil(strip.shape[1] / _STEP)].T)
+        line, trunk = _with_published_head(models, crop)
         if models.has_own_recogniser:
-            return replace(PpocrRecogniser(models.full).read([crop])[0], scripts=scripts)
-        length = given.shape[1] / strip.shape[1]
-        symbols, lattice = ctc_decode(probabilities, models.alphabet, length, "PP-OCR, fast")
-        line = RecognisedLine(crop, symbols, _skipped_share(strip, symbols), scripts)
-        if line.is_chinese_or_japanese:
             return line
-        latin = Lattice.of(models.latin.run(trunk)[0], models.latin_alphabet, LATIN_HEAD_NAME, length)
-        line = replace(line, lattices=(lattice, replace(latin, start=_LATIN_LEAD / elongation(crop.quad))))
+        if line.is_chinese_or_japanese:
+            return replace(line, lattices=())
+        (own,), lead = line.lattices, _LATIN_LEAD / elongation(crop.quad)
+        latin = Lattice.of(models.latin.run(trunk)[0], models.latin_alphabet, LATIN_HEAD_NAME, own.length, lead)
+        line = replace(line, lattices=(own, latin))
         # The classifier takes Latin letters that stand far apart for Cyrillic or Greek ones.
-        return replace(line, scripts=scripts.without(LOOK_ALIKES)) if line.is_spaced else line
+        return replace(line, scripts=line.scripts.without(LOOK_ALIKES)) if line.is_spaced else line
 
     return parallel_map(read, crops)
+
+
+def _with_published_head(models: Models, crop: Crop) -> tuple[RecognisedLine, NDArray[np.float32]]:
+    """Gives the line, and the Latin head's input."""
+    strip = crop.strip(models.fast.height, FAST_STRETCH)
+    given = padded(strip)
+    narrow, is_unclear, whole, features, trunk = models.fast(given)
+    scripts = ScriptScores.of(features[:, 0, : math.ceil(strip.shape[1] / _STEP)].T)
+    if models.has_own_recogniser:
+        return replace(PpocrRecogniser(models.full).read([crop])[0], scripts=scripts), trunk
+    posteriors = models.alphabet.merged(narrow, is_unclear > 0, whole)
+    symbols, lattice = ctc_decode(posteriors, models.alphabet, given.shape[1] / strip.shape[1], "PP-OCR, fast")
+    return RecognisedLine(crop, symbols, _skipped_share(strip, symbols), scripts, lattices=(lattice,)), trunk
 
 
 def padded(strip: Pixels) -> Pixels:

@@ -48,7 +48,7 @@ class TesseractRecogniser:
         return parallel_map(self._read, crops)
 
     def _read(self, crop: Crop) -> RecognisedLine:
-        strip = _without_rules(normalise_contrast(crop.strip()))
+        strip = _without_rules(normalise_contrast(crop.grey))
         padded = np.pad(strip, _MARGIN, constant_values=_PAPER)
         text, words = recognise(self.model, padded, ONE_LINE)
         if _best_confidence(words) < _ASTRAY:  # It looks for the line itself, and may go astray in a short one.

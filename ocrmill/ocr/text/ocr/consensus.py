@@ -4,6 +4,7 @@ Two heads read every line: the published one, which has seen much real print, an
 marks. A word that they leave in doubt is read once more, alone and at full size.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ from ocrmill.ocr.text.ocr.word_model import PageFacts, gist, probabilities
 
 _SETTLED = 0.9  # A word that is less likely than this is read again.
 _SURE = 0.8
+_GREEK = re.compile("[α-ω]")
 _CLEAN, _VERY_CLEAN = 0.75, 0.85  # So many of a page's words have as many glyphs as characters.
 
 
@@ -56,6 +58,7 @@ def settled(models: Models, lines: Sequence[RecognisedLine]) -> list[RecognisedL
 
 
 def read_again(models: Models, spans: Sequence[Span]) -> None:
+    """Adds the full model's opinion. It may have read the whole line already, but often does better on one word."""
     for span, line in zip(spans, PpocrRecogniser(models.full).read([span.crop for span in spans]), strict=True):
         (lattice,) = line.lattices
         placed = replace(lattice, start=span.start, length=lattice.length * (span.end - span.start))
@@ -77,7 +80,7 @@ def _is_open(models: Models, span: Span) -> bool:
     if any(symbol.source != span.line.lattices[0].source for symbol in span.own):
         return False
     unknown = [
-        text for text, score, *_ in span.own if score > _SURE and text.translate(TWINS) not in models.latin_alphabet
+        text for text, score, *_ in span.own if score > _SURE and text.translate(TWINS) not in models.latin_characters
     ]
     # A lone mark, and the sign of a price, are often taken for Chinese.
     may_be_a_sign = len(span.line.text) == 1 or any(symbol.text.isdigit() for symbol in span.own)
@@ -93,10 +96,18 @@ def _verdict(span: Span, chances: list[float]) -> Verdict:
     allowed = [each for each in weighed if each[0].is_read or (each[1].isalpha() and each[0].text.islower())]
     best, key, _ = max(allowed, key=lambda each: (by_gist[each[1]], each[2]))
     if len(words := best.text.split()) < 2:
-        return Verdict(best, [by_gist[key]])
+        return Verdict(best, [min(by_gist[key], 1 - _chance_of_a_greek_letter(span, best))])
     # A word of a longer span is right in each candidate that has it.
     rivals = [(set(map(gist, one.text.split())), chance) for one, other, chance in weighed if other != key]
     return Verdict(best, [by_gist[key] + sum(c for has, c in rivals if gist(word) in has) for word in words])
+
+
+def _chance_of_a_greek_letter(span: Span, best: Candidate) -> float:
+    """Asks the Latin head alone about one that `best` lacks. The published head takes a gamma for a sure y."""
+    (lattice, steps), letters = span.opinions[1], _GREEK.findall("".join(span.candidates))
+    return max(
+        (lattice.peak(letter, steps) for letter in letters if letter not in best.text.translate(TWINS)), default=0
+    )
 
 
 def _joined(spans: list[Span], verdicts: dict[Span, Verdict]) -> list[Symbol]:

@@ -27,7 +27,7 @@ def with_exponents(line: RecognisedLine) -> RecognisedLine:
     numbers = list(_DIGITS.finditer(text))
     if line.confidence < 0.8 or not any(number.end() > 1 for number in numbers):
         return line
-    crop = normalise_contrast(line.crop.strip())
+    crop = normalise_contrast(line.crop.grey)
     components = connected_components(as_pixels(crop < 128))
     components = components[(components[:, 3] > LINE_HEIGHT / 6) & (components[:, 2] < 2 * LINE_HEIGHT)]
     if len(components) < 2:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ocrmill.ocr.image import as_pixels, connected_components, elongation, normalise_contrast, to_grey
+from ocrmill.ocr.image import as_pixels, connected_components, elongation, normalise_contrast
 from ocrmill.ocr.networks.line import LINE_HEIGHT, Crop, RecognisedLine
 
 UNEXPLAINED = 0.5  # A word is no likelier than this if it does not explain its ink.
@@ -19,8 +19,7 @@ _SIDE_BY_SIDE = '"“”„«»‰'  # Each of these has two marks that are not 
 
 def glyph_extents(crop: Crop) -> list[tuple[float, float]]:
     """Gives the ends of each glyph along the line. Marks above each other, as in i, ; and =, are one glyph."""
-    grey = to_grey(crop.strip())
-    ink = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
+    ink = cv2.threshold(crop.grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
     ink = 1 - ink if ink[[0, 1, -2, -1]].mean() > 0.5 else ink
     left, top, width, height, area = connected_components(as_pixels(ink)).T
     is_own = (top + height > _OWN_BAND[0] * LINE_HEIGHT) & (top < _OWN_BAND[1] * LINE_HEIGHT)
@@ -32,7 +31,7 @@ def glyph_extents(crop: Crop) -> list[tuple[float, float]]:
             glyphs[-1] = glyphs[-1][0], max(glyphs[-1][1], start + across)
         else:
             glyphs.append((start, start + across))
-    return [(start / grey.shape[1], end / grey.shape[1]) for start, end in glyphs]
+    return [(start / ink.shape[1], end / ink.shape[1]) for start, end in glyphs]
 
 
 def glyphs_in(text: str) -> int:
@@ -46,7 +45,7 @@ def with_hole_doubted(line: RecognisedLine) -> RecognisedLine:
     holes = np.flatnonzero(np.diff(places) > _HOLE).tolist()
     if not (inked and holes):
         return line
-    middle = 1 - normalise_contrast(line.crop.strip())[LINE_HEIGHT // 3 : -LINE_HEIGHT // 3] / 255
+    middle = 1 - normalise_contrast(line.crop.grey)[LINE_HEIGHT // 3 : -LINE_HEIGHT // 3] / 255
     for hole in holes:
         start, end = np.round((places[hole : hole + 2] + np.array([_REACH, -_REACH])) * LINE_HEIGHT).astype(int)
         if (between := middle[:, start:end]).size and between.mean() > _SMUDGE:

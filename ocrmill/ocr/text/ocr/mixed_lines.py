@@ -164,7 +164,7 @@ def _shares(scripts: ScriptScores, word: Piece) -> dict[str, float]:
 def _read_around(recogniser: Recogniser, pieces: list[Piece], script: str) -> RecognisedLine:
     """Reads the line again with the pieces painted out, since a misread word spoils its neighbours too."""
     crop = pieces[0].line.crop
-    strip = normalise_contrast(crop.strip())
+    strip = normalise_contrast(crop.grey)
     ink, width = (strip[LINE_HEIGHT // 6 : -LINE_HEIGHT // 6] < 128).sum(axis=0), strip.shape[1]
     gaps = cv2.distanceTransform(as_pixels(ink == 0)[None], cv2.DIST_L1, 3)[0]
     symbols: list[Symbol] = []

@@ -33,7 +33,11 @@ def first_pass(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
 def second_pass(models: Models, lines: list[RecognisedLine], is_photograph: bool = False) -> list[RecognisedLine]:
     """Reads the doubtful lines again, upside down and then at full size, and keeps the surer readings."""
     best = {line: line for line in lines}
-    poor = [line for line in lines if line.confidence < 0.75 and elongation(line.quad) > 3]
+    poor = [
+        line
+        for line in lines
+        if line.confidence < 0.75 and elongation(line.quad) > 3 and line.scripts.may_be_upside_down
+    ]
     for line, again in zip(poor, recognise_fast(models, [line.crop.turned(2) for line in poor]), strict=True):
         if again.confidence > _SURE and again.evidence > 1.5 * line.evidence + 2:
             best[line] = again

@@ -12,7 +12,7 @@ from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.image import bounds, corners, elongation, enclosing, quad_angle, quad_size
 from ocrmill.ocr.networks.line import Crop, RecognisedLine
 from ocrmill.ocr.networks.ppocr.models import Models
-from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
+from ocrmill.ocr.networks.ppocr.recognition import probe, recognise_fast
 from ocrmill.ocr.text.ocr.passes import first_pass, second_pass
 from ocrmill.timing.stages import stage
 
@@ -70,8 +70,8 @@ def _is_open(line: RecognisedLine) -> bool:
 def _has_a_word_upside_down(models: Models, lines: list[RecognisedLine]) -> bool:
     short = [line for line in lines if not _turns(line) and _LEVEL < elongation(line.quad) < _MAX_PROBE_LENGTH]
     unsure = [line for line in short if line.confidence < _SURE and any(map(str.isalpha, line.text))]
-    probes = sorted(unsure, key=lambda line: line.confidence)[:_PROBES]
-    return any(map(_is_a_word, recognise_fast(models, [line.crop.turned(2) for line in probes])))
+    probes = sorted((line for line in unsure if line.scripts.may_be_upside_down), key=lambda line: line.confidence)
+    return any(map(_is_a_word, probe(models, [line.crop.turned(2) for line in probes[:_PROBES]])))
 
 
 def _is_sideways(analysis: Analysis, line: RecognisedLine) -> bool:

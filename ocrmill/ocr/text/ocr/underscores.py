@@ -21,7 +21,7 @@ def with_underscores(line: RecognisedLine, first_reading: RecognisedLine) -> Rec
         index
         for index, (text, _, place, *_) in enumerate(symbols[:-1])
         if index and text == " " and symbols[index - 1].text.isalnum() and symbols[index + 1].text.isalnum()
-        if any(lattice.peak("_", place - reach, place + reach) > _POSSIBLE for lattice in first_reading.lattices)
+        if any(one.peak("_", one.steps(place - reach, place + reach)) > _POSSIBLE for one in first_reading.lattices)
     ]
     if not gaps:
         return line

@@ -11,7 +11,7 @@ from ocrmill.ocr.image import elongation, part_of
 from ocrmill.ocr.languages import LOOK_ALIKES
 from ocrmill.ocr.networks.line import RecognisedLine, Symbol
 from ocrmill.ocr.networks.ppocr.models import Models
-from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
+from ocrmill.ocr.networks.ppocr.recognition import probe
 from ocrmill.ocr.text.ocr.mixed_lines import SHORT_WORD, words_of
 
 _NUMBER_OR_LATIN = re.compile(r"[\dA-Za-z]")
@@ -29,7 +29,7 @@ def read_unsure_parts(models: Models, bundled: RecognisedLine, reading: Recognis
         return bundled
     crops = [replace(bundled.crop, quad=part_of(bundled.quad, *part)) for part in parts]
     symbols = []
-    for (start, end), part in zip(parts, recognise_fast(models, crops), strict=True):
+    for (start, end), part in zip(parts, probe(models, crops), strict=True):
         own = [symbol._replace(place=start + symbol.place * (end - start)) for symbol in part.symbols]
         symbols += [Symbol(" ", 1.0, start), *own, Symbol(" ", 1.0, end)]
     return replace(bundled, symbols=symbols)

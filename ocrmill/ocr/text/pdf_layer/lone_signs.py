@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ocrmill.ocr.image import Pixels
 from ocrmill.ocr.networks.line import LINE_HEIGHT, Crop, RecognisedLine
 from ocrmill.ocr.networks.ppocr.models import Models
-from ocrmill.ocr.networks.ppocr.recognition import PpocrRecogniser, recognise_fast
+from ocrmill.ocr.networks.ppocr.recognition import PpocrRecogniser, probe
 
 SIGNS = frozenset("=+±×÷<>≤≥≈≠≡~∝∞→←↑↓↔∑∏∫√∂∈°′‰©®§†‡¶()[]{}/·€£¥αβγδεζηθλμξπρστφχψωΓΔΘΛΞΠΦΨΩ")
 MENDED, DOUBTED = 0.97, 0.3  # These are the confidences of a sign that was read, and of one that differs but was not.
@@ -39,7 +39,7 @@ class Reading(NamedTuple):
 
 
 def read_fast(models: Models, picture: SignPicture) -> Reading:
-    (line,) = recognise_fast(models, [Crop.whole(_between_digits(picture, _CLOSE))])
+    (line,) = probe(models, [Crop.whole(_between_digits(picture, _CLOSE))])
     return _reading(line)
 
 

@@ -59,6 +59,13 @@ def test_a_number_on_which_the_readings_differ_is_doubted_unless_they_agree():
     assert settle(printed("4.58"), head("4.58", 0.9999, "4.53"), head("4.58", 0.9999, "4.53"))[1] > 0.95
 
 
+@pytest.mark.parametrize("sureness, is_doubted", [(0.75, True), (0.999, False)])
+def test_a_greek_letter_that_only_the_latin_head_suspects_leaves_a_doubt(sureness, is_doubted):
+    latin = head("interferon-y", sureness, "interferon-\N{GREEK SMALL LETTER GAMMA}")
+    text, chance = settle(printed("interferon-y"), head("interferon-y", 1), latin)
+    assert (text, chance < 0.85) == ("interferon-y", is_doubted)
+
+
 def test_a_word_whose_ink_has_more_marks_than_its_text_is_mended_or_doubted():
     sure = head("610", 0.99, "816")
     text, chance = settle(printed("6.10"), sure, sure)
