@@ -81,7 +81,7 @@ class TextComponents:
         seen[tuple((_middles(_rects_of(runs)) // _COARSE).astype(int).T[::-1])] = 1
         small = resize(grey, grey.shape[1] / _COARSE, grey.shape[0] / _COARSE)
         coarse = letter_candidates(BinaryImage.of(as_pixels(cv2.GaussianBlur(small, (0, 0), 0.7))))
-        runs += into_runs(coarse[sums_within(seen, coarse[:, :4]) == 0] * [*[_COARSE] * 4, 1, 1])
+        runs += into_runs(coarse[sums_within(seen, coarse[:, :4]) == 0] * [*[_COARSE] * 4, 1, _COARSE**2])
         clear_count, runs = len(runs), runs + _smears(pixels, scale, runs)
         lengths = [len(run.rects) for run in runs]
         numbers = np.repeat(np.arange(len(runs)), lengths)

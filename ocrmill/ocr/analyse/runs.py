@@ -12,6 +12,7 @@ from ocrmill.ocr.image import as_pixels, sums_within
 _MIN_HEIGHT, _MAX_HEIGHT = 4, 48  # In pixels, at either scale.
 _EDGE_CONTRAST = 70  # In grey levels, between the paper on two sides of a component.
 _PATTERN = 0.02  # Components whose areas differ by less are one shape, repeated.
+_FLAT, _SOLID, _DASH_SPREAD = 1.8, 0.6, 0.15  # A dash's width over its height, its fill, and how its width varies.
 _MAX_WOBBLE = 0.22  # In letter heights, from one component's foot to the next. Foliage and fabric wobble more.
 _UNEVEN_PER_COMPONENT = 0.025  # The longer a run, the less plain its paper need be, as for blurred print.
 
@@ -100,12 +101,20 @@ def _ranks(edges: NDArray[np.intp]) -> NDArray[np.intp]:
 
 
 def _are_print(components: NDArray[np.float64], numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Tells for each chain of components whether it stands on paper, and is not one shape repeated."""
+    """Tells for each chain of components whether it stands on paper, and is no repeated shape or dashed rule."""
     counts, unevenness, areas = np.bincount(numbers), components[:, 4], components[:, 5]
     is_on_paper = _medians(unevenness, numbers) < np.minimum(_UNEVEN_PER_COMPONENT * counts, 0.9)
     usual = _medians(areas, numbers)
     is_a_pattern = (counts > 6) & (_medians(np.abs(areas - usual[numbers]), numbers) < _PATTERN * usual)
-    return np.asarray(is_on_paper & ~is_a_pattern)
+    return np.asarray(is_on_paper & ~is_a_pattern & ~_are_dashes(components, numbers))
+
+
+def _are_dashes(components: NDArray[np.float64], numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Tells for each chain whether it is flat, solid and even. Blurred words differ in length."""
+    widths, heights = (components[:, 2:4] - components[:, :2]).T
+    width, fill = _medians(widths, numbers), _medians(components[:, 5] / (widths * heights), numbers)
+    is_even = _medians(np.abs(widths - width[numbers]), numbers) < _DASH_SPREAD * width
+    return np.asarray((width > _FLAT * _medians(heights, numbers)) & (fill > _SOLID) & is_even)
 
 
 def _are_lines(

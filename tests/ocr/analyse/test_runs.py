@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from ocrmill.ocr.analyse.runs import side_by_side
+from ocrmill.ocr.analyse.runs import into_runs, side_by_side
 from ocrmill.ocr.image import connected_components
 
 
@@ -17,3 +17,10 @@ def test_glyphs_chain_along_a_line_but_not_over_a_wide_gap_or_to_the_next_line()
     words = [(0, 0), (3000, 0), (0, 24)]
     glyphs = np.array([(left + 14 * letter, top, 10, 20) for left, top in words for letter in range(4)])
     assert [chain.tolist() for chain in side_by_side(glyphs)] == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]
+
+
+@pytest.mark.parametrize("widths, is_writing", [([14, 15, 13, 14, 16, 13], False), ([9, 22, 14, 30, 11, 18], True)])
+def test_worn_dashes_are_no_writing_and_blurred_words_are(widths, is_writing):
+    lefts = np.cumsum([10, *np.add(widths, 3)])
+    flat = [(left, 20, left + width, 25, 0, 4 * width) for left, width in zip(lefts, widths, strict=False)]
+    assert bool(into_runs(np.array(flat, float))) == is_writing
