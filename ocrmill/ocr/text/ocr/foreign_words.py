@@ -21,7 +21,7 @@ from ocrmill.ocr.word_lists import frequency
 # These are shares of a word's length that the classifier gives to one script.
 _POSSIBLE_IF_NAMED, _POSSIBLE, _DOUBTFUL, _LIKELY, _CLEAR = 0.05, 0.15, 0.2, 0.3, 0.6
 _FOR_MIXING = 0.15  # This is added for a word that has both Latin and Greek letters.
-_SURE, _SURE_IF_LISTED, _DOUBTED = 0.85, 0.3, 0.4
+_SURE, _SURE_RIVAL, _SURE_IF_SEEN, _DOUBTED = 0.85, 0.9, 0.3, 0.4
 _MIN_LETTERS, _LONG_WORD = 3, 5
 _MAX_EXTRA = 3  # A box that covers more of the line's characters than this, beyond its own, has gone astray.
 _COMMON, _FAR_COMMONER = 2e-5, 10
@@ -158,15 +158,18 @@ def _is_odd(word: Piece, share: float) -> bool:
 
 
 def _beats(rival: Piece, under: list[Piece], script: str, language: str) -> bool:
-    """Tells whether the other recogniser's word is the likelier. One that no list has, such as a name, must be sure."""
-    parts = _LETTERS.findall(rival.text)
-    is_weak = any(word.probability < _SURE or word.script_shares()[script] > _LIKELY for word in under)
+    """Tells whether the other recogniser's word is the likelier.
+
+    Tesseract makes listed words of blurred Latin ones too. So it must be sure, unless the classifier agrees with it.
+    """
+    parts, is_seen = _LETTERS.findall(rival.text), any(word.script_shares()[script] > _LIKELY for word in under)
+    is_weak = is_seen or any(word.probability < _SURE for word in under)
     if max(map(len, parts)) < (_MIN_LETTERS if is_weak else _MIN_LETTERS + 1):
         return False
     if all(frequency(part, language) for part in parts):
-        return rival.probability > _SURE_IF_LISTED
+        return rival.probability > (_SURE_IF_SEEN if is_seen else _SURE_RIVAL)
     is_well_cased = all(part[1:] == part[1:].lower() for part in parts)
-    return is_weak and is_well_cased and rival.probability > _SURE
+    return is_weak and is_well_cased and rival.probability > _SURE_RIVAL
 
 
 def _is_commoner(rival: Piece, under: list[Piece], language: str) -> bool:

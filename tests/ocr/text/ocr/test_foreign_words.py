@@ -48,3 +48,10 @@ def test_only_a_sound_word_in_a_suspect_s_place_is_taken(word, rival, score, mea
     reading = scored(f"ме сате го {rival} тодау", score, "tesseract:rus")
     suspects = suspected_words(line_with(word), ())["Cyrillic"]
     assert with_foreign_words(suspects, reading, "Cyrillic", "rus").text == f"we came to {meant} today"
+
+
+@pytest.mark.parametrize(("cyrillic", "meant"), [(0.2, "appan"), (0.5, "вора")])
+def test_an_unsure_word_from_the_list_is_taken_only_where_the_classifier_sees_its_script(cyrillic, meant):
+    reading = scored("ме сате го вора тодау", 0.85, "tesseract:rus")
+    suspects = words_of(line_with("appan", cyrillic))[3:4]
+    assert with_foreign_words(suspects, reading, "Cyrillic", "rus").text == f"we came to {meant} today"
