@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.page import Analysis
-from ocrmill.ocr.image import Points, Rect, sums_within
+from ocrmill.ocr.image import Points, Rect, corners, sums_within
 
 # These are in heights of the row's line.
 _MIN_SIDE, _MAX_HEIGHT, _MAX_WIDTH = 0.17, 1.0, 1.3
@@ -54,15 +55,19 @@ def find_lone_marks(analysis: Analysis, rows: Sequence[Points], taken: Sequence[
         rect = np.concatenate([marks[group, :2].min(axis=0), marks[group, 2:].max(axis=0)])
         gaps = np.maximum(lines[:, 0] - rect[2], rect[0] - lines[:, 2])
         is_level = np.abs(rect[1] + rect[3] - lines[:, 1] - lines[:, 3]) < 2 * _OFF_MIDDLE * heights
-        if len(group) > _MAX_PARTS or not (is_level.any() and is_dark[group].any()):
+        if not is_level.any():
             continue
         row = int(np.where(is_level, gaps, np.inf).argmin())
         gap, (width, height) = gaps[row] / heights[row], (rect[2:] - rect[:2]) / heights[row]
         is_sized = max(width, height) > _MIN_SIDE and height < _MAX_HEIGHT and width < _MAX_WIDTH * len(group)
         is_placed = is_sized and (gap < _BESIDE or _in_a_column(rect, detected, heights[row]))
-        if is_placed and (gap < _TOGETHER or _is_clear(analysis, own[group], heights[row])):
+        is_a_mark = is_placed and len(group) <= _MAX_PARTS and is_dark[group].any()
+        if is_a_mark and (gap < _TOGETHER or _is_clear(analysis, own[group], heights[row])):
             is_before = bool(gap < _BESIDE and rect[0] < lines[row, 0])
             yield LoneMark(tuple(rect.tolist()), row, lines[row, 1], lines[row, 3], bool(gap < _TOGETHER), is_before)
+        else:
+            outline = analysis.frame.from_upright(corners(tuple(rect.tolist())))
+            trace.drop("A lone mark was too pale, large, far or crowded to be read", [("", outline)])
 
 
 def _free_components(

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrmill.ocr import cell_grid
+from ocrmill.ocr import PageTask, Source, cell_grid, trace
+from ocrmill.ocr.pipeline import read_page
 from tests.support.documents import encoded
 
 FONT = ImageFont.load_default(30)
@@ -50,6 +51,15 @@ def test_dust_and_pale_stains_in_a_row_are_no_marks(read):
         draw.circle((410, 119 + 60 * row), 1.5, 0)
         draw.circle((650, 119 + 60 * row), 8, 205)
     assert sorted(read(encoded(image)).text.split()) == sorted(" ".join([*GOODS, "Item North South"]).split())
+
+
+def test_a_mark_that_is_not_read_is_in_the_trace(tmp_path):
+    image, draw = sheet(["Item", "North", "South"])
+    draw.circle((650, 119), 8, 205)
+    image.save(path := tmp_path / "stain.png")
+    read_page(None, task := PageTask(Source(path), 1, trace_folder=tmp_path))
+    (step,) = trace.steps_of(task)
+    assert any("lone mark" in str(item) for item in step.layers["dropped"])
 
 
 @pytest.mark.parametrize("gap", [0, 8])
