@@ -15,7 +15,9 @@ from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.image import Frame, enclosing, overlap
 from ocrmill.ocr.verify.confidence import accuracy_of_what_was_read
 
-_LOW_CONFIDENCE = 0.85  # This leaves room for the prediction's error above a page that lost a third of its words.
+# These leave room for the prediction's error above a page that lost a third of its words. The embedded engine's is
+# fitted, and needs less.
+_LOW_CONFIDENCE, _LOW_IF_FITTED = 0.85, 0.8
 _MIN_UNREAD = 12  # In letters, or about two words. Less is mostly a signature, a formula's parts or a logo.
 _UNSURE_LINE = 0.85
 _MAX_BOXES = 12  # With more places in doubt, one box around them all says as much.
@@ -70,11 +72,12 @@ def judge(page: Page, findings: Findings) -> None:
         page.warn("low_confidence", "More places are in doubt.", enclosing(rest))
     for box in _few([box for box in unread if not _is_explained(box, findings.lacking.values())]):
         page.warn("unread_text", "Some writing could not be read.", box)
-    is_explained = findings.doubts or findings.lacking or (unread and missed_share > 1 - _LOW_CONFIDENCE)
-    if page.confidence < _LOW_CONFIDENCE and not is_explained:
+    least = _LOW_IF_FITTED if page.engine == "embedded" else _LOW_CONFIDENCE
+    is_explained = findings.doubts or findings.lacking or (unread and missed_share > 1 - least)
+    if page.confidence < least and not is_explained:
         page.warn("low_confidence", _wrong_words_message(page), _unsure_part(page))
     if not page.error:
-        has_doubts = unread or findings.lacking or findings.doubts or page.confidence < _LOW_CONFIDENCE
+        has_doubts = unread or findings.lacking or findings.doubts or page.confidence < least
         page.status = "low_confidence" if has_doubts else "ok"
 
 
