@@ -52,8 +52,8 @@ def example_of(shown: Shown) -> Example:
     for piece in into_pieces(shown.lines):
         votes = Counter(_numbers(shown.truths[word]) for word in piece.words if word in shown.truths)
         known[piece] = votes.most_common(1)[0][0] if votes else (-1, -1, -1)
-    nodes, edges, links = graph_of(list(known), shown.rules, shown.size)
-    graph = Graph(nodes.astype(np.float16), edges.astype(np.float16), links.astype(np.int16))
+    nodes, edges, links, faces = graph_of(list(known), shown.rules, shown.size)
+    graph = Graph(nodes.astype(np.float16), edges.astype(np.float16), links.astype(np.int16), faces.astype(np.int16))
     return Example(graph, np.array(list(known.values()), np.int32))
 
 
@@ -62,7 +62,11 @@ def really_read(page: Measured, seed: int) -> list[Shown]:
     assert page.pdf
     capture = CAPTURES[("scan", "pdf", "scan", "fax", "scan", "photograph", "pdf")[seed % 7]]
     taken = capture(page.pdf(), np.random.default_rng(seed))
-    with NamedTemporaryFile() as file, patch.object(regions, "_laid_out", wraps=regions._laid_out) as laid_out:
+    with (
+        NamedTemporaryFile() as file,
+        patch.object(regions, "_laid_out", wraps=regions._laid_out) as laid_out,
+        patch.object(regions, "find_groups", return_value=[]),  # The model may not fit today's features yet.
+    ):
         file.write(taken.content)
         file.flush()
         result = read_page(None, PageTask(Source(Path(file.name)), 1))
@@ -102,9 +106,9 @@ class Reading:
         self.bold_share = chance.uniform(0.3, 1) if self.is_scan else float(chance.maybe(0.93))
         self.has_math_font, self.hyphens = chance.maybe(0.6), chance.among(0, 0, 0.15)
         self.spelling = chance.choices([str, str.upper, lambda text: text.translate(_CASELESS)], [84, 3, 13])[0]
-        pictured = {"figure": 0.65, "formula": 0.07, "table": 0.03}
+        pictured = {"figure": 0.7, "formula": 0.07, "table": 0.03}
         self.pictured = {label for label, share in pictured.items() if chance.maybe(share)}
-        self.lost_stops = chance.among(0, 0, 0.03, 0.03, 0.1, 0.3, 1) * chance.maybe(0.7)
+        self.lost_stops = chance.among(0, 0, 0.03, 0.03, 0.1, 0.3, 1) * chance.maybe(0.7 if self.is_scan else 0.25)
         self.truths: dict[TextWord, Truth] = {}
 
     def shown(self) -> Shown | None:
@@ -115,6 +119,8 @@ class Reading:
             words = [word for word in words if word["label"] not in _MARGINS and lies_in(word["box"], window)]
             pictures = [each for each in pictures if window[1] < each["box"][1] and each["box"][3] < window[3]]
         words = [word for word in words if not any(lies_in(word["box"], each["box"]) for each in pictures)]
+        words += self._misreadings([each for each in self.page.pictures if each not in pictures], window)
+        words = self._with_turned_headers(words) if chance.maybe(0.05) else words
         lines = [self._line(group, window) for group in self._grouped(words)]
         lines = [line for line in lines if not (self.is_scan and len(line.text) < 2 and chance.maybe(0.2))]
         if not lines:
@@ -126,6 +132,26 @@ class Reading:
         }
         rules = self._rules(window, size)
         return Shown(lines, slots, self.truths, rules, (window[2] - window[0], window[3] - window[1]))
+
+    def _misreadings(self, unseen: list[Truth], window: Rect) -> list[Truth]:
+        """A picture may be taken for a few huge letters, which then hide it."""
+        chance, words = self.chance, []
+        for picture in (each for each in unseen if each["label"] == "figure" and lies_in(each["box"], window)):
+            size = (picture["box"][3] - picture["box"][1]) * chance.uniform(0.1, 0.9)
+            text = chance.among(chance.noun(), chance.count(), chance.noun().upper()[:2])
+            words += [self.page.words[0] | picture | {"text": text, "size": size, "raised": False}] * chance.maybe(0.3)
+        return words
+
+    def _with_turned_headers(self, words: list[Truth]) -> list[Truth]:
+        """A turned name takes the room of one letter."""
+        heads = {(word["region"], word["cell"][1]): word for word in words if word["cell"] and not word["cell"][0]}
+        rest = [word for word in words if not word["cell"] or word["cell"][0]]
+        boxes = (word["box"] for word in heads.values())
+        narrow = (
+            word | {"box": (left, top, left + word["size"], bottom)}
+            for word, (left, top, _, bottom) in zip(heads.values(), boxes, strict=True)
+        )
+        return [*rest, *narrow]
 
     def _window(self) -> Rect:
         """Gives the part of the page that is seen: all of it, more than that, or a cutting."""

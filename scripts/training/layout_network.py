@@ -13,7 +13,7 @@ from ocrmill.ocr.regions.model.network import LABELS
 from scripts.training.layout_examples import Example
 
 _STATE, _MESSAGE, _HIDDEN, _LINK, _LAYERS = 64, 24, 96, 32, 7
-_BATCH, _RATE = 12, 3e-3
+_BATCH, _RATE, _SKIPPED = 12, 3e-3, 0.08
 
 
 class Batch:
@@ -28,7 +28,9 @@ class Batch:
         links = [graph.links.clip(0).astype(int) + start for graph, start in zip(graphs, starts, strict=False)]
         self.links = torch.from_numpy(np.concatenate(links)).long()
         self.truth = torch.from_numpy(np.concatenate([example.truth for example in examples])).long()
-        self.pages = functional.one_hot(torch.from_numpy(np.repeat(np.arange(len(counts)), counts))).float()
+        faces = [graph.faces.astype(int) + start for graph, start in zip(graphs, starts, strict=False)]
+        self.faces = torch.from_numpy(np.unique(np.concatenate(faces), return_inverse=True)[1])
+        self.pages = torch.from_numpy(np.repeat(np.arange(len(counts)), counts))
         self.weights = torch.from_numpy(np.concatenate([_weights(example) for example in examples])).float()
 
     def of_neighbours(self, values: Tensor) -> Tensor:
@@ -45,15 +47,25 @@ class Layer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.send = nn.Linear(_STATE, _MESSAGE)
-        self.hidden = nn.Linear(_STATE + (LINKS + 1) * _MESSAGE, _HIDDEN)
+        self.hidden = nn.Linear(_STATE + (LINKS + 2) * _MESSAGE, _HIDDEN)
         self.update = nn.Linear(_HIDDEN, _STATE)
 
     def forward(self, state: Tensor, batch: Batch) -> Tensor:
         own = _normalised(state)
         sent = self.send(own)
         received = (batch.of_neighbours(sent) * batch.is_link[..., None]).flatten(1)
-        of_page = batch.pages @ ((batch.pages / batch.pages.sum(0)).T @ sent)
-        return state + self.update(self.hidden(torch.cat([own, received, of_page], 1)).relu())
+        seen = torch.cat([own, received, _means(sent, batch.faces), _means(sent, batch.pages)], 1)
+        return state + self.update(self.hidden(seen).relu()) * _kept(len(state), self.training)
+
+
+def _means(values: Tensor, groups: Tensor) -> Tensor:
+    counts = groups.bincount()[:, None]
+    return (torch.zeros(len(counts), values.shape[1]).index_add(0, groups, values) / counts).index_select(0, groups)
+
+
+def _kept(count: int, is_training: bool) -> Tensor:
+    """Has a few nodes skip a layer, so that no one path is relied on."""
+    return (torch.rand(count, 1) > _SKIPPED) / (1 - _SKIPPED) if is_training else torch.ones(1)
 
 
 def _normalised(state: Tensor) -> Tensor:
@@ -70,7 +82,7 @@ class Network(nn.Module):
         self.start, self.end = nn.Linear(_STATE + edges, LINKS * _LINK), nn.Linear(_STATE, _LINK)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        nodes = batch.nodes * (torch.rand_like(batch.nodes) > 0.02)  # No one feature is to be trusted alone.
+        nodes = batch.nodes * (torch.rand_like(batch.nodes) > 0.03)  # No one feature is to be trusted alone.
         state = self.embed(torch.cat([nodes if self.training else batch.nodes, batch.edges], 1))
         for layer in self.layers:
             state = layer(state, batch)

@@ -18,8 +18,11 @@ def mark_heading(region: Region, body: BodyType, bookmarks: Sequence[Bookmark]) 
         return
     if level := region.level or _bookmarked_level(region, bookmarks):
         region.label, region.level = "heading", level
-    elif region.label == "heading" and usual_type_size(region.lines) > _TITLE_SIZE * body.size:
-        region.label = "title"
+    elif region.label == "heading" or (DIVISION.fullmatch(region.lines[0].text) and len(region.lines) <= _MAX_LINES):
+        is_in_a_picture = body.face.size and not any(line.face.size for line in region.lines)
+        is_a_name = sum(map(str.isalpha, region.text)) > 1 and not is_in_a_picture
+        is_large = usual_type_size(region.lines) > _TITLE_SIZE * body.size
+        region.label = ("title" if is_large else "heading") if is_a_name else "text"
 
 
 def _bookmarked_level(region: Region, bookmarks: Sequence[Bookmark]) -> int | None:

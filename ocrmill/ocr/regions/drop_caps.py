@@ -14,7 +14,9 @@ _MAX_GAP = 1.5  # In line heights, between the initial and the lines that are se
 def with_drop_caps_joined(lines: list[TextLine]) -> list[TextLine]:
     """Gives each initial that stands beside several lines to the first of them."""
     size = usual_size(lines)
-    for cap in [line for line in lines if line.size > 1.2 * size and _INITIAL.fullmatch(line.text) and line.text.isupper()]:
+    for cap in [
+        line for line in lines if line.size > 1.2 * size and _INITIAL.fullmatch(line.text) and line.text.isupper()
+    ]:
         beside = [
             line
             for line in lines

@@ -69,9 +69,11 @@ def _is_a_picture(graphics: Graphics, rect: Rect, inside: list[TextLine], lines:
         return False
     if curves > _MIN_CURVES:
         return True
-    # A plain fill behind a few words is a banner, or a table's shading. Bars have upright edges.
+    # A plain fill is a banner, a table's shading or a shadow. Bars have upright edges.
     edges = [rule for rule in rules.upright if rect[0] < rule.at < rect[2]]
-    if graphics.share(graphics.patches, rect) > _MIN_PATCHES and (not inside or len(edges) > 4):
+    if graphics.share(graphics.patches, rect) > _MIN_PATCHES and (
+        (not inside and curves > _MIN_CURVES / 3) or len(edges) > 4
+    ):
         return True
     size = graphics.size / graphics.scale
     has_lines = curves > _MIN_CURVES / 3 or (len(edges) > 4 and rules.loose_count(rect, size) > len(edges))

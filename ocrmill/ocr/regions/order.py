@@ -28,7 +28,9 @@ def in_reading_order(columns: list[list[Region]], size: float) -> list[Region]:
     shared_width = np.minimum.outer(right, right) - np.maximum.outer(left, left)
     shared_height = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
     is_stacked = shared_width > _STACKED * np.minimum.outer(right - left, right - left)
-    is_left = np.less.outer(left + right, left + right) & (shared_height > size / 4)
+    is_aside = np.array([all(region.label in ("figure", "caption") for region in column) for column in columns])
+    across = left + right + is_aside * 2 * right.max()  # A figure follows the text beside it.
+    is_left = np.less.outer(across, across) & (shared_height > size / 4)
     precedes = np.where(is_stacked, np.less.outer(top, top), is_left)
     waiting, regions = precedes.sum(axis=0).astype(float), []
     for _ in columns:

@@ -29,7 +29,8 @@ from ocrmill.ocr.regions.turned_parts import without_turned_parts
 from ocrmill.ocr.text.lines import PageText, TextLine, joined, joined_rows, only_text, usual_size, without
 from ocrmill.timing.stages import stage
 
-_TAB = 4  # In line heights. Justified text never leaves so much between two words.
+_TAB, _MAX_GAP = 4, 2  # In line heights. A paragraph never has so much between two words, or two lines.
+_PLAIN = ("table", "figure", "list_item")
 _MIN_LABELS, _MIN_CELLS = 4, 4  # Fewer lines make no figure without a drawing, and no table.
 
 
@@ -104,22 +105,29 @@ def _regions_of(group: Group, origins: dict[TextLine, TextLine], rules: Rules) -
     elif label == "table" and (table := table_of(lines, rules)) and _is_a_grid(table, rules):
         yield Region.of_table(table)
     else:
-        rows = joined_rows([line for line in lines if not line.sideways])
-        is_by_row = label == "table" or (label != "formula" and label != "code" and any(map(_has_a_tab, rows)))
-        for own in [[row] for row in rows] if is_by_row else [rows] * bool(rows):
-            is_an_item = LIST_MARKER.match(own[0].text)  # One without a marker began in another column.
-            is_plain = label in ("table", "figure", "list_item")
-            yield Region(("list_item" if is_an_item else "text") if is_plain else label, own)
+        yield from _text_regions(joined_rows([line for line in lines if not line.sideways]), label)
+
+
+def _text_regions(rows: list[TextLine], label: Label) -> Iterator[Region]:
+    """Cuts at wide gaps what is no listing or formula. A label and its value keep a row to themselves."""
+    is_by_row, parts = label == "table" or any(map(_has_a_tab, rows)), [rows[:1]] * bool(rows)
+    for above, row in pairwise(rows):
+        if label not in ("formula", "code") and (is_by_row or row.top - above.bottom > _MAX_GAP * row.size):
+            parts.append([])
+        parts[-1].append(row)
+    for own in parts:
+        is_an_item = LIST_MARKER.match(own[0].text)  # One without a marker began in another column.
+        yield Region(("list_item" if is_an_item else "text") if label in _PLAIN else label, own)
 
 
 def _is_a_grid(table: Table, rules: Rules) -> bool:
-    """One column is a table only between rules."""
-    is_ruled = len(rules.within(table.rect, table.cells[0].pieces[0].size).level) > 1
+    """One column is a table only if it has short entries between rules."""
+    lines = Region.of_table(table).lines
+    is_ruled = len(rules.within(table.rect, lines[0].size).level) > 1 and not any(line.is_sentence for line in lines)
     return len(table.cells) >= _MIN_CELLS and (table.column_count > 1 or is_ruled)
 
 
 def _has_a_tab(row: TextLine) -> bool:
-    """Tells a label and its value, which keep a row to themselves."""
     return any(word.rect[0] - before.rect[2] > _TAB * row.size for before, word in pairwise(row.words[1:]))
 
 

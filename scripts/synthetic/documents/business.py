@@ -108,7 +108,7 @@ def _receipt(write: Author, is_short: bool) -> str:
     name = region("heading", write.name(2, 3, "title"), f"{look} font-weight: bold; font-size: {write.among(1, 1.3)}em")
     totals, is_within = _totals(write), is_short or write.maybe(0.5)
     if is_short:
-        columns, rows = [Column("", str), Column("", str, "right")], range(write.randint(3, 8))
+        columns, rows = [Column("", str), Column("", str, "right")], range(write.randint(3, 12))
         bought = [Row([write.name(1, 2), write.number(2, 2)]) for _ in rows] + [Row(["Total", write.number(2, 2)])]
         return name + set_table(write, columns, bought, "none", "width: 100%")
     rows_of_two = (
@@ -124,9 +124,9 @@ def _receipt(write: Author, is_short: bool) -> str:
 def receipts(theme: Theme) -> Sheet:
     """One receipt, or several on one scan."""
     write, count = theme.write, theme.write.among(1, 1, 2, 2, 3)
-    width, is_short, gap = write.uniform(24, 32), count > 1 and write.maybe(0.4), write.uniform(3, 10)
+    width, is_short, gap = write.uniform(24, 32), write.maybe(0.35), write.uniform(3, 10)
     family, case = write.among(theme.mono, theme.family), "text-transform: uppercase" * write.maybe(0.5)
-    style = f"width: {width * (0.7 if is_short else 1)}em; flex: none; {case}; margin-top:"
+    style = f"width: {width * (write.uniform(0.6, 1) if is_short else 1)}em; flex: none; {case}; margin-top:"
     parts = [flow(_receipt(write, is_short), f"{style} {write.among(0, write.uniform(0, 5))}em") for _ in range(count)]
     size = 9 * count * (width + gap), write.uniform(480, 620)
     look = (

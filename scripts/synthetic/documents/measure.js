@@ -25,7 +25,6 @@
     const node = texts.currentNode, parent = node.parentElement;
     if (!parent.closest("[data-label]") || !node.data.trim()) continue;
     const style = getComputedStyle(parent), cell = parent.closest("td"), isMath = !!parent.closest("math");
-    const before = cell ? [...cell.parentElement.cells].slice(0, cell.cellIndex) : [];
     const look = {
       size: parseFloat(style.fontSize),
       bold: style.fontWeight > 500,
@@ -33,7 +32,7 @@
       font: style.fontFamily,
       math: isMath,
       raised: parent.localName == "sup",
-      cell: cell && [cell.parentElement.rowIndex, before.reduce((sum, each) => sum + each.colSpan, 0), cell.colSpan],
+      cell: cell && [cell.parentElement.rowIndex, +cell.dataset.column, cell.colSpan],
     };
     const isUpper = style.textTransform == "uppercase" || style.fontVariantCaps == "small-caps";
     for (const word of node.data.matchAll(/\S+/g)) {

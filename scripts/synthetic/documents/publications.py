@@ -112,7 +112,9 @@ def article(theme: Theme, math: float = 0) -> Sheet:
         lead = flow(lead) + flow(inner, f"columns: {count}; gap: {gutter}em; margin-bottom: 1em") + flow(wide)
     else:
         lead = flow(lead + wide * write.maybe(0.25))
-    columns = [_column(text, width / count) for _ in range(count)]
+    are_headed = write.maybe(0.12)
+    columns = [_column(text, width / count, are_headed) for _ in range(count)]
+    columns = [column.replace(">", f">{text.heading(1) * are_headed}", 1) for column in columns]
     if count == 2 and write.maybe(0.12):
         columns = _around_an_inset(text, width / count)
     elif count == 2 and write.maybe(0.2):  # One is a sidebar.
@@ -282,7 +284,7 @@ def cards(theme: Theme) -> Sheet:
     theme.leading, theme.spacing = min(theme.leading, 1.5), write.uniform(0.3, 1)
     look = f"text-align: {write.one_of('left|left|center')}; line-height: 1.2;"
     inner = region("text", write.name(2, 5), look) * write.maybe(0.15)
-    title_look = f"font-size: {write.uniform(1.1, 2.4)}em; margin-bottom: {write.uniform(0.3, 1.5)}em;"
+    title_look = f"font-size: {write.triangular(1, 2.6, 1.4)}em; margin-bottom: {write.uniform(0.3, 1.5)}em;"
     inner += region(
         "heading", write.name(1, write.among(4, 14)), look + title_look + "font-weight: bold" * write.maybe(0.6)
     )
@@ -291,6 +293,11 @@ def cards(theme: Theme) -> Sheet:
         picture = write.among(photograph, chart)(write, write.uniform(6, 14))
         halves = [flow(text.items(most=12), "flex: 1"), flow(write.among(picture, text.items(most=8)), "flex: 1")]
         alone = write.among(text.items(most=14), text.items(most=14), data_table(theme, 40), picture)
+        alone = (
+            region("text", write.sentence(2, 12, ""), f"margin: {write.uniform(0, 6)}em 2em")
+            if write.maybe(0.15)
+            else alone
+        )
         pair = side_by_side(write.sample(halves, 2), "gap: 2em; margin: 1em 0")
         inner += write.among(_cards(text, write.randint(2, 4)), _cards(text, 3), pair, flow(alone))
     return sheet(text, inner, size, write.uniform(20, 60), (0.03, 0.5))

@@ -22,10 +22,11 @@ class Row(NamedTuple):
     style: str = ""
     spans: Sequence[int] = ()
     is_head: bool = False
+    depth: int = 1  # Its first cell spans so many rows. With 0 it has none.
 
 
 def set_table(write: Author, columns: list[Column], rows: list[Row], ruling: str, style: str = "") -> str:
-    pad = f"padding: {write.triangular(0, 0.7, 0.15)}em {write.triangular(0.15, 1.3, 0.4)}em;"
+    pad = f"padding: {write.triangular(0, 0.7, 0.15)}em {write.triangular(0.08, 1.3, 0.3)}em;"
     pad += f"vertical-align: {write.one_of('top|top|middle')};"
     head_style = "font-weight: bold;" * write.maybe(0.65) + "text-align: center;" * write.maybe(0.2)
     marked_up = ""
@@ -38,7 +39,8 @@ def set_table(write: Author, columns: list[Column], rows: list[Row], ruling: str
             if row.is_head and span > 1:
                 own += "text-align: center;" + f"border-bottom: {_RULE};" * (ruling == "booktabs")
             wraps = "white-space: nowrap;" * (len(text) < 16 and not row.is_head)
-            cells += f'<td colspan={span} style="{own}{wraps}">{text}'
+            if depth := 1 if place else row.depth:
+                cells += f'<td data-column={place} rowspan={depth} colspan={span} style="{own}{wraps}">{text}'
             place += span
         marked_up += f"<tr>{cells}"
     inner = f'<table class={ruling} style="line-height: {write.uniform(1.05, 1.4)}; {style}">{marked_up}</table>'
@@ -76,9 +78,33 @@ def _wording(write: Author) -> Callable[[], str]:
     return write.among(write.name, phrase, phrase, sentence, sentence, verdict, write.date, write.code, bullets)
 
 
+def _grouped(write: Author, rows: list[Row]) -> list[Row]:
+    """Gives several rows one first cell."""
+    head, body, depth = (
+        [row for row in rows if row.is_head],
+        [row for row in rows if not row.is_head],
+        write.randint(2, 6),
+    )
+    name = write.among(write.name, write.sentence)
+    return head + [
+        row._replace(cells=[name(), *row.cells[1:]], depth=0 if index % depth else min(depth, len(body) - index))
+        for index, row in enumerate(body)
+    ]
+
+
+def price_list(write: Author) -> str:
+    """It has no header, and its entries may be as long as lines of prose."""
+    most, case = write.among(2, 4, 8, 12), write.one_of("sentence|title|lower")
+    columns = [Column("", str), Column("", str, write.one_of("right|right|left"))]
+    rows = [Row([write.name(1 + most // 2, most, case), write.amount()]) for _ in range(write.randint(3, 16))]
+    return set_table(write, columns, rows, write.one_of("none|none|none|pale"), f"width: {write.randint(70, 100)}%")
+
+
 def data_table(theme: Theme, width: float) -> str:
     """`width` is the room for it, in ems."""
     write, case = theme.write, theme.write.one_of("title|sentence|sentence|upper")
+    if write.maybe(0.07):
+        return price_list(write)
     is_wordy, ruling = write.maybe(0.3), write.choice(RULINGS)
     count = write.randint(1, max(1, min(4 if is_wordy else 11, int(width / (9 if is_wordy else 5)) - 1)))
     stub = write.among(*[partial(write.name, 1, most) for most in (1, 2, 3, 7)], write.year, write.count, write.code)
@@ -107,9 +133,11 @@ def data_table(theme: Theme, width: float) -> str:
             look = write.one_of("font-weight: bold; padding-top: 0.7em|font-style: italic|font-weight: bold|")
             rows.append(Row([write.name(1, 5) + write.one_of("||:")], look, [len(columns)]))
         rows.append(Row([column.cell() for column in columns], "padding-top: 1.2em" * write.maybe(groups)))
+    if not has_sections and len(columns) > 2 and write.maybe(0.15):
+        rows = _grouped(write, rows)
     if not is_wordy and write.maybe(0.25):
         rows.append(Row(["Total", *(column.cell() for column in columns[1:])], "font-weight: bold"))
-    place = write.one_of("width: 100%|width: 100%|width: 75%; margin: auto|margin: auto|")
+    place = write.one_of("width: 100%|width: 100%|width: 75%; margin: auto|margin: auto||")
     return set_table(write, columns, rows, ruling, f"font-size: {theme.small}em; {place}")
 
 

@@ -57,14 +57,18 @@ class Text:
         name = write.name(1, write.among(1, 2, 3, 4, 5, 6, 8, 12, 22), style.case)
         if write.maybe(0.08):
             name = write.among("{}: {}", "{} – {}", "{} ({})").format(name, write.name(1, 4, style.case))
+        name = write.year() if write.maybe(0.015) else name
         if write.maybe(0.05):
-            name, number = f"{write.one_of('PART|Chapter|Article|SCHEDULE')} {write.count()}<br>{name}", ""
+            name, number = (
+                f"{write.one_of('PART|Chapter|Article|SCHEDULE')} {write.count()}<div style='margin-top: {write.among(0, write.random())}em'>{name}</div>",
+                "",
+            )
         elif not number and write.maybe(0.08):
             number = (
                 f"{write.one_of('Step|Activity|Part|Section|Article|Exercise')} {write.count()}{write.one_of('.|:')}"
             )
         gap = f"<span style='margin-right: {write.among(0, 0.5, 0.8, 2)}em'>{number}</span> " * bool(number)
-        return region("heading", gap + name + (style.end or "?" * write.maybe(0.06)), style.css)
+        return region("heading", gap + name + (style.end or "?" * write.maybe(0.09)), style.css)
 
     def items(self, depth: int = 0, most: int = 0) -> str:
         write, theme = self.write, self.theme
@@ -119,7 +123,10 @@ class Text:
         write = self.write
         number = f"{word} {write.randint(1, 20)}{write.one_of('|||.1|-2')}{write.one_of('.|:|:|')}"
         said = write.among(write.name(2, 9), write.sentence(4, 14), write.sentences(1, 3))
-        inner = write.among("{} {}", "{} {}", "<b>{}</b> {}", "<b>{}</b><br>{}").format(number, said)
+        hanging = side_by_side(
+            ["<div style='flex: none'>{}</div>", "<div style='flex: 1; text-align: left'>{}</div>"], "gap: 1.3em"
+        )
+        inner = write.among("{} {}", "{} {}", "<b>{}</b> {}", "<b>{}</b><br>{}", hanging).format(number, said)
         size = self.theme.small if write.maybe(0.9) else 1.25
         look = f"font-size: {size}em; text-align: {self.caption_align}; margin: {write.uniform(0.2, 1)}em 0;"
         return region("caption", inner, f"{look} line-height: 1.25; {self.caption_look}")
@@ -131,11 +138,13 @@ class Text:
         inner += region(label, note, f"font-size: {0.9 * self.theme.small}em; margin-top: 0.4em") * write.maybe(0.25)
         if is_above and write.maybe(0.3):  # It is a unit, or a title with no number.
             look = write.one_of("|text-align: center|text-align: center; font-style: italic|text-align: right")
+            look += "; font-weight: bold; font-size: 0.85em" * (not caption and write.maybe(0.5))
             caption += region(
-                "text", write.among("[{}]", "({})", "{}").format(write.name(2, 8)), f"{look}; margin: 0.3em 0"
+                "text", write.among("[{}]", "({})", "{}").format(write.name(2, 12)), f"{look}; margin: 0.3em 0"
             )
         inner = caption + inner if is_above else inner + caption
-        return f"<div style='margin: {write.uniform(0.6, 2)}em 0; break-inside: avoid'>{inner}</div>"
+        frame = "border: 0.6pt solid; padding: 0.3em;" * write.maybe(0.1)
+        return f"<div style='margin: {write.uniform(0.6, 2)}em 0; {frame} break-inside: avoid'>{inner}</div>"
 
     def table(self, width: float) -> str:
         return self._captioned(data_table(self.theme, width), self.write.one_of("Table|TABLE"), self.write.maybe(0.7))
@@ -189,13 +198,17 @@ class Text:
         for _ in range(count):
             has_heading = write.maybe(headings)
             if has_heading:
-                marked_up += "".join(map(self.heading, write.among([0], [0], [1], [1], [2], [0, 1], [1, 2])))
+                marked_up += "".join(
+                    map(self.heading, write.among([0], [0], [1], [1], [1], [2], [2], [0, 1], [1, 2], [0, 1, 2]))
+                )
             if write.maybe(self.math):
                 marked_up += self.paragraph(self.running(1, 2).rstrip(".") + write.one_of("||:|,"), not has_heading)
                 for _ in range(write.randint(1, 3)):
                     marked_up += display_formula(self.theme, *self.formula_look)
                     after = write.one_of("where|and|with|Then|so that") + " " + self.running(1, 1) * write.maybe(0.85)
                     marked_up += self.paragraph(after, False) * (write.maybe(0.8) or not self.formula_look[0])
+            elif width > 30 and write.maybe(lists / 6):
+                marked_up += flow(self.items(2, 4), f"columns: {write.randint(2, 3)}; margin: 0.5em 0")
             elif write.maybe(lists):
                 marked_up += self.paragraph(write.sentence(3, 20, ":")) * write.maybe(0.6) + self.items()
             elif write.maybe(floats):
@@ -215,21 +228,34 @@ class Text:
         write, first = self.write, self.write.randint(1, 90)
         mark = write.one_of("<sup>{}</sup>|<sup>{}</sup> |{}. |{} |<span style='margin-right: 1.5em'>{}</span> |* ")
         look = (
-            write.one_of("|text-indent: 1em|padding-left: 2em; text-indent: -2em") + f"; text-align: {self.theme.align}"
+            write.one_of(
+                "|text-indent: 1em|padding-left: 2.5em; text-indent: -2.5em|padding-left: 1em; text-indent: -1em"
+            )
+            + f"; text-align: {self.theme.align}"
         )
         said = [
             write.among(write.sentences(1, 3), write.sentence(2, 12), write.link()) for _ in range(write.randint(1, 4))
         ]
         notes = [region("footnote", mark.format(first + index) + text, look) for index, text in enumerate(said)]
         rule = f"<div style='border-top: 0.5pt solid; width: {write.among(15, 35, 100)}%; margin-bottom: 0.4em'></div>"
-        notes[:0] = [rule] * write.maybe(0.7) + [region("footnote", write.sentences(1, 2).lower())] * write.maybe(0.1)
+        notes[:0] = [rule] * write.maybe(0.7) + [
+            region("footnote", write.among(str, str.lower)(write.sentences(1, 3)), f"{look}; text-indent: 0")
+        ] * write.maybe(0.15)
         return f"<div style='font-size: {write.uniform(0.7, 0.9)}em; line-height: 1.2; padding-top: 1.2em'>{''.join(notes)}</div>"
 
     def margin(self, label: str) -> str:
         write = self.write
         number = write.one_of("{}|{}|{}|{}|Page {}|- {} -|Page {} of 120|xiv").format(write.count())
         title = write.name(1, write.among(3, 8), write.one_of("title|upper|sentence"))
-        parts = write.among([number], [title, number], [number, title], [title], [title, write.value()])
+        parts = write.among(
+            [number],
+            [title, number],
+            [number, title],
+            [title],
+            [title, write.value()],
+            [f"{number} | {title}"],
+            [f"{title} | {number}"],
+        )
         parts = [number] if label == "page_footer" and write.maybe(0.45) else parts
         place = write.one_of("space-between|space-between|center|start|end")
         inner = side_by_side([f"<div>{part}</div>" for part in parts], f"justify-content: {place}; gap: 1.2em")

@@ -17,7 +17,7 @@ from ocrmill.ocr.text.lines import Placed, TextLine, TextWord, only_text
 
 Numbers = NDArray[np.float64]
 
-_MAX_RULES = 300
+_MAX_RULES, _MAX_ROWS, _MAX_NODES = 300, 110, 400  # The model has seen no page with more.
 _MATH_FONT = re.compile(r"math|cm(mi|sy|ex)|ms[ab]m|symbol|mt(mi|sy|ex)|[tp]x(mi|sy|ex)", re.I)
 # These are matched against the text with a space after it.
 _STARTS = [LIST_MARKER, BULLET, SECTION_NUMBER, DIVISION, CAPTION]
@@ -38,6 +38,7 @@ class Graph(NamedTuple):
     nodes: NDArray[np.float32]  # This has a row for each node, and `edges` one for each of its `links`.
     edges: NDArray[np.float32]
     links: NDArray[np.intp]
+    faces: NDArray[np.intp]  # The nodes that are set in one type have one number.
 
 
 def graph_of(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) -> Graph:
@@ -50,12 +51,8 @@ def graph_of(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) 
     faces = np.unique([hash(face) for face, _ in looks], return_inverse=True)[1]
     widths = (boxes[:, 2] - boxes[:, 0]).clip(1)
     to_rules, of_rules = _of_rules(boxes, sizes, rules)
-    page = [
-        np.log(page_size[0] / page_size[1]),
-        np.log(page_size[1] / max(1, body.size)) - 4,
-        np.log(len(nodes)) / 2 - 2,
-    ]
-    page += [body.face.bold, body.face.monospaced, body.face.size is None]
+    page = [np.log(page_size[0] / page_size[1]), np.log(min(page_size[1] / max(1, body.size), _MAX_ROWS)) - 4]
+    page += [np.log(min(len(nodes), _MAX_NODES)) / 2 - 2, body.face.bold, body.face.monospaced, body.face.size is None]
     texts = {line: _of_text(line, body) for line in lines}
     blank = [0.0] * len(_of_text(TextLine([TextWord("a", (0, 0, 1, 1))]), body))
     own = [
@@ -71,7 +68,7 @@ def graph_of(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) 
     edges = _of_links(boxes, sizes, links, to_rules)
     edges += [np.tanh(5 * (type_sizes[links] - type_sizes[:, None])), faces[links] == faces[:, None]]
     stacked = np.stack(edges, axis=2) * (links >= 0)[..., None]
-    return Graph(np.hstack(own).astype(np.float32), stacked.astype(np.float32), links)
+    return Graph(np.hstack(own).astype(np.float32), stacked.astype(np.float32), links, faces)
 
 
 def _of_text(line: TextLine, body: BodyType) -> list[float]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr import Label
-from ocrmill.ocr.image import Rect, enclosing
+from ocrmill.ocr.image import enclosing
 from ocrmill.ocr.regions.graphics import Rules
 from ocrmill.ocr.regions.model.features import graph_of
 from ocrmill.ocr.regions.model.graph import ACROSS, LINKS, NEAREST
@@ -36,22 +36,24 @@ def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float
     pairs = np.stack([starts, graph.links[starts, kinds]], axis=1)
     may_join = _may_join(nodes, prediction.labels, pairs)
     regions = _merged(np.arange(len(nodes)), pairs[may_join], prediction.same_region[starts, kinds][may_join])
-    members = defaultdict(list)
-    for index, region in enumerate(regions.tolist()):
-        members[region].append(index)
-    boxes = {region: enclosing([nodes[index].rect for index in own]) for region, own in members.items()}
-    logits = prediction.same_column[starts, kinds]
-    is_down = (kinds < ACROSS.start) & (logits > 0)
-    logits[is_down] *= ~_is_at_a_fork(regions[pairs[is_down]], boxes)
-    columns = _merged(regions, pairs, logits)
+    logits, is_across = prediction.same_column[starts, kinds], kinds >= ACROSS.start
+    rows, is_down = _merged(regions, pairs[is_across], logits[is_across]), ~is_across & (logits > 0)
+    logits[is_down] *= ~_is_at_a_fork(rows, nodes, pairs[is_down])
+    columns = _merged(rows, pairs, logits)
     votes = prediction.labels * np.sqrt([[node.width + 1] for node in nodes])
-    is_open = (kinds >= ACROSS.start) & (np.abs(logits) < _UNSURE)
-    doubts = np.bincount(regions[starts], is_open, len(nodes))
-    is_guess = doubts >= np.maximum(_MIN_DOUBTS, np.bincount(regions[starts], kinds >= ACROSS.start, len(nodes)) / 3)
+    doubts = np.bincount(regions[starts], is_across & (np.abs(logits) < _UNSURE), len(nodes))
+    is_guess = doubts >= np.maximum(_MIN_DOUBTS, np.bincount(regions[starts], is_across, len(nodes)) / 3)
     return [
         Group([nodes[i] for i in own], LABELS[votes[own].sum(axis=0).argmax()], columns[region], is_guess[region])
-        for region, own in members.items()
+        for region, own in _members(regions).items()
     ]
+
+
+def _members(groups: Indexes) -> dict[int, list[int]]:
+    members = defaultdict(list)
+    for index, group in enumerate(groups.tolist()):
+        members[group].append(index)
+    return members
 
 
 def _may_join(nodes: list[Placed], labels: NDArray[Any], pairs: Indexes) -> NDArray[np.bool_]:
@@ -62,11 +64,12 @@ def _may_join(nodes: list[Placed], labels: NDArray[Any], pairs: Indexes) -> NDAr
     return np.asarray((floats == "")[pairs].all(axis=1) | is_labelled.any(axis=1))
 
 
-def _is_at_a_fork(pairs: Indexes, boxes: dict[int, Rect]) -> NDArray[np.bool_]:
-    """Marks the links from a region to several that stand side by side. A column ends there."""
-    faced = defaultdict(set)
+def _is_at_a_fork(groups: Indexes, nodes: list[Placed], pairs: Indexes) -> NDArray[np.bool_]:
+    """Marks the links from a group to several that stand side by side. A column ends there."""
+    boxes = {group: enclosing([nodes[index].rect for index in own]) for group, own in _members(groups).items()}
+    faced, pairs = defaultdict(set), groups[pairs]
     for one, other in pairs.tolist():
-        if one != other and min(boxes[one][2], boxes[other][2]) > max(boxes[one][0], boxes[other][0]):
+        if one != other:
             faced[one, boxes[other][1] > boxes[one][1]].add(other)
             faced[other, boxes[one][1] > boxes[other][1]].add(one)
     forks = set()

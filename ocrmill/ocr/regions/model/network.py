@@ -34,7 +34,11 @@ def predict(graph: Graph) -> Prediction:
         own = _normalised(state)
         sent = linear(f"layers.{layer}.send", own)
         received = (sent[graph.links] * (graph.links >= 0)[..., None]).reshape(count, -1)
-        hidden = linear(f"layers.{layer}.hidden", np.hstack([own, received, np.tile(sent.mean(axis=0), (count, 1))]))
+        sums = np.zeros((graph.faces.max() + 1, sent.shape[1]), np.float32)
+        np.add.at(sums, graph.faces, sent)
+        of_face = (sums / np.bincount(graph.faces)[:, None].astype(np.float32))[graph.faces]
+        of_page = np.tile(sent.mean(axis=0), (count, 1))
+        hidden = linear(f"layers.{layer}.hidden", np.hstack([own, received, of_face, of_page]))
         state = state + linear(f"layers.{layer}.update", hidden.clip(0))
     state = _normalised(state)
     own = linear("start", np.hstack([state, graph.edges.reshape(count, -1)])).reshape(*graph.links.shape, -1)

@@ -25,7 +25,7 @@ _MAX_SPANNING = 0.5  # If more of the cells span, the rules are those of a diagr
 _MAX_CELL_LINES, _MAX_WIDE_LINES, _WIDE = 25, 5, 0.7  # More lines, or more of this width, are a column of the page.
 _MAX_SPANNER_LENGTH = 60  # In characters. A longer cell across the top of a table is its title.
 _MAX_STROKE = 1 / 3  # This is a share of the table's width.
-_MAX_ENTRY_LINES, _MAX_LIST = 3, 8  # In lines: an entry of a lone column, and a list within a cell.
+_MAX_LIST = 8  # A list within a cell has at most so many lines.
 _BLANK_LINE, _MAX_STEMS = 0.6, 5  # In line heights. A longer upright rule is a true one.
 
 _middle = attrgetter("middle")
@@ -34,7 +34,8 @@ _middle = attrgetter("middle")
 def ruled_tables(lines: list[TextLine], graphics: Graphics, size: float) -> Iterator[Table]:
     for rect in graphics.grids():
         rules = graphics.rules.within(rect, size / 2)
-        if not rules.upright or len(rules.level) < 2 or is_drawn_over(graphics, rect):
+        inner = [rule for rule in rules.upright if rect[0] + size < rule.at < rect[2] - size]
+        if not inner or len(rules.level) < 2 or is_drawn_over(graphics, rect):
             continue
         if rules.loose_count(rect, 0.8 * size) > _MAX_LOOSE * len(rules.level + rules.upright):
             continue
@@ -65,8 +66,6 @@ def _table(pieces: list[TextLine], rect: Rect, rules: Rules, size: float) -> Tab
         [rule for rule in rules.upright if not _is_a_stem(rule, pieces, size)],
     )
     grid = Grid(rect, rules, size)
-    if len(grid.xs) < 3:
-        return _one_column(grid.table(pieces))
     table = _without_title_and_notes(grid.table(pieces))
     pieces = [piece for cell in table.cells for piece in cell.pieces]
     if not _is_regular(table, grid) or grid.used_share(pieces) < _MIN_USED_HEIGHT:
@@ -90,17 +89,6 @@ def _is_regular(table: Table, grid: Grid) -> bool:
     is_used = len(table.cells) >= _MIN_USED * grid.cell_count or counts[0] >= len(grid.xs) - 2 > 1
     spanning = sum(cell.last > cell.first or cell.bottom > cell.top for cell in table.cells)
     return has_columns and is_used and table.filled_share > _MIN_FILLED and spanning <= _MAX_SPANNING * len(table.cells)
-
-
-def _one_column(table: Table) -> Table | None:
-    """Takes a stack of boxes for a table if a bold header tops short entries. A form's boxes have labels."""
-    head, *body = table.cells
-    rows = [into_rows(cell.pieces) for cell in table.cells]
-    are_entries = all(len(each) <= _MAX_ENTRY_LINES and all(len(row) == 1 for row in each) for each in rows)
-    if len(body) < _MIN_CELLS - 1 or not are_entries or any(cell.text.endswith(":") for cell in body):
-        return None
-    head.header = head.is_bold and not any(cell.is_bold for cell in body)
-    return table if head.header else None
 
 
 def _is_a_stroke(rule: Rule, pieces: list[TextLine], rect: Rect, column_separators: list[Rule]) -> bool:
