@@ -23,31 +23,31 @@ class _Start(Placed):
 def in_reading_order(columns: list[list[Region]], size: float) -> list[Region]:
     if not 1 < len(columns) <= _MAX_COLUMNS:
         return _from_the_top([region for column in columns for region in column], size)
-    columns = _with_insets(columns)
+    columns = _with_insets([_from_the_top(column, size) for column in columns], size)
     left, top, right, bottom = np.array([enclosing([region.bounds for region in column]) for column in columns]).T
     shared_width = np.minimum.outer(right, right) - np.maximum.outer(left, left)
     shared_height = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
     is_stacked = shared_width > _STACKED * np.minimum.outer(right - left, right - left)
-    is_aside = np.array([all(region.label in ("figure", "caption") for region in column) for column in columns])
-    across = left + right + is_aside * 2 * right.max()  # A figure follows the text beside it.
-    is_left = np.less.outer(across, across) & (shared_height > size / 4)
+    is_left = np.less.outer(left + right, left + right) & (shared_height > size / 4)
     precedes = np.where(is_stacked, np.less.outer(top, top), is_left)
     waiting, regions = precedes.sum(axis=0).astype(float), []
     for _ in columns:
         index = np.lexsort((left, top, waiting))[0]
         waiting -= precedes[index]
         waiting[index] = np.inf
-        regions += _from_the_top(columns[index], size)
+        regions += columns[index]
     return regions
 
 
-def _with_insets(columns: list[list[Region]]) -> list[list[Region]]:
+def _with_insets(columns: list[list[Region]], size: float) -> list[list[Region]]:
     """Gives a column the figures and notes that its text flows around."""
     hosts: dict[Rect, list[Region]] = {}
     boxes = [enclosing([region.bounds for region in column]) for column in columns]
     for box, column in sorted(zip(boxes, columns, strict=True), key=lambda pair: pair[0][1] - pair[0][3]):
         taller = (host for host in hosts if box[3] - box[1] < _INSET * (host[3] - host[1]))
-        hosts.setdefault(next((host for host in taller if overlap(box, host) > _INSET), box), []).extend(column)
+        regions = hosts.setdefault(next((host for host in taller if overlap(box, host) > _INSET), box), [])
+        index = sum(region.bounds[1] < box[1] - size * (box[0] < region.bounds[0]) for region in regions)
+        regions[index:index] = column
     return list(hosts.values())
 
 

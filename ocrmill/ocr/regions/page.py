@@ -26,7 +26,7 @@ from ocrmill.ocr.regions.tables.table import Table
 from ocrmill.ocr.regions.tagged_tables import tagged_tables
 from ocrmill.ocr.regions.tags import mended_by_tags
 from ocrmill.ocr.regions.turned_parts import without_turned_parts
-from ocrmill.ocr.text.lines import PageText, TextLine, joined, joined_rows, only_text, usual_size, without
+from ocrmill.ocr.text.lines import PageText, TextLine, into_rows, joined, joined_rows, only_text, usual_size, without
 from ocrmill.timing.stages import stage
 
 _TAB, _MAX_GAP = 4, 2  # In line heights. A paragraph never has so much between two words, or two lines.
@@ -122,9 +122,9 @@ def _text_regions(rows: list[TextLine], label: Label) -> Iterator[Region]:
 
 def _is_a_grid(table: Table, rules: Rules) -> bool:
     """One column is a table only if it has short entries between rules."""
-    lines = Region.of_table(table).lines
-    is_ruled = len(rules.within(table.rect, lines[0].size).level) > 1 and not any(line.is_sentence for line in lines)
-    return len(table.cells) >= _MIN_CELLS and (table.column_count > 1 or is_ruled)
+    is_ruled = len(rules.within(table.rect, table.cells[0].pieces[0].size).level) > 1
+    is_a_list = is_ruled and all(len(into_rows(cell.pieces)) == 1 for cell in table.cells)
+    return len(table.cells) >= _MIN_CELLS and (table.column_count > 1 or is_a_list)
 
 
 def _has_a_tab(row: TextLine) -> bool:

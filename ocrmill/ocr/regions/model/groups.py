@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr import Label
+from ocrmill.ocr import Label, is_number
 from ocrmill.ocr.image import enclosing
 from ocrmill.ocr.regions.graphics import Rules
 from ocrmill.ocr.regions.model.features import graph_of
 from ocrmill.ocr.regions.model.graph import ACROSS, LINKS, NEAREST
-from ocrmill.ocr.regions.model.network import LABELS, predict
+from ocrmill.ocr.regions.model.network import LABELS, Prediction, predict
 from ocrmill.ocr.regions.region import Slot
-from ocrmill.ocr.text.lines import Placed
+from ocrmill.ocr.text.lines import Placed, TextLine
 
 Indexes = NDArray[np.intp]
 
@@ -32,6 +32,7 @@ class Group(NamedTuple):
 def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) -> list[Group]:
     graph = graph_of(nodes, rules, page_size)
     prediction = predict(graph)
+    _keep_amounts_in_their_rows(nodes, graph.links, prediction)
     starts, kinds = np.nonzero((graph.links >= 0) & np.isin(range(LINKS), NEAREST))
     pairs = np.stack([starts, graph.links[starts, kinds]], axis=1)
     may_join = _may_join(nodes, prediction.labels, pairs)
@@ -47,6 +48,15 @@ def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float
         Group([nodes[i] for i in own], LABELS[votes[own].sum(axis=0).argmax()], columns[region], is_guess[region])
         for region, own in _members(regions).items()
     ]
+
+
+def _keep_amounts_in_their_rows(nodes: list[Placed], links: Indexes, prediction: Prediction) -> None:
+    """A column of numbers with nothing to its right means nothing by itself, whatever the network makes of it."""
+    is_value = np.array([*(isinstance(node, TextLine) and is_number(node.text) for node in nodes), False])
+    above, below, before, after = links[:, NEAREST].T
+    ends = np.flatnonzero(is_value[:-1] & (is_value[above] | is_value[below]) & (before >= 0) & (after < 0))
+    for logits in (prediction.same_region, prediction.same_column):
+        logits[ends, ACROSS.start] = logits[before[ends], ACROSS.start + 1] = _SUREST
 
 
 def _members(groups: Indexes) -> dict[int, list[int]]:
