@@ -88,7 +88,7 @@ def formula_counts(truth: Truth, page: Page) -> dict[str, list[bool]]:
     lines = {place[:2] for _, place in places_of(prose, page)}
     return {
         "display formulas that are found": [
-            any(overlap(box, own) > _COVERED and 0.5 < (box[3] - box[1]) / (own[3] - own[1]) for box in found)
+            any(overlap(box, own) > _COVERED and (box[3] - box[1]) / (own[3] - own[1]) > 0.5 for box in found)
             for own in true
         ],
         "lines of prose that are taken for one": [page.blocks[block].label == "formula" for block, _ in lines],

@@ -38,7 +38,7 @@ class Example(NamedTuple):
 
 
 class Shown(NamedTuple):
-    """Holds what the model is shown of a page, and the truth. A word that has none, such as dust, counts for nothing."""
+    """Holds what the model is shown of a page, and the truth. Dust has none, and counts for nothing."""
 
     lines: list[TextLine]
     slots: dict[Slot, Truth]

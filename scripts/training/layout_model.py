@@ -69,8 +69,8 @@ def examples_of_lot(work: Path, lot: int) -> list[Example]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--lots", type=int, default=40, help=f"of {len(_KINDS)} pages each")
-    parser.add_argument("--steps", type=int, default=16_000)
+    parser.add_argument("--lots", type=int, default=50, help=f"of {len(_KINDS)} pages each")
+    parser.add_argument("--steps", type=int, default=18_000)
     parser.add_argument("--workers", type=int, default=2)
     given = parser.parse_args()
     with ProcessPoolExecutor(given.workers) as pool:

@@ -31,7 +31,7 @@ from ocrmill.timing.stages import stage
 
 _TAB, _MAX_GAP = 4, 2  # In line heights. A paragraph never has so much between two words, or two lines.
 _PLAIN = ("table", "figure", "list_item")
-_MIN_LABELS, _MIN_CELLS = 4, 4  # Fewer lines make no figure without a drawing, and no table.
+_MIN_LABELS, _MIN_CELLS = 2, 4  # Fewer lines make no figure without a drawing, and no table.
 
 
 @stage("layout")

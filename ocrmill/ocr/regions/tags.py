@@ -128,6 +128,8 @@ def _belong_together(one: Region, other: Region, role: str, count: int) -> bool:
         is_alike = above.face == below.face  # A subtitle may share its title's tag.
         return is_close and is_alike and len(one.lines + other.lines) <= _MAX_HEADING_LINES
     is_text = other.label == "text" and one.label != "formula" and not one.is_heading
+    if role != "P":
+        return is_close and other.label != "list_item"
     is_full = above.right > other.bounds[2] - 3 * above.size
     return is_close and is_text and is_full and _runs_on(above, below) and count <= _MAX_PIECES
 

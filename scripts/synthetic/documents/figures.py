@@ -36,7 +36,8 @@ def diagram(write: Author, height: float) -> str:
         for x, y in places
     )
     inset = write.uniform(0, 25)
-    ring = "<circle cx=50 cy=50 r=48 fill=#bcd stroke=black stroke-width=0.6 /><path d='M2 50H98M20 20 80 80' stroke=black />"
+    ring = "<circle cx=50 cy=50 r=48 fill=#bcd stroke=black stroke-width=0.6 />"
+    ring += "<path d='M2 50H98M20 20 80 80' stroke=black />"
     inner = _picture(ring, f"position: absolute; inset: {inset / 2}% {inset}%") + labels
     style = f"position: relative; height: {height + 9}em; font-size: {write.uniform(0.6, 1)}em; line-height: 1.1"
     return region("figure", inner, f"{style}; break-inside: avoid; text-align: center")
@@ -75,7 +76,8 @@ def chart(write: Author, height: float) -> str:
     keys = spread(legend, f"{in_rows} justify-content: center; gap: 0.2em 2em; margin: {write.uniform(0, 2)}em 0")
     listed = spread(legend, "flex-direction: column; justify-content: space-evenly; max-width: 35%")
     beside = f"<div style='display: flex; gap: 1.5em'><div style='flex: 1'>{plot}</div>{listed}</div>"
-    look = f"text-align: center; margin-bottom: 0.5em; font-weight: {write.among(400, 700)}; font-size: {write.uniform(1, 1.4)}em"
+    look = f"text-align: center; margin-bottom: 0.5em; font-weight: {write.among(400, 700)};"
+    look += f"font-size: {write.uniform(1, 1.4)}em"
     title = f"<div style='{look}'>{write.name(2, 8)}</div>" * write.maybe(0.25)
     style = f"font-size: {write.uniform(0.6, 1)}em; line-height: 1.1; break-inside: avoid; text-align: left"
     return region("figure", title + write.among(plot + keys, plot + keys, keys + plot, beside), style)

@@ -53,7 +53,8 @@ def _opening(text: Text) -> str:
         author = region("text", write.among(str, str.upper)(write.person()), f"{look} margin: 2em 0") * write.maybe(0.3)
         return marked_up + region("heading", f"{first}{number}</div>{name}", title_look) + author
     marked_up += region("heading", name, title_look)
-    subtitle_look = f"{look} font-size: {write.uniform(1, 0.7 * size + 0.3)}em; margin-bottom: 1em; font-style: {write.among('normal', 'italic')}"
+    subtitle_look = f"{look} font-size: {write.uniform(1, 0.7 * size + 0.3)}em; margin-bottom: 1em;"
+    subtitle_look += f"font-style: {write.among('normal', 'italic')}"
     marked_up += region("text", write.name(2, 12), subtitle_look) * write.maybe(0.2)
     if write.maybe(0.5):
         mark = write.one_of("||<sup>1</sup>|*")
@@ -84,7 +85,7 @@ def _around_an_inset(text: Text, width: float) -> list[str]:
         "text", write.sentence(3, 9), write.one_of("font-size: 1.2em; font-style: italic|font-variant: small-caps")
     )
     inner = photograph(write, height - 1) if height > 9 else quotation
-    place = f"position: absolute; left: 50%; translate: -50%; top: {top + 1}em; width: {2 * reach - 1}em; text-align: center"
+    place = f"position: absolute; left: 50%; translate: -50%; top: {top + 1}em; width: {2 * reach - 1}em"
     columns = []
     for side in ("right", "left"):
         hole = f"<div style='float: {side}; height: {top}em; width: 1px'></div>"
@@ -96,7 +97,7 @@ def _around_an_inset(text: Text, width: float) -> list[str]:
                 "flex: 1",
             )
         )
-    return [*columns, flow(inner, f"{place}; line-height: 1.1")]
+    return [*columns, flow(inner, f"{place}; text-align: center; line-height: 1.1")]
 
 
 def article(theme: Theme, math: float = 0) -> Sheet:

@@ -59,10 +59,8 @@ class Text:
             name = write.among("{}: {}", "{} – {}", "{} ({})").format(name, write.name(1, 4, style.case))
         name = write.year() if write.maybe(0.015) else name
         if write.maybe(0.05):
-            name, number = (
-                f"{write.one_of('PART|Chapter|Article|SCHEDULE')} {write.count()}<div style='margin-top: {write.among(0, write.random())}em'>{name}</div>",
-                "",
-            )
+            division = f"{write.one_of('PART|Chapter|Article|SCHEDULE')} {write.count()}"
+            name, number = f"{division}<div style='margin-top: {write.among(0, write.random())}em'>{name}</div>", ""
         elif not number and write.maybe(0.08):
             number = (
                 f"{write.one_of('Step|Activity|Part|Section|Article|Exercise')} {write.count()}{write.one_of('.|:')}"
@@ -83,7 +81,8 @@ class Text:
             look = f"margin: 0 0 {space}em {indent + 2 * depth + hang * hangs}em; text-indent: -{hang * hangs}em;"
             marked_up += region("list_item", inner + said, f"{look} text-align: {theme.align}")
             marked_up += self.items(depth + 1) if depth < 2 and write.maybe(0.08) else ""
-        return f"<div style='margin: {write.among(0, theme.spacing) * (not depth)}em 0 {theme.spacing}em'>{marked_up}</div>"
+        above = write.among(0, theme.spacing) * (not depth)
+        return f"<div style='margin: {above}em 0 {theme.spacing}em'>{marked_up}</div>"
 
     def references(self) -> str:
         write, style = (
@@ -241,7 +240,8 @@ class Text:
         notes[:0] = [rule] * write.maybe(0.7) + [
             region("footnote", write.among(str, str.lower)(write.sentences(1, 3)), f"{look}; text-indent: 0")
         ] * write.maybe(0.15)
-        return f"<div style='font-size: {write.uniform(0.7, 0.9)}em; line-height: 1.2; padding-top: 1.2em'>{''.join(notes)}</div>"
+        style = f"font-size: {write.uniform(0.7, 0.9)}em; line-height: 1.2; padding-top: 1.2em"
+        return f"<div style='{style}'>{''.join(notes)}</div>"
 
     def margin(self, label: str) -> str:
         write = self.write
