@@ -61,6 +61,7 @@ def into_runs(components: NDArray[np.float64]) -> list[Run]:
             numbers = np.repeat(np.arange(len(chains)), [len(chain) for chain in chains])
             widths, heights = (_medians(sides, numbers) for sides in boxes[chained, 2:].T)
             is_writing = _are_print(components[chained], numbers) & _are_lines(rects[chained], numbers, widths, heights)
+            is_writing &= ~_are_dashes(boxes[chained], components[chained, 5], numbers)
             # A column of figures runs down the page too, and its components are as wide as whole numbers.
             sizes = heights if is_across else np.minimum(heights, 1.3 * widths)
             runs += [Run(components[chains[n], :4], float(sizes[n]), is_across) for n in np.flatnonzero(is_writing)]
@@ -101,18 +102,21 @@ def _ranks(edges: NDArray[np.intp]) -> NDArray[np.intp]:
 
 
 def _are_print(components: NDArray[np.float64], numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Tells for each chain of components whether it stands on paper, and is no repeated shape or dashed rule."""
+    """Tells for each chain of components whether it stands on paper, and is not one shape repeated."""
     counts, unevenness, areas = np.bincount(numbers), components[:, 4], components[:, 5]
     is_on_paper = _medians(unevenness, numbers) < np.minimum(_UNEVEN_PER_COMPONENT * counts, 0.9)
     usual = _medians(areas, numbers)
     is_a_pattern = (counts > 6) & (_medians(np.abs(areas - usual[numbers]), numbers) < _PATTERN * usual)
-    return np.asarray(is_on_paper & ~is_a_pattern & ~_are_dashes(components, numbers))
+    return np.asarray(is_on_paper & ~is_a_pattern)
 
 
-def _are_dashes(components: NDArray[np.float64], numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Tells for each chain whether it is flat, solid and even. Blurred words differ in length."""
-    widths, heights = (components[:, 2:4] - components[:, :2]).T
-    width, fill = _medians(widths, numbers), _medians(components[:, 5] / (widths * heights), numbers)
+def _are_dashes(boxes: NDArray[np.float64], areas: NDArray[np.float64], numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Tells for each chain whether it is flat, solid and even. Blurred words differ in length.
+
+    The boxes are turned with their chain, since letters that lie on their sides are flat too, but across it.
+    """
+    widths, heights = boxes[:, 2:].T
+    width, fill = _medians(widths, numbers), _medians(areas / (widths * heights), numbers)
     is_even = _medians(np.abs(widths - width[numbers]), numbers) < _DASH_SPREAD * width
     return np.asarray((width > _FLAT * _medians(heights, numbers)) & (fill > _SOLID) & is_even)
 

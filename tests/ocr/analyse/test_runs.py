@@ -19,8 +19,14 @@ def test_glyphs_chain_along_a_line_but_not_over_a_wide_gap_or_to_the_next_line()
     assert [chain.tolist() for chain in side_by_side(glyphs)] == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]
 
 
+@pytest.mark.parametrize("order", [[0, 1, 2, 3, 4, 5], [1, 0, 3, 2, 4, 5]], ids=["across", "down"])
 @pytest.mark.parametrize("widths, is_writing", [([14, 15, 13, 14, 16, 13], False), ([9, 22, 14, 30, 11, 18], True)])
-def test_worn_dashes_are_no_writing_and_blurred_words_are(widths, is_writing):
+def test_worn_dashes_are_no_writing_and_blurred_words_are(widths, is_writing, order):
     lefts = np.cumsum([10, *np.add(widths, 3)])
     flat = [(left, 20, left + width, 25, 0, 4 * width) for left, width in zip(lefts, widths, strict=False)]
-    assert bool(into_runs(np.array(flat, float))) == is_writing
+    assert bool(into_runs(np.array(flat, float)[:, order])) == is_writing
+
+
+def test_blurred_letters_that_lie_on_their_sides_are_no_dashes():
+    letters = [(20, 10 + 8 * index, 31, 15 + 8 * index, 0, 38 + 2 * index) for index in range(6)]
+    assert [run.is_across for run in into_runs(np.array(letters, float))] == [False]
