@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from statistics import median_low
 
+import cv2
 import numpy as np
 
 from ocrmill.ocr import Line
@@ -32,9 +33,11 @@ def _descent(pixels: Pixels, quad: Points) -> float:
     """Finds the row under which most upright strokes end. Their edges are counted, so that an underline is not."""
     length, thickness = quad_size(quad)
     width = max(2, round(length * min(1, _ROWS / max(thickness, 1))))
-    strip = to_grey(crop_quad(pixels, quad, width, _ROWS)).astype(np.int16)
-    edges = np.abs(np.diff(strip, axis=1)).sum(axis=1)
-    drops = [edges[row - _WINDOW : row].mean() - edges[row : row + _WINDOW].mean() for row in range(_HIGHEST, _ROWS)]
+    strip = to_grey(crop_quad(pixels, quad, width, _ROWS))
+    edges = cv2.absdiff(strip[:, 1:], strip[:, :-1]).sum(axis=1, dtype=np.int32)
+    sums, rows = np.cumsum([0, *edges.tolist()]), np.arange(_HIGHEST, _ROWS)
+    ends = np.minimum(rows + _WINDOW, _ROWS)
+    drops = (sums[rows] - sums[rows - _WINDOW]) / _WINDOW - (sums[ends] - sums[rows]) / (ends - rows)
     return 1 - (_HIGHEST + int(np.argmax(drops))) / _ROWS
 
 
