@@ -32,8 +32,10 @@ _ONE_THREAD = dict.fromkeys(
 # Left alone, glibc gives a page's arrays back to the system, and the next page faults them in again. These are the
 # highest values that it would choose for itself.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20)}
+# The networks sweep hundreds of megabytes. Many systems give huge pages only when asked, which glibc does from 2.35 on.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 # ONNX Runtime reports its use to Microsoft from its import on, before any call can turn that off.
-WORKER_ENVIRONMENT = _ONE_THREAD | _KEEP_FREED_MEMORY | {"ORT_DISABLE_TELEMETRY": "1"}
+WORKER_ENVIRONMENT = _ONE_THREAD | _KEEP_FREED_MEMORY | _HUGE_PAGES | {"ORT_DISABLE_TELEMETRY": "1"}
 
 log = logging.getLogger(__name__)
 
