@@ -17,7 +17,7 @@ from ocrmill.ocr.networks.ppocr.decoding import ctc_decode
 from ocrmill.ocr.networks.ppocr.files import name_of
 from ocrmill.ocr.networks.ppocr.models import Models, load_recogniser
 from ocrmill.ocr.networks.script_classifier import ScriptScores
-from ocrmill.ocr.networks.threads import parallel_map
+from ocrmill.ocr.networks.threads import in_groups, parallel_map
 
 FAST_STRETCH = 1.1
 LATIN_HEAD_NAME = "PP-OCR, Latin head"
@@ -51,38 +51,55 @@ class PpocrRecogniser:
 
 def probe(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
     """Reads as `recognise_fast` does, without the Latin head. That is enough to tell a way up or a script."""
-    return parallel_map(lambda crop: _with_published_head(models, crop)[0], crops)
+    if models.has_own_recogniser:
+        return parallel_map(lambda crop: _with_own_recogniser(models, crop), crops)
+    return in_groups(lambda group: list(_with_published_head(models, group)), crops)
 
 
 def recognise_fast(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
     """Reads at 32 pixels and in 8 bits, and tells each line's scripts. All but Chinese and Japanese get both heads."""
 
-    def read(crop: Crop) -> RecognisedLine:
-        line, trunk = _with_published_head(models, crop)
-        if models.has_own_recogniser:
-            return line
-        if line.is_chinese_or_japanese:
-            return replace(line, lattices=())
-        (own,), lead = line.lattices, _LATIN_LEAD / elongation(crop.quad)
-        latin = Lattice.of(models.latin.run(trunk)[0], models.latin_alphabet, LATIN_HEAD_NAME, own.length, lead)
-        line = replace(line, lattices=(own, latin))
-        # The classifier takes Latin letters that stand far apart for Cyrillic or Greek ones.
-        return replace(line, scripts=line.scripts.without(LOOK_ALIKES)) if line.is_spaced else line
+    def read(group: Sequence[Crop]) -> list[RecognisedLine]:
+        trunks = _with_published_head(models, group)
+        latin = {line: models.latin.run(trunk)[0] for line, trunk in trunks.items() if not line.is_chinese_or_japanese}
+        return [
+            _with_latin_head(models, line, latin[line]) if line in latin else replace(line, lattices=())
+            for line in trunks
+        ]
 
-    return parallel_map(read, crops)
+    return probe(models, crops) if models.has_own_recogniser else in_groups(read, crops)
 
 
-def _with_published_head(models: Models, crop: Crop) -> tuple[RecognisedLine, NDArray[np.float32]]:
-    """Gives the line, and the Latin head's input."""
+def _with_published_head(models: Models, crops: Sequence[Crop]) -> dict[RecognisedLine, NDArray[np.float32]]:
+    """Gives each line, and the Latin head's input."""
+    strips, outputs, trunks = [crop.strip(models.fast.height, FAST_STRETCH) for crop in crops], [], {}
+    for given in map(padded, strips):
+        narrow, is_unclear, whole, features, trunk = models.fast(given)
+        outputs.append((models.alphabet.merged(narrow, is_unclear > 0, whole), given.shape[1], features, trunk))
+    for crop, strip, (posteriors, width, features, trunk) in zip(crops, strips, outputs, strict=True):
+        symbols, lattice = ctc_decode(posteriors, models.alphabet, width / strip.shape[1], "PP-OCR, fast")
+        skipped, scripts = _skipped_share(strip, symbols), _scripts(strip, features)
+        trunks[RecognisedLine(crop, symbols, skipped, scripts, lattices=(lattice,))] = trunk
+    return trunks
+
+
+def _with_own_recogniser(models: Models, crop: Crop) -> RecognisedLine:
+    """Takes only the scripts from the fast recogniser."""
     strip = crop.strip(models.fast.height, FAST_STRETCH)
-    given = padded(strip)
-    narrow, is_unclear, whole, features, trunk = models.fast(given)
-    scripts = ScriptScores.of(features[:, 0, : math.ceil(strip.shape[1] / _STEP)].T)
-    if models.has_own_recogniser:
-        return replace(PpocrRecogniser(models.full).read([crop])[0], scripts=scripts), trunk
-    posteriors = models.alphabet.merged(narrow, is_unclear > 0, whole)
-    symbols, lattice = ctc_decode(posteriors, models.alphabet, given.shape[1] / strip.shape[1], "PP-OCR, fast")
-    return RecognisedLine(crop, symbols, _skipped_share(strip, symbols), scripts, lattices=(lattice,)), trunk
+    *_, features, _ = models.fast(padded(strip))
+    return replace(PpocrRecogniser(models.full).read([crop])[0], scripts=_scripts(strip, features))
+
+
+def _scripts(strip: Pixels, features: NDArray[np.float32]) -> ScriptScores:
+    return ScriptScores.of(features[:, 0, : math.ceil(strip.shape[1] / _STEP)].T)
+
+
+def _with_latin_head(models: Models, line: RecognisedLine, probabilities: NDArray[np.float32]) -> RecognisedLine:
+    (own,), lead = line.lattices, _LATIN_LEAD / elongation(line.quad)
+    latin = Lattice.of(probabilities, models.latin_alphabet, LATIN_HEAD_NAME, own.length, lead)
+    line = replace(line, lattices=(own, latin))
+    # The classifier takes Latin letters that stand far apart for Cyrillic or Greek ones.
+    return replace(line, scripts=line.scripts.without(LOOK_ALIKES)) if line.is_spaced else line
 
 
 def padded(strip: Pixels) -> Pixels:
