@@ -41,6 +41,6 @@ def _is_a_picture(graphics: Graphics, rect: Rect, inside: list[TextLine]) -> boo
         return False
     # A plain fill is a banner, a table's shading or a shadow. Bars have upright edges.
     curves = graphics.share(graphics.curves, rect)
-    edges = [rule for rule in graphics.rules.within(rect, 0).upright if rect[0] < rule.at < rect[2]]
-    has_shapes = (not inside and curves > _MIN_CURVES / 3) or len(edges) > 4
+    upright = graphics.rules.within(rect, 0).upright
+    has_shapes = sum(rect[0] < rule.at < rect[2] for rule in upright) > 4 or bool(upright and not inside)
     return curves > _MIN_CURVES or (has_shapes and graphics.share(graphics.patches, rect) > _MIN_PATCHES)

@@ -42,8 +42,8 @@ class Graph(NamedTuple):
 
 
 def graph_of(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) -> Graph:
-    lines, boxes = only_text(nodes), np.array([core_of(node) for node in nodes])
-    body, links = BodyType.of(lines), links_of(boxes)
+    boxes = np.array([core_of(node) for node in nodes])
+    body, links = BodyType.of(only_text(nodes)), links_of(boxes)
     is_text = np.array([isinstance(node, TextLine) for node in nodes])
     sizes = np.where(is_text, boxes[:, 3] - boxes[:, 1], body.size).clip(1)
     looks = [(n.face, n.type_size) if isinstance(n, TextLine) else (None, body.size) for n in nodes]
@@ -53,7 +53,6 @@ def graph_of(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) 
     to_rules, of_rules = _of_rules(boxes, sizes, rules)
     page = [np.log(page_size[0] / page_size[1]), np.log(min(page_size[1] / max(1, body.size), _MAX_ROWS)) - 4]
     page += [np.log(min(len(nodes), _MAX_NODES)) / 2 - 2, body.face.bold, body.face.monospaced, body.face.size is None]
-    texts = {line: _of_text(line, body) for line in lines}
     blank = [0.0] * len(_of_text(TextLine([TextWord("a", (0, 0, 1, 1))]), body))
     own = [
         np.tile(page, (len(nodes), 1)),
@@ -62,7 +61,7 @@ def graph_of(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) 
         np.log(np.stack([widths / sizes, widths / widths.max(), (boxes[:, 3] - boxes[:, 1]).clip(1) / sizes], 1)) / 2,
         np.stack([np.tanh(6 * type_sizes), type_sizes, (np.bincount(faces, widths) / widths.sum())[faces]], 1),
         [[isinstance(node, Slot) and node.region.label == label for label in ("table", "figure")] for node in nodes],
-        [texts.get(node, blank) for node in nodes],
+        [_of_text(node, body) if isinstance(node, TextLine) else blank for node in nodes],
         of_rules,
     ]
     edges = _of_links(boxes, sizes, links, to_rules)

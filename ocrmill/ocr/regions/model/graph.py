@@ -72,4 +72,4 @@ def _faced(places: NDArray[np.float64], starts: NDArray[np.float64], ends: NDArr
         nearest = seen.max()
         faced[rank] = nearest, seen[0] if seen[-1] in (nearest, -1) else seen[-1]
         seen[:] = rank
-    return np.append(order, -1)[faced][np.argsort(order)]
+    return np.asarray(np.append(order, -1)[faced][np.argsort(order)])

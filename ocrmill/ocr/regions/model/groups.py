@@ -20,6 +20,7 @@ Indexes = NDArray[np.intp]
 
 _UNSURE, _SUREST = 1.5, 6  # These are logits. No one link outvotes several others.
 _MIN_DOUBTS = 2
+_MARGINS: tuple[Label, Label] = "page_header", "page_footer"
 
 
 class Group(NamedTuple):
@@ -41,7 +42,7 @@ def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float
     rows, is_down = _merged(regions, pairs[is_across], logits[is_across]), ~is_across & (logits > 0)
     logits[is_down] *= ~_is_at_a_fork(rows, nodes, pairs[is_down])
     columns = _merged(rows, pairs, logits)
-    votes = prediction.labels * np.sqrt([[node.width + 1] for node in nodes])
+    votes = _without_stray_margins(nodes, prediction.labels) * np.sqrt([[node.width + 1] for node in nodes])
     doubts = np.bincount(regions[starts], is_across & (np.abs(logits) < _UNSURE), len(nodes))
     is_guess = doubts >= np.maximum(_MIN_DOUBTS, np.bincount(regions[starts], is_across, len(nodes)) / 3)
     return [
@@ -57,6 +58,15 @@ def _keep_amounts_in_their_rows(nodes: list[Placed], links: Indexes, prediction:
     ends = np.flatnonzero(is_value[:-1] & (is_value[above] | is_value[below]) & (before >= 0) & (after < 0))
     for logits in (prediction.same_region, prediction.same_column):
         logits[ends, ACROSS.start] = logits[before[ends], ACROSS.start + 1] = _SUREST
+
+
+def _without_stray_margins(nodes: list[Placed], labels: NDArray[Any]) -> NDArray[Any]:
+    """A header lies above the body, and a footer below it. Their lines would else be read out of turn."""
+    middles, margins = np.array([node.middle for node in nodes]), [LABELS.index(name) for name in _MARGINS]
+    body = [node for node, label in zip(nodes, labels.argmax(axis=1), strict=True) if label not in margins]
+    labels[middles > min((node.bottom for node in body), default=np.inf), margins[0]] -= 3 * _SUREST
+    labels[middles < max((node.top for node in body), default=-np.inf), margins[1]] -= 3 * _SUREST
+    return labels
 
 
 def _members(groups: Indexes) -> dict[int, list[int]]:

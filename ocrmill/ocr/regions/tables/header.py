@@ -49,7 +49,9 @@ def _goes_on(rows: list[Row], index: int, columns: Columns, has_stub: list[bool]
     is_set_off = _names_all(rows[:index], columns) and steps[0] > min(steps) + SAME_STEP
     if is_set_off or (has_stub[index] and len(row) == 1) or steps[0] < OVERLAP:
         return steps[0] < OVERLAP
-    runs_on = 2 * sum(piece.text[0].islower() or piece.text[0] == "(" for piece in row) > len(row)
+    runs_on = 2 * sum(piece.text[0] == "(" or (piece.text[0].islower() and len(piece.text) > 1) for piece in row) > len(
+        row
+    )
     is_next_tier = not any(has_stub[:index]) and len(row) > len(above) + 1
     return runs_on or is_next_tier or not has_stub[index] or all(piece.face.bold for piece in above + row)
 
