@@ -14,12 +14,13 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from random import Random
 from typing import TypeVar
 
 import numpy as np
 import torch
 
-from ocrmill.ocr.regions.model.network import WEIGHTS
+from ocrmill.ocr.regions.model.network import MEMBERS, WEIGHTS
 from scripts.synthetic.documents.browser import Measured, measuring
 from scripts.synthetic.fonts import WORK_FONTS
 from scripts.synthetic.pages import CHECK_SEEDS
@@ -66,6 +67,16 @@ def examples_of_lot(work: Path, lot: int) -> list[Example]:
     return _kept(work / "examples" / str(lot), partial(_examples, work, lot))
 
 
+def fitted(work: Path, lots: int, steps: int, member: int) -> dict[str, np.ndarray]:
+    examples = [each for lot in range(lots) for each in examples_of_lot(work, lot)]
+    torch.manual_seed(member)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    network = Network(examples[0])
+    fit(network, examples, steps, Random(steps + member))
+    return {f"{member}.{name}": each.numpy().astype(np.float16) for name, each in network.state_dict().items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
@@ -74,15 +85,10 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2)
     given = parser.parse_args()
     with ProcessPoolExecutor(given.workers) as pool:
-        examples = [each for lot in pool.map(partial(examples_of_lot, given.work), range(given.lots)) for each in lot]
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    network = Network(examples[0])
-    fit(network, examples, given.steps)
-    np.savez_compressed(
-        WEIGHTS, **{name: each.numpy().astype(np.float16) for name, each in network.state_dict().items()}
-    )
+        for _ in pool.map(partial(examples_of_lot, given.work), range(given.lots)):
+            pass
+        members = pool.map(partial(fitted, given.work, given.lots, given.steps), range(MEMBERS))
+        np.savez_compressed(WEIGHTS, **{name: each for member in members for name, each in member.items()})
 
 
 if __name__ == "__main__":

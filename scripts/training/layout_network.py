@@ -102,10 +102,10 @@ def losses(network: Network, batch: Batch) -> Tensor:
     return torch.cat([(of_labels * batch.weights).sum()[None], of_links.sum((0, 1)) / 2]) / batch.weights.sum()
 
 
-def fit(network: Network, examples: list[Example], steps: int, rate: float = _RATE) -> None:
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.06)
-    chance, total = Random(steps), torch.zeros(3)
+def fit(network: Network, examples: list[Example], steps: int, chance: Random) -> None:
+    optimiser = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, total_steps=steps, pct_start=0.06)
+    total = torch.zeros(3)
     for step in range(1, steps + 1):
         own = losses(network, Batch(chance.sample(examples, _BATCH)))
         optimiser.zero_grad()

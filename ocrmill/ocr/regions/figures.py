@@ -1,9 +1,10 @@
 """Finds photographs, charts and drawings, with the labels within them. The layout model adds those around them."""
 
 import math
+import re
 from collections.abc import Iterator
 
-from ocrmill.ocr import CAPTION
+from ocrmill.ocr import CAPTION, is_number
 from ocrmill.ocr.image import Rect, overlap
 from ocrmill.ocr.regions.graphics import Graphics
 from ocrmill.ocr.text.lines import TextLine, lies_in, without
@@ -12,6 +13,7 @@ _MIN_SIDE = 0.07  # As a share of the page's shorter side. Logos and bullets are
 _MAX_AREA = 0.75  # A larger patch is the page's background.
 # These are shares of its area.
 _MAX_TEXT, _MIN_PATCHES, _MIN_CURVES = 0.2, 0.06, 0.012
+_MAX_TICKS = 30
 _MAX_SENTENCES = 3  # With more lines of prose, it is a box around text.
 
 
@@ -25,7 +27,7 @@ def find_figures(
         if min(sides) < max(_MIN_SIDE * min(page), 2.5 * size) or math.prod(sides) > _MAX_AREA * math.prod(page):
             continue
         inside = [line for line in lines if lies_in(line.rect, rect) and not CAPTION.match(line.text)]
-        if not any(overlap(rect, other) > 0.5 for other in taken) and _is_a_picture(graphics, rect, inside):
+        if not any(overlap(rect, other) > 0.5 for other in taken) and _is_a_picture(graphics, rect, inside, lines):
             lines = without(lines, inside)
             taken.append(rect)
             yield rect, inside
@@ -36,11 +38,28 @@ def is_drawn_over(graphics: Graphics, rect: Rect) -> bool:
     return graphics.share(graphics.curves, rect) > _MIN_CURVES and graphics.share(graphics.text, rect) < _MAX_TEXT / 2
 
 
-def _is_a_picture(graphics: Graphics, rect: Rect, inside: list[TextLine]) -> bool:
+def _is_a_picture(graphics: Graphics, rect: Rect, inside: list[TextLine], lines: list[TextLine]) -> bool:
     if graphics.share(graphics.text, rect) > _MAX_TEXT or sum(line.is_sentence for line in inside) > _MAX_SENTENCES:
         return False
+    curves, rules = graphics.share(graphics.curves, rect), graphics.rules.within(rect, 0)
+    edges, size = sum(rect[0] < rule.at < rect[2] for rule in rules.upright), graphics.size / graphics.scale
     # A plain fill is a banner, a table's shading or a shadow. Bars have upright edges.
-    curves = graphics.share(graphics.curves, rect)
-    upright = graphics.rules.within(rect, 0).upright
-    has_shapes = sum(rect[0] < rule.at < rect[2] for rule in upright) > 4 or bool(upright and not inside)
-    return curves > _MIN_CURVES or (has_shapes and graphics.share(graphics.patches, rect) > _MIN_PATCHES)
+    has_shapes = edges > 4 or bool(rules.upright and not inside)
+    if curves > _MIN_CURVES or (has_shapes and graphics.share(graphics.patches, rect) > _MIN_PATCHES):
+        return True
+    has_lines = curves > _MIN_CURVES / 3 or 4 < edges < rules.loose_count(rect, size)
+    return has_lines and _has_a_scale(rect, lines, size)
+
+
+def _has_a_scale(rect: Rect, lines: list[TextLine], size: float) -> bool:
+    """Looks for three numbers, one over the other, that fall by even steps."""
+    around = rect[0] - 3 * size, rect[1] - size, rect[2] + size, rect[3] + size
+    ticks = sorted(
+        (line for line in lines if is_number(line.text) and lies_in(line.rect, around)), key=lambda line: line.middle
+    )
+    for first in ticks[:_MAX_TICKS]:
+        column = [line for line in ticks if abs(line.right - first.right) < size and line.top >= first.top][:3]
+        values = [float(re.sub(r"\D", "", line.text)[:15]) for line in column]
+        if len(column) == 3 and values[0] - values[1] == values[1] - values[2] > 0:
+            return True
+    return False

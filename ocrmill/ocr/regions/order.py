@@ -1,5 +1,7 @@
 """Reading order: a column comes after those above it, and after those to its left."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ocrmill.ocr.image import Rect, enclosing, overlap
@@ -7,7 +9,7 @@ from ocrmill.ocr.regions.region import Region
 from ocrmill.ocr.text.lines import Placed, into_rows
 
 _MAX_COLUMNS = 300  # More are scattered words, which are read row by row.
-_INSET = 0.7  # An inset has more than this share of its area within a column, and less of the column's height.
+_WITHIN = 0.7  # This is a share of a column's area, or of its width.
 _STACKED = 0.3  # Columns that share so much of the narrower one's width lie one above the other.
 
 
@@ -23,7 +25,8 @@ class _Start(Placed):
 def in_reading_order(columns: list[list[Region]], size: float) -> list[Region]:
     if not 1 < len(columns) <= _MAX_COLUMNS:
         return _from_the_top([region for column in columns for region in column], size)
-    columns = _with_insets([_from_the_top(column, size) for column in columns], size)
+    boxes = [enclosing([region.bounds for region in column]) for column in columns]
+    columns = [part for column in columns for part in _parts(_from_the_top(column, size), boxes)]
     left, top, right, bottom = np.array([enclosing([region.bounds for region in column]) for column in columns]).T
     shared_width = np.minimum.outer(right, right) - np.maximum.outer(left, left)
     shared_height = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
@@ -39,16 +42,16 @@ def in_reading_order(columns: list[list[Region]], size: float) -> list[Region]:
     return regions
 
 
-def _with_insets(columns: list[list[Region]], size: float) -> list[list[Region]]:
-    """Gives a column the figures and notes that its text flows around."""
-    hosts: dict[Rect, list[Region]] = {}
-    boxes = [enclosing([region.bounds for region in column]) for column in columns]
-    for box, column in sorted(zip(boxes, columns, strict=True), key=lambda pair: pair[0][1] - pair[0][3]):
-        taller = (host for host in hosts if box[3] - box[1] < _INSET * (host[3] - host[1]))
-        regions = hosts.setdefault(next((host for host in taller if overlap(box, host) > _INSET), box), [])
-        index = sum(region.bounds[1] < box[1] - size * (box[0] < region.bounds[0]) for region in regions)
-        regions[index:index] = column
-    return list(hosts.values())
+def _parts(column: list[Region], others: list[Rect]) -> list[list[Region]]:
+    """Cuts a column where another lies within its box, as an inset does, or the second one under a shared title."""
+    boxes = [region.bounds for region in column]
+    cuts, own = {0, len(column)}, enclosing(boxes)
+    for left, top, right, _ in (other for other in others if other != own and overlap(other, own) > _WITHIN):
+        shared = [min(right, box[2]) - max(left, box[0]) for box in boxes]
+        spanning = [index for index, width in enumerate(shared) if width > _WITHIN * (right - left)]
+        cuts.update([index + 1 for index in spanning if boxes[index][1] < top][-1:])
+        cuts.update([index for index in spanning if boxes[index][1] >= top][:1])
+    return [column[start:end] for start, end in pairwise(sorted(cuts))]
 
 
 def _from_the_top(regions: list[Region], size: float) -> list[Region]:

@@ -2,36 +2,29 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
 
-from ocrmill.ocr import LIST_MARKER, Label
-from ocrmill.ocr.image import Frame, enclosing
+from ocrmill.ocr import Label
+from ocrmill.ocr.image import Frame
 from ocrmill.ocr.regions.bullets import with_drawn_bullets
 from ocrmill.ocr.regions.drop_caps import with_drop_caps_joined
 from ocrmill.ocr.regions.figures import find_figures
 from ocrmill.ocr.regions.furigana import without_furigana
 from ocrmill.ocr.regions.graphics import Graphics, Rules
+from ocrmill.ocr.regions.grouped import regions_of
 from ocrmill.ocr.regions.line_numbers import line_numbers
 from ocrmill.ocr.regions.mirror import in_their_own_direction
 from ocrmill.ocr.regions.model.graph import into_pieces
-from ocrmill.ocr.regions.model.groups import Group, find_groups
+from ocrmill.ocr.regions.model.groups import find_groups
 from ocrmill.ocr.regions.order import in_reading_order
 from ocrmill.ocr.regions.region import BodyType, Layout, Region, Slot
 from ocrmill.ocr.regions.scanned_type import measure_spaces, measure_type
 from ocrmill.ocr.regions.tables.dashes import with_dashes
 from ocrmill.ocr.regions.tables.ruled import ruled_tables
-from ocrmill.ocr.regions.tables.spaced import table_of
-from ocrmill.ocr.regions.tables.table import Table
 from ocrmill.ocr.regions.tagged_tables import tagged_tables
 from ocrmill.ocr.regions.tags import mended_by_tags
 from ocrmill.ocr.regions.turned_parts import without_turned_parts
-from ocrmill.ocr.text.lines import PageText, TextLine, into_rows, joined, joined_rows, only_text, usual_size, without
+from ocrmill.ocr.text.lines import PageText, TextLine, joined_rows, usual_size, without
 from ocrmill.timing.stages import stage
-
-_TAB, _MAX_GAP = 4, 2  # In line heights. A paragraph never has so much between two words, or two lines.
-_PLAIN = ("table", "figure", "list_item")
-_MIN_LABELS, _MIN_CELLS = 2, 4  # Fewer lines make no figure without a drawing, and no table.
 
 
 @stage("layout")
@@ -79,7 +72,7 @@ def _laid_out(lines: list[TextLine], floats: list[Region], rules: Rules, frame: 
     nodes = [*origins, *(Slot(region, size) for region in floats)]
     columns: dict[int | Label, list[Region]] = defaultdict(list)
     for group in find_groups(nodes, rules, frame.upright_size) if nodes else ():
-        for region in _regions_of(group, origins, rules):
+        for region in regions_of(group, origins, rules):
             region.is_guess = group.is_guess
             columns[region.label if region.label.startswith("page_") else group.column].append(region)
     header, footer = (in_reading_order([columns.pop(label, [])], size) for label in ("page_header", "page_footer"))
@@ -88,47 +81,6 @@ def _laid_out(lines: list[TextLine], floats: list[Region], rules: Rules, frame: 
     asides = [Region("text", [line]) for line in sideways if line.words[0] not in placed]
     asides += [Region("page_footer", numbers)] if numbers else []
     return Layout(header, body, asides + footer, BodyType.of(level), frame)
-
-
-def _regions_of(group: Group, origins: dict[TextLine, TextLine], rules: Rules) -> Iterator[Region]:
-    pieces = defaultdict(list)
-    for piece in only_text(group.nodes):
-        pieces[origins[piece]].append(piece)
-    lines, label = [joined(sorted(own, key=lambda piece: piece.left)) for own in pieces.values()], group.label
-    floats = [node.region for node in group.nodes if isinstance(node, Slot)]
-    if floats and floats[0].table:
-        yield floats[0]
-    elif floats or (label == "figure" and len(lines) >= _MIN_LABELS):
-        lines += [line for figure in floats for line in figure.lines]
-        sideways, rect = [line for line in lines if line.sideways], enclosing([node.rect for node in group.nodes])
-        yield Region("figure", joined_rows(without(lines, sideways)) + sideways, rect=rect)
-    elif label == "table" and (table := table_of(lines, rules)) and _is_a_grid(table, rules):
-        yield Region.of_table(table)
-    else:
-        yield from _text_regions(joined_rows([line for line in lines if not line.sideways]), label)
-
-
-def _text_regions(rows: list[TextLine], label: Label) -> Iterator[Region]:
-    """Cuts at wide gaps what is no listing or formula. A label and its value keep a row to themselves."""
-    is_by_row, parts = label == "table" or any(map(_has_a_tab, rows)), [rows[:1]] * bool(rows)
-    for above, row in pairwise(rows):
-        if label not in ("formula", "code") and (is_by_row or row.top - above.bottom > _MAX_GAP * row.size):
-            parts.append([])
-        parts[-1].append(row)
-    for own in parts:
-        is_an_item = LIST_MARKER.match(own[0].text)  # One without a marker began in another column.
-        yield Region(("list_item" if is_an_item else "text") if label in _PLAIN else label, own)
-
-
-def _is_a_grid(table: Table, rules: Rules) -> bool:
-    """One column is a table only if it has short entries between rules."""
-    is_ruled = len(rules.within(table.rect, table.cells[0].pieces[0].size).level) > 1
-    is_a_list = is_ruled and all(len(into_rows(cell.pieces)) == 1 for cell in table.cells)
-    return len(table.cells) >= _MIN_CELLS and (table.column_count > 1 or is_a_list)
-
-
-def _has_a_tab(row: TextLine) -> bool:
-    return any(word.rect[0] - before.rect[2] > _TAB * row.size for before, word in pairwise(row.words[1:]))
 
 
 def _laid_flat(sideways: list[TextLine], size: float) -> list[TextLine]:

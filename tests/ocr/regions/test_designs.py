@@ -7,7 +7,7 @@ import typst
 from ocrmill.ocr import cell_grid
 from tests.support.documents import encoded
 
-MILL = "The old mill by the canal will be shut to visitors from Monday while its wheel is replaced and the race is cleared."
+MILL = "The old mill by the canal will be shut to visitors from Monday while its wooden wheel is replaced."
 CHOIR = "The school choir took first place on Saturday with two folk songs and a new piece by its own teacher."
 EELS = "A count by volunteers found only half as many young eels in the river as there were last year."
 
@@ -89,7 +89,9 @@ def test_display_formulas_are_blocks_and_inline_ones_are_not(typeset):
         and the wheel turns. {CHOIR}
     """)
     first, second = of_label(page, "formula")
-    assert "(1)" in first and "(2)" in second and not any(word in first + second for word in ("given", "where", "wheel"))
+    assert (
+        "(1)" in first and "(2)" in second and not any(word in first + second for word in ("given", "where", "wheel"))
+    )
 
 
 def test_headings_may_end_in_a_colon_or_be_in_small_capitals(typeset):

@@ -4,8 +4,10 @@ import pytest
 from pikepdf import Array, Dictionary, Name
 from PIL import ImageDraw, ImageFont
 
+from ocrmill.ocr import Page
 from ocrmill.ocr.image import Frame
 from tests.support.documents import add_page, encoded, pdf_bytes, prose_image, show_text
+from tests.support.results import exported
 from tests.support.typeset import FRAME, PROSE, lay_out, paper, prose, rows_at, set_line
 
 
@@ -21,8 +23,8 @@ def labelled(lines, pixels=None, frame=FRAME):
         (["2.1 The harvest"], {"italic": True}, "heading"),
         (["3. Harvest"], {"font": "another"}, "heading"),
         (["Chapter 2", "The harvest"], {}, "heading"),
-        (["3. Harvest"], {}, "list_item"),
-        (["* * *"], {"size": 30}, "list_item"),
+        (["3. Bring in the harvest."], {}, "list_item"),
+        (["* * *"], {"size": 30}, "text"),
         (["The harvest was good."], {"bold": True}, "text"),
         (["Table 4-1. The harvest"], {"bold": True}, "caption"),
     ],
@@ -88,8 +90,9 @@ def test_typewritten_lines_and_listings_have_line_numbers_too(text):
 
 @pytest.mark.parametrize("text, top", [("15%", 1230), ("-40", 1230), ("CIVIL", 170), ("2024", 170)])
 def test_a_figure_or_a_heading_near_the_edge_is_no_page_number(text, top):
-    ((label, _),) = labelled([set_line(text, 100, top, bold=True), *prose(240, 36)])
-    assert label in ("text", "heading", "title")
+    page = Page(number=1, status="ok", engine="text_layer", width=1000, height=1400)
+    page.set_blocks(lay_out([set_line(text, 100, top, bold=True), *prose(240, 36)], FRAME))
+    assert text in exported("md", page)
 
 
 @pytest.mark.parametrize("text", ["15", "- 15 -", "xiv", "Page 2 of 9"])

@@ -125,9 +125,15 @@ def test_no_word_is_ever_lost_or_doubled(places):
     assert Counter(found) == Counter(each.text for each in lines)
 
 
+def paragraph(name, x, y, count):
+    """The model goes by capitals and stops too, so this has them."""
+    texts = [f"{name} {PROSE[4:44]}", *[PROSE[:42]] * (count - 2), "in the race."]
+    return [set_line(text, x, y + 26 * row) for row, text in enumerate(texts)]
+
+
 def test_each_column_keeps_its_own_heading():
-    headings = [line("A heading", 60, 240), line("C heading", 520, 240)]
-    assert order([*headings, *column("B", 60, 300), *column("D", 520, 300)]) == "ABCD"
+    headings = [set_line("A heading", 60, 240, bold=True), set_line("C heading", 520, 240, bold=True)]
+    assert order([*headings, *paragraph("B", 60, 300, 8), *paragraph("D", 520, 300, 8)]) == "ABCD"
 
 
 def test_a_drop_cap_begins_its_word():
@@ -136,7 +142,7 @@ def test_a_drop_cap_begins_its_word():
 
 
 def test_terms_under_a_heading_stay_beside_their_definitions():
-    lines = [line("Terms", 60, 240)]
+    lines = [set_line("Terms", 60, 240, bold=True)]
     for index, (term, definition) in enumerate(["AB", "CD", "EF"]):
-        lines += [line(f"{term} term", 60, 300 + 90 * index), *column(definition, 300, 300 + 90 * index, 500, 3)]
+        lines += [set_line(f"{term} term", 60, 300 + 90 * index), *paragraph(definition, 300, 300 + 90 * index, 3)]
     assert order(lines) == "ABCDEF"

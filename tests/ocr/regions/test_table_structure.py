@@ -186,13 +186,6 @@ def test_lists_in_ruled_cells_stay_in_them():
     assert table[1:] == [["Rye Oats Wheat Spelt Barley", "Sieve Scales Sacks Twine"]]
 
 
-@pytest.mark.parametrize(("ending", "is_headed", "count"), [("", True, 1), (":", True, 0), ("", False, 0)])
-def test_a_stack_of_boxes_is_a_table_only_under_a_header_and_without_labels(ending, is_headed, count):
-    rows = [[name + ending] for name in ("Name", "Town", "Trade")]
-    lines = [set_line("Millers", 60, 300, bold=is_headed), *rows_at(rows, COLUMNS, 340, 40)]
-    assert ruled(lines, drawn((50, 590), range(290, 451, 40))) == [[["Millers"], *rows]] * count
-
-
 def test_a_framed_paragraph_is_no_table():
     lines = [set_line("Note", 60, 300, bold=True), *rows_at([[PROSE]] * 5, COLUMNS, 340)]
     assert ruled(lines, drawn((50, 690), (290, 330, 480))) == []

@@ -187,6 +187,12 @@ def test_no_table_loses_or_doubles_a_word(rows, floors, walls):
     assert Counter(word.text for block in blocks for line in block.lines for word in line.words) == wanted
 
 
+def test_a_stack_of_boxes_under_a_header_is_a_table():
+    rows = [["Ada Miller"], ["Tom Carter"], ["Eve Baker"], ["Sam Smith"]]
+    lines = [set_line("Members of the board", 60, 300, bold=True), *rows_at(rows, COLUMNS, 340, 40)]
+    assert grids(lines, ruled((50, 590), range(290, 491, 40))) == [[["Members of the board"], *rows]]
+
+
 def test_one_boxed_row_is_no_table():
     lines = rows_at([["Total", "1,200", "3,400", "5,600"]], COLUMNS, bold=True)
     assert grids(lines, ruled((50, 590, 900), (285, 335))) == []

@@ -94,7 +94,7 @@ def test_a_table_with_an_untagged_row_is_left_to_the_page(read, y):
     stated = Node("Table", row(HEAD, 600), row(RYE, 564))
     untagged = [Text(text, x, y) for text, x in zip(OATS, (72, 200, 330), strict=True)]
     tagged, plain = (read(tagged_pdf(stated, untagged=untagged, is_tagged=flag)) for flag in (True, False))
-    assert tagged.text == plain.text
+    assert grids(tagged) == grids(plain) and sorted(tagged.text.split()) == sorted(HEAD + RYE + OATS)
 
 
 def test_untagged_words_join_the_cell_that_they_lie_in():

@@ -11,6 +11,7 @@ from ocrmill.ocr import Label
 from ocrmill.ocr.regions.model.features import Graph
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
+MEMBERS = 2  # Networks that are fitted alike err on different real pages, so their answers are averaged.
 LABELS: list[Label] = ["text", "heading", "list_item", "caption", "footnote", "page_header", "page_footer"]
 LABELS += ["table", "formula", "code", "figure"]
 
@@ -24,13 +25,18 @@ class Prediction(NamedTuple):
 
 
 def predict(graph: Graph) -> Prediction:
+    members = (_predicted(graph, member) for member in range(MEMBERS))
+    return Prediction(*(np.mean(logits, axis=0) for logits in zip(*members, strict=True)))
+
+
+def _predicted(graph: Graph, member: int) -> Prediction:
     weights, count = _weights(), len(graph.nodes)
 
     def linear(name: str, values: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(values @ weights[f"{name}.weight"].T + weights[f"{name}.bias"])
+        return np.asarray(values @ weights[f"{member}.{name}.weight"].T + weights[f"{member}.{name}.bias"])
 
     state = linear("embed", np.hstack([graph.nodes, graph.edges.reshape(count, -1)]))
-    for layer in range(sum(name.endswith("send.bias") for name in weights)):
+    for layer in range(sum(name.endswith("send.bias") for name in weights) // MEMBERS):
         own = _normalised(state)
         sent = linear(f"layers.{layer}.send", own)
         received = (sent[graph.links] * (graph.links >= 0)[..., None]).reshape(count, -1)

@@ -1,6 +1,7 @@
 """Puts back the dashes that stand for no value in a scanned table."""
 
 from collections import defaultdict
+from itertools import product
 
 from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.regions.graphics import Graphics
@@ -23,15 +24,10 @@ def with_dashes(table: Table, graphics: Graphics) -> Table:
         columns[cell.first] += [cell.rect] * (cell.first == cell.last)
     heights = {row: enclosing(rects)[1::2] for row, rects in rows.items() if rects}
     widths = {column: enclosing(rects)[::2] for column, rects in columns.items() if rects}
-    taken = {
-        (r, c)
-        for cell in table.cells
-        for r in range(cell.top, cell.bottom + 1)
-        for c in range(cell.first, cell.last + 1)
-    }
+    taken = {place for c in table.cells for place in product(range(c.top, c.bottom + 1), range(c.first, c.last + 1))}
     cells, (left, top, right, bottom) = list(table.cells), table.rect
     for start, upper, end, lower in graphics.spots((left, top, right + size, bottom)):
-        if not (lower - upper <= _THICKNESS * size and lower - upper < end - start < _LENGTH * size):
+        if not (lower - upper <= _THICKNESS * size and 1.4 * (lower - upper) < end - start < _LENGTH * size):
             continue
         x, y = (start + end) / 2, (upper + lower) / 2
         row = next((row for row, (a, b) in heights.items() if a + size / 4 < y < b - size / 5), None)

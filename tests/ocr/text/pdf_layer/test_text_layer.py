@@ -42,7 +42,9 @@ def test_text_in_a_picture_is_read_beside_the_layer(read):
 
 def test_a_picture_without_text_is_a_figure_and_keeps_the_layer(read):
     grey = page_image("", (50, 50), paper=90)
-    page = read(pdf_bytes(one_page(show_text(SENTENCE, 30, 120) + "80 0 0 80 30 10 cm /Picture Do", picture=grey)))
+    page = read(
+        pdf_bytes(one_page(show_text(f"{SENTENCE}.", 30, 120) + "80 0 0 80 30 10 cm /Picture Do", picture=grey))
+    )
     assert (page.engine, [block.label for block in page.blocks]) == ("text_layer", ["text", "figure"])
 
 
