@@ -8,7 +8,7 @@ from ocrmill.ocr import DIVISION, SECTION_NUMBER
 from ocrmill.ocr.regions.region import BodyType, Region
 from ocrmill.ocr.text.lines import Bookmark, usual_type_size
 
-_TITLE_SIZE = 1.6  # Times the body's size.
+_LARGER, _TITLE_SIZE = 1.14, 1.6  # Times the body's size.
 _MAX_LINES = 4
 _ALIKE = 0.9
 
@@ -20,9 +20,10 @@ def mark_heading(region: Region, body: BodyType, bookmarks: Sequence[Bookmark]) 
         region.label, region.level = "heading", level
     elif region.label == "heading" or (DIVISION.fullmatch(region.lines[0].text) and len(region.lines) <= _MAX_LINES):
         is_in_a_picture = body.face.size and not any(line.face.size for line in region.lines)
-        is_a_name = sum(map(str.isalpha, region.text)) > 1 and not is_in_a_picture
-        is_large = usual_type_size(region.lines) > _TITLE_SIZE * body.size
-        region.label = ("title" if is_large else "heading") if is_a_name else "text"
+        size = usual_type_size(region.lines) / body.size
+        is_a_sentence = region.text.endswith(".") and region.lines[0].is_sentence and size < _LARGER
+        is_a_name = sum(map(str.isalpha, region.text)) > 1 and not (is_in_a_picture or is_a_sentence)
+        region.label = ("title" if size > _TITLE_SIZE else "heading") if is_a_name else "text"
 
 
 def _bookmarked_level(region: Region, bookmarks: Sequence[Bookmark]) -> int | None:

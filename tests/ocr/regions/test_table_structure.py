@@ -224,3 +224,8 @@ def test_a_bar_and_a_legend_within_a_frame_are_no_table():
     pixels = drawn((50, 650), (250, 520)) & drawn((100, 400, 500, 600), (320, 370)) & drawn((100, 600), (420, 480))
     lines = [set_line("Tons by mill", 250, 270), *rows_at([["9", "1", "1"]], (240, 440, 540), 335)]
     assert ruled([*lines, set_line("Upper Lower Old", 200, 440)], pixels) == []
+
+
+def test_a_first_item_is_no_part_of_the_header_where_the_rule_between_them_is_missed():
+    table = unruled(rows_at([HEADER, RYE, OATS, RYE], COLUMNS), [(349, 50, 900)])
+    assert texts(table) == [HEADER, RYE, OATS, RYE]

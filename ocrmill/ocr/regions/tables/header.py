@@ -20,7 +20,8 @@ def header_length(rows: list[Row], columns: Columns, row_separators: list[float]
     is_data = [stub and _has_values(row) for stub, row in zip(has_stub, rows, strict=True)]
     bands = [bisect(row_separators, row[0].middle) for row in rows]
     ruled = [index for index in range(1, len(rows)) if bands[index] != bands[index - 1]]
-    for index in ruled:
+    first_item = next((i for i in range(1, len(rows)) if is_data[i] and _names_all(rows[:i], columns)), len(rows))
+    for index in (index for index in ruled if index <= first_item):
         most = max(map(len, rows[:index]))
         is_tier = most < 2 or (len(rows[index]) > 1.5 * most and not is_data[index])
         if (has_stub[index] or _names_all(rows[:index], columns)) and not is_tier and sum(is_data[:index]) < 2:
