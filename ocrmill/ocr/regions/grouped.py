@@ -1,5 +1,6 @@
 """Makes the regions of one group of lines that the layout model found."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -15,6 +16,7 @@ from ocrmill.ocr.text.lines import TextLine, into_rows, joined, joined_rows, onl
 
 _TAB, _MAX_GAP = 4, 2  # In line heights. A paragraph never has so much between two words, or two lines.
 _PLAIN = ("text", "table", "figure", "list_item")
+_SYNTAX = re.compile(r"[{}]$|\w\(\w*[,)\"']| [-+*=!]?= ")
 _MIN_LABELS, _MIN_CELLS = 2, 4  # Fewer lines make no figure without a drawing, and no table.
 
 
@@ -48,6 +50,8 @@ def _without_ends(lines: list[TextLine], rules: Rules) -> list[TextLine]:
 
 def _text_regions(rows: list[TextLine], label: Label) -> Iterator[Region]:
     """Cuts at wide gaps what is no listing or formula. A label and its value keep a row to themselves."""
+    if len(rows) > 1 and 2 * sum(row.face.monospaced and bool(_SYNTAX.search(row.text)) for row in rows) > len(rows):
+        label = "code"  # On a page of nothing else, it passes for typewritten prose.
     is_by_row, parts = label == "table" or any(map(_has_a_tab, rows)), [rows[:1]] * bool(rows)
     for above, row in pairwise(rows):
         if label not in ("formula", "code") and (is_by_row or row.top - above.bottom > _MAX_GAP * row.size):

@@ -3,7 +3,7 @@
 import copy
 from collections import defaultdict
 
-from ocrmill.ocr import Label
+from ocrmill.ocr import LIST_MARKER, Label
 from ocrmill.ocr.image import Frame
 from ocrmill.ocr.regions.bullets import with_drawn_bullets
 from ocrmill.ocr.regions.drop_caps import with_drop_caps_joined
@@ -25,6 +25,8 @@ from ocrmill.ocr.regions.tags import mended_by_tags
 from ocrmill.ocr.regions.turned_parts import without_turned_parts
 from ocrmill.ocr.text.lines import PageText, TextLine, joined_rows, usual_size, without
 from ocrmill.timing.stages import stage
+
+_ANNOTATED = ("table", "figure", "caption", "footnote")
 
 
 @stage("layout")
@@ -77,10 +79,21 @@ def _laid_out(lines: list[TextLine], floats: list[Region], rules: Rules, frame: 
             columns[region.label if region.label.startswith("page_") else group.column].append(region)
     header, footer = (in_reading_order([columns.pop(label, [])], size) for label in ("page_header", "page_footer"))
     body = in_reading_order(list(columns.values()), size)
+    _keep_notes_at_the_foot(body)
     placed = {word for region in body for line in region.lines for word in line.words}
     asides = [Region("text", [line]) for line in sideways if line.words[0] not in placed]
     asides += [Region("page_footer", numbers)] if numbers else []
     return Layout(header, body, asides + footer, BodyType.of(level), frame)
+
+
+def _keep_notes_at_the_foot(body: list[Region]) -> None:
+    """A note follows a table or a figure, or has no prose below it. Others are small print, and stay in their place."""
+    for index, region in enumerate(body):
+        if region.label == "footnote" and not (index and body[index - 1].label in _ANNOTATED):
+            left, _, right, bottom = region.bounds
+            prose = (each.bounds for each in body[index:] if each.label == "text" and len(each.lines) > 1)
+            if any(top > bottom and start < right and left < end for start, top, end, _ in prose):
+                region.label = "list_item" if LIST_MARKER.match(region.text) else "text"
 
 
 def _laid_flat(sideways: list[TextLine], size: float) -> list[TextLine]:

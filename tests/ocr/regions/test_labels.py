@@ -49,6 +49,11 @@ def test_a_listing_keeps_its_indents_and_blank_lines():
     assert labelled([*prose(200), *lines, *prose(520)]) == [("code", "\n".join(code))]
 
 
+def test_a_page_of_nothing_but_a_listing_is_one():
+    code = ["total = rows.sum(7, 46);", "log.warn(err.code, 365);", "print(max(a[5], b.size))"]
+    assert labelled(rows_at([[text] for text in code], [100], monospaced=True)) == [("code", "\n".join(code))]
+
+
 def test_a_typewritten_page_is_no_listing():
     lines = [set_line(PROSE, 100, 200 + 26 * row, monospaced=True) for row in range(6)]
     assert [block.label for block in lay_out(lines, FRAME)] == ["text"]
@@ -105,6 +110,11 @@ def test_small_marked_print_at_the_foot_is_footnotes():
     assert labelled([*prose(200, 30), *rows_at([[note] for note in notes], [100], 1100, 20, size=16)]) == [
         ("footnote", note) for note in notes
     ]
+
+
+def test_small_marked_print_between_paragraphs_is_no_footnote():
+    notes = rows_at([["¹ See the ledger."], ["² Ibid."]], [100], 1020, 20, size=16)
+    assert "footnote" not in [label for label, _ in labelled([*prose(200, 30), *notes, *prose(1090)])]
 
 
 def test_bullets_that_are_drawn_as_shapes_make_a_list():

@@ -186,6 +186,12 @@ def test_lists_in_ruled_cells_stay_in_them():
     assert table[1:] == [["Rye Oats Wheat Spelt Barley", "Sieve Scales Sacks Twine"]]
 
 
+def test_the_rules_between_a_newspaper_s_stories_draw_no_table():
+    lines = [set_line("The mill reopens", x, y, 34) for x in (60, 500) for y in (300, 560)]
+    lines += [line for top in (345, 605) for line in rows_at([[PROSE[:40]] * 2] * 7, (60, 500), top)]
+    assert ruled(lines, drawn((50, 480, 920), (290, 550, 810))) == []
+
+
 def test_a_framed_paragraph_is_no_table():
     lines = [set_line("Note", 60, 300, bold=True), *rows_at([[PROSE]] * 5, COLUMNS, 340)]
     assert ruled(lines, drawn((50, 690), (290, 330, 480))) == []

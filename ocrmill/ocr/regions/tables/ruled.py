@@ -16,7 +16,7 @@ from ocrmill.ocr.regions.tables.pieces import cut_at_rules, into_pieces
 from ocrmill.ocr.regions.tables.records import holds_records
 from ocrmill.ocr.regions.tables.spaced import table_of
 from ocrmill.ocr.regions.tables.table import Table, TableCell, is_value
-from ocrmill.ocr.text.lines import TextLine, into_rows, lies_in
+from ocrmill.ocr.text.lines import TextLine, into_rows, is_wordy, lies_in
 
 _MIN_FILLED, _MIN_CELLS = 0.3, 4
 _MIN_USED_HEIGHT = 0.3  # A grid with text beside less of its height is a chart's.
@@ -25,6 +25,7 @@ _MAX_SPANNING = 0.5  # If more of the cells span, the rules are those of a diagr
 _MAX_CELL_LINES, _MAX_WIDE_LINES, _WIDE = 25, 5, 0.7  # More lines, or more of this width, are a column of the page.
 _MAX_SPANNER_LENGTH = 60  # In characters. A longer cell across the top of a table is its title.
 _MAX_STROKE = 1 / 3  # This is a share of the table's width.
+_HEADLINE = 1.45  # Times the size of the text under it.
 _MAX_LIST = 8  # A list within a cell has at most so many lines.
 _BLANK_LINE, _MAX_STEMS = 0.6, 5  # In line heights. A longer upright rule is a true one.
 
@@ -119,7 +120,9 @@ def _between(pieces: list[TextLine], top: float, bottom: float) -> list[TextLine
 def _is_prose(cell: TableCell, rect: Rect) -> bool:
     """Tells whether the rules are those of the page's design."""
     wide = sum(piece.width > _WIDE * (rect[2] - rect[0]) for piece in cell.pieces)
-    return len(into_rows(cell.pieces)) > _MAX_CELL_LINES or wide > _MAX_WIDE_LINES
+    rows, sizes = len(into_rows(cell.pieces)), sorted(piece.size for piece in cell.pieces if is_wordy(piece.text))
+    has_a_headline = rows > _MAX_WIDE_LINES and sizes[1:] and sizes[-1] > _HEADLINE * sizes[len(sizes) // 2]
+    return rows > _MAX_CELL_LINES or wide > _MAX_WIDE_LINES or bool(has_a_headline)
 
 
 def _without_title_and_notes(table: Table) -> Table:
