@@ -68,7 +68,8 @@ def _may_join(nodes: list[Placed], labels: NDArray[Any], pairs: Indexes) -> NDAr
 def _is_at_a_fork(groups: Indexes, nodes: list[Placed], pairs: Indexes) -> NDArray[np.bool_]:
     """Marks the links from a group to several that stand side by side. A column ends there."""
     boxes = {group: enclosing([nodes[index].rect for index in own]) for group, own in _members(groups).items()}
-    faced, links = defaultdict(set), groups[pairs].tolist()
+    faced: dict[tuple[int, bool], set[int]] = defaultdict(set)
+    links = groups[pairs].tolist()
     for one, other in links + [link[::-1] for link in links]:
         faced[one, boxes[other][1] > boxes[one][1]] |= {other} - {one}
     forks = set()
