@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ocrmill.ocr import Block, Cell, Font, Line, Word, mean_confidence, table_text, trace
-from ocrmill.ocr.assemble.headings import mark_heading
+from ocrmill.ocr.assemble.headings import with_headings
 from ocrmill.ocr.assemble.listings import listing_text
 from ocrmill.ocr.image import Frame, Points, corners
 from ocrmill.ocr.regions.mirror import mirrored, runs_left
@@ -18,9 +18,7 @@ from ocrmill.timing.stages import stage
 
 @stage("assemble")
 def assemble(layout: Layout, bookmarks: Sequence[Bookmark] = ()) -> list[Block]:
-    for region in layout.body:
-        mark_heading(region, layout.body_type, bookmarks)
-    regions = layout.header + layout.body + layout.asides
+    regions = layout.header + with_headings(layout.body, layout.body_type, bookmarks) + layout.asides
     trace.use_frame(layout.frame, upright=True)
     trace.record("regions", (trace.Item(region.bounds, region.label, region.text) for region in regions))
     trace.record("words", (word.traced for region in regions for line in region.lines for word in line.words_as_typed))

@@ -1,4 +1,4 @@
-"""Takes what a PDF's bookmarks say of its headings, and tells a title. Other levels need the whole document."""
+"""Finishes a page's headings, with the levels of its bookmarks. Other levels need the whole document."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -10,10 +10,34 @@ from ocrmill.ocr.text.lines import Bookmark, usual_type_size
 
 _LARGER, _TITLE_SIZE = 1.14, 1.6  # Times the body's size.
 _MAX_LINES = 4
+_LEADING = 0.45  # In line heights.
 _ALIKE = 0.9
 
 
-def mark_heading(region: Region, body: BodyType, bookmarks: Sequence[Bookmark]) -> None:
+def with_headings(regions: list[Region], body: BodyType, bookmarks: Sequence[Bookmark]) -> list[Region]:
+    whole: list[Region] = []
+    for region in regions:
+        if whole and _completes(whole[-1], region):
+            whole[-1].lines += region.lines
+        else:
+            whole.append(region)
+    for region in whole:
+        if len(whole) == 1 and region.label == "heading" and not (region.level or region.lines[0].face.bold):
+            region.label = "text"  # A plain line with nothing else on its page heads nothing.
+        _mark_heading(region, body, bookmarks)
+    return whole
+
+
+def _completes(last: Region, region: Region) -> bool:
+    """Tells whether two headings are the lines of one."""
+    if not last.label == region.label == "heading" or region.level or SECTION_NUMBER.match(region.text):
+        return False
+    above, line = last.lines[-1], region.lines[0]
+    is_alike = above.face == line.face and abs(above.type_size - line.type_size) < line.type_size / 10
+    return is_alike and above.is_long and abs(line.top - above.bottom) < _LEADING * line.size
+
+
+def _mark_heading(region: Region, body: BodyType, bookmarks: Sequence[Bookmark]) -> None:
     if region.label not in ("text", "heading", "list_item"):
         return
     if level := region.level or _bookmarked_level(region, bookmarks):

@@ -16,7 +16,7 @@ from ocrmill.ocr.text.lines import TextLine, into_rows, joined, joined_rows, onl
 
 _TAB, _MAX_GAP = 4, 2  # In line heights. A paragraph never has so much between two words, or two lines.
 _PLAIN = ("text", "table", "figure", "list_item")
-_SYNTAX = re.compile(r"[{}]$|\w\(\w*[,)\"']| [-+*=!]?= ")
+_SYNTAX = re.compile(r"[{}]$|\w\([\w)\"']| [-+*=!]?= ")
 _MIN_LABELS, _MIN_CELLS = 2, 4  # Fewer lines make no figure without a drawing, and no table.
 
 

@@ -24,7 +24,7 @@ def labelled(lines, pixels=None, frame=FRAME):
         (["3. Harvest"], {"font": "another"}, "heading"),
         (["Chapter 2", "The harvest"], {}, "heading"),
         (["3. Bring in the harvest."], {}, "list_item"),
-        (["* * *"], {"size": 30}, "text"),
+        (["* * *"], {"size": 30}, "list_item"),
         (["The harvest was good."], {"bold": True}, "text"),
         (["Table 4-1. The harvest"], {"bold": True}, "caption"),
     ],
@@ -32,6 +32,10 @@ def labelled(lines, pixels=None, frame=FRAME):
 def test_what_a_short_paragraph_is(texts, face, label):
     lines = [*prose(200), *rows_at([[text] for text in texts], [100], 370, **face), *prose(440)]
     assert labelled(lines) == [(label, "\n".join(texts))]
+
+
+def test_one_plain_line_is_no_heading():
+    assert labelled([set_line("First page", 100, 200)]) == [("text", "First page")]
 
 
 def test_a_slide_has_a_title_where_a_page_has_a_header():

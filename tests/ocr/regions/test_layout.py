@@ -101,7 +101,8 @@ def test_headers_and_footers_are_labelled():
 
 
 def test_an_indent_starts_a_paragraph():
-    lines = [*column("A", 60, 300, count=3), line("Second begins", 90, 378, 370), *column("b", 60, 404, count=3)]
+    texts = [PROSE.capitalize(), PROSE, f"{PROSE}.", PROSE[4:].capitalize(), PROSE, PROSE, "in the race."]
+    lines = [set_line(text, 93 if row == 3 else 60, 300 + 26 * row) for row, text in enumerate(texts)]
     assert [len(block.lines) for block in lay_out(lines, FRAME)] == [3, 4]
 
 
@@ -144,5 +145,6 @@ def test_a_drop_cap_begins_its_word():
 def test_terms_under_a_heading_stay_beside_their_definitions():
     lines = [set_line("Terms", 60, 240, bold=True)]
     for index, (term, definition) in enumerate(["AB", "CD", "EF"]):
-        lines += [set_line(f"{term} term", 60, 300 + 90 * index), *paragraph(definition, 300, 300 + 90 * index, 3)]
+        lines += [set_line(f"{term} term", 60, 300 + 100 * index, bold=True)]
+        lines += paragraph(definition, 300, 300 + 100 * index, 3)
     assert order(lines) == "ABCDEF"
