@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
+from itertools import pairwise
 
-from ocrmill.ocr import Cell
+from ocrmill.ocr import Block, Cell
 
 _CURRENCY = "[$€£¥₹₩₽₺₪]"
 _CELL = re.compile(
@@ -28,6 +29,9 @@ _AMOUNT = re.compile(
     rf"(?<![\w.,])(?:{_CURRENCY} ?([0-9][0-9.,]{{0,30}}[0-9])|([0-9][0-9.,]{{0,30}}[0-9]) ?(?:%|{_CURRENCY})"
     r"|([0-9]{1,3}(?:,[0-9]{3})+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+))"
 )
+_IP_ADDRESS = re.compile(
+    r"[0-9]{1,3}(\.(1[0-9]{2}|2[0-4][0-9]|25[0-5])){3}"
+)  # With shorter parts it is no number anyway.
 _MAX_DIGITS = 15  # A spreadsheet keeps no more.
 _MAX_BARE_DIGITS = 9  # A longer run is a telephone, an account or a barcode.
 _CLEAR_MAJORITY = 0.9
@@ -48,6 +52,8 @@ class Number:
 
 def readings(text: str) -> dict[str, Number]:
     """Reads a cell under each decimal mark with which it is a number."""
+    if "\n" in text.strip() or _IP_ADDRESS.fullmatch(text):
+        return {}
     text = " ".join(text.split())
     if brackets := _BRACKETS.fullmatch(text):
         text = "-" + "".join(brackets.groups(""))
@@ -116,16 +122,16 @@ class NumberReader:
             else:
                 column.hundreds += 100 <= abs(number.value) < 1000
 
-    def numbers_in(self, table: int, cells: list[Cell]) -> list[Number | None]:
+    def numbers_in(self, table: int, block: Block) -> list[Number | None]:
         """Gives each cell's number, or None if it stays text."""
-        labelled = {cell.row for cell in cells if cell.text and not cell.text.startswith("(")}
+        labelled = {cell.row for cell in block.cells if cell.text and not cell.text.startswith("(")}
         numbers = []
-        for cell in cells:
+        for cell in block.cells:
             number = self._number(table, cell)
             if number and number.in_brackets and not self._is_negative(number, table, cell, cell.row in labelled):
                 number = None
             numbers.append(number)
-        return numbers
+        return _without_run_together(numbers, block)
 
     def _is_negative(self, number: Number, table: int, cell: Cell, has_label: bool) -> bool:
         """Tells whether brackets are a minus.
@@ -154,6 +160,23 @@ class NumberReader:
     @cached_property
     def _implied_mark(self) -> str | None:
         return _clear_winner(Counter(filter(None, (column.implied_mark for column in self._columns.values()))))
+
+
+def _without_run_together(numbers: list[Number | None], block: Block) -> list[Number | None]:
+    """Takes 100 200 for two numbers if they stand on two lines, or if the table groups its digits in another way."""
+    gaps = [_digit_gaps(cell.text) for cell in block.cells]
+    within_lines = {gap for line in block.lines for gap in _digit_gaps(line.text)}
+    groups_otherwise = any(number and number.is_grouped and not own for number, own in zip(numbers, gaps, strict=True))
+    kept = []
+    for number, own in zip(numbers, gaps, strict=True):
+        is_stacked = bool(block.lines) and not own <= within_lines
+        kept.append(None if own and (is_stacked or groups_otherwise) else number)
+    return kept
+
+
+def _digit_gaps(text: str) -> set[tuple[str, str]]:
+    """Gives the pairs of words that have a digit on each side of the space between them."""
+    return {(left, right) for left, right in pairwise(text.split()) if left[-1].isdigit() and right[0].isdigit()}
 
 
 def _is_ambiguous(found: dict[str, Number]) -> bool:

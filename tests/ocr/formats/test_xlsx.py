@@ -105,6 +105,7 @@ def test_spans_are_merged_on_every_page_and_hide_no_cell():
         ("1,234.50", 1234.5, "#,##0.00"),
         ("1.234,50", 1234.5, "#,##0.00"),
         ("1.234.567", 1234567, "#,##0"),
+        ("1.234.567.890", 1234567890, "#,##0"),
         ("1\u202f234,5", 1234.5, "#,##0.0"),
         ("1'234.50", 1234.5, "#,##0.00"),
         ("12,34,567", 1234567, "#,##0"),
@@ -128,6 +129,7 @@ def test_a_plain_number_is_a_number_with_its_decimals(text, value, shown_as):
         *("007", "-007", "01.5", "4006381333931", "4111 1111 1111 1111", "0.1234567890123456", "1,234", "1.234"),
         *("1.2.3", "12,34.5", "1,234,56", "1e5", "3.", "12 34", "31.12.2024", "2021–22", "--5", "(-5)", "١٢", "~~5~~"),
         *("=1+1", "+49", "-A1", "@SUM(A1)", "{=A1}", "#N/A", "TRUE", "http://example.org", "<r><t>a</t></r>"),
+        *("192.168.100.200", "100\n200"),
     ],
 )
 def test_codes_formulas_and_ambiguous_numbers_stay_text(text):
@@ -150,6 +152,14 @@ def test_a_document_settles_a_separator_by_amounts_but_not_by_section_numbers():
     assert rows_of(book_of([table(["Pos", "Menge"], ["1.1", "1.234"])]).active)[1][1] == "1.234"
     book = book_of([table(["Lot", "Tons"], ["Rye", "1,234"])], [Block(text="Prices"), table(["a", "b"], ["c", "0.5"])])
     assert book.active["B2"].value == 1234
+
+
+def test_two_numbers_in_one_cell_do_not_become_one():
+    assert values("100 200", "1,234.50") == ["100 200", 1234.5]
+    assert values("100 200", "1,234", "5,5") == [100200, 1.234, 5.5]
+    lines = [Line(text=text) for text in ("Lot", "Tons", "Rye", "100", "200", "Oats", "300 400")]
+    block = table(["Lot", "Tons"], ["Rye", "100 200"], ["Oats", "300 400"], lines=lines)
+    assert rows_of(book_of([block]).active)[1:] == [["Rye", "100 200"], ["Oats", 300400]]
 
 
 def test_brackets_around_shares_errors_and_column_numbers_are_no_minus():
