@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
 
-from ocrmill.ocr import Block, Cell
+from ocrmill.ocr import Block, Cell, Page
 
 _CURRENCY = "[$€£¥₹₩₽₺₪]"
 _CELL = re.compile(
@@ -32,6 +32,7 @@ _AMOUNT = re.compile(
 _IP_ADDRESS = re.compile(
     r"[0-9]{1,3}(\.(1[0-9]{2}|2[0-4][0-9]|25[0-5])){3}"
 )  # With shorter parts it is no number anyway.
+_NOTE_MARK = re.compile(r"^\([1-9]\)", re.M)
 _MAX_DIGITS = 15  # A spreadsheet keeps no more.
 _MAX_BARE_DIGITS = 9  # A longer run is a telephone, an account or a barcode.
 _CLEAR_MAJORITY = 0.9
@@ -84,6 +85,7 @@ class _Column:
     ambiguous_separators: set[str] = field(default_factory=set)
     hundreds: int = 0  # It counts the whole numbers of three digits.
     has_bare_numbers: bool = False  # Some stand in no brackets.
+    has_minus_signs: bool = False
 
     @property
     def implied_mark(self) -> str | None:
@@ -111,7 +113,9 @@ class NumberReader:
             if cell.header or not (found := readings(cell.text)):
                 continue
             column, number = self._columns[table, cell.column], next(iter(found.values()))
-            column.has_bare_numbers |= not number.in_brackets
+            if not number.in_brackets:
+                column.has_bare_numbers |= number.value != 100  # That may be the total of shares.
+                column.has_minus_signs |= number.value < 0
             if len(found) == 1:
                 column.shown_marks.update(found.keys())
                 if cell.column:  # The first column may number its rows 1.1, 1.2 and so on.
@@ -122,12 +126,13 @@ class NumberReader:
             else:
                 column.hundreds += 100 <= abs(number.value) < 1000
 
-    def numbers_in(self, table: int, block: Block) -> list[Number | None]:
+    def numbers_in(self, table: int, block: Block, page: Page) -> list[Number | None]:
         """Gives each cell's number, or None if it stays text."""
         labelled = {cell.row for cell in block.cells if cell.text and not cell.text.startswith("(")}
+        note_marks = {mark for other in page.blocks if not other.cells for mark in _NOTE_MARK.findall(other.text)}
         numbers = []
         for cell in block.cells:
-            number = self._number(table, cell)
+            number = None if cell.text in note_marks else self._number(table, cell)
             if number and number.in_brackets and not self._is_negative(number, table, cell, cell.row in labelled):
                 number = None
             numbers.append(number)
@@ -137,9 +142,11 @@ class NumberReader:
         """Tells whether brackets are a minus.
 
         A column of nothing but brackets has shares, and such a row numbers the columns or has standard errors.
+        A column that has minus signs uses its brackets for something else.
         """
         is_money = bool(number.prefix or number.suffix.strip(" %"))
-        is_among_amounts = cell.column > 0 and has_label and self._columns[table, cell.column].has_bare_numbers
+        column = self._columns[table, cell.column]
+        is_among_amounts = cell.column > 0 and has_label and column.has_bare_numbers and not column.has_minus_signs
         return not cell.header and (is_money or is_among_amounts)
 
     def _number(self, table: int, cell: Cell) -> Number | None:

@@ -59,7 +59,7 @@ class Tables:
         for page, blocks in self._pages():
             for table, block in blocks:
                 skipped = repeated_rows(block) if block.continues else 0
-                numbers, doubted = self._numbers.numbers_in(table, block), doubted_cells(block, page)
+                numbers, doubted = self._numbers.numbers_in(table, block, page), doubted_cells(block, page)
                 entries = [
                     Entry(cell, cell.row - skipped, numbers[index], index in doubted)
                     for index, cell in enumerate(block.cells)

@@ -178,6 +178,12 @@ def test_brackets_around_shares_errors_and_column_numbers_are_no_minus():
     ]
 
 
+def test_brackets_are_no_minus_beside_minus_signs_over_a_total_of_100_or_as_a_notes_mark():
+    assert values("-0.52", "(0.03)") == [-0.52, "(0.03)"]
+    assert values("(40.5)", "(59.5)", "100.0") == ["(40.5)", "(59.5)", 100]
+    assert values("12", "(1)", "(2)", around="(1) Not available.") == [12, "(1)", -2]
+
+
 def test_the_cell_of_a_doubted_word_is_coloured_until_it_is_corrected():
     page = page_of(placed_table(["Lot", "Tons"], ["Rye", "18"], ["Oats", "18"], doubted=(2, 1)), engine="embedded")
     assert coloured(page) == ["B3"]
