@@ -3,7 +3,6 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -37,19 +36,15 @@ def write_xlsx(structure: Structure, out: BinaryIO, scratch: Path | None) -> lis
         with closing(book):
             for part in tables:
                 book.add(part)
-            book.add_notes(list(_notes(tables, book.losses)), "Notes" if tables else "No tables")
+            if tables:
+                book.add_notes([*tables.notes, *book.losses], "Notes")
+            else:
+                book.add_notes(["No table was found in this document.", *tables.notes], "No tables")
         try:
             book.workbook.close()
         except FileCreateError as error:  # It hides the OSError, which tells of a full disk.
             raise error.args[0] from None
     return [Notice(code="table_cut", message=message) for message in book.losses]
-
-
-def _notes(tables: Tables, losses: list[str]) -> Iterator[str]:
-    if not tables:
-        yield "No table was found in this document."
-    yield from (f"Page {note.page} {note.status}: {note.notice.cause}" for note in tables.notes)
-    yield from losses
 
 
 class _Book:

@@ -7,7 +7,6 @@ from ocrmill.ocr import Block, Cell, Page
 from ocrmill.ocr.structure.continuations import repeated_rows
 from ocrmill.ocr.structure.document import Structure
 from ocrmill.ocr.structure.doubted_cells import doubted_cells
-from ocrmill.ocr.structure.flow import Note
 from ocrmill.ocr.structure.numbers import Number, NumberReader
 
 
@@ -33,15 +32,15 @@ class TablePart(NamedTuple):
 class Tables:
     """Walks the document once to learn its decimal marks, and again to yield its tables a page at a time.
 
-    `notes` has the pages' errors and doubts, since a table may be missing there.
+    `notes` says where a table may be missing or wrong.
     """
 
     def __init__(self, structure: Structure) -> None:
         self._structure, self._numbers = structure, NumberReader()
         self._last_pages: dict[int, int] = {}
-        self.notes: list[Note] = []
+        self.notes: list[str] = []
         for page, blocks in self._pages():
-            self.notes += [Note(page.number, page.status, notice) for notice in (*page.doubts, page.error) if notice]
+            self.notes += _notes(page)
             for block in page.blocks:
                 if not block.cells:
                     self._numbers.learn_text(block.text)
@@ -78,3 +77,12 @@ class Tables:
                     count += not (block.continues and count)
                     blocks.append((count, block))
             yield page, blocks
+
+
+def _notes(page: Page) -> list[str]:
+    """Gives each of a page's doubts once, its error, and whether a grid is a guess."""
+    causes = dict.fromkeys(notice.cause for notice in (*page.doubts, page.error) if notice)
+    notes = [f"Page {page.number} {page.status}: {cause}" for cause in causes]
+    if any(warning.code == "table_guessed" for warning in page.warnings):
+        notes.append(f"Page {page.number}: The rows and columns of a table are a guess.")
+    return notes

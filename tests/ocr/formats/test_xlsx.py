@@ -224,6 +224,16 @@ def test_a_page_that_failed_is_named_in_a_last_sheet():
     assert book.sheetnames[1:] == ["Notes"] and rows_of(book["Notes"]) == [["Page 2 failed: It is damaged."]]
 
 
+def test_the_notes_name_a_guessed_grid_and_give_each_doubt_once():
+    unread = Notice(code="unread_text", message="Some writing could not be read.")
+    warnings = [unread, unread, Notice(code="table_guessed", message="It is a guess.")]
+    book = workbook(exported("xlsx", page_of(table(["Lot", "Tons"]), status="low_confidence", warnings=warnings)))
+    assert rows_of(book["Notes"]) == [
+        ["Page 1 low_confidence: Some writing could not be read."],
+        ["Page 1: The rows and columns of a table are a guess."],
+    ]
+
+
 def test_characters_that_xml_cannot_hold_are_replaced():
     assert values("a\x00b\x1b\uffff <&>") == ["a\ufffdb\ufffd\ufffd <&>"]
 
