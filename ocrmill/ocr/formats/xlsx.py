@@ -25,7 +25,6 @@ _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS, _MAX_NAME = 1_048_576, 16_384, 32_767,
 _MIN_WIDTH, _MAX_HEADER_WIDTH, _MAX_WIDTH = 6, 24, 60  # In characters.
 _LINE_HEIGHT, _MAX_HEIGHT = 15, 409  # In points.
 _MAX_FROZEN_ROWS = 3  # A taller header would fill the window.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_xlsx(structure: Structure, out: BinaryIO, scratch: Path | None) -> list[Notice]:
@@ -128,7 +127,7 @@ class _Book:
             self._sheet.write_number(*place, float(value), self._style(num_format=_number_format(number), **style))
         elif text:
             # The prefix keeps it text when someone edits the cell, too.
-            is_quoted = text.startswith(_FORMULA_STARTS) or text[0].isdigit()
+            is_quoted = not text[0].isalpha()
             self._sheet.write_string(*place, text, self._style(text_wrap=True, quote_prefix=is_quoted, **style))
 
     def _make_room(self, entries: list[Entry]) -> None:

@@ -129,13 +129,13 @@ def test_a_plain_number_is_a_number_with_its_decimals(text, value, shown_as):
         *("007", "-007", "01.5", "4006381333931", "4111 1111 1111 1111", "0.1234567890123456", "1,234", "1.234"),
         *("1.2.3", "12,34.5", "1,234,56", "1e5", "3.", "12 34", "31.12.2024", "2021–22", "--5", "(-5)", "١٢", "~~5~~"),
         *("=1+1", "+49", "-A1", "@SUM(A1)", "{=A1}", "#N/A", "TRUE", "http://example.org", "<r><t>a</t></r>"),
-        *("192.168.100.200", "100\n200"),
+        *("192.168.100.200", "100\n200", "$1,234"),
     ],
 )
 def test_codes_formulas_and_ambiguous_numbers_stay_text(text):
     cell, _ = column(text, "1")
     assert (cell.value, cell.data_type, cell.hyperlink) == (text, "s", None)
-    assert cell.quotePrefix or text[0] not in "=+-@0"
+    assert cell.quotePrefix or text[0].isalpha()
 
 
 def test_a_column_settles_its_separator():
