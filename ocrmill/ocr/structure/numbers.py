@@ -29,9 +29,8 @@ _AMOUNT = re.compile(
     rf"(?<![\w.,])(?:{_CURRENCY} ?([0-9][0-9.,]{{0,30}}[0-9])|([0-9][0-9.,]{{0,30}}[0-9]) ?(?:%|{_CURRENCY})"
     r"|([0-9]{1,3}(?:,[0-9]{3})+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+))"
 )
-_IP_ADDRESS = re.compile(
-    r"[0-9]{1,3}(\.(1[0-9]{2}|2[0-4][0-9]|25[0-5])){3}"
-)  # With shorter parts it is no number anyway.
+# An address with shorter parts is no number anyway.
+_IP_ADDRESS = re.compile(r"[0-9]{1,3}(\.(1[0-9]{2}|2[0-4][0-9]|25[0-5])){3}")
 _NOTE_MARK = re.compile(r"^\([1-9]\)", re.M)
 _MAX_DIGITS = 15  # A spreadsheet keeps no more.
 _MAX_BARE_DIGITS = 9  # A longer run is a telephone, an account or a barcode.
