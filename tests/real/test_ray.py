@@ -20,6 +20,8 @@ def cluster(needs, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray's switch for binding to loopback alone
     from ray.cluster_utils import Cluster
 
+    # Even with its reports and its dashboard off, this process asks the clouds' metadata addresses where it runs.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     node = {"num_cpus": 1, "object_store_memory": 10**8, "node_ip_address": "127.0.0.1"}
     running = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
     running.second = running.add_node(**node)
