@@ -18,6 +18,7 @@ _MAX_SLOPE = 0.05
 _MAYBE_STRUCK = 0.5  # This is the confidence of a word that is struck in part, or unclearly.
 # These are in the word's height.
 _BAND = 0.3, 0.72  # A strike lies between these depths. An underline is lower.
+_MIN_LIFT = 0.07  # Its middle lies so far above a PDF's baseline. A thick underline may reach up into the letters.
 _OVERSHOOT, _CLEARANCE, _MAX_RISE, _MIN_PART = 0.8, 0.12, 0.1, 0.3
 # A stroke's evenness is the darkness of its palest place over its usual one. Letters that touch have pale joints.
 _EVEN, _FAIRLY_EVEN = 0.62, 0.48
@@ -48,11 +49,13 @@ def _crossings(words: list[TextWord], strokes: Strokes) -> list[tuple[TextWord, 
     left, top, right, bottom = np.array([word.rect for word in words]).reshape(-1, 4).T
     heights = bottom - top
     highest, lowest = top + _BAND[0] * heights, top + _BAND[1] * heights
+    baselines = bottom - heights * np.array([(word.face.size and word.descent) or -1 for word in words])
     least = np.array([_least_crossing(word) for word in words])
     level = strokes.level[strokes.level[:, 2] - strokes.level[:, 0] > least.min(initial=np.inf)]
     found = []
     for start, upper, end, lower in level.tolist():
-        row = np.flatnonzero((highest < lower) & (lowest > upper) & (left < end) & (right > start))
+        is_lifted = (upper + lower) / 2 < baselines - _MIN_LIFT * heights
+        row = np.flatnonzero((highest < lower) & (lowest > upper) & is_lifted & (left < end) & (right > start))
         shared = np.minimum(right[row], end) - np.maximum(left[row], start)
         if not (crossed := row[shared > least[row]]).size:
             continue

@@ -76,6 +76,11 @@ def test_a_word_that_is_struck_in_part_is_doubted(read):
     assert (page.text, page.blocks[0].doubted_words()) == ("The bill is unpaid today.", ["unpaid"])
 
 
+def test_a_thick_underline_behind_the_letters_strikes_nothing(read):
+    page = read(page_of("q 0.5 0.8 1 rg 52 249 72 2.6 re f Q", show_text("See mill.example today.", 30, 250)))
+    assert (page.text, page.unsure_words) == ("See mill.example today.", 0)
+
+
 def test_a_struck_cell_is_marked_in_its_table(read):
     rows = [("Grain", "Tons", "Price"), ("Wheat", "120", "310"), ("Barley", "85", "270"), ("Oats", "40", "190")]
     cells = [
