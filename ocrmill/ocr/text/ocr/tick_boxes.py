@@ -76,8 +76,10 @@ def _is_a_character(box: TickBox, line: RecognisedLine, page_has_cjk: bool) -> b
     reach = max(0, quad_size(line.quad)[1] - (right - left)) / 2
     near = line.indices_in((left - reach, top - reach, right + reach, bottom + reach))
     if line.script:  # Tesseract's places are rough.
-        letters = (line.symbols[index] for index in near)
-        return any(char[0].isalpha() and char not in _READ_IN_BOXES and score > 0.8 for char, score, *_ in letters)
+        letters = (index for index in near if line.characters[index][0].isalpha() and line.symbols[index].score > 0.8)
+        return any(
+            line.characters[i] not in _READ_IN_BOXES or (i and line.characters[i - 1].isalpha()) for i in letters
+        )
     if sum(map(is_cjk, line.text)) > 1:
         return not any(line.characters[index] in "□☐☑☒■○◎" for index in near) and any(
             line.characters[i].isalnum() for i in near

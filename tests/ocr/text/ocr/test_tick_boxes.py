@@ -19,3 +19,10 @@ def test_a_small_capital_in_a_tall_line_is_no_tick_box(monkeypatch, left, count)
     monkeypatch.setattr(tick_boxes, "find_overshot_boxes", lambda *_: [])
     reader = SimpleNamespace(read=lambda _: [line])
     assert len(tick_boxes.read_tick_boxes(reader, analysis, [line])[1]) == count
+
+
+@pytest.mark.parametrize(("text", "is_a_letter"), [("НОВЫЙ", True), ("по плану", True), (" О да", False)])
+def test_a_cyrillic_o_within_a_word_is_no_tick_box(text, is_a_letter):
+    symbols = [Symbol(char, 1.0, (20 + 30 * index) / 400) for index, char in enumerate(text)]
+    line = RecognisedLine(Crop(None, corners((0, 0, 400, 24))), symbols, script="Cyrillic")
+    assert tick_boxes._is_a_character(TickBox((39, 1, 61, 23), False), line, False) == is_a_letter
