@@ -54,7 +54,8 @@ def resolved(seen: Sequence[str], page_runs_left: bool) -> tuple[list[str], list
     """Takes a line's characters from left to right. Gives each as it is typed, and its level."""
     text = "".join(seen).strip()
     if not (has_right_to_left(text) or (page_runs_left and _runs_left(text, True))):
-        return list(seen), [0] * len(seen)
+        is_a_figure = page_runs_left and not any(map(str.isalpha, text))  # Its brackets may be mirrored all the same.
+        return _with_brackets_as_they_face(seen) if is_a_figure else list(seen), [0] * len(seen)
     shapes = _with_brackets_as_they_face(seen)
     levels = _levels(shapes, int(_runs_left(text, page_runs_left)))
     return [_mirrored(char, level) for char, level in zip(shapes, levels, strict=True)], levels
