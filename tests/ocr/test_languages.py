@@ -71,8 +71,12 @@ def test_a_line_as_it_lies_is_given_as_it_is_typed(seen, typed):
 
 @pytest.mark.parametrize(
     "seen, typed",
-    [(".5 mg daily",) * 2, (".NET Framework 4.8",) * 2, (".Google Cloud", "Google Cloud."), ("₪ 890", "890 ₪")]
-    + [(")30(", "(30)"), ("(30)",) * 2, ("grind()",) * 2],
+    [
+        *((text, text) for text in (".5 mg daily", ".NET Framework 4.8", "(30)", "grind()")),
+        (".Google Cloud", "Google Cloud."),
+        ("₪ 890", "890 ₪"),
+        (")30(", "(30)"),
+    ],
 )
 def test_a_line_without_such_letters_on_a_page_that_runs_to_the_left(seen, typed):
     assert "".join(reordered(*resolved(seen, True))) == typed

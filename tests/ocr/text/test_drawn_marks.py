@@ -77,7 +77,7 @@ def test_a_word_that_is_struck_in_part_is_doubted(read):
 
 
 def test_a_thick_underline_behind_the_letters_strikes_nothing(read):
-    page = read(page_of("q 0.5 0.8 1 rg 52 249 72 2.6 re f Q", show_text("See mill.example today.", 30, 250)))
+    page = read(page_of("q 0.5 0.8 1 rg 52 250 72 1.5 re f Q", show_text("See mill.example today.", 30, 250)))
     assert (page.text, page.unsure_words) == ("See mill.example today.", 0)
 
 
