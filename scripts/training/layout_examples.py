@@ -100,7 +100,7 @@ class Reading:
         chance = self.chance
         self.is_scan, is_photograph = chance.maybe(0.5), chance.maybe(0.2)
         self.noise = chance.uniform(0.3, 1.2) * (1 + is_photograph)
-        self.slope = chance.gauss(0, 0.01 if is_photograph else 0.002) * self.is_scan
+        self.slope = chance.gauss(0, 0.012 if is_photograph else 0.003) * self.is_scan
         self.bend = chance.gauss(0, 0.025) * (is_photograph and self.is_scan)
         self.height = chance.uniform(0.9, 1.3) if self.is_scan else chance.uniform(0.85, 1.4)
         self.bold_share = chance.uniform(0.3, 1) if self.is_scan else float(chance.maybe(0.93))
@@ -108,6 +108,7 @@ class Reading:
         self.spelling = chance.choices([str, str.upper, lambda text: text.translate(_CASELESS)], [84, 3, 13])[0]
         pictured = {"figure": 0.7, "formula": 0.07, "table": 0.03}
         self.pictured = {label for label, share in pictured.items() if chance.maybe(share)}
+        self.is_heavy = chance.maybe(0.03)  # A font that is named Medium passes for bold.
         self.lost_stops = chance.among(0, 0, 0.03, 0.03, 0.1, 0.3, 1) * chance.maybe(0.7 if self.is_scan else 0.25)
         self.truths: dict[TextWord, Truth] = {}
 
@@ -162,7 +163,7 @@ class Reading:
             first, margin = chance.among(top, chance.uniform(top, bottom)), chance.uniform(3, 50)
             last = min(bottom, first + chance.uniform(0.03, 0.7) * height)
             return left - margin, max(1, first - 3), right + margin, last + margin
-        around = chance.uniform(0, 0.1) * height * chance.maybe(0.15)
+        around = chance.uniform(0, 0.14) * height * chance.maybe(0.25)
         return -around, -around, width + around, height + around
 
     def _placed(self, box: Rect, window: Rect) -> Rect:
@@ -212,17 +213,21 @@ class Reading:
             self.truths[words[-1]] = truth
         if chance.maybe(self.lost_stops) and first["label"] != "code":
             words[-1].text = words[-1].text.rstrip(".,") or words[-1].text
-        if len(words) > 3 and first["label"] != "heading" and words[-1].text.isalpha() and chance.maybe(self.hyphens):
+        if (
+            len(words) > 3
+            and first["label"] not in ("heading", "code")
+            and words[-1].text.isalpha()
+            and chance.maybe(self.hyphens)
+        ):
             words[-1].text += "-"
         return TextLine(words)
 
     def _face(self, word: Truth) -> Face:
         is_math = word["math"] and self.has_math_font and not re.match(r"[\d(=+]|[a-z]{3}", word["text"])
         font = "Math" if is_math else f"{word['font'] * (not word['math'])} {word['bold']} {word['italic']}"
-        is_known = bool(self.bold_share)
-        return Face(
-            round(word["size"], 1), word["bold"] and is_known, word["italic"] and is_known, "Mono" in font, font
-        )
+        is_known, is_mono = bool(self.bold_share), "Mono" in font
+        is_bold = (word["bold"] and is_known) or (self.is_heavy and not is_mono)
+        return Face(round(word["size"], 1), is_bold, word["italic"] and is_known, is_mono, font)
 
     def _run_together(self, lines: list[TextLine]) -> list[TextLine]:
         """The detector knows nothing of cells and columns."""

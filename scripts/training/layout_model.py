@@ -30,8 +30,9 @@ from scripts.training.layout_network import Network, fit
 Kept = TypeVar("Kept")
 
 # A lot has so many pages of each kind.
-_LOT = {"article": 54, "paper": 20, "cover": 3, "spread": 4, "tables": 22, "side_headings": 8, "contents": 8}
-_LOT |= {"news": 16, "cards": 17, "bill": 18, "receipts": 10, "questionnaire": 14, "letter": 6}
+_LOT = {"article": 52, "paper": 20, "manual": 13, "cover": 3, "spread": 3, "tables": 21, "side_headings": 8}
+_LOT |= {"contents": 7, "notebook": 3, "news": 14, "cards": 16, "bill": 16, "receipts": 8, "questionnaire": 11}
+_LOT |= {"letter": 5}
 _KINDS = [kind for kind, count in _LOT.items() for _ in range(count)]
 _READINGS = 2  # Each page is misread in so many ways.
 _REALLY_READ, _REAL_WEIGHT = 40, 4  # One page in so many is also read by ocrmill itself, and counts for more.

@@ -18,6 +18,8 @@ DOCUMENT_KINDS: dict[str, Callable[[Theme], Sheet]] = {
     "article": publications.article,
     "cover": publications.cover,
     "paper": publications.paper,
+    "manual": publications.manual,
+    "notebook": publications.notebook,
     "spread": publications.spread,
     "tables": publications.tables,
     "side_headings": publications.side_headings,

@@ -154,6 +154,19 @@ def _form_row(write: Author, case: str, typed: str) -> str:
     return side_by_side(list(fields), "gap: 0.8em; white-space: nowrap")
 
 
+def _signatures(write: Author) -> str:
+    """Gives rows of blanks, with a hint under each."""
+    hints = [f"({write.name(1, 2)})" for _ in range(write.randint(1, 2))]
+    blank = "<div style='width: 10em; text-align: center'><div style='border-bottom: 0.5pt solid'>{}&nbsp;</div></div>"
+    under = "".join(f"<div style='width: 10em; text-align: center'><small>{hint}</small></div>" for hint in hints)
+    rows = ""
+    for _ in range(write.randint(1, 5)):
+        blanks = (blank.format(write.person() * (hint is hints[-1])) for hint in hints)
+        rows += region("text", side_by_side([f"<div style='flex: 1'>{write.name()}</div>", *blanks], "gap: 1.5em"))
+        rows += region("text", side_by_side([under], "justify-content: end; gap: 1.5em; margin-bottom: 0.8em"))
+    return rows
+
+
 def form(theme: Theme) -> Sheet:
     write, text = theme.write, Text(theme)
     case, space = write.one_of("title|upper|sentence"), write.uniform(0.2, 1.6)
@@ -178,6 +191,7 @@ def form(theme: Theme) -> Sheet:
             rows,
             rows,
             "".join(loose),
+            _signatures(write),
             _address(write, style=f"margin-left: 8em; {typed}"),
             _fields(write, pairs),
             text.body(1, 45),

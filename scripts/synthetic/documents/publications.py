@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from scripts.synthetic.documents.figures import chart, logo, photograph
+from scripts.synthetic.documents.listings import listing
 from scripts.synthetic.documents.tables import data_table
 from scripts.synthetic.documents.text import Text
 from scripts.synthetic.documents.theme import Theme, flow, region, side_by_side
@@ -32,7 +33,8 @@ def sheet(
 def _column(text: Text, width: float, is_opening: bool = False) -> str:
     """Fills the rest of the page's height. What does not fit is cut off between two lines."""
     write = text.write
-    inner = text.continued() * (not is_opening and write.maybe(0.45)) + text.body(write.among(2, 5, 8, 10, 10), width)
+    start = write.choices([text.continued(), text.heading(0), ""], [45, 15, 40])[0] * (not is_opening)
+    inner = start + text.body(write.among(2, 5, 8, 10, 10), width)
     body = f"<div class=clip style='flex: 1; min-height: 8em; columns: 1; column-fill: auto; gap: 99em'>{inner}</div>"
     return flow(body + text.footnotes() * write.maybe(0.22), _FILL)
 
@@ -58,7 +60,7 @@ def _opening(text: Text) -> str:
     marked_up += region("text", write.name(2, 12), subtitle_look) * write.maybe(0.2)
     if write.maybe(0.5):
         mark = write.one_of("||<sup>1</sup>|*")
-        authors = ", ".join(write.person() + mark for _ in range(write.among(1, 2, 4, 12)))
+        authors = ", ".join(write.person() + mark for _ in range(write.among(1, 2, 4, 8, 18)))
         weight = "font-weight: bold;" * write.maybe(0.3)
         marked_up += region("text", authors, f"{look} {weight} font-size: {write.uniform(1, 1.2)}em; margin: 0.6em 0")
         for said in [f"{write.name(2, 6, 'title')}, {write.name(1, 1)}", write.link(), write.date()][
@@ -100,11 +102,26 @@ def _around_an_inset(text: Text, width: float) -> list[str]:
     return [*columns, flow(inner, f"{place}; text-align: center; line-height: 1.1")]
 
 
-def article(theme: Theme, math: float = 0) -> Sheet:
-    write, text, (size, margin) = theme.write, Text(theme, math), _paper_size(theme)
+def _beside_the_text(text: Text) -> str:
+    """Gives a narrow column of notes, or of pictures."""
+    write, has_pictures = text.write, text.write.maybe(0.4)
+    look = f"font-size: {write.uniform(0.7, 0.95)}em; line-height: 1.15; {write.one_of('||font-style: italic')}"
+    notes = (
+        text.illustration() if has_pictures else region("text", write.sentence(1, 14, write.one_of("|.")), look)
+        for _ in range(write.randint(1, 3))
+    )
+    inner = "".join(f"<div style='margin-top: {write.uniform(1, 16)}em'>{note}</div>" for note in notes)
+    return f"<div class=clip style='flex: {write.uniform(0.2, 0.35) * (1 + 2 * has_pictures)}'>{flow(inner)}</div>"
+
+
+def article(theme: Theme, math: float = 0, code: float = 0) -> Sheet:
+    write, text, (size, margin) = theme.write, Text(theme, math, code), _paper_size(theme)
     width, gutter = (size[0] - 2 * margin) / theme.size, write.triangular(0.8, 3.5, 1.5)
-    count = min(write.among(1, 1, 1, 1, 2, 2, 2, 3), max(1, int(width / (20 if math else 14))))
+    count = min(write.among(1, 1, 1, 1, 2, 2, 2, 3), max(1, int(width / (30 if code else 20 if math else 14))))
     lead = _opening(text) * write.maybe(0.3)
+    if count == 1 and write.maybe(0.1):
+        parts = write.sample([_column(text, 0.7 * width), _beside_the_text(text)], 2)
+        return sheet(text, side_by_side(parts, f"flex: 1; min-height: 8em; gap: {gutter}em"), size, margin)
     if count == 1:
         return sheet(text, _column(text, width, bool(lead)).replace(">", f">{lead}", 1), size, margin)
     wide = write.among(text.figure(), text.table(width), text.heading(0), text.paragraph(style="margin: 1em 0"))
@@ -156,6 +173,28 @@ def paper(theme: Theme) -> Sheet:
     return article(theme, theme.write.uniform(0.25, 0.8))
 
 
+def manual(theme: Theme) -> Sheet:
+    """Text with many listings, or one long listing."""
+    if theme.write.maybe(0.12):
+        size, margin = _paper_size(theme)
+        return sheet(Text(theme), flow(listing(theme, 50)), size, margin)
+    return article(theme, code=theme.write.uniform(0.3, 0.9))
+
+
+def notebook(theme: Theme) -> Sheet:
+    """Notes on lined paper."""
+    write, text, (size, margin) = theme.write, Text(theme), _paper_size(theme)
+    theme.size, theme.leading, theme.align = write.uniform(11, 16), write.uniform(1.3, 2), "left"
+    lines = f"<div style='height: {theme.leading}em; border-bottom: 0.5pt solid #999'></div>" * 50
+    inner = f"<div class=clip style='position: absolute; inset: 0'>{lines}</div>"
+    for _ in range(write.randint(6, 14)):
+        place = f"margin-left: {write.among(0, write.uniform(0, 4))}em"
+        inner += region("heading", f"{write.randint(1, 9)}. {write.name()}", "font-weight: bold") * write.maybe(0.15)
+        inner += region("text", text.running(1, 2), f"text-indent: {theme.indent}em") * write.maybe(0.5)
+        inner += "".join(region("text", write.sentence(3, 9), place) for _ in range(write.randint(0, 4)))
+    return sheet(text, flow(inner, "position: relative; flex: 1"), size, margin, (0.2, 0.4))
+
+
 def spread(theme: Theme) -> Sheet:
     theme.size *= 0.85
     text, margin = Text(theme), theme.write.uniform(15, 50)
@@ -173,13 +212,25 @@ def tables(theme: Theme) -> Sheet:
     return sheet(text, flow(inner), size, margin)
 
 
+def _glossary(text: Text, share: float) -> str:
+    """Plain terms beside their definitions, read row by row."""
+    write, rows = text.write, ""
+    most, space = write.among(1, 2, 4), write.uniform(0.3, 1.6)
+    for _ in range(write.randint(2, 9)):
+        term = region("text", write.name(1, 3), f"flex: {share}")
+        meaning = region("text", text.running(1, most), f"flex: 1; text-align: {text.theme.align}")
+        rows += side_by_side([term, meaning], f"gap: 2em; margin-bottom: {space}em")
+    return flow(rows)
+
+
 def side_headings(theme: Theme) -> Sheet:
     write, text, (size, margin) = theme.write, Text(theme), _paper_size(theme)
     share, level, inner = write.uniform(0.25, 0.7), write.randint(0, 2), flow(_opening(text) * write.maybe(0.3))
-    has_pictures, has_terms = write.maybe(0.25), write.maybe(0.15)
+    if write.maybe(0.2):
+        return sheet(text, inner + _glossary(text, share), size, margin)
+    has_pictures = write.maybe(0.25)
     for _ in range(write.randint(1, 6)):
         heading = text.heading(level).replace("break-after", "margin-top: 0; break-after")
-        heading = region("text", write.name(1, 3)) if has_terms else heading
         body = text.paragraph(is_indented=False) + text.body(write.randint(0, 2), 25)
         side, body = (photograph(write, 5), heading + body) if has_pictures else (heading, body)
         inner += side_by_side([flow(side, f"flex: {share}"), flow(body, "flex: 1")], "gap: 2em; margin-bottom: 1.2em")
@@ -206,7 +257,7 @@ def contents(theme: Theme) -> Sheet:
     main_look = write.one_of(
         "font-weight: bold|font-weight: bold|font-size: 1.15em|font-size: 1.2em; font-weight: bold"
     )
-    for index in range(write.randint(6, 35)):
+    for index in range(write.randint(6, 45)):
         is_main, page = write.maybe(bold), page + write.randint(0, 9)
         number = f"<span style='margin-right: {space * 1.5}em'>{numbering.format(index // 3 + 1, index % 3 + 1)}</span>"
         parts = [f"<div>{number} {write.name(1, write.among(3, 6, 10), case)}</div>"]

@@ -24,6 +24,7 @@ class HeadingStyle:
     case: str
     number: str  # Its braces stand for digits.
     end: str
+    stands_out: bool  # It is both bold and larger.
 
 
 class Theme:
@@ -69,4 +70,4 @@ class Theme:
                 "border-bottom: 0.7pt solid|background: #ccd; padding: 0.2em|text-decoration: underline"
             )
         end = write.among(":", ":", ".") if write.maybe(0.2) and (is_bold or size > 1) else ""
-        return HeadingStyle(css, case, number, end)
+        return HeadingStyle(css, case, number, end, is_bold and size > 1)
