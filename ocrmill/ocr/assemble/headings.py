@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from ocrmill.ocr import DIVISION, SECTION_NUMBER
+from ocrmill.ocr import DIVISION, LIST_MARKER, SECTION_NUMBER, Label
 from ocrmill.ocr.regions.region import BodyType, Region
 from ocrmill.ocr.text.lines import Bookmark, usual_type_size
 
@@ -21,10 +21,12 @@ def with_headings(regions: list[Region], body: BodyType, bookmarks: Sequence[Boo
             whole[-1].lines += region.lines
         else:
             whole.append(region)
-    for region in whole:
-        if len(whole) == 1 and region.label == "heading" and not (region.level or region.lines[0].face.bold):
-            region.label = "text"  # A plain line with nothing else on its page heads nothing.
-        _mark_heading(region, body, bookmarks)
+    for region in (region for region in whole if region.label in ("text", "heading", "list_item")):
+        is_a_division = DIVISION.fullmatch(region.lines[0].text) and len(region.lines) <= _MAX_LINES
+        if level := region.level or _bookmarked_level(region, bookmarks):
+            region.label, region.level = "heading", level
+        elif region.label == "heading" or is_a_division:
+            region.label = _label_of(region, whole, body)
     return whole
 
 
@@ -37,17 +39,17 @@ def _completes(last: Region, region: Region) -> bool:
     return is_alike and above.is_long and abs(line.top - above.bottom) < _LEADING * line.size
 
 
-def _mark_heading(region: Region, body: BodyType, bookmarks: Sequence[Bookmark]) -> None:
-    if region.label not in ("text", "heading", "list_item"):
-        return
-    if level := region.level or _bookmarked_level(region, bookmarks):
-        region.label, region.level = "heading", level
-    elif region.label == "heading" or (DIVISION.fullmatch(region.lines[0].text) and len(region.lines) <= _MAX_LINES):
-        is_in_a_picture = body.face.size and not any(line.face.size for line in region.lines)
-        size = usual_type_size(region.lines) / body.size
-        is_a_sentence = region.text.endswith(".") and region.lines[0].is_sentence and size < _LARGER
-        is_a_name = sum(map(str.isalpha, region.text)) > 1 and not (is_in_a_picture or is_a_sentence)
-        region.label = ("title" if size > _TITLE_SIZE else "heading") if is_a_name else "text"
+def _label_of(heading: Region, regions: list[Region], body: BodyType) -> Label:
+    """Makes a large heading a title, and text of one that heads nothing."""
+    first, size = heading.lines[0], usual_type_size(heading.lines) / body.size
+    own_prose = (line for region in regions for line in region.lines if line.face.size and line.is_sentence)
+    is_in_a_picture = not any(line.face.size for line in heading.lines) and any(own_prose)
+    is_plain = first.face.size and first.face == body.face and heading.text.split()[-1].islower()
+    is_a_sentence = heading.text.endswith(".") and (first.is_sentence or is_plain) and size < _LARGER
+    is_alone = len(regions) == 1 and not first.face.bold
+    if is_in_a_picture or is_a_sentence or is_alone or sum(map(str.isalpha, heading.text)) < 2:
+        return "list_item" if LIST_MARKER.match(heading.text) else "text"
+    return "title" if size > _TITLE_SIZE else "heading"
 
 
 def _bookmarked_level(region: Region, bookmarks: Sequence[Bookmark]) -> int | None:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from ocrmill.ocr import CAPTION, is_number
-from ocrmill.ocr.image import Rect, overlap
+from ocrmill.ocr.image import Rect, enclosing, overlap
 from ocrmill.ocr.regions.graphics import Graphics
+from ocrmill.ocr.regions.region import Region
 from ocrmill.ocr.text.lines import TextLine, lies_in, without
 
 _MIN_SIDE = 0.07  # As a share of the page's shorter side. Logos and bullets are smaller.
@@ -14,6 +15,7 @@ _MAX_AREA = 0.75  # A larger patch is the page's background.
 # These are shares of its area.
 _MAX_TEXT, _MIN_PATCHES, _MIN_CURVES = 0.2, 0.06, 0.012
 _MAX_TICKS = 30
+_AXIS = 3  # In line heights. The turned labels of an axis stand so near.
 _MAX_SENTENCES = 3  # With more lines of prose, it is a box around text.
 
 
@@ -31,6 +33,17 @@ def find_figures(
             lines = without(lines, inside)
             taken.append(rect)
             yield rect, inside
+
+
+def hand_to_figures(turned: list[TextLine], regions: list[Region], size: float) -> list[TextLine]:
+    """Adds to each figure the turned lines beside it, and gives the rest."""
+    for figure in (region for region in regions if region.label == "figure"):
+        left, top, right, bottom = figure.bounds
+        around = left - _AXIS * size, top, right + _AXIS * size, bottom + _AXIS * size
+        own = [line for line in turned if lies_in(line.rect, around)]
+        figure.lines, figure.rect = figure.lines + own, enclosing([figure.bounds, *(line.rect for line in own)])
+        turned = without(turned, own)
+    return turned
 
 
 def is_drawn_over(graphics: Graphics, rect: Rect) -> bool:

@@ -16,7 +16,7 @@ from ocrmill.ocr.text.lines import TextLine, into_rows, joined, joined_rows, onl
 
 _TAB, _MAX_GAP = 4, 2  # In line heights. A paragraph never has so much between two words, or two lines.
 _PLAIN = ("text", "table", "figure", "list_item")
-_SYNTAX = re.compile(r"[{}]$|\w\([\w)\"']| [-+*=!]?= ")
+_SYNTAX = re.compile(r"[={}\\]|\w[(\[_]|</|^[$>#]")
 _MIN_LABELS, _MIN_CELLS = 2, 4  # Fewer lines make no figure without a drawing, and no table.
 
 
@@ -32,26 +32,16 @@ def regions_of(group: Group, origins: dict[TextLine, TextLine], rules: Rules) ->
         lines += [line for figure in floats for line in figure.lines]
         sideways, rect = [line for line in lines if line.sideways], enclosing([node.rect for node in group.nodes])
         yield Region("figure", joined_rows(without(lines, sideways)) + sideways, rect=rect)
-    elif label == "table" and (table := table_of(_without_ends(lines, rules), rules)) and _is_a_grid(table, rules):
+    elif label == "table" and (table := table_of(lines, rules)) and _is_a_grid(table, rules):
         yield Region.of_table(table)
-        yield from _text_regions(joined_rows(table.others(lines)), label)
     else:
         yield from _text_regions(joined_rows([line for line in lines if not line.sideways]), label)
 
 
-def _without_ends(lines: list[TextLine], rules: Rules) -> list[TextLine]:
-    """Leaves out a title or a note: a short line at the left, alone outside a table's outer rules."""
-    rect, rows = enclosing([line.rect for line in lines]), into_rows(lines)
-    heights = [rule.at for rule in rules.within(rect, lines[0].size).level if rule.covers(rect[2] - 1)]
-    ends = [row[0] for row in (rows[0], rows[-1]) if len(row) == 1 and len(heights) > 1 and len(rows) > 2]
-    outside = (line for line in ends if not min(heights) < line.middle < max(heights))
-    return without(lines, (line for line in outside if 2 * line.right < rect[0] + rect[2]))
-
-
 def _text_regions(rows: list[TextLine], label: Label) -> Iterator[Region]:
     """Cuts at wide gaps what is no listing or formula. A label and its value keep a row to themselves."""
-    if len(rows) > 1 and 2 * sum(row.face.monospaced and bool(_SYNTAX.search(row.text)) for row in rows) > len(rows):
-        label = "code"  # On a page of nothing else, it passes for typewritten prose.
+    if label == "code" and not any(row.face.size or _SYNTAX.search(row.text) for row in rows):
+        label = "table"  # A scan does not show a listing's font, so rows of figures pass for one.
     is_by_row, parts = label == "table" or any(map(_has_a_tab, rows)), [rows[:1]] * bool(rows)
     for above, row in pairwise(rows):
         if label not in ("formula", "code") and (is_by_row or row.top - above.bottom > _MAX_GAP * row.size):

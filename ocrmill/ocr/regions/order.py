@@ -13,15 +13,6 @@ _WITHIN = 0.7  # This is a share of a column's area, or of its width.
 _STACKED = 0.3  # Columns that share so much of the narrower one's width lie one above the other.
 
 
-class _Start(Placed):
-    """Holds the place of a region's first row."""
-
-    def __init__(self, region: Region, size: float) -> None:
-        left, top, right, bottom = region.bounds
-        super().__init__((left, top, right, min(bottom, top + size)), size)
-        self.region = region
-
-
 def in_reading_order(columns: list[list[Region]], size: float) -> list[Region]:
     if not 1 < len(columns) <= _MAX_COLUMNS:
         return _from_the_top([region for column in columns for region in column], size)
@@ -32,11 +23,15 @@ def in_reading_order(columns: list[list[Region]], size: float) -> list[Region]:
     shared_height = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
     is_stacked = shared_width > _STACKED * np.minimum.outer(right - left, right - left)
     is_left = np.less.outer(left + right, left + right) & (shared_height > size / 4)
+    # A picture with its caption follows a text beside it that begins higher up.
+    is_a_picture = np.array([all(region.label in ("figure", "caption") for region in column) for column in columns])
+    is_left &= ~(np.outer(is_a_picture, ~is_a_picture) & np.greater.outer(top, top + 2 * size))
     precedes = np.where(is_stacked, np.less.outer(top, top), is_left)
-    waiting, regions = precedes.sum(axis=0).astype(float), []
+    goes_on = is_stacked & (shared_height > -size / 2)  # The model may have cut a column in two.
+    waiting, is_next, regions = precedes.sum(axis=0).astype(float), np.zeros(len(columns), bool), []
     for _ in columns:
-        index = np.lexsort((left, top, waiting))[0]
-        waiting -= precedes[index]
+        index = np.lexsort((left, top, ~is_next, waiting))[0]
+        waiting, is_next = waiting - precedes[index], goes_on[index]
         waiting[index] = np.inf
         regions += columns[index]
     return regions
@@ -55,4 +50,9 @@ def _parts(column: list[Region], others: list[Rect]) -> list[list[Region]]:
 
 
 def _from_the_top(regions: list[Region], size: float) -> list[Region]:
-    return [start.region for row in into_rows([_Start(region, size) for region in regions]) for start in row]
+    """Sorts regions by their first rows."""
+    starts = {}
+    for region in regions:
+        left, top, right, bottom = region.bounds
+        starts[Placed((left, top, right, min(bottom, top + size)), size)] = region
+    return [starts[start] for row in into_rows(list(starts)) for start in row]

@@ -7,7 +7,7 @@ from ocrmill.ocr import LIST_MARKER, Label
 from ocrmill.ocr.image import Frame
 from ocrmill.ocr.regions.bullets import with_drawn_bullets
 from ocrmill.ocr.regions.drop_caps import with_drop_caps_joined
-from ocrmill.ocr.regions.figures import find_figures
+from ocrmill.ocr.regions.figures import find_figures, hand_to_figures
 from ocrmill.ocr.regions.furigana import without_furigana
 from ocrmill.ocr.regions.graphics import Graphics, Rules
 from ocrmill.ocr.regions.grouped import regions_of
@@ -26,7 +26,7 @@ from ocrmill.ocr.regions.turned_parts import without_turned_parts
 from ocrmill.ocr.text.lines import PageText, TextLine, joined_rows, usual_size, without
 from ocrmill.timing.stages import stage
 
-_ANNOTATED = ("table", "figure", "caption", "footnote")
+_ANNOTATED, _PROSE = ("table", "figure", "caption", "footnote"), ("text", "list_item")
 
 
 @stage("layout")
@@ -81,7 +81,8 @@ def _laid_out(lines: list[TextLine], floats: list[Region], rules: Rules, frame: 
     body = in_reading_order(list(columns.values()), size)
     _keep_notes_at_the_foot(body)
     placed = {word for region in body for line in region.lines for word in line.words}
-    asides = [Region("text", [line]) for line in sideways if line.words[0] not in placed]
+    loose = [line for line in sideways if line.words[0] not in placed]
+    asides = [Region("text", [line]) for line in hand_to_figures(loose, body, size)]
     asides += [Region("page_footer", numbers)] if numbers else []
     return Layout(header, body, asides + footer, BodyType.of(level), frame)
 
@@ -91,7 +92,7 @@ def _keep_notes_at_the_foot(body: list[Region]) -> None:
     for index, region in enumerate(body):
         if region.label == "footnote" and not (index and body[index - 1].label in _ANNOTATED):
             left, _, right, bottom = region.bounds
-            prose = (each.bounds for each in body[index:] if each.label == "text" and len(each.lines) > 1)
+            prose = (each.bounds for each in body[index:] if each.label in _PROSE and len(each.lines) > 1)
             if any(top > bottom and start < right and left < end for start, top, end, _ in prose):
                 region.label = "list_item" if LIST_MARKER.match(region.text) else "text"
 

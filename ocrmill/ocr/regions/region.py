@@ -56,6 +56,8 @@ class BodyType(NamedTuple):
     @classmethod
     def of(cls, lines: list[TextLine]) -> Self:
         prose = [line for line in lines if line.is_long]
+        typed = [line for line in prose if line.face.size]  # A screenshot may have more text than its page.
+        prose = prose if len(typed) < _MIN_BODY_LINES else typed
         if len(prose) < _MIN_BODY_LINES:  # A page of headings with a few words under each must not take them for it.
             prose = [line for line in lines if not line.face.bold] or lines
         face = face_of([word for line in prose for word in line.words]) if prose else Face()

@@ -85,7 +85,8 @@ def _stroke_width(ink: NDArray[np.float32]) -> float:
 
 def measure_spaces(line: TextLine, graphics: Graphics) -> TextLine:
     """Moves the words' inner edges to their ink. A recogniser places them too roughly to tell a gutter from a space."""
-    for before, word in pairwise(line.words) if line.face.size is None and not line.sideways else ():
+    has_scanned_words = line.face.size is None and not line.sideways and any(map(str.isalpha, line.text))
+    for before, word in pairwise(line.words) if has_scanned_words else ():
         (left, top, end, bottom), (start, _, right, _) = before.rect, word.rect
         reach, trim = _SPACE_REACH * line.size, (bottom - top) / 6
         first, last = max((left + end) / 2, end - reach), min((start + right) / 2, start + reach)

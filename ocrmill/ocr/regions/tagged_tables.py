@@ -1,19 +1,17 @@
 """Takes the tables that a tagged PDF states, where they agree with the page."""
 
 from collections import Counter, defaultdict
-from itertools import groupby, pairwise, product
+from itertools import groupby, pairwise
 
 from ocrmill.ocr import PAGE_NUMBER
 from ocrmill.ocr.image import Rect, enclosing
-from ocrmill.ocr.regions.tables.table import Table, TableCell, is_value
+from ocrmill.ocr.regions.tables.table import Extents, Table, TableCell, extents_of, is_value
 from ocrmill.ocr.text.lines import TextLine, into_rows, lies_in, usual_size
 from ocrmill.ocr.text.tags import TaggedCell
 
 # These are in line heights.
 _MAX_CELL_HEIGHT = 20  # A taller cell holds a column of the page.
 _REACH = 2.5  # What belongs to a table but has no tag stands this near it.
-
-_Extents = dict[int, tuple[float, ...]]
 
 
 def tagged_tables(lines: list[TextLine]) -> list[Table]:
@@ -84,7 +82,7 @@ def _place_in_columns(cells: list[TableCell]) -> None:
     if min(full, key=lambda cell: cell.first).rect[0] > max(full, key=lambda cell: cell.first).rect[0]:
         for cell in cells:  # It is tagged against the page's direction.
             cell.first, cell.last = width - 1 - cell.last, width - 1 - cell.first
-    columns = _extents(full, axis=0)
+    columns = extents_of(full, axis=0)
     for cell in cells if full is not cells and columns else ():
         if covered[cell.top] < width:
             span, (first, last) = cell.last - cell.first, _spanned(cell.rect, columns, axis=0)
@@ -92,16 +90,7 @@ def _place_in_columns(cells: list[TableCell]) -> None:
             cell.last = max(last, cell.first + span)
 
 
-def _extents(cells: list[TableCell], axis: int) -> _Extents:
-    """Gives where each column or row begins and ends, by its cells that do not span."""
-    rects: dict[int, list[Rect]] = defaultdict(list)
-    for cell in cells:
-        start, end = (cell.top, cell.bottom) if axis else (cell.first, cell.last)
-        rects[start] += [cell.rect] * (start == end)
-    return {index: enclosing(own)[axis::2] for index, own in sorted(rects.items()) if own}
-
-
-def _spanned(rect: Rect, extents: _Extents, axis: int) -> tuple[int, int]:
+def _spanned(rect: Rect, extents: Extents, axis: int) -> tuple[int, int]:
     """Gives the first and the last of the columns or rows that a rectangle reaches into, or else the nearest."""
     gaps = {index: max(start - rect[axis + 2], rect[axis] - end) for index, (start, end) in extents.items()}
     reached = [index for index, gap in gaps.items() if gap < 0] or [min(gaps, key=gaps.__getitem__)]
@@ -110,7 +99,7 @@ def _spanned(rect: Rect, extents: _Extents, axis: int) -> tuple[int, int]:
 
 def _repeated_header(cells: list[TableCell], untagged: list[TextLine], size: float) -> list[TableCell]:
     """Finds the header over a table that began earlier, which is not tagged a second time."""
-    (left, top, right, _), columns = enclosing([cell.rect for cell in cells]), _extents(cells, axis=0)
+    (left, top, right, _), columns = enclosing([cell.rect for cell in cells]), extents_of(cells, axis=0)
     above = [piece for piece in untagged if piece.middle < top and left - size < piece.right and piece.left < right]
     header: dict[tuple[int, int], TableCell] = {}
     for number, row in enumerate(reversed(into_rows(above)) if columns else (), 1):
@@ -128,13 +117,9 @@ def _repeated_header(cells: list[TableCell], untagged: list[TextLine], size: flo
 
 def _agrees(table: Table, size: float) -> bool:
     """Tells whether the rows go down, the columns go across, and no two cells are in one place."""
-    taken: set[tuple[int, int]] = set()
-    for cell in table.cells:
-        places = set(product(range(cell.top, cell.bottom + 1), range(cell.first, cell.last + 1)))
-        if places & taken:
-            return False
-        taken |= places
-    extents = (_extents(table.cells, axis).values() for axis in (0, 1))
+    if max(Counter(place for cell in table.cells for place in cell.places).values()) > 1:
+        return False
+    extents = (extents_of(table.cells, axis).values() for axis in (0, 1))
     return all(end < start + size / 2 for each in extents for (_, end), (start, _) in pairwise(each))
 
 
@@ -150,8 +135,8 @@ def _with_header(table: Table) -> Table:
 
 def _with_strays(table: Table, strays: list[TextLine]) -> Table | None:
     """Sets untagged words into the cells that they lie in. A typed line in no row shows that tags are missing."""
-    rows, columns = _extents(table.cells, axis=1), _extents(table.cells, axis=0)
-    cells = {place: c for c in table.cells for place in product(range(c.top, c.bottom + 1), range(c.first, c.last + 1))}
+    rows, columns = extents_of(table.cells, axis=1), extents_of(table.cells, axis=0)
+    cells = {place: cell for cell in table.cells for place in cell.places}
     for piece in strays if rows and columns else ():
         row, column = _spanned(piece.rect, rows, axis=1)[0], _spanned(piece.rect, columns, axis=0)[0]
         if _is_typed(piece) and not rows[row][0] < piece.middle < rows[row][1]:

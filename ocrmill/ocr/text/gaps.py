@@ -14,6 +14,7 @@ _BAR_HEIGHTS, _OFF_CENTRE = (0.5, 1.6), 0.3
 _MIN_BAR, _MIN_OPEN_BAR = 0.7, 1.8  # Before a short label, a short one is a bullet or a legend's key.
 _MIN_BLANK, _MAX_OPEN_BLANK = 1.2, 12
 _BASELINE = -0.4, 0.3  # A blank lies so far from the bottom of the words beside it.
+_ABOVE_LETTERS = 0.2  # So much of a word's box is bare at its top.
 _MIN_ELONGATION = 1.2  # At a line's end, a square or a disc is a mark or a punched hole.
 _SENTENCE_WORDS = 7
 _MAX_INKED = 0.1  # Of a blank's width, this much may have dust above it.
@@ -42,7 +43,7 @@ def with_gaps(lines: list[TextLine], strokes: Strokes) -> list[TextLine]:
     left, top, right, bottom = strokes.level.T
     is_long_and_thin = (right - left > _MIN_BLANK * size) & (bottom - top < 0.25 * size + 0.02 * (right - left))
     for stroke in map(tuple, strokes.level[is_long_and_thin].tolist()):
-        if _is_a_blank(stroke, row := _standing_on(stroke, lines), strokes):
+        if _is_a_blank(stroke, row := _standing_on(stroke, lines), strokes) and not _is_of_letters(stroke, lines):
             lines = _with_gap(lines, BLANK_SIGN, stroke, row)
     return lines
 
@@ -149,6 +150,13 @@ def _is_a_blank(stroke: Rect, row: list[TextWord], strokes: Strokes) -> bool:
         return False
     beside = near.words[0].rect  # A worn underline comes in pieces.
     return is_in_a_sentence or strokes.inked_columns((beside[0], top, beside[2], bottom)) < _UNBROKEN
+
+
+def _is_of_letters(stroke: Rect, lines: list[TextLine]) -> bool:
+    """Blurred letters run together, and their word may stand half a line lower, in the next column."""
+    words = (word for line in lines for word in line.words if _is_a_word(word) and "_" not in word.text)
+    middle = (stroke[1] + stroke[3]) / 2
+    return any(lies_in(stroke, word.rect) and middle > word.rect[1] + _ABOVE_LETTERS * _height(word) for word in words)
 
 
 def _ends_at_a_rule(stroke: Rect, size: float, strokes: Strokes) -> bool:

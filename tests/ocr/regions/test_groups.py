@@ -65,3 +65,23 @@ def test_a_grid_of_thousands_of_letters_is_one_table():
     rows = [[chr(97 + (row * 7 + column * 3) % 26) for column in range(45)] for row in range(50)]
     (table,) = lay_out(rows_at(rows, range(20, 990, 22), 20, 26, size=10), FRAME)
     assert len(table.cells) == 45 * 50
+
+
+def test_a_table_takes_in_the_names_of_its_rows(monkeypatch):
+    rows = [["Grain", "Tons", "Price"], *([name, "12", "7.50"] for name in ("Rye", "Oats", "Wheat", "Spelt"))]
+    lines, predict = rows_at(rows, (60, 400, 600)), groups.predict
+
+    def without_names(graph):
+        prediction, names = predict(graph), [9, 12]
+        prediction.labels[names, LABELS.index("text")] = 50
+        prediction.same_region[names] = prediction.same_region[np.isin(graph.links, names)] = -50
+        return prediction
+
+    monkeypatch.setattr(groups, "predict", without_names)
+    assert [block.text for block in lay_out(lines, FRAME)] == ["\n".join(map("\t".join, rows))]
+
+
+def test_prose_is_not_read_across_a_clear_gutter(network_says):
+    network_says(across=5)
+    rows = [[f"left words of row {row}", f"right words of row {row}"] for row in range(6)]
+    assert [block.text for block in lay_out(rows_at(rows, (100, 280)), FRAME)] == [*np.transpose(rows).flat]

@@ -165,3 +165,42 @@ def test_a_bookmark_with_half_a_character_spoils_nothing(read):
 def test_the_number_of_a_nearly_empty_page_is_its_footer():
     lines = [set_line("Rye did well", 100, 600), set_line("9", 900, 1350, 14)]
     assert labelled(lines)[-1] == ("page_footer", "9")
+
+
+def test_large_words_in_a_picture_are_no_heading_though_they_outnumber_the_page_s_own():
+    signs = [set_line(f"Fresh bread and rolls are sold here {row}", 100, 300 + 26 * row, None) for row in range(9)]
+    lines = [set_line("Bakery", 100, 250, None, bold=True), *signs, *prose(700, 2)]
+    assert "heading" not in [label for label, _ in labelled(lines)]
+    assert labelled(lines[:-2])[0] == ("heading", "Bakery")
+
+
+def test_the_turned_scale_of_a_chart_belongs_to_it():
+    pixels, ticks = paper(), [set_line(text, 270, y) for text, y in (("10", 700), ("20", 560), ("30", 420))]
+    for radius in range(20, 180, 20):
+        cv2.circle(pixels, (500, 580), radius, 0, 2)
+    far = set_line("Draft", 20, 560)
+    for line in (*ticks, far):
+        line.sideways = True
+    found = labelled([*prose(200), *ticks, far, *prose(820)], pixels)
+    assert [(label, sorted(text.split())) for label, text in found] == [
+        ("figure", ["10", "20", "30"]),
+        ("text", ["Draft"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [["> fit <- lm(yield, rain)"], ["$ mill --grind rye.txt"], ["> sum(sacks)", "[1] 412"], ["LIBS = -lrye -loats"]],
+)
+def test_a_short_listing_is_one_and_its_lead_in_is_no_heading(code):
+    lines = [set_line("To weigh the harvest, run this:", 100, 345), *rows_at(zip(code), [100], 385, monospaced=True)]
+    found = labelled([*prose(200), *lines, *prose(460)])
+    assert found == [("text", "To weigh the harvest, run this:"), ("code", "\n".join(code))]
+
+
+def test_prose_on_lined_paper_is_no_table():
+    pixels, notes = paper(), ["What is a mill? (A house for grinding.)", "Who runs it?", "Where is its wheel?"] * 2
+    for row in range(30):
+        cv2.line(pixels, (60, 197 + 26 * row), (900, 197 + 26 * row), 120, 1)
+    lines = [*prose(200, 3), *rows_at(zip(notes), [130], 278, size=None), *prose(434, 3)]
+    assert "table" not in [label for label, _ in labelled(lines, pixels)]

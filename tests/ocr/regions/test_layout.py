@@ -44,7 +44,7 @@ def test_a_quotation_set_into_the_gutter_does_not_cut_the_columns():
 def test_nor_does_one_that_is_level_with_the_short_end_of_a_paragraph():
     left = [*column("A", 60, 300), line("A end.", 60, 508), *column("A", 60, 534, 300, 2), *column("A", 60, 586)]
     right = [*column("B", 520, 300), *column("B", 620, 508, 300, 3), *column("B", 520, 586)]
-    assert order([*left, *right, line("C quoted", 400, 508, 180)]) == "ABC"
+    assert order([*left, *right, line("C quoted", 400, 508, 180), line("C words.", 400, 534, 180)]) == "ABC"
 
 
 def narrow_columns():

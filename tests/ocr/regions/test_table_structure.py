@@ -235,3 +235,15 @@ def test_a_bar_and_a_legend_within_a_frame_are_no_table():
 def test_a_first_item_is_no_part_of_the_header_where_the_rule_between_them_is_missed():
     table = unruled(rows_at([HEADER, RYE, OATS, RYE], COLUMNS), [(349, 50, 900)])
     assert texts(table) == [HEADER, RYE, OATS, RYE]
+
+
+@pytest.mark.parametrize("counts", [[4], [2, 1, 4], [1, 3, 2]])
+def test_figures_that_stand_halfway_down_an_item_keep_all_its_lines(counts):
+    lines, top, expected = rows_at([HEADER], COLUMNS, bold=True), 326, [HEADER]
+    for count in counts:
+        names = [f"Sack {letter} of rye" for letter in "ABCD"[:count]]
+        lines += rows_at([[name] for name in names], COLUMNS, top)
+        lines += rows_at([RYE[1:]], COLUMNS[1:], top + 13 * (count - 1))
+        top += 26 * count
+        expected.append([" ".join(names), *RYE[1:]])
+    assert texts(unruled(lines, [(323, 60, 880)])) == expected

@@ -36,10 +36,11 @@ def stated_lines(rows, columns=(100, 300, 500)):
 
 
 def test_a_table_of_words_without_rules_is_known_by_its_tags(read):
-    assert grids(read(tagged_pdf(table(HEAD, RYE), is_tagged=False))) == []
-    page = read(tagged_pdf(table(HEAD, RYE)))
-    assert grids(page) == [[HEAD, RYE]]
-    assert [cell.header for cell in page.blocks[0].cells] == [True] * 3 + [False] * 3
+    rows = [["Grain:", "Rye"], ["Farm:", "Hill"]]
+    assert grids(read(tagged_pdf(table(*rows), is_tagged=False))) == []
+    page = read(tagged_pdf(table(*rows)))
+    assert grids(page) == [rows]
+    assert [cell.header for cell in page.blocks[0].cells] == [True, True, False, False]
 
 
 @pytest.mark.parametrize("empty", ["", None])

@@ -6,9 +6,12 @@ import pikepdf
 import pytest
 
 from ocrmill.ocr.structure.corrections import Correction, corrected
+from ocrmill.ocr.text.drawn_marks import with_drawn_marks
+from ocrmill.ocr.text.lines import PageText
 from tests.support import documents
 from tests.support.documents import add_page, flat, pdf_bytes
 from tests.support.results import exported
+from tests.support.typeset import FRAME, paper, set_line
 
 show_text = partial(documents.show_text, size=12)
 BOTH_WAYS = pytest.mark.parametrize("text_layer", [True, False], ids=["text layer", "scan"])
@@ -125,3 +128,12 @@ def test_rules_underlines_bands_charts_and_edges_are_left_alone(read, contents, 
     page = read(page_of(*contents), text_layer=text_layer)
     assert not any(sign in page.text for sign in ("█", "___", "~~")), page.text
     assert "Ada Miller" in page.text or "Harvest figures" in page.text
+
+
+@pytest.mark.parametrize("is_a_word_there", [True, False])
+def test_blurred_letters_in_the_next_column_are_no_blank(is_a_word_there):
+    pixels = paper()
+    pixels[318:320, 100:172] = 0
+    lines = [set_line("official notice", 180, 300, None), *[set_line("meetings", 100, 309, None)] * is_a_word_there]
+    text = " ".join(line.text for line in with_drawn_marks(PageText(lines, FRAME, pixels)).lines)
+    assert text == ("official notice meetings" if is_a_word_there else "___ official notice")

@@ -27,7 +27,7 @@ _STARTS += map(
 _STARTS += [re.compile(rf"(?:{PAGE_NUMBER.pattern}) $", re.I), re.compile(r"[^:：]{2,30}[:：] ?\S")]
 # These are searched for in its shape, in which a letter is a, A or o, and a digit 9. See `_shape_of`.
 _SHAPES = r"^a ^A ^9 ^\^ ^[(\[] ^[=+] ^\" \.[\")^]*$ ,$ :$ -$ !$ 9$ \)$ [=+]$ \sa{1,3}$ = \.\s[Ao] \.{4} _{3} \$ % @|//"
-_SHAPES += r" 9[.,]99\b(?![.,]9) 9[-./]9+[-./]9 [{};]$|a\([a\")]|a[._]aa a9|A9|9A"
+_SHAPES += r" 9[.,]99\b(?![.,]9) 9[-./]9+[-./]9 [{};]$|a\([a\")]|a[._]aa a9|A9|9A ^9+: \\a|a\{"
 _PATTERNS = list(map(re.compile, _SHAPES.split()))
 _SIGNS = {"。": ".", "।": ".", "，": ",", "、": ",", "،": ",", "：": ":", "?": "!", "？": "!", "؟": "!", "−": "+"}
 _SIGNS |= dict.fromkeys("“”„‘’«»「」'", '"') | dict.fromkeys("<>≤≥≈≠≡→⇒∈∼", "=")
@@ -53,6 +53,7 @@ def graph_of(nodes: list[Placed], rules: Rules, page_size: tuple[float, float]) 
     to_rules, of_rules = _of_rules(boxes, sizes, rules)
     page = [np.log(page_size[0] / page_size[1]), np.log(min(page_size[1] / max(1, body.size), _MAX_ROWS)) - 4]
     page += [np.log(min(len(nodes), _MAX_NODES)) / 2 - 2, body.face.bold, body.face.monospaced, body.face.size is None]
+    page += [np.tanh(sum(bool(face and face.size) for face, _ in looks) / 4)]
     blank = [0.0] * len(_of_text(TextLine([TextWord("a", (0, 0, 1, 1))]), body))
     own = [
         np.tile(page, (len(nodes), 1)),
@@ -85,6 +86,7 @@ def _of_text(line: TextLine, body: BodyType) -> list[float]:
         sum(part[0] == "A" for part in long_words) / max(1, len(long_words)),
         sum(word.face.bold for word in words) / len(words),
         sum(word.face.italic for word in words) / len(words),
+        sum(word.face.monospaced for word in words) / len(words),
         sum(bool(_MATH_FONT.search(word.face.font)) for word in words) / len(words),
         *(words[0].face.bold, words[-1].face.bold, face.bold, face.italic, face.monospaced),
         *(face.font != body.face.font, face.size is None, len(shape) < 2),

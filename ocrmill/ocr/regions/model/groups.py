@@ -19,6 +19,7 @@ from ocrmill.ocr.text.lines import Placed
 
 Indexes = NDArray[np.intp]
 
+_TABLE, _MIN_CELLS = LABELS.index("table"), 8
 _UNSURE, _MIN_DOUBTS = 1.5, 2  # A region's order is a guess if so many of its links have a smaller logit.
 
 
@@ -37,11 +38,12 @@ def find_groups(nodes: list[Placed], rules: Rules, page_size: tuple[float, float
     pairs = np.stack([starts, graph.links[starts, kinds]], axis=1)
     may_join = _may_join(nodes, prediction.labels, pairs)
     regions = _merged(np.arange(len(nodes)), pairs[may_join], prediction.same_region[starts, kinds][may_join])
+    votes = prediction.labels * np.sqrt([[node.width + 1] for node in nodes])
+    _fill_tables(regions, nodes, votes)
     logits, is_across = prediction.same_column[starts, kinds], kinds >= ACROSS.start
     rows, is_down = _merged(regions, pairs[is_across], logits[is_across]), ~is_across & (logits > 0)
     logits[is_down] *= ~_is_at_a_fork(rows, nodes, pairs[is_down])
     columns = _merged(rows, pairs, logits)
-    votes = prediction.labels * np.sqrt([[node.width + 1] for node in nodes])
     doubts = np.bincount(regions[starts], is_across & (np.abs(logits) < _UNSURE), len(nodes))
     is_guess = doubts >= np.maximum(_MIN_DOUBTS, np.bincount(regions[starts], is_across, len(nodes)) / 3)
     return [
@@ -63,6 +65,21 @@ def _may_join(nodes: list[Placed], labels: NDArray[Any], pairs: Indexes) -> NDAr
     is_a_label = (labels.argmax(axis=1) == LABELS.index("figure")) & (floats == "")
     is_labelled = (floats == "figure")[pairs] & is_a_label[pairs[:, ::-1]]
     return np.asarray((floats == "")[pairs].all(axis=1) | is_labelled.any(axis=1))
+
+
+def _fill_tables(regions: Indexes, nodes: list[Placed], votes: NDArray[Any]) -> None:
+    """Gives a table the regions of text within its box. Its rows would else lose a column, such as their names."""
+    floats = {regions[index] for index, node in enumerate(nodes) if isinstance(node, Slot)}
+    texts = {region: own for region, own in _members(regions).items() if region not in floats}
+    boxes = np.reshape([enclosing([nodes[index].rect for index in own]) for own in texts.values()], (-1, 4))
+    middles = boxes[:, 1::2].mean(axis=1)
+    for box, (region, own) in zip(boxes, texts.items(), strict=True):
+        if len(own) > _MIN_CELLS and regions[own[0]] == region and votes[own].sum(axis=0).argmax() == _TABLE:
+            slack = nodes[own[0]].size
+            is_inside = (boxes[:, :2] > box[:2] - slack).all(axis=1) & (boxes[:, 2:] < box[2:] + slack).all(axis=1)
+            is_inside &= (box[1] < middles) & (middles < box[3])
+            taken = np.isin(regions, np.array(list(texts))[is_inside])
+            regions[taken], votes[taken] = region, votes[own].mean(axis=0)
 
 
 def _is_at_a_fork(groups: Indexes, nodes: list[Placed], pairs: Indexes) -> NDArray[np.bool_]:

@@ -11,7 +11,7 @@ from ocrmill.ocr import Label
 from ocrmill.ocr.regions.model.features import Graph
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
-MEMBERS = 2  # Networks that are fitted alike err on different real pages, so their answers are averaged.
+MEMBERS = 4  # Networks that are fitted alike err on different real pages, so their answers are averaged.
 LABELS: list[Label] = ["text", "heading", "list_item", "caption", "footnote", "page_header", "page_footer"]
 LABELS += ["table", "formula", "code", "figure"]
 

@@ -1,11 +1,7 @@
 """Puts back the dashes that stand for no value in a scanned table."""
 
-from collections import defaultdict
-from itertools import product
-
-from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.regions.graphics import Graphics
-from ocrmill.ocr.regions.tables.table import Table, TableCell
+from ocrmill.ocr.regions.tables.table import Table, TableCell, extents_of
 from ocrmill.ocr.text.lines import TextLine, TextWord
 
 _CONFIDENCE = 0.9
@@ -17,14 +13,8 @@ def with_dashes(table: Table, graphics: Graphics) -> Table:
     size = table.cells[-1].pieces[0].size
     if table.cells[-1].pieces[0].face.size is not None or table.filled_share == 1:
         return table
-    rows: dict[int, list[Rect]] = defaultdict(list)
-    columns: dict[int, list[Rect]] = defaultdict(list)
-    for cell in table.cells:
-        rows[cell.top] += [cell.rect] * (cell.top == cell.bottom and not cell.header)
-        columns[cell.first] += [cell.rect] * (cell.first == cell.last)
-    heights = {row: enclosing(rects)[1::2] for row, rects in rows.items() if rects}
-    widths = {column: enclosing(rects)[::2] for column, rects in columns.items() if rects}
-    taken = {place for c in table.cells for place in product(range(c.top, c.bottom + 1), range(c.first, c.last + 1))}
+    heights, widths = extents_of([cell for cell in table.cells if not cell.header], 1), extents_of(table.cells, 0)
+    taken = {place for cell in table.cells for place in cell.places}
     cells, (left, top, right, bottom) = list(table.cells), table.rect
     for start, upper, end, lower in graphics.spots((left, top, right + size, bottom)):
         if not (lower - upper <= _THICKNESS * size and 1.4 * (lower - upper) < end - start < _LENGTH * size):

@@ -16,7 +16,7 @@ RowPieces = dict[int, TextLine]  # This is a row of text, by each piece's first 
 _UNFINISHED = re.compile(r"([,/&]|\w-|\b(and|or|of|the|to|for|in|with|by|from))$")
 # These are in line heights. Steps from line to line that differ by less than the last are alike.
 OVERLAP, _LEADING, _INDENT, SAME_STEP = 0.7, 1.5, 0.4, 0.15
-_SMALLER = 0.93
+_SMALLER, _OFF_CENTRE = 0.93, 0.25
 _RULED_WEIGHT = 3  # Where rules part most records, this counts against a break without one.
 _MAX_BAND_ROWS, _MAX_MARK = 12, 3  # A cell of so few letters, such as "x" or "Yes", does not wrap.
 
@@ -37,6 +37,8 @@ def into_records(rows: list[RowPieces], row_separators: list[float]) -> tuple[li
             for index in band:
                 scores[index] -= _RULED_WEIGHT
             continue
+        for start, end in pairwise(_centred_borders(rows, band, figures)):
+            scores[start:end] = [math.inf] + [-math.inf] * (end - start - 1)
         # A cell holds one figure, so the likeliest break between two in a column is a sure one.
         latest: dict[int, int] = {}
         for index in band:
@@ -54,6 +56,25 @@ def holds_records(band: list[RowPieces]) -> bool:
     if sum(label[0] != "(" for label in labels) > 1 or len(with_values) > 2:
         return True
     return len(named) > 3 or (len(band) > _MAX_BAND_ROWS and len(named) > 1)
+
+
+def _centred_borders(rows: list[RowPieces], band: list[int], figures: list[set[int]]) -> list[int]:
+    """Gives the rows at which records begin and end, if each one's figures stand halfway down its text."""
+    starts, anchors, is_shown = [band[0]], [index for index in band if figures[index]], False
+    for anchor, limit in pairwise([*anchors, band[-1] + 1]):
+        figure, top = rows[anchor][max(figures[anchor])], min(piece.top for piece in rows[starts[-1]].values())
+        bottoms = {index: max(piece.bottom for piece in rows[index].values()) for index in range(anchor, limit)}
+        miss, last = min((abs((top + bottom) / 2 - figure.middle), index) for index, bottom in bottoms.items())
+        if miss > _OFF_CENTRE * figure.size:
+            return []
+        starts.append(last + 1)
+        is_shown |= last > anchor > starts[-2] and not _is_on_a_line(figure, rows[anchor])
+    return starts if is_shown else []  # Notes under their items may lie so by chance, but not between two lines.
+
+
+def _is_on_a_line(figure: TextLine, row: RowPieces) -> bool:
+    widest = max(row.values(), key=lambda piece: piece.width)
+    return not is_amount(widest.text) and abs(widest.middle - figure.middle) < SAME_STEP * figure.size
 
 
 def middle(row: RowPieces) -> float:

@@ -2,12 +2,16 @@
 
 import re
 from bisect import bisect
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 from ocrmill.ocr import is_cjk, is_number
 from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows
+
+Extents = dict[int, tuple[float, ...]]
 
 _AMOUNT = re.compile(r"([A-Z]{3}|kr|Rs)\.? ?(?P<after>.+\d[.,]\d\d)|(?P<before>.*\d) ?[^\W\d]{1,4}\.?")
 _YEARS = re.compile(r"(19|20)\d\d([-–/]\d{2,4})?\W?")
@@ -38,6 +42,10 @@ class TableCell:
             is_broken = (text[-1:] == "-" and text[-2:-1].isalpha()) or (is_cjk(text[-1:]) and is_cjk(line.text))
             text += line.text if is_broken else f" {line.text}"
         return text.lstrip()
+
+    @property
+    def places(self) -> set[tuple[int, int]]:
+        return set(product(range(self.top, self.bottom + 1), range(self.first, self.last + 1)))
 
     @property
     def is_bold(self) -> bool:
@@ -76,13 +84,21 @@ class Table:
 
     @property
     def filled_share(self) -> float:
-        places = sum((cell.bottom - cell.top + 1) * (cell.last - cell.first + 1) for cell in self.cells)
-        return places / (self.row_count * self.column_count)
+        return sum(len(cell.places) for cell in self.cells) / (self.row_count * self.column_count)
 
     def others(self, lines: list[TextLine]) -> list[TextLine]:
         """Gives what is left of the lines without this table's words."""
         rests = ((line, [word for word in line.words if word not in self.words]) for line in lines)
         return [line if len(rest) == len(line.words) else TextLine(rest, line.sideways) for line, rest in rests if rest]
+
+
+def extents_of(cells: list[TableCell], axis: int) -> Extents:
+    """Gives where each column or row begins and ends, by its cells that do not span."""
+    rects: dict[int, list[Rect]] = defaultdict(list)
+    for cell in cells:
+        start, end = (cell.top, cell.bottom) if axis else (cell.first, cell.last)
+        rects[start] += [cell.rect] * (start == end)
+    return {index: enclosing(own)[axis::2] for index, own in sorted(rects.items()) if own}
 
 
 def is_amount(text: str) -> bool:
