@@ -9,7 +9,7 @@ from ocrmill.ocr.regions.region import BodyType, Region
 from ocrmill.ocr.text.lines import Bookmark, usual_type_size
 
 _LARGER, _TITLE_SIZE = 1.14, 1.6  # Times the body's size.
-_MAX_LINES = 4
+_MAX_LINES, _MAX_TITLE_LINES = 4, 6
 _LEADING = 0.45  # In line heights.
 _ALIKE = 0.9
 
@@ -46,8 +46,9 @@ def _label_of(heading: Region, regions: list[Region], body: BodyType) -> Label:
     is_in_a_picture = not any(line.face.size for line in heading.lines) and any(own_prose)
     is_plain = first.face.size and first.face == body.face and heading.text.split()[-1].islower()
     is_a_sentence = heading.text.endswith(".") and (first.is_sentence or is_plain) and size < _LARGER
+    is_a_paragraph = len(heading.lines) > _MAX_TITLE_LINES
     is_alone = len(regions) == 1 and not first.face.bold
-    if is_in_a_picture or is_a_sentence or is_alone or sum(map(str.isalpha, heading.text)) < 2:
+    if is_in_a_picture or is_a_sentence or is_a_paragraph or is_alone or sum(map(str.isalpha, heading.text)) < 2:
         return "list_item" if LIST_MARKER.match(heading.text) else "text"
     return "title" if size > _TITLE_SIZE else "heading"
 

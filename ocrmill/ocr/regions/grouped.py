@@ -17,6 +17,7 @@ from ocrmill.ocr.text.lines import TextLine, into_rows, joined, joined_rows, onl
 _TAB, _MAX_GAP = 4, 2  # In line heights. A paragraph never has so much between two words, or two lines.
 _PLAIN = ("text", "table", "figure", "list_item")
 _SYNTAX = re.compile(r"[={}\\]|\w[(\[_]|</|^[$>#]")
+_STATEMENT = re.compile(r"[{}]$|\w\([\w)\"']| [-+*=!]?= ")
 _MIN_LABELS, _MIN_CELLS = 2, 4  # Fewer lines make no figure without a drawing, and no table.
 
 
@@ -40,8 +41,10 @@ def regions_of(group: Group, origins: dict[TextLine, TextLine], rules: Rules) ->
 
 def _text_regions(rows: list[TextLine], label: Label) -> Iterator[Region]:
     """Cuts at wide gaps what is no listing or formula. A label and its value keep a row to themselves."""
-    if label == "code" and not any(row.face.size or _SYNTAX.search(row.text) for row in rows):
-        label = "table"  # A scan does not show a listing's font, so rows of figures pass for one.
+    if len(rows) > 1 and 2 * sum(row.face.monospaced and bool(_STATEMENT.search(row.text)) for row in rows) > len(rows):
+        label = "code"  # On a page of nothing else, it passes for typewritten prose.
+    elif label == "code" and not any(row.face.monospaced or _SYNTAX.search(row.text) for row in rows):
+        label = "table"  # Rows of figures pass for a listing, most of all on a scan, which does not show its font.
     is_by_row, parts = label == "table" or any(map(_has_a_tab, rows)), [rows[:1]] * bool(rows)
     for above, row in pairwise(rows):
         if label not in ("formula", "code") and (is_by_row or row.top - above.bottom > _MAX_GAP * row.size):
