@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ocrmill.ocr import Page, PageTask, trace
+from ocrmill.ocr import Notice, Page, PageTask, trace
 from ocrmill.ocr.analyse.page import Analysis, analyse
 from ocrmill.ocr.analyse.redactions import without_bars
 from ocrmill.ocr.assemble.blocks import assemble
@@ -40,15 +40,17 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
         analysis = analyse(reader.models, unread, layer.frame if layer else None, is_one_region) if unread else None
         lines, ocr_findings = _ocr(reader, without_bars(analysis)) if analysis else ([], Findings())
         page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
+        guesses: list[Notice] = []
         if text := _all_text(layer, analysis, lines):
             layout = find_regions(with_drawn_marks(text), is_one_region)
             page.set_blocks(assemble(layout, text.bookmarks))
-            page.warnings += guesses_in(layout)
+            guesses += guesses_in(layout)
             is_vertical = any(source and source.is_vertical_writing for source in (layer, analysis))
             page.rotation = 0 if is_vertical else text.frame.rotation
         findings += ocr_findings
         page.recognisers = reader.installed() | {script: [] for script in findings.lacking}
         judge(page, findings)
+        page.warnings += guesses  # The doubts come first, since they explain the status.
         check_page_is_whole(task, is_blank=page.status == "blank")
         return page
 
