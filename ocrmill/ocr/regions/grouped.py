@@ -33,10 +33,20 @@ def regions_of(group: Group, origins: dict[TextLine, TextLine], rules: Rules) ->
         lines += [line for figure in floats for line in figure.lines]
         sideways, rect = [line for line in lines if line.sideways], enclosing([node.rect for node in group.nodes])
         yield Region("figure", joined_rows(without(lines, sideways)) + sideways, rect=rect)
-    elif label == "table" and (table := table_of(lines, rules)) and _is_a_grid(table, rules):
+    elif label == "table" and (table := table_of(_without_ends(lines, rules), rules)) and _is_a_grid(table, rules):
         yield Region.of_table(table)
+        yield from _text_regions(joined_rows(table.others(lines)), label)
     else:
         yield from _text_regions(joined_rows([line for line in lines if not line.sideways]), label)
+
+
+def _without_ends(lines: list[TextLine], rules: Rules) -> list[TextLine]:
+    """Leaves out a title or a note: a short line at the left, alone outside the rules that part a table's rows."""
+    rect, rows = enclosing([line.rect for line in lines]), into_rows(lines)
+    heights = [rule.at for rule in rules.within(rect, lines[0].size).level if rule.covers(rect[2] - 1)]
+    ends = [row[0] for row in (rows[0], rows[-1]) if len(row) == 1 and len(heights) > 2 and len(rows) > 2]
+    outside = (line for line in ends if not min(heights) < line.middle < max(heights))
+    return without(lines, (line for line in outside if 2 * line.right < rect[0] + rect[2]))
 
 
 def _text_regions(rows: list[TextLine], label: Label) -> Iterator[Region]:
@@ -47,7 +57,9 @@ def _text_regions(rows: list[TextLine], label: Label) -> Iterator[Region]:
         label = "table"  # Rows of figures pass for a listing, most of all on a scan, which does not show its font.
     is_by_row, parts = label == "table" or any(map(_has_a_tab, rows)), [rows[:1]] * bool(rows)
     for above, row in pairwise(rows):
-        if label not in ("formula", "code") and (is_by_row or row.top - above.bottom > _MAX_GAP * row.size):
+        is_next_item = label in _PLAIN and row.text[0] == rows[0].text[0] == "•"
+        is_apart = is_by_row or is_next_item or row.top - above.bottom > _MAX_GAP * row.size
+        if label not in ("formula", "code") and is_apart:
             parts.append([])
         parts[-1].append(row)
     for own in parts:
