@@ -35,7 +35,7 @@ services:
   vllm-command:
     <<: *ocrmill
     profiles: [gpu]
-    entrypoint: [sh, -c, "ocrmill vllm-command > /data/command"]
+    entrypoint: [sh, -c, "ocrmill vllm-command --measure-at-start > /data/command"]
     healthcheck: { disable: true }
     volumes: ["launch:/data"]
     deploy: &gpu

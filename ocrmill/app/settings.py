@@ -22,7 +22,9 @@ _SUYA_NAMES = {
 _SECRETS = ("api_key", "vllm_api_key", "vllm_args", "vllm_command", "webhook_secret", "allow_webhook")
 _MIN_SECRET_BYTES = 16
 
-FamilyName = Literal["surya", "granite-docling", "lightonocr", "deepseek-ocr", "chandra", "olmocr", "markdown"]
+FamilyName = Literal[
+    "surya", "granite-docling", "lightonocr", "deepseek-ocr", "chandra", "olmocr", "paddleocr-vl", "glm-ocr", "markdown"
+]
 Count = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(gt=0, le=1e9)]
 
@@ -55,7 +57,9 @@ class Settings(BaseSettings):
     lang: str = _setting("auto", "Engine", "Languages to expect, such as ru,en. With auto, each page tells.")
     workers: Count | None = _setting(None, "Engine", "Worker processes. By default, what cores and memory allow.")
     models: Path | None = _setting(None, "Engine", "Folder of other PP-OCR ONNX models for the embedded engine.")
-    escalate_below: float = _setting(0.95, "Engine", "The confidence under which auto asks vLLM.", ge=0, le=1)
+    escalate_below: float = _setting(
+        0.95, "Engine", "The confidence of a block under which auto asks vLLM.", ge=0, le=1
+    )
     engine_wait_seconds: float = _setting(
         10, "Engine", "How long a run waits for an engine or server that is down.", ge=0
     )
@@ -66,7 +70,7 @@ class Settings(BaseSettings):
     model_family: FamilyName | None = _setting(None, "vLLM", "How to talk to the model. By default, told by its name.")
     model_file: Path | None = _setting(None, "vLLM", "A TOML file that describes a family of your own.")
     verify: Verify | None = _setting(
-        None, "vLLM", "How answers are checked. By default ink; full under auto, and for hocr, alto and pdf."
+        None, "vLLM", "How answers are checked. By default full, against a reading on the CPU."
     )
     surya_mode: Literal["page", "layout"] = _setting("page", "vLLM", "Read whole pages, or layout and then each block.")
     max_in_flight: Count | None = _setting(

@@ -105,6 +105,9 @@ class Font(BaseModel):
 
 class Block(Word):
     label: Label = "text"
+    engine: Annotated[EngineName | None, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=None, description="What read it, if that is not its page's `engine`."
+    )
     lines: list[Line] = []
     cells: Annotated[list[Cell], _LEFT_OUT_WHEN_EMPTY] = Field(default=[], description="Of a table.")
     formulas: Annotated[list[str], _LEFT_OUT_WHEN_EMPTY] = Field(
@@ -150,7 +153,7 @@ class Block(Word):
         return [word for line in self.lines for word in line.words]
 
     def doubted_words(self) -> list[str]:
-        """Lists the doubted words. A model scores only blocks, so each word of one has its block's confidence."""
+        """Lists the doubted words. If a model's words have no confidences of their own, each has its block's."""
         if words := self.words:
             return [word.text for word in words if word.is_unsure]
         if self.unsure or self.is_corrected:

@@ -13,17 +13,20 @@ from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.service.engines import family_choice
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, Options, Page, Source
+from ocrmill.ocr.engines.vllm.check_load import too_few_cores
 from ocrmill.ocr.engines.vllm.launcher import find_vllm
 from ocrmill.ocr.engines.vllm.machine import Finding, examine
 from ocrmill.ocr.languages import SCRIPTS
 from ocrmill.ocr.networks.catalogue import how_to_install, installed_names, recognisers_for
 from ocrmill.ocr.networks.line import Crop
+from ocrmill.ocr.workers.pool import affordable_workers
 from ocrmill.timing.logs import printable
 
 _MIN_ACCURACY = 0.9  # The page is clean, so any sound model reads nearly all of it.
+_USUAL_SEATS = 32  # Surya's launcher gives a card of 24 GB so many.
 _REMEDIES = {
     "embedded": "Check --models, or install ocrmill again.",
-    "vllm": "Check --model and --model-family. On a card without bfloat16, try --vllm-args '--dtype float32'.",
+    "vllm": "Check --model and --model-family, and that vLLM was started as by `ocrmill vllm-command`.",
 }
 
 
@@ -39,9 +42,11 @@ async def check_command(settings: Settings) -> int:
 
 
 async def _findings(settings: Settings) -> AsyncIterator[Finding]:
-    if settings.engine_name != "vllm":
-        yield await _read_test_page(settings, "embedded")
-        for finding in _scripts(settings):
+    is_checked = settings.engine_name == "vllm" and settings.verify in (None, "full")
+    cpu_seconds, seats = 0.0, (settings.max_in_flight or _USUAL_SEATS) * max(1, len(settings.vllm_url))
+    if settings.engine_name != "vllm" or is_checked:
+        embedded, cpu_seconds = await _read_test_page(settings, "embedded")
+        for finding in (embedded, *_scripts(settings)):
             yield finding
     if settings.engine_name == "embedded":
         return
@@ -57,7 +62,12 @@ async def _findings(settings: Settings) -> AsyncIterator[Finding]:
             yield finding
         if any(finding.remedy for finding in findings):
             return  # Starting it would take minutes, only to fail.
-    yield await _read_test_page(settings, "vllm")
+    finding, seat_seconds = await _read_test_page(settings, "vllm")
+    yield finding
+    if is_checked and cpu_seconds and seat_seconds:  # Too few cores cost only speed, so they are no problem.
+        workers = settings.workers or affordable_workers()
+        enough = f"{workers} worker(s) can check the answers of {seats} seats"
+        yield Finding("cores", too_few_cores(cpu_seconds, seat_seconds, workers, seats) or enough)
 
 
 def _scripts(settings: Settings) -> list[Finding]:
@@ -80,8 +90,8 @@ def _scripts(settings: Settings) -> list[Finding]:
     return findings
 
 
-async def _read_test_page(settings: Settings, engine: str) -> Finding:
-    """Reads the example report with the check off, so that nothing mends the answer."""
+async def _read_test_page(settings: Settings, engine: str) -> tuple[Finding, float]:
+    """Reads the example report with the check off, so that nothing mends the answer. Gives its time too."""
     request, subject = ReadRequest(Source(EXAMPLES / "report.png"), Options(verify="off")), f"{engine} engine"
     try:
         async with Service(settings.model_copy(update={"engine": engine, "workers": 1})) as service:
@@ -90,12 +100,12 @@ async def _read_test_page(settings: Settings, engine: str) -> Finding:
             with await service.read(request) as stream:
                 page = await anext(stream)
     except OcrmillError as error:
-        return Finding(subject, "it cannot read", error.message)
-    accuracy = _accuracy(page)
-    state = f"{service.engine.model} read the test page {accuracy:.0%} right in {time.monotonic() - started:.1f} s"
+        return Finding(subject, "it cannot read", error.message), 0
+    accuracy, seconds = _accuracy(page), time.monotonic() - started
+    state = f"{service.engine.model} read the test page {accuracy:.0%} right in {seconds:.1f} s"
     if page.error:
-        return Finding(subject, state, page.error.message)
-    return Finding(subject, state, _REMEDIES[engine] if accuracy < _MIN_ACCURACY else "")
+        return Finding(subject, state, page.error.message), 0
+    return Finding(subject, state, _REMEDIES[engine] if accuracy < _MIN_ACCURACY else ""), seconds
 
 
 def _accuracy(page: Page) -> float:

@@ -1,6 +1,5 @@
 """The commands and their flags. Each imports its work only when it runs, so that --help is quick."""
 
-import shlex
 from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -234,16 +233,20 @@ def check(**given: Any) -> None:
 
 @app.command("vllm-command")
 @with_settings(server=False)
-def vllm_command(**given: Any) -> None:
+def vllm_command(
+    measure_at_start: Annotated[
+        bool, typer.Option("--measure-at-start", help="Let the command measure the free memory each time that it runs.")
+    ] = False,
+    **given: Any,
+) -> None:
     """Print the command that starts vLLM for the chosen model on this machine's GPU."""
     from ocrmill.app.service.engines import family_choice
-    from ocrmill.ocr.engines.vllm.command_line import ENVIRONMENT, serve_arguments
+    from ocrmill.ocr.engines.vllm.command_line import serve_arguments, shell_command
     from ocrmill.ocr.engines.vllm.machine import find_gpu
 
     async def run(settings: Settings, _: Stop) -> int:
         arguments = serve_arguments(*family_choice(settings).to_start(settings.model), find_gpu())
-        variables, program = [f"{name}={value}" for name, value in ENVIRONMENT.items()], settings.vllm_command or "vllm"
-        print(shlex.join(["env", *variables, *shlex.split(program), *arguments, *shlex.split(settings.vllm_args)]))
+        print(shell_command(settings.vllm_command or "vllm", arguments, settings.vllm_args, measure_at_start))
         return 0
 
     _run(given, run)

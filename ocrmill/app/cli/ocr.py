@@ -90,7 +90,7 @@ async def _read(plan: Plan, out: OutFolder | None, reader: Reader, progress: Pro
     if out is None:
         async with progress.shown():
             await PrintRun(plan, reader, progress, scratch).run()
-        progress.summarise(None)
+        progress.summarise(None, reader.check_note)
         return
     try:
         if plan.watch:
@@ -106,7 +106,7 @@ async def _read(plan: Plan, out: OutFolder | None, reader: Reader, progress: Pro
         )
         raise
     finally:
-        progress.summarise(out.report_place)
+        progress.summarise(out.report_place, reader.check_note)
 
 
 async def _opened_out(destination: Destination, plan: Plan, stack: AsyncExitStack) -> OutFolder | None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.store import DataFolder, Job
 from ocrmill.ocr import Source
-from ocrmill.ocr.formats.names import NEED_BOXES
 
 
 class JobFolder:
@@ -22,7 +21,6 @@ class JobFolder:
             text_layer=job.text_layer,
             tenant=job.tenant,
             name=file.name,
-            wants_word_boxes=job.format in NEED_BOXES,
             format_options=job.format_options,
             request_id=job.request_id,
             job_id=job.id,

@@ -42,6 +42,11 @@ class Reader(ABC):
         """Tells how many one-page files must be open to keep it busy."""
         return self.capacity
 
+    @property
+    def check_note(self) -> str | None:
+        """Says how many cores it would take, if checking a model's answers here left vLLM's seats empty."""
+        return None
+
     async def aclose(self) -> None:
         await asyncio.gather(self.inspector.pool.close(), self.exporter.aclose())
 
@@ -53,6 +58,10 @@ class LocalReader(Reader):
 
     def files_at_once(self) -> int:
         return self.service.files_at_once
+
+    @property
+    def check_note(self) -> str | None:
+        return self.service.engine.check_note
 
     def _read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         settings = self.service.settings

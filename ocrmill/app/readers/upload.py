@@ -26,7 +26,6 @@ class Upload:
         fields = {
             **vars(request.options),
             "pages": request.pages,
-            "format": "hocr" if request.wants_word_boxes else None,
             "text_layer": request.text_layer,
             "password": request.source.password,
             "max_latency_ms": request.max_latency_ms,

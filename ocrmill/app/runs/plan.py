@@ -12,7 +12,7 @@ from ocrmill.app.runs.walk import Walk
 from ocrmill.app.service import ReadRequest
 from ocrmill.ocr import READER_VERSION, Notice, OcrmillError, Options, Page, Source
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.formats.names import NEED_BOXES, Format, FormatOptions
+from ocrmill.ocr.formats.names import Format, FormatOptions
 from ocrmill.ocr.languages import Recognisers
 
 
@@ -54,7 +54,6 @@ class Plan:
             bulk=True,
             in_order=False,
             name=name,
-            wants_word_boxes=not NEED_BOXES.isdisjoint(self.formats),
             format_options=self.format_options,
         )
 

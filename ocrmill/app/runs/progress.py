@@ -122,7 +122,7 @@ class Progress:
             where = f", page {first['page']}" + (f" and {len(others)} more" if others else "") if first["page"] else ""
             self._failures.append(printable(f"{_short_path(report.file)}{where}: {first['message']} [{first['code']}]"))
 
-    def summarise(self, report_place: str | None) -> None:
+    def summarise(self, report_place: str | None, check_note: str | None) -> None:
         say, seconds = self._console.print, time.monotonic() - self._started
         for warning, count in self._warnings.items():
             say(f"warning, in {count} file(s): {printable(warning)}", style="yellow")
@@ -144,6 +144,8 @@ class Progress:
             f"Read {self.pages_read:,} page(s) in {seconds:.1f} s ({self.pages_per_second:.2f} pages/s)"
             + (f"; {reused:,} had been read before." if reused > 0 else ".")
         )
+        if check_note:
+            say(check_note, style="yellow")
         if report_place and self._older_pages:
             say(older_pages_note(self._older_pages), style="yellow")
         if report_place:

@@ -6,7 +6,7 @@ from ocrmill.ocr.networks.catalogue import how_to_install
 
 _BY_ENGINE = {
     "embedded": "Scan more finely, or use --engine vllm or auto.",
-    "vllm": "Try --verify full, or --engine embedded.",
+    "vllm": "Try --engine auto or embedded, or another --model.",
     "text_layer": "Use --text-layer never, or --engine vllm or auto.",
 }
 

@@ -13,7 +13,7 @@ from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.batcher.batcher import Batcher, Ticket
 from ocrmill.batcher.slots import Slot, Slots
-from ocrmill.ocr import READER_VERSION, EngineUnavailable, OcrmillError, Page, PageTask, Timing, Verify
+from ocrmill.ocr import READER_VERSION, EngineUnavailable, OcrmillError, Page, PageTask, Timing
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.blame import Blame
 
@@ -126,8 +126,7 @@ class PageStream:
         request, settings, options = self.request, self._streams.settings, self.request.options
         if options.recognize_math is None:
             options = replace(options, recognize_math=self._streams.engine.math_by_default)
-        default_verify: Verify = "full" if request.wants_word_boxes or settings.engine_name == "auto" else "ink"
-        verify = options.verify or settings.verify or default_verify
+        verify = options.verify or settings.verify or "full"
         return PageTicket(
             item=PageTask(
                 request.source,

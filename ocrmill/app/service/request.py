@@ -30,7 +30,6 @@ class ReadRequest:
     in_order: bool = True
     tenant: str = ""
     name: str = "upload"
-    wants_word_boxes: bool = False  # Its result is to become hOCR, ALTO or a PDF.
     format_options: FormatOptions = FormatOptions()
     request_id: str = field(default_factory=new_id)
     job_id: str | None = None  # All the files of a job share one turn.

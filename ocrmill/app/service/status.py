@@ -107,6 +107,8 @@ def _why_full(service: Service) -> str:
             f"vLLM, or a gateway before it, turns requests away beyond {load['in_flight_limit']:g} at once; "
             "raise its limit, or add a replica with --vllm-url."
         )
+    if service.engine.check_note and not load["vllm_waiting"]:
+        return service.engine.check_note
     if load["waiting_for_workers"] > max(2 * workers, load["vllm_waiting"]):
         return f"Preparing pages limits throughput: all {workers} worker(s) are busy, so add cores and raise --workers."
     if load["vllm_waiting"]:

@@ -18,7 +18,7 @@ _ALWAYS_COUNTED_FIELDS = (*_ALWAYS_COUNTED, "pages", "format", "text_layer", "ma
 
 def settings_text(model: str, options: Options, text_layer: str) -> str:
     """Names all that a run's page results depend on, besides the file."""
-    if options.verify == "ink":  # Naming the default changes nothing.
+    if options.verify == "ink":  # Stores hold these under the key of the default, which ink was when they were made.
         options = replace(options, verify=None)
     options = replace(options, lang=effective_lang(options.lang))
     values = [getattr(options, name) for name in _ALWAYS_COUNTED]

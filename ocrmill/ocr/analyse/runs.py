@@ -77,13 +77,13 @@ def side_by_side(glyphs: NDArray[Any]) -> list[NDArray[np.intp]]:
     left, top, across, down = (glyphs[:, :4] / cell).T
     x0, x1 = (left - 0.6 * down).clip(0).astype(int), (left + across + 0.6 * down).astype(int)
     y0, y1 = (top + 0.3 * down).astype(int), (top + 0.7 * down).astype(int)
-    labels = _touching_groups(x0, y0, x1 + 1, y1 + 1)
+    labels = touching_groups(x0, y0, x1 + 1, y1 + 1)
     chained = np.flatnonzero(np.bincount(labels)[labels] >= 4)
     order = chained[np.argsort(labels[chained], kind="stable")]
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
 
 
-def _touching_groups(
+def touching_groups(
     left: NDArray[np.intp], top: NDArray[np.intp], right: NDArray[np.intp], bottom: NDArray[np.intp]
 ) -> NDArray[np.int32]:
     """Gives the same number to rectangles that overlap or share an edge."""

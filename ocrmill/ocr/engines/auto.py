@@ -1,4 +1,4 @@
-"""Reads cheaply first, and sends vLLM only the pages that need it."""
+"""Reads cheaply first, and sends vLLM only the regions that need it."""
 
 import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
@@ -7,14 +7,15 @@ from ocrmill.ocr import EngineUnavailable, Page, PageTask
 from ocrmill.ocr.engines.base import Engine
 from ocrmill.ocr.engines.embedded.engine import EmbeddedEngine
 from ocrmill.ocr.engines.vllm.engine import VllmEngine
+from ocrmill.ocr.engines.vllm.regions import is_mostly_in_doubt, regions_in_doubt
 from ocrmill.ocr.languages import Recognisers
-from ocrmill.ocr.verify.judge import is_better, is_doubtful
+from ocrmill.ocr.verify.judge import is_better
 
 
 class AutoEngine(Engine):
     name = "auto"
     reads_math = True
-    math_by_default = None  # It can read math, but only goes to vLLM for it when asked.
+    math_by_default = None  # Formulas go to vLLM, but a lone region goes as one only if math is asked for.
 
     def __init__(self, embedded: EmbeddedEngine, vllm: VllmEngine, escalate_below: float) -> None:
         super().__init__()
@@ -54,22 +55,29 @@ class AutoEngine(Engine):
         return {task: self._read(task, cheap) for task, cheap in self._embedded.run(batch).items()}
 
     async def _read(self, task: PageTask, cheap_result: Awaitable[Page]) -> Page:
-        cheap = await cheap_result
-        needs_vllm = is_doubtful(cheap, self._escalate_below) or task.options.recognize_math
-        if cheap.status in ("blank", "failed") or not needs_vllm:
+        cheap, options = await cheap_result, task.options
+        if cheap.status in ("blank", "failed"):
+            return cheap
+        regions = regions_in_doubt(cheap, self._escalate_below, options.recognize_math is not False)
+        is_formula_crop = options.skip_text_detection and options.recognize_math  # One region has no layout to tell.
+        is_whole = is_formula_crop or is_mostly_in_doubt(cheap, regions)
+        if not (regions or is_whole):
             return cheap
         self._escalated += 1
         try:
-            by_vllm = await self._vllm.read(task, second_reading=cheap)
+            by_vllm = await (
+                self._vllm.read(task, cheap) if is_whole else self._vllm.read_regions(task, cheap, regions)
+            )
         except EngineUnavailable as error:
             cheap.warn("vllm_unavailable", f"This page needed vLLM, and was read without it. {error}")
         else:
-            if is_better(by_vllm, cheap):
+            if is_better(by_vllm, cheap) if is_whole else not by_vllm.error:
                 return by_vllm
+            cheap.tokens = by_vllm.tokens
             cause = by_vllm.error.message if by_vllm.error else "Its reading lacked too much."
             cheap.warn("vllm_failed", f"This page needed vLLM, which did no better. {cause}")
         finally:
             self._escalated -= 1
-        if task.options.recognize_math:
+        if is_formula_crop or any(region.kind == "formula" for region in regions):
             cheap.warn("math_unavailable", "Formulas are plain text, for vLLM did not read this page.")
         return cheap

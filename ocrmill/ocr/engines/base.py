@@ -54,6 +54,11 @@ class Engine(ABC):
         """Tells why it cannot serve now, if it cannot."""
         return None
 
+    @property
+    def check_note(self) -> str | None:
+        """Says how many cores it would take, if checking a model's answers has lately left vLLM's seats empty."""
+        return None
+
     def recognisers(self) -> Recognisers:
         """Names the installed recognisers of each script that the bundled model lacks. This may block."""
         return {}

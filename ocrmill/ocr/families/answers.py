@@ -5,21 +5,19 @@ import re
 import numpy as np
 
 from ocrmill.ocr import Block, OcrmillError, mean_confidence
-from ocrmill.ocr.families.family import WHOLE_PAGE, Answer, Placed, Reply
+from ocrmill.ocr.families.family import WHOLE_PAGE, Answer, Family, Placed, Reply
 from ocrmill.ocr.image import Frame, corners
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _QUOTED = 120
 
 
-def check_answer(answer: Answer, replies: list[Reply]) -> None:
+def check_answer(family: Family, answer: Answer, replies: list[Reply]) -> None:
     """Raises if there is nothing in a whole answer, for its page has ink."""
     said = " ".join(_CONTROLS.sub("", replies[-1].text).split()) if replies else ""
     if said.startswith("!!!!") and not said.strip("! "):
-        raise OcrmillError(
-            "bad_model_output",
-            'The model answers only "!!!!", as some do in float16. Start vLLM with --dtype bfloat16 or float32.',
-        )
+        cause = 'The model answers only "!!!!", as some do in float16.'
+        raise OcrmillError("bad_model_output", f"{cause} {family.float16_remedy}")
     if answer.is_whole and not (answer.says_blank or any(_has_content(block) for block, _ in answer.blocks)):
         raise OcrmillError(
             "bad_model_output",

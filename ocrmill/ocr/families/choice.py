@@ -13,7 +13,16 @@ from ocrmill.ocr.families.family import Family
 from ocrmill.ocr.families.surya import Surya, SuryaMode
 
 _MODELS = Path(__file__).with_name("models")
-_NAMED_AFTER_THEIR_MODELS = ("surya", "granite-docling", "lightonocr", "deepseek-ocr", "chandra", "olmocr")
+_NAMED_AFTER_THEIR_MODELS = (
+    "surya",
+    "granite-docling",
+    "lightonocr",
+    "deepseek-ocr",
+    "chandra",
+    "olmocr",
+    "paddleocr-vl",
+    "glm-ocr",
+)
 _LATER_SURYA = re.compile(r"surya\D{0,6}(2[.-][1-9]|[3-9])(?![0-9b])")
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+import shlex
 from dataclasses import replace
 from importlib import import_module
 from typing import Any, Literal
@@ -11,12 +12,13 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ocrmill.ocr import OcrmillError
-from ocrmill.ocr.families.family import Answer, Ask, Family, Prompt, Reply, View, png_base64
+from ocrmill.ocr.families.family import Answer, Ask, Family, Prompt, Reply, View, png_base64, seats_flag
 from ocrmill.ocr.families.grammars.boxed_html import parse_boxed_html
 from ocrmill.ocr.families.grammars.boxed_json import parse_boxed_json
 from ocrmill.ocr.families.grammars.doctags import parse_doctags
-from ocrmill.ocr.families.grammars.markdown import parse_markdown
+from ocrmill.ocr.families.grammars.markdown import markdown_blocks, parse_markdown
 from ocrmill.ocr.families.grammars.markers import parse_markers
+from ocrmill.ocr.families.grammars.otsl import parse_markdown_or_otsl
 from ocrmill.ocr.families.grammars.regions import Parsing
 from ocrmill.ocr.image import resize
 
@@ -25,6 +27,7 @@ GRAMMARS = {
     "markers": parse_markers,
     "boxed-json": parse_boxed_json,
     "markdown": parse_markdown,
+    "markdown-otsl": parse_markdown_or_otsl,
     "doctags": parse_doctags,
 }
 
@@ -47,20 +50,24 @@ class DescribedFamily(BaseModel, Family):
     prompt: str = ""
     prompt_from: str | None = Field(None, pattern=r"^\w[\w.]*:\w+$")
     formula_prompt: str | None = None
+    table_prompt: str | None = None
+    reads_only_regions: bool = False
     text_first: bool = False
+    shortest_side: int = Field(0, ge=0, le=8192)
     longest_side: int = Field(2048, ge=32)
     max_pixels: int | None = Field(None, ge=1024)
     side_multiple: int = Field(1, ge=1, le=256)
     max_tokens: int | None = Field(None, ge=1)
     sampling: dict[str, Any] = {"temperature": 0.0}
 
-    grammar: Literal["boxed-html", "markers", "boxed-json", "markdown", "doctags"]
+    grammar: Literal["boxed-html", "markers", "boxed-json", "markdown", "markdown-otsl", "doctags"]
     box_grid: int = Field(1000, ge=0)
     front_matter: bool = False
     drops_margins: bool = False
 
     flags: list[str] = Field([], alias="launch_flags")
     flags_without_bfloat16: list[str] = []
+    seats_per_gigabyte: float | None = Field(None, gt=0)
 
     @property
     def key(self) -> str:
@@ -82,9 +89,17 @@ class DescribedFamily(BaseModel, Family):
             ) from error
 
     def launch_flags(self, gpu_gigabytes: float, has_bfloat16: bool) -> list[str]:
-        return self.flags + ([] if has_bfloat16 else self.flags_without_bfloat16)
+        seats = seats_flag(self.seats_per_gigabyte * gpu_gigabytes) if self.seats_per_gigabyte else []
+        return self.flags + seats + ([] if has_bfloat16 else self.flags_without_bfloat16)
+
+    @property
+    def float16_remedy(self) -> str:
+        flags = shlex.join(self.flags_without_bfloat16)
+        return f"Start vLLM with --dtype bfloat16, or else with {flags}." if flags else super().float16_remedy
 
     def begin(self, view: View) -> Ask:
+        if prompt := {"table": self.table_prompt, "formula": self.formula_prompt}.get(view.kind):
+            return self._ask(view, view.kind, prompt)
         return self._ask(view, "page", self._prompt_text())
 
     def resume(self, view: View, asked: Ask, replies: list[Reply]) -> Ask | Answer:
@@ -95,7 +110,10 @@ class DescribedFamily(BaseModel, Family):
             return self._ask(view, "turned", self._prompt_text(), int(turned[1]))
         reply = replace(reply, text=text[front.end() :] if front else text)
         grid = (self.box_grid, self.box_grid) if self.box_grid else size
-        blocks = GRAMMARS[self.grammar](Parsing(reply, view.wants_math, grid))
+        parsing = Parsing(reply, view.wants_math, grid)
+        blocks = GRAMMARS[self.grammar](parsing)
+        if asked.step == "formula" and not any(block.label == "formula" for block, _ in blocks):  # It is bare LaTeX.
+            blocks = parsing.placed(markdown_blocks(reply.text, "formula", view.wants_math), None, 0, len(reply.text))
         has_only_figures = blocks and not any(block.text for block, _ in blocks)
         if self.formula_prompt and view.is_one_region and asked.step == "page" and has_only_figures:
             return self._ask(view, "formula", self.formula_prompt)  # The model took a formula for a picture.
@@ -115,7 +133,9 @@ class DescribedFamily(BaseModel, Family):
         pixels = np.ascontiguousarray(np.rot90(view.image().highres, rotation // 90))
         height, width = pixels.shape[:2]
         scale = min(
-            1, self.longest_side / max(width, height), math.sqrt((self.max_pixels or math.inf) / width / height)
+            1 if view.is_one_region else max(1, self.shortest_side / min(width, height)),
+            self.longest_side / max(width, height),
+            math.sqrt((self.max_pixels or math.inf) / width / height),
         )
         size = [round(width * scale), round(height * scale)]
         if self.side_multiple > 1:  # Rounding up could pass the limit, and the server would then scale again.

@@ -11,6 +11,7 @@ from ocrmill.ocr.image import PageImage, Pixels, Rect, encode_png
 
 WHOLE_PAGE: Rect = (0, 0, 1, 1)
 
+Kind = Literal["text", "table", "formula"]  # A family may have a prompt for each of these.
 Placed = tuple[Block, Rect | None]  # The box is in fractions of the upright page, if the model gave one.
 
 
@@ -23,6 +24,7 @@ class Prompt:
     max_tokens: int | None = None
     fields: dict[str, Any] = field(default_factory=dict)
     is_text_first: bool = False
+    piece: Kind | Literal["page"] = "page"  # This names what is asked for in the request's span.
 
 
 @dataclass
@@ -33,6 +35,8 @@ class Reply:
     tokens: int = 0
     # For each piece of the stream: where it ends in `text`, its tokens' summed probability, their count.
     pieces: list[tuple[int, float, int]] = field(default_factory=list)
+    # For each token of which the model was not sure: where it ends in `text`, and its probability.
+    unsure_tokens: list[tuple[int, float]] = field(default_factory=list)
 
     def confidence_of(self, start: int, end: int) -> float | None:
         """Gives the mean probability of the tokens in the pieces that overlap this part of the text."""
@@ -72,6 +76,7 @@ class View:
     has_ink: Callable[[Rect], bool]
     is_one_region: bool
     wants_math: bool
+    kind: Kind = "text"  # This is what the one region holds.
 
 
 class Family(ABC):
@@ -84,6 +89,7 @@ class Family(ABC):
     model: str | None  # This checkpoint is started if the user names none.
     weights_gigabytes: float
     drops_margins: bool  # It leaves out headers and footers by design.
+    reads_only_regions: bool  # It finds no layout, so it is given the embedded engine's regions.
 
     @property
     def key(self) -> str:
@@ -99,11 +105,21 @@ class Family(ABC):
     @abstractmethod
     def launch_flags(self, gpu_gigabytes: float, has_bfloat16: bool) -> list[str]: ...
 
+    @property
+    def float16_remedy(self) -> str:
+        """Says what helps a model that fails in float16. Those that build on Qwen3.5 refuse to start in float32."""
+        return "Start vLLM with --dtype bfloat16. On a card that lacks it, such as a T4, choose another model."
+
     @abstractmethod
     def begin(self, view: View) -> Ask: ...
 
     @abstractmethod
     def resume(self, view: View, asked: Ask, replies: list[Reply]) -> Ask | Answer: ...
+
+
+def seats_flag(seats: float) -> list[str]:
+    """A model with Mamba layers needs a block of cache for each seat, and vLLM's default of 256 would not start."""
+    return ["--max-num-seqs", str(max(8, int(seats) // 8 * 8))]
 
 
 def png_base64(pixels: Pixels) -> bytes:

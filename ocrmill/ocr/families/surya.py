@@ -1,22 +1,24 @@
 """Surya 2. Its prompts, scaling and layout parser come from the surya-ocr package.
 
 Its predictors are not used: they block, and hold a decoded page for as long as its request runs.
-The package imports torch, so it is only imported inside the methods that run in workers.
+The package imports torch if that is installed, so it is only imported inside the methods that run in workers.
 """
 
 import json
 import logging
 import math
+import sys
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
 
 from ocrmill.ocr import Label, OcrmillError
-from ocrmill.ocr.families.family import WHOLE_PAGE, Answer, Ask, Family, Prompt, Reply, View, png_base64
+from ocrmill.ocr.families.family import WHOLE_PAGE, Answer, Ask, Family, Prompt, Reply, View, png_base64, seats_flag
 from ocrmill.ocr.families.grammars.boxed_html import parse_boxed_html, without_fence
 from ocrmill.ocr.families.grammars.html_blocks import html_blocks, without_half_a_tag
 from ocrmill.ocr.families.grammars.regions import Parsing, label_of
@@ -41,7 +43,7 @@ class Surya(Family):
     name = "surya"
     model = "datalab-to/surya-ocr-2"
     weights_gigabytes = 1.5
-    drops_margins = False
+    drops_margins = reads_only_regions = False
 
     mode: SuryaMode = "page"
 
@@ -58,6 +60,8 @@ class Surya(Family):
             )
 
     def warm_up(self) -> None:
+        if "surya.settings" not in sys.modules and find_spec("torch") is None:
+            _import_settings_without_torch()
         import_module("surya.inference.parsers")
         logging.getLogger("surya").disabled = True  # Its warnings quote the model's output.
 
@@ -66,7 +70,7 @@ class Surya(Family):
         ratio = gpu_gigabytes / 24
         return [
             *("--max-model-len", "18000"),
-            *("--max-num-seqs", str(max(8, int(32 * ratio) // 8 * 8))),
+            *seats_flag(32 * ratio),
             *("--max-num-batched-tokens", str(max(1024, 2 ** int(math.log2(8192 * ratio))))),
             *("--mm-processor-kwargs", json.dumps({"min_pixels": 3136, "max_pixels": 6291456})),
             *("--speculative-config", json.dumps({"method": "mtp", "num_speculative_tokens": 2})),
@@ -77,7 +81,7 @@ class Surya(Family):
 
         if view.is_one_region:
             prompt = _prompt(view.image().highres, "block", settings.SURYA_MAX_TOKENS_BLOCK_CEILING)
-            return Ask("blocks", [prompt], [_Region("text", WHOLE_PAGE)])
+            return Ask("blocks", [prompt], [_Region(view.kind, WHOLE_PAGE)])
         if self.mode == "layout":
             return _ask_layout(view)
         return Ask("page", [_prompt(view.image().highres, "high_accuracy_bbox", settings.SURYA_MAX_TOKENS_FULL_PAGE)])
@@ -88,6 +92,15 @@ class Surya(Family):
         if asked.step == "layout":
             return _after_layout(view, replies[0], asked.memo)
         return _after_blocks(view, replies, asked.memo)
+
+
+def _import_settings_without_torch() -> None:
+    """The package's settings need only the name `torch.dtype`, for an annotation, and torch takes gigabytes."""
+    sys.modules["torch"] = SimpleNamespace(dtype=object)  # type: ignore[assignment]
+    try:
+        import_module("surya.settings")
+    finally:
+        del sys.modules["torch"]
 
 
 def _after_page(view: View, reply: Reply) -> Ask | Answer:

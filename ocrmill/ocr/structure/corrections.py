@@ -59,6 +59,21 @@ def corrected(page: Page, correction: Correction) -> Page:
     return page
 
 
+def reword(block: Block, line: Line, text: str) -> bool:
+    """Gives a line a better reading, which is no person's correction. Tells whether its place was found."""
+    if block.cells:
+        cell = max(block.cells, key=partial(_claim, line))
+        if not _holds(cell, line) or cell.text.count(line.text) != 1:
+            return False
+        cell.text = cell.text.replace(line.text, text)
+        block.text = table_text(block.cells)
+    else:
+        block.text = _with_line_replaced(block, line, text)
+    _rewrite([line], text)
+    line.read_as = None
+    return True
+
+
 def _find(page: Page, correction: Correction) -> tuple[Block, Block | Line | Cell]:
     """Gives the block, and the part of it to correct.
 

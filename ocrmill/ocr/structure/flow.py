@@ -50,7 +50,7 @@ Item = Passage | PageStart | Note
 def items_of(page: Page, body: list[Block]) -> Iterator[Part | PageStart | Note]:
     """Yields a page's start, its blocks with each doubt before the block that it concerns, and its error."""
     yield PageStart(page.number)
-    places = [(_place_among(body, doubt.bbox), doubt) for doubt in page.doubts]
+    places = [(place_among(body, doubt.bbox), doubt) for doubt in page.doubts]
     for index, block in enumerate([*body, None]):
         yield from (Note(page.number, page.status, doubt) for place, doubt in places if place == index)
         if block:
@@ -101,10 +101,12 @@ def without_found_lines(page: Page, blocks: list[Block]) -> list[Block]:
 
     A model breaks its text only where the break matters, whatever lines its words were later found in.
     """
-    return [block.model_copy(update={"lines": []}) for block in blocks] if page.engine == "vllm" else blocks
+    if page.engine != "vllm":
+        return blocks
+    return [block if block.engine else block.model_copy(update={"lines": []}) for block in blocks]
 
 
-def _place_among(blocks: list[Block], box: Box | None) -> int:
+def place_among(blocks: list[Block], box: Box | None) -> int:
     """Gives the index of the block that a place on the page lies in, or else comes before in reading order."""
     if box is None:
         return 0

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr import Block, Box
 from ocrmill.ocr.analyse.components import TextComponents
+from ocrmill.ocr.analyse.short_words import table_numbers
 from ocrmill.ocr.image import Frame, Pixels, Points, bounds, quad_size
 from ocrmill.ocr.verify.judge import Findings
 
@@ -22,6 +23,7 @@ _MAX_TEXT_SHARE, _MIN_EXCESS = 2.5, 40  # Components are missed in faint print, 
 _MARKS_OF_WIDE_CHARACTER = 1.5  # A Chinese or Korean character often falls into several marks.
 _MAX_FIGURE_SHARE = 1 / 3  # Of the page's writing.
 _MAX_LABELS_AREA = 0.5  # Of the figure's box.
+_MAX_TABLE_SHARE = 0.6  # Of the figure's writing. The scales of a few charts also stand in rows and columns.
 _MARGIN = 0.1  # Headers and footers lie within this share of the page's height.
 _AREA_OF_LETTER = 2.5  # In squares of its height, with the space between the lines.
 _WHOLE_PAGE = 0.97
@@ -36,14 +38,34 @@ class Misfit(NamedTuple):
     excess: int  # In letters. It is below 0 where text is missing.
 
 
+class InkAccount(NamedTuple):
+    """Holds the writing that no block accounts for, apart from its tables, and the blocks that do not fit theirs."""
+
+    unread: TextComponents
+    tables: list[TextComponents]
+    misfits: list[Misfit]
+
+    def findings(self, frame: Frame) -> Findings:
+        findings = Findings.of(self.unread, frame)
+        for table in self.tables:
+            findings += Findings([(frame.box_of(table.rect), len(table))], len(table))
+        for misfit in self.misfits:
+            if misfit.excess < 0:
+                findings += Findings([(misfit.box, -misfit.excess)], -misfit.excess)
+            else:
+                findings.doubt("invented_text", "The model gave far more text here than the page has.", misfit.box)
+                findings.wrong_letters += misfit.excess
+        return findings
+
+
 def compare_with_ink(
     components: TextComponents,
     blocks: list[Block],
     frame: Frame,
     is_excused: NDArray[np.bool_],
     ink: Pixels | None = None,
-) -> tuple[TextComponents, list[Misfit]]:
-    """Gives the writing that no block accounts for, and the blocks that do not fit theirs.
+) -> InkAccount:
+    """Finds what an answer leaves unexplained.
 
     `is_excused` marks the writing that is accounted for in another way. `ink` is a small map of the upright page,
     which also shows the print that is too faint to make marks.
@@ -62,25 +84,17 @@ def compare_with_ink(
         if excess := excess_of(group, own, components[is_near], _room_on(ink, group[0], frame, components)):
             misfits.append(Misfit(group, box, own, excess))
         is_covered |= is_near
-    unread = components.left_over(is_covered)
+    tables = np.zeros(len(components), np.intp)
+    tables[~is_covered] = table_numbers(components[~is_covered], frame)
+    unread = components.left_over(is_covered | (tables > 0))
     if loose := [block for block in blocks if block.text and not has_own_box(block, frame)]:
-        excess = excess_of(loose, unread, components)
+        own = components[(tables > 0) | (np.isin(components.runs, unread.runs) & ~is_covered)]
+        excess = excess_of(loose, own, components)
         if excess > 0 or (excess and not by_box):
-            misfits.append(Misfit(loose, (0, 0, *frame.shown), unread, excess))
+            misfits.append(Misfit(loose, (0, 0, *frame.shown), own, excess))
         if excess >= 0 or not by_box:
-            unread = unread[np.zeros(len(unread), bool)]
-    return unread, misfits
-
-
-def findings_of(misfits: list[Misfit]) -> Findings:
-    findings = Findings()
-    for misfit in misfits:
-        if misfit.excess < 0:
-            findings += Findings([(misfit.box, -misfit.excess)], -misfit.excess)
-        else:
-            findings.doubt("invented_text", "The model gave far more text here than the page has.", misfit.box)
-            findings.wrong_letters += misfit.excess
-    return findings
+            return InkAccount(unread[np.zeros(len(unread), bool)], [], misfits)
+    return InkAccount(unread, [components[tables == number] for number in np.unique(tables[tables > 0])], misfits)
 
 
 def excess_of(blocks: Sequence[Block], least: TextComponents, most: TextComponents, room: int = 0) -> int:
@@ -94,13 +108,17 @@ def excess_of(blocks: Sequence[Block], least: TextComponents, most: TextComponen
         return given - len(least)
     for formula in (formula for block in blocks for formula in block.formulas):
         text = text.replace(formula, "")
-    # Short words that stand alone, as in a table, make no marks.
+    # Short words that stand alone, as in a table, may make no marks.
     has_formula = any(block.label == "formula" for block in blocks)
     letters = 0 if has_formula else sum(map(len, re.findall(r"[^\W_]{4,}", text)))
-    # A mark may be a whole word, in handwriting and in scripts that join their letters.
-    lengths = (most.rects[:, 2:] - most.rects[:, :2]).max(axis=1)
-    room = max(room, len(most), round(float((lengths / most.sizes).sum())))
+    room = max(room, letters_in(most))
     return letters - room if letters > _MAX_TEXT_SHARE * room + _MIN_EXCESS else 0
+
+
+def letters_in(components: TextComponents) -> int:
+    """Counts the letters that this writing could hold. In handwriting and joined scripts, a mark may be a word."""
+    lengths = (components.rects[:, 2:] - components.rects[:, :2]).max(axis=1)
+    return max(len(components), round(float((lengths / components.sizes).sum())))
 
 
 def _marks_of(character: str) -> float:
@@ -110,11 +128,13 @@ def _marks_of(character: str) -> float:
 def is_a_picture(figure: Block, components: TextComponents, frame: Frame) -> bool:
     """Tells whether a figure may keep its writing unread.
 
-    A picture's labels are left out by design. But a model may call mere text a picture, or most of a page.
+    A picture's labels are left out by design. But a model may call mere text or a table a picture, or most of a page.
     """
     outline = outline_of(figure, frame)
     own = components[components.within([outline])]
     is_filled = _AREA_OF_LETTER * float((own.sizes**2).sum()) > _MAX_LABELS_AREA * math.prod(quad_size(outline))
+    if np.count_nonzero(table_numbers(own, frame)) > _MAX_TABLE_SHARE * len(own):
+        return False
     return len(own) <= _MAX_FIGURE_SHARE * len(components) and not (is_filled and len(own) >= _MIN_SHORTFALL)
 
 

@@ -16,7 +16,7 @@ from ocrmill.ocr.image import Frame, enclosing, overlap
 from ocrmill.ocr.verify.confidence import accuracy_of_what_was_read
 
 # These leave room for the prediction's error above a page that lost a third of its words. The embedded engine's is
-# fitted, and needs less.
+# fitted, and needs less, as does that of two readings.
 _LOW_CONFIDENCE, _LOW_IF_FITTED = 0.85, 0.8
 _MIN_UNREAD = 12  # In letters, or about two words. Less is mostly a signature, a formula's parts or a logo.
 _UNSURE_LINE = 0.85
@@ -52,7 +52,7 @@ class Findings:
         return cls([(frame.box_of(patch.rect), len(patch)) for patch in unread.patches()], len(unread))
 
 
-def judge(page: Page, findings: Findings) -> None:
+def judge(page: Page, findings: Findings, is_read_twice: bool = False) -> None:
     letters = sum(map(str.isalnum, page.text))
     missed_share = findings.missed_letters / (letters + findings.missed_letters or 1)
     # On a page with little text, a few letters are much.
@@ -72,7 +72,7 @@ def judge(page: Page, findings: Findings) -> None:
         page.warn("low_confidence", "More places are in doubt.", enclosing(rest))
     for box in _few([box for box in unread if not _is_explained(box, findings.lacking.values())]):
         page.warn("unread_text", "Some writing could not be read.", box)
-    least = _LOW_IF_FITTED if page.engine == "embedded" else _LOW_CONFIDENCE
+    least = _LOW_IF_FITTED if page.engine == "embedded" or is_read_twice else _LOW_CONFIDENCE
     is_explained = findings.doubts or findings.lacking or (unread and missed_share > 1 - least)
     if page.confidence < least and not is_explained:
         page.warn("low_confidence", _wrong_words_message(page), _unsure_part(page))
@@ -87,11 +87,6 @@ def mark_truncated(page: Page) -> None:
         "Give vLLM a larger --max-model-len, or read the page in parts."
     )
     page.status, page.error = "truncated", Notice(code="output_truncated", message=message)
-
-
-def is_doubtful(page: Page, min_confidence: float) -> bool:
-    """Tells whether a better engine should read the page again."""
-    return page.status == "low_confidence" or (page.confidence or 0) < min_confidence
 
 
 def is_better(new: Page, old: Page) -> bool:

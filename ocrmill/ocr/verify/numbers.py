@@ -1,4 +1,4 @@
-"""Finds the numbers on which a model and the embedded engine differ, and are both sure."""
+"""Finds the numbers on which a model and the embedded engine differ."""
 
 import re
 import unicodedata
@@ -8,41 +8,31 @@ from ocrmill.ocr.image import enclosing
 from ocrmill.ocr.verify.judge import Findings
 from ocrmill.ocr.verify.two_readings import Token, TwoReadings
 
-_SURE = 0.85
-_SURE_MODEL = 0.7  # A model's tokens include its boxes, of which it is never sure.
 _SURE_OF_A_SIGN = 0.99  # A point or a minus is easily missed, so its absence counts only in very clear print.
 _LOST_POINT = re.compile(r"0\d")  # "005" for the model's "0.05" only bears the model out.
 _DECIMALS = re.compile(r"[.,](?!\d{3}(?!\d))")
 _MINUS, _ANY_DASH = re.compile(r"(?:^|[\s($])[-−–][$€£]?$"), re.compile(r"[-‐−–—][\s$€£]*$")
 
 
-def note_numbers(readings: TwoReadings, findings: Findings) -> None:
-    for index, token in enumerate(readings.vlm_tokens):
-        if token.partners:
-            vlm_tokens, ocr_tokens = token.group, token.partners
-            differ = token is vlm_tokens[0] and (
-                _differ(vlm_tokens, ocr_tokens) or _differs_in_sign_or_decimal_point(vlm_tokens, ocr_tokens)
-            )
-        else:
-            vlm_tokens = readings.vlm_tokens[max(0, index - 1) : index + 2]
-            ocr_tokens = [partner for member in vlm_tokens for partner in member.partners]
-            differ = (
-                token.text.isdigit()
-                and len(vlm_tokens) == 3
-                and _leave_no_room(vlm_tokens[0].partners, vlm_tokens[2].partners)
-            )
-        if differ and _are_sure(vlm_tokens, ocr_tokens):
-            vlm_text, ocr_text = (_as_printed(group)[:40] for group in (vlm_tokens, ocr_tokens))
-            box = enclosing([member.word.bbox for member in ocr_tokens if member.word.bbox])
-            findings.doubt(
-                "readings_differ", f'The model read "{vlm_text}", and the embedded engine "{ocr_text}".', box
-            )
-            findings.wrong_letters += len(vlm_text)
+def rivals_of_number(token: Token, readings: TwoReadings) -> list[Token]:
+    """Gives what the embedded engine read instead, if this token of the model's is a number that it reads otherwise."""
+    if token.is_math:
+        return []
+    if token.partners:
+        return token.partners if are_other_numbers(token.group, token.partners) else []
+    around = readings.vlm_tokens[max(0, token.index - 1) : token.index + 2]
+    is_put_in = token.text.isdigit() and len(around) == 3 and _leave_no_room(around[0].partners, around[2].partners)
+    return around[0].partners + around[2].partners if is_put_in else []
 
 
-def _are_sure(vlm_tokens: list[Token], ocr_tokens: list[Token]) -> bool:
-    is_model_sure = all(not token.is_math and (token.block.confidence or 1) >= _SURE_MODEL for token in vlm_tokens)
-    return is_model_sure and min(token.probability for token in ocr_tokens) >= _SURE
+def note_number(vlm_tokens: list[Token], ocr_tokens: list[Token], findings: Findings) -> None:
+    vlm_text, ocr_text = (_as_printed(group)[:40] for group in (vlm_tokens, ocr_tokens))
+    box = enclosing([member.word.bbox for member in ocr_tokens if member.word.bbox])
+    findings.doubt("readings_differ", f'The model read "{vlm_text}", and the embedded engine "{ocr_text}".', box)
+
+
+def are_other_numbers(vlm_tokens: list[Token], ocr_tokens: list[Token]) -> bool:
+    return _differ(vlm_tokens, ocr_tokens) or _differs_in_sign_or_decimal_point(vlm_tokens, ocr_tokens)
 
 
 def _differ(vlm_tokens: list[Token], ocr_tokens: list[Token]) -> bool:

@@ -1,78 +1,118 @@
-"""Checks a model's answer against the embedded engine's reading of the page: `verify=full`."""
+"""Checks a model's answer against the embedded engine's reading of the same place: `verify=full`."""
 
-from collections.abc import Collection
-from itertools import groupby
+from dataclasses import dataclass
 
-import numpy as np
-
-from ocrmill.ocr import Block, Box, Page, is_cjk
+from ocrmill.ocr import Page, mean_confidence
 from ocrmill.ocr.analyse.components import ANY_LINE, TextComponents
-from ocrmill.ocr.image import Frame, enclosing
-from ocrmill.ocr.verify.answer_check import compare_with_ink, findings_of, has_own_box, is_a_picture, outline_of
-from ocrmill.ocr.verify.filling import fill_in
+from ocrmill.ocr.image import Frame, overlap
+from ocrmill.ocr.verify.answer_check import InkAccount, compare_with_ink, is_a_picture
+from ocrmill.ocr.verify.filling import fill_in, replace_short_tables
+from ocrmill.ocr.verify.invention import Passage, take_out, unseen_passages
 from ocrmill.ocr.verify.judge import Findings
-from ocrmill.ocr.verify.numbers import note_numbers
-from ocrmill.ocr.verify.two_readings import Token, TwoReadings, at_size
+from ocrmill.ocr.verify.numbers import note_number, rivals_of_number
+from ocrmill.ocr.verify.two_readings import Token, TwoReadings
 from ocrmill.ocr.verify.word_boxes import place_words
+from ocrmill.ocr.verify.word_scores import (
+    ModelScores,
+    if_they_agree,
+    if_they_differ,
+    is_spelt_alike,
+    model_accuracy,
+    ocr_probability,
+)
 
 _MIN_CONFIDENCE = 0.6  # A page that the embedded engine read worse than this proves nothing.
-_MAX_FOREIGN_SHARE = 0.05
-_SURE_WORD, _SURE_LINE = 0.6, 0.75
-_MIN_INVENTED = 4  # In words. Fewer are a misreading, or lone digits that the detector missed.
+_NOTHING_THERE = 0.95  # Where that engine read no word and left no ink, it is so likely to be right.
+_INVENTED, _DISPUTED_NUMBER = 0.05, 0.8  # These are the most that such words' confidence can be.
 
 
-def can_vouch(second: Page, page: Page, alphabet: Collection[str]) -> bool:
-    """Tells whether the embedded engine read the page well, and knows the script in which the model answered."""
-    letters = [char for char in page.text if char.isalpha()]
-    foreign = 0 if second.engine == "text_layer" else sum(char not in alphabet for char in letters)
-    return (second.confidence or 0) >= _MIN_CONFIDENCE and foreign <= _MAX_FOREIGN_SHARE * len(letters)
+def can_vouch(second: Page) -> bool:
+    return (second.confidence or 0) >= _MIN_CONFIDENCE
 
 
-def check_against(
-    second: Page, page: Page, components: TextComponents, frame: Frame, alphabet: Collection[str]
-) -> tuple[TextComponents, Findings]:
-    """Fills in what the model left out and gives its words their boxes. Returns the writing that neither read."""
-    second, findings = at_size(second, frame.shown), Findings()
-    readings = TwoReadings(page.blocks, second, frame)
-    note_numbers(readings, findings)
-    _note_invented(readings, components, frame, alphabet, findings)
-    pictures = [block for block in page.blocks if block.label == "figure" and is_a_picture(block, components, frame)]
-    if fill_in(page, readings, pictures, alphabet, findings):
-        readings = TwoReadings(page.blocks, second, frame)
-    read = readings.outlines([token for token in readings.ocr_tokens if token.partners])
-    place_words(page.blocks, readings, frame)
-    unread, misfits = compare_with_ink(components, page.blocks, frame, components.within(read, ANY_LINE))
-    return unread, findings + findings_of([misfit for misfit in misfits if misfit.excess < 0])
+def make_witness(page: Page) -> None:
+    """Readies the embedded engine's page. Its blocks name their engine, since an answer may take them over.
+
+    In a script that is not installed, the words are sure and wrong, so they lose their confidence.
+    """
+    lacks_a_script = not all(page.recognisers.values())
+    beyond = [doubt.bbox for doubt in page.doubts if lacks_a_script and doubt.bbox and doubt.code == "unread_text"]
+    for block in page.blocks:
+        block.engine = page.engine
+        for word in (word for word in block.words if word.bbox and any(overlap(word.bbox, box) for box in beyond)):
+            word.confidence = 0
+        block.confidence = mean_confidence(block.words) if beyond else block.confidence
 
 
-def _note_invented(
-    readings: TwoReadings, components: TextComponents, frame: Frame, alphabet: Collection[str], findings: Findings
-) -> None:
-    """Notes the text that the embedded engine lacks, unless there is writing near that it could not read."""
-    read = [token for token in readings.ocr_tokens if token.partners or token.probability >= _SURE_WORD]
-    unread = components[~components.within(readings.outlines(read), ANY_LINE)]
-    start = 0
-    for (_, is_alone), members in groupby(readings.vlm_tokens, lambda token: (id(token.block), not token.partners)):
-        run = list(members)
-        checked = [token.text for token in run if not token.is_math and all(char in alphabet for char in token.text)]
-        letters, block = sum(map(len, checked)), run[0].block
-        beside = (
-            readings.vlm_tokens[max(0, start - 1) : start]
-            + readings.vlm_tokens[start + len(run) : start + len(run) + 1]
+@dataclass
+class SecondReading:
+    """Holds what an answer is checked against. `page` has been through `make_witness`."""
+
+    page: Page
+    components: TextComponents
+    frame: Frame
+    alphabet: frozenset[str]
+
+    def check(self, answer: Page, scores: ModelScores) -> tuple[InkAccount, Findings]:
+        """Mends the answer, and gives its words their boxes and confidences. Returns also what neither read."""
+        findings, readings = Findings(), self._paired_with(answer)
+        if replaceable := [passage for passage in self._unseen(readings) if self._may_replace(passage)]:
+            take_out(replaceable, answer)
+            readings = self._paired_with(answer)
+        if replace_short_tables(answer, readings, findings):
+            readings = self._paired_with(answer)
+        figures = (block for block in answer.blocks if block.label == "figure")
+        pictures = [figure for figure in figures if is_a_picture(figure, self.components, self.frame)]
+        filled = {id(token.word) for token in fill_in(answer, readings, pictures, self.alphabet, findings)}
+        if filled:
+            readings = self._paired_with(answer)
+        self._weigh_words(readings, scores, filled, findings)
+        place_words([block for block in answer.blocks if not block.lines], readings, self.frame)
+        answer.set_blocks(answer.blocks)
+        read = readings.outlines([token for token in readings.ocr_tokens if token.partners])
+        ink = compare_with_ink(self.components, answer.blocks, self.frame, self.components.within(read, ANY_LINE))
+        return ink._replace(misfits=[misfit for misfit in ink.misfits if misfit.excess < 0]), findings
+
+    def _paired_with(self, answer: Page) -> TwoReadings:
+        return TwoReadings(answer.blocks, self.page, self.frame)
+
+    def _unseen(self, readings: TwoReadings) -> list[Passage]:
+        """A page that the embedded engine read without a doubt has no passage in another script."""
+        alphabet = None if self.page.status == "ok" else self.alphabet
+        return list(unseen_passages(readings, self.components, self.frame, alphabet))
+
+    def _may_replace(self, passage: Passage) -> bool:
+        return passage.can_be_replaced and all(set(token.text) <= self.alphabet for token in passage.tokens)
+
+    def _weigh_words(self, readings: TwoReadings, scores: ModelScores, filled: set[int], findings: Findings) -> None:
+        """Sets each token's confidence, and notes the numbers and the passages that are probably wrong."""
+        tokens = readings.vlm_tokens
+        taken = {t for t in tokens if t.partners and (t.block.engine or id(t.partners[0].word) in filled)}
+        own = [token for token in tokens if token not in taken]
+        accuracy = model_accuracy(own)
+        for token in taken:
+            token.confidence = ocr_probability(token)
+        for token, score in zip(own, scores.of(token.text for token in own), strict=True):
+            _weigh(token, score * accuracy, readings, findings)
+        for passage in self._unseen(readings):
+            for token in passage.tokens:
+                token.confidence = min(token.confidence, if_they_differ(token.confidence, _NOTHING_THERE))
+                token.confidence = min(token.confidence, _INVENTED) if passage.is_telling else token.confidence
+            if passage.is_telling:
+                message = f'The model gave text that is not on the page: "{passage.text[:60]}".'
+                findings.doubt("invented_text", message, passage.box)
+
+
+def _weigh(token: Token, by_model: float, readings: TwoReadings, findings: Findings) -> None:
+    """A number that is read in two ways is doubted, and flags its page if the model is the less likely to be right."""
+    if rivals := rivals_of_number(token, readings):
+        by_ocr = min(rival.probability for rival in rivals)
+        token.confidence = min(if_they_differ(by_model, by_ocr), _DISPUTED_NUMBER)
+        if by_ocr > max(by_model, _NOTHING_THERE) and token is (token.group or [token])[0]:
+            note_number(token.group or [token], rivals, findings)
+    elif not token.partners or (token.is_math and not is_spelt_alike(token)):
+        token.confidence = by_model
+    else:
+        token.confidence = (if_they_agree if is_spelt_alike(token) else if_they_differ)(
+            by_model, ocr_probability(token)
         )
-        is_legible = all((ocr.line.confidence or 1) >= _SURE_LINE for token in beside for ocr in token.partners)
-        if is_alone and is_legible and sum(0.5 if is_cjk(text) else 1 for text in checked) >= _MIN_INVENTED:
-            near = unread.within([outline_of(block, frame)]) if has_own_box(block, frame) else np.ones(len(unread))
-            if near.sum() < letters / 2:
-                words = block.text[run[0].span[0] : run[-1].span[1]]
-                message = f'The model gave text that is not on the page: "{" ".join(words.split())[:60]}".'
-                findings.doubt("invented_text", message, _place_of(block, beside, frame))
-                findings.wrong_letters += letters
-        start += len(run)
-
-
-def _place_of(block: Block, beside: list[Token], frame: Frame) -> Box:
-    """Gives the box of the words on both sides in the same block, or else that of the block or its neighbours."""
-    inside = [token for token in beside if token.block is block or not has_own_box(block, frame)]
-    boxes = [partner.word.bbox for token in inside for partner in token.partners if partner.word.bbox]
-    return enclosing(boxes or [block.bbox or (0, 0, *frame.shown)])

@@ -4,10 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
-from ocrmill.ocr import CJK_RANGES, Block, Line, Page, Word
+from ocrmill.ocr import CJK_RANGES, Block, Cell, Line, Notice, Page, Word
 from ocrmill.ocr.image import Frame, Points, set_outline
 from ocrmill.ocr.languages import folded
 from ocrmill.ocr.verify.alignment import align
@@ -16,10 +19,14 @@ from ocrmill.ocr.verify.answer_check import has_own_box
 _MARKS = "".join(char for char in map(chr, range(0x300, 0x1800)) if unicodedata.category(char)[0] == "M")
 _LETTER = rf"(?:[^\W_{CJK_RANGES}]|[{_MARKS}])"  # In the scripts of India, most vowels are marks.
 _IN_A_NUMBER = r"(?<=\d)(?:[.,:/-]| \. )\d"  # Models that learnt from PDFs write "0 . 5".
-_TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:{_IN_A_NUMBER}{_LETTER}*)*")
+TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:{_IN_A_NUMBER}{_LETTER}*)*")
 
 _ONLY_NUMBERS = re.compile(r"(?:[^A-Za-z^_]|\\(?:pm|times|approx|sim|leq?|geq?)(?![A-Za-z]))*")
 _NEAR = 0.005  # Of the page's side.
+_ALIKE = 0.6
+_ANCHOR_WORDS, _ANCHOR_LETTERS = 3, 10  # So much in a row does not stand in two unrelated texts.
+MIN_PASSAGE = 4  # In words. Fewer are a misreading.
+_NO_LINE = Line(text="")
 
 
 @dataclass(eq=False)
@@ -32,10 +39,12 @@ class Token:
     partners: list["Token"] = field(default_factory=list)
     group: list["Token"] = field(default_factory=list)  # These have the same partners, and it is among them.
     is_math: bool = False
-    word: Word = field(default_factory=lambda: Word(text=""))  # This and `line` are the embedded engine's.
-    line: Line = field(default_factory=lambda: Line(text=""))
+    word: Word = field(default_factory=lambda: _NO_LINE)  # This and `line` are the embedded engine's.
+    line: Line = field(default_factory=lambda: _NO_LINE)
+    index: int = 0  # This is its place in its reading.
+    confidence: float = 1  # Of a model's token, this is the probability that it is right.
 
-    @property
+    @cached_property
     def key(self) -> str:
         return folded(self.text)
 
@@ -44,6 +53,12 @@ class Token:
         """Gives the chance, by the embedded engine, that its word is right."""
         return 1.0 if self.word.confidence is None else self.word.confidence
 
+    @property
+    def is_borne_out(self) -> bool:
+        """Tells whether the other reading has this or something like it."""
+        own, other = ("".join(token.key for token in tokens) for tokens in (self.group, self.partners))
+        return bool(other) and (own == other or SequenceMatcher(None, own, other).ratio() >= _ALIKE)
+
 
 class TwoReadings:
     """Pairs the model's tokens with the embedded engine's. Each list keeps its own order."""
@@ -51,6 +66,9 @@ class TwoReadings:
     def __init__(self, blocks: list[Block], second: Page, frame: Frame) -> None:
         self.vlm_tokens = [token for block in blocks for token in _vlm_tokens_in(block)]
         self.ocr_tokens = [token for block in second.blocks for token in _ocr_tokens_in(block)]
+        for tokens in (self.vlm_tokens, self.ocr_tokens):
+            for index, token in enumerate(tokens):
+                token.index = index
         self._frame, self._slack = frame, _NEAR * max(frame.shown)
         for link in align([t.key for t in self.vlm_tokens], [t.key for t in self.ocr_tokens], self._is_near):
             vlm_tokens, ocr_tokens = (
@@ -60,6 +78,17 @@ class TwoReadings:
             for own, others in ((vlm_tokens, ocr_tokens), (ocr_tokens, vlm_tokens)):
                 for token in own:
                     token.group, token.partners = own, others
+        for _, members in groupby(self.vlm_tokens, lambda token: id(token.block)):
+            _part_chance_pairs([token for token in members if not token.is_math])
+
+    def beside(self, run: list[Token]) -> tuple[Token | None, Token | None]:
+        """Gives the embedded engine's tokens for the nearest paired ones before and after a run of the model's."""
+        earlier = (self.vlm_tokens[index] for index in range(run[0].index - 1, -1, -1))
+        later = (self.vlm_tokens[index] for index in range(run[-1].index + 1, len(self.vlm_tokens)))
+        return (
+            next((token.partners[-1] for token in earlier if token.partners), None),
+            next((token.partners[0] for token in later if token.partners), None),
+        )
 
     def lies_in(self, ocr_token: Token, block: Block, slack: float = 0) -> bool:
         if not (block.bbox and ocr_token.word.bbox and has_own_box(block, self._frame)):
@@ -76,12 +105,47 @@ class TwoReadings:
         return self.lies_in(self.ocr_tokens[ocr_index], self.vlm_tokens[vlm_index].block, self._slack)
 
 
+def _part_chance_pairs(tokens: list[Token]) -> None:
+    """Unpairs all of a passage that is mostly not on the page.
+
+    Any two texts share some short words. Left paired, these would let the true text be woven into the invented one.
+    """
+    runs: list[list[Token]] = []
+    is_borne_out = {token: token.is_borne_out for token in tokens}
+    for token in tokens:
+        last = runs[-1][-1] if runs else token
+        is_borne = is_borne_out[token] and is_borne_out[last]
+        if runs and is_borne and 0 <= token.partners[0].index - last.partners[0].index <= len(last.partners):
+            runs[-1].append(token)
+        else:
+            runs.append([token])
+    for is_anchor, members in groupby(runs, lambda run: len(run) >= _ANCHOR_WORDS and letters(run) >= _ANCHOR_LETTERS):
+        stretch = [token for run in members for token in run]
+        foreign = [token for token in stretch if not is_borne_out[token]]
+        if not is_anchor and len(foreign) >= MIN_PASSAGE and 2 * letters(foreign) > letters(stretch):
+            for member in [member for token in stretch for member in (*token.group, *token.partners)]:
+                member.group, member.partners = [], []
+
+
+def letters(tokens: list[Token]) -> int:
+    return sum(len(token.text) for token in tokens)
+
+
 def at_size(page: Page, size: tuple[int, int]) -> Page:
     """Gives a copy in another drawing's pixels, for a PDF is drawn more finely for the embedded engine."""
-    page, scale = page.model_copy(deep=True), np.divide(size, (page.width or 1, page.height or 1))
+    page, scale = Page.model_validate(page.model_dump()), np.divide(size, (page.width or 1, page.height or 1))
+    if (page.width, page.height) == size:
+        return page
     lines = [line for block in page.blocks for line in block.lines]
     for part in (*page.blocks, *lines, *(word for line in lines for word in line.words)):
         set_outline(part, np.array(part.polygon) * scale)
+    for line in lines:
+        line.baseline = line.baseline and [(round(x * scale[0]), round(y * scale[1])) for x, y in line.baseline]
+    others: list[Notice | Cell] = [*page.warnings, *(cell for block in page.blocks for cell in block.cells)]
+    for boxed in others:
+        boxed.bbox = boxed.bbox and tuple((boxed.bbox * np.tile(scale, 2)).round().astype(int).tolist())
+    for font in (block.font for block in page.blocks if block.font):
+        font.size = round(font.size * scale[1], 1)
     return page
 
 
@@ -93,7 +157,7 @@ def _vlm_tokens_in(block: Block) -> Iterator[Token]:
         for found in re.finditer(re.escape(formula), block.text):
             is_latex[found.start() : found.end()] = [True] * len(formula)
             is_math[found.start() : found.end()] = [not _ONLY_NUMBERS.fullmatch(formula)] * len(formula)
-    for found in _TOKEN.finditer(block.text):
+    for found in TOKEN.finditer(block.text):
         token = Token(found[0], found.span(), block, is_math=is_math[found.start()])
         if token.key and not (is_latex[found.start()] and found[0].startswith("\\")):
             yield token
@@ -102,7 +166,5 @@ def _vlm_tokens_in(block: Block) -> Iterator[Token]:
 def _ocr_tokens_in(block: Block) -> Iterator[Token]:
     for line in block.lines:
         for word in line.words:
-            tokens = (
-                Token(found[0], found.span(), block, word=word, line=line) for found in _TOKEN.finditer(word.text)
-            )
+            tokens = (Token(found[0], found.span(), block, word=word, line=line) for found in TOKEN.finditer(word.text))
             yield from (token for token in tokens if token.key)

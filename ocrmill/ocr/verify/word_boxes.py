@@ -1,14 +1,16 @@
-"""Gives a model's words the lines and boxes in which the embedded engine found them."""
+"""Gives a model's words the lines and boxes in which the embedded engine found them, and their confidences."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from itertools import groupby
+from statistics import fmean
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ocrmill.ocr import WORD, Block, Line, Word
+from ocrmill.ocr import WORD, Block, Line, Word, mean_confidence
 from ocrmill.ocr.direction import has_right_to_left
 from ocrmill.ocr.image import Frame, Points, corners, enclosing, part_of, set_outline
 from ocrmill.ocr.verify.answer_check import has_own_box
@@ -26,7 +28,9 @@ class _Place(NamedTuple):
 
 def place_words(blocks: list[Block], readings: TwoReadings, frame: Frame) -> None:
     places: dict[int, dict[int, _Place]] = defaultdict(dict)
+    tokens: dict[int, list[Token]] = defaultdict(list)
     for token in readings.vlm_tokens:
+        tokens[id(token.block)].append(token)
         if token.partners:
             line, quad = _place_of(token)
             for part in re.finditer(r"\S+", token.text):  # A number that is spaced out is several words.
@@ -35,10 +39,26 @@ def place_words(blocks: list[Block], readings: TwoReadings, frame: Frame) -> Non
     for block in blocks:
         found, words = places[id(block)], list(WORD.finditer(block.text))
         own = [_joined([found[start] for start in range(*word.span()) if start in found]) for word in words]
-        if words and sum(place is not None for place in own) >= _MIN_FOUND_SHARE * len(words):
-            block.lines = _lines(block, words, _with_gaps_filled(own))
+        scored = _scored(words, tokens[id(block)])
+        if tokens[id(block)]:
+            block.confidence = mean_confidence(scored)
+        if not words or sum(place is not None for place in own) < _MIN_FOUND_SHARE * len(words):
+            block.unsure = [word.text for word in scored if word.is_unsure]
+        else:
+            block.lines = _lines(block, words, scored, _with_gaps_filled(own))
             if not has_own_box(block, frame) and len(blocks) > 1:
                 set_outline(block, corners(enclosing([line.bbox for line in block.lines if line.bbox])))
+
+
+def _scored(words: list[re.Match[str]], tokens: list[Token]) -> list[Word]:
+    """Gives each word the lowest confidence of its tokens. A mere sign has none, and so gets the block's mean."""
+    starts, ends = [token.span[0] for token in tokens], [token.span[1] for token in tokens]
+    usual = fmean(token.confidence for token in tokens) if tokens else 1
+    parts = (tokens[bisect_right(ends, word.start()) : bisect_left(starts, word.end())] for word in words)
+    return [
+        Word(text=word[0], confidence=round(min((token.confidence for token in own), default=usual), 4))
+        for word, own in zip(words, parts, strict=True)
+    ]
 
 
 def _place_of(vlm: Token) -> _Place:
@@ -99,16 +119,15 @@ def _with_gaps_filled(places: list[_Place | None]) -> list[_Place]:
     return filled
 
 
-def _lines(block: Block, words: list[re.Match[str]], places: list[_Place]) -> list[Line]:
+def _lines(block: Block, matches: list[re.Match[str]], words: list[Word], places: list[_Place]) -> list[Line]:
     lines = []
-    for _, members in groupby(zip(words, places, strict=True), lambda pair: id(pair[1].line)):
-        spans, own = zip(*members, strict=True)
+    for _, members in groupby(zip(matches, words, places, strict=True), lambda member: id(member[2].line)):
+        spans, scored, own = zip(*members, strict=True)
         text = " ".join(block.text[spans[0].start() : spans[-1].end()].split())
-        line = Line(text=text, confidence=block.confidence)
+        line = Line(text=text, confidence=mean_confidence(scored), words=list(scored))
         quads = [_clockwise(place.quad) for place in own]
-        for span, quad in zip(spans, quads, strict=True):
-            line.words.append(Word(text=span[0], confidence=block.confidence))
-            set_outline(line.words[-1], quad)
+        for word, quad in zip(line.words, quads, strict=True):
+            set_outline(word, quad)
         left, right = quads[0], quads[-1]
         if has_right_to_left(text):
             along = np.sum([quad[1] - quad[0] for quad in quads], axis=0)

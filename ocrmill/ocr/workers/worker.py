@@ -26,8 +26,9 @@ Returned = TypeVar("Returned")
 _WATCH_SECONDS = 0.05
 _START_SECONDS = 300
 _EXIT_SECONDS = 1
+# Tesseract heeds only OpenMP's limit, which is read once, when the first library that uses OpenMP is loaded.
 _ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+    ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
 # Left alone, glibc gives a page's arrays back to the system, and the next page faults them in again. These are the
 # highest values that it would choose for itself.

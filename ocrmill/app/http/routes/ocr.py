@@ -27,7 +27,7 @@ from ocrmill.app.http.common import (
 from ocrmill.app.http.routes.previews import preview_fields
 from ocrmill.app.service import PageStream, ReadRequest, Service, spool_pages
 from ocrmill.ocr import Document, OcrmillError, Page, PageTask, Source
-from ocrmill.ocr.formats.names import MEDIA_TYPES, NEED_BOXES, Format, check_boxes, extension
+from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes, extension
 from ocrmill.ocr.structure.document import Structure
 
 router = APIRouter(tags=["OCR"], responses=ERRORS)
@@ -82,7 +82,6 @@ def _read_request(request: Request, upload: Upload, form: OcrForm) -> ReadReques
         form.max_latency_ms,
         tenant=request.state.tenant,
         name=files[0].name,
-        wants_word_boxes=form.format in NEED_BOXES,
         format_options=form.format_options,
         request_id=request.state.request_id,
     )

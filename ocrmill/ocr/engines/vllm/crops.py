@@ -4,34 +4,20 @@ import re
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ocrmill.ocr import Block
 from ocrmill.ocr.analyse.components import TextComponents
+from ocrmill.ocr.engines.vllm.pieces import ask_for_piece, block_of_piece, kind_of
 from ocrmill.ocr.engines.vllm.traced import drop_blocks
-from ocrmill.ocr.families.answers import placed_blocks
-from ocrmill.ocr.families.family import Answer, Ask, Family, Reply, View
-from ocrmill.ocr.image import (
-    Frame,
-    PageImage,
-    Pixels,
-    Rect,
-    as_pixels,
-    bounds,
-    corners,
-    enclosing,
-    overlap,
-    paper_colour,
-)
-from ocrmill.ocr.verify.answer_check import Misfit, excess_of, has_own_box, outline_of
+from ocrmill.ocr.families.family import Ask, Family, Kind, Reply, View
+from ocrmill.ocr.image import Frame, Rect, bounds, corners, enclosing, overlap
+from ocrmill.ocr.verify.answer_check import InkAccount, excess_of, has_own_box, outline_of
 
 _MAX_CROPS = 6  # A page that needs more is not worth mending, and is flagged.
 _MARGIN = 0.5  # In letter heights. More would take in the neighbouring lines.
-_PAPER = 16  # In pixels. Models expect some paper around the text.
-_MAX_ELONGATION = 20  # Some models refuse a longer strip.
-_TOKENS_PER_MARK, _SPARE_TOKENS = 6, 200  # This is ample even for a table, and bounds a model that runs on.
 _MIN_REPEAT, _MIN_NEAR_REPEAT = 24, 5  # In letters. A number or a few words may well stand twice on a page.
+_MIN_COPY = 48  # In letters. A row may stand twice on a page, but a passage that is so long hardly does.
 _SAME_TEXT = 0.8
 _NEAR = 0.03  # Of the page's height.
 
@@ -41,25 +27,34 @@ class Crop(NamedTuple):
     ask: Ask
     components: TextComponents
     replaces: list[int]  # These are the indices of the blocks that did not fit it.
+    kind: Kind
 
 
 def ask_for_crops(
-    family: Family, view: View, frame: Frame, blocks: list[Block], patches: list[TextComponents], misfits: list[Misfit]
+    family: Family, view: View, frame: Frame, blocks: list[Block], components: TextComponents, ink: InkAccount
 ) -> list[Crop]:
-    places = [(_around_patch(patch, frame), patch, list[int]()) for patch in patches]
-    for misfit in misfits:
+    # A crop takes in the whole of each run, for half a word would be misread.
+    patches = [components[np.isin(components.runs, patch.runs)] for patch in ink.unread.patches()]
+    places: list[tuple[Rect, TextComponents, list[int], Kind]] = []
+    for table in ink.tables:  # Its heads and its long cells stand in no column of short ones.
+        rect = _around_patch(table, frame)
+        heads = [patch for patch in patches if overlap(_around_patch(patch, frame), rect)]
+        rect = enclosing([rect, *(_around_patch(patch, frame) for patch in heads)])
+        patches = [patch for patch in patches if all(patch is not head for head in heads)]
+        places.append((rect, components[components.within([frame.from_upright(corners(rect))])], [], "table"))
+    places += [(_around_patch(patch, frame), patch, [], "text") for patch in patches]
+    for misfit in ink.misfits:
         if has_own_box(misfit.blocks[0], frame) and len(misfit.components):
             indices = [index for index, block in enumerate(blocks) if any(block is own for own in misfit.blocks)]
             rect = enclosing([_upright(misfit.blocks[0], frame), _around_patch(misfit.components, frame)])
-            places.append((rect, misfit.components, indices))
+            places.append((rect, misfit.components, indices, kind_of(misfit.blocks[0])))
     crops = []
     pixels = view.image().highres if places else np.zeros((1, 1), np.uint8)
-    for rect, components, replaces in sorted(places, key=lambda place: -len(place[1]))[:_MAX_CROPS]:
+    for rect, own, replaces, kind in sorted(places, key=lambda place: -len(place[1]))[:_MAX_CROPS]:
         left, top, right, bottom = np.clip(rect, 0, frame.upright_size * 2).astype(int).tolist()
         if right > left and bottom > top:
-            ask = family.begin(_view_of(_on_paper(pixels[top:bottom, left:right], pixels.shape[1] // 2), view))
-            ask.prompts[0].max_tokens = _TOKENS_PER_MARK * len(components) + _SPARE_TOKENS
-            crops.append(Crop((left, top, right, bottom), ask, components, replaces))
+            ask = ask_for_piece(family, pixels[top:bottom, left:right], kind, len(own), pixels.shape[1])
+            crops.append(Crop((left, top, right, bottom), ask, own, replaces, kind))
     return crops
 
 
@@ -77,7 +72,7 @@ def with_crops(
     Some of the second are not in the first, for the answer had their text already, in a wrong box.
     """
     read = [(crop, _block_of(family, view, frame, crop, reply)) for crop, reply in zip(crops, replies, strict=True)]
-    fitting = [(crop, new) for crop, new in read if new and not excess_of([new], crop.components, crop.components)]
+    fitting = [(crop, new) for crop, new in read if new and _fits(new, crop, blocks, components, frame)]
     unfit = (new for _, new in read if new and all(new is not own for _, own in fitting))
     replaced = (blocks[index] for crop, _ in fitting for index in crop.replaces)
     drop_blocks("A crop's answer did not fit its ink", unfit)
@@ -105,14 +100,23 @@ def with_crops(
 
 
 def _block_of(family: Family, view: View, frame: Frame, crop: Crop, reply: Reply) -> Block | None:
-    answer = family.resume(_view_of(np.zeros((8, 8), np.uint8), view), crop.ask, [reply])
-    if not (isinstance(answer, Answer) and answer.is_whole and any(block.text.strip() for block, _ in answer.blocks)):
-        return None
-    (new,) = placed_blocks(answer.blocks, frame, is_one_region=True)
-    if not (new.cells or new.label in ("formula", "code")):  # Alone, any line looks like a heading.
-        new.label, new.level = "text", None
-    frame.place([(new, corners(crop.rect))])
+    if new := block_of_piece(family, crop.ask, reply, crop.kind, view.wants_math):
+        frame.place([(new, corners(crop.rect))])
     return new
+
+
+def _fits(new: Block, crop: Crop, blocks: list[Block], components: TextComponents, frame: Frame) -> bool:
+    """Tells whether a crop's answer is about as long as its ink, and is not a passage from elsewhere on the page."""
+    if excess_of([new], crop.components, crop.components):
+        return False
+    others = [
+        block
+        for index, block in enumerate(blocks)
+        if index not in crop.replaces and not _has_spare_text(block, _MIN_COPY, components, frame)
+    ]
+    wanted, had = ("".join(text.casefold().split()) for text in (new.text, " ".join(block.text for block in others)))
+    copied = sum(wanted[start : start + _MIN_COPY] in had for start in range(len(wanted) - _MIN_COPY + 1))
+    return 2 * copied <= max(0, len(wanted) - _MIN_COPY)
 
 
 def _around_patch(patch: TextComponents, frame: Frame) -> Rect:
@@ -120,17 +124,6 @@ def _around_patch(patch: TextComponents, frame: Frame) -> Rect:
     upright = bounds(frame.to_upright(corners(patch.rect)))
     left, top, right, bottom = np.add(upright, np.multiply(_MARGIN * patch.size, [-3, -1, 3, 1])).tolist()
     return left, top, right, bottom
-
-
-def _on_paper(piece: Pixels, min_width: int) -> Pixels:
-    """Pads a crop with paper.
-
-    Some servers enlarge every image to one size, which would blow a few words up beyond what a model knows.
-    """
-    beside = max(_PAPER, (min_width - piece.shape[1]) // 2)
-    above = max(_PAPER, ((piece.shape[1] + 2 * beside) // _MAX_ELONGATION - len(piece)) // 2)
-    paper = paper_colour(piece)
-    return as_pixels(cv2.copyMakeBorder(piece, above, above, beside, beside, cv2.BORDER_CONSTANT, value=paper))
 
 
 def _already_has(block: Block, line: str, rect: Rect, components: TextComponents, frame: Frame) -> bool:
@@ -148,8 +141,13 @@ def _already_has(block: Block, line: str, rect: Rect, components: TextComponents
     matches = SequenceMatcher(None, had, wanted, autojunk=False).get_matching_blocks()
     if sum(match.size for match in matches if match.size >= max(3, len(wanted) / 10)) < _SAME_TEXT * len(wanted):
         return False
+    return _has_spare_text(block, len(wanted), components, frame)
+
+
+def _has_spare_text(block: Block, letters: int, components: TextComponents, frame: Frame) -> bool:
+    """Tells whether a block has about so many letters more than its own ink explains."""
     marks = int(components.within([outline_of(block, frame)]).sum()) if has_own_box(block, frame) else 0
-    return len(had) - marks >= len(wanted) / 2
+    return len("".join(block.text.split())) - marks >= max(letters / 2, marks / 10)
 
 
 def _upright(block: Block, frame: Frame) -> Rect:
@@ -159,8 +157,3 @@ def _upright(block: Block, frame: Frame) -> Rect:
 def _lies_below(block: Block, rect: Rect, frame: Frame) -> bool:
     left, top, right, _ = _upright(block, frame)
     return top > rect[1] and left < rect[2] and right > rect[0]
-
-
-def _view_of(pixels: Pixels, page: View) -> View:
-    image = PageImage(pixels, *pixels.shape[1::-1])
-    return View(lambda: image, lambda _: True, is_one_region=True, wants_math=page.wants_math)

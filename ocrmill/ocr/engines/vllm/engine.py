@@ -2,22 +2,27 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
-from ocrmill.ocr import EngineUnavailable, OcrmillError, Page, PageTask
+from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, Page, PageTask
 from ocrmill.ocr.engines.base import Engine, or_failed_page
-from ocrmill.ocr.engines.vllm import steps
+from ocrmill.ocr.engines.vllm import region_steps, steps
+from ocrmill.ocr.engines.vllm.check_load import CheckLoad, PageCost
 from ocrmill.ocr.engines.vllm.fleet import Fleet, FleetConfig
 from ocrmill.ocr.engines.vllm.generation import generate_all
 from ocrmill.ocr.engines.vllm.launcher import Launcher
+from ocrmill.ocr.engines.vllm.region_steps import PendingRegions
+from ocrmill.ocr.engines.vllm.regions import Region, all_regions
 from ocrmill.ocr.engines.vllm.served_model import ServedModel
 from ocrmill.ocr.families.choice import FamilyChoice
-from ocrmill.ocr.families.family import Family, Reply
+from ocrmill.ocr.families.family import Family
 from ocrmill.ocr.workers.pool import WorkerPool, start_all
-from ocrmill.ocr.workers.worker import WorkerLimits
+from ocrmill.ocr.workers.worker import Arguments, Returned, WorkerLimits
 
 _BREAKDOWNS = ("worker_crashed", "too_many_pixels", "page_timeout", "internal_error")
 
@@ -42,7 +47,7 @@ class VllmEngine(Engine):
     ) -> None:
         super().__init__()
         self._config, self._page_seconds = config, limits.seconds
-        self._read_on_cpu = read_on_cpu  # This gives the second reading for `verify=full`, in a worker.
+        self._read_on_cpu = read_on_cpu  # This gives the embedded engine's reading, in a worker.
         self._family_of = lru_cache(config.choice.family_of)  # Each probe asks, and a family may be a file.
         self._family: Family | None = None
         self._checkpoint = ""
@@ -50,6 +55,7 @@ class VllmEngine(Engine):
         self._launcher: Launcher | None = None
         self._fleet: Fleet | None = None
         self._in_flight = 0
+        self._check_load = CheckLoad(workers)
 
     async def start(self) -> None:
         config = self._config.fleet
@@ -106,25 +112,28 @@ class VllmEngine(Engine):
     def run(self, batch: Sequence[PageTask]) -> Mapping[PageTask, Awaitable[Page]]:
         return {task: self.read(task) for task in batch}
 
-    def read(self, task: PageTask, second_reading: Page | None = None) -> Awaitable[Page]:
-        """Takes a page's room at once, and reads the page when that is awaited."""
-        self._in_flight += 1
-        return or_failed_page(self._read_in_time(task, second_reading or self._read_on_cpu), task, "vllm")
+    @property
+    def check_note(self) -> str | None:
+        return self._check_load.note(self.capacity)
 
-    async def _read_in_time(self, task: PageTask, second_reading: steps.SecondReading) -> Page:
+    def read(self, task: PageTask, first: Page | None = None) -> Awaitable[Page]:
+        """Takes a page's room at once, and reads the page when that is awaited. `first` is the embedded engine's."""
+        self._in_flight += 1
+        return or_failed_page(self._in_time(partial(self._read_page, task, first)), task, "vllm")
+
+    async def read_regions(self, task: PageTask, first: Page, regions: list[Region]) -> Page:
+        """Gives the embedded engine's page with these regions read again."""
+        self._in_flight += 1
+        read = partial(self._read_regions, task, PendingRegions(first, regions, is_for_all=False))
+        return await or_failed_page(self._in_time(read), task, "vllm")
+
+    async def _in_time(self, read: Callable[[Fleet, Family, asyncio.Timeout], Awaitable[Page]]) -> Page:
         fleet, family = self._fleet, self._family
         try:
             if fleet is None or family is None or self.unavailable_reason:
                 raise EngineUnavailable.because(self.unavailable_reason or "vLLM is starting.")
             async with asyncio.timeout(self._page_seconds) as limit:
-                step = await self._pool.call(steps.begin, family, task, bulk=task.bulk)
-                while isinstance(step, steps.PendingPage):
-                    replies = await generate_all(fleet, step.ask.prompts, task.bulk, is_optional=bool(step.crops))
-                    deadline = limit.when()
-                    limit.reschedule(None)  # A second reading that hangs meets its worker's limit, and fails no page.
-                    step = await self._resume(family, task, step, replies, second_reading)
-                    limit.reschedule(deadline)
-                return step
+                return await read(fleet, family, limit)
         except TimeoutError:
             raise OcrmillError(
                 "page_timeout", f"vLLM took over {self._page_seconds:g} s on this page. Raise --page-timeout-seconds."
@@ -132,25 +141,67 @@ class VllmEngine(Engine):
         finally:
             self._in_flight -= 1
 
-    async def _resume(
-        self,
-        family: Family,
-        task: PageTask,
-        step: steps.PendingPage,
-        replies: list[Reply],
-        second_reading: steps.SecondReading,
-    ) -> Page | steps.PendingPage:
-        """Takes in the replies. If the second reading breaks down, the answer is checked against the ink alone."""
-        # Parsing is quick and frees the page's place, but a second reading must not hold uploads up.
-        is_slow = task.bulk and task.options.verify == "full"
+    async def _read_page(
+        self, task: PageTask, first: Page | None, fleet: Fleet, family: Family, limit: asyncio.Timeout
+    ) -> Page:
+        if family.reads_only_regions and not task.options.skip_text_detection:
+            with _paused(limit):
+                first = first or await self._pool.call(self._read_on_cpu, task, bulk=task.bulk)
+            if first.status == "blank":
+                return first.model_copy(update={"engine": "vllm"})
+            return await self._read_regions(task, PendingRegions(first, all_regions(first), True), fleet, family, limit)
+        cost = PageCost()
+        step = await self._call(cost, task.bulk, steps.begin, family, task)
+        if isinstance(step, Page):
+            return step
+        # The CPU reads while the GPU generates.
+        reading = asyncio.ensure_future(self._second_reading(task, first, cost))
         try:
-            return await self._pool.call(steps.resume, family, task, step, replies, second_reading, bulk=is_slow)
+            while isinstance(step, steps.PendingPage):
+                asked_at = time.monotonic()
+                replies = await generate_all(fleet, step.ask.prompts, task.bulk, is_optional=bool(step.crops))
+                answered_at = time.monotonic()
+                with _paused(limit):
+                    second, warnings = await reading
+                    cost.generating += answered_at - asked_at
+                    cost.held += time.monotonic() - answered_at
+                    # This is quick and frees the page's place, so it goes before other pages' readings.
+                    step = await self._call(cost, False, steps.resume, family, task, step, replies, second)
+        finally:
+            reading.cancel()
+        step.warnings += warnings
+        if second and not first:
+            self._check_load.recent.append(cost)
+        return step
+
+    async def _second_reading(
+        self, task: PageTask, first: Page | None, cost: PageCost
+    ) -> tuple[Page | None, list[Notice]]:
+        """Gives the reading for `verify=full`. If that breaks down, the answer is checked against the ink alone."""
+        if task.options.verify != "full":
+            return None, []
+        try:
+            return first or await self._call(cost, task.bulk, self._read_on_cpu, task), []
         except OcrmillError as error:
-            if task.options.verify != "full" or error.code not in _BREAKDOWNS:
+            if error.code not in _BREAKDOWNS:
                 raise
-            step.page.warn("second_reading_failed", f"The answer was checked against the page's ink only. {error}")
-        by_ink = replace(task, options=replace(task.options, verify="ink"))
-        return await self._pool.call(steps.resume, family, by_ink, step, replies, second_reading)
+            message = f"The answer was checked against the page's ink only. {error}"
+            return None, [Notice(code="second_reading_failed", message=message)]
+
+    async def _read_regions(
+        self, task: PageTask, pending: PendingRegions, fleet: Fleet, family: Family, _: asyncio.Timeout
+    ) -> Page:
+        asks = await self._pool.call(region_steps.begin, family, task, pending, bulk=task.bulk)
+        prompts = [ask.prompts.pop() for ask in asks]
+        replies = await generate_all(fleet, prompts, task.bulk, is_optional=not pending.is_for_all)
+        return await self._pool.call(region_steps.finish, family, task, pending, asks, replies)
+
+    async def _call(
+        self, cost: PageCost, bulk: bool, function: Callable[[*Arguments], Returned], *arguments: *Arguments
+    ) -> Returned:
+        returned, seconds = await self._pool.call(steps.timed, partial(function, *arguments), bulk=bulk)
+        cost.cpu += seconds
+        return returned
 
     def _accept(self, model: ServedModel) -> None:
         """Takes the family from the first model that a replica serves. Raises if one later serves another."""
@@ -165,3 +216,13 @@ class VllmEngine(Engine):
         if self._family is None:
             family.check_installed()
             self._family, self._checkpoint = family, model.root
+
+
+@contextmanager
+def _paused(limit: asyncio.Timeout) -> Iterator[None]:
+    """Stops a page's clock while the CPU reads. That has its worker's limit, and may wait long behind other pages."""
+    clock = asyncio.get_running_loop().time
+    left = (limit.when() or math.inf) - clock()
+    limit.reschedule(None)
+    yield
+    limit.reschedule(clock() + left)

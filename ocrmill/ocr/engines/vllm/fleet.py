@@ -181,7 +181,7 @@ class Fleet:
             elif time.monotonic() - replica.heard_at > self._config.stall_seconds:
                 self._abort_stalled(replica)
             else:
-                await replica.measure_load(self._is_full())
+                await replica.measure_load(self._is_full() or bool(self._seat_waiters))  # A page may need many seats.
                 self._wake_seat_waiters()
                 self._on_change()
 

@@ -98,7 +98,7 @@ class Replica:
             self.heard_at = time.monotonic()
             request.first_output_at = request.first_output_at or self.heard_at
 
-        with span("vllm_request", kind=SpanKind.CLIENT, server=self.name) as current:
+        with span("vllm_request", kind=SpanKind.CLIENT, server=self.name, piece=prompt.prompt.piece) as current:
             headers = {"Content-Type": "application/json", "Content-Length": str(size), **trace_headers()}
             try:
                 async with request.abort:
@@ -188,7 +188,8 @@ class Replica:
                 for metric in text_string_to_metric_families(wanted):
                     name = metric.name.removeprefix("vllm:")
                     if metric.name in _GAUGES:
-                        gauges[name] = gauges.get(name, 0) + sum(sample.value for sample in metric.samples)
+                        combine = max if name == "kv_cache_usage_perc" else sum  # That is a share for each engine.
+                        gauges[name] = combine([gauges.get(name, 0), *(sample.value for sample in metric.samples)])
                 self._has_metrics = "num_requests_waiting" in gauges or _is_temporary(response.status)
         return gauges
 

@@ -4,6 +4,7 @@ No pixels are kept while a request runs: only a `PendingPage` of at most a few h
 """
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -15,6 +16,7 @@ from ocrmill.ocr.analyse.close_ups import confirmed
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.orientation import find_orientation_from_rows
 from ocrmill.ocr.analyse.page import Analysis
+from ocrmill.ocr.analyse.short_words import with_short_words
 from ocrmill.ocr.decode.files import check_page_is_whole, load_page
 from ocrmill.ocr.engines.vllm.crops import Crop, ask_for_crops, with_crops
 from ocrmill.ocr.engines.vllm.traced import drop_blocks, trace_result
@@ -22,13 +24,13 @@ from ocrmill.ocr.families.answers import check_answer, placed_blocks
 from ocrmill.ocr.families.family import Answer, Ask, Family, Reply, View
 from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, as_pixels, resize
 from ocrmill.ocr.networks.ppocr.models import load_models
-from ocrmill.ocr.verify.answer_check import compare_with_ink, findings_of, is_in_margin
+from ocrmill.ocr.verify.answer_check import InkAccount, compare_with_ink, is_in_margin
 from ocrmill.ocr.verify.judge import Findings, judge, mark_truncated
-from ocrmill.ocr.verify.second_reading import can_vouch, check_against
+from ocrmill.ocr.verify.second_reading import SecondReading, can_vouch, make_witness
+from ocrmill.ocr.verify.two_readings import at_size
+from ocrmill.ocr.verify.word_scores import ModelScores
+from ocrmill.ocr.workers.worker import Returned
 from ocrmill.timing.stages import stage
-
-# This is the embedded engine's result, or else the way to get it.
-SecondReading = Page | Callable[[PageTask], Page]
 
 _INK_CELL = 8
 _MIN_SKEW = math.radians(2)  # Less does the model no harm, and turning blurs.
@@ -50,6 +52,11 @@ def warm_up() -> None:
     load_models(None)
 
 
+def timed(call: Callable[[], Returned]) -> tuple[Returned, float]:
+    started = time.monotonic()
+    return call(), time.monotonic() - started
+
+
 def begin(family: Family, task: PageTask) -> Page | PendingPage:
     """Decodes a page, turns it upright, and makes its first prompts. A blank page is finished here."""
     family.warm_up()  # This worker may have replaced one that was warmed up.
@@ -66,8 +73,11 @@ def begin(family: Family, task: PageTask) -> Page | PendingPage:
             page.rotation, mask = frame.rotation, analysis.binary.mask
             coarse = resize(mask, mask.shape[1] / _INK_CELL, mask.shape[0] / _INK_CELL)
             ink = as_pixels(cv2.dilate(frame.upright_pixels(coarse), np.ones((3, 3), np.uint8)))
+            components = analysis.components
+            if task.options.verify != "off":
+                components = with_short_words(components, analysis.binary)
         with stage("encode"):
-            return PendingPage(page, frame, ink, analysis.components, family.begin(_view(task, frame, ink, image)))
+            return PendingPage(page, frame, ink, components, family.begin(_view(task, frame, ink, image)))
 
 
 def _upright_frame(image: PageImage, analysis: Analysis) -> Frame:
@@ -77,46 +87,48 @@ def _upright_frame(image: PageImage, analysis: Analysis) -> Frame:
 
 
 def resume(
-    family: Family, task: PageTask, pending: PendingPage, replies: list[Reply], second_reading: SecondReading
+    family: Family, task: PageTask, pending: PendingPage, replies: list[Reply], second: Page | None
 ) -> Page | PendingPage:
-    """Takes in vLLM's replies, and gives the judged page, or the page with what to ask next."""
+    """Takes in vLLM's replies, and gives the judged page, or the page with what to ask next.
+
+    `second` is the embedded engine's reading, if the answer is to be checked against that.
+    """
     with trace.recording(task, "vllm", (reply.text for reply in replies)):
         trace.use_coordinates(lambda points: points / pending.frame.shown)
-        step = _resume(family, task, pending, replies, second_reading)
+        step = _resume(family, task, pending, replies, second)
         if isinstance(step, Page) and task.trace_folder:
             trace_result(step, pending.components, pending.frame)
         return step
 
 
 def _resume(
-    family: Family, task: PageTask, pending: PendingPage, replies: list[Reply], second_reading: SecondReading
+    family: Family, task: PageTask, pending: PendingPage, replies: list[Reply], second: Page | None
 ) -> Page | PendingPage:
     page, frame, view = pending.page, pending.frame, _view(task, pending.frame, pending.ink)
     page.tokens += sum(reply.tokens for reply in replies)
-    if pending.crops:
-        with stage("parse"):
+    read_again: list[Block] = []
+    with stage("parse"):
+        if pending.crops:
             blocks, read_again = with_crops(
                 family, view, frame, pending.components, page.blocks, pending.crops, replies
             )
             page.set_blocks(blocks)
-        return _judge_by_ink(family, task, pending, read_again)
-    with stage("parse"):
-        if isinstance(answer := family.resume(view, pending.ask, replies), Ask):
+        elif isinstance(answer := family.resume(view, pending.ask, replies), Ask):
             return replace(pending, ask=answer)
-        _fill_page(answer, replies, pending, view)
+        else:
+            check_answer(family, answer, replies)
+            _fill_page(answer, pending, view)
     if task.options.verify == "off":
         judge(page, Findings())
         return page
-    if task.options.verify == "full":
-        second = second_reading if isinstance(second_reading, Page) else second_reading(task)
-        if _judge_by_second_reading(second, task, pending):
-            return page
-    return _judge_by_ink(family, task, pending, [])
+    with stage("check"):
+        if second and can_vouch(second):
+            return _judge_by_second_reading(second, task, pending, replies)
+        return _judge_by_ink(family, task, pending, read_again)
 
 
-def _fill_page(answer: Answer, replies: list[Reply], pending: PendingPage, view: View) -> None:
+def _fill_page(answer: Answer, pending: PendingPage, view: View) -> None:
     page = pending.page
-    check_answer(answer, replies)
     page.set_blocks(placed_blocks(answer.blocks, pending.frame, view.is_one_region))
     page.rotation = (page.rotation + answer.rotation) % 360
     for block in placed_blocks(answer.over_bare_paper, pending.frame):
@@ -127,44 +139,52 @@ def _fill_page(answer: Answer, replies: list[Reply], pending: PendingPage, view:
         mark_truncated(page)
 
 
-def _judge_by_second_reading(second: Page, task: PageTask, pending: PendingPage) -> bool:
-    """Judges the page by the second reading, or returns False if that is too poor to judge by."""
-    with stage("check"):
-        models = load_models(None)
-        alphabet = frozenset(models.alphabet).union(second.text)
-        if not can_vouch(second, pending.page, alphabet):
-            return False
-        unread, findings = check_against(second, pending.page, pending.components, pending.frame, alphabet)
-        if len(unread):
-            unread = confirmed(models.detector, load_page(task, at_scan_resolution=False).highres, unread)
-        if task.options.skip_text_detection and len(pending.page.blocks) > 1:
-            pending.page.set_blocks(placed_blocks([(b, None) for b in pending.page.blocks], pending.frame, True))
-        judge(pending.page, findings + Findings.of(unread, pending.frame))
-        return True
+def _judge_by_second_reading(second: Page, task: PageTask, pending: PendingPage, replies: list[Reply]) -> Page:
+    page, frame = pending.page, pending.frame
+    make_witness(second := at_size(second, frame.shown))
+    reading = SecondReading(second, pending.components, frame, alphabet_of(second))
+    ink, findings = reading.check(page, scores_of(replies))
+    ink, _ = _confirmed(ink, task)
+    if task.options.skip_text_detection and len(page.blocks) > 1:
+        page.set_blocks(placed_blocks([(block, None) for block in page.blocks], frame, is_one_region=True))
+    judge(page, findings + ink.findings(frame), is_read_twice=True)
+    return page
 
 
 def _judge_by_ink(family: Family, task: PageTask, pending: PendingPage, read_again: list[Block]) -> Page | PendingPage:
     """Asks once for crops of what the answer does not account for, and judges by what is left after that."""
-    page, frame, image = pending.page, pending.frame, None
-    with stage("check"):
-        misplaced = [new for new in read_again if not any(new is block for block in page.blocks)]
-        margins = is_in_margin(pending.components, frame) & (
-            family.drops_margins and not task.options.skip_text_detection
-        )
-        unread, misfits = compare_with_ink(pending.components, page.blocks + misplaced, frame, margins, pending.ink)
-        if len(unread):
-            image = load_page(task, at_scan_resolution=False)
-            unread = confirmed(load_models(None).detector, image.highres, unread)
-        may_ask = not (pending.crops or page.error or task.options.skip_text_detection)
+    page, frame, components = pending.page, pending.frame, pending.components
+    misplaced = [new for new in read_again if not any(new is block for block in page.blocks)]
+    margins = is_in_margin(components, frame) & (family.drops_margins and not task.options.skip_text_detection)
+    ink, image = _confirmed(compare_with_ink(components, page.blocks + misplaced, frame, margins, pending.ink), task)
+    if not (pending.crops or page.error or task.options.skip_text_detection):
         view = _view(task, frame, pending.ink, image)
-        # A crop takes in the whole of each run, for half a word would be misread.
-        patches = [pending.components[np.isin(pending.components.runs, patch.runs)] for patch in unread.patches()]
-        if may_ask and (crops := ask_for_crops(family, view, frame, page.blocks, patches, misfits)):
+        if crops := ask_for_crops(family, view, frame, page.blocks, components, ink):
             return replace(pending, ask=Ask("crops", [crop.ask.prompts.pop() for crop in crops]), crops=crops)
-        findings = findings_of(misfits) + Findings.of(unread, frame)
-        findings.filled = [new.bbox for new in read_again if new.bbox and new not in misplaced]
-        judge(page, findings)
-        return page
+    findings = ink.findings(frame)
+    findings.filled = [new.bbox for new in read_again if new.bbox and new not in misplaced]
+    judge(page, findings)
+    return page
+
+
+def _confirmed(ink: InkAccount, task: PageTask) -> tuple[InkAccount, PageImage | None]:
+    """Keeps the unread writing that the detector takes for text. Gives the page too, if it was decoded for that."""
+    if not len(ink.unread):
+        return ink, None
+    image = load_page(task, at_scan_resolution=False)
+    return ink._replace(unread=confirmed(load_models(None).detector, image.highres, ink.unread)), image
+
+
+def alphabet_of(second: Page) -> frozenset[str]:
+    """Gives the letters that the embedded engine could have read on this page."""
+    return frozenset(load_models(None).alphabet).union(second.text)
+
+
+def scores_of(replies: list[Reply]) -> ModelScores:
+    scores = ModelScores()
+    for reply in replies:
+        scores.add(reply.text, reply.unsure_tokens)
+    return scores
 
 
 def _view(task: PageTask, frame: Frame, ink: Pixels, decoded: PageImage | None = None) -> View:

@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Callable
+from itertools import accumulate
+from typing import Any
 
 import aiohttp
 from pydantic_core import from_json
@@ -12,6 +14,7 @@ from ocrmill.ocr.families.family import Reply
 _MAX_CHARACTERS = 400_000  # This is far beyond any context, so only a broken server sends more.
 _MAX_QUOTED = 500
 _CHECK_EVERY = 400
+_SURE_TOKEN = 0.995
 _ANCHOR = 48
 _MIN_LOOP_OF_WORDS, _MIN_LOOP_WITHOUT_WORDS = 1200, 8000  # In characters.
 # A looping model often keeps moving its boxes down the page while it repeats the text.
@@ -77,6 +80,7 @@ class _ReplyBuilder:
         self.length = 0
         self.finish: str | None = None
         self._pieces: list[tuple[int, float, int]] = []
+        self._unsure: list[tuple[int, float]] = []
         self._tokens = 0
 
     def add(self, chunk_json: bytes) -> None:
@@ -91,19 +95,28 @@ class _ReplyBuilder:
                 self.length += len(text)
                 self.finish = choice.get("finish_reason") or self.finish
                 if tokens := (choice.get("logprobs") or {}).get("content"):
-                    total = sum([math.exp(min(token["logprob"], 0)) for token in tokens])
-                    self._pieces.append((self.length, total, len(tokens)))
+                    self._add_scores(tokens, self.length - len(text))
         except (ValueError, AttributeError, KeyError, TypeError) as error:
             raise Refusal(502, "its answer is not a chat completion") from error
+
+    def _add_scores(self, tokens: list[dict[str, Any]], start: int) -> None:
+        probabilities = [math.exp(min(token["logprob"], 0)) for token in tokens]
+        self._pieces.append((self.length, sum(probabilities), len(tokens)))
+        ends = accumulate(len(token.get("token") or "") for token in tokens)
+        self._unsure += [
+            (min(start + end, self.length), probability)
+            for end, probability in zip(ends, probabilities, strict=True)
+            if probability < _SURE_TOKEN
+        ]
 
     def finished(self) -> Reply:
         if self.finish not in ("stop", "length", "repetition"):
             raise Refusal(502, "its answer broke off")
         text, count = "".join(self.parts), sum(tokens for *_, tokens in self._pieces)
         confidence = round(sum(total for _, total, _ in self._pieces) / count, 4) if count else None
-        reply = Reply(
-            text, "stop" if self.finish == "stop" else "length", confidence, self._tokens or count, self._pieces
-        )
+        reply = Reply(text, "length", confidence, self._tokens or count, self._pieces, self._unsure)
+        if self.finish == "stop":
+            reply.ending = "stop"
         if self.finish == "repetition" or (self.finish == "length" and is_looping(text, 0.3)):
             period, span = _repeated_tail(text)
             reply.text, reply.ending = text[: len(text) - span + period], "loop"

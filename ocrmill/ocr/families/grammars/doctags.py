@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
-from ocrmill.ocr import TICKED, UNTICKED, Block, Cell, table_text
+from ocrmill.ocr import TICKED, UNTICKED, Block
 from ocrmill.ocr.families.family import Placed
-from ocrmill.ocr.families.grammars.formulas import DOLLAR_MATH, FormulaWriter
+from ocrmill.ocr.families.grammars.formulas import FormulaWriter
 from ocrmill.ocr.families.grammars.markings import with_marker
+from ocrmill.ocr.families.grammars.otsl import CELL, otsl_blocks, with_math
 from ocrmill.ocr.families.grammars.regions import Parsing, as_figure, label_of
 
 _LEAVES = (
@@ -20,8 +21,6 @@ _HALF_A_TAG = re.compile(r"<(?:/?[a-z_]*|[a-z_]+_[0-9]*)$")
 _CHECKBOXES = {"checkbox_selected": f"{TICKED} ", "checkbox_unselected": f"{UNTICKED} "}
 _LOCATION = re.compile(r"<loc_(\d{1,4})>")
 _NOISE = re.compile(r"<loc_\d{1,4}>|</?(?:key|value|link)_\d+>|<page_break>|<end_of_utterance>|<\|end_of_text\|>")
-_CELL = re.compile(r"<(fcel|ecel|ched|rhed|srow|lcel|ucel|xcel|nl)>")
-_INLINE_MATH = re.compile(DOLLAR_MATH)
 _MAX_NESTING = 20
 
 
@@ -105,10 +104,10 @@ def _blocks(element: _Element, parsing: Parsing) -> list[Placed]:
         data = [part for part in inner if part.tag in ("otsl", "smiles")]
         inner = [part for part in inner if part not in data]
         content = _NOISE.sub("", " ".join(part.own_text for part in [element, *data]))
-        printed, *values = _table(re.sub(r"<[a-z_]+>", lambda tag: tag[0] * bool(_CELL.match(tag[0])), content))
+        printed, *values = otsl_blocks(re.sub(r"<[a-z_]+>", lambda tag: tag[0] * bool(CELL.match(tag[0])), content))
         blocks = [as_figure(values).model_copy(update={"text": printed.text})]
     elif label == "table":
-        blocks = _table(_with_math(_NOISE.sub("", element.own_text), formula))
+        blocks = otsl_blocks(with_math(_NOISE.sub("", element.own_text), formula))
     else:
         inner, text = [], _CHECKBOXES.get(element.tag, "") + _text(element, formula, is_inline=False)
         # The title is the first level.
@@ -143,7 +142,7 @@ def _text(element: _Element, formula: FormulaWriter, is_inline: bool) -> str:
     for part in element.content:
         if isinstance(part, str):
             part = re.sub(r"</value_\d+>", "\n", re.sub(r"</key_\d+>", " ", part))
-            parts.append(_with_math(_CELL.sub(" ", _NOISE.sub("", part)), formula).strip())
+            parts.append(with_math(CELL.sub(" ", _NOISE.sub("", part)), formula).strip())
         else:
             parts.append(_text(part, formula, is_inline=True))
     return "".join(part if part[0] in ",.;:)" else f" {part}" for part in parts if part).strip()
@@ -151,29 +150,3 @@ def _text(element: _Element, formula: FormulaWriter, is_inline: bool) -> str:
 
 def _inner(element: _Element, formula: FormulaWriter) -> str:
     return "".join(f" {_text(part, formula, True)}" for part in element.content if isinstance(part, _Element))
-
-
-def _with_math(text: str, formula: FormulaWriter) -> str:
-    return _INLINE_MATH.sub(lambda math: math[0] if _CELL.search(math[0]) else formula(math["inline"]), text)
-
-
-def _table(otsl: str) -> list[Block]:
-    """Gives the text before the first cell, and the table. `lcel` continues the cell to its left, `ucel` that above."""
-    cells: list[Cell] = []
-    covering: dict[tuple[int, int], Cell] = {}
-    row = column = 0
-    before, *tokens = _CELL.split(otsl)
-    for kind, text in zip(tokens[::2], tokens[1::2], strict=True):
-        if kind == "nl":
-            row, column = row + 1, 0
-            if not text.strip():
-                continue
-        owner = covering.get((row, column - 1) if kind == "lcel" else (row - 1, column))
-        if owner and kind in ("lcel", "ucel", "xcel") and not text.strip():
-            owner.row_span = max(owner.row_span, row - owner.row + 1)
-            owner.column_span = max(owner.column_span, column - owner.column + 1)
-        else:
-            cells.append(owner := Cell(text=" ".join(text.split()), row=row, column=column))
-        covering[row, column] = owner
-        column += 1
-    return [Block(text=before.strip()), Block(label="table", text=table_text(cells), cells=cells)]

@@ -118,7 +118,6 @@ def _new_engine(model: str) -> int:
 
 @cache
 def _library() -> ctypes.CDLL:
-    os.environ["OMP_THREAD_LIMIT"] = "1"  # Its four threads would only fight the other workers for their cores.
     library = ctypes.CDLL(library_of(shutil.which("tesseract") or ""))
     for name, (returned, *arguments) in _SIGNATURES.items():
         getattr(library, name).restype, getattr(library, name).argtypes = returned, arguments

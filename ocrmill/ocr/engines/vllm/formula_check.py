@@ -1,0 +1,45 @@
+"""Checks a model's LaTeX against the letters and digits that the embedded engine found in the formula."""
+
+import re
+import unicodedata
+from collections import Counter
+
+from ocrmill.ocr import Block
+from ocrmill.ocr.families.grammars.formulas import plain_text
+from ocrmill.ocr.verify.judge import Findings
+
+_NUMBER = re.compile(r"\(((?:[A-Z]\.?)?\d{1,3}(?:\.\d{1,3})*[a-z]?)\)")
+_COMMAND = re.compile(r"\\(?:begin|end)\s*\{[a-z*]+\}(?:\s*\{[lcr| ]+\})?|\\[A-Za-z]+")
+_MIN_SHARED = 0.6
+_MAX_LONGER, _SPARE = 2, 12  # OCR misses many of a formula's small letters, but not more than this.
+_DISPUTED = 0.8
+
+
+def checked_formula(new: Block, old: Block, findings: Findings) -> Block | None:
+    """Gives the model's block with the equation's number, or None if it is not this formula.
+
+    A PDF's own digits are exact, so the page is flagged if they differ. OCR's are not, in a formula.
+    """
+    if new.label != "formula":
+        return None
+    latex = new.text.strip("$")
+    numbers = [found for line in old.lines if line.words and (found := _NUMBER.fullmatch(line.words[-1].text))]
+    number = numbers[0] if len(numbers) == 1 else None
+    if number and new.formulas and not re.search(rf"[({{]{re.escape(number[1])}[)}}]", "".join(latex.split())[-24:]):
+        new.text = f"$${latex} \\tag{{{number[1]}}}$$"
+        new.formulas, latex = [new.text], f"{latex} {number[1]}"
+    given = _characters(_COMMAND.sub("", plain_text(latex)))
+    sure = _characters("".join(word.text for word in old.words if not word.is_unsure))
+    if (sure & given).total() < _MIN_SHARED * sure.total() or given.total() > _MAX_LONGER * len(old.text) + _SPARE:
+        return None
+    is_exact = all(word.confidence == 1 for word in old.words)
+    disputed = (sure - given) + (given - sure) if is_exact else Counter()
+    if disputed:
+        new.confidence = min(new.confidence or 1, _DISPUTED)
+    if old.bbox and any(map(str.isdigit, disputed)):
+        findings.doubt("readings_differ", "The model's formula has other digits than the PDF's own text.", old.bbox)
+    return new
+
+
+def _characters(text: str) -> Counter[str]:
+    return Counter(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))

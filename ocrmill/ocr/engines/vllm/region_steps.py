@@ -1,0 +1,210 @@
+"""The work on a page of which a model reads only regions: cutting them out, and taking in the answers.
+
+This runs in workers. The embedded engine has read the page, and its blocks stay wherever an answer fails its check.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ocrmill.ocr import Block, Notice, Page, PageTask, Word, trace
+from ocrmill.ocr.analyse.close_ups import confirmed
+from ocrmill.ocr.analyse.components import TextComponents
+from ocrmill.ocr.analyse.page import Analysis
+from ocrmill.ocr.decode.files import load_page
+from ocrmill.ocr.engines.vllm.formula_check import checked_formula
+from ocrmill.ocr.engines.vllm.mending import mend
+from ocrmill.ocr.engines.vllm.pieces import ask_for_piece, block_of_piece
+from ocrmill.ocr.engines.vllm.regions import Region
+from ocrmill.ocr.engines.vllm.steps import alphabet_of, scores_of
+from ocrmill.ocr.engines.vllm.traced import drop_blocks
+from ocrmill.ocr.families.family import Ask, Family, Reply
+from ocrmill.ocr.image import Frame, Points, axes_of, corners, crop_quad, quad_angle, quad_size, set_outline
+from ocrmill.ocr.networks.ppocr.models import load_models
+from ocrmill.ocr.structure.flow import place_among
+from ocrmill.ocr.verify.answer_check import compare_with_ink, outline_of
+from ocrmill.ocr.verify.confidence import accuracy_of_what_was_read
+from ocrmill.ocr.verify.judge import Findings, judge
+from ocrmill.ocr.verify.second_reading import SecondReading, make_witness
+from ocrmill.timing.stages import stage
+
+_MARGIN = 0.12  # In line heights. More would take in the neighbouring lines.
+_UNREAD_MARGIN = 0.5  # The box of unread writing is tight around its letters.
+_USUAL_LINE = 0.015  # Of the page's longer side.
+_AREA_OF_LETTER = 0.3  # In squares of a line's height.
+_ABOUT_AS_SURE = 0.1
+
+
+@dataclass
+class PendingRegions:
+    """Holds a page, and its regions, which refer to its blocks. With `is_for_all`, the page becomes the model's."""
+
+    page: Page
+    regions: list[Region]
+    is_for_all: bool
+
+
+def begin(family: Family, task: PageTask, pending: PendingRegions) -> list[Ask]:
+    family.warm_up()  # This worker may have replaced one that was warmed up.
+    with trace.recording(task, "vllm"):
+        page, pixels = pending.page, load_page(task).highres
+        scale, asks = pixels.shape[1] / page.width, []
+        with stage("encode"):
+            for region in pending.regions:
+                quad = _outline(region, page) * scale
+                width, height = (max(1, round(side)) for side in quad_size(quad))
+                room = round(width * height / (_AREA_OF_LETTER * (scale * _line_height(region, page)) ** 2))
+                piece = crop_quad(pixels, quad, width, height)
+                asks.append(ask_for_piece(family, piece, region.kind, room, min(pixels.shape[:2])))
+        return asks
+
+
+def finish(family: Family, task: PageTask, pending: PendingRegions, asks: list[Ask], replies: list[Reply]) -> Page:
+    with trace.recording(task, "vllm", (reply.text for reply in replies)), stage("check"):
+        page = pending.page
+        trace.use_coordinates(lambda points: points / (page.width, page.height))
+        trace.record("regions", (trace.Item(_outline(one, page), f"sent as {one.kind}") for one in pending.regions))
+        merger = _Merger(task, page, pending.is_for_all)
+        for region, ask, reply in zip(pending.regions, asks, replies, strict=True):
+            wants_math = task.options.recognize_math is not False and not region.lines
+            merger.take(region, block_of_piece(family, ask, reply, region.kind, wants_math), reply)
+        return merger.finished()
+
+
+class _Merger:
+    """Puts the answers that pass their check into the embedded engine's page."""
+
+    def __init__(self, task: PageTask, page: Page, is_for_all: bool) -> None:
+        self._task, self._page, self._is_for_all = task, page, is_for_all
+        self._coverage = min(1, (page.confidence or 0) / (accuracy_of_what_was_read(page) or 1))
+        self._doubts, self._findings = page.doubts, Findings()
+        self._taken: list[Region] = []
+        self._refused: list[Region] = []
+        make_witness(page)
+
+    def take(self, region: Region, new: Block | None, reply: Reply) -> None:
+        page, old = self._page, region.block
+        page.tokens += reply.tokens
+        if old and region.lines:
+            if new and mend(old, region.lines, new.text, scores_of([reply])):
+                old.engine = "vllm"
+            return
+        if new:
+            set_outline(new, _outline(region, page) if region.beyond or not old else np.array(old.polygon))
+        if new and (blocks := self._checked(region, new, reply)):
+            self._put_in(region, blocks)
+            self._taken.append(region)
+        else:
+            drop_blocks("A crop's answer failed its check", [new] if new else [])
+            self._refused.append(region)
+
+    def finished(self) -> Page:
+        page = self._page
+        page.engine = "vllm" if self._is_for_all else page.engine
+        for block in page.blocks:
+            block.engine = None if (block.engine or "vllm") == page.engine else block.engine or "vllm"
+        page.set_blocks(page.blocks)
+        self._judge_again()
+        for region in self._refused if not self._is_for_all else []:
+            box = region.block.bbox if region.block else region.beyond[0]
+            page.warn("vllm_failed", f"This {region.kind} needed vLLM, which did no better.", box)
+        return page
+
+    def _checked(self, region: Region, new: Block, reply: Reply) -> list[Block]:
+        """Gives the blocks that the answer makes, or none if the embedded engine's reading is to stay."""
+        old, page = region.block, self._page
+        if self._is_for_all and self._task.options.verify == "off":
+            return [new]
+        if old and region.kind == "formula":
+            return list(filter(None, [checked_formula(new, old, self._findings)]))
+        if old and old.cells and not new.cells:
+            return []
+        answer = Page(number=page.number, status="ok", engine="vllm", blocks=[new])
+        second = page.model_copy(update={"blocks": [old] if old else []})
+        own = self._components[self._components.within([outline_of(new, self._frame)])]
+        ink, findings = SecondReading(second, own, self._frame, self._alphabet).check(answer, scores_of([reply]))
+        findings += ink._replace(unread=own[np.zeros(len(own), bool)]).findings(self._frame)
+        if self._is_for_all:
+            self._findings += findings
+            page.warnings += answer.warnings
+            return answer.blocks
+        slack = _ABOUT_AS_SURE if region.beyond or region.kind == "table" else 0
+        is_sound = not (findings.doubts or findings.unread or answer.warnings) and answer.blocks[0] is new
+        return answer.blocks if is_sound and (new.confidence or 1) >= ((old and old.confidence) or 0) - slack else []
+
+    def _put_in(self, region: Region, blocks: list[Block]) -> None:
+        page, old = self._page, region.block
+        if old is None:
+            at = place_among(page.blocks, blocks[0].bbox)
+            page.blocks[at:at] = blocks
+            return
+        for block in (block for block in blocks if block.label == "text" and not old.cells):
+            block.label, block.level, block.font = old.label, old.level, old.font
+        if not any(block is old for block in blocks):
+            drop_blocks("The model read it again", [old])
+            page.warnings = [one for one in page.warnings if (one.code, one.bbox) != ("table_guessed", old.bbox)]
+        at = next(index for index, block in enumerate(page.blocks) if block is old)
+        page.blocks[at : at + 1] = blocks
+
+    def _judge_again(self) -> None:
+        """A doubt is settled if all its regions were read again. What is still unread in its place is found anew."""
+        page, findings = self._page, self._findings
+        answered = [doubt for region in self._taken for doubt in region.doubts]
+        refused = [doubt for region in self._refused for doubt in region.doubts]
+        settled = [doubt for doubt in self._doubts if doubt in answered and doubt not in refused]
+        findings.doubts += [doubt for doubt in self._doubts if doubt not in settled]
+        if any(doubt.code == "unread_text" for doubt in findings.doubts) or not settled:
+            letters = sum(map(str.isalnum, page.text))
+            findings.missed_letters += letters * (1 - self._coverage) / max(self._coverage, 0.01)
+        findings += self._still_unread(settled)
+        others = [warning for warning in page.warnings if warning not in self._doubts]
+        page.warnings = []
+        judge(page, findings, is_read_twice=True)
+        page.warnings += others
+
+    def _still_unread(self, settled: list[Notice]) -> Findings:
+        boxes = [doubt.bbox for doubt in settled if doubt.bbox and doubt.code == "unread_text"]
+        if not boxes:
+            return Findings()
+        components, frame = self._components, self._frame
+        is_in_doubt = components.within([corners(box) * np.divide(frame.size, frame.shown) for box in boxes])
+        unread = compare_with_ink(components, self._page.blocks, frame, ~is_in_doubt).unread
+        return Findings.of(confirmed(load_models(None).detector, self._analysis.pixels, unread), frame)
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        image = load_page(self._task)
+        return Analysis.of(image.highres, Frame(image.size, (self._page.width, self._page.height)))
+
+    @property
+    def _components(self) -> TextComponents:
+        return self._analysis.components
+
+    @property
+    def _frame(self) -> Frame:
+        return self._analysis.frame
+
+    @cached_property
+    def _alphabet(self) -> frozenset[str]:
+        return alphabet_of(self._page)
+
+
+def _outline(region: Region, page: Page) -> Points:
+    """Gives the corners of a region on the page as shown, in the direction of the page's text."""
+    parts: list[Word] = [*region.lines] or ([region.block] if region.block else [])
+    polygons = [np.array(part.polygon, np.float32) for part in parts or page.blocks if part.polygon]
+    turn = math.radians(page.rotation)  # Vertical writing runs down, and is still to be sent as it stands.
+    skews = [math.remainder(quad_angle(polygon) - turn, math.pi / 2) for polygon in polygons]
+    axes, height = axes_of(turn + float(np.median(skews or [0]))), _line_height(region, page)
+    around = [corners(box) + _UNREAD_MARGIN * height * corners((-1, -1, 1, 1)) for box in region.beyond]
+    along = np.concatenate([*polygons[: len(parts)], *around]) @ axes.T
+    low, high = along.min(axis=0) - _MARGIN * height, along.max(axis=0) + _MARGIN * height
+    return np.asarray(corners((*low, *high)) @ axes, np.float32)
+
+
+def _line_height(region: Region, page: Page) -> float:
+    lines = region.block.lines if region.block else [line for block in page.blocks for line in block.lines]
+    heights = [min(quad_size(np.array(line.polygon, np.float32))) for line in lines if line.polygon]
+    return max(4.0, float(np.median(heights))) if heights else _USUAL_LINE * max(page.width, page.height)
