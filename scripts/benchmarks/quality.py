@@ -70,15 +70,18 @@ def make_copies(pages: Path, folder: Path) -> None:
         (folder / "manifest.jsonl").write_text("".join(json.dumps(copy) + "\n" for some in copies for copy in some))
 
 
+def outcome_of(path: Path, entry: dict, page: Page) -> Outcome:
+    truth = path.with_suffix(".gt.txt").read_text("utf-8")
+    true_words = words(truth, False).keys() | words(truth.replace("\n", " "), False).keys()
+    return Outcome(path.name, accuracy(path, entry, page.text), page, true_words)
+
+
 def outcomes_of(folder: Path, out: Path) -> list[Outcome]:
     ocrmill("ocr", folder, "--out", out, "--format", "json", check=True)
     outcomes = []
     for entry in read_lines(folder / "manifest.jsonl"):
         page = Page.model_validate(json.loads((out / f"{entry['file']}.json").read_bytes())["pages"][0])
-        share = accuracy(folder / entry["file"], entry, page.text)
-        truth = (folder / entry["file"]).with_suffix(".gt.txt").read_text("utf-8")
-        true_words = words(truth, False).keys() | words(truth.replace("\n", " "), False).keys()
-        outcomes.append(Outcome(entry["file"], share, page, true_words))
+        outcomes.append(outcome_of(folder / entry["file"], entry, page))
     return outcomes
 
 
@@ -107,7 +110,10 @@ def report_words(outcomes: list[Outcome]) -> None:
         for outcome in outcomes
         for block in outcome.page.blocks
         for word in block.words
-        if outcome.page.engine == "embedded" and (runs := words(word.text, False)) and not word.text.endswith("-")
+        if outcome.page.engine != "text_layer"
+        and block.label != "formula"
+        and (runs := words(word.text, False))
+        and not word.text.endswith("-")
     ]
     for low, high in itertools.pairwise((0, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 1.01)):
         if within := [pair for pair in judged if low <= pair[0] < high]:

@@ -18,7 +18,7 @@ from ocrmill.ocr.verify.answer_check import has_own_box
 
 _MARKS = "".join(char for char in map(chr, range(0x300, 0x1800)) if unicodedata.category(char)[0] == "M")
 _LETTER = rf"(?:[^\W_{CJK_RANGES}]|[{_MARKS}])"  # In the scripts of India, most vowels are marks.
-_IN_A_NUMBER = r"(?<=\d)(?:[.,:/-]| \. )\d"  # Models that learnt from PDFs write "0 . 5".
+_IN_A_NUMBER = r"(?<=\d)(?:[.,:]|[/-] ?| \. )\d"  # Models that learnt from PDFs write "0 . 5".
 TOKEN = re.compile(rf"\\[A-Za-z]+|(?=\w)[{CJK_RANGES}]|{_LETTER}+(?:{_IN_A_NUMBER}{_LETTER}*)*")
 
 _ONLY_NUMBERS = re.compile(r"(?:[^A-Za-z^_]|\\(?:pm|times|approx|sim|leq?|geq?)(?![A-Za-z]))*")
@@ -143,7 +143,7 @@ def at_size(page: Page, size: tuple[int, int]) -> Page:
         line.baseline = line.baseline and [(round(x * scale[0]), round(y * scale[1])) for x, y in line.baseline]
     others: list[Notice | Cell] = [*page.warnings, *(cell for block in page.blocks for cell in block.cells)]
     for boxed in others:
-        boxed.bbox = boxed.bbox and tuple((boxed.bbox * np.tile(scale, 2)).round().astype(int).tolist())
+        boxed.bbox = boxed.bbox and tuple(np.multiply(boxed.bbox, np.tile(scale, 2)).round().astype(int).tolist())
     for font in (block.font for block in page.blocks if block.font):
         font.size = round(font.size * scale[1], 1)
     return page
