@@ -2,20 +2,18 @@
 
 import argparse
 import itertools
-import json
 import os
 import resource
 import shutil
 import subprocess
 import sys
 import time
-from collections import Counter
 from pathlib import Path
 from statistics import median
 
 from scripts.benchmarks.measuring import PeakMemory, absolute, read_lines, report, run_trials
 from scripts.benchmarks.rivals import rapidocr
-from tests.support.running import OCRMILL, ocrmill, process, server_process, simulated_vllm_process
+from tests.support.running import OCRMILL, process, server_process
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -86,19 +84,6 @@ def latency(scratch: Path, given: argparse.Namespace) -> None:
     report(f"{median(ratios):.2f}x sooner on the median page, {sum(theirs) / sum(ours):.2f}x over all")
 
 
-def escalation(scratch: Path, given: argparse.Namespace) -> None:
-    """which pages --engine auto sends on; a stand-in takes vLLM's place, since only the choice is measured"""
-    with simulated_vllm_process("--words", 20) as (url, _):
-        ocrmill("ocr", given.corpus, "--out", scratch, "--engine", "auto", "--vllm-url", url, check=True)
-    entries = read_lines(given.corpus / "manifest.jsonl")
-    sent = Counter(
-        entry["category"]
-        for entry in entries
-        if json.loads((scratch / f"{entry['file']}.json").read_bytes())["pages"][0]["engine"] == "vllm"
-    )
-    report(f"{sent.total()} of {len(entries)} pages: {dict(sent)}")
-
-
 def corpus_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("corpus", type=absolute, help="pages, NAME.gt.txt and manifest.jsonl")
@@ -114,4 +99,4 @@ if __name__ == "__main__":
     parser.add_argument("--baseline", type=absolute, help="the `ocrmill` command of another version, to run in turn")
     parser.add_argument("--avx2", action="store_true", help="hide AVX-512 and VNNI from every program of `throughput`")
     parser.add_argument("--quick", action="store_true", help="leave RapidOCR and the single worker out of `throughput`")
-    run_trials(parser, throughput, latency, escalation)
+    run_trials(parser, throughput, latency)

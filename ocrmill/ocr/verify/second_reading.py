@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ocrmill.ocr import Page, mean_confidence
 from ocrmill.ocr.analyse.components import ANY_LINE, TextComponents
-from ocrmill.ocr.image import Frame, overlap
+from ocrmill.ocr.image import Frame, corners, overlap
 from ocrmill.ocr.verify.answer_check import InkAccount, compare_with_ink, is_a_picture
 from ocrmill.ocr.verify.filling import fill_in, replace_short_tables
 from ocrmill.ocr.verify.invention import Passage, take_out, unseen_passages
@@ -69,9 +72,16 @@ class SecondReading:
         self._weigh_words(readings, scores, filled, findings)
         place_words([block for block in answer.blocks if not block.lines], readings, self.frame)
         answer.set_blocks(answer.blocks)
-        read = readings.outlines([token for token in readings.ocr_tokens if token.partners])
-        ink = compare_with_ink(self.components, answer.blocks, self.frame, self.components.within(read, ANY_LINE))
+        ink = compare_with_ink(self.components, answer.blocks, self.frame, ~self._is_in_question(readings))
         return ink._replace(misfits=[misfit for misfit in ink.misfits if misfit.excess < 0]), findings
+
+    def _is_in_question(self, readings: TwoReadings) -> NDArray[np.bool_]:
+        """Marks the writing that the answer may lack. The embedded engine's own check has passed all the rest."""
+        scale = np.divide(self.frame.size, self.frame.shown)
+        doubted = [corners(doubt.bbox) * scale for doubt in self.page.doubts if doubt.bbox]
+        lacking = readings.outlines([token for token in readings.ocr_tokens if not token.partners])
+        read = readings.outlines([token for token in readings.ocr_tokens if token.partners])
+        return self.components.within(doubted + lacking, ANY_LINE) & ~self.components.within(read, ANY_LINE)
 
     def _paired_with(self, answer: Page) -> TwoReadings:
         return TwoReadings(answer.blocks, self.page, self.frame)
