@@ -36,7 +36,7 @@ class Region:
 class Damage(NamedTuple):
     kind: str
     regions: list[Region]
-    box: Box | None
+    boxes: list[Box]  # A reply without boxes does not tell which copy of a repeated paragraph is the false one.
 
 
 def regions_of(page: Page) -> list[Region]:
@@ -46,18 +46,21 @@ def regions_of(page: Page) -> list[Region]:
 def true_regions(second: Page, truth: str) -> list[Region]:
     """Deals the true text out to the embedded engine's blocks.
 
-    The truths omit formulas, headers and some words, which are kept as that engine read them. A true phrase that it
-    did not find has no known place, and so gets no box.
+    The truths omit formulas, headers and some words, which are kept as that engine read them. So are those that a
+    truth has out of order, which would else stand twice. A true line that the engine did not find gets no box.
     """
     size = second.width, second.height
     readings = TwoReadings([Block(text=truth)], second, Frame(size, size))
     regions = {id(block): Region(block.bbox, "") for block in second.blocks}
     unplaced, region = Region(None, ""), None
     ends = dict(zip(readings.vlm_tokens, [*(token.span[0] for token in readings.vlm_tokens[1:]), None], strict=True))
-    for is_found, members in groupby(readings.vlm_tokens, lambda token: bool(token.partners)):
+    kept = " ".join(token.key for token in readings.ocr_tokens if not token.partners)
+    tokens = [token for token in readings.vlm_tokens if token.partners or token.key not in kept]
+    for is_found, members in groupby(tokens, lambda token: bool(token.partners)):
         run = list(members)
+        follows_on = len(run) < 4 or not truth[: run[0].span[0]].endswith("\n")
         for token in run:
-            region = regions[id(token.partners[0].block)] if is_found else region if len(run) < 4 else unplaced
+            region = regions[id(token.partners[0].block)] if is_found else region if follows_on else unplaced
             (region or unplaced).text += truth[token.span[0] : ends[token]]
     for token in readings.ocr_tokens:
         sign = "-" * (token.word.text[: token.span[0]] == "-")
@@ -94,7 +97,8 @@ def damaged(regions: list[Region], chance: random.Random) -> Iterator[Damage]:
 
     def changed(kind: str, region: Region, text: str | None, rows: list[list[str]] | None = None) -> Damage:
         new = [] if text is None else [replace(region, text=text, rows=rows or [])]
-        return Damage(kind, [one for other in regions for one in (new if other is region else [other])], region.box)
+        boxes = [one.box for one in regions if one.box and (one is region or one.text == text != "")]
+        return Damage(kind, [one for other in regions for one in (new if other is region else [other])], boxes)
 
     placed = [region for region in regions if region.box]
     paragraphs = [region for region in placed if len(region.text) >= PARAGRAPH_LETTERS and not region.rows]

@@ -64,17 +64,24 @@ def fates(
     yield UNDAMAGED, "missed" if sound.status == "ok" else "flagged"
     for damage in damages:
         if (verify == "full" or damage.kind in SEEN_IN_INK) and any(region.text for region in damage.regions):
-            yield damage.kind, fate_of(damage, checked(damage.regions), sound)
+            yield damage.kind, fate_of(damage, checked(damage.regions), sound, second)
 
 
-def fate_of(damage: Damage, page: Page, sound: Page) -> str:
-    """Counts only what the undamaged reply did not give too. A page is mended if it has about the same words."""
-    doubts = [doubt for doubt in page.doubts if doubt not in sound.doubts]
-    if any(doubt.bbox and damage.box and overlap(doubt.bbox, damage.box) for doubt in doubts):
+def fate_of(damage: Damage, page: Page, sound: Page, second: Page) -> str:
+    """Counts only what the undamaged reply did not give too.
+
+    A page is mended if it has about the same words. Where they were filled in, they may be as `second` has them.
+    """
+    new = [one for one in page.warnings if one not in sound.warnings and one.bbox]
+    in_place = [one for one in new if any(overlap(one.bbox, box) for box in damage.boxes)]
+    if any(one in page.doubts for one in in_place):
         return "flagged"
     given = words_of(" ".join(" ".join(map(" ".join, one.rows)) or one.text for one in damage.regions))
     wanted, found = words_of(sound.text), words_of(page.text)
-    if ((wanted - found) + (found - wanted)).total() <= 0.25 * ((wanted - given) + (given - wanted)).total():
+    lacking, extra = wanted - found, found - wanted
+    if any(one.code == "filled_in" for one in in_place):
+        lacking, extra = lacking & (words_of(second.text) - found), extra & (found - words_of(second.text))
+    if (lacking + extra).total() <= 0.25 * ((wanted - given) + (given - wanted)).total():
         return "mended"
     doubted = [
         words_of(" ".join(word for block in one.blocks for word in block.doubted_words())) for one in (page, sound)
@@ -83,7 +90,7 @@ def fate_of(damage: Damage, page: Page, sound: Page) -> str:
 
 
 def words_of(text: str) -> Counter[str]:
-    return Counter(re.findall(r"[\u3000-\u9fff]|\w+", re.sub(r"(?<=\w)-\s+", "", text.casefold())))
+    return Counter(re.findall(r"[^\W\u3000-\u9fff]+|\w", re.sub(r"(?<=[a-z])-\s+", "", text.casefold())))
 
 
 def scans(_: Path, given: argparse.Namespace) -> None:

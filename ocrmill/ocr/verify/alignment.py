@@ -1,6 +1,6 @@
 """Pairs the tokens of two readings of one page, though they differ in order, in spacing and in some letters."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -22,6 +22,7 @@ class Link(NamedTuple):
 def align(vlm: Sequence[str], ocr: Sequence[str], is_near: Callable[[int, int], bool]) -> list[Link]:
     """Pairs long equal runs first, and what is only alike last. `is_near` tells whether two tokens share a place."""
     aligner = _Aligner(vlm, ocr, is_near)
+    aligner.link_equal_runs(6, skips_repeats=True)  # Of a passage that a model gives twice, the one in place is true.
     for length in (6, 3, 2):
         aligner.link_equal_runs(length)
     aligner.link_gaps(small_gap=1)
@@ -44,7 +45,8 @@ class _Aligner:
     def links(self) -> list[Link]:
         return list(dict.fromkeys(filter(None, self._link_of_vlm)))
 
-    def link_equal_runs(self, length: int, anywhere: bool = False) -> None:
+    def link_equal_runs(self, length: int, anywhere: bool = False, skips_repeats: bool = False) -> None:
+        counts = Counter(tuple(self._vlm[start : start + length]) for start in range(len(self._vlm)))
         places = defaultdict(list)
         for start in range(len(self._ocr) - length + 1):
             if not any(self._is_taken[start : start + length]):
@@ -55,7 +57,7 @@ class _Aligner:
                 expected = link.ocr.stop
                 continue
             run, vlm = tuple(self._vlm[index : index + length]), range(index, index + length)
-            is_telling = anywhere or len("".join(run)) >= _TELLING_LENGTH
+            is_telling = (anywhere or len("".join(run)) >= _TELLING_LENGTH) and not (skips_repeats and counts[run] > 1)
             starts = sorted(places[run], key=lambda start: abs(start - expected))[:_MAX_CANDIDATES]
             free = [start for start in starts if self._is_free(Link(vlm, range(start, start + length)))]
             near = [start for start in free if self._is_near(index, start)]

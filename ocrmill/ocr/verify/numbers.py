@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from ocrmill.ocr.image import enclosing
 from ocrmill.ocr.verify.judge import Findings
 from ocrmill.ocr.verify.two_readings import Token, TwoReadings
 
 _SURE_OF_A_SIGN = 0.99  # A point or a minus is easily missed, so its absence counts only in very clear print.
+_NUMBER = re.compile(r"\d[\d.,:/-]*\d")
 _LOST_POINT = re.compile(r"0\d")  # "005" for the model's "0.05" only bears the model out.
 _DECIMALS = re.compile(r"[.,](?!\d{3}(?!\d))")
 _MINUS, _ANY_DASH = re.compile(r"(?:^|[\s($])[-−–][$€£]?$"), re.compile(r"[-‐−–—][\s$€£]*$")
@@ -29,6 +30,30 @@ def note_number(vlm_tokens: list[Token], ocr_tokens: list[Token], findings: Find
     vlm_text, ocr_text = (_as_printed(group)[:40] for group in (vlm_tokens, ocr_tokens))
     box = enclosing([member.word.bbox for member in ocr_tokens if member.word.bbox])
     findings.doubt("readings_differ", f'The model read "{vlm_text}", and the embedded engine "{ocr_text}".', box)
+
+
+def note_lost_numbers(readings: TwoReadings, findings: Findings) -> None:
+    """Notes the sure numbers that the model left out of a line that it has, and that could not be filled in."""
+    for _, members in groupby(readings.ocr_tokens, lambda token: id(token.line)):
+        line = list(members)
+        for at, token in enumerate(line):
+            is_sure = _NUMBER.fullmatch(token.text) and not token.word.is_unsure and token.block.label != "formula"
+            if is_sure and token.word.bbox and _is_lost(token, line[:at], line[at + 1 :], readings):
+                findings.doubt("readings_differ", f'The model left out "{token.text[:40]}".', token.word.bbox)
+
+
+def _is_lost(number: Token, earlier: list[Token], later: list[Token], readings: TwoReadings) -> bool:
+    """Tells whether the model has nothing in the number's place that could stand for it."""
+    if number.partners:
+        in_place = number.partners
+    else:
+        before = next((token.partners[-1] for token in reversed(earlier) if token.partners), None)
+        after = next((token.partners[0] for token in later if token.partners), None)
+        sides = [readings.vlm_tokens[one.index :: step] for one, step in ((before, 1), (after, -1)) if one]
+        if not sides or any(side[0].is_math for side in sides):
+            return False
+        in_place = [token for side in sides for token in takewhile(lambda one: not one.partners, side[1:])]
+    return not any(token.is_math or _digits(token.text) or number.key in token.key for token in in_place)
 
 
 def are_other_numbers(vlm_tokens: list[Token], ocr_tokens: list[Token]) -> bool:

@@ -12,7 +12,7 @@ from ocrmill.ocr.verify.answer_check import InkAccount, compare_with_ink, is_a_p
 from ocrmill.ocr.verify.filling import fill_in, replace_short_tables
 from ocrmill.ocr.verify.invention import Passage, take_out, unseen_passages
 from ocrmill.ocr.verify.judge import Findings
-from ocrmill.ocr.verify.numbers import note_number, rivals_of_number
+from ocrmill.ocr.verify.numbers import note_lost_numbers, note_number, rivals_of_number
 from ocrmill.ocr.verify.two_readings import Token, TwoReadings
 from ocrmill.ocr.verify.word_boxes import place_words
 from ocrmill.ocr.verify.word_scores import (
@@ -70,6 +70,7 @@ class SecondReading:
         if filled:
             readings = self._paired_with(answer)
         self._weigh_words(readings, scores, filled, findings)
+        note_lost_numbers(readings, findings)
         place_words([block for block in answer.blocks if not block.lines], readings, self.frame)
         answer.set_blocks(answer.blocks)
         ink = compare_with_ink(self.components, answer.blocks, self.frame, ~self._is_in_question(readings))

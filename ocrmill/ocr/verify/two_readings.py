@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -25,6 +26,7 @@ _ONLY_NUMBERS = re.compile(r"(?:[^A-Za-z^_]|\\(?:pm|times|approx|sim|leq?|geq?)(
 _NEAR = 0.005  # Of the page's side.
 _ALIKE = 0.6
 _ANCHOR_WORDS, _ANCHOR_LETTERS = 3, 10  # So much in a row does not stand in two unrelated texts.
+_SAME_TEXT = 0.4  # Two readings of one text share more of their letters than this.
 MIN_PASSAGE = 4  # In words. Fewer are a misreading.
 _NO_LINE = Line(text="")
 
@@ -78,8 +80,11 @@ class TwoReadings:
             for own, others in ((vlm_tokens, ocr_tokens), (ocr_tokens, vlm_tokens)):
                 for token in own:
                     token.group, token.partners = own, others
+        lengths = Counter(id(token.block) for token in self.ocr_tokens for _ in token.text)
         for _, members in groupby(self.vlm_tokens, lambda token: id(token.block)):
-            _part_chance_pairs([token for token in members if not token.is_math])
+            tokens = [token for token in members if not token.is_math]
+            _part_chance_pairs(tokens)
+            _part_other_texts(tokens, lengths)
 
     def beside(self, run: list[Token]) -> tuple[Token | None, Token | None]:
         """Gives the embedded engine's tokens for the nearest paired ones before and after a run of the model's."""
@@ -123,8 +128,22 @@ def _part_chance_pairs(tokens: list[Token]) -> None:
         stretch = [token for run in members for token in run]
         foreign = [token for token in stretch if not is_borne_out[token]]
         if not is_anchor and len(foreign) >= MIN_PASSAGE and 2 * letters(foreign) > letters(stretch):
-            for member in [member for token in stretch for member in (*token.group, *token.partners)]:
-                member.group, member.partners = [], []
+            _part(stretch)
+
+
+def _part_other_texts(tokens: list[Token], lengths: Counter[int]) -> None:
+    """Unpairs a block from those of the embedded engine's with which it shares only some phrases."""
+    paired = [token for token in tokens if token.partners]
+    if letters(paired) < _SAME_TEXT * letters(tokens):
+        for source in {id(token.partners[0].block) for token in paired}:
+            shared = [token for token in paired if token.partners and id(token.partners[0].block) == source]
+            if letters(shared) < _SAME_TEXT * lengths[source]:
+                _part(shared)
+
+
+def _part(tokens: list[Token]) -> None:
+    for member in [member for token in tokens for member in (*token.group, *token.partners)]:
+        member.group, member.partners = [], []
 
 
 def letters(tokens: list[Token]) -> int:
