@@ -97,7 +97,7 @@ class _Aligner:
             start, stop = before.ocr.stop if before else 0, after.ocr.start if after else len(self._ocr)
             gap = Link(vlm, range(start, stop))
             if is_free and gap.ocr and self._is_free(gap):
-                is_small = max(len(gap.vlm), len(gap.ocr)) <= small_gap
+                is_small = max(len(gap.vlm), len(gap.ocr)) <= small_gap and not self._pairs_a_number_with_words(gap)
                 if is_small or (small_gap > 1 and self._likeness(gap, _ALIKE) >= _ALIKE):
                     self._add(gap)
 
@@ -111,6 +111,13 @@ class _Aligner:
             is_telling = len(self._vlm[index]) >= _TELLING_LENGTH or self._vlm[index].isdigit()
             if best and is_telling and self._likeness(best, _ALIKE) >= _ALIKE:
                 self.grow(self._add(best), _ALIKE)
+
+    def _pairs_a_number_with_words(self, link: Link) -> bool:
+        ocr, vlm = (
+            max((len(tokens[index]) for index in span if tokens[index].isdigit()), default=0)
+            for tokens, span in ((self._ocr, link.ocr), (self._vlm, link.vlm))
+        )
+        return ocr >= _TELLING_LENGTH and vlm <= 1  # A lone i or o counts as a digit.
 
     def _steps(self, link: Link, is_forward: bool) -> Iterator[Link]:
         for shape in _SHAPES:

@@ -26,6 +26,7 @@ _ONLY_NUMBERS = re.compile(r"(?:[^A-Za-z^_]|\\(?:pm|times|approx|sim|leq?|geq?)(
 _NEAR = 0.005  # Of the page's side.
 _ALIKE = 0.6
 _ANCHOR_WORDS, _ANCHOR_LETTERS = 3, 10  # So much in a row does not stand in two unrelated texts.
+_TELLING_LETTERS = 4
 _SAME_TEXT = 0.4  # Two readings of one text share more of their letters than this.
 MIN_PASSAGE = 4  # In words. Fewer are a misreading.
 _NO_LINE = Line(text="")
@@ -124,6 +125,9 @@ def _part_chance_pairs(tokens: list[Token]) -> None:
             runs[-1].append(token)
         else:
             runs.append([token])
+    for lone in (run[0] for run in runs if len(run) == 1):  # Out of sequence, a short or similar word is no evidence.
+        is_telling = len(lone.key) >= _TELLING_LETTERS or not lone.text.isalpha()
+        is_borne_out[lone] &= is_telling and [lone.key] == [partner.key for partner in lone.partners]
     for is_anchor, members in groupby(runs, lambda run: len(run) >= _ANCHOR_WORDS and letters(run) >= _ANCHOR_LETTERS):
         stretch = [token for run in members for token in run]
         foreign = [token for token in stretch if not is_borne_out[token]]
