@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import mean
 
 from ocrmill.ocr import Document, Page
+from ocrmill.ocr.engines.vllm.formula_check import EQUATION_NUMBER
 from ocrmill.ocr.families.grammars.formulas import plain_text
 from scripts.benchmarks.measuring import absolute, read_lines, report
 from scripts.benchmarks.quality import outcome_of, report_words, words
@@ -47,6 +48,7 @@ def main(corpus: Path, vllm_url: str, kinds: list[str], each: int, runs: list[st
         pages = [Document.model_validate_json((folder / f"{path.name}.json").read_bytes()).pages[0] for path in paths]
         scores = list(map(word_f1, paths, entries, pages))
         formulas = [block for page in pages for block in page.blocks if block.label == "formula"]
+        formulas = [block for block in formulas if not EQUATION_NUMBER.fullmatch(block.text)]
         print(
             f"{name}: word F1 {mean(scores):.3f}, {sum(page.tokens for page in pages)} tokens, "
             f"{sum(bool(block.formulas) for block in formulas)} of {len(formulas)} display formulas as LaTeX, "

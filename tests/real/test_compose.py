@@ -47,5 +47,5 @@ def test_vllm_is_started_with_the_flags_of_the_model_in_dot_env(services, tmp_pa
         said = subprocess.check_output(
             [*shell, script], cwd=tmp_path, env=configured[name]["environment"] | path, text=True
         )
-    assert said.startswith("serve\ndeepseek-ai/DeepSeek-OCR-2\n") and '\n{"image": 1}\n' in said
-    assert "--logits-processors" in said and "--otlp-traces-endpoint" in said and "mtp" not in said
+    assert said.startswith("serve\ndeepseek-ai/DeepSeek-OCR-2\n") and '\n{"image": 1, "video": 0}\n' in said
+    assert "--max-model-len\n8192" in said and "--otlp-traces-endpoint" in said and "mtp" not in said

@@ -1,5 +1,6 @@
 """Other scripts, with the real Tesseract, on pages that a real Chromium has printed."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -15,6 +16,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import ocrmill
+from ocrmill.app.service import Service
+from ocrmill.app.settings import Settings
 from ocrmill.ocr import Options, is_cjk
 from ocrmill.ocr.analyse.joined_scripts import is_in_joined_script
 from ocrmill.ocr.analyse.page import analyse
@@ -25,7 +28,7 @@ from ocrmill.ocr.networks.tesseract.installed import installed_models
 from tests.support import running
 from tests.support.browser import chromium
 from tests.support.documents import encoded, flat, share_read
-from tests.support.simulated_vllm import image_of
+from tests.support.simulated_vllm import doctags, image_of
 
 pytestmark = pytest.mark.real
 
@@ -366,6 +369,15 @@ async def test_vllm_gets_a_turned_page_upright_and_is_checked_in_its_script(hebr
     line = page.blocks[0].lines[0]
     assert line.words[0].bbox[0] < line.words[1].bbox[0]  # The page is upside down.
     assert line.polygon[0][0] > line.polygon[1][0] and line.words[0].polygon[0][0] > line.words[0].polygon[1][0]
+
+
+@pytest.mark.parametrize("engine", ["vllm", "auto"])
+async def test_a_models_answer_stands_in_a_script_that_is_not_installed(printed, vllm, saved, no_tesseract, engine):
+    text = " ".join([NOTICES["rus"]] * 4)
+    scan, vllm.always = saved(encoded(await asyncio.to_thread(lambda: scanned(printed(text))))), doctags(text)
+    async with Service(Settings(engine=engine, vllm_url=[vllm.url], workers=1)) as service:
+        (page,) = await running.read_file(service, scan)
+    assert (page.engine, page.status, page.text) == ("vllm", "ok", text)
 
 
 def test_the_web_page_carries_the_direction(printed, tmp_path):

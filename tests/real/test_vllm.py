@@ -2,15 +2,18 @@
 
 import asyncio
 import uuid
+from typing import get_args
 
 import httpx
 import pytest
+import typst
 from PIL import Image, ImageDraw, ImageFont
 
+from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
 from ocrmill.app.service import Service
-from ocrmill.app.settings import Settings
+from ocrmill.app.settings import FamilyName, Settings
 from ocrmill.ocr.engines.vllm import generation
-from tests.support.documents import SENTENCE, encoded, line_image, page_image
+from tests.support.documents import SENTENCE, encoded, flat, line_image, page_image
 from tests.support.running import read_file, server_process, until, wait_for
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(900)]
@@ -34,7 +37,7 @@ def test_a_page_has_the_right_text_and_boxes_and_vllms_span_joins_its_trace(http
     assert (heading["text"], text["text"]) == ("Harvest Report", f"{SENTENCE} in March.")
     assert heading["bbox"] == pytest.approx([80, 50, 490, 112], abs=25)
     assert text["bbox"] == pytest.approx([80, 195, 830, 235], abs=25)
-    assert 0.7 < text["confidence"] < 1
+    assert text["confidence"] > 0.95 and text["lines"][0]["words"][1]["text"] == "mill"
     spans = jaeger.spans_of(request_id, "llm_request", "vllm_request", "batcher_process_jobs")
     assert spans["llm_request"]["references"][0]["spanID"] == spans["vllm_request"]["spanID"]
 
@@ -57,6 +60,18 @@ def test_a_formula_comes_back_as_latex_or_as_plain_text(http):
 
     assert read() == "$$a^{2}+b^{2}=c^{2}$$"
     assert read(recognize_math=False) == "a^2+b^2=c^2"
+
+
+def test_auto_keeps_a_pdfs_text_and_gets_its_formula_from_one_crop(real_vllm, jaeger, tmp_path):
+    pdf = typst.compile(f"{LEFT_COLUMN}\n$ a^2 + b^2 = c^2 $\n{RIGHT_COLUMN}".encode(), pdf_tags=False)
+    with server_process(tmp_path, "--engine", "auto", "--vllm-url", real_vllm.url, env=jaeger.env) as http:
+        request_id = uuid.uuid4().hex
+        (page,) = http.post("/ocr", files={"file": pdf}, headers={"X-Request-ID": request_id}).json()["pages"]
+        tags = jaeger.spans_of(request_id, "vllm_request", "batcher_process_jobs")["vllm_request"]["tags"]
+    before, formula, after = page["blocks"]
+    assert (flat(before["text"]), flat(after["text"])) == (LEFT_COLUMN, RIGHT_COLUMN) and page["tokens"] < 60
+    assert (formula["text"].replace(" ", ""), formula["engine"]) == ("$$a^{2}+b^{2}=c^{2}$$", "vllm")
+    assert {tag["key"]: tag["value"] for tag in tags}["piece"] == "formula"
 
 
 def test_a_caller_who_leaves_frees_the_seat(http, real_vllm):
@@ -105,7 +120,7 @@ async def test_vllm_accepts_each_of_suryas_requests(real_vllm, needs, saved, mon
     ]
 
 
-@pytest.mark.parametrize("name", ["lightonocr", "deepseek-ocr", "chandra", "olmocr", "markdown"])
+@pytest.mark.parametrize("name", [name for name in get_args(FamilyName) if name not in ("surya", "granite-docling")])
 async def test_vllm_accepts_each_described_familys_request(real_vllm, needs, saved, monkeypatch, name):
     """Here too the model behind it is granite-docling, and a few tokens prove the wire."""
     if name in ("chandra", "olmocr"):

@@ -152,12 +152,12 @@ class SimulatedVllm:
             return web.json_response({})
         try:
             async with self._seat(body.get("priority", 0)):
-                return await self._generate(request, body, self._default_answer(body) if answer is None else answer)
+                return await self._generate(request, body, self.answer_for(body) if answer is None else answer)
         except (asyncio.CancelledError, ConnectionError):
             self.aborted += 1
             raise asyncio.CancelledError from None  # which aiohttp does not log
 
-    def _default_answer(self, body):
+    def answer_for(self, body):
         wrap = surya_div if self.model == SURYA else doctags
         if self.words:
             return wrap(" ".join(f"w{self._random.randrange(100):02}" for _ in range(self.words)))

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 
 import psutil
@@ -9,7 +10,8 @@ import pytest
 
 from ocrmill.app.examples import REPORT_TEXT
 from ocrmill.ocr import EngineUnavailable, OcrmillError
-from ocrmill.ocr.engines.vllm import launcher
+from ocrmill.ocr.engines.vllm import launcher, machine
+from ocrmill.ocr.families.choice import FamilyChoice
 from tests.support.documents import encoded, tagged_image
 from tests.support.forked import ocrmill
 from tests.support.running import descendants, is_gone, server_process, simulated_vllm_process, wait_for
@@ -64,9 +66,9 @@ async def test_our_own_vllm_with_another_model_stops_the_start_and_its_arguments
 
 @pytest.fixture
 def card(tmp_path, monkeypatch):
-    def plug_in(free=24000, driver="580.82.07", capability="8.9"):
+    def plug_in(free=24000, driver="580.82.07", capability="8.9", name="A Card, "):
         program = tmp_path / "nvidia-smi"
-        program.write_text(f"#!/bin/sh\necho 'A Card, 24564, {free}, {driver}, {capability}'\n")
+        program.write_text(f"#!/bin/sh\necho '{name}24564, {free}, {driver}, {capability}'\n")
         program.chmod(0o755)
         monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
@@ -77,7 +79,7 @@ def card(tmp_path, monkeypatch):
 def test_the_command_fits_the_model_and_the_card(card):
     card()
     surya = ocrmill("vllm-command").stdout
-    assert "VLLM_USE_FLASHINFER_SAMPLER=0 vllm serve datalab-to/surya-ocr-2" in surya
+    assert "SAMPLER=0 CUDA_DEVICE_ORDER=PCI_BUS_ID vllm serve datalab-to/surya-ocr-2" in surya
     assert (
         all(flag in surya for flag in ("--no-enable-prefix-caching", "utilization 0.85", "mtp"))
         and "dtype" not in surya
@@ -85,6 +87,31 @@ def test_the_command_fits_the_model_and_the_card(card):
     card(free=13000, capability="7.5")
     granite = ocrmill("vllm-command", "--model", GRANITE).stdout
     assert "--dtype float32" in granite and "utilization 0.49" in granite and "mtp" not in granite
+
+
+def test_a_stored_command_takes_the_memory_that_is_free_when_it_runs(card):
+    card(free=3000)
+    command = ocrmill("vllm-command", "--measure-at-start", "--vllm-command", "echo").stdout
+    assert "nvidia-smi" in command
+    for free, share in ((24000, "0.85"), (13000, "0.49")):
+        card(free=free, name="")
+        assert f"utilization {share} " in subprocess.check_output(["sh", "-c", command], text=True)
+
+
+@pytest.mark.parametrize("name", ["chandra", "lightonocr", "surya"])
+def test_models_with_a_state_for_each_seat_get_few_seats_and_no_advice_of_float32(name):
+    family = FamilyChoice(name).family_of()
+    flags = family.launch_flags(16, has_bfloat16=False)
+    assert int(flags[flags.index("--max-num-seqs") + 1]) <= 64
+    assert "float32" not in [*flags, *family.float16_remedy.replace(".", " ").split()]
+
+
+@pytest.mark.parametrize("capability, wanted", [(7.0, ["GPU"]), (7.5, []), (10.0, ["kernels"]), (12.0, [])])
+def test_a_card_that_vllms_build_cannot_serve_is_a_problem(monkeypatch, capability, wanted):
+    monkeypatch.setattr(machine, "_about_python", lambda _: (True, False, False))
+    monkeypatch.setattr(machine, "_has_nvcc", lambda: False)
+    findings = machine.examine("vllm", FamilyChoice().family_of(GRANITE), machine.Gpu("A Card", capability=capability))
+    assert [one.subject for one in findings if one.remedy and one.subject != "compiler"] == wanted
 
 
 async def test_a_vllm_that_dies_shows_its_root_cause_and_what_the_machine_lacks(reading, card):
@@ -122,3 +149,9 @@ def test_check_reads_a_known_page_through_each_engine(answer, status, words):
     embedded, through_vllm = result.stdout.split("\n", 1)
     assert embedded.startswith("ok") and "100% right" in embedded
     assert result.returncode == status and words in through_vllm
+
+
+def test_check_says_how_many_cores_the_default_check_would_take():
+    with simulated_vllm_process("--answer", doctags(REPORT_TEXT)) as (url, _):
+        result = ocrmill("check", "--vllm-url", url, "--workers", 1, "--max-in-flight", 64)
+    assert result.returncode == 0 and "64 seats would take" in " ".join(result.stdout.split())

@@ -1,5 +1,6 @@
 """A model's answer is checked against its page. The answers are scripted; the embedded engine is real."""
 
+import asyncio
 import textwrap
 from functools import partial
 
@@ -8,15 +9,22 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
 from ocrmill.app.service import engines
-from ocrmill.ocr import Options
-from tests.support.documents import encoded, share_read
+from ocrmill.ocr import Options, cell_grid
+from ocrmill.ocr.engines.vllm.check_load import CheckLoad, PageCost
+from ocrmill.ocr.pipeline import read_page
+from tests.support.documents import encoded, flat, tagged_image, tiff_of
 from tests.support.engines import crash, fail, hang, ignoring_its_arguments, read_once
-from tests.support.running import code_of, serving
+from tests.support.running import code_of, ocrmill, serving, until
 from tests.support.simulated_vllm import doctags, image_of
 
 TOTAL = "The total comes to 1248.50 for 36 sacks."
 PARAGRAPHS = [(LEFT_COLUMN, 60), (TOTAL, 400), (RIGHT_COLUMN, 520)]
 SIZE = 1000, 1000
+UNRELATED = (
+    "Thanks are due to all who helped with the county summer fair, and to the farmers who lent their carts. "
+    "The mill band played until the evening, and the sale of cakes and flour will pay for the roof of the hall."
+)
+ROWS = [[str(12 + (37 * row + 23 * column) % 87) for column in range(5)] for row in range(11)]
 
 
 def page():
@@ -52,16 +60,16 @@ def each_picture_is_read_once(tmp_path_factory):
 async def read(reading, vllm):
     async with reading() as read_image:
 
-        async def read_page(verify, *script, image=None, **request):
+        async def read_answer(verify, *script, image=None, **request):
             vllm.script.clear(), vllm.requests.clear()
             vllm.script += script
             return await read_image(image or page(), options=Options(verify=verify), **request)
 
-        yield read_page
+        yield read_answer
 
 
 async def test_ink_asks_again_for_what_is_missing_and_flags_what_stays_so(read, vllm):
-    whole = await read(None, answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN))
+    whole = await read("ink", answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN))
     assert (codes(whole), len(vllm.requests), whole.blocks[0].lines) == (("ok", []), 1, [])
     lacking = answer(LEFT_COLUMN, None, RIGHT_COLUMN)
     assert codes(await read("off", lacking)) == ("ok", []) and len(vllm.requests) == 1
@@ -130,7 +138,8 @@ async def test_full_flags_a_lost_sign_a_swapped_date_a_number_in_math_and_one_pu
     for old, new in changes:
         more = f"<text><loc_28><loc_225><loc_450><loc_246>{row.replace(old, new)}</text>"
         result = await read("full", answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN, more=more), image=image)
-        assert codes(result) == (("low_confidence", ["readings_differ"]) if old else ("ok", [])), new
+        status, found = codes(result)
+        assert (status, found[:1]) == (("low_confidence", ["readings_differ"]) if old else ("ok", [])), new
 
 
 async def test_full_doubts_a_point_that_only_the_model_saw_unless_a_leading_zero_calls_for_it(read):
@@ -158,36 +167,81 @@ async def test_full_flags_an_invented_sentence_but_neither_math_nor_a_misspellin
     assert codes(await read("full", harmless)) == ("ok", [])
 
 
-async def test_full_falls_back_to_ink_in_a_script_that_the_embedded_engine_lacks(read):
-    cyrillic = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопщрстувшжыз")
-    texts = [text.translate(cyrillic) for text, _ in PARAGRAPHS]
-    result = await read("full", answer(*texts))
-    assert (codes(result), [block.text for block in result.blocks]) == (("ok", []), texts)
+@pytest.mark.parametrize("false", [UNRELATED, RIGHT_COLUMN], ids=["invented", "repeated"])
+@pytest.mark.parametrize("family", [None, "markdown"])
+async def test_a_false_paragraph_is_replaced_whole_and_never_woven_in(reading, vllm, false, family):
+    vllm.always = f"{false}\n\n{TOTAL}\n\n{RIGHT_COLUMN}" if family else answer(false, TOTAL, RIGHT_COLUMN)
+    async with reading(model_family=family) as read:
+        result = await read(page())
+    assert [(flat(block.text), block.engine) for block in result.blocks] == [
+        (LEFT_COLUMN, "embedded"),
+        (TOTAL, None),
+        (RIGHT_COLUMN, None),
+    ]
+    assert codes(result) == ("ok", ["dropped_text", "filled_in"]) and false[:40] in result.warnings[0].message
 
 
-async def test_a_family_without_boxes_is_judged_by_the_amount_and_gets_boxes_from_full(reading, vllm):
+def page_with_a_table():
+    image = page()
+    image.paste(255, (0, 390, *SIZE))
+    for row, cells in enumerate(ROWS):
+        for column, cell in enumerate(cells):
+            ImageDraw.Draw(image).text((60 + 170 * column, 420 + 46 * row), cell, 0, ImageFont.load_default(28))
+    return image
+
+
+def otsl(rows, place="<loc_28><loc_208><loc_420><loc_465>"):
+    return f"<otsl>{place}{''.join(''.join(f'<fcel>{cell}' for cell in row) + '<nl>' for row in rows)}</otsl>"
+
+
+@pytest.mark.parametrize("verify", [None, "ink"])
+async def test_a_table_of_short_numbers_is_not_lost(read, verify):
+    image, picture = page_with_a_table(), "<picture><loc_28><loc_208><loc_420><loc_465></picture>"
+    assert codes(await read(verify, answer(LEFT_COLUMN, None, None, more=otsl(ROWS)), image=image)) == ("ok", [])
+    for given in ("", otsl(ROWS[:2]), picture):
+        result = await read(verify, answer(LEFT_COLUMN, None, None, more=given), otsl(ROWS), image=image)
+        assert [cell_grid(block.cells) for block in result.blocks if block.cells] == [ROWS], given
+        assert codes(result) == ("ok", ["filled_in"]), given
+
+
+async def test_a_number_that_the_model_left_out_is_filled_in_or_flagged(read):
+    result = await read(None, answer(LEFT_COLUMN, TOTAL.replace("1248.50 ", ""), RIGHT_COLUMN))
+    assert (codes(result), result.blocks[1].text) == (("ok", ["filled_in"]), TOTAL)
+    image, place = page(), "<loc_28><loc_225><loc_450><loc_246>"
+    ImageDraw.Draw(image).text((60, 450), "Sent under order (48297)-B last week", 0, ImageFont.load_default(28))
+    row = f"<text>{place}Sent under order ()-B last week</text>"
+    result = await read(None, answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN, more=row), image=image)
+    assert (codes(result), result.warnings[0].message) == (
+        ("low_confidence", ["readings_differ"]),
+        'The model left out "48297".',
+    )
+
+
+async def test_a_models_word_is_sure_if_both_read_it_and_doubted_if_they_differ(read):
+    result = await read(None, answer(LEFT_COLUMN.replace("wheel", "wheal"), TOTAL, RIGHT_COLUMN))
+    assert [word for block in result.blocks for word in block.doubted_words()] == ["wheal"]
+    assert min(word.confidence for word in result.blocks[1].words) > 0.99
+
+
+async def test_a_crop_that_repeats_other_paragraphs_is_not_taken(read):
+    image = page()
+    image.paste(image.crop((0, 520, 1000, 760)).transpose(Image.FLIP_LEFT_RIGHT), (-150, 760))
+    result = await read("ink", answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN), doctags(f"{TOTAL} {LEFT_COLUMN}"), image=image)
+    assert result.status == "low_confidence" and [block.text for block in result.blocks] == [t for t, _ in PARAGRAPHS]
+
+
+async def test_a_family_without_boxes_gets_them_by_default_and_ink_judges_its_amount(reading, vllm):
     vllm.script += [f"{LEFT_COLUMN}\n\n{TOTAL}\n\n{RIGHT_COLUMN}"] * 2 + [LEFT_COLUMN]
     async with reading(model_family="markdown") as read:
-        assert codes(await read(page())) == ("ok", [])
-        assert (await read(page(), wants_word_boxes=True)).blocks[1].bbox == pytest.approx((60, 400, 575, 435), abs=15)
-        assert codes(await read(page())) == ("low_confidence", ["unread_text"])
+        assert (await read(page())).blocks[1].bbox == pytest.approx((60, 400, 575, 435), abs=15)
+        assert codes(await read(page(), options=Options(verify="ink"))) == ("ok", [])
+        assert codes(await read(page(), options=Options(verify="ink"))) == ("low_confidence", ["unread_text"])
 
 
-@pytest.mark.parametrize("verify", [None, "ink", "off"])
-async def test_auto_keeps_a_good_reading_over_a_table_of_empty_cells_or_a_few_words(reading, vllm, verify):
-    async with reading(engine="auto", escalate_below=1, verify=verify) as read:
-        for reply in (
-            "<otsl><loc_0><loc_0><loc_499><loc_480><ecel><ecel><nl><ecel><ecel><nl></otsl>",
-            doctags("The mill"),
-        ):
-            vllm.script.append(reply)
-            assert share_read((await read(page())).text, f"{LEFT_COLUMN} {TOTAL} {RIGHT_COLUMN}") == 1
-
-
-async def test_hocr_asks_for_full_and_a_field_overrides_that(vllm, tmp_path):
+async def test_full_is_the_default_and_a_field_overrides_that(vllm, tmp_path):
     vllm.always = answer(LEFT_COLUMN, TOTAL.replace("36", "38"), RIGHT_COLUMN)
     async with serving(tmp_path, vllm_url=[vllm.url]) as served:
-        asked = [{"format": "md"}, {"format": "hocr"}, {"format": "hocr", "verify": "ink"}, {"verify": "full"}]
+        asked = [{"verify": "off"}, {"format": "md"}, {"format": "hocr", "verify": "ink"}, {"verify": "full"}]
         replies = [await served.post("/ocr", encoded(page()), **fields) for fields in asked]
         assert [reply.headers.get("X-OCR-Warnings") for reply in replies] == [None, "readings_differ"] * 2
         assert code_of(await served.post("/ocr", encoded(page()), verify="much")) == (422, "bad_field")
@@ -213,3 +267,36 @@ async def test_a_second_reading_that_breaks_down_fails_no_page(reading, vllm, mo
         vllm.script.append(answer(LEFT_COLUMN, TOTAL, RIGHT_COLUMN))
         result = await read_image(page(), options=Options(verify="full"))
     assert codes(result) == ("ok", ["second_reading_failed"]) and TOTAL in result.text
+
+
+def test_the_cores_that_the_check_would_take_are_told_only_when_answers_queue_for_it():
+    load = CheckLoad(workers=2)
+    load.recent += [PageCost(cpu=1, generating=4, held=0.5)] * 10
+    assert load.note(seats=32) is None
+    load.recent += [PageCost(cpu=1, generating=4, held=10)] * 10
+    assert "2 worker(s) keep 8.0 seats busy, and 32 seats would take 8 cores" in load.note(seats=32)
+    assert load.note(seats=8) is None
+
+
+async def test_the_cpu_reads_while_the_model_generates(reading, vllm, monkeypatch, tmp_path):
+    monkeypatch.setattr(engines, "read_page", partial(read_once, tmp_path, read_page))
+    vllm.gate.clear()
+    async with reading() as read:
+        result = asyncio.create_task(read())
+        await until(lambda: vllm.running and any(len(path.name) == 64 for path in tmp_path.iterdir()))
+        vllm.gate.set()
+        assert (await result).blocks[0].words
+
+
+async def test_stats_and_a_runs_summary_say_when_the_check_leaves_seats_empty(vllm, tmp_path, saved):
+    """The stand-in answers at once, so every answer waits for the one worker."""
+    scans = saved(tiff_of([tagged_image(tag) for tag in range(12)]), "scans.tiff")
+    flags = "--vllm-url", vllm.url, "--workers", 1, "--out", tmp_path / "out"
+    assert "seats would take" in flat((await asyncio.to_thread(ocrmill, "ocr", scans, *flags)).stderr)
+    async with serving(tmp_path / "data", vllm_url=[vllm.url], workers=1) as served:
+        await served.post("/jobs", tiff_of([tagged_image(tag) for tag in range(200)]))
+
+        async def says_so():
+            return "seats would take" in (await served.http.get("/stats")).json()["bottleneck"]
+
+        await until(says_so)

@@ -20,20 +20,18 @@ from ocrmill.ocr.engines.vllm.replica import PROBE_SECONDS, Replica
 from ocrmill.ocr.families import surya
 from ocrmill.ocr.families.family import Prompt
 from tests.support.documents import (
-    SENTENCE,
     page_image,
     prose_image,
-    smudged_page,
     tag_of,
     tagged_image,
     tiff_of,
 )
 from tests.support.running import read_file, until
-from tests.support.simulated_vllm import SURYA, SimulatedVllm, doctags, image_of
+from tests.support.simulated_vllm import SURYA, SimulatedVllm, image_of
 
 
 async def test_options_blank_pages_and_turned_pages(reading, vllm):
-    async with reading() as read:
+    async with reading(verify="ink") as read:
         page = await read()
         assert (page.text, page.engine, page.confidence, page.blocks[0].bbox) == (
             "page 7",
@@ -177,27 +175,6 @@ async def test_wrong_settings_stop_the_start_with_the_remedy(reading, vllm, monk
     with pytest.raises(OcrmillError, match=remedy):
         async with reading(**settings):
             pass
-
-
-async def test_auto_escalates_only_what_needs_it_and_serves_what_it_has_without_vllm(reading, vllm):
-    async with reading(engine="auto") as read:
-        assert ((await read(page_image())).engine, vllm.received) == ("embedded", 0)
-        vllm.script.append(doctags(f"{SENTENCE} $x^2$"))
-        assert (await read(page_image(), options=Options(recognize_math=True))).text == f"{SENTENCE} $x^2$"
-        await vllm.stop()
-        page = await read(page_image(), options=Options(recognize_math=True))
-        assert (page.text, [warning.code for warning in page.warnings]) == (
-            SENTENCE,
-            ["vllm_unavailable", "math_unavailable"],
-        )
-        assert read.service.unavailable_reason is None
-        await vllm.start()
-
-
-async def test_auto_escalates_a_page_whose_reading_left_writing_over(reading, vllm):
-    async with reading(engine="auto", escalate_below=0) as read:
-        vllm.script.append(doctags(LEFT_COLUMN))
-        assert [(await read(image)).engine for image in (prose_image(), smudged_page())] == ["embedded", "vllm"]
 
 
 async def test_bulk_work_ends_though_vllm_fails_on_every_image(reading, vllm, saved):

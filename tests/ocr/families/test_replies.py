@@ -284,6 +284,7 @@ DOCTAGS = (
     .replace("#", AT)
     .split("|")
 )
+OTSL = ["<fcel>@", "<ecel>", "<lcel>", "<ucel>@ ", "<nl>", r"<fcel>\(@\) ", "<fcel>$5 @"]
 LABELS = st.sampled_from(["Text", "Title", "Table", "Figure", "Formula", "Code", "List-item", "Complex-Block", "New"])
 
 
@@ -299,6 +300,7 @@ REPLIES = {
     "doctags": regions(DOCTAGS, lambda _, content: content).map(lambda parts: f"@<doctag>{' '.join(parts)}</doctag>"),
     "boxed-html": regions(HTML, lambda label, content: surya_div(content, label) + " @ ").map("".join),
     "markdown": regions(MARKDOWN, lambda _, content: content).map("\n\n".join),
+    "markdown-otsl": st.lists(st.sampled_from(OTSL), min_size=1, max_size=6).map("".join),
     "markers": regions(MARKDOWN, lambda label, content: f"![{label}](1,2,30,40) {content}").map("\n\n".join),
     "boxed-json": regions(MARKDOWN, json_region).map(lambda parts: f"[{', '.join(parts)}]"),
 }

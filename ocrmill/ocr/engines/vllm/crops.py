@@ -8,7 +8,7 @@ import numpy as np
 
 from ocrmill.ocr import Block
 from ocrmill.ocr.analyse.components import TextComponents
-from ocrmill.ocr.engines.vllm.pieces import ask_for_piece, block_of_piece, kind_of
+from ocrmill.ocr.engines.vllm.pieces import ask_for_piece, block_of_piece, budget_for, kind_of
 from ocrmill.ocr.engines.vllm.traced import drop_blocks
 from ocrmill.ocr.families.family import Ask, Family, Kind, Reply, View
 from ocrmill.ocr.image import Frame, Rect, bounds, corners, enclosing, overlap
@@ -53,7 +53,7 @@ def ask_for_crops(
     for rect, own, replaces, kind in sorted(places, key=lambda place: -len(place[1]))[:_MAX_CROPS]:
         left, top, right, bottom = np.clip(rect, 0, frame.upright_size * 2).astype(int).tolist()
         if right > left and bottom > top:
-            ask = ask_for_piece(family, pixels[top:bottom, left:right], kind, len(own), pixels.shape[1])
+            ask = ask_for_piece(family, pixels[top:bottom, left:right], kind, budget_for(len(own)), pixels.shape[1])
             crops.append(Crop((left, top, right, bottom), ask, own, replaces, kind))
     return crops
 

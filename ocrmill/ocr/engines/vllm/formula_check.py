@@ -8,7 +8,7 @@ from ocrmill.ocr import Block
 from ocrmill.ocr.families.grammars.formulas import plain_text
 from ocrmill.ocr.verify.judge import Findings
 
-_NUMBER = re.compile(r"\(((?:[A-Z]\.?)?\d{1,3}(?:\.\d{1,3})*[a-z]?)\)")
+EQUATION_NUMBER = re.compile(r"\(((?:[A-Z]\.?)?\d{1,3}(?:\.\d{1,3})*[a-z]?)\)")
 _COMMAND = re.compile(r"\\(?:begin|end)\s*\{[a-z*]+\}(?:\s*\{[lcr| ]+\})?|\\[A-Za-z]+")
 _MIN_SHARED = 0.6
 _MAX_LONGER, _SPARE = 2, 12  # OCR misses many of a formula's small letters, but not more than this.
@@ -23,7 +23,7 @@ def checked_formula(new: Block, old: Block, findings: Findings) -> Block | None:
     if new.label != "formula":
         return None
     latex = new.text.strip("$")
-    numbers = [found for line in old.lines if line.words and (found := _NUMBER.fullmatch(line.words[-1].text))]
+    numbers = [found for line in old.lines if line.words and (found := EQUATION_NUMBER.fullmatch(line.words[-1].text))]
     number = numbers[0] if len(numbers) == 1 else None
     if number and new.formulas and not re.search(rf"[({{]{re.escape(number[1])}[)}}]", "".join(latex.split())[-24:]):
         new.text = f"$${latex} \\tag{{{number[1]}}}$$"

@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from ocrmill.ocr import WORD, Block, Line, Word, mean_confidence
+from ocrmill.ocr import WORD, Block, Line, Word, is_cjk, mean_confidence
 from ocrmill.ocr.structure.corrections import reword
-from ocrmill.ocr.verify.two_readings import TOKEN
-from ocrmill.ocr.verify.word_scores import ModelScores, accuracy_from, if_they_agree, if_they_differ
+from ocrmill.ocr.verify.two_readings import TOKEN, TwoReadings
+from ocrmill.ocr.verify.word_scores import (
+    ModelScores,
+    accuracy_from,
+    if_they_agree,
+    if_they_differ,
+    is_spelt_alike,
+    ocr_probability,
+)
 
 _PUNCTUATION = ".,;:!?\"'‘’“”()[]"
 _DASHES = str.maketrans("‐−–—’", "----'")
 _ON_HARD_WORDS = 0.85  # What one reader doubts is hard for the other too.
 _ALIKE, _PROBABLY_WRONG = 0.5, 0.5
+_SURE = 0.95
 _MAX_PARTS = 3
 
 
@@ -40,6 +48,18 @@ def mend(block: Block, lines: list[Line], text: str, scores: ModelScores) -> boo
     for line in lines:
         line.confidence = mean_confidence(line.words)
     block.confidence = mean_confidence(block.lines)
+    return True
+
+
+def keep_sure_words(new: Block, readings: TwoReadings) -> bool:
+    """Puts back the sure words that a model's block spells otherwise. In a table it cannot, and gives False then."""
+    for token in reversed(readings.vlm_tokens):
+        is_changed = token.partners and token is token.group[0] and not (token.is_math or is_spelt_alike(token))
+        if is_changed and ocr_probability(token) >= _SURE:
+            if new.cells:
+                return False
+            sure = ("" if is_cjk(token.text) else " ").join(partner.text for partner in token.partners)
+            new.text = new.text[: token.span[0]] + sure + new.text[token.group[-1].span[1] :]
     return True
 
 

@@ -17,12 +17,16 @@ def kind_of(block: Block) -> Kind:
     return "table" if block.cells else "formula" if block.label == "formula" else "text"
 
 
-def ask_for_piece(family: Family, piece: Pixels, kind: Kind, marks: int, page_width: int) -> Ask:
+def budget_for(marks: int) -> int:
+    return _TOKENS_PER_MARK * marks + _SPARE_TOKENS
+
+
+def ask_for_piece(family: Family, piece: Pixels, kind: Kind, max_tokens: int, page_width: int) -> Ask:
     """Some servers enlarge every image to one size, which would blow a few words up beyond what a model knows."""
     ask = family.begin(_view_of(_on_paper(piece, 0 if family.reads_only_regions else page_width // 2), kind, True))
-    (prompt,), most = ask.prompts, _TOKENS_PER_MARK * marks + _SPARE_TOKENS
+    (prompt,) = ask.prompts
     prompt.piece = kind
-    prompt.max_tokens = min(most, prompt.max_tokens or most)
+    prompt.max_tokens = min(max_tokens, prompt.max_tokens or max_tokens)
     return ask
 
 

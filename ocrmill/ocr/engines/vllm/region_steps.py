@@ -4,7 +4,7 @@ This runs in workers. The embedded engine has read the page, and its blocks stay
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,9 +15,10 @@ from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.engines.vllm.formula_check import checked_formula
-from ocrmill.ocr.engines.vllm.mending import mend
-from ocrmill.ocr.engines.vllm.pieces import ask_for_piece, block_of_piece
+from ocrmill.ocr.engines.vllm.mending import keep_sure_words, mend
+from ocrmill.ocr.engines.vllm.pieces import ask_for_piece, block_of_piece, budget_for
 from ocrmill.ocr.engines.vllm.regions import Region
+from ocrmill.ocr.engines.vllm.regridding import regrid
 from ocrmill.ocr.engines.vllm.steps import alphabet_of, scores_of
 from ocrmill.ocr.engines.vllm.traced import drop_blocks
 from ocrmill.ocr.families.family import Ask, Family, Reply
@@ -28,6 +29,7 @@ from ocrmill.ocr.verify.answer_check import compare_with_ink, outline_of
 from ocrmill.ocr.verify.confidence import accuracy_of_what_was_read
 from ocrmill.ocr.verify.judge import Findings, judge
 from ocrmill.ocr.verify.second_reading import SecondReading, make_witness
+from ocrmill.ocr.verify.two_readings import TwoReadings
 from ocrmill.timing.stages import stage
 
 _MARGIN = 0.12  # In line heights. More would take in the neighbouring lines.
@@ -35,6 +37,7 @@ _UNREAD_MARGIN = 0.5  # The box of unread writing is tight around its letters.
 _USUAL_LINE = 0.015  # Of the page's longer side.
 _AREA_OF_LETTER = 0.3  # In squares of a line's height.
 _ABOUT_AS_SURE = 0.1
+_SPARE_TOKENS, _TOKENS_PER_LINE = 20, 8  # These are for the tags around the text.
 
 
 @dataclass
@@ -55,9 +58,8 @@ def begin(family: Family, task: PageTask, pending: PendingRegions) -> list[Ask]:
             for region in pending.regions:
                 quad = _outline(region, page) * scale
                 width, height = (max(1, round(side)) for side in quad_size(quad))
-                room = round(width * height / (_AREA_OF_LETTER * (scale * _line_height(region, page)) ** 2))
                 piece = crop_quad(pixels, quad, width, height)
-                asks.append(ask_for_piece(family, piece, region.kind, room, min(pixels.shape[:2])))
+                asks.append(ask_for_piece(family, piece, region.kind, _budget(region, page), min(pixels.shape[:2])))
         return asks
 
 
@@ -69,6 +71,8 @@ def finish(family: Family, task: PageTask, pending: PendingRegions, asks: list[A
         merger = _Merger(task, page, pending.is_for_all)
         for region, ask, reply in zip(pending.regions, asks, replies, strict=True):
             wants_math = task.options.recognize_math is not False and not region.lines
+            if region.lines:  # A model that runs on has mostly read the lines first.
+                reply = replace(reply, ending="stop")
             merger.take(region, block_of_piece(family, ask, reply, region.kind, wants_math), reply)
         return merger.finished()
 
@@ -121,8 +125,12 @@ class _Merger:
             return list(filter(None, [checked_formula(new, old, self._findings)]))
         if old and old.cells and not new.cells:
             return []
+        if old and old.cells and not (self._is_for_all or region.doubts):
+            return self._regridded(old, new, reply)
         answer = Page(number=page.number, status="ok", engine="vllm", blocks=[new])
         second = page.model_copy(update={"blocks": [old] if old else []})
+        if not self._is_for_all and not keep_sure_words(new, TwoReadings([new], second, self._frame)):
+            return []
         own = self._components[self._components.within([outline_of(new, self._frame)])]
         ink, findings = SecondReading(second, own, self._frame, self._alphabet).check(answer, scores_of([reply]))
         findings += ink._replace(unread=own[np.zeros(len(own), bool)]).findings(self._frame)
@@ -130,9 +138,14 @@ class _Merger:
             self._findings += findings
             page.warnings += answer.warnings
             return answer.blocks
-        slack = _ABOUT_AS_SURE if region.beyond or region.kind == "table" else 0
+        slack = _ABOUT_AS_SURE if region.beyond else 0
         is_sound = not (findings.doubts or findings.unread or answer.warnings) and answer.blocks[0] is new
         return answer.blocks if is_sound and (new.confidence or 1) >= ((old and old.confidence) or 0) - slack else []
+
+    def _regridded(self, old: Block, new: Block, reply: Reply) -> list[Block]:
+        table = old.model_copy(deep=True, update={"engine": None})
+        mend(table, table.lines, new.text, scores_of([reply]))
+        return [table] if regrid(table, new, self._page) else []
 
     def _put_in(self, region: Region, blocks: list[Block]) -> None:
         page, old = self._page, region.block
@@ -189,6 +202,14 @@ class _Merger:
     @cached_property
     def _alphabet(self) -> frozenset[str]:
         return alphabet_of(self._page)
+
+
+def _budget(region: Region, page: Page) -> int:
+    """Gives the most tokens that an answer may take. Small models run on after a few words, so lines get few."""
+    if region.lines:
+        return _SPARE_TOKENS + sum(_TOKENS_PER_LINE + len(line.text.encode()) // 2 for line in region.lines)
+    area = math.prod(quad_size(_outline(region, page)))
+    return budget_for(round(area / (_AREA_OF_LETTER * _line_height(region, page) ** 2)))
 
 
 def _outline(region: Region, page: Page) -> Points:

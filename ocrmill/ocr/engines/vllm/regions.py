@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ocrmill.ocr import Block, Box, Line, Notice, Page
+from ocrmill.ocr.engines.vllm.formula_check import EQUATION_NUMBER
 from ocrmill.ocr.engines.vllm.pieces import kind_of
 from ocrmill.ocr.families.family import Kind
 from ocrmill.ocr.image import enclosing, overlap
 
 _IN_BLOCK = 0.3  # A doubt is about a block if they share this much of the smaller one.
 _MIN_UNSURE_WORDS = 4  # With so many, a block that is mostly in doubt is read anew, and not word by word.
+_MIN_LETTERS = 3  # A model needs some context. Of a lone mark it makes up a page.
 _MOST = 0.5
 
 
@@ -49,7 +51,7 @@ def regions_in_doubt(page: Page, min_confidence: float, wants_math: bool) -> lis
     for region in all_regions(page):
         block = region.block
         if region.kind == "formula":
-            chosen += [region] * wants_math
+            chosen += [region] * (wants_math and not (block and EQUATION_NUMBER.fullmatch(block.text)))
         elif not block or region.doubts or (block.cells and block.bbox in guesses) or _is_mostly_unsure(block):
             chosen.append(region)
         else:
@@ -82,7 +84,7 @@ def _unsure_lines(block: Block, min_confidence: float) -> Iterator[list[Line]]:
                 runs.append([])
             runs[-1].append(line)
         last = line
-    for run in runs:
+    for run in (run for run in runs if sum(char.isalnum() for line in run for char in line.text) >= _MIN_LETTERS):
         box = enclosing([line.bbox for line in run if line.bbox])
         yield [line for line in block.lines if line.bbox and overlap(line.bbox, box) > _MOST] if block.cells else run
 
