@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import os
 import time
 from contextlib import ExitStack
 from itertools import cycle, islice
@@ -123,6 +124,7 @@ def tracing(scratch: Path, given: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["OCRMILL_VERIFY"] = "ink"  # `verify` measures the second reading.
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=absolute, help="pages and manifest.jsonl")
     parser.add_argument("--otlp-url", default="http://127.0.0.1:4318", help="a running Jaeger")

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import itertools
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ def reporting_seats(url: str, name: str) -> Iterator[None]:
 
 
 def backlog(scratch: Path, _: argparse.Namespace) -> None:
-    """a job of small images, with default settings"""
+    """a job of small images"""
     for index, (model, flags) in enumerate(itertools.product((GRANITE, SURYA), ([], ["--no-metrics"]))):
         with (
             simulated_vllm_process("serve", model, *TIMING, *flags) as (url, _),
@@ -136,4 +137,5 @@ def replicas(scratch: Path, _: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["OCRMILL_VERIFY"] = "ink"  # The default needs a core for every few seats. `verify` measures that.
     run_trials(argparse.ArgumentParser(description=__doc__), backlog, gateway, barrier, uploads, overload, replicas)

@@ -4,6 +4,7 @@ import argparse
 import pickle
 import random
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -95,13 +96,29 @@ def words_of(text: str) -> Counter[str]:
 
 def scans(_: Path, given: argparse.Namespace) -> None:
     """replies made of each page's true text, in the boxes of the embedded engine's blocks"""
-    entries = [entry for entry in read_lines(given.corpus / "manifest.jsonl") if entry["category"] != "other"]
-    report_outcomes([given.corpus / entry["file"] for entry in entries])
+    report_outcomes(scans_in(given.corpus))
 
 
 def pdfs(_: Path, given: argparse.Namespace) -> None:
     """replies made of the text layer of each PDF's first page, checked against its picture alone"""
     report_outcomes(sorted(given.pdfs.glob("*.pdf")))
+
+
+def cost(_: Path, given: argparse.Namespace) -> None:
+    """the pages a second that one core checks under the default, with a reply made of the embedded engine's reading"""
+    family = FamilyChoice("granite-docling").family_of()
+    steps.warm_up()
+    for name, paths in (("scans", scans_in(given.corpus)), ("born-digital", sorted(given.pdfs.glob("*.pdf")))):
+        started = time.process_time()
+        for path in paths:
+            task = PageTask(Source(path), 1, Options(verify="full"))
+            step, second = steps.begin(family, task), read_page(None, task)
+            steps.resume(family, task, step, [Reply(as_doctags(regions_of(second), second), "stop", 0.98)], second)
+        report(f"{name}: {len(paths) / (time.process_time() - started):.2f} pages/s, on {len(paths)} pages")
+
+
+def scans_in(corpus: Path) -> list[Path]:
+    return [corpus / entry["file"] for entry in read_lines(corpus / "manifest.jsonl") if entry["category"] != "other"]
 
 
 def report_outcomes(paths: list[Path]) -> None:
@@ -122,4 +139,4 @@ if __name__ == "__main__":
     parser.add_argument("corpus", type=absolute, help="pages, NAME.gt.txt and manifest.jsonl")
     parser.add_argument("--pdfs", type=absolute, help="born-digital PDFs; by default tables/, beside the corpus")
     parser.set_defaults(pdfs=parser.parse_known_args()[0].corpus.parent / "tables")
-    run_trials(parser, scans, pdfs)
+    run_trials(parser, scans, pdfs, cost)
