@@ -18,7 +18,7 @@ from ocrmill.ocr.families.grammars.boxed_json import parse_boxed_json
 from ocrmill.ocr.families.grammars.doctags import parse_doctags
 from ocrmill.ocr.families.grammars.markdown import markdown_blocks, parse_markdown
 from ocrmill.ocr.families.grammars.markers import parse_markers
-from ocrmill.ocr.families.grammars.otsl import parse_markdown_or_otsl
+from ocrmill.ocr.families.grammars.otsl import parse_text_or_otsl
 from ocrmill.ocr.families.grammars.regions import Parsing
 from ocrmill.ocr.image import resize
 
@@ -27,7 +27,7 @@ GRAMMARS = {
     "markers": parse_markers,
     "boxed-json": parse_boxed_json,
     "markdown": parse_markdown,
-    "markdown-otsl": parse_markdown_or_otsl,
+    "text-otsl": parse_text_or_otsl,
     "doctags": parse_doctags,
 }
 
@@ -60,7 +60,7 @@ class DescribedFamily(BaseModel, Family):
     max_tokens: int | None = Field(None, ge=1)
     sampling: dict[str, Any] = {"temperature": 0.0}
 
-    grammar: Literal["boxed-html", "markers", "boxed-json", "markdown", "markdown-otsl", "doctags"]
+    grammar: Literal["boxed-html", "markers", "boxed-json", "markdown", "text-otsl", "doctags"]
     box_grid: int = Field(1000, ge=0)
     front_matter: bool = False
     drops_margins: bool = False

@@ -1,5 +1,6 @@
 """Adds to a model's answer what only the embedded engine read."""
 
+import re
 from collections import Counter
 from itertools import groupby, takewhile
 from statistics import fmean
@@ -7,7 +8,7 @@ from statistics import fmean
 from ocrmill.ocr import Block, Page, Word, is_cjk, trace
 from ocrmill.ocr.image import corners, enclosing, set_outline
 from ocrmill.ocr.verify.judge import Findings
-from ocrmill.ocr.verify.two_readings import Token, TwoReadings, letters
+from ocrmill.ocr.verify.two_readings import TOKEN, Token, TwoReadings, letters
 
 _MIN_CONFIDENCE = 0.6
 _SAME_TABLE = 0.8  # With this share of its words in one table of the embedded engine's, a model's table is that one.
@@ -26,7 +27,9 @@ def fill_in(
             continue
         new = _block_of(run, readings)
         if place := _place_in_a_sentence(run, before, after):
-            insertions.append((*place, " ".join(new.text.split())))
+            insertions.append(_without_signs_that_are_there(*place, " ".join(new.text.split())))
+        elif place := _place_in_a_list(before, after):
+            insertions.append((*place, " ".join(new.text.split()) + "\n"))
         else:
             table = _table_around(run, (before, after), page.blocks, readings)
             anchor = table or (before and before.partners[-1].block)
@@ -36,8 +39,10 @@ def fill_in(
         findings.filled += filter(None, [new.bbox])
         added += run
     for block, offset, text in sorted(insertions, key=lambda insertion: -insertion[1]):
-        head, tail, space = block.text[:offset], block.text[offset:], "" if is_cjk(text) else " "
+        head, tail, space = block.text[:offset], block.text[offset:], "" if is_cjk(text) or text[-1] == "\n" else " "
         block.text = f"{head}{space}{text}{tail}" if head[-1:].strip() else f"{head}{text}{space}{tail}"
+        if text[-1] == "\n" and block.line_levels:
+            block.line_levels.insert(at := head.count("\n"), block.line_levels[at])
     blocks = [new for block in page.blocks for new in (block, *following.get(id(block), []))]
     page.set_blocks(following.get(id(None), []) + blocks)
     return added
@@ -127,11 +132,44 @@ def _place_in_a_sentence(run: list[Token], before: Token | None, after: Token | 
     return None
 
 
+def _place_in_a_list(before: Token | None, after: Token | None) -> tuple[Block, int] | None:
+    """Gives the start of the next item, if the model has both neighbours in one list."""
+    if not (before and after):
+        return None
+    earlier, later = before.partners[-1], after.partners[0]
+    at = earlier.block.text.find("\n", earlier.span[1], later.span[0]) + 1
+    return (earlier.block, at) if at and earlier.block is later.block and earlier.block.label == "list_item" else None
+
+
+def _without_signs_that_are_there(block: Block, offset: int, text: str) -> tuple[Block, int, str]:
+    """A model that left out a number may still have the signs that stand beside it."""
+    words = text.split(" ")
+    while not TOKEN.search(words[0]) and (found := re.compile(rf" ?{re.escape(words[0])}").match(block.text, offset)):
+        offset, words = found.end(), words[1:]
+    while not TOKEN.search(words[0]) and block.text[:offset].rstrip().endswith(words[0]):
+        words.pop(0)
+    while not TOKEN.search(words[-1]) and block.text[offset:].lstrip().startswith(words[-1]):
+        words.pop()
+    return block, offset, " ".join(words)
+
+
+def _words_of(run: list[Token]) -> list[Word]:
+    """Gives a run's words, with the lone signs among them, and those beside them on their lines."""
+    words = run[0].block.words
+    first, last = (next(at for at, word in enumerate(words) if word is token.word) for token in (run[0], run[-1]))
+    signs = {id(word) for token in (run[0], run[-1]) for word in token.line.words if not TOKEN.search(word.text)}
+    while first and id(words[first - 1]) in signs:
+        first -= 1
+    while last + 1 < len(words) and id(words[last + 1]) in signs:
+        last += 1
+    return words[first : last + 1]
+
+
 def _block_of(run: list[Token], readings: TwoReadings) -> Block:
     source = run[0].block
     if len(run) == sum(token.block is source for token in readings.ocr_tokens):
         return source
-    words: list[Word] = list({id(token.word): token.word for token in run}.values())
+    words = _words_of(run)
     text = "".join(word.text if is_cjk(word.text) else f" {word.text}" for word in words).strip()
     block = Block(text=text, engine=source.engine)
     set_outline(block, corners(enclosing([word.bbox for word in words if word.bbox])))

@@ -1,5 +1,6 @@
 """Finds the passages of a model's answer that are not on the page, and takes out those that stand for true ones."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from statistics import fmean
@@ -14,6 +15,7 @@ from ocrmill.ocr.verify.answer_check import has_own_box, letters_in
 from ocrmill.ocr.verify.two_readings import MIN_PASSAGE, Token, TwoReadings, letters
 
 _LEGIBLE_WORD, _SURE_PASSAGE = 0.6, 0.9
+_ONLY_A_MARKER = re.compile(r"^[^\w\n]*\Z", re.MULTILINE)
 _MIN_DIGITS = 3  # A shorter number may be one that the embedded engine missed, or that the model gave a list's item.
 
 
@@ -87,7 +89,11 @@ def take_out(passages: list[Passage], page: Page) -> None:
             gone.add(id(block))
         else:
             tail = block.text[end:].lstrip(".,;:!?)\"'”’").lstrip(" ")
-            block.text = (block.text[:start] + tail).strip()
+            head = block.text[:start]
+            if tail[:1] in ("", "\n") and (marker := _ONLY_A_MARKER.search(head)):  # It was a whole item of a list.
+                del block.line_levels[(line := head.count("\n")) : line + 1]
+                head, tail = head[: marker.start()], tail[1:]
+            block.text = (head + tail).strip()
     page.set_blocks([block for block in page.blocks if id(block) not in gone])
 
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr import Page, mean_confidence
+from ocrmill.ocr import Block, Page, mean_confidence
 from ocrmill.ocr.analyse.components import ANY_LINE, TextComponents
 from ocrmill.ocr.image import Frame, corners, overlap
-from ocrmill.ocr.verify.answer_check import InkAccount, compare_with_ink, is_a_picture
+from ocrmill.ocr.verify.answer_check import InkAccount, compare_with_ink, is_a_picture, letters_in
 from ocrmill.ocr.verify.filling import fill_in, replace_short_tables
 from ocrmill.ocr.verify.invention import Passage, take_out, unseen_passages
 from ocrmill.ocr.verify.judge import Findings
 from ocrmill.ocr.verify.numbers import note_lost_numbers, note_number, rivals_of_number
-from ocrmill.ocr.verify.two_readings import Token, TwoReadings
+from ocrmill.ocr.verify.two_readings import Token, TwoReadings, letters
 from ocrmill.ocr.verify.word_boxes import place_words
 from ocrmill.ocr.verify.word_scores import (
     ModelScores,
@@ -25,6 +25,7 @@ from ocrmill.ocr.verify.word_scores import (
 )
 
 _MIN_CONFIDENCE = 0.6  # A page that the embedded engine read worse than this proves nothing.
+_MIN_GIVEN = 0.6  # Of the letters that unread writing could hold.
 _NOTHING_THERE = 0.95  # Where that engine read no word and left no ink, it is so likely to be right.
 _INVENTED, _DISPUTED_NUMBER = 0.05, 0.8  # These are the most that such words' confidence can be.
 
@@ -55,6 +56,7 @@ class SecondReading:
     components: TextComponents
     frame: Frame
     alphabet: frozenset[str]
+    most_if_alone: float = 1  # This bounds the confidence of a word that only the model read.
 
     def check(self, answer: Page, scores: ModelScores) -> tuple[InkAccount, Findings]:
         """Mends the answer, and gives its words their boxes and confidences. Returns also what neither read."""
@@ -73,8 +75,24 @@ class SecondReading:
         note_lost_numbers(readings, findings)
         place_words([block for block in answer.blocks if not block.lines], readings, self.frame)
         answer.set_blocks(answer.blocks)
-        ink = compare_with_ink(self.components, answer.blocks, self.frame, ~self._is_in_question(readings))
+        is_in_question = self._is_in_question(readings)
+        ink = compare_with_ink(self.components, answer.blocks, self.frame, ~is_in_question)
+        is_covered = is_in_question & ~np.isin(self.components.runs, ink.unread.runs)
+        self._keep_doubts(readings, self.components[is_covered], pictures, findings)
         return ink._replace(misfits=[misfit for misfit in ink.misfits if misfit.excess < 0]), findings
+
+    def _keep_doubts(
+        self, readings: TwoReadings, covered: TextComponents, pictures: list[Block], findings: Findings
+    ) -> None:
+        """Keeps the embedded engine's unread places for which the model has a box, but too few words of its own."""
+        own = [token for token in readings.vlm_tokens if not token.is_borne_out]
+        for box in (doubt.bbox for doubt in self.page.doubts if doubt.bbox and doubt.code == "unread_text"):
+            unread = covered[covered.within([corners(box) * np.divide(self.frame.size, self.frame.shown)])]
+            given = letters([token for token in own if not token.block.bbox or overlap(token.block.bbox, box)])
+            is_a_label = any(picture.bbox and overlap(picture.bbox, box) for picture in pictures)
+            if len(unread) and given < _MIN_GIVEN * letters_in(unread) and not is_a_label:
+                findings.unread.append((box, letters_in(unread) - given))
+                findings.missed_letters += letters_in(unread) - given
 
     def _is_in_question(self, readings: TwoReadings) -> NDArray[np.bool_]:
         """Marks the writing that the answer may lack. The embedded engine's own check has passed all the rest."""
@@ -104,7 +122,7 @@ class SecondReading:
         for token in taken:
             token.confidence = ocr_probability(token)
         for token, score in zip(own, scores.of(token.text for token in own), strict=True):
-            _weigh(token, score * accuracy, readings, findings)
+            _weigh(token, min(score * accuracy, 1 if token.partners else self.most_if_alone), readings, findings)
         for passage in self._unseen(readings):
             for token in passage.tokens:
                 token.confidence = min(token.confidence, if_they_differ(token.confidence, _NOTHING_THERE))

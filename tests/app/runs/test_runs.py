@@ -134,7 +134,7 @@ def test_exit_codes(run, saved, tmp_path):
 
 def test_a_dry_run_counts_the_pages_that_a_retry_reads(run, saved):
     saved(pdf("a"), "in/a.pdf")
-    flags = "--engine", "auto", "--math", "--vllm-url", f"http://127.0.0.1:{free_port()}"
+    flags = "--engine", "auto", "--math", "--skip-text-detection", "--vllm-url", f"http://127.0.0.1:{free_port()}"
     assert "was read without it" in run(*flags).stderr
     assert "Pages: 1 to read." in run(*flags, "--retry-failed", "--dry-run").stdout
     assert run(*flags, "--retry-failed").pages_read == 1

@@ -13,13 +13,14 @@ from ocrmill.ocr.engines.vllm.regions import is_mostly_in_doubt, regions_in_doub
 from ocrmill.ocr.engines.vllm.regridding import regrid
 from ocrmill.ocr.families.grammars.otsl import otsl_blocks
 from ocrmill.ocr.image import corners, enclosing, set_outline
+from ocrmill.ocr.text.lines import TextLine
 from ocrmill.ocr.verify.word_scores import ModelScores
-from tests.support.documents import SENTENCE, flat, page_image, prose_image, share_read, smudged_page
+from tests.support.documents import SENTENCE, flat, page_image, prose_image, smudged_page
 from tests.support.running import read_file
 from tests.support.simulated_vllm import doctags, image_of
-from tests.support.typeset import set_line
+from tests.support.typeset import rows_at
 
-LATEX = "E = m g h - 3 k t"
+LATEX = "E = 1.25 m g h - 3 k t"
 ROWS = [["Grain", "Sacks", "Price"], ["Rye", "36", "12.50"], ["Oats", "41", "9.75"]]
 
 
@@ -76,8 +77,9 @@ async def test_an_answer_that_is_not_the_formula_leaves_its_plain_text(read_pape
     assert (page.blocks[1].formulas, page.blocks[1].engine, codes(page)) == ([], None, ["vllm_failed"])
 
 
-async def test_a_formula_with_other_digits_than_its_pdf_is_flagged(read_paper):
-    page = await read_paper(formula(LATEX.replace("3", "8")))
+@pytest.mark.parametrize("old, new", [("3", "8"), ("-", "+"), ("1.25", "12.5")])
+async def test_a_formula_with_other_numbers_or_signs_than_its_pdf_is_flagged(read_paper, old, new):
+    page = await read_paper(formula(LATEX.replace(old, new)))
     assert (page.status, codes(page)) == ("low_confidence", ["readings_differ"])
 
 
@@ -108,15 +110,25 @@ async def test_a_good_reading_stays_over_empty_cells_a_few_words_or_another_text
             assert flat((await read(prose_image())).text) == LEFT_COLUMN and vllm.requests
 
 
-async def test_unread_writing_is_read_by_the_model_or_stays_in_doubt(reading, vllm):
+@pytest.mark.parametrize("turn", [0, 90, 180])
+async def test_unread_writing_is_read_by_the_model_in_its_place_and_doubted(reading, vllm, turn):
+    unread = " ".join(textwrap.wrap(LEFT_COLUMN, 48)[2:4])
     async with reading(engine="auto", escalate_below=0) as read:
-        vllm.always = doctags(" ".join(textwrap.wrap(LEFT_COLUMN, 48)[2:4]))
-        page = await read(smudged_page())
-        assert (page.status, [block.engine for block in page.blocks]) == ("ok", [None, "vllm", None])
-        assert share_read(page.text, LEFT_COLUMN) == 1 and len(flat(page.text)) == len(LEFT_COLUMN)
-        vllm.always = 400
-        page = await read(smudged_page())
-        assert page.status == "low_confidence" and {"unread_text", "vllm_failed"} <= set(codes(page))
+        vllm.always = doctags(unread)
+        page = await read(smudged_page().rotate(turn, expand=True))
+    assert (page.status, flat(page.text)) == ("ok", LEFT_COLUMN)
+    assert [(block.engine, block.doubted_words()) for block in page.blocks][:2] == [
+        (None, []),
+        ("vllm", unread.split()),
+    ]
+
+
+async def test_unread_writing_stays_in_doubt_if_the_answer_is_a_copy_a_part_or_none(reading, vllm):
+    lines = textwrap.wrap(LEFT_COLUMN, 48)
+    async with reading(engine="auto", escalate_below=0) as read:
+        for vllm.always in (400, *(doctags(" ".join(some)) for some in (lines[:2], lines[1:4], ["hundred years."]))):
+            page = await read(smudged_page())
+            assert (page.status, set(codes(page))) == ("low_confidence", {"unread_text", "vllm_failed"}), vllm.always
 
 
 @pytest.mark.parametrize(
@@ -143,13 +155,13 @@ async def test_a_two_stage_model_reads_each_region_with_the_prompt_for_its_kind(
 
 def guessed_table():
     """The embedded engine took the last two columns for one."""
-    lines = [
-        set_line(text, x, 300 + 26 * row)
-        for row, cells in enumerate(ROWS)
-        for text, x in ((cells[0], 100), (" ".join(cells[1:]), 300))
-    ]
+    set_cells = rows_at(ROWS, (100, 300, 360))
     made = []
-    for line in lines:
+    for line in (
+        TextLine(words)
+        for a, b, c in zip(*[iter(set_cells)] * 3, strict=True)
+        for words in (a.words, b.words + c.words)
+    ):
         words = [Word(text=word.text, confidence=1) for word in line.words]
         for word, own in zip(words, line.words, strict=True):
             set_outline(word, corners(own.rect))
@@ -168,8 +180,10 @@ def guessed_table():
         (ROWS[:2], False),
         ([*ROWS, ["Barley", "7", "3.10"]], False),
         ([ROWS[0], ROWS[1] + ROWS[2]], False),
+        ([ROWS[0], ["Rye", "12.50", "36"], ROWS[2]], False),
+        ([ROWS[0], ["Rye", "", "36"], ROWS[2]], False),
     ],
-    ids=["right", "misread", "short", "invented", "two rows as one"],
+    ids=["right", "misread", "short", "invented", "two rows as one", "swapped", "shifted"],
 )
 def test_a_guessed_table_takes_the_models_grid_and_keeps_its_own_words(rows, is_taken):
     table, otsl = guessed_table(), "".join("".join(f"<fcel>{cell}" for cell in row) + "<nl>" for row in rows)
@@ -215,8 +229,9 @@ def test_only_the_lines_in_doubt_are_sent_and_the_page_only_if_most_of_it_is():
         ("The mill?0.7 ground 12 tons", "The mill ground 12 tons", "The mill ground 12 tons", []),
         ("The mill ground 12?0.84 tons", "The mill ground 17 tons", "The mill ground 12 tons", ["12"]),
         ("The mi11?0.4 ground 12 tons", "A fair was held today", "The mi11 ground 12 tons", ["mi11"]),
+        ("The total is 1,250.00 USO?0.3", "The total is USD", "The total is 1,250.00 USO", ["USO"]),
     ],
-    ids=["the likelier", "both agree", "too close", "another text"],
+    ids=["the likelier", "both agree", "too close", "another text", "a sure word is lacking"],
 )
 def test_a_doubted_word_is_settled_by_both_readings_and_a_sure_one_stays(line, reply, text, doubted):
     block = block_of(line)

@@ -5,6 +5,7 @@ import textwrap
 from functools import partial
 
 import pytest
+import typst
 from PIL import Image, ImageDraw, ImageFont
 
 from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
@@ -12,9 +13,9 @@ from ocrmill.app.service import engines
 from ocrmill.ocr import Options, cell_grid
 from ocrmill.ocr.engines.vllm.check_load import CheckLoad, PageCost
 from ocrmill.ocr.pipeline import read_page
-from tests.support.documents import encoded, flat, tagged_image, tiff_of
+from tests.support.documents import encoded, flat, smudged_page, tagged_image, tiff_of
 from tests.support.engines import crash, fail, hang, ignoring_its_arguments, read_once
-from tests.support.running import code_of, ocrmill, serving, until
+from tests.support.running import code_of, ocrmill, read_file, serving, until
 from tests.support.simulated_vllm import doctags, image_of
 
 TOTAL = "The total comes to 1248.50 for 36 sacks."
@@ -215,6 +216,44 @@ async def test_a_number_that_the_model_left_out_is_filled_in_or_flagged(read):
         ("low_confidence", ["readings_differ"]),
         'The model left out "48297".',
     )
+
+
+@pytest.fixture
+async def read_typeset(reading, vllm, saved):
+    async with reading(model_family="markdown") as read:
+
+        async def read_source(source, reply):
+            vllm.always = reply
+            pdf = typst.compile(source.encode(), ignore_system_fonts=True, pdf_tags=False)
+            return (await read_file(read.service, saved(pdf)))[0]
+
+        yield read_source
+
+
+@pytest.mark.parametrize("given", ["", "The balance moved by − € and the margin by 3 % in May.", UNRELATED[:60]])
+async def test_what_is_filled_in_has_its_lone_signs_once(read_typeset, given):
+    around = "The account was closed in March. {} No further payment is expected from the tenant."
+    true = around.format("The balance moved by − 250 € and the margin by 3 % in May.")
+    assert flat((await read_typeset(true, around.format(given))).text) == true
+
+
+@pytest.mark.parametrize("given", ["", "- Thanks are due to all who helped us\n"], ids=["dropped", "invented"])
+async def test_an_item_is_filled_in_at_its_place_in_the_list(read_typeset, given):
+    items = ["Wheat made up most of the work", "Barley gained ground after a dry summer", "Both stones were dressed"]
+    true = "".join(f"- {item}\n" for item in items)
+    result = await read_typeset(true, f"- {items[0]}\n{given}- {items[2]}")
+    assert [line[2:] for line in result.text.split("\n")] == items
+
+
+@pytest.mark.parametrize("family", [None, "markdown"])
+async def test_writing_that_neither_reader_read_stays_in_doubt(reading, vllm, family):
+    lines = textwrap.wrap(LEFT_COLUMN, 48)
+    async with reading(model_family=family) as read:
+        for given, wanted in ((lines, ("ok", [])), (lines[:2] + lines[4:], ("low_confidence", ["unread_text"]))):
+            vllm.always = (
+                " ".join(given) if family else f"<text><loc_55><loc_110><loc_430><loc_340>{' '.join(given)}</text>"
+            )
+            assert codes(await read(smudged_page())) == wanted
 
 
 async def test_a_models_word_is_sure_if_both_read_it_and_doubted_if_they_differ(read):

@@ -300,7 +300,7 @@ REPLIES = {
     "doctags": regions(DOCTAGS, lambda _, content: content).map(lambda parts: f"@<doctag>{' '.join(parts)}</doctag>"),
     "boxed-html": regions(HTML, lambda label, content: surya_div(content, label) + " @ ").map("".join),
     "markdown": regions(MARKDOWN, lambda _, content: content).map("\n\n".join),
-    "markdown-otsl": st.lists(st.sampled_from(OTSL), min_size=1, max_size=6).map("".join),
+    "text-otsl": st.lists(st.sampled_from(OTSL), min_size=1, max_size=6).map("".join),
     "markers": regions(MARKDOWN, lambda label, content: f"![{label}](1,2,30,40) {content}").map("\n\n".join),
     "boxed-json": regions(MARKDOWN, json_region).map(lambda parts: f"[{', '.join(parts)}]"),
 }
@@ -335,3 +335,8 @@ def test_a_model_s_nested_list_keeps_its_depth():
     reply = "<ol><li>Grain<ul><li>Rye</li><li>Oats</li></ul></li><li>Flour</li></ol>"
     reply = f'<div data-bbox="0 0 500 500" data-label="List-Group">{reply}</div>'
     assert page_markdown(blocks("boxed-html", reply)) == "1. Grain\n    - Rye\n    - Oats\n2. Flour"
+
+
+def test_a_regions_plain_text_is_not_taken_for_markdown():
+    (block,) = blocks("text-otsl", r"# of sacks in __init__ * \(x^2\) for $5")
+    assert (block.text, block.formulas) == ("# of sacks in __init__ * $x^2$ for $5", ["$x^2$"])

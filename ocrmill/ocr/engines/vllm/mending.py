@@ -80,7 +80,8 @@ def _take_the_likelier(block: Block, line: Line, words: list[Word], text: str, b
     is_alike = SequenceMatcher(None, _key(had), _key(text)).ratio() >= _ALIKE
     if not any(word.is_unsure for word in words) or "~~" in had or not (is_alike or by_ocr < _PROBABLY_WRONG):
         return
-    if by_model > by_ocr and reword(block, line, _with_words_replaced(line, words, text)):
+    is_whole = TOKEN.search(text) and all(word.is_unsure or word.text in text for word in words)
+    if by_model > by_ocr and is_whole and reword(block, line, _with_words_replaced(line, words, text)):
         for word in (word for word in line.words if word.confidence is None):
             word.confidence = round(if_they_differ(by_model, by_ocr), 4)
     else:

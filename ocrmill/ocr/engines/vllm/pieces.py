@@ -1,5 +1,7 @@
 """Asks a model for one piece of a page, with its family's prompt for the piece's kind."""
 
+import re
+
 import cv2
 import numpy as np
 
@@ -30,15 +32,25 @@ def ask_for_piece(family: Family, piece: Pixels, kind: Kind, max_tokens: int, pa
     return ask
 
 
-def block_of_piece(family: Family, ask: Ask, reply: Reply, kind: Kind, wants_math: bool) -> Block | None:
-    """Gives the answer as one block, which is yet to be placed, or None if it is empty or cut off."""
+def block_of_piece(
+    family: Family, ask: Ask, reply: Reply, kind: Kind, wants_math: bool, may_be_cut: bool = False
+) -> Block | None:
+    """Gives the answer as one block, which is yet to be placed, or None if it is empty or cut off.
+
+    With `may_be_cut`, such an answer loses only its last word. A model that runs on has mostly read the piece first.
+    """
     answer = family.resume(_view_of(np.zeros((8, 8), np.uint8), kind, wants_math), ask, [reply])
-    if not (isinstance(answer, Answer) and answer.is_whole and any(block.text.strip() for block, _ in answer.blocks)):
+    if not (
+        isinstance(answer, Answer)
+        and (answer.is_whole or may_be_cut)
+        and any(block.text.strip() for block, _ in answer.blocks)
+    ):
         return None
     written = [(block, rect) for block, rect in answer.blocks if block.text.strip()]
     (new,) = placed_blocks(written, Frame((1, 1), (1, 1)), is_one_region=True)
     if not (new.cells or new.label in ("formula", "code")):  # Alone, any line looks like a heading.
         new.label, new.level = "text", None
+    new.text = new.text if answer.is_whole else re.sub(r"\S+$", "", new.text)
     return new
 
 

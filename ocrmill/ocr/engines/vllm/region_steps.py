@@ -4,12 +4,12 @@ This runs in workers. The embedded engine has read the page, and its blocks stay
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ocrmill.ocr import Block, Notice, Page, PageTask, Word, trace
+from ocrmill.ocr import Block, Box, Notice, Page, PageTask, Word, trace
 from ocrmill.ocr.analyse.close_ups import confirmed
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.page import Analysis
@@ -22,7 +22,8 @@ from ocrmill.ocr.engines.vllm.regridding import regrid
 from ocrmill.ocr.engines.vllm.steps import alphabet_of, scores_of
 from ocrmill.ocr.engines.vllm.traced import drop_blocks
 from ocrmill.ocr.families.family import Ask, Family, Reply
-from ocrmill.ocr.image import Frame, Points, axes_of, corners, crop_quad, quad_angle, quad_size, set_outline
+from ocrmill.ocr.image import Frame, Points, axes_of, bounds, corners, crop_quad, quad_angle, quad_size, set_outline
+from ocrmill.ocr.languages import folded
 from ocrmill.ocr.networks.ppocr.models import load_models
 from ocrmill.ocr.structure.flow import place_among
 from ocrmill.ocr.verify.answer_check import compare_with_ink, outline_of
@@ -36,7 +37,8 @@ _MARGIN = 0.12  # In line heights. More would take in the neighbouring lines.
 _UNREAD_MARGIN = 0.5  # The box of unread writing is tight around its letters.
 _USUAL_LINE = 0.015  # Of the page's longer side.
 _AREA_OF_LETTER = 0.3  # In squares of a line's height.
-_ABOUT_AS_SURE = 0.1
+_UNCONFIRMED = 0.84  # Only the model read such a word, in a place that is hard to read, so it is doubted.
+_MIN_REPEAT = 24  # In letters.
 _SPARE_TOKENS, _TOKENS_PER_LINE = 20, 8  # These are for the tags around the text.
 
 
@@ -71,9 +73,8 @@ def finish(family: Family, task: PageTask, pending: PendingRegions, asks: list[A
         merger = _Merger(task, page, pending.is_for_all)
         for region, ask, reply in zip(pending.regions, asks, replies, strict=True):
             wants_math = task.options.recognize_math is not False and not region.lines
-            if region.lines:  # A model that runs on has mostly read the lines first.
-                reply = replace(reply, ending="stop")
-            merger.take(region, block_of_piece(family, ask, reply, region.kind, wants_math), reply)
+            new = block_of_piece(family, ask, reply, region.kind, wants_math, may_be_cut=bool(region.lines))
+            merger.take(region, new, reply)
         return merger.finished()
 
 
@@ -127,20 +128,29 @@ class _Merger:
             return []
         if old and old.cells and not (self._is_for_all or region.doubts):
             return self._regridded(old, new, reply)
+        if region.beyond and self._repeats_its_neighbours(new, old):
+            return []
         answer = Page(number=page.number, status="ok", engine="vllm", blocks=[new])
         second = page.model_copy(update={"blocks": [old] if old else []})
         if not self._is_for_all and not keep_sure_words(new, TwoReadings([new], second, self._frame)):
             return []
         own = self._components[self._components.within([outline_of(new, self._frame)])]
-        ink, findings = SecondReading(second, own, self._frame, self._alphabet).check(answer, scores_of([reply]))
+        reading = SecondReading(second, own, self._frame, self._alphabet, most_if_alone=_UNCONFIRMED)
+        ink, findings = reading.check(answer, scores_of([reply]))
         findings += ink._replace(unread=own[np.zeros(len(own), bool)]).findings(self._frame)
         if self._is_for_all:
             self._findings += findings
             page.warnings += answer.warnings
             return answer.blocks
-        slack = _ABOUT_AS_SURE if region.beyond else 0
+        least = 0 if region.beyond else (old and old.confidence) or 0
         is_sound = not (findings.doubts or findings.unread or answer.warnings) and answer.blocks[0] is new
-        return answer.blocks if is_sound and (new.confidence or 1) >= ((old and old.confidence) or 0) - slack else []
+        return answer.blocks if is_sound and (new.confidence or 1) >= least else []
+
+    def _repeats_its_neighbours(self, new: Block, old: Block | None) -> bool:
+        """The crop of unread writing may show a part of the next line, and a model may make a copy of that."""
+        wanted, others = folded(new.text), (block for block in self._page.blocks if block is not old)
+        lines = (folded(line.text) for block in others for line in block.lines)
+        return any(len(line) >= _MIN_REPEAT and line in wanted for line in lines)
 
     def _regridded(self, old: Block, new: Block, reply: Reply) -> list[Block]:
         table = old.model_copy(deep=True, update={"engine": None})
@@ -150,7 +160,8 @@ class _Merger:
     def _put_in(self, region: Region, blocks: list[Block]) -> None:
         page, old = self._page, region.block
         if old is None:
-            at = place_among(page.blocks, blocks[0].bbox)
+            *upright, new = (Block(text="", bbox=_upright_box(block, page)) for block in (*page.blocks, blocks[0]))
+            at = place_among(upright, new.bbox)
             page.blocks[at:at] = blocks
             return
         for block in (block for block in blocks if block.label == "text" and not old.cells):
@@ -202,6 +213,11 @@ class _Merger:
     @cached_property
     def _alphabet(self) -> frozenset[str]:
         return alphabet_of(self._page)
+
+
+def _upright_box(block: Block, page: Page) -> Box:
+    left, top, right, bottom = map(round, bounds(np.array(block.polygon) @ axes_of(math.radians(page.rotation)).T))
+    return left, top, right, bottom
 
 
 def _budget(region: Region, page: Page) -> int:

@@ -1,6 +1,7 @@
 """Puts the embedded engine's words into a model's grid. A model sees a table's shape well, and misreads its digits."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from itertools import accumulate, groupby
 
 import numpy as np
@@ -13,6 +14,8 @@ from ocrmill.ocr.verify.two_readings import TOKEN, TwoReadings
 def regrid(old: Block, new: Block, page: Page) -> bool:
     """Gives `old` the cells of `new`, and tells whether it could: each word needs a cell, and each cell its words."""
     cell_of = _cells_of_words(old, new, page)
+    if any(id(word) not in cell_of and TOKEN.search(word.text) for word in old.words):
+        return False
     lines: list[list[Line]] = [[] for _ in new.cells]
     for line in old.lines:
         known = [cell_of[id(word)] for word in line.words if id(word) in cell_of]
@@ -25,7 +28,7 @@ def regrid(old: Block, new: Block, page: Page) -> bool:
     if any(TOKEN.search(cell.text) and not own for cell, own in zip(new.cells, lines, strict=True)):
         return False
     cells = [_cell_with(cell, own, old) for cell, own in zip(new.cells, lines, strict=True)]
-    if not _are_rows_level(cells, is_turned=bool(page.rotation % 180)):
+    if not _are_in_line(cells, is_turned=bool(page.rotation % 180)):
         return False
     old.cells, old.text, old.lines = cells, table_text(cells), [line for own in lines for line in own]
     return True
@@ -60,11 +63,16 @@ def _cell_with(cell: Cell, lines: list[Line], old: Block) -> Cell:
     return cell.model_copy(update={"text": text, "bbox": enclosing(boxes) if boxes else None, "header": is_header})
 
 
-def _are_rows_level(cells: list[Cell], is_turned: bool) -> bool:
-    """Tells whether each cell stands beside the tallest of its row. Models join lines that merely follow each other."""
-    for _, row in groupby(cells, lambda cell: cell.row):
-        spans = [cell.bbox[1 - is_turned :: 2] for cell in row if cell.bbox and cell.row_span == 1]
-        top, bottom = max(spans, key=lambda span: span[1] - span[0], default=(0, 0))
-        if any(min(end, bottom) - max(start, top) < (end - start) / 4 for start, end in spans):
+def _are_in_line(cells: list[Cell], is_turned: bool) -> bool:
+    """Tells whether each cell lies level with the tallest of its row, and under the widest of its column."""
+    groups: dict[tuple[str, int], list[tuple[int, ...]]] = defaultdict(list)
+    for cell in cells:
+        if cell.bbox and cell.row_span == 1:
+            groups["row", cell.row].append(cell.bbox[1 - is_turned :: 2])
+        if cell.bbox and cell.column_span == 1:
+            groups["column", cell.column].append(cell.bbox[is_turned::2])
+    for spans in groups.values():
+        low, high = max(spans, key=lambda span: span[1] - span[0])
+        if any(min(end, high) - max(start, low) < (end - start) / 4 for start, end in spans):
             return False
     return True

@@ -6,7 +6,6 @@ from ocrmill.ocr import Block, Cell, table_text
 from ocrmill.ocr.families.family import Placed
 from ocrmill.ocr.families.grammars.formulas import DOLLAR_MATH, FormulaWriter
 from ocrmill.ocr.families.grammars.html_blocks import without_half_a_tag
-from ocrmill.ocr.families.grammars.markdown import parse_markdown
 from ocrmill.ocr.families.grammars.regions import Parsing
 
 CELL = re.compile(r"<(fcel|ecel|ched|rhed|srow|lcel|ucel|xcel|nl)>")
@@ -14,14 +13,13 @@ CELL = re.compile(r"<(fcel|ecel|ched|rhed|srow|lcel|ucel|xcel|nl)>")
 _MATH = re.compile(rf"\\\((?P<parenthesised>.{{1,400}}?)\\\)|{DOLLAR_MATH}")
 
 
-def parse_markdown_or_otsl(parsing: Parsing) -> list[Placed]:
-    """Parses the reply for one region, which is a table if it begins with a cell."""
+def parse_text_or_otsl(parsing: Parsing) -> list[Placed]:
+    """Parses the reply for one region, which is a table if it begins with a cell, and else plain text with math."""
     text, formula = parsing.reply.text.strip(), FormulaWriter(parsing.wants_math)
-    if not CELL.match(text):
-        return parse_markdown(parsing)
-    _, table = otsl_blocks(with_math(without_half_a_tag(text) if parsing.is_cut_off else text, formula))
-    table.formulas = formula.written
-    return parsing.placed([table], None, 0, len(parsing.reply.text))
+    text = with_math(without_half_a_tag(text) if parsing.is_cut_off else text, formula)
+    block = otsl_blocks(text)[1] if CELL.match(text) else Block(text=CELL.sub(" ", text))
+    block.formulas = formula.written
+    return parsing.placed([block], None, 0, len(parsing.reply.text))
 
 
 def with_math(text: str, formula: FormulaWriter) -> str:
