@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from ocrmill.ocr import CJK_RANGES, Block, Cell, Line, Notice, Page, Word
+from ocrmill.ocr import CJK_RANGES, Block, Cell, Line, Notice, Page, Word, is_cjk
 from ocrmill.ocr.image import Frame, Points, set_outline
 from ocrmill.ocr.languages import folded
 from ocrmill.ocr.verify.alignment import align
@@ -117,22 +117,38 @@ def _part_chance_pairs(tokens: list[Token]) -> None:
     Any two texts share some short words. Left paired, these would let the true text be woven into the invented one.
     """
     runs: list[list[Token]] = []
-    is_borne_out = {token: token.is_borne_out for token in tokens}
+    in_sequence = {one for pair in pairwise(tokens) if _follow_each_other(*pair) for one in pair}
+    is_borne_out = {token: token.is_borne_out if token in in_sequence else _is_telling(token) for token in tokens}
     for token in tokens:
-        last = runs[-1][-1] if runs else token
-        is_borne = is_borne_out[token] and is_borne_out[last]
-        if runs and is_borne and 0 <= token.partners[0].index - last.partners[0].index <= len(last.partners):
+        if runs and is_borne_out[token] and is_borne_out[last := runs[-1][-1]] and _follow_each_other(last, token):
             runs[-1].append(token)
         else:
             runs.append([token])
-    for lone in (run[0] for run in runs if len(run) == 1):  # Out of sequence, a short or similar word is no evidence.
-        is_telling = len(lone.key) >= _TELLING_LETTERS or not lone.text.isalpha()
-        is_borne_out[lone] &= is_telling and [lone.key] == [partner.key for partner in lone.partners]
-    for is_anchor, members in groupby(runs, lambda run: len(run) >= _ANCHOR_WORDS and letters(run) >= _ANCHOR_LETTERS):
+    for is_anchor, members in groupby(runs, _is_an_anchor):
         stretch = [token for run in members for token in run]
         foreign = [token for token in stretch if not is_borne_out[token]]
         if not is_anchor and len(foreign) >= MIN_PASSAGE and 2 * letters(foreign) > letters(stretch):
             _part(stretch)
+
+
+def _follow_each_other(one: Token, other: Token) -> bool:
+    return bool(one.partners and other.partners) and 0 <= other.partners[0].index - one.partners[0].index <= len(
+        one.partners
+    )
+
+
+def _is_telling(lone: Token) -> bool:
+    """Out of sequence, a short word or a similar one is no evidence."""
+    is_rare = len(lone.key) >= _TELLING_LETTERS or not lone.text.isalpha()
+    return is_rare and [lone.key] == [partner.key for partner in lone.partners]
+
+
+def _is_an_anchor(run: list[Token]) -> bool:
+    """A Chinese character tells about as much as three letters."""
+    return (
+        len(run) >= _ANCHOR_WORDS
+        and sum(3 if is_cjk(token.text) else len(token.text) for token in run) >= _ANCHOR_LETTERS
+    )
 
 
 def _part_other_texts(tokens: list[Token], lengths: Counter[int]) -> None:
