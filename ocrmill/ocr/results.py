@@ -106,7 +106,7 @@ class Font(BaseModel):
 class Block(Word):
     label: Label = "text"
     engine: Annotated[EngineName | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="What read it, if that is not its page's `engine`."
+        default=None, description="What read it. Where this is left out, its page's `engine` did."
     )
     lines: list[Line] = []
     cells: Annotated[list[Cell], _LEFT_OUT_WHEN_EMPTY] = Field(default=[], description="Of a table.")

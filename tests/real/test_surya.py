@@ -3,6 +3,8 @@
 import asyncio
 import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -134,3 +136,19 @@ async def test_the_real_weights_read_the_report():
         (page,) = await read_file(service, REPORT)
     assert page.status == "ok" and LEFT_COLUMN in " ".join(page.text.split())
     assert any("215.50" in cell.text for block in page.blocks for cell in block.cells)
+
+
+def test_suryas_prompts_are_made_without_torch(needs):
+    needs.package("surya")
+    script = """
+import importlib.machinery, sys
+import numpy as np
+find = importlib.machinery.PathFinder.find_spec
+importlib.machinery.PathFinder.find_spec = lambda name, *rest: None if name == "torch" else find(name, *rest)
+from ocrmill.ocr.engines.vllm.pieces import ask_for_piece
+from ocrmill.ocr.families.choice import FamilyChoice
+(family := FamilyChoice("surya").family_of()).warm_up()
+print(ask_for_piece(family, np.zeros((40, 300), np.uint8), "text", 99, 800).prompts[0].text, "torch" in sys.modules)
+"""
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said.startswith("OCR this block") and said.endswith(" False\n")

@@ -64,7 +64,8 @@ async def test_a_born_digital_paper_keeps_its_text_and_gains_latex(read_paper, v
     assert image_of(request).height < page.height / 10
     assert (page.engine, page.status, page.warnings) == ("text_layer", "ok", []) and page.tokens
     assert (page.blocks[1].text, page.blocks[1].engine) == (rf"$${LATEX} \tag{{1}}$$", "vllm")
-    assert [block for block in page.blocks if not block.engine] == [plain.blocks[0], *plain.blocks[2:]]
+    kept = [block.model_copy(update={"engine": None}) for block in page.blocks if block.engine == "text_layer"]
+    assert kept == [plain.blocks[0], *plain.blocks[2:]]
     (sent,) = (span for span in spans.get_finished_spans() if span.name == "vllm_request")
     assert sent.attributes["piece"] == "formula" and sent.parent
 
@@ -74,7 +75,7 @@ async def test_a_born_digital_paper_keeps_its_text_and_gains_latex(read_paper, v
 )
 async def test_an_answer_that_is_not_the_formula_leaves_its_plain_text(read_paper, reply):
     page = await read_paper(reply)
-    assert (page.blocks[1].formulas, page.blocks[1].engine, codes(page)) == ([], None, ["vllm_failed"])
+    assert (page.blocks[1].formulas, page.blocks[1].engine, codes(page)) == ([], "text_layer", ["vllm_failed"])
 
 
 @pytest.mark.parametrize("old, new", [("3", "8"), ("-", "+"), ("1.25", "12.5")])
@@ -118,7 +119,7 @@ async def test_unread_writing_is_read_by_the_model_in_its_place_and_doubted(read
         page = await read(smudged_page().rotate(turn, expand=True))
     assert (page.status, flat(page.text)) == ("ok", LEFT_COLUMN)
     assert [(block.engine, block.doubted_words()) for block in page.blocks][:2] == [
-        (None, []),
+        ("embedded", []),
         ("vllm", unread.split()),
     ]
 

@@ -1,18 +1,24 @@
 """Chooses the regions of the embedded engine's reading that a model is to read."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ocrmill.ocr import Block, Box, Line, Notice, Page
+import numpy as np
+
+from ocrmill.ocr import Block, Box, Line, Notice, Page, Word
 from ocrmill.ocr.engines.vllm.formula_check import EQUATION_NUMBER
 from ocrmill.ocr.engines.vllm.pieces import kind_of
 from ocrmill.ocr.families.family import Kind
-from ocrmill.ocr.image import enclosing, overlap
+from ocrmill.ocr.image import Points, axes_of, corners, enclosing, overlap, quad_angle, quad_size
 
 _IN_BLOCK = 0.3  # A doubt is about a block if they share this much of the smaller one.
 _MIN_UNSURE_WORDS = 4  # With so many, a block that is mostly in doubt is read anew, and not word by word.
 _MIN_LETTERS = 3  # A model needs some context. Of a lone mark it makes up a page.
 _MOST = 0.5
+_MARGIN = 0.12  # In line heights. More would take in the neighbouring lines.
+_UNREAD_MARGIN = 0.5  # The box of unread writing is tight around its letters.
+_USUAL_LINE = 0.015  # Of the page's longer side.
 
 
 @dataclass(eq=False)
@@ -27,6 +33,23 @@ class Region:
     @property
     def kind(self) -> Kind:
         return kind_of(self.block) if self.block and not self.lines else "text"
+
+    def outline(self, page: Page) -> Points:
+        """Gives the corners on the page as shown, in the direction of the page's text."""
+        parts: list[Word] = [*self.lines] or ([self.block] if self.block else [])
+        polygons = [np.array(part.polygon, np.float32) for part in parts or page.blocks if part.polygon]
+        turn = math.radians(page.rotation)  # Vertical writing runs down, and is still to be sent as it stands.
+        skews = [math.remainder(quad_angle(polygon) - turn, math.pi / 2) for polygon in polygons]
+        axes, height = axes_of(turn + float(np.median(skews or [0]))), self.line_height(page)
+        around = [corners(box) + _UNREAD_MARGIN * height * corners((-1, -1, 1, 1)) for box in self.beyond]
+        along = np.concatenate([*polygons[: len(parts)], *around]) @ axes.T
+        low, high = along.min(axis=0) - _MARGIN * height, along.max(axis=0) + _MARGIN * height
+        return np.asarray(corners((*low, *high)) @ axes, np.float32)
+
+    def line_height(self, page: Page) -> float:
+        lines = self.block.lines if self.block else [line for block in page.blocks for line in block.lines]
+        heights = [min(quad_size(np.array(line.polygon, np.float32))) for line in lines if line.polygon]
+        return max(4.0, float(np.median(heights))) if heights else _USUAL_LINE * max(page.width, page.height)
 
 
 def all_regions(page: Page) -> list[Region]:
