@@ -85,7 +85,7 @@ def _missing_runs(readings: TwoReadings, apart: list[Block]) -> list[tuple[list[
     for (_, lacks), members in groupby(ocr_tokens, lambda token: (id(token.block), is_missing(token))):
         run = list(members)
         end += len(run)
-        is_a_word = sum(len(token.text) for token in run) > 1 or run[0].text.isdigit()
+        is_a_word = sum(len(token.text) for token in run) > 1 or (run[0].text.isdigit() and not run[0].word.is_unsure)
         if lacks and is_a_word and fmean(token.probability for token in run) >= _MIN_CONFIDENCE:
             runs.append((run, before, next((token for token in ocr_tokens[end:] if token.partners), None)))
         before = next((token for token in reversed(run) if token.partners), before)

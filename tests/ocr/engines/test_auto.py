@@ -100,6 +100,9 @@ async def test_a_sure_scan_is_not_sent_unless_it_is_one_region_of_math(reading, 
         vllm.script.append(doctags(f"{SENTENCE} $x^2$"))
         page = await read(page_image(), options=Options(recognize_math=True, skip_text_detection=True))
         assert (page.engine, page.text) == ("vllm", f"{SENTENCE} $x^2$")
+        vllm.always = ("loop", "<text>")
+        page = await read(page_image(), options=Options(recognize_math=True, skip_text_detection=True))
+        assert (page.text, codes(page), vllm.received) == (SENTENCE, ["vllm_failed", "math_unavailable"], 2)
 
 
 @pytest.mark.parametrize("verify", [None, "ink", "off"])

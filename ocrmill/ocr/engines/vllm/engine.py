@@ -21,6 +21,7 @@ from ocrmill.ocr.engines.vllm.regions import Region, all_regions
 from ocrmill.ocr.engines.vllm.served_model import ServedModel
 from ocrmill.ocr.families.choice import FamilyChoice
 from ocrmill.ocr.families.family import Family
+from ocrmill.ocr.verify.second_reading import can_vouch
 from ocrmill.ocr.workers.pool import WorkerPool, start_all
 from ocrmill.ocr.workers.worker import Arguments, Returned, WorkerLimits
 
@@ -154,12 +155,13 @@ class VllmEngine(Engine):
         step = await self._call(cost, task.bulk, steps.begin, family, task)
         if isinstance(step, Page):
             return step
+        retries_loops = not (first and can_vouch(first))  # With a fair reading at hand, a loop is not worth the tokens.
         # The CPU reads while the GPU generates.
         reading = asyncio.ensure_future(self._second_reading(task, first, cost))
         try:
             while isinstance(step, steps.PendingPage):
                 asked_at = time.monotonic()
-                replies = await generate_all(fleet, step.ask.prompts, task.bulk, is_optional=bool(step.crops))
+                replies = await generate_all(fleet, step.ask.prompts, task.bulk, bool(step.crops), retries_loops)
                 answered_at = time.monotonic()
                 with _paused(limit):
                     second, warnings = await reading
