@@ -26,6 +26,9 @@ class Prompt:
     is_text_first: bool = False
     piece: Kind | Literal["page"] = "page"  # This names what is asked for in the request's span.
 
+    def limit_to(self, tokens: int | None) -> None:
+        self.max_tokens = min(filter(None, (self.max_tokens, tokens)), default=None)
+
 
 @dataclass
 class Reply:

@@ -103,6 +103,7 @@ async def test_a_sure_scan_is_not_sent_unless_it_is_one_region_of_math(reading, 
         vllm.always = ("loop", "<text>")
         page = await read(page_image(), options=Options(recognize_math=True, skip_text_detection=True))
         assert (page.text, codes(page), vllm.received) == (SENTENCE, ["vllm_failed", "math_unavailable"], 2)
+        assert vllm.requests[-1]["max_tokens"] == 6 * len(SENTENCE) + 200
 
 
 @pytest.mark.parametrize("verify", [None, "ink", "off"])

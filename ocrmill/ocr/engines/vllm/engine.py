@@ -16,6 +16,7 @@ from ocrmill.ocr.engines.vllm.check_load import CheckLoad, PageCost
 from ocrmill.ocr.engines.vllm.fleet import Fleet, FleetConfig
 from ocrmill.ocr.engines.vllm.generation import generate_all
 from ocrmill.ocr.engines.vllm.launcher import Launcher
+from ocrmill.ocr.engines.vllm.pieces import budget_for
 from ocrmill.ocr.engines.vllm.region_steps import PendingRegions
 from ocrmill.ocr.engines.vllm.regions import Region, all_regions
 from ocrmill.ocr.engines.vllm.served_model import ServedModel
@@ -155,13 +156,18 @@ class VllmEngine(Engine):
         step = await self._call(cost, task.bulk, steps.begin, family, task)
         if isinstance(step, Page):
             return step
-        retries_loops = not (first and can_vouch(first))  # With a fair reading at hand, a loop is not worth the tokens.
+        # With a fair reading at hand, a model that loops or runs on is not worth the tokens.
+        budget = budget_for(len(first.text)) if first and can_vouch(first) else None
         # The CPU reads while the GPU generates.
         reading = asyncio.ensure_future(self._second_reading(task, first, cost))
         try:
             while isinstance(step, steps.PendingPage):
                 asked_at = time.monotonic()
-                replies = await generate_all(fleet, step.ask.prompts, task.bulk, bool(step.crops), retries_loops)
+                for prompt in step.ask.prompts:
+                    prompt.limit_to(budget)
+                replies = await generate_all(
+                    fleet, step.ask.prompts, task.bulk, bool(step.crops), retries_loops=not budget
+                )
                 answered_at = time.monotonic()
                 with _paused(limit):
                     second, warnings = await reading

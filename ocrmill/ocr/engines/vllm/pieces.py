@@ -28,7 +28,7 @@ def ask_for_piece(family: Family, piece: Pixels, kind: Kind, max_tokens: int, pa
     ask = family.begin(_view_of(_on_paper(piece, 0 if family.reads_only_regions else page_width // 2), kind, True))
     (prompt,) = ask.prompts
     prompt.piece = kind
-    prompt.max_tokens = min(max_tokens, prompt.max_tokens or max_tokens)
+    prompt.limit_to(max_tokens)
     return ask
 
 
