@@ -22,9 +22,17 @@ _LANGUAGES = "ara ell fas heb hin kor rus tha ukr vie"  # The stored scores are 
 _WORK_SEEDS = 12
 
 
+def has_vnni() -> bool:
+    """Without it, the 8-bit model is computed otherwise, and some hard pages come out differently."""
+    info = Path("/proc/cpuinfo")
+    return not info.exists() or "vnni" in info.read_text()
+
+
 def holds(name: str, scores: Scores, given: argparse.Namespace) -> bool:
     """Prints how a set compares with its stored scores, and tells whether it held."""
     path = given.scores / f"{name.replace('/', '-')}.json"
+    if (for_this_cpu := given.scores / "avx2" / path.name).exists() and not has_vnni():
+        path = for_this_cpu
     comparison = compare(load(path), scores)
     print(f"{name}, {len(scores)} files: {', '.join(comparison.means)}", flush=True)
     if path.exists():
