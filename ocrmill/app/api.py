@@ -14,13 +14,13 @@ from ocrmill.app.readers.background import BackgroundReader, next_of
 from ocrmill.app.readers.inputs import Input, ReadingKeywords, name_of, on_disk
 from ocrmill.app.readers.reader import Reader, blaming_a_change, local_reader
 from ocrmill.app.readers.server import upload_reader
-from ocrmill.app.service import Exporter, ReadRequest, new_id
+from ocrmill.app.service import Exporter, FileInspector, ReadRequest, new_id
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import Document, Notice, OcrmillError, Options, Page, Source, warn_of
 from ocrmill.ocr.formats.export import write
 from ocrmill.ocr.formats.names import Format, FormatOptions, check_formats
 from ocrmill.ocr.formats.stored_result import export_of
-from ocrmill.ocr.structure.document import Structure
+from ocrmill.ocr.structure.document import document_of
 from ocrmill.timing.spans import current_request_id
 
 
@@ -63,9 +63,13 @@ class _Api:
         chunk_size: int = FormatOptions.chunk_size,
         pdfa: bool = False,
         upright: bool = False,
+        split: bool = False,
     ) -> bytes:
-        """Gives a result in a format, without reading it again. Only `pdf` and `figures` need the `original`."""
-        options = FormatOptions(page_markers, figures, chunk_size, pdfa, upright)
+        """Gives a result in a format, without reading it again. Only `pdf` and `figures` need the `original`.
+
+        With `split`, it gives a zip with one file for each part.
+        """
+        options = FormatOptions(page_markers, figures, chunk_size, pdfa, upright, split)
         content, notices = self._background.wait_for(_export(document, format, original, password, options))
         warn_of(notices, stacklevel=2)
         return content
@@ -93,8 +97,8 @@ class _Api:
             if raised.code != "file_changed":
                 raise
             pages = [page async for page in self._pages(file, options, request_id)]
-        page_count = None if options.get("pages") else len(pages)
-        document = Structure(pages).document(name_of(file), request_id, page_count)
+        page_count = None if options.get("pages") or options.get("separator") else len(pages)
+        document = document_of(pages, name_of(file), request_id, page_count)
         if document.status == "failed" and (error := pages[0].error):
             raise OcrmillError(error.code, error.message)
         return document
@@ -115,6 +119,7 @@ class _Api:
                 text_layer=options.get("text_layer"),
                 name=name_of(file),
                 request_id=request_id,
+                unpack_to=Path(folder, "unpacked"),
             )
             with blaming_a_change(request.source):
                 async with aclosing(reader.read(request)) as pages:
@@ -160,10 +165,11 @@ async def _export(
         raise OcrmillError(
             "bad_field", "A searchable PDF and figures are made from the original. Pass it as `original`."
         )
-    exporter = Exporter(Settings.model_construct())  # PDFium belongs in a worker.
+    settings = Settings.model_construct()
+    exporter, inspector = Exporter(settings), FileInspector(settings)  # PDFium belongs in a worker.
     with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
         source = Source(await asyncio.to_thread(on_disk, original, Path(scratch, "file")), password=password)
-        async with aclosing(exporter):
+        async with aclosing(exporter), aclosing(inspector):
             export = export_of(document, source.stamped(), format, options)
-            notices = await exporter.convert(export, format, Path(scratch, "out"))
+            notices = await exporter.convert(export, format, Path(scratch, "out"), inspector)
         return Path(scratch, "out").read_bytes(), notices

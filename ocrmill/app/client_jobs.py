@@ -37,6 +37,7 @@ class ResultOptions(TypedDict, total=False):
     chunk_size: int
     pdfa: bool
     upright: bool
+    split: bool
 
 
 class JobOptions(ReadingKeywords, ResultOptions, total=False):
@@ -107,7 +108,7 @@ class ClientJobs:
     def documents(self, job: Job | str) -> Iterator[Document]:
         """Yields each file's result, in the order in which they were submitted."""
         with tempfile.TemporaryFile() as result:
-            self._download(job, "json", {}, result)
+            self._download(job, "json", {"split": False}, result)
             result.seek(0)
             if result.read(1) == b"{":
                 yield Document.model_validate_json(b"{" + result.read())

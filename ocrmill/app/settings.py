@@ -86,10 +86,13 @@ class Settings(BaseSettings):
     bulk_share: float = _setting(0.1, "Batching", "The share of the engine that jobs keep under uploads.", gt=0, lt=1)
     batch_log: Path | None = _setting(None, "Batching", "File for one JSON line per batch.")
 
-    page_timeout_seconds: Amount = _setting(600, "Limits", "One page in the engine.")
+    page_timeout_seconds: Amount = _setting(600, "Limits", "One page in the engine, or one file's conversion.")
     max_file_mb: Amount = _setting(1024, "Limits", "The size of one file.")
     max_megapixels: Amount = _setting(120, "Limits", "The size of one image.")
     max_pages: Count = _setting(10_000, "Limits", "Pages in one file.")
+    max_members: Count = _setting(10_000, "Limits", "Files in one zip, message or portfolio, with those nested in it.")
+    max_unpacked_mb: Amount = _setting(4096, "Limits", "The size of all those once they are unpacked.")
+    max_depth: int = _setting(8, "Limits", "Containers within each other.", ge=1, le=50)
     worker_memory_mb: int = _setting(1400, "Limits", "A worker that grows past this is replaced.", ge=300)
 
     log_level: Literal["debug", "info", "warning", "error"] = _setting("info", "Logs", "The least that is logged.")
@@ -205,7 +208,14 @@ class Settings(BaseSettings):
 
     @property
     def limits(self) -> Limits:
-        return Limits(round(self.max_file_mb * 2**20), round(self.max_megapixels * 1e6), self.max_pages)
+        return Limits(
+            file_bytes=round(self.max_file_mb * 2**20),
+            pixels=round(self.max_megapixels * 1e6),
+            pages=self.max_pages,
+            depth=self.max_depth,
+            members=self.max_members,
+            unpacked_bytes=round(self.max_unpacked_mb * 2**20),
+        )
 
     def shown(self) -> dict[str, Any]:
         """Gives the settings without keys, or anything that might hold one."""

@@ -1,10 +1,11 @@
-"""Work on the disk that must not be left running when its caller is cancelled."""
+"""Work in threads or in several tasks, which must not be left running when its caller is cancelled."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -19,3 +20,22 @@ async def in_thread(work: Callable[[], Result]) -> Result:
                 await asyncio.wait([running])
         _ = running.cancelled() or running.exception()  # Nobody is left to hear of it.
         raise
+
+
+async def for_each(items: list[Item], work: Callable[[Item], Awaitable[Result]], at_once: int) -> list[Result]:
+    """Does the work for each item, a few at once. The first error ends it all, and is raised as it is."""
+    results: dict[int, Result] = {}
+    waiting = enumerate(items)
+
+    async def work_through() -> None:
+        for index, item in waiting:
+            results[index] = await work(item)
+
+    tasks = [asyncio.create_task(work_through()) for _ in range(min(at_once, len(items)))]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    return [results[index] for index in range(len(items))]

@@ -1,5 +1,6 @@
 """Files to pages, pages to text, text to output formats. These names are the vocabulary that all stages share."""
 
+from ocrmill.ocr.contents import Contents, Part
 from ocrmill.ocr.errors import (
     EngineBusy,
     EngineUnavailable,
@@ -17,6 +18,7 @@ from ocrmill.ocr.results import (
     READER_VERSION,
     SCHEMA_VERSION,
     UNSURE_BELOW,
+    Barcode,
     Block,
     Box,
     Cell,
@@ -44,6 +46,7 @@ from ocrmill.ocr.tasks import (
     PageTask,
     Source,
     Verify,
+    check_page_count,
     parse_page_ranges,
     select_pages,
     stamp_of,

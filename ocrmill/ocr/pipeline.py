@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ocrmill.ocr import Notice, Page, PageTask, trace
+from ocrmill.ocr.analyse.barcodes import find_barcodes
 from ocrmill.ocr.analyse.page import Analysis, analyse
 from ocrmill.ocr.analyse.redactions import without_bars
 from ocrmill.ocr.assemble.blocks import assemble
@@ -40,6 +41,7 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
         analysis = analyse(reader.models, unread, layer.frame if layer else None, is_one_region) if unread else None
         lines, ocr_findings = _ocr(reader, without_bars(analysis)) if analysis else ([], Findings())
         page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
+        page.barcodes = [] if is_one_region else layer.barcodes() if layer else find_barcodes(image)
         guesses: list[Notice] = []
         if text := _all_text(layer, analysis, lines):
             layout = find_regions(with_drawn_marks(text), is_one_region)

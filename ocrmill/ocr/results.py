@@ -161,6 +161,12 @@ class Block(Word):
         return WORD.findall(self.text) if self.is_unsure else []
 
 
+class Barcode(BaseModel):
+    format: str = Field(description="Such as Code128 or QRCode.")
+    text: str
+    bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = None
+
+
 class Timing(BaseModel):
     queue_ms: float = 0
     process_ms: float = 0
@@ -171,6 +177,9 @@ class Timing(BaseModel):
 
 class Page(BaseModel):
     number: int
+    part: Annotated[str | None, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=None, description="The member of a container that it came from, or its document's number in a stack."
+    )
     status: PageStatus
     engine: EngineName
     width: int = 0
@@ -183,6 +192,7 @@ class Page(BaseModel):
     error: Notice | None = None
     warnings: list[Notice] = []
     blocks: list[Block] = []
+    barcodes: Annotated[list[Barcode], _LEFT_OUT_WHEN_EMPTY] = []
     recognisers: Annotated[dict[str, list[str]], _LEFT_OUT_WHEN_EMPTY] = Field(
         default={},
         description="For each script of the page that the bundled model lacks, the recognisers that were installed. "
@@ -229,6 +239,8 @@ class Page(BaseModel):
 
     def drop_boxes(self) -> None:
         self.warnings = without_places(self.warnings)
+        for barcode in self.barcodes:
+            barcode.bbox = None
         for block in self.blocks:
             block.bbox = block.polygon = None
             block.unsure = block.doubted_words()

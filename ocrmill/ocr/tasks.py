@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
+from ocrmill.ocr.contents import Contents
 from ocrmill.ocr.errors import OcrmillError
 from ocrmill.ocr.languages import canonical_lang
 
@@ -32,12 +33,15 @@ class Options(BatchKey):
 
     verify: Verify | None = None
     lang: str | None = None
+    separator: str | None = None
 
     def __post_init__(self) -> None:
         if self.verify not in (None, *get_args(Verify)):
             raise OcrmillError("bad_field", "verify: give off, ink or full.")
         if self.lang is not None:
             object.__setattr__(self, "lang", canonical_lang(self.lang))
+        if self.separator is not None:
+            object.__setattr__(self, "separator", self.separator.strip() or None)
 
     @property
     def batch_key(self) -> BatchKey:
@@ -54,6 +58,10 @@ class Limits:
     file_bytes: int = 1024 * 2**20
     pixels: int = 120_000_000
     pages: int = 10_000
+    # These hold for a container with all that is nested in it.
+    depth: int = 8
+    members: int = 10_000
+    unpacked_bytes: int = 4096 * 2**20
 
 
 @dataclass(frozen=True)
@@ -64,10 +72,27 @@ class Source:
     highres_path: Path | None = None
     password: str | None = field(default=None, repr=False)
     stamp: str | None = None  # Only a file that someone else may change has one.
+    contents: Contents | None = None  # Inspection fills in these two, for a file that has to be unpacked or split.
+    unpacked: Path | None = None
+    is_typeset: bool = False
+    pages_before: int = 0  # Its first page lies after so many of the file's.
 
     @property
     def paths(self) -> list[Path]:
         return [path for path in (self.path, self.highres_path) if path]
+
+    def locate(self, number: int) -> tuple[Self, int]:
+        """Gives the image, PDF or typeset text that holds a page, and its number there. Raises for a failed member."""
+        number += self.pages_before
+        if self.contents is None:
+            return replace(self, pages_before=0), number
+        part, offset = self.contents.find(number)
+        if part.error:
+            raise OcrmillError(*part.error)
+        own = replace(self, contents=None, unpacked=None, pages_before=0)
+        if part.file and self.unpacked:
+            own = replace(own, path=self.unpacked / part.file, stamp=None, is_typeset=part.is_typeset)
+        return own, part.pages_before + number - offset
 
     def stamped(self) -> Self:
         return replace(self, stamp=stamp_of(self.paths))
@@ -106,6 +131,20 @@ class PageTask:
     limits: Limits = Limits()
     trace_folder: Path | None = None  # Workers write the page's trace here, for `ocrmill explain`.
 
+    def located(self) -> Self:
+        """Names the page by the file that really holds it. Each member's traces get a folder of their own."""
+        source, number = self.source.locate(self.number)
+        is_member = source.path != self.source.path
+        folder = self.trace_folder / source.path.name if self.trace_folder and is_member else self.trace_folder
+        return replace(self, source=source, number=number, trace_folder=folder)
+
+
+def check_page_count(count: int, limits: Limits) -> None:
+    if count > limits.pages:
+        raise OcrmillError(
+            "too_many_pages", f"The file has more than {limits.pages} pages. Split it, or raise --max-pages."
+        )
+
 
 def parse_page_ranges(text: str) -> list[tuple[int, int | None]]:
     """Parses `1,3-5,8-` into (first, last) pairs, where an open end is None."""
@@ -121,8 +160,8 @@ def _page_range(part: str) -> tuple[int, int | None]:
     raise OcrmillError("bad_field", f"pages: {part[:40]!r} is not a page or a range. Count from 1, as in 1,3-5.")
 
 
-def select_pages(text: str | None, page_count: int) -> list[int]:
-    """Lists the page numbers asked for, in order. Those past the end are left out, unless all are."""
+def select_pages(text: str | None, page_count: int, contents: Contents | None = None) -> list[int]:
+    """Lists the page numbers asked for, in order, without separator sheets and those past the end. Raises for none."""
     numbers: list[int] = []
     for first, last in _merged_ranges(text or "1-"):
         if first > page_count:
@@ -132,6 +171,8 @@ def select_pages(text: str | None, page_count: int) -> list[int]:
         raise OcrmillError(
             "bad_field", f"pages: the file has {page_count} page(s), and {text[:40]!r} names none of them."
         )
+    if contents and not (numbers := contents.without_separators(numbers)):
+        raise OcrmillError("bad_field", "separator: each page asked for is a separator sheet. Ask for other pages.")
     return numbers
 
 

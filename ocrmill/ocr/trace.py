@@ -65,6 +65,7 @@ def recording(task: PageTask, engine: str, answers: Iterable[str] = ()) -> Itera
         step.stages = [(one.name, (one.end_ns - one.start_ns) / 1e6) for one in stages if one not in nested]
         for outer in _recorders:
             outer.nested += stages
+        task.trace_folder.mkdir(exist_ok=True)
         with _path(task.trace_folder, task.number).open("a", encoding="utf-8") as file:
             file.write(step.model_dump_json() + "\n")
 

@@ -2,14 +2,17 @@
 
 import asyncio
 import re
+import tempfile
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
+from contextlib import aclosing
+from pathlib import Path
 
 import numpy as np
 
 from ocrmill.app.examples import EXAMPLES, REPORT_TEXT
-from ocrmill.app.service import ReadRequest, Service
+from ocrmill.app.service import FileInspector, ReadRequest, Service
 from ocrmill.app.service.engines import family_choice
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, Options, Page, Source
@@ -19,6 +22,7 @@ from ocrmill.ocr.engines.vllm.machine import Finding, examine
 from ocrmill.ocr.languages import SCRIPTS
 from ocrmill.ocr.networks.catalogue import how_to_install, installed_names, recognisers_for
 from ocrmill.ocr.networks.line import Crop
+from ocrmill.ocr.unpack import libreoffice
 from ocrmill.ocr.workers.pool import affordable_workers
 from ocrmill.timing.logs import printable
 
@@ -48,6 +52,7 @@ async def _findings(settings: Settings) -> AsyncIterator[Finding]:
         embedded, cpu_seconds = await _read_test_page(settings, "embedded")
         for finding in (embedded, *_scripts(settings)):
             yield finding
+    yield await _libreoffice(settings)
     if settings.engine_name == "embedded":
         return
     if not settings.vllm_url:
@@ -88,6 +93,23 @@ def _scripts(settings: Settings) -> list[Finding]:
             Finding("not installed", f"{', '.join(lacking)}. For {lacking[0]}: {how_to_install(lacking[0])}")
         )
     return findings
+
+
+async def _libreoffice(settings: Settings) -> Finding:
+    """Has it convert a line. That it is not installed is no fault."""
+    lacking = libreoffice.lacking()
+    advice = f" {libreoffice.how_to_install(lacking)}" if lacking else ""
+    if "writer" in lacking:
+        return Finding("LibreOffice", f"not installed, so Word, PowerPoint and RTF files cannot be read.{advice}")
+    async with aclosing(FileInspector(settings)) as inspector:
+        with tempfile.TemporaryDirectory(prefix="ocrmill-") as folder:
+            Path(folder, "line").write_text(r"{\rtf1 A line.}")
+            try:
+                await inspector.inspect(Source(Path(folder, "line")), Path(folder, "unpacked"))
+            except OcrmillError as error:
+                return Finding("LibreOffice", "it cannot convert", f"{error.message} Check that `soffice` starts.")
+    lacks = f", but lacks {', '.join(lacking)}.{advice}" if lacking else ""
+    return Finding("LibreOffice", f"{libreoffice.find_program()} converts Office files{lacks}")
 
 
 async def _read_test_page(settings: Settings, engine: str) -> tuple[Finding, float]:

@@ -26,9 +26,10 @@ async def explain_command(request: ReadRequest, highres: Path | None, out: Path,
     with tempfile.TemporaryDirectory(prefix="ocrmill-") as scratch:
         folder = Path(scratch)
         async with local_reader(settings, has_one_caller=True) as reader:
-            read = reader.read(replace(request, source=source.stamped(), trace_folder=folder))
-            pages = await spool_pages(read, folder / "pages", lambda page: statuses.add(page.status))
-            task = PageTask(source, 1, limits=settings.limits, trace_folder=folder)
+            request = replace(request, source=source.stamped(), trace_folder=folder, unpack_to=folder / "unpacked")
+            request = await reader.inspector.select_pages(request)
+            pages = await spool_pages(reader.read(request), folder / "pages", lambda page: statuses.add(page.status))
+            task = PageTask(request.source, 1, limits=settings.limits, trace_folder=folder)
             await reader.exporter.call(write_report, pages, task, name_of(source.path), folder / "report", slow=True)
         _copy(folder / "report", out)
     print(f"Wrote {printable(str(out))}.", file=sys.stderr)

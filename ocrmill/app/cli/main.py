@@ -29,7 +29,9 @@ def _option(help: str, panel: str, *names: str, **more: Any) -> Any:
 
 # `ocr` and `explain` share these.
 Pages = Annotated[str | None, _option("Pages of each file, such as 1,3-5.", "Input")]
-Password = Annotated[str | None, _option("For PDFs that need one.", "Input", envvar="OCRMILL_PASSWORD")]
+Password = Annotated[
+    str | None, _option("For PDFs, Office files and zips that need one.", "Input", envvar="OCRMILL_PASSWORD")
+]
 Highres = Annotated[
     Path | None, _option("Folder with each image's high-resolution twin.", "Input", exists=True, file_okay=False)
 ]
@@ -38,6 +40,9 @@ SkipTextDetection = Annotated[
 ]
 Math = Annotated[
     bool | None, _option("Formulas as LaTeX. By default, what the engine can do.", "Reading", "--math/--no-math")
+]
+Separator = Annotated[
+    str | None, _option("The value of a barcode that marks a separator sheet, such as PATCHT.", "Reading")
 ]
 Bboxes = Annotated[bool, _option("Give boxes, as by default.", "Reading", "--bboxes/--no-bboxes")]
 
@@ -91,6 +96,9 @@ def ocr(
     ] = FormatOptions.chunk_size,
     pdfa: Annotated[bool, _option("The PDF is PDF/A-2b.", "Output", "--pdfa")] = False,
     upright: Annotated[bool, _option("The PDF shows turned pages the right way up.", "Output", "--upright")] = False,
+    split: Annotated[
+        bool, _option("Write each part as a document of its own, under NAME/.", "Output", "--split")
+    ] = False,
     pages: Pages = None,
     password: Password = None,
     include: Annotated[
@@ -103,6 +111,7 @@ def ocr(
     skip_text_detection: SkipTextDetection = False,
     math: Math = None,
     bboxes: Bboxes = True,
+    separator: Separator = None,
     retry_failed: Annotated[
         bool, _option("Read failed pages again, and those of a new language.", "Run", "--retry-failed")
     ] = False,
@@ -145,7 +154,7 @@ def ocr(
         plan = Plan(
             Walk(list(map(place_of, paths)), include or [], exclude or [], avoid=list(filter(None, (place, highres)))),
             check_formats((format or ("txt,json" if out else "txt")).strip(", ").split(",")),
-            Options(skip_text_detection, math, bboxes),
+            Options(skip_text_detection, math, bboxes, separator=separator),
             pages=pages,
             password=password,
             highres=highres,
@@ -153,7 +162,7 @@ def ocr(
             reread_older=reread_older,
             force=force,
             fail_on=fail_on,
-            format_options=FormatOptions(page_markers, figures, chunk_size, pdfa, upright),
+            format_options=FormatOptions(page_markers, figures, chunk_size, pdfa, upright, split),
             watch=watch,
             settle_seconds=settle_seconds,
         )
@@ -173,6 +182,7 @@ def explain(
     skip_text_detection: SkipTextDetection = False,
     math: Math = None,
     bboxes: Bboxes = True,
+    separator: Separator = None,
     **given: Any,
 ) -> None:
     """Show why a file is read as it is: each stage over its picture, and all that was dropped."""
@@ -180,7 +190,8 @@ def explain(
     from ocrmill.app.service import ReadRequest
 
     # --no-bboxes changes no reading, and the report needs the boxes.
-    request = ReadRequest(Source(file.absolute(), password=password), Options(skip_text_detection, math), pages)
+    options = Options(skip_text_detection, math, separator=separator)
+    request = ReadRequest(Source(file.absolute(), password=password), options, pages)
     _run(given, lambda settings, _: explain_command(request, highres, out, settings))
 
 

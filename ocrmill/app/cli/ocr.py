@@ -131,6 +131,8 @@ def _check_usage(plan: Plan, destination: Destination) -> None:
         raise _usage("Choose one of --server and --ray.")
     if plan.watch and (out is None or destination.dry_run or Path("-") in paths):
         raise _usage("--watch needs --out, and goes with neither --dry-run nor standard input.")
+    if out is None and plan.format_options.split:
+        raise _usage("--split writes a file for each part. Give --out.")
     if out is None and len(formats) > 1:
         raise _usage("Only one format can be printed. For several, give --out.")
     prints_binary = out is None and formats[0] in BINARY

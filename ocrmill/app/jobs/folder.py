@@ -15,8 +15,9 @@ class JobFolder:
         """Asks for one of the job's files, with its password for as long as that is kept."""
         job, file, secret = self._job, self._job.files[position], password_file(self.path, position)
         twin = self.path / file.highres_stored_as if file.highres_stored_as else None
+        path, password = self.path / file.stored_as, secret.read_text("utf-8") if secret.exists() else job.password
         return ReadRequest(
-            Source(self.path / file.stored_as, twin, secret.read_text("utf-8") if secret.exists() else job.password),
+            Source(path, twin, password, contents=file.contents, unpacked=unpacked_folder(path)),
             job.options,
             text_layer=job.text_layer,
             tenant=job.tenant,
@@ -32,9 +33,13 @@ class JobFolder:
     def prepared_pdf(self, position: int) -> Path:
         """Names the searchable PDF that was made while the password was still kept, with the options that it has."""
         options = self._job.format_options
-        pdfa, upright = "-pdfa" if options.pdfa else "", "-upright" if options.upright else ""
-        return self.path / f"{position}{pdfa}{upright}.pdf"
+        chosen = "".join(f"-{name}" for name in ("pdfa", "upright", "split") if getattr(options, name))
+        return self.path / f"{position}{chosen}.pdf"
 
 
 def password_file(folder: Path, position: int) -> Path:
     return folder / f"{position}.password"
+
+
+def unpacked_folder(file: Path) -> Path:
+    return file.with_suffix(".unpacked")

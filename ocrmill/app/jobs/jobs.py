@@ -5,22 +5,22 @@ import shutil
 import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from ocrmill.app.jobs.folder import JobFolder, password_file
 from ocrmill.app.jobs.followers import Followers
+from ocrmill.app.jobs.inspection import inspected, inspected_again
 from ocrmill.app.jobs.outlook import Outlook
 from ocrmill.app.jobs.results import JobResults
 from ocrmill.app.jobs.runner import Runner
 from ocrmill.app.jobs.webhooks import Webhooks
 from ocrmill.app.service import Service
 from ocrmill.app.store import DataFolder, Job, JobFile, JobStatus
-from ocrmill.app.store.data_folder import flush
-from ocrmill.app.threads import in_thread
-from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, Page, Source, select_pages, writing_to_disk
+from ocrmill.app.store.data_folder import flush_all
+from ocrmill.app.threads import for_each, in_thread
+from ocrmill.ocr import Notice, OcrmillError, Page, Source, writing_to_disk
 from ocrmill.ocr.formats.names import Format
 from ocrmill.ocr.structure.corrections import Correction, corrected
 
@@ -45,19 +45,12 @@ class Jobs:
         await self.runner.tasks.cancel_all()
         await asyncio.gather(self._webhooks.deliveries.cancel_all(), self._results.exporter.aclose())
 
-    async def inspect(self, name: str, source: Source, pages: str | None) -> JobFile:
-        """Describes an uploaded file for its job, with the reason if it cannot be read."""
-        twin = source.highres_path.name if source.highres_path else None
-        file = JobFile(name=name, stored_as=source.path.name, highres_stored_as=twin)
-        try:
-            inspected = await self._service.inspector.inspect(source, bulk=True)
-            select_pages(pages, inspected.page_count)
-            file.outline = inspected
-        except EngineUnavailable:
-            raise
-        except OcrmillError as error:
-            file.error = Notice(code=error.code, message=error.message)
-        return file
+    async def inspect_all(
+        self, sources: list[tuple[str, Source]], pages: str | None, separator: str | None
+    ) -> list[JobFile]:
+        """Describes the uploaded files, which have their names. Several are converted at once."""
+        at_once = self._service.inspector.unpacker.pool.size
+        return await for_each(sources, lambda file: inspected(self._service, *file, pages, separator), at_once)
 
     async def accept(self, job: Job, spool: Path, password: str | None, idempotency_key: str | None) -> Job:
         """Stores and starts the job, and returns once it would survive a power cut.
@@ -179,8 +172,8 @@ class Jobs:
     def _keep(self, job: Job, spool: Path, password: str | None, idempotency_key: str | None) -> None:
         with writing_to_disk():
             for position, file in enumerate(job.files):
-                is_pdf = file.outline is not None and file.outline.pixels is None
-                if password and is_pdf:
+                may_need_it = file.outline is not None and file.outline.pixels is None
+                if password and may_need_it:
                     password_file(spool, position).write_text(password, "utf-8")
         self._data.keep(spool, "jobs", job.id, partial(self._table.add, job, idempotency_key))
 
@@ -195,38 +188,33 @@ class Jobs:
 
         A file whose password is gone cannot be read again, so its pages keep what they have.
         """
-        job = job.model_copy(deep=True)
+        job, earlier = job.model_copy(deep=True), job
+        retryable = await asyncio.to_thread(self._retryable_keys, job)
         readable: list[int] = []
         new_passwords: dict[int, str] = {}
-        retryable = await asyncio.to_thread(self._retryable_keys, job)
         for position in map(job.position, retryable):
             source = JobFolder(self._data, job).request(position).source
-            file = await self.inspect(job.files[position].name, source, job.pages)
-            if password and _is_locked(file):
-                file = await self.inspect(file.name, replace(source, password=password), job.pages)
-                if not _is_locked(file):
-                    new_passwords[position] = password
-            if not _is_locked(file):
+            file, is_unlocked = await inspected_again(self._service, job, position, source, password)
+            if file:
                 readable.append(position)
-                if _is_locked(job.files[position]):
-                    job.files[position] = file
+                job.files[position] = file
+            if password and is_unlocked:
+                new_passwords[position] = password
         if (retryable and not readable) or (password and not new_passwords):
-            cause = "That password is wrong for each locked PDF" if password else "The job keeps no password"
+            cause = "That password is wrong for each locked file" if password else "The job keeps no password"
             raise OcrmillError("password_required", f"{cause}. Send the right one in the header X-PDF-Password.")
-        await asyncio.to_thread(self._reopen, job, readable, new_passwords)
+        await asyncio.to_thread(self._reopen, job, earlier, readable, new_passwords)
         return job
 
-    def _reopen(self, job: Job, positions: list[int], passwords: dict[int, str]) -> None:
-        folder = JobFolder(self._data, job)
+    def _reopen(self, job: Job, earlier: Job, positions: list[int], passwords: dict[int, str]) -> None:
+        folder, new_numbers = JobFolder(self._data, job), {}
         with writing_to_disk():
             for position, password in passwords.items():
                 password_file(folder.path, position).write_text(password, "utf-8")
-                flush(password_file(folder.path, position))
+            flush_all(folder.path)
         for position in positions:
             folder.prepared_pdf(position).unlink(missing_ok=True)
+            old, new = earlier.files[position].contents, job.files[position].contents
+            new_numbers[job.result_key(position)] = old.numbers_in(new) if old and new and old != new else None
         job.count_pages()
-        self._table.reopen(job, list(map(job.result_key, positions)))
-
-
-def _is_locked(file: JobFile) -> bool:
-    return file.error is not None and file.error.code == "password_required"
+        self._table.reopen(job, new_numbers)

@@ -16,7 +16,9 @@ from ocrmill.app.store import DataFolder, Job
 from ocrmill.app.store.data_folder import flush
 from ocrmill.app.threads import in_thread
 from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, writing_to_disk
-from ocrmill.ocr.formats.names import MAX_NAME_BYTES, Format, extension, pictures_folder, shortened, with_ending
+from ocrmill.ocr.formats.names import Format, pictures_folder
+from ocrmill.ocr.formats.part_names import safe_path
+from ocrmill.ocr.formats.split import add_error, add_result
 
 _WARNINGS = TypeAdapter(list[Notice])
 
@@ -105,34 +107,34 @@ class JobResults:
             raise _NoResult(raised.code, remedy if raised.code == "password_required" else raised.message) from None
 
     async def _write_zip(self, job: Job, format: Format, target: Path) -> list[Notice]:
-        member, taken, all_warnings = target.with_name("member"), set[str](), list[Notice]()
+        member, all_warnings = target.with_name("member"), list[Notice]()
+        taken: set[str] = set()
         with writing_to_disk(), zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
             for position, file in enumerate(job.files):
-                name = _name_in_zip(file.name)
-                while name.lower() in taken:
-                    name += f"~{position + 1}"
-                taken.add(name.lower())
-                folder = PurePosixPath(name).with_name(pictures_folder(PurePosixPath(name).name))
-                pictures = target.with_name(folder.name)
+                stem = safe_path(file.name)
+                while stem.lower() in taken:
+                    stem += f"~{position + 1}"
+                taken.add(stem.lower())
+                pictures = target.with_name(pictures_folder(PurePosixPath(stem).name))
                 try:
                     warnings = await self._write_file(job, position, format, member, pictures)
                 except _NoResult as error:
-                    archive.writestr(with_ending(name, ".error"), f"{error.code}: {error.message}\n")
-                    all_warnings.append(Notice(code="file_without_result", message=error.message))
+                    all_warnings.append(add_error(archive, stem, error))
                     continue
-                await in_thread(partial(archive.write, member, with_ending(name, f".{extension(format)}")))
-                if warnings:
-                    archive.writestr(
-                        with_ending(name, ".warning"), "".join(f"{w.code}: {w.message}\n" for w in warnings)
-                    )
-                    all_warnings += warnings
-                for picture in sorted(pictures.glob("*")):
-                    await in_thread(partial(archive.write, picture, folder / picture.name))
-                shutil.rmtree(pictures, ignore_errors=True)
+                if job.format_options.split:
+                    await in_thread(partial(_add_parts, archive, member, safe_path(file.name), stem))
+                else:
+                    await in_thread(partial(add_result, archive, stem, format, member, pictures, warnings))
+                all_warnings += warnings
         return all_warnings
 
 
-def _name_in_zip(uploaded_name: str) -> str:
-    """Makes a relative path of the name, which cannot lead out of the folder where the zip is unpacked."""
-    parts = PurePosixPath(uploaded_name.replace("\\", "/").replace(":", "_")).parts
-    return "/".join(shortened(part, MAX_NAME_BYTES) for part in parts if part.strip("./")) or "upload"
+def _add_parts(archive: zipfile.ZipFile, split: Path, own_stem: str, stem: str) -> None:
+    """Copies the zip of one file's parts into the job's, under the name that the file has there."""
+    with zipfile.ZipFile(split) as parts:
+        for name in parts.namelist():
+            with (
+                parts.open(name) as content,
+                archive.open(stem + name.removeprefix(own_stem), "w", force_zip64=True) as copy,
+            ):
+                shutil.copyfileobj(content, copy)

@@ -91,7 +91,7 @@ class ClusterReader(Reader):
             await asyncio.gather(*running, return_exceptions=True)
             if contents:
                 for actor in self._ready:
-                    actor.handle.forget.remote(request.request_id)
+                    actor.handle.forget.remote(request.request_id, request.source.path)
 
     def _share(self, path: Path) -> Any:
         return self._ray.put(path.read_bytes())

@@ -20,7 +20,7 @@ class ServiceActor:
     """Runs the ordinary service. Errors are returned, not raised, so that Ray never retries one."""
 
     async def start(self, settings: Settings, is_traced: bool) -> tuple[str, int, Recognisers] | OcrmillError:
-        self._copies: dict[str, asyncio.Task[tempfile.TemporaryDirectory[str]]] = {}
+        self._copies: dict[tuple[str, Path], asyncio.Task[tempfile.TemporaryDirectory[str]]] = {}
         self._spans = SpanCollector()
         if is_traced:
             self._spans.install()
@@ -42,17 +42,17 @@ class ServiceActor:
             outcome = error
         return outcome, self._reader.service.engine.capacity, self._spans.take()
 
-    async def forget(self, request_id: str) -> None:
-        if copying := self._copies.pop(request_id, None):
+    async def forget(self, request_id: str, path: Path) -> None:
+        if copying := self._copies.pop((request_id, path), None):
             (await copying).cleanup()
 
     async def _on_this_node(self, request: ReadRequest, contents: list[Awaitable[bytes]]) -> ReadRequest:
         """Writes down a file that only the driver has, once for all its pages."""
         if not contents:
             return request
-        if request.request_id not in self._copies:
-            self._copies[request.request_id] = asyncio.create_task(_written_down(contents))
-        folder = Path((await self._copies[request.request_id]).name)
+        if (key := (request.request_id, request.source.path)) not in self._copies:
+            self._copies[key] = asyncio.create_task(_written_down(contents))
+        folder = Path((await self._copies[key]).name)
         twin = request.source.highres_path and folder / "1"
         return replace(request, source=replace(request.source, path=folder / "0", highres_path=twin))
 

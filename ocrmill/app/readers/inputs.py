@@ -20,6 +20,7 @@ class ReadingKeywords(TypedDict, total=False):
     with_bboxes: bool
     verify: Verify | None
     lang: str | None
+    separator: str | None
     pages: str | int | None
     text_layer: Literal["auto", "never"] | None
     password: str | None

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager
 
+from ocrmill.app.readers.members import read_members
 from ocrmill.app.service import Exporter, FileInspector, ReadRequest, Service
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import OcrmillError, Page, Source
@@ -23,6 +24,8 @@ class Reader(ABC):
     Files are inspected and results are written on this machine, wherever the pages are read.
     """
 
+    _reads_containers = False  # Otherwise it is given each member as a file.
+
     def __init__(self, inspector: FileInspector, exporter: Exporter) -> None:
         self.inspector, self.exporter = inspector, exporter
         self.model, self.capacity = "", 1
@@ -30,7 +33,9 @@ class Reader(ABC):
 
     async def read(self, request: ReadRequest) -> AsyncGenerator[Page, None]:
         """Yields the file's pages, and raises before any that may be of other content than its stamp stands for."""
-        async with aclosing(self._read(request)) as pages:
+        contents = None if self._reads_containers else request.source.contents
+        reading = read_members(request, contents, self._read, self.files_at_once()) if contents else self._read(request)
+        async with aclosing(reading) as pages:
             async for page in pages:
                 request.source.check_unchanged()
                 yield page
@@ -48,10 +53,12 @@ class Reader(ABC):
         return None
 
     async def aclose(self) -> None:
-        await asyncio.gather(self.inspector.pool.close(), self.exporter.aclose())
+        await asyncio.gather(self.inspector.aclose(), self.exporter.aclose())
 
 
 class LocalReader(Reader):
+    _reads_containers = True
+
     def __init__(self, service: Service) -> None:
         super().__init__(service.inspector, service.exporter)
         self.service, self.model, self.recognisers = service, service.engine.model, service.engine.recognisers()

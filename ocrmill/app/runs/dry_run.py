@@ -12,7 +12,7 @@ from ocrmill.app.runs.progress import duration
 from ocrmill.app.service import FileInspector
 from ocrmill.app.service.engines import check_own_lang, make_engine
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import OcrmillError
+from ocrmill.ocr import OcrmillError, select_pages
 from ocrmill.ocr.workers.pool import affordable_workers
 from ocrmill.timing.logs import printable
 
@@ -38,7 +38,7 @@ async def dry_run(plan: Plan, out: OutFolder | None, settings: Settings, is_loca
                 counts["failed"] += 1
                 print(printable(f"would fail: {file.name}: {error}"))
     finally:
-        await inspector.pool.close()
+        await inspector.aclose()
     measured = out and out.store.fact("pages_per_second")
     print(
         f"Files: {counts['files']:,} to read or write, {counts['done']:,} done, "
@@ -49,6 +49,8 @@ async def dry_run(plan: Plan, out: OutFolder | None, settings: Settings, is_loca
         print(
             f"Not fetched, so taken as a page each: {counts['objects']:,} object(s), {counts['bytes'] // 2**20:,} MB."
         )
+    if counts["packed"]:
+        print(f"Not unpacked, so taken as a page each: {counts['packed']:,} Office file(s), message(s) and zip(s).")
     if measured:
         print(
             f"Estimated time: {duration(counts['pages'] / float(measured))}, "
@@ -87,5 +89,6 @@ async def _count(
                 kept -= out.store.pages.of_older_readers(result_key)
     if file.is_object:
         return {"files": 1, "pages": 1, "objects": 1, "bytes": file.size} if file.should_be_document else {"skipped": 1}
-    request = await inspector.select_pages(plan.request(file))
-    return {"files": 1, "pages": len(set(request.numbers) - kept)}
+    if not (inspected := await inspector.headers(plan.request(file).source)):
+        return {"files": 1, "pages": 1, "packed": 1}
+    return {"files": 1, "pages": len(set(select_pages(plan.pages, inspected.page_count)) - kept)}

@@ -1,11 +1,12 @@
 """A file that a run has found, on a disk or in a bucket."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ocrmill.ocr import OcrmillError
-from ocrmill.ocr.decode.sniff import DOCUMENT_SUFFIXES, file_type
+from ocrmill.ocr.decode.sniff import IMAGE_SUFFIXES, LITTER, PACKED_TYPES, file_type, is_named_as_a_document
 
 STATE_FOLDER, STANDARD_INPUT = ".ocrmill", "stdin"
 
@@ -39,21 +40,29 @@ class InputFile:
 
     @property
     def should_be_document(self) -> bool:
-        return self.is_named or os.path.splitext(self.name)[1].lower() in DOCUMENT_SUFFIXES
+        return self.is_named or is_named_as_a_document(self.name)
 
     def is_document(self) -> bool:
-        """Tells whether the file is to be read or skipped. Raises for what should be a document, and is not."""
+        return not self.reason_to_skip()
+
+    def is_packed(self) -> bool:
+        with suppress(OcrmillError):
+            return not self.is_litter and file_type(self.local_path) in PACKED_TYPES
+        return False
+
+    def reason_to_skip(self) -> str | None:
+        """Tells why the file is not to be read, if it is not. Raises for what should be a document, and is not."""
         if self.error:
             raise self.error
         if self.is_litter:
-            return False
+            return self.why_skipped or LITTER
         try:
             file_type(self.local_path)
         except OcrmillError as error:
             if error.code == "unreadable" or self.should_be_document:
                 raise
-            return False
-        return True
+            return error.message
+        return None
 
 
 def is_url(path: str) -> bool:
@@ -63,7 +72,7 @@ def is_url(path: str) -> bool:
 def twin_of(file: InputFile, highres_folder: Path) -> Path:
     """Finds the file of the same name, under any image's extension."""
     same = highres_folder / file.name
-    suffixes = sorted(DOCUMENT_SUFFIXES - {".pdf"})
+    suffixes = sorted(IMAGE_SUFFIXES)
     for twin in (same, *(same.with_suffix(case(suffix)) for suffix in suffixes for case in (str.lower, str.upper))):
         if os.path.isfile(twin):
             return twin.absolute()

@@ -1,5 +1,6 @@
 """Gives each input the name of its outputs, and never one that another document's outputs have."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -33,7 +34,7 @@ class Naming:
             other = self._table.find(name)
             if other and (_is_an_alias(other, file) or (not other.formats and self._has_left(other, file))):
                 return _given_to(other, file)
-            if not other and not self._is_a_version(name):
+            if not (other or self._is_a_version(name) or self._is_a_part(name)):
                 break
         return Output(name, file.path, origin=file.origin)
 
@@ -81,6 +82,13 @@ class Naming:
             return False
         first = self._table.find(match[1])
         return first is not None and 1 < int(match[2]) <= first.version
+
+    def _is_a_part(self, name: str) -> bool:
+        """Tells whether a part of another input is written under this name."""
+        folders = (name[: slash.start()] for slash in re.finditer("/", name))
+        return any(
+            name in json.loads(other.part_stems or "{}") for other in filter(None, map(self._table.find, folders))
+        )
 
 
 def _is_of(output: Output, file: InputFile) -> bool:

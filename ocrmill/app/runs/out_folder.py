@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from ocrmill.app.store import Output, Store
@@ -35,6 +36,12 @@ class OutFolder:
                     (self._path / name).unlink()
             if pictures:
                 remove_pictures(self._path / pictures)
+
+    def remove_empty_folders(self, stem: str, top: str) -> None:
+        """Removes those above a part's files, up to its document's own."""
+        with suppress(OSError):
+            for folder in takewhile(lambda each: each.is_relative_to(top), Path(stem).parents):
+                (self._path / folder).rmdir()
 
     @asynccontextmanager
     async def writing(self, names: Mapping[Format, str], pictures: str) -> AsyncIterator[Path]:

@@ -8,12 +8,13 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from rich import progress as bars
 from rich.console import Console
 
 from ocrmill.app.runs.input_file import InputFile
-from ocrmill.app.runs.plan import FileReport
+from ocrmill.app.runs.report import FileReport
 from ocrmill.app.runs.walk import Walk
 from ocrmill.ocr import OcrmillError
 from ocrmill.timing.logs import printable
@@ -34,8 +35,11 @@ class Progress:
         self._unread: dict[str, int] = {}  # This counts the pages left in each open file.
         self._opened_files = self._opened_pages = 0
         self._failures: list[str] = []
+        self._failure_count = 0  # Each member of a container counts as a file.
         self._doubts: list[str] = []
         self._doubtful_files = 0
+        self._skipped: Counter[str] = Counter()  # These are by type.
+        self._skipped_names: list[str] = []
         self._remedies: dict[str, None] = {}  # This is an ordered set.
         self._warnings: Counter[str] = Counter()
         self._started, self._has_work = time.monotonic(), asyncio.Event()
@@ -108,6 +112,11 @@ class Progress:
         self.unsure_words += report.unsure_words or 0
         self._unsure_files += bool(report.unsure_words)
         self._remedies |= dict.fromkeys(report.remedies)
+        for skipped in report.skipped or ():
+            self._skipped[skipped["type"]] += 1
+            if len(self._skipped_names) < _LISTED_FILES:
+                name = "/".join(filter(None, (_short_path(report.file), skipped["part"])))
+                self._skipped_names.append(printable(f"{name}: {skipped['reason']}"))
         reasons = dict.fromkeys(doubt["message"] for doubt in report.doubts)
         if numbers := report.doubtful_pages:
             self._doubtful_files += 1
@@ -117,8 +126,11 @@ class Progress:
         for warning in (warning for warning in report.warnings if warning not in reasons):
             if warning in self._warnings or len(self._warnings) < _LISTED_WARNINGS:
                 self._warnings[warning] += 1
-        if report.errors and len(self._failures) < _LISTED_FILES:
-            first, *others = report.errors
+        by_part: dict[object, list[dict[str, Any]]] = {}
+        for error in report.errors:
+            by_part.setdefault(error.get("part"), []).append(error)
+        self._failure_count += len(by_part)
+        for first, *others in list(by_part.values())[: _LISTED_FILES - len(self._failures)]:
             where = f", page {first['page']}" + (f" and {len(others)} more" if others else "") if first["page"] else ""
             self._failures.append(printable(f"{_short_path(report.file)}{where}: {first['message']} [{first['code']}]"))
 
@@ -134,9 +146,15 @@ class Progress:
             say(f"advice: {printable(remedy)}", style="yellow")
         if self.unsure_words:
             say(f"unsure_words: {self.unsure_words:,}, in {self._unsure_files:,} file(s)", style="yellow")
+        for skipped in self._skipped_names:
+            say(f"skipped: {skipped}", style="yellow")
+        if unlisted := self._skipped.total() - len(self._skipped_names):
+            say(f"… and {unlisted:,} more, which the report{'' if report_place else ' of --out'} names", style="yellow")
+        if self._skipped:
+            say(f"Skipped, by type: {printable(_counts(self._skipped))}.", style="yellow")
         for failure in self._failures:
             say(f"failed: {failure}", style="red")
-        if (unlisted := self._failed_files - len(self._failures)) > 0:
+        if unlisted := self._failure_count - len(self._failures):
             say(f"… and {unlisted} more files with failures", style="red")
         say(f"Files: {_counts(self.files)}. Pages: {_counts(self.pages)}.")
         reused = self.pages.total() - self.pages_read

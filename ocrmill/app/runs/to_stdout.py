@@ -11,7 +11,7 @@ from functools import partial
 from typing import BinaryIO
 
 from ocrmill.app.runs.input_file import InputFile
-from ocrmill.app.runs.plan import FileReport
+from ocrmill.app.runs.report import FileReport
 from ocrmill.app.runs.run import Run
 from ocrmill.app.service import ReadRequest, spool_pages
 from ocrmill.ocr import Page, document_status
@@ -42,6 +42,7 @@ class PrintRun(Run):
     async def _read_and_print(self, turn: asyncio.Event, file: InputFile, request: ReadRequest) -> FileReport:
         (format,) = self._plan.formats
         report, spool = FileReport(file.path, "ok"), self._scratch / request.request_id
+        report.note_contents(request.source.contents)
         async with aclosing(self._in_turn(file, request, turn)) as pages:
             if format == "txt":
                 async for page in pages:

@@ -18,14 +18,13 @@ from ocrmill.app.runs.s3.client import S3, S3Object, split_url
 from ocrmill.app.service import new_id
 from ocrmill.app.threads import in_thread
 from ocrmill.ocr import Limits, OcrmillError, Source, cannot_open, cannot_write, is_out_of_space, too_large
-from ocrmill.ocr.decode.sniff import HEAD_BYTES
+from ocrmill.ocr.decode.sniff import HEAD_BYTES, is_litter
 from ocrmill.ocr.formats.names import MAX_NAME_BYTES, shortened
 
 Place = Path | str  # The text is an s3:// URL, without a slash at its end.
 Identity = tuple[int, int]  # These are a folder's device and inode.
 
 _VOLUMES = Path("/dev/disk/by-uuid")
-_LITTER = frozenset(("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", ".git"))
 _IS_AN_OUTPUT = f"A folder that holds {STATE_FOLDER}/ is a run's output, and was left out. To read it, name it."
 _FILES_AT_A_TIME = 64
 
@@ -130,7 +129,7 @@ class Walk:
             return
         for base in names:
             if not self._is_excluded(name := prefix + base):
-                yield InputFile(f"{folder}/{base}", name, is_litter=_is_litter(name))
+                yield InputFile(f"{folder}/{base}", name, is_litter=is_litter(name))
 
     async def _walk_prefix(self, root: str) -> AsyncIterator[InputFile]:
         """Walks the folders of a bucket, by the same rules."""
@@ -158,7 +157,7 @@ class Walk:
                     yield _of_object(each, name, is_named=False)
             for folder in folders:
                 name = folder.removeprefix(root)[:-1]
-                if _is_litter(name):
+                if is_litter(name):
                     yield InputFile(folder, name, is_litter=True)
                 elif folder[:-1] not in self.avoid and not self._is_excluded(name):
                     yield folder
@@ -173,7 +172,7 @@ class Walk:
 def _of_object(found: S3Object, name: str, is_named: bool) -> InputFile:
     """Makes an input of an object, and renames the parts of its key that fit no path or would lead out of --out."""
     parts = (f"_{part}" if part in ("", ".", "..") else shortened(part, MAX_NAME_BYTES) for part in name.split("/"))
-    return InputFile(found.url, "/".join(parts), is_named, _is_litter(name), size=found.size, stamp=found.stamp)
+    return InputFile(found.url, "/".join(parts), is_named, is_litter(name), size=found.size, stamp=found.stamp)
 
 
 def _copy_file(file: InputFile, target: Path, only_its_start: bool) -> None:
@@ -200,7 +199,7 @@ def _checked(file: InputFile, origin: str | None) -> InputFile:
     except OSError as raised:
         error = cannot_open(raised)
         is_lost |= raised.errno not in (errno.ENOENT, errno.ELOOP)  # It may be a folder that is too deep to reach.
-    return InputFile(file.path, file.name, is_litter=True, error=error if is_lost else None)
+    return InputFile(file.path, file.name, is_litter=True, error=error if is_lost else None, why_skipped=error.message)
 
 
 def _origin(folder: Identity | None) -> str | None:
@@ -213,11 +212,6 @@ def _origin(folder: Identity | None) -> str | None:
             if link.stat().st_rdev == device:
                 return f"{inode} {link.name}"
     return str(inode)
-
-
-def _is_litter(name: str) -> bool:
-    base = name.rpartition("/")[2]
-    return base.startswith("._") or base.lower() in _LITTER
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

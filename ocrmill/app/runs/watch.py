@@ -16,8 +16,9 @@ from ocrmill.app.runs.arrivals import Arrival, being_written, has_a_temporary_na
 from ocrmill.app.runs.digests import starts_with
 from ocrmill.app.runs.input_file import InputFile
 from ocrmill.app.runs.out_folder import OutFolder
-from ocrmill.app.runs.plan import FileReport, Plan
+from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import Progress, older_pages_note
+from ocrmill.app.runs.report import FileReport
 from ocrmill.app.runs.to_folder import FolderRun
 from ocrmill.app.service import ReadRequest
 from ocrmill.ocr import EngineUnavailable, OcrmillError, stamp_of
@@ -182,12 +183,14 @@ class WatchRun(FolderRun):
             raise OcrmillError("bad_store", f"{self._store.folder} has been moved or deleted. Start the run again.")
 
     async def _check_before_writing(self, file: InputFile, request: ReadRequest, report: FileReport) -> None:
-        path = request.source.path
-        await self._check_whole(file, report, lacks_its_end=file_type(path) == "PDF" and is_cut_short(path))
+        path = request.source.path  # It names no file if all the pages were stored.
+        await self._check_whole(file, report, path.is_file() and file_type(path) == "PDF" and is_cut_short(path))
 
     async def _check_whole(self, file: InputFile, report: FileReport, lacks_its_end: bool = False) -> None:
         """Raises if the file looks cut short, and its writer has gone on with it or still may."""
         codes = {error["code"] for error in report.errors}
+        if report.parts and file.is_packed():  # It was whole enough to unpack, and a member's damage is its own.
+            return
         if "file_changed" in codes:  # It has no copy, or its twin changed. The next walk finds its new state.
             raise _OnlyItsStart
         if file.is_object or not (lacks_its_end or not codes.isdisjoint(_LOOKS_CUT_SHORT)):
@@ -210,6 +213,8 @@ class WatchRun(FolderRun):
             log.warning("%s: %s: %s", report.file, report.status, report.errors[0]["message"])
         elif report.pages:
             log.info("%s: %d page(s), written as %s", report.file, len(report.pages), report.output)
+        for skipped in report.skipped or ():
+            log.info("%s: skipped: %s", "/".join(filter(None, (report.file, skipped["part"]))), skipped["reason"])
         for warning in report.warnings:
             log.warning("%s: %s", report.file, warning)
 

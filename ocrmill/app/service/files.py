@@ -4,15 +4,17 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterable, Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ocrmill.app.service.engines import worker_limits
 from ocrmill.app.service.request import ReadRequest
+from ocrmill.app.service.unpacker import Unpacker
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import InspectedFile, Notice, Page, Source, select_pages, writing_to_disk
-from ocrmill.ocr.decode.calls import inspect_file, warm_up
+from ocrmill.ocr import InspectedFile, Notice, OcrmillError, Page, Source, select_pages, writing_to_disk
 from ocrmill.ocr.formats.export import Export, PagesInFile, write_files
 from ocrmill.ocr.formats.names import Format
+from ocrmill.ocr.unpack.calls import inspect_file, warm_up
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import Arguments, Returned
 from ocrmill.timing.spans import span
@@ -26,23 +28,42 @@ _WORKERS_PER_TENANT = 2
 
 
 class FileInspector:
-    """Reads a file's headers, to check it against the limits and to count its pages."""
+    """Reads a file's headers, to check it against the limits and to count its pages. It unpacks what needs that."""
 
     def __init__(self, settings: Settings, is_lean: bool = False) -> None:
-        self._limits = settings.limits
+        self._limits, self.unpacker = settings.limits, Unpacker(settings)
         self.pool = WorkerPool(1 if is_lean else 2, worker_limits(settings, _INSPECT_SECONDS), warm_up)
 
-    async def inspect(self, source: Source, bulk: bool = False) -> InspectedFile:
+    async def aclose(self) -> None:
+        await asyncio.gather(self.pool.close(), self.unpacker.pool.close())
+
+    async def headers(self, source: Source, bulk: bool = False) -> InspectedFile | None:
+        """Gives None for a file that must be unpacked."""
         with span("inspect"):
             return await self.pool.call(inspect_file, source, self._limits, bulk=bulk)
+
+    async def inspect(
+        self, source: Source, folder: Path | None, separator: str | None = None, bulk: bool = False
+    ) -> tuple[Source, InspectedFile]:
+        """Gives the source, with its contents if it was unpacked into the folder, and its outline."""
+        file = None if source.contents else await self.headers(source, bulk)
+        if file and not separator:
+            return source, file
+        if not source.contents:
+            if folder is None:
+                raise OcrmillError("not_supported", "Only images and PDFs can be used here. Convert it to PDF.")
+            with span("unpack"):
+                source = await self.unpacker.unpack(source, folder, separator, bulk)
+        assert source.contents
+        return source, InspectedFile(source.contents.page_count, file.pixels if file else None)
 
     async def select_pages(self, request: ReadRequest) -> ReadRequest:
         """Fills in the numbers of the pages asked for. A request that has them is not inspected again."""
         if request.numbers:
             return request
-        file = await self.inspect(request.source, request.bulk)
-        numbers = select_pages(request.pages, file.page_count)
-        return replace(request, numbers=numbers, page_count=file.page_count, pixels=file.pixels)
+        source, file = await self.inspect(request.source, request.unpack_to, request.options.separator, request.bulk)
+        numbers = select_pages(request.pages, file.page_count, source.contents)
+        return replace(request, source=source, numbers=numbers, page_count=file.page_count, pixels=file.pixels)
 
 
 class Exporter:
@@ -76,8 +97,12 @@ class Exporter:
         targets: dict[Format, Path],
         scratch: Path,
         pictures: Path | None = None,
+        part: str | None = None,
     ) -> list[Notice]:
-        """Writes the pages in each format. Returns warnings on the files, such as that a PDF lost its signature."""
+        """Writes the pages in each format. Returns warnings on the files, such as that a PDF lost its signature.
+
+        With `part`, the request's pages are those of that part, which is written as a document of its own.
+        """
         export = Export(
             pages,
             request.name,
@@ -87,12 +112,19 @@ class Exporter:
             request.page_count,
             request.format_options,
         )
+        export = export.of_part(part, pages, request.numbers[0]) if part else export
         slow = any(map(request.format_options.needs_original, targets)) or len(request.numbers) > QUICK_PAGES
         with span("export", formats=list(targets)):
             return await self.call(write_files, export, targets, scratch, pictures, tenant=request.tenant, slow=slow)
 
     async def convert(
-        self, export: Export, format: Format, target: Path, tenant: str = "", slow: bool = False
+        self,
+        export: Export,
+        format: Format,
+        target: Path,
+        inspector: FileInspector,
+        tenant: str = "",
+        slow: bool = False,
     ) -> list[Notice]:
         """Writes a result that a caller brought, and whose original may therefore be another file."""
         export = replace(export, limits=self._limits)
@@ -100,16 +132,10 @@ class Exporter:
             if export.options.needs_original(format):
                 from ocrmill.ocr.verify.original_check import check_original  # It brings in the decoders.
 
-                slow = True
-                await self.call(
-                    check_original,
-                    export.pages,
-                    export.page_count,
-                    export.source,
-                    export.limits,
-                    tenant=tenant,
-                    slow=True,
-                )
+                source, file = await inspector.inspect(export.source, target.with_name("unpacked"))
+                export, slow = replace(export, source=source), True
+                check = partial(check_original, export.pages, export.page_count, source, file.page_count, self._limits)
+                await self.call(check, tenant=tenant, slow=True)
             return await self.call(write_files, export, {format: target}, target.parent, tenant=tenant, slow=slow)
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Self
 
+from ocrmill.app.service.parts import known_page, needs_no_engine, place_in
 from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
 from ocrmill.batcher.batcher import Batcher, Ticket
@@ -95,7 +96,12 @@ class PageStream:
         waiting = sum(ticket.batch is None for ticket in self._unread)
         while self._unsent and waiting < may_wait and len(self._unread) < may_be_ahead:
             ticket = self._ticket(self._unsent.popleft())
-            self._streams.batcher.put(ticket, refusable)
+            if needs_no_engine(source := self.request.source, ticket.page):
+                known = asyncio.to_thread(known_page, source, ticket.page, self._streams.engine.page_engine)
+                ticket.outcome = asyncio.ensure_future(known)
+            else:
+                ticket.item = ticket.item.located()
+                self._streams.batcher.put(ticket, refusable)
             ticket.outcome.add_done_callback(self._on_page_end)
             self._unread[ticket] = None
             waiting, refusable = waiting + 1, False
@@ -115,7 +121,7 @@ class PageStream:
         self._unsent.clear()
         for ticket in self._unread:
             ticket.outcome.cancel()
-            if not ticket.outcome.cancelled():
+            if ticket.outcome.done() and not ticket.outcome.cancelled():
                 ticket.outcome.exception()  # Asyncio would log an exception that nobody has looked at.
         self._unread.clear()
         self._changed.set()
@@ -157,6 +163,8 @@ class PageStream:
             if isinstance(verdict, EngineUnavailable):
                 raise
             page = Page.failed(ticket.page, engine.page_engine, verdict)
+        if contents := self.request.source.contents:
+            place_in(contents, page, ticket.page)
         page.reader_version = READER_VERSION
         page.count_unsure_words()  # The check may have changed their confidences.
         if batch := ticket.batch:

@@ -36,6 +36,7 @@ class ReadRequest:
     is_a_copy: bool = False  # Its path is a passing one, which only this machine sees.
     digest: str | None = None  # Of the content, where a run has worked it out.
     trace_folder: Path | None = None
+    unpack_to: Path | None = None  # A container's members are put in this folder, which the caller removes.
     # Inspection fills in these: the pages to read, how many the file has, and an image's size.
     numbers: Sequence[int] = ()
     page_count: int | None = None

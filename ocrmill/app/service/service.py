@@ -58,7 +58,7 @@ class Service:
 
     async def __aexit__(self, *_: object) -> None:
         self.abandon_all()
-        await asyncio.gather(self.engine.close(), self.inspector.pool.close(), self.exporter.aclose())
+        await asyncio.gather(self.engine.close(), self.inspector.aclose(), self.exporter.aclose())
         await asyncio.gather(*(ticket.task for ticket in self.batcher.running if ticket.task), return_exceptions=True)
         self.recorder.close_log()
 

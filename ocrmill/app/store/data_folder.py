@@ -88,9 +88,7 @@ class DataFolder:
         """
         target = self.path / table / id
         with writing_to_disk():
-            size = sum(path.stat().st_size for path in spool.iterdir())
-            for path in (*spool.iterdir(), spool):
-                flush(path)
+            size = flush_all(spool)
             with self._keeping:
                 if size > self._left_of_quota() or self.free_bytes() < _RESERVE_BYTES:
                     raise self.no_room()
@@ -155,3 +153,11 @@ def flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def flush_all(folder: Path) -> int:
+    """Flushes a folder with all that is under it, and gives the size of its files."""
+    paths = list(folder.rglob("*"))
+    for path in (*paths, folder):
+        flush(path)
+    return sum(path.stat().st_size for path in paths if path.is_file())

@@ -61,6 +61,7 @@ MIGRATIONS = [
     UPDATE pages SET unsure_words = count_unsure_words(result) WHERE job IS NOT NULL;
     CREATE INDEX unsure_pages ON pages (job, unsure_words) WHERE job IS NOT NULL AND unsure_words;
     """,
+    "ALTER TABLE outputs ADD COLUMN part_stems TEXT;",
 ]
 
 _DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)

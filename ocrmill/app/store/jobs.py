@@ -1,13 +1,14 @@
 """A job as it is stored, and as it is shown, and the table of jobs."""
 
 import time
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
 from ocrmill.app.store.database import Table
-from ocrmill.ocr import INCOMPLETE, InspectedFile, Notice, OcrmillError, Options, select_pages
+from ocrmill.app.store.pages import PageTable
+from ocrmill.ocr import INCOMPLETE, Contents, InspectedFile, Notice, OcrmillError, Options, select_pages
 from ocrmill.ocr.formats.names import Format, FormatOptions
 
 Row = TypeVar("Row")
@@ -22,6 +23,7 @@ class JobFile(BaseModel):
     stored_as: str
     highres_stored_as: str | None = None
     outline: InspectedFile | None = None
+    contents: Contents | None = None
     error: Notice | None = None
 
 
@@ -53,8 +55,8 @@ class Job(BaseModel):
         return int(result_key.rpartition("/")[2])
 
     def numbers(self, position: int) -> list[int]:
-        outline = self.files[position].outline
-        return select_pages(self.pages, outline.page_count) if outline else [1]
+        file = self.files[position]
+        return select_pages(self.pages, file.outline.page_count, file.contents) if file.outline else [1]
 
     def count_pages(self) -> None:
         self.pages_total = sum(len(self.numbers(position)) for position in range(len(self.files)))
@@ -132,11 +134,13 @@ class JobTable(Table):
     def finish(self, job_id: str) -> None:
         self._db.sql("UPDATE jobs SET finished = ? WHERE id = ?", time.time(), job_id)
 
-    def reopen(self, job: Job, result_keys: list[str]) -> None:
-        """Forgets the retryable pages of these files, and marks the job as unfinished."""
+    def reopen(self, job: Job, new_numbers: Mapping[str, dict[int, int] | None]) -> None:
+        """Marks the job as unfinished. Under these result keys, it forgets retryable pages and moves the others."""
         with self._db.durably():
-            for key in result_keys:
+            for key, numbers in new_numbers.items():
                 self._db.sql("DELETE FROM pages WHERE reading = ? AND retryable", key)
+                if numbers is not None:
+                    PageTable(self._db).renumber(key, numbers)
             query = "UPDATE jobs SET finished = NULL, webhook = NULL, manifest = ? WHERE id = ?"
             self._db.sql(query, job.model_dump_json(), job.id)
 

@@ -21,6 +21,7 @@ class Output:
     version: int = 1  # A watched run counts the contents that have come under this name.
     format_options: str | None = None  # As JSON.
     origin: str | None = None
+    part_stems: str | None = None  # If it is split: as JSON, each part's stem, and whether it has more than an error.
 
     @property
     def stem(self) -> str:
@@ -44,7 +45,7 @@ class OutputTable(Table):
 
     def save(self, output: Output) -> None:
         values = os.fsencode(output.name), os.fsencode(output.input), *astuple(output)[2:]
-        self._db.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
+        self._db.sql("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
 
 
 def _output(row: tuple[Any, ...]) -> Output:

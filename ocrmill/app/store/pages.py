@@ -17,7 +17,7 @@ from ocrmill.ocr import READER_VERSION, Notice, OcrmillError, Page
 from ocrmill.ocr.languages import Recognisers, has_more_for
 
 _RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
-_IN_ORDER = "SELECT number, result FROM pages WHERE reading = ? ORDER BY number"
+_IN_ORDER = "SELECT number, result FROM pages WHERE reading = ? AND number BETWEEN ? AND ? ORDER BY number"
 _DELETED_AT_ONCE = 32  # Each deletion needs about as much room as it will free.
 
 
@@ -42,6 +42,20 @@ class PageTable(Table):
             "WHERE reading = ? AND number = ?",
             *(_stored(page), page.is_corrected, _is_retryable(page), page.unsure_words, result_key, page.number),
         )
+
+    def renumber(self, result_key: str, numbers: dict[int, int]) -> None:
+        """Moves pages to their new numbers, and deletes those that have none. The caller holds a transaction."""
+        for number in self.statuses(result_key).keys() & numbers.keys():
+            page = self.find(result_key, number).model_copy(update={"number": numbers[number]})
+            query = "UPDATE pages SET number = ?, result = ? WHERE reading = ? AND number = ?"
+            self._db.sql(query, -page.number, _stored(page), result_key, number)  # Negative ones cannot collide.
+        self._db.sql("DELETE FROM pages WHERE reading = ? AND number > 0", result_key)
+        self._db.sql("UPDATE pages SET number = -number WHERE reading = ?", result_key)
+
+    def copy(self, from_key: str, to_key: str, numbers: dict[int, int]) -> None:
+        """Saves the good pages of one result key under another too, with their numbers there."""
+        for number in self.statuses(from_key, without_retryable=True).keys() & numbers.keys():
+            self.save(to_key, self.find(from_key, number).model_copy(update={"number": numbers[number]}))
 
     def has_corrections(self, result_key: str) -> bool:
         return bool(self._db.sql("SELECT 1 FROM pages WHERE reading = ? AND corrected LIMIT 1", result_key))
@@ -123,7 +137,7 @@ class PageTable(Table):
             )
 
     def in_order(self, result_key: str, numbers: Sequence[int]) -> Iterable[Page]:
-        rows = self._db.sql(_IN_ORDER, result_key) if self._db.is_exclusive else None
+        rows = self._db.sql(_IN_ORDER, result_key, min(numbers), max(numbers)) if self._db.is_exclusive else None
         return _StoredPages(self._db.path, result_key, set(numbers), rows)
 
     def last_cursor(self) -> int:
@@ -162,7 +176,8 @@ class PageTable(Table):
         """Gives the first page's error if every page failed."""
         if self._db.sql("SELECT 1 FROM pages WHERE reading = ? AND status != 'failed' LIMIT 1", result_key):
             return None
-        return next((_page(result).error for _, result in self._db.sql(f"{_IN_ORDER} LIMIT 1", result_key)), None)
+        first = self._db.sql("SELECT result FROM pages WHERE reading = ? ORDER BY number LIMIT 1", result_key)
+        return next((_page(result).error for (result,) in first), None)
 
     def statuses_of_job(self, job_id: str) -> list[str]:
         return [status for (status,) in self._db.sql("SELECT DISTINCT status FROM pages WHERE job = ?", job_id)]
@@ -193,7 +208,7 @@ class _StoredPages:
 
     def _read(self) -> Iterator[tuple[int, bytes]]:
         with closing(sqlite3.connect(self.path)) as db:
-            yield from db.execute(_IN_ORDER, [self.result_key])
+            yield from db.execute(_IN_ORDER, [self.result_key, min(self.numbers), max(self.numbers)])
 
 
 def _is_retryable(page: Page) -> bool:

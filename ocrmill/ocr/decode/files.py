@@ -1,65 +1,79 @@
 """The two things asked of any file: what its headers say, and one page's pixels."""
 
 import math
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 
 from pypdfium2 import PdfiumError
 
-from ocrmill.ocr import InspectedFile, Limits, OcrmillError, PageTask, Source, too_large
+from ocrmill.ocr import InspectedFile, Limits, OcrmillError, PageTask, Source, check_page_count, too_large
 from ocrmill.ocr.decode.images import inspect_image, load_image, shown_size
 from ocrmill.ocr.decode.pdfs import is_cut_short, opened_page, opened_pdf, refuse_dynamic_form, render_page
-from ocrmill.ocr.decode.sniff import file_type
+from ocrmill.ocr.decode.sniff import PACKED_TYPES, file_type
+from ocrmill.ocr.decode.typeset import typeset_page
+from ocrmill.ocr.decode.typeset_pictures import drawn
 from ocrmill.ocr.image import PageImage
 from ocrmill.timing.stages import stage
 
 
-def inspect_file(source: Source, limits: Limits) -> InspectedFile:
-    """Checks the type and the limits from the headers alone."""
-    kind = file_type(source.path)
-    if source.path.stat().st_size > limits.file_bytes:
-        raise too_large(limits.file_bytes)
-    if kind == "PDF":
-        with opened_pdf(source) as document:
-            refuse_dynamic_form(document)
-            if document.count_attachments():
-                from ocrmill.ocr.decode.pdf_damage import refuse_portfolio  # It brings in pikepdf.
-
-                refuse_portfolio(source)
-            inspected = InspectedFile(len(document), None)
-    else:
-        inspected = inspect_image(source.path, kind, limits)
-    if inspected.page_count > limits.pages:
-        raise OcrmillError(
-            "too_many_pages", f"The file has more than {limits.pages} pages. Split it, or raise --max-pages."
-        )
+def inspect_file(source: Source, limits: Limits) -> InspectedFile | None:
+    """Checks the type and the limits from the headers alone. Gives None for a file that must first be unpacked."""
+    inspected = _inspect(source, limits)
     if source.highres_path is None:
         return inspected
-
-    twin = inspect_file(Source(source.highres_path), limits)
-    if inspected.pixels is None or twin.pixels is None or inspected.page_count != twin.page_count:
+    twin = _inspect(Source(source.highres_path), limits)
+    if not (inspected and twin and inspected.pixels and twin.pixels and inspected.page_count == twin.page_count):
         raise OcrmillError(
-            "pair_mismatch", "A pair must be two images with the same number of pages. Send a PDF alone."
+            "pair_mismatch", "A pair must be two images with the same number of pages. Send any other file alone."
         )
     _check_same_shape(*(shown_size(path, file_type(path), 1, limits) for path in source.paths))
     return twin
 
 
-def page_sizes(source: Source, limits: Limits) -> list[tuple[float, float] | None]:
-    """Gives each page's size as shown, in pixels or points, or None for a page that is damaged."""
-    kind, count = file_type(source.path), inspect_file(source, limits).page_count
-    sizes: list[tuple[float, float] | None] = [None] * count
-    with opened_pdf(source) if kind == "PDF" else nullcontext() as document:
-        for index in range(count):
+def _inspect(source: Source, limits: Limits) -> InspectedFile | None:
+    kind = file_type(source.path)
+    if source.path.stat().st_size > limits.file_bytes:
+        raise too_large(limits.file_bytes)
+    if kind in PACKED_TYPES:
+        return None
+    if kind == "PDF":
+        with opened_pdf(source) as document:
+            refuse_dynamic_form(document)
+            if document.count_attachments():
+                from ocrmill.ocr.decode.pdf_damage import is_portfolio  # It brings in pikepdf.
+
+                if is_portfolio(source):
+                    return None
+            inspected = InspectedFile(len(document), None)
+    else:
+        inspected = inspect_image(source.path, kind, limits)
+    check_page_count(inspected.page_count, limits)
+    return inspected
+
+
+def page_sizes(source: Source, page_count: int, limits: Limits) -> list[tuple[float, float] | None]:
+    """Gives each page's size as shown, in pixels or points, or None for a page that is damaged or typeset."""
+    sizes: list[tuple[float, float] | None] = [None] * page_count
+    with ExitStack() as opened:
+        last = document = None
+        for index in range(page_count):
             with suppress(OcrmillError, PdfiumError):
+                own, number = source.locate(index + 1)
+                kind = file_type(own.path)
+                if own != last:
+                    opened.close()
+                    last, document = own, opened.enter_context(opened_pdf(own)) if kind == "PDF" else None
                 sizes[index] = (
-                    document.get_page_size(index) if document else shown_size(source.path, kind, index + 1, limits)
+                    document.get_page_size(number - 1) if document else shown_size(own.path, kind, number, limits)
                 )
     return sizes
 
 
 def load_page(task: PageTask, at_scan_resolution: bool = True) -> PageImage:
+    task = task.located()
     source = task.source
     with stage("render"):
+        if source.is_typeset:
+            return drawn(typeset_page(source.path, task.number))
         kind = file_type(source.path)
         if kind == "PDF":
             with opened_page(source, task.number) as page:

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pikepdf
 from PIL import Image
 
-from ocrmill.ocr import OcrmillError, Source
+from ocrmill.ocr import Source
 from ocrmill.ocr.decode.pdfs import damaged_page, is_cut_short
 
 _INFLATE_CHUNK = 2**16
@@ -30,15 +30,11 @@ def check_objects(source: Source, number: int) -> None:
         raise damaged_page(number, cause)
 
 
-def refuse_portfolio(source: Source) -> None:
+def is_portfolio(source: Source) -> bool:
     """A portfolio's documents are its attachments. PDFium shows only its cover, which is mostly a placeholder."""
     with suppress(pikepdf.PdfError), opened_with_pikepdf(source) as pdf:
-        if "/Collection" in pdf.Root:
-            raise OcrmillError(
-                "not_supported",
-                "This PDF is a portfolio, whose documents are attached to a cover page. "
-                "Save them from a viewer, or with `pdfdetach -saveall`, and send those.",
-            )
+        return "/Collection" in pdf.Root
+    return False
 
 
 def _damage(page: pikepdf.Page, file_is_cut_short: bool) -> str | None:

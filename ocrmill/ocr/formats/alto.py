@@ -1,6 +1,6 @@
 """ALTO 4.3, with all of a document's pages in one file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import get_args
 
@@ -31,11 +31,12 @@ _PUNCTUATION = ".,;:!?()[]\"'“”‘’„«»"
 _Attributes = dict[str, object]
 
 
-def alto_parts(structure: Structure, file: str) -> Iterator[str]:
+def alto_parts(structures: Iterable[Structure], file: str) -> Iterator[str]:
     tags = "".join(_tag("LayoutTag", {"ID": label, "LABEL": label}, "/") + "\n" for label in get_args(Label))
     yield _HEAD.format(namespace=_NAMESPACE, file=xml_text(file), version=__version__, tags=tags)
-    for index, page in enumerate(structure, 1):
-        yield from _page(page, f"p{index}", structure.spelling)
+    pages = ((page, structure.spelling) for structure in structures for page in structure)
+    for index, (page, spelling) in enumerate(pages, 1):
+        yield from _page(page, f"p{index}", spelling)
     yield "</Layout>\n</alto>\n"
 
 

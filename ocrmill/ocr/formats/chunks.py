@@ -77,14 +77,16 @@ def chunk_lines(structure: Structure, file: str, size: int) -> Iterator[str]:
     `size` is in characters. Only a table's header with a row, a line of code or a formula makes a longer chunk.
     """
     seen: Counter[uuid.UUID] = Counter()
+    part = {"part": structure.part} if structure.part else {}
     for chunk in _with_tiny_ones_joined(_chunks(structure, size), size):
         text, headings = "".join(chunk.parts), [heading.text for heading in chunk.headings]
         # The id depends on no position, so a chunk keeps it when the text around it changes.
-        content = uuid.uuid5(_ID_NAMESPACE, json.dumps([file, headings, text]))
+        content = uuid.uuid5(_ID_NAMESPACE, json.dumps([file, headings, text, *part.values()]))
         seen[content] += 1
         fields = {
             "id": str(uuid.uuid5(content, str(seen[content]))),
             "file": file,
+            **part,
             "text": text,
             "headings": headings,
             "pages": sorted({page for page, _ in chunk.places}),

@@ -9,13 +9,14 @@ from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import BinaryIO
 
-from ocrmill.ocr import Document, Limits, Notice, Page, Source, cannot_write
+from ocrmill.ocr import Document, Limits, Notice, OcrmillError, Page, Source, cannot_write
 from ocrmill.ocr.formats.alto import alto_parts
 from ocrmill.ocr.formats.chunks import chunk_lines
 from ocrmill.ocr.formats.hocr import hocr_parts
-from ocrmill.ocr.formats.markdown import MarkdownWriter
+from ocrmill.ocr.formats.markdown import MarkdownWriter, part_marker
 from ocrmill.ocr.formats.names import Format, FormatOptions
-from ocrmill.ocr.structure.document import Structure
+from ocrmill.ocr.structure.document import structures
+from ocrmill.ocr.structure.parts import Renumbered
 
 PICTURE_NAMES = "page-*-*.jpg"
 
@@ -31,6 +32,20 @@ class Export:
     limits: Limits = Limits()
     page_count: int | None = None
     options: FormatOptions = FormatOptions()
+
+    def of_part(self, name: str, pages: Iterable[Page], first_number: int) -> "Export":
+        """Gives a part as a document of its own, whose pages count from 1."""
+        offset, page_count, source = first_number - 1, None, self.source
+        if source.contents and (found := source.contents.find(first_number))[0].name == name:
+            offset, page_count = found[1], found[0].page_count
+        try:
+            source, number = source.locate(offset + 1)
+            source = replace(source, pages_before=number - 1)
+        except OcrmillError:  # It is a member that failed, and has only its error.
+            source = Source(source.path)
+        options = replace(self.options, split=False)
+        file = f"{self.file}/{name}"
+        return Export(Renumbered(pages, offset), file, self.request_id, source, self.limits, page_count, options)
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,10 @@ def write(
 
     `pictures` is a folder for Markdown's figures, which else are data URIs.
     """
+    if export.options.split:
+        from ocrmill.ocr.formats.split import write_split  # It calls this function for each part.
+
+        return write_split(export, format, out, scratch)
     if format == "pdf":
         from ocrmill.ocr.formats.pdf.searchable import write_pdf  # It is slow to import, and seldom asked for.
 
@@ -58,14 +77,14 @@ def write(
     if format == "xlsx":
         from ocrmill.ocr.formats.xlsx import write_xlsx  # So is this.
 
-        return write_xlsx(Structure(export.pages), out, scratch)
+        return write_xlsx(structures(export.pages), out, scratch)
     parts = {
         "txt": (page_text(page, is_first=not index) for index, page in enumerate(export.pages)),
         "json": _json_parts(export),
         "md": _markdown_parts(export, pictures),
-        "chunks": chunk_lines(Structure(export.pages), export.file, export.options.chunk_size),
+        "chunks": _chunk_parts(export),
         "hocr": hocr_parts(export.pages, export.file),
-        "alto": alto_parts(Structure(export.pages), export.file),
+        "alto": alto_parts(structures(export.pages), export.file),
     }[format]  # These are generators, so only the chosen one does any work.
     out.writelines(part.encode() for part in parts)
     return []
@@ -118,20 +137,27 @@ def page_text(page: Page, is_first: bool) -> str:
 
 
 def _markdown_parts(export: Export, pictures: Path | None) -> Iterator[str]:
-    structure, options = Structure(export.pages), export.options
-    writer = MarkdownWriter(structure.spelling, options.page_markers)
-    if options.figures:
+    render = None
+    if export.options.figures:
         from ocrmill.ocr.formats.pictures import FigureLinks  # It brings in the decoders.
 
-        links = FigureLinks(export.source, export.limits, {page.number: page.width for page in export.pages}, pictures)
-        writer = MarkdownWriter(structure.spelling, options.page_markers, links.markdown)
-    yield from writer.parts(structure.flow())
+        widths = {page.number: page.width for page in export.pages}
+        render = FigureLinks(export.source, export.limits, widths, pictures).markdown
+    for index, structure in enumerate(structures(export.pages)):
+        if structure.part:
+            yield "\n" * bool(index) + part_marker(structure.part) + "\n\n"
+        yield from MarkdownWriter(structure.spelling, export.options.page_markers, render).parts(structure.flow())
+
+
+def _chunk_parts(export: Export) -> Iterator[str]:
+    for structure in structures(export.pages):
+        yield from chunk_lines(structure, export.file, export.options.chunk_size)
 
 
 def _json_parts(export: Export) -> Iterator[str]:
     summaries = [page.model_copy(update={"blocks": []}) for page in export.pages]
     head = Document.of(summaries, export.file, export.request_id, export.page_count).model_dump_json(exclude={"pages"})
     yield head[:-1] + ',"pages":['
-    for index, page in enumerate(Structure(export.pages)):
+    for index, page in enumerate(chain.from_iterable(structures(export.pages))):
         yield ("," if index else "") + page.model_dump_json()
     yield "]}\n"

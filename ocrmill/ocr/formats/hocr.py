@@ -33,6 +33,7 @@ def hocr_parts(pages: Iterable[Page], file: str) -> Iterator[str]:
             title += f"; scan_res {page.dpi:.0f} {page.dpi:.0f}"
         language, of_blocks = languages_of(page)
         yield f'<div class="ocr_page" id="page_{page.number}"{_lang(language)} title="{title}"'
+        yield f' data-part="{xml_text(page.part)}"' if page.part else ""
         yield f' data-status="{page.status}">\n'
         for block, lines, own in zip(page.blocks, lines_with_baselines(page), of_blocks, strict=True):
             # A block of unknown language must say so, or it would inherit the page's.

@@ -24,9 +24,9 @@ class MarkdownWriter:
     """Writes a document's flow, item by item. `render` may give a block's Markdown itself."""
 
     def __init__(
-        self, spelling: Spelling, page_markers: bool = False, render: Callable[[Part], str | None] = lambda part: None
+        self, spelling: Spelling, page_markers: bool = False, render: Callable[[Part], str | None] | None = None
     ) -> None:
-        self._spelling, self._page_markers, self._render = spelling, page_markers, render
+        self._spelling, self._page_markers, self._render = spelling, page_markers, render or (lambda part: None)
         self._levels: list[int] = []  # These are the levels of the items that are open.
 
     def parts(self, items: Iterable[Item]) -> Iterator[str]:
@@ -95,11 +95,19 @@ def note_text(note: Note) -> str:
 
     A stored result may hold any message. A line break would end a quotation, and only `>` can end a comment.
     """
-    words = " ".join("".join(char if char.isprintable() else " " for char in note.notice.cause).split())
+    words = _on_one_line(note.notice.cause)
     if note.status != "low_confidence":
         return f"> Page {note.page} {note.status}: {escaped(words)}"
     place = f" at {list(note.notice.bbox)}" if note.notice.bbox else ""
     return f"<!-- low_confidence on page {note.page}{place}: {html.escape(words, quote=False)} -->"
+
+
+def part_marker(name: str) -> str:
+    return f"<!-- part: {html.escape(_on_one_line(name), quote=False)} -->"
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
 
 def block_markdown(block: Block, spelling: Spelling) -> str:

@@ -21,6 +21,7 @@ MEDIA_TYPES: dict[Format, str] = {
     "alto": "application/xml",
 }
 
+ZIP = "application/zip"
 NEED_BOXES = frozenset(("hocr", "alto", "pdf"))
 BINARY = frozenset(("pdf", "xlsx"))
 MAX_NAME_BYTES = 255
@@ -39,6 +40,7 @@ class FormatOptions:
     chunk_size: int = 2000
     pdfa: bool = False
     upright: bool = False
+    split: bool = False
 
     def __post_init__(self) -> None:
         if not MIN_CHUNK_SIZE <= self.chunk_size <= MAX_CHUNK_SIZE:
@@ -49,8 +51,14 @@ class FormatOptions:
         return cls(**{name: values[name] for name in vars(cls()) if values.get(name) is not None})
 
     def for_formats(self, formats: Iterable[str], otherwise: Self) -> Self:
-        """Takes these formats' options from here, and the other formats' from `otherwise`."""
-        return replace(otherwise, **{name: getattr(self, name) for each in formats for name in _OPTIONS.get(each, ())})
+        """Takes these formats' options from here, and the other formats' from `otherwise`. `split` is for all."""
+        names = ["split", *(name for each in formats for name in _OPTIONS.get(each, ()))]
+        return replace(otherwise, **{name: getattr(self, name) for name in names})
+
+    def download(self, file: str, format: Format) -> tuple[str, str]:
+        """Gives the name and the media type under which a file's result is sent."""
+        name = os.path.basename(file)
+        return (f"{name}.zip", ZIP) if self.split else (f"{name}.{extension(format)}", MEDIA_TYPES[format])
 
     def needs_original(self, format: str) -> bool:
         return format == "pdf" or (format == "md" and self.figures)

@@ -71,7 +71,7 @@ def _reports(pages: Iterable[Page], task: PageTask) -> Iterator[_PageReport]:
     walk = MarginWalk(margins)
     for page in pages:
         own = replace(task, number=page.number)
-        report = _PageReport(page, _picture(own), _readings(page, trace.steps_of(own)))
+        report = _PageReport(page, _picture(own), _readings(page, _steps(own)))
         left_out = [block for block, role in zip(page.blocks, walk.roles(page), strict=True) if role == "left out"]
         if len(left_out) < len(page.blocks):
             dropped = next(iter(report.readings.values())).layers["dropped"]
@@ -89,6 +89,13 @@ def _readings(page: Page, steps: list[trace.Step]) -> dict[str, _Reading]:
         for layer, items in step.layers.items():
             reading.layers[layer] += items
     return readings
+
+
+def _steps(task: PageTask) -> list[trace.Step]:
+    try:
+        return trace.steps_of(task.located())
+    except OcrmillError:  # It is a member that failed.
+        return []
 
 
 def _picture(task: PageTask) -> str | None:

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -27,18 +28,22 @@ _LINE_HEIGHT, _MAX_HEIGHT = 15, 409  # In points.
 _MAX_FROZEN_ROWS = 3  # A taller header would fill the window.
 
 
-def write_xlsx(structure: Structure, out: BinaryIO, scratch: Path | None) -> list[Notice]:
+def write_xlsx(structures: Iterable[Structure], out: BinaryIO, scratch: Path | None) -> list[Notice]:
     """Writes row by row through files in `scratch`. Returns a warning if something did not fit into a sheet."""
-    tables = Tables(structure)
+    count, notes = 0, list[str]()
     with TemporaryDirectory(dir=scratch) as folder:
         book = _Book(Workbook(out, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}))
         with closing(book):
-            for part in tables:
-                book.add(part)
-            if tables:
-                book.add_notes([*tables.notes, *book.losses], "Notes")
+            for structure in structures:
+                tables = Tables(structure, count)
+                for part in tables:
+                    book.add(part)
+                count += len(tables)
+                notes += tables.notes
+            if count:
+                book.add_notes([*notes, *book.losses], "Notes")
             else:
-                book.add_notes(["No table was found in this document.", *tables.notes], "No tables")
+                book.add_notes(["No table was found in this document.", *notes], "No tables")
         try:
             book.workbook.close()
         except FileCreateError as error:  # It hides the OSError, which tells of a full disk.

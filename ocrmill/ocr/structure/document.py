@@ -11,6 +11,7 @@ from ocrmill.ocr.structure.headings import HeadingLevels
 from ocrmill.ocr.structure.hyphens import Spelling
 from ocrmill.ocr.structure.lists import Lists, negative_numbers_among
 from ocrmill.ocr.structure.margins import Margins, MarginWalk, is_a_logo
+from ocrmill.ocr.structure.parts import by_part
 
 
 class _Survey(NamedTuple):
@@ -20,19 +21,18 @@ class _Survey(NamedTuple):
 
 
 class Structure:
-    """Every format is written from this. It walks the pages once to survey them, and again for each use.
+    """Every format is written from one of these for each part. It walks the pages to survey them, and for each use.
 
     Walking it gives the pages with their blocks' `level` and `continues`. The pages that it was given stay as they are.
     """
 
-    def __init__(self, pages: Iterable[Page]) -> None:
-        self._pages = pages
+    def __init__(self, pages: Iterable[Page], part: str | None = None) -> None:
+        self._pages, self.part = pages, part
+        # A part's printed page numbers count from its own start.
+        self._offset = next(iter(pages)).number - 1 if part else 0
 
     def __iter__(self) -> Iterator[Page]:
         return (page for page, _ in self._with_bodies())
-
-    def document(self, file: str, request_id: str, page_count: int | None = None) -> Document:
-        return Document.of(list(self), file, request_id, page_count)
 
     def flow(self) -> Iterator[Item]:
         """Gives the text without its page numbers, and with each running margin only where it changes."""
@@ -49,10 +49,13 @@ class Structure:
         """Learns all three in one walk, since each walk may parse the pages from a file again."""
         survey = _Survey(Margins(), HeadingLevels(), Spelling())
         for page in self._pages:
-            survey.margins.survey(page)
+            survey.margins.survey(self._as_printed(page))
             survey.headings.survey(page)
             survey.spelling.learn(page.text)
         return survey
+
+    def _as_printed(self, page: Page) -> Page:
+        return page.model_copy(update={"number": page.number - self._offset}) if self._offset else page
 
     def _with_bodies(self) -> Iterator[tuple[Page, list[Block]]]:
         """Yields a copy of each page, and its blocks without the needless margins, unless it has nothing else."""
@@ -60,7 +63,7 @@ class Structure:
         for page in self._pages:
             levels, blocks, body, own = survey.headings.levels(page), [], [], []
             negative_numbers = negative_numbers_among(page.blocks)
-            for given, role in zip(page.blocks, margins.roles(page), strict=True):
+            for given, role in zip(page.blocks, margins.roles(self._as_printed(page)), strict=True):
                 block = given.model_copy()
                 blocks.append(block)
                 if block.label in ("title", "heading"):
@@ -76,6 +79,15 @@ class Structure:
                     body.append(block.model_copy(update={"label": "page_header"}) if block.label == "text" else block)
             open_blocks.follow(page, own)
             yield page.model_copy(update={"blocks": blocks}), body or blocks
+
+
+def structures(pages: Iterable[Page]) -> Iterator[Structure]:
+    """Starts afresh at each part."""
+    return (Structure(own, part) for part, own in by_part(pages))
+
+
+def document_of(pages: Iterable[Page], file: str, request_id: str, page_count: int | None = None) -> Document:
+    return Document.of([page for part in structures(pages) for page in part], file, request_id, page_count)
 
 
 class _OpenBlocks:
@@ -116,7 +128,8 @@ class _OpenBlocks:
 
     def _on_table(self, block: Block, page_number: int) -> None:
         number, first, last = self._table or (0, block, block)
-        block.continues = self._table is not None and page_number == number + 1 and table_continues(first, last, block)
+        follows = self._table is not None and page_number == number + 1
+        block.continues = follows and (block.continues or table_continues(first, last, block))
         if block.continues:
             rows = header_rows(first.cells) if repeats_header(first, block) else 0
             block.cells = [cell.model_copy(update={"header": cell.row < rows}) for cell in block.cells]

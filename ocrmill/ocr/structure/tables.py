@@ -35,8 +35,8 @@ class Tables:
     `notes` says where a table may be missing or wrong.
     """
 
-    def __init__(self, structure: Structure) -> None:
-        self._structure, self._numbers = structure, NumberReader()
+    def __init__(self, structure: Structure, tables_before: int = 0) -> None:
+        self._structure, self._numbers, self._tables_before = structure, NumberReader(), tables_before
         self._last_pages: dict[int, int] = {}
         self.notes: list[str] = []
         for page, blocks in self._pages():
@@ -50,6 +50,8 @@ class Tables:
                     table, (cell for index, cell in enumerate(block.cells) if index not in doubted)
                 )
                 self._last_pages[table] = page.number
+        if structure.part:
+            self.notes += [f"Table {table} is of {structure.part}" for table in self._last_pages]
 
     def __len__(self) -> int:
         return len(self._last_pages)
@@ -75,7 +77,7 @@ class Tables:
             for block in page.blocks:
                 if block.cells:
                     count += not (block.continues and count)
-                    blocks.append((count, block))
+                    blocks.append((self._tables_before + count, block))
             yield page, blocks
 
 

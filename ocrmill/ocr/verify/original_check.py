@@ -9,6 +9,7 @@ import numpy as np
 
 from ocrmill.ocr import Limits, OcrmillError, Page, PageTask, Source, Word
 from ocrmill.ocr.decode.files import load_page, page_sizes
+from ocrmill.ocr.decode.typeset import typeset_page
 from ocrmill.ocr.image import Pixels, crop_quad
 from ocrmill.ocr.languages import folded, script_of
 from ocrmill.ocr.networks.line import Crop
@@ -26,10 +27,9 @@ _MAX_WRONG_SHARE = 0.2  # Some words cannot be read again: formulas, ornate type
 _MIN_INK_CONTRAST = 12  # In grey levels.
 
 
-def check_original(pages: Iterable[Page], page_count: int | None, source: Source, limits: Limits) -> None:
-    """Compares the number of pages, the shape of each, and a sample of their text."""
-    sizes = page_sizes(source, limits)
-    found = len(sizes)
+def check_original(pages: Iterable[Page], page_count: int | None, source: Source, found: int, limits: Limits) -> None:
+    """Compares the number of pages with those `found` in the file, the shape of each, and a sample of their text."""
+    sizes = page_sizes(source, found, limits)
     if page_count not in (None, found):
         raise _mismatch(f"it has {found} page(s), and the file that was read had {page_count}")
     with_text = []
@@ -39,7 +39,7 @@ def check_original(pages: Iterable[Page], page_count: int | None, source: Source
         size = sizes[page.number - 1]
         if size and page.width and not _has_shape(page, size):
             raise _mismatch(f"its page {page.number} has another shape")
-        if page.text and page.width:
+        if page.text and page.width and not _located(source, page).is_typeset:
             with_text.append(page.number)
     sampled = set(_spread(with_text, _PAGES))
     for page in pages:
@@ -48,6 +48,14 @@ def check_original(pages: Iterable[Page], page_count: int | None, source: Source
             wrong = agreements.count(False)
             if wrong > _MAX_WRONG_SHARE * len(agreements) and wrong >= min(2, len(agreements)):
                 raise _mismatch(f"its page {page.number} has other text")
+
+
+def _located(source: Source, page: Page) -> Source:
+    """Gives the file that holds a page. Typeset text is known without reading, so all of it is compared here."""
+    own, number = source.locate(page.number)
+    if own.is_typeset and not page.is_corrected and typeset_page(own.path, number).text != page.text:
+        raise _mismatch(f"its page {page.number} has other text")
+    return own
 
 
 def _has_shape(page: Page, size: tuple[float, float]) -> bool:

@@ -25,7 +25,8 @@ def framed(message: object) -> bytes:
 
 
 def main() -> None:
-    _die_with_parent(int(sys.argv[1]))
+    die_with_parent()
+    _watch_parent(int(sys.argv[1]))
     # A service manager signals the whole group, but it is the parent that decides when work ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -57,10 +58,13 @@ def _answer(request: bytes) -> object:
         return fault
 
 
-def _die_with_parent(parent: int) -> None:
-    if sys.platform == "linux":  # This works even while native code hangs holding the GIL.
+def die_with_parent() -> None:
+    """Has Linux kill this process when its parent ends. That works even while native code hangs holding the GIL."""
+    if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
+
+def _watch_parent(parent: int) -> None:
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(1)

@@ -23,7 +23,7 @@ from ocrmill.timing.waits import note_wait
 Arguments = TypeVarTuple("Arguments")
 Returned = TypeVar("Returned")
 
-_WATCH_SECONDS = 0.05
+_WATCH_SECONDS, _WATCH_PROGRAMS_SECONDS = 0.05, 0.25
 _START_SECONDS = 300
 _EXIT_SECONDS = 1
 # Tesseract heeds only OpenMP's limit, which is read once, when the first library that uses OpenMP is loaded.
@@ -46,6 +46,7 @@ class WorkerLimits:
     seconds: float = 600
     memory_bytes: int = 1400 * 2**20
     grace_seconds: float | None = None  # A call that is cancelled is killed after this, if it is set.
+    starts_programs: bool = False  # They count towards its memory, and end with it. Looking for them takes time.
 
 
 class _WorkerLost(OcrmillError):
@@ -153,7 +154,7 @@ class Worker:
     async def _exchange(self, request: bytes, seconds: float) -> Any:
         process = self._process
         assert process and process.stdin and process.stdout
-        watchdog = _Watchdog(process, seconds, self._limits.memory_bytes)
+        watchdog = _Watchdog(process, seconds, self._limits)
         try:
             process.stdin.write(request)
             size = int.from_bytes(await process.stdout.readexactly(HEADER_BYTES))
@@ -175,19 +176,35 @@ class Worker:
     async def _kill(self) -> None:
         if (process := self._process) is not None:
             with contextlib.suppress(ProcessLookupError):
-                process.kill()
+                _kill_all(process, self._limits)
             await process.wait()
+
+
+def _programs_of(process: asyncio.subprocess.Process, limits: WorkerLimits) -> list[psutil.Process]:
+    with contextlib.suppress(psutil.Error):
+        if limits.starts_programs and process.returncode is None:
+            return psutil.Process(process.pid).children(recursive=True)
+    return []
+
+
+def _kill_all(process: asyncio.subprocess.Process, limits: WorkerLimits) -> None:
+    programs = _programs_of(process, limits)
+    process.kill()
+    for program in programs:
+        with contextlib.suppress(psutil.Error):
+            program.kill()
 
 
 class _Watchdog:
     """Kills a process that runs past its time or its memory, and remembers why."""
 
-    def __init__(self, process: asyncio.subprocess.Process, seconds: float, memory_bytes: int) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, seconds: float, limits: WorkerLimits) -> None:
         self.verdict: _WorkerLost | None = None
-        self._process, self._seconds, self._memory_bytes = process, seconds, memory_bytes
+        self._process, self._seconds, self._limits = process, seconds, limits
+        self._pause = _WATCH_PROGRAMS_SECONDS if limits.starts_programs else _WATCH_SECONDS
         self._loop = asyncio.get_running_loop()
         self._deadline = self._loop.time() + seconds
-        self._timer = self._loop.call_later(_WATCH_SECONDS, self._look)
+        self._timer = self._loop.call_later(self._pause, self._look)
 
     def stop(self) -> None:
         self._timer.cancel()
@@ -197,19 +214,26 @@ class _Watchdog:
         """Keeps the handle, which costs more to make than a look at the memory does."""
         return psutil.Process(self._process.pid)
 
+    def _memory_bytes(self) -> int:
+        total = 0
+        for each in (self._usage, *_programs_of(self._process, self._limits)):
+            with contextlib.suppress(psutil.Error):  # It has just ended.
+                total += each.memory_info().rss
+        return total
+
     def _look(self) -> None:
         with contextlib.suppress(psutil.Error, ProcessLookupError):
             if self._loop.time() > self._deadline:
                 self.verdict = _WorkerLost(
                     "page_timeout", f"Reading this took over {self._seconds:g} s. Raise --page-timeout-seconds."
                 )
-            elif self._usage.memory_info().rss > self._memory_bytes:
+            elif self._memory_bytes() > self._limits.memory_bytes:
                 self.verdict = _WorkerLost(
                     "too_many_pixels",
-                    f"Reading this needs over {self._memory_bytes >> 20} MB. "
-                    "Scale it down, or raise --worker-memory-mb.",
+                    f"Reading this needs over {self._limits.memory_bytes >> 20} MB. "
+                    "Make it smaller, or raise --worker-memory-mb.",
                 )
             if self.verdict:
-                self._process.kill()
+                _kill_all(self._process, self._limits)
             else:
-                self._timer = self._loop.call_later(_WATCH_SECONDS, self._look)
+                self._timer = self._loop.call_later(self._pause, self._look)

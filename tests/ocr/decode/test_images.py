@@ -101,7 +101,12 @@ def png_claiming(width, height):
     [
         (b"", Limits(), "empty_file", "again"),
         (b"BM is how this note begins, and it is no bitmap", Limits(), "unsupported_type", "Convert"),
-        (b"PK\x03\x04 an archive that holds %PDF-1.4", Limits(), "unsupported_type", "Convert"),
+        (
+            b"a.pdf".ljust(257, b"\0") + b"ustar, an archive that holds %PDF-1.4",
+            Limits(),
+            "unsupported_type",
+            "Convert",
+        ),
         (b"%PDF-1.7 and nothing more", Limits(), "unreadable", "qpdf"),
         (png_claiming(60_000, 60_000), Limits(), "too_many_pixels", "--max-megapixels"),
         (numbered_pdf(3), Limits(pages=2), "too_many_pages", "--max-pages"),

@@ -26,6 +26,7 @@ class FormatForm(BaseModel):
     )
     pdfa: bool = Field(False, description="The PDF is PDF/A-2b.")
     upright: bool = Field(False, description="The PDF shows turned pages the right way up.")
+    split: bool = Field(False, description="A zip with one result for each part.")
 
     @property
     def format_options(self) -> FormatOptions:
@@ -42,10 +43,13 @@ class ReadingForm(FormatForm):
         description="Languages to expect, such as ru,en, or auto. By default, the server's setting.",
         max_length=500,
     )
+    separator: str | None = Field(
+        None, description="The value of a barcode that marks a separator sheet, such as PATCHT.", max_length=500
+    )
     pages: str | None = Field(None, description="Such as 1,3-5. By default, all.", max_length=60_000)
     format: Format = "json"
     text_layer: Literal["auto", "never"] | None = Field(None, description="By default, the server's setting.")
-    password: str | None = Field(None, description="Of a PDF.", repr=False, max_length=1024)
+    password: str | None = Field(None, description="Of a PDF, an Office file or a zip.", repr=False, max_length=1024)
     max_latency_ms: float | None = Field(
         None, gt=0, description="429 if the first page would take longer. Jobs ignore it."
     )
@@ -68,13 +72,15 @@ class ReadingForm(FormatForm):
 
 
 class OcrForm(ReadingForm):
-    file: File = Field(description="An image or a PDF, or the low-resolution image of a pair.")
+    file: File = Field(
+        description="An image, a PDF, an Office file, a message or a zip, or the low-resolution image of a pair."
+    )
     highres_file: File = Field(b"", description="The same page at a higher resolution.")
     preview: bool = Field(False, description="In a stream, add a picture of each page and its formulas as MathML.")
 
 
 class JobForm(ReadingForm):
-    file: Files = Field(description="Images or PDFs.")
+    file: Files = Field(description="Images, PDFs, Office files, messages or zips.")
     highres_file: Files = Field(b"", description="One for each `file`, in the same order, or none.")
     webhook_url: str | None = Field(
         None, description="Is told when the job is done. See --allow-webhook.", max_length=2048

@@ -15,12 +15,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from ocrmill.ocr import Notice, OcrmillError
-from ocrmill.ocr.formats.names import MEDIA_TYPES
+from ocrmill.ocr.formats.names import MEDIA_TYPES, ZIP
 
 NDJSON = "application/x-ndjson"
 
 OTHER_FORMATS: dict[str, Any] = {
-    kind.partition(";")[0]: {} for kind in MEDIA_TYPES.values() if kind != "application/json"
+    kind.partition(";")[0]: {} for kind in (*MEDIA_TYPES.values(), ZIP) if kind != "application/json"
 }
 
 # Mistral's SDK sends the whole document again after any 5xx, which cannot mend these.

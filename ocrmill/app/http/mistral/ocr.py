@@ -16,7 +16,7 @@ from ocrmill.app.http.mistral.request_body import one_based, parse_body
 from ocrmill.app.http.mistral.schema import DocumentReference, OcrRequest, OcrResponse
 from ocrmill.app.service import QUICK_BYTES, QUICK_PAGES, PageStream, ReadRequest, spool_pages
 from ocrmill.app.store import StoredFile
-from ocrmill.ocr import OcrmillError, Page, Source, too_large, writing_to_disk
+from ocrmill.ocr import InspectedFile, OcrmillError, Page, Source, select_pages, too_large, writing_to_disk
 
 _MAX_BODY_BYTES = 200 * 2**20  # A body is parsed whole, in several copies.
 _BASE64_GROWTH = 1.4  # It is a third, and a little more with line breaks.
@@ -63,31 +63,35 @@ async def _write_reply(request: Request, spool: Path, summary: DocumentSummary) 
     asked = await exporter.call(parse_body, spool / "body", source.path, tenant=tenant, slow=slow)
     if not source.path.exists():
         backend.files.link(await _stored_file(backend, asked.document, tenant), source.path)
-    with await _start_reading(request, source, one_based(asked.pages)) as stream:
+    source, file = await backend.service.inspector.inspect(source, spool / "unpacked")
+    with await _start_reading(request, source, file, one_based(asked.pages)) as stream:
         pages = await spool_pages(stream, spool / "pages", partial(_add_or_fail, summary))
+    summary.raise_if_all_failed()
     slow = len(stream.request.numbers) > QUICK_PAGES
     await exporter.call(write_response, pages, asked, source, limits, spool / "reply", tenant=tenant, slow=slow)
 
 
-async def _start_reading(request: Request, source: Source, pages: str | None) -> PageStream:
-    service, state = backend_of(request).service, request.state
+async def _start_reading(request: Request, source: Source, file: InspectedFile, pages: str | None) -> PageStream:
     try:
-        return await service.read(ReadRequest(source, pages=pages, tenant=state.tenant, request_id=state.request_id))
-    except OcrmillError as error:
-        if error.code != "bad_field":
-            raise
-        last = (await service.inspector.inspect(source)).page_count - 1  # Our own message would count from 1.
-        raise OcrmillError("bad_field", f"pages: give rising ranges between 0 and {last}.") from None
+        numbers = select_pages(pages, file.page_count)
+    except OcrmillError:  # Our own message would count from 1.
+        raise OcrmillError("bad_field", f"pages: give rising ranges between 0 and {file.page_count - 1}.") from None
+    state = request.state
+    return await backend_of(request).service.read(
+        ReadRequest(source, tenant=state.tenant, request_id=state.request_id, numbers=numbers, pixels=file.pixels)
+    )
 
 
 def _add_or_fail(summary: DocumentSummary, page: Page) -> None:
     """Adds a page to the summary. A failed one fails the whole call, for this API has no place for its error.
 
-    A truncated page has its text so far, and a note.
+    A truncated page has its text so far, and a note. A container's bad member has a note too, and fails alone.
     """
     summary.add(page)
     if page.error and page.status == "failed":
-        raise OcrmillError(page.error.code, f"Page index {page.number - 1}: {page.error.message}")
+        error = OcrmillError(page.error.code, f"Page index {page.number - 1}: {page.error.message}")
+        if not page.part or error.http_status >= 500:
+            raise error
 
 
 async def _receive_body(backend: Backend, request: Request, target: Path) -> None:

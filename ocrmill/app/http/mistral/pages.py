@@ -1,7 +1,7 @@
 """Our page results in Mistral's shape. This runs in a worker, for it may crop figures."""
 
-from collections.abc import Iterable
-from itertools import count
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,11 @@ from ocrmill.app.http.mistral.schema import OcrRequest, OcrResponse, UsageInfo
 from ocrmill.app.http.mistral.word_scores import word_scores
 from ocrmill.ocr import WORD, Block, Limits, Page, PageTask, Source, Word, writing_to_disk
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
-from ocrmill.ocr.formats.markdown import block_markdown, note_text, page_markdown
+from ocrmill.ocr.formats.markdown import block_markdown, note_text, page_markdown, part_marker
 from ocrmill.ocr.formats.markdown_escaping import escaped
 from ocrmill.ocr.formats.markdown_tables import html_table, pipe_table
 from ocrmill.ocr.formats.pictures import crop_uris
-from ocrmill.ocr.structure.document import Structure
+from ocrmill.ocr.structure.document import Structure, structures
 from ocrmill.ocr.structure.flow import Note, Part, Passage, flow, without_found_lines
 from ocrmill.ocr.structure.hyphens import Spelling
 
@@ -36,12 +36,11 @@ _CORNERS = ("top_left_x", "top_left_y", "bottom_right_x", "bottom_right_y")
 
 def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, limits: Limits, target: Path) -> None:
     """Writes the reply a page at a time, for a long document with its pictures would not fit in memory."""
-    structure = Structure(pages)
-    translator, page_count = _Translator(asked, source, limits, structure.spelling), 0
+    translator, page_count = _Translator(asked, source, limits), 0
     with writing_to_disk(), target.open("w", encoding="utf-8") as out:
         out.write('{"pages":[')
-        for page_count, page in enumerate(structure, start=1):
-            out.write("," * (page_count > 1) + to_json(translator.page(page)).decode())
+        for page_count, page in enumerate(chain.from_iterable(map(translator.pages, structures(pages))), start=1):
+            out.write("," * (page_count > 1) + to_json(page).decode())
         usage = UsageInfo(pages_processed=page_count, doc_size_bytes=source.path.stat().st_size)
         rest = OcrResponse(model=asked.model or "ocrmill", pages=[], usage_info=usage)
         out.write("]," + rest.model_dump_json(exclude={"pages"})[1:])
@@ -50,13 +49,19 @@ def write_response(pages: Iterable[Page], asked: OcrRequest, source: Source, lim
 class _Translator:
     """Translates a document's pages in turn, and numbers the figures and tables through all of them."""
 
-    def __init__(self, asked: OcrRequest, source: Source, limits: Limits, spelling: Spelling) -> None:
-        self._asked, self._source, self._limits, self._spelling = asked, source, limits, spelling
+    def __init__(self, asked: OcrRequest, source: Source, limits: Limits) -> None:
+        self._asked, self._source, self._limits, self._spelling = asked, source, limits, Spelling()
         self._image_count = 0
         self._table_numbers = count()
         self._words: dict[int, list[Word]] = {}  # These are the present page's, by their block's id.
 
-    def page(self, page: Page) -> dict[str, Any]:
+    def pages(self, structure: Structure) -> Iterator[dict[str, Any]]:
+        """Translates one part. The apps keep only the Markdown, so that names it."""
+        self._spelling = structure.spelling
+        for index, page in enumerate(structure):
+            yield self._page(page, f"{part_marker(page.part)}\n\n" if page.part and not index else "")
+
+    def _page(self, page: Page, marker: str) -> dict[str, Any]:
         blocks = without_found_lines(page, page.blocks)
         self._words = {id(block): _words(as_read) for block, as_read in zip(blocks, page.blocks, strict=True)}
         asked, page = self._asked, page.model_copy(update={"blocks": blocks})
@@ -74,7 +79,7 @@ class _Translator:
             return f"![{name}]({name})\n{block_markdown(block, self._spelling)}".rstrip()
 
         body = [block for block in page.blocks if not is_extracted.get(block.label)]
-        markdown, scores = page_markdown(body, link, self._spelling), None
+        markdown, scores = marker + page_markdown(body, link, self._spelling), None
         if asked.confidence_scores_granularity:
             in_markdown = [block for block in body if not (block.cells and id(block) in names)]
             scores = self._page_scores(page, in_markdown, markdown)

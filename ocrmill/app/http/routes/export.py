@@ -1,7 +1,6 @@
 """POST /export: a result that the caller brings, in another format."""
 
 from contextlib import ExitStack
-from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 
@@ -19,7 +18,6 @@ from ocrmill.app.http.common import (
 )
 from ocrmill.app.service import QUICK_BYTES
 from ocrmill.ocr import OcrmillError, Source
-from ocrmill.ocr.formats.names import MEDIA_TYPES, extension
 from ocrmill.ocr.formats.stored_result import export_of_file
 
 router = APIRouter(tags=["OCR"], responses=ERRORS)
@@ -41,14 +39,14 @@ async def export(request: Request) -> Response:
 
 
 async def _converted_reply(request: Request, upload: Upload, form: ExportForm, clean_up: ExitStack) -> Response:
-    exporter, tenant = backend_of(request).service.exporter, request.state.tenant
+    service, tenant = backend_of(request).service, request.state.tenant
     result, target = upload.files["result"][0], upload.folder / "export"
     source = Source(upload.files.get("file", [result])[0].path, password=form.password)
     slow = result.size > QUICK_BYTES
-    stored, status = await exporter.call(
+    stored, status = await service.exporter.call(
         export_of_file, result.path, source, form.format, form.format_options, tenant=tenant, slow=slow
     )
-    warnings = await exporter.convert(stored, form.format, target, tenant, slow)
-    headers = {"X-OCR-Status": status} | warnings_header(warnings)
-    headers |= attachment(f"{Path(stored.file).name}.{extension(form.format)}")
-    return Download(target, MEDIA_TYPES[form.format], headers, clean_up.pop_all().close)
+    warnings = await service.exporter.convert(stored, form.format, target, service.inspector, tenant, slow)
+    name, media_type = form.format_options.download(stored.file, form.format)
+    headers = {"X-OCR-Status": status} | warnings_header(warnings) | attachment(name)
+    return Download(target, media_type, headers, clean_up.pop_all().close)

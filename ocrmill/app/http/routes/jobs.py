@@ -32,7 +32,7 @@ from ocrmill.app.service import new_id
 from ocrmill.app.store import Job, JobStatus
 from ocrmill.app.store.keys import job_fingerprint
 from ocrmill.ocr import OcrmillError, Source, document_status, shutting_down
-from ocrmill.ocr.formats.names import MAX_CHUNK_SIZE, MEDIA_TYPES, MIN_CHUNK_SIZE, Format, check_boxes, extension
+from ocrmill.ocr.formats.names import MAX_CHUNK_SIZE, MIN_CHUNK_SIZE, ZIP, Format, check_boxes
 from ocrmill.timing.spans import trace_headers
 
 _MAX_FILES = 10_000
@@ -55,15 +55,18 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
     if backend.service.is_draining:
         raise shutting_down()
     tenant, key = request.state.tenant, idempotency_key or None
-    is_replay = await asyncio.to_thread(backend.data.store.jobs.with_key, tenant, key)  # It will take no room.
-    upload = await backend.receiver.receive(request, _MAX_FILES, needs_room=not is_replay, with_digest=True)
+    job = await asyncio.to_thread(backend.data.store.jobs.with_key, tenant, key)  # A replay will take no room.
+    upload = await backend.receiver.receive(request, _MAX_FILES, needs_room=not job, with_digest=True)
     try:
         form = upload.form(JobForm)
-        asked = await _job_of(request, upload, form)
-        job = await backend.jobs.accept(asked, upload.folder, form.password, key)
+        fingerprint = job_fingerprint(upload.digest, form, [(file.name, file.size) for file in upload.files["file"]])
+        if not job:
+            job = await backend.jobs.accept(
+                await _job_of(request, upload, form, fingerprint), upload.folder, form.password, key
+            )
     finally:
         upload.discard()
-    if job.fingerprint == asked.fingerprint:
+    if job.fingerprint == fingerprint:
         reply: Response = JSONResponse((await backend.jobs.status(job.id, tenant)).model_dump(), 202)
     else:
         reply = error_response(
@@ -74,7 +77,7 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
     return reply
 
 
-async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
+async def _job_of(request: Request, upload: Upload, form: JobForm, fingerprint: str) -> Job:
     backend = backend_of(request)
     check_boxes([form.format], form.with_bboxes, form.format_options)
     if form.webhook_url:
@@ -84,10 +87,8 @@ async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
     twins: list[Path | None] = [twin.path for twin in upload.files.get("highres_file", [])] or [None] * len(uploaded)
     if len(twins) != len(uploaded):
         raise OcrmillError("pair_mismatch", "highres_file: send one for each `file`, or none.")
-    files = [
-        await backend.jobs.inspect(file.name, Source(file.path, twin, form.password), form.pages)
-        for file, twin in zip(uploaded, twins, strict=True)
-    ]
+    sources = [(file.name, Source(file.path, twin, form.password)) for file, twin in zip(uploaded, twins, strict=True)]
+    files = await backend.jobs.inspect_all(sources, form.pages, form.options.separator)
     if files[0].error and all(file.error for file in files):
         raise OcrmillError(files[0].error.code, files[0].error.message)
     job = Job(
@@ -95,7 +96,7 @@ async def _job_of(request: Request, upload: Upload, form: JobForm) -> Job:
         tenant=request.state.tenant,
         request_id=request.state.request_id,
         traceparent=trace_headers(),
-        fingerprint=job_fingerprint(upload.digest, form, [(file.name, file.size) for file in uploaded]),
+        fingerprint=fingerprint,
         options=form.options,
         text_layer=form.text_layer,
         pages=form.pages,
@@ -135,7 +136,7 @@ async def pages(
     return JsonLines(request, jobs.followers.follow(await jobs.find(id, request.state.tenant), after, blocks))
 
 
-@router.get("/jobs/{id}/result", responses={200: {"content": {**OTHER_FORMATS, "application/zip": {}}}})
+@router.get("/jobs/{id}/result", responses={200: {"content": OTHER_FORMATS}})
 async def result(
     request: Request,
     id: str,
@@ -146,6 +147,7 @@ async def result(
     chunk_size: Annotated[int | None, Query(ge=MIN_CHUNK_SIZE, le=MAX_CHUNK_SIZE)] = None,
     pdfa: bool | None = None,
     upright: bool | None = None,
+    split: bool | None = None,
 ) -> Response:
     """Gives the file in that format, or a zip for several files. What is left out is as the job was given it."""
     backend = backend_of(request)
@@ -162,6 +164,7 @@ async def result(
         "chunk_size": chunk_size,
         "pdfa": pdfa,
         "upright": upright,
+        "split": split,
     }
     changes: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     job.format_options = replace(job.format_options, **changes)
@@ -172,9 +175,9 @@ async def result(
         headers["X-OCR-Low-Confidence-Count"] = str(state.pages_low_confidence)
     if state.unsure_words:
         headers["X-OCR-Unsure-Words"] = str(state.unsure_words)
-    media_type, name = "application/zip", f"{job.id}.zip"
+    name, media_type = f"{job.id}.zip", ZIP
     if len(job.files) == 1:
-        media_type, name = MEDIA_TYPES[format], f"{Path(job.files[0].name).name}.{extension(format)}"
+        name, media_type = job.format_options.download(job.files[0].name, format)
     file, warnings = await while_connected(request.receive, backend.jobs.write_result(job, state, format))
     headers |= warnings_header(warnings)
     return Download(
@@ -186,7 +189,7 @@ async def result(
 async def retry(request: Request, id: str, password: PdfPassword) -> JobStatus:
     """Reads the failed and truncated pages again, and those whose script has a new recogniser.
 
-    With a password, it also reads the locked PDFs that this opens.
+    With a password, it also reads the locked files and members that this opens.
     """
     jobs = backend_of(request).jobs
     await jobs.retry(id, request.state.tenant, password)

@@ -27,8 +27,8 @@ from ocrmill.app.http.common import (
 from ocrmill.app.http.routes.previews import preview_fields
 from ocrmill.app.service import PageStream, ReadRequest, Service, spool_pages
 from ocrmill.ocr import Document, OcrmillError, Page, PageTask, Source
-from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes, extension
-from ocrmill.ocr.structure.document import Structure
+from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes
+from ocrmill.ocr.structure.document import document_of
 
 router = APIRouter(tags=["OCR"], responses=ERRORS)
 
@@ -51,11 +51,14 @@ async def ocr(request: Request) -> Response:
             form = upload.form(OcrForm)
             check_boxes([form.format], form.with_bboxes, form.format_options)
             wants_stream = NDJSON in request.headers.get("accept", "")
-            if wants_stream and form.format != "json":
+            if wants_stream and (form.format != "json" or form.split):
                 raise OcrmillError(
-                    "bad_field", "format: a stream is always JSON. Leave out `format`, or the Accept header."
+                    "bad_field",
+                    "format: a stream is always JSON. Leave out `format` and `split`, or the Accept header.",
                 )
-            stream = clean_up.enter_context(await service.read(_read_request(request, upload, form)))
+            await service.check_options(form.options)
+            inspecting = service.inspector.select_pages(_read_request(request, upload, form))
+            stream = clean_up.enter_context(await service.read(await while_connected(request.receive, inspecting)))
             summary = DocumentSummary(request, stream.request.name)
             if not wants_stream:
                 reply = _whole_reply(service, stream, summary, form.format, upload.folder, clean_up)
@@ -84,25 +87,27 @@ def _read_request(request: Request, upload: Upload, form: OcrForm) -> ReadReques
         name=files[0].name,
         format_options=form.format_options,
         request_id=request.state.request_id,
+        unpack_to=upload.folder / "unpacked",
     )
 
 
 async def _whole_reply(
     service: Service, stream: PageStream, summary: DocumentSummary, format: Format, scratch: Path, clean_up: ExitStack
 ) -> Response:
-    if len(stream.request.numbers) == 1 and format == "json":  # The common case is spared the disk and a worker.
-        structure = Structure([summary.add(await anext(stream))])
-        document = structure.document(summary.file, summary.request_id, stream.request.page_count)
+    options = stream.request.format_options
+    is_plain_json = format == "json" and not options.split
+    if len(stream.request.numbers) == 1 and is_plain_json:  # The common case is spared the disk and a worker.
+        first = [summary.add(await anext(stream))]
+        document = document_of(first, summary.file, summary.request_id, stream.request.page_count)
         summary.raise_if_all_failed()
         return Response(document.model_dump_json(), media_type=MEDIA_TYPES[format], headers=summary.headers())
     with stream:
         pages = await spool_pages(stream, scratch / "pages", summary.add)
     summary.raise_if_all_failed()
     summary.warn(await service.exporter.write(pages, stream.request, {format: scratch / "result"}, scratch))
-    headers = summary.headers()
-    if format != "json":
-        headers |= attachment(f"{Path(summary.file).name}.{extension(format)}")
-    return Download(scratch / "result", MEDIA_TYPES[format], headers, clean_up.pop_all().close)
+    name, media_type = options.download(summary.file, format)
+    headers = summary.headers() | ({} if is_plain_json else attachment(name))
+    return Download(scratch / "result", media_type, headers, clean_up.pop_all().close)
 
 
 async def _up_to_a_good_page(stream: PageStream, summary: DocumentSummary) -> list[Page]:

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from ocrmill.ocr import Block, Page, PageTask, trace
+from ocrmill.ocr.analyse.barcodes import find_barcodes
 from ocrmill.ocr.analyse.close_ups import confirmed
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.orientation import find_orientation_from_rows
@@ -63,6 +64,7 @@ def begin(family: Family, task: PageTask) -> Page | PendingPage:
     with trace.recording(task, "vllm"):
         image = load_page(task, at_scan_resolution=False)
         page = image.blank_result(task.number, "vllm")
+        page.barcodes = [] if task.options.skip_text_detection else find_barcodes(image)
         with stage("orient"):
             analysis = Analysis.of(image.highres, image.frame)
             is_blank = analysis.is_blank(load_models(None))

@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import BinaryIO
 
 from PIL import ExifTags, Image
@@ -14,6 +15,7 @@ from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.decode.images import ORIENTATIONS, check_size, opened_image, orientation, resolution, shown_size
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
 from ocrmill.ocr.decode.sniff import file_type
+from ocrmill.ocr.decode.typeset import DPI
 from ocrmill.ocr.formats.pdf.carry_over import carried_over
 from ocrmill.ocr.formats.pdf.encode import encoded
 from ocrmill.ocr.formats.pdf.picture import Picture
@@ -66,9 +68,18 @@ class PicturePages:
                 load_page(PageTask(self._source, page.number, limits=self._limits))
             except OcrmillError:
                 return "/MediaBox [0 0 612 792] /Resources <<>>"  # An empty page keeps the others' numbers.
-        sizes = {path: shown_size(path, file_type(path), page.number, self._limits) for path in self._source.paths}
+        source, number = self._source.locate(page.number)
+        if source.is_typeset:
+            with NamedTemporaryFile() as file:
+                Image.fromarray(load_page(PageTask(source, number)).highres).save(file, "PNG", dpi=(DPI, DPI))
+                file.flush()
+                return self._picture_sheet(Source(Path(file.name)), 1)
+        return self._picture_sheet(source, number)
+
+    def _picture_sheet(self, source: Source, number: int) -> str:
+        sizes = {path: shown_size(path, file_type(path), number, self._limits) for path in source.paths}
         path = max(sizes, key=sizes.__getitem__)
-        with opened_image(path, file_type(path), page.number, self._limits) as image:
+        with opened_image(path, file_type(path), number, self._limits) as image:
             check_size(image, self._limits)
             profile, points_per_pixel = _profile(image), _points_per_pixel(image, sizes[path])
             pictures, stored_size, (is_mirrored, turns) = self._pictures(image, path, profile)

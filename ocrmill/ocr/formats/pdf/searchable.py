@@ -2,7 +2,9 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,9 +17,11 @@ from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.formats.names import FormatOptions
 from ocrmill.ocr.formats.pdf import archival
 from ocrmill.ocr.formats.pdf.invisible_font import InvisibleFont
+from ocrmill.ocr.formats.pdf.merged import PdfPage, merge, pdf_page_of
 from ocrmill.ocr.formats.pdf.picture_pages import PicturePages
 from ocrmill.ocr.formats.pdf.signatures import SIGNATURE_REMOVED, is_signed, remove_signatures
 from ocrmill.ocr.formats.pdf.text_layer import Sheet, add_text, is_searchable
+from ocrmill.ocr.structure.parts import has_parts
 
 _ORIGINAL_TEXT_KEPT = Notice(
     code="original_text_kept",
@@ -33,16 +37,63 @@ def write_pdf(
     pages: Iterable[Page], source: Source, limits: Limits, options: FormatOptions, out: BinaryIO, scratch: Path | None
 ) -> list[Notice]:
     """Writes the searchable PDF, and returns warnings on what it lacks of the original."""
-    if file_type(source.path) == "PDF":
-        with opened_pdf(source):  # Opening it raises our messages on passwords and damage.
-            pass
-        try:
-            with opened_with_pikepdf(source, inherit=True) as pdf:
-                return _write_copy(pdf, pages, source, options, out)
-        except (pikepdf.PdfError, IndexError) as error:
-            raise OcrmillError(
-                "unreadable", "The PDF is too damaged to add text to. Repair it with qpdf, or choose another format."
-            ) from error
+    if not (source.contents or has_parts(pages)):
+        is_pdf = not source.is_typeset and file_type(source.path) == "PDF"
+        return (
+            _of_pdf(pages, source, options, out)
+            if is_pdf
+            else _of_pictures(pages, source, limits, options, out, scratch)
+        )
+    places = [pdf_page_of(source, page.number) for page in pages]
+    if not any(places):
+        return _of_pictures(pages, source, limits, options, out, scratch)
+    if whole := _whole_pdf(places):
+        return _of_pdf(_InOrder(pages, places), whole, options, out)
+    with tempfile.TemporaryDirectory(dir=scratch) as folder, _repairable():
+        merged, warnings = merge(pages, places, source, limits, options.pdfa, Path(folder))
+        return list({w.code: w for w in warnings + _of_pdf(_InOrder(pages, places), merged, options, out)}.values())
+
+
+@dataclass(frozen=True)
+class _InOrder:
+    """Yields the pages as those of one PDF. One that was drawn for that has no text of its own yet."""
+
+    pages: Iterable[Page]
+    places: list[PdfPage | None]
+
+    def __iter__(self) -> Iterator[Page]:
+        for number, (page, place) in enumerate(zip(self.pages, self.places, strict=True), start=1):
+            yield page.model_copy(update={"number": number, "engine": page.engine if place else "embedded"})
+
+
+def _whole_pdf(places: list[PdfPage | None]) -> Source | None:
+    """Gives the PDF whose pages these are, if they are all of them. Its tags, bookmarks and signature then stay."""
+    if not places[0] or places != [(places[0][0], number) for number in range(1, len(places) + 1)]:
+        return None
+    with opened_pdf(places[0][0]) as document:
+        return places[0][0] if len(document) == len(places) else None
+
+
+@contextmanager
+def _repairable() -> Iterator[None]:
+    try:
+        yield
+    except (pikepdf.PdfError, IndexError) as error:
+        raise OcrmillError(
+            "unreadable", "The PDF is too damaged to add text to. Repair it with qpdf, or choose another format."
+        ) from error
+
+
+def _of_pdf(pages: Iterable[Page], source: Source, options: FormatOptions, out: BinaryIO) -> list[Notice]:
+    with opened_pdf(source):  # Opening it raises our messages on passwords and damage.
+        pass
+    with _repairable(), opened_with_pikepdf(source, inherit=True) as pdf:
+        return _write_copy(pdf, pages, source, options, out)
+
+
+def _of_pictures(
+    pages: Iterable[Page], source: Source, limits: Limits, options: FormatOptions, out: BinaryIO, scratch: Path | None
+) -> list[Notice]:
     with tempfile.TemporaryFile(dir=scratch) as pictures:
         PicturePages(source, limits, options.pdfa).write(pages, pictures)
         pictures.seek(0)

@@ -11,7 +11,8 @@ from statistics import median
 import numpy as np
 import pypdfium2 as pdfium
 
-from ocrmill.ocr import PageTask, trace
+from ocrmill.ocr import Barcode, PageTask, trace
+from ocrmill.ocr.analyse.barcodes import find_barcodes, has_bars
 from ocrmill.ocr.analyse.binary_image import BinaryImage
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.tick_boxes import TickBox, find_tick_boxes
@@ -73,6 +74,11 @@ class TextLayer:
     @cached_property
     def fine_picture(self) -> Pixels:
         return self.drawing.pixels(self.scale)
+
+    def barcodes(self) -> list[Barcode]:
+        if not (self.drawing.has_shapes or has_bars(self.picture)):
+            return []
+        return find_barcodes(replace(self.image, highres=self.fine_picture))
 
     def read_drawn_signs(self, models: Models) -> None:
         """Adds to the words the signs that are shapes or pictures."""

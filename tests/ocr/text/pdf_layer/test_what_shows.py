@@ -155,11 +155,9 @@ def test_a_page_lost_from_a_pdf_that_was_cut_short_is_not_blank(read):
         read(cut, number=2)
 
 
-def test_a_portfolio_is_refused_and_a_pdf_with_an_attachment_is_not(saved):
+def test_a_portfolio_must_be_unpacked_and_a_pdf_with_an_attachment_need_not(saved):
     pdf = one_page(SHOWN)
     pdf.attachments["invoice.xml"] = b"<invoice/>"
     assert inspect_file(Source(saved(pdf_bytes(pdf))), Limits()).page_count == 1
     pdf.Root.Collection = Dictionary(View=Name.D)
-    with pytest.raises(OcrmillError, match=r"portfolio.*Save them") as raised:
-        inspect_file(Source(saved(pdf_bytes(pdf))), Limits())
-    assert raised.value.code == "not_supported"
+    assert inspect_file(Source(saved(pdf_bytes(pdf))), Limits()) is None

@@ -1,0 +1,1 @@
+"""Makes images, PDFs and typeset pages of Office files, mail and archives. This runs in workers."""

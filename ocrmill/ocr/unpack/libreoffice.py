@@ -1,0 +1,88 @@
+"""Has the system's LibreOffice make a tagged PDF of a document, or a plain .xlsx of a spreadsheet.
+
+Each conversion starts from a fresh copy of `libreoffice_profile/`, which forbids links and holds our own macro.
+"""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ocrmill.ocr import OcrmillError, Source
+from ocrmill.ocr.contents import Problem
+from ocrmill.ocr.decode.sniff import file_type
+from ocrmill.ocr.unpack.zips import holds_text, password_required
+from ocrmill.ocr.workers.child import die_with_parent
+
+PROGRAMS = ("writer", "impress", "calc", "math")
+
+_PROFILE = Path(__file__).with_name("libreoffice_profile")
+_ON_MACOS = "/Applications/LibreOffice.app/Contents/MacOS/soffice"
+_WANTS_A_RESTART = 81
+_KEPT_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "FONTCONFIG_", "XDG_DATA_", "XDG_CACHE_", "HOME", "TZ")
+
+
+def find_program() -> Path | None:
+    found = shutil.which("soffice") or shutil.which("libreoffice") or shutil.which(_ON_MACOS)
+    return Path(found).resolve() if found else None
+
+
+def lacking(programs: tuple[str, ...] = PROGRAMS) -> list[str]:
+    """Lists those that are not installed. Distributions have a package for each."""
+    if not (soffice := find_program()):
+        return list(programs)
+    registry = soffice.parents[1] / "share" / "registry"
+    return [name for name in programs if registry.is_dir() and not (registry / f"{name}.xcd").exists()]
+
+
+def how_to_install(programs: list[str]) -> str:
+    return f"On Debian or Ubuntu, run: apt install {' '.join(f'libreoffice-{name}-nogui' for name in programs)}"
+
+
+def convert(source: Source, program: str | None, target: Path) -> list[Problem]:
+    """Writes the target, and gives warnings on what it lacks."""
+    soffice, missing = find_program(), lacking((program,) if program else PROGRAMS)
+    if not soffice or (program and missing):
+        message = f"This file is read through LibreOffice, which is not installed. {how_to_install(missing)}"
+        raise OcrmillError("not_installed", message)
+    with TemporaryDirectory(dir=target.parent) as name:
+        folder = Path(name)
+        shutil.copyfile(source.path, folder / "document")  # It would put its lock file beside the original.
+        shutil.copytree(_PROFILE, folder / "profile", copy_function=shutil.copyfile)
+        _run(soffice, folder, source.password)
+        if (folder / "done").exists():
+            (folder / "result").replace(target)
+        elif (folder / "locked").exists():
+            raise password_required("The file", bool(source.password))
+        else:
+            raise OcrmillError(
+                "unreadable", "LibreOffice cannot open the file, which may be damaged. Save it again, or as a PDF."
+            )
+    if lacking(("math",)) and file_type(source.path) == "ZIP" and holds_text(source.path, "word/", rb"<m:oMath\b"):
+        return [("formulas_not_read", f"Its formulas are missing. {how_to_install(['math'])}")]
+    return []
+
+
+def _run(soffice: Path, folder: Path, password: str | None) -> None:
+    """Starts the real program where there is one, since what its starting script starts would outlive a killed worker.
+
+    A document's fields can show variables, so it gets only those that it needs.
+    """
+    real = soffice.with_name("soffice.bin")
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = [str(real if real.exists() else soffice), "--headless", "--norestore", profile]
+    environment = {name: value for name, value in os.environ.items() if name.startswith(_KEPT_VARIABLES)}
+    environment |= {"LANG": "C.UTF-8", "TMPDIR": str(folder), "FOLDER": folder.as_uri(), "PASSWORD": password or ""}
+    for _ in range(2):
+        ended = subprocess.run(
+            [*command, "macro:///Standard.Ocrmill.Convert"],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            preexec_fn=die_with_parent,
+            check=False,
+        )
+        if ended.returncode != _WANTS_A_RESTART:
+            return

@@ -1,0 +1,128 @@
+"""Each sheet of a spreadsheet as a table of its cells' values."""
+
+import datetime
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from ocrmill.ocr import Block, Cell, OcrmillError, Source
+from ocrmill.ocr.contents import Problem
+from ocrmill.ocr.decode.sniff import file_type
+from ocrmill.ocr.decode.typeset import Grid
+from ocrmill.ocr.unpack import libreoffice
+from ocrmill.ocr.unpack.yielded import Yield
+from ocrmill.ocr.unpack.zips import holds_text, opened_zip, password_required
+
+_DIGITS = 15  # Spreadsheets show no more, and the rest is the noise of binary fractions.
+_PICTURE_FOLDERS = ("xl/media/", "xl/charts/", "Pictures/")
+
+
+def open_spreadsheet(source: Source, found: Yield) -> bool:
+    """Adds the sheets, or gives False if LibreOffice must first open the file."""
+    warnings = []
+    if _was_never_calculated(source.path):
+        if not libreoffice.lacking(("calc",)):
+            return False
+        advice = f"Save it in a spreadsheet program, or install LibreOffice. {libreoffice.how_to_install(['calc'])}"
+        warnings.append(
+            ("formulas_not_read", f"Its formulas were never calculated, so they show 0 or nothing. {advice}")
+        )
+    try:
+        add_sheets(source.path, found, warnings)
+    except OcrmillError as error:
+        if error.code == "password_required" and (source.password or not libreoffice.lacking(("calc",))):
+            return False
+        raise
+    return True
+
+
+def add_sheets(path: Path, found: Yield, warnings: list[Problem] | None = None) -> None:
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+            hidden = [sheet.name for sheet in sheets if sheet.name not in shown]
+            sections = (_section(book.get_sheet_by_name(name)) for name in shown)
+            found.add_text(None, sections if shown else [[]], [*(warnings or ()), *_left_out(path, hidden)])
+    except PasswordError:
+        raise password_required("The spreadsheet", one_was_given=False) from None
+    except CalamineError as error:
+        raise OcrmillError("unreadable", "The spreadsheet is damaged or cut short. Save or copy it again.") from error
+
+
+def _was_never_calculated(path: Path) -> bool:
+    """Libraries write formulas without their values, and ask whoever opens the file to calculate them."""
+    return (
+        file_type(path) == "ZIP"
+        and holds_text(path, "xl/workbook", rb'fullCalcOnLoad="(1|true)"')
+        and holds_text(path, "xl/worksheets/", rb"<f[ >]")
+    )
+
+
+def _left_out(path: Path, hidden: list[str]) -> Iterator[Problem]:
+    if hidden:
+        yield "hidden_sheets", f"Hidden sheets are left out: {', '.join(hidden)}."
+    if file_type(path) == "ZIP":
+        with opened_zip(path) as archive:
+            if any(name.startswith(_PICTURE_FOLDERS) and not name.endswith("/") for name in archive.namelist()):
+                yield "pictures_not_read", "A spreadsheet's pictures and charts are not read. For them, send a PDF."
+
+
+def _section(sheet: CalamineSheet) -> list[Block | Grid]:
+    return [Block(label="heading", text=sheet.name, level=1), Grid(_cells(sheet))]
+
+
+def _cells(sheet: CalamineSheet) -> Iterator[Cell]:
+    """Yields the cells that hold something. Rows and columns that are wholly empty are left out."""
+    if sheet.start is None:
+        return
+    used_rows, used_columns = set(), set()
+    for row, column, _ in _values(sheet):
+        used_rows.add(row)
+        used_columns.add(column)
+    rows, columns = ({place: index for index, place in enumerate(sorted(used))} for used in (used_rows, used_columns))
+    ends = {}
+    with suppress(CalamineError):  # It cannot tell for OpenDocument.
+        ends = dict(sheet.merged_cell_ranges)
+    for row, column, text in _values(sheet):
+        cell = Cell(text=text, row=rows[row], column=columns[column])
+        if end := ends.get((row, column)):
+            cell.row_span = sum(place in rows for place in range(row, end[0] + 1))
+            cell.column_span = sum(place in columns for place in range(column, end[1] + 1))
+        yield cell
+
+
+def _values(sheet: CalamineSheet) -> Iterator[tuple[int, int, str]]:
+    """Yields each value with its row and column on the sheet. The library's rows begin at the first used column."""
+    first_column = sheet.start[1] if sheet.start else 0
+    rows: Iterable[Any] = sheet.iter_rows(preserve_errors=True)
+    for row, values in enumerate(rows):
+        for column, value in enumerate(values, start=first_column):
+            if value != "" and (text := _text_of(value)):
+                yield row, column, text
+
+
+def _text_of(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).upper()
+        case float():
+            return f"{Decimal(f'{value:.{_DIGITS}g}'):f}" if 1e-15 < abs(value) < 1e21 else f"{value:.{_DIGITS}g}"
+        case datetime.timedelta():
+            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        case CellError():
+            return value.value
+    return " ".join(str(value).split())
