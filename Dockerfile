@@ -8,8 +8,8 @@ RUN scripts/install-into /opt/ocrmill "$EXTRA"
 FROM python:3.11-slim
 # These are Tesseract's names. With none, the image reads only Latin, Chinese and Japanese on the CPU.
 ARG LANGUAGES="ara ben ell fas heb hin kor rus tam tha ukr vie"
-COPY scripts/install-languages /usr/local/bin/
-RUN install-languages $LANGUAGES && rm -rf /var/lib/apt/lists/*
+COPY scripts/install-languages scripts/install-libreoffice /usr/local/bin/
+RUN install-languages $LANGUAGES && install-libreoffice && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/ocrmill /opt/ocrmill
 RUN useradd --create-home --uid 10001 ocrmill && install -d -o ocrmill /data
 USER 10001

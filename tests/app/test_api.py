@@ -25,10 +25,8 @@ def test_the_public_names_are_pinned():
             name for name in dir(reader) if name[0] != "_"
         ] == "close export ocr ocr_async pages pages_async".split()
     assert list(inspect.signature(ocrmill.Client).parameters) == ["url", "api_key", "retry_seconds"]
-    assert (
-        list(ocrmill.ReadOptions.__annotations__)
-        == "skip_text_detection recognize_math with_bboxes verify lang pages text_layer password highres".split()
-    )
+    options = "skip_text_detection recognize_math with_bboxes verify lang separator pages text_layer password highres"
+    assert list(ocrmill.ReadOptions.__annotations__) == options.split()
 
 
 def test_importing_starts_and_loads_nothing():

@@ -35,7 +35,7 @@ async def test_each_request_has_its_own_three_spans_and_batch_mates_share_one_ba
         **dict.fromkeys(["upload", "inspect", "batcher_queue_put", "batcher_wait_result"], "POST /ocr"),
         "batcher_process_jobs": "batcher_wait_result",
         **dict.fromkeys(["render", "orient", "encode", "vllm_request", "parse", "check"], "batcher_process_jobs"),
-        **dict.fromkeys(own.keys() & SECOND_READING | {"detect", "recognise"}, "batcher_process_jobs"),
+        **dict.fromkeys(own.keys() & SECOND_READING | {"barcodes", "detect", "recognise"}, "batcher_process_jobs"),
     }
     assert {span.attributes["request_id"] for span in own.values()} == {"ours"}
     assert dict(own["batcher_process_jobs"].attributes) == {

@@ -22,7 +22,7 @@ from ocrmill.ocr.engines.vllm.machine import Finding, examine
 from ocrmill.ocr.languages import SCRIPTS
 from ocrmill.ocr.networks.catalogue import how_to_install, installed_names, recognisers_for
 from ocrmill.ocr.networks.line import Crop
-from ocrmill.ocr.unpack import libreoffice
+from ocrmill.ocr.unpack import landlock, libreoffice
 from ocrmill.ocr.workers.pool import affordable_workers
 from ocrmill.timing.logs import printable
 
@@ -108,8 +108,9 @@ async def _libreoffice(settings: Settings) -> Finding:
                 await inspector.inspect(Source(Path(folder, "line")), Path(folder, "unpacked"))
             except OcrmillError as error:
                 return Finding("LibreOffice", "it cannot convert", f"{error.message} Check that `soffice` starts.")
-    lacks = f", but lacks {', '.join(lacking)}.{advice}" if lacking else ""
-    return Finding("LibreOffice", f"{libreoffice.find_program()} converts Office files{lacks}")
+    lacks = f". It lacks {', '.join(lacking)}.{advice}" if lacking else ""
+    confined = "" if landlock.is_available() else ". This system has no Landlock to keep it from other files"
+    return Finding("LibreOffice", f"{libreoffice.find_program()} converts Office files{confined}{lacks}")
 
 
 async def _read_test_page(settings: Settings, engine: str) -> tuple[Finding, float]:

@@ -23,6 +23,7 @@ const WARNINGS = {
   original_text_kept:
     "A corrected page has text of its own, which the PDF keeps as it is. The correction is added to it, unseen.",
   earlier_layer_kept: "A page was searchable already, and its new reading may be worse. The PDF keeps the earlier text.",
+  layers_shown: "The PDF shows the layers that its original has switched off.",
   table_cut: "A table was cut to Excel's limits. The JSON has all of it.",
   file_without_result: "Some files gave no such result. For each, an .error file in the zip says why.",
 };
@@ -48,7 +49,7 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
   );
 
   function showOptions() {
-    const ticks = Object.entries(TICKS[format.value] ?? {}).filter(isOffered);
+    const ticks = Object.entries({ ...TICKS[format.value], split: "A file for each part" }).filter(isOffered);
     options.replaceChildren(
       ...ticks.map(([name, label]) => html("label", {}, html("input", { name, type: "checkbox" }), ` ${label}`)),
     );
@@ -70,7 +71,7 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
     setText(state, total ? `${megabytes(loaded)} of ${megabytes(total)}` : megabytes(loaded));
   }
 
-  async function result(password) {
+  async function result(password, changes = {}) {
     const inputs = [...options.querySelectorAll("input")];
     const fields = Object.fromEntries(
       inputs.map((input) => [input.name, input.type === "checkbox" ? input.checked : input.value]),
@@ -79,7 +80,7 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
     bar.removeAttribute("value");
     enable(isReady);
     try {
-      const response = await fetch({ format: format.value, ...fields }, abort.signal, password);
+      const response = await fetch({ format: format.value, ...fields, ...changes }, abort.signal, password);
       const blob = await blobOf(response, showProgress);
       notes.append(
         ...(response.headers.get("X-OCR-Warnings") ?? "")
@@ -105,7 +106,7 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
   async function copyResult(password) {
     if (!navigator.clipboard)
       throw new Failure("not_supported", "The browser allows copying only over HTTPS or on localhost. Use Download.");
-    await navigator.clipboard.writeText(await (await result(password))[0].text());
+    await navigator.clipboard.writeText(await (await result(password, { split: false }))[0].text());
     copy.textContent = "Copied";
     setTimeout(() => (copy.textContent = "Copy"), 1500);
   }

@@ -4,8 +4,9 @@ import { chosenOptions, optionControls } from "./options.js";
 import { serverSettings } from "./server.js";
 import { FEW_FILES, FEW_PAGES, isLong, Submission } from "./upload.js";
 
-const DOCUMENT = /\.(png|jpe?g|jpe|jfif|tiff?|webp|hei[cf]|avif|jp[2xf]|j2k|bmp|gif|pdf)$/i;
-const LITTER = /(^|\/)(\.|__MACOSX\/|@eaDir\/)/;
+const IMAGE = "png|jpe?g|jpe|jfif|tiff?|webp|hei[cf]|avif|jp[2xf]|j2k|bmp|gif";
+const DOCUMENT = new RegExp(`\\.(${IMAGE}|pdf|doc[xm]?|pp[ts][xm]?|xls[xmb]?|od[tps]|rtf|eml|msg|mbox|zip)$`, "i");
+const LITTER = /(^|\/)(\.|~\$|__MACOSX\/|@eaDir\/)/;
 const FILES_PER_JOB = 10_000;
 
 export function submit(files, fields, twins = []) {
@@ -33,10 +34,10 @@ function take(files, twins) {
 function takeFolder(found) {
   const documents = found.filter(([path]) => DOCUMENT.test(path) && !LITTER.test(path));
   const others = found.filter(([path]) => !DOCUMENT.test(path) && !LITTER.test(path)).map(([path]) => path);
-  const leftOut = `Left out ${count(others.length, "file")} without the extension of an image or a PDF, such as ${others[0]}.`;
+  const leftOut = `Left out ${count(others.length, "file")} without the extension of a document: ${others.join(", ")}.`;
   byId("intake-notes").replaceChildren(
     ...(others.length ? [note(leftOut)] : []),
-    ...(documents.length ? [] : [note("That folder holds no images or PDFs.")]),
+    ...(documents.length ? [] : [note("That folder holds no documents.")]),
   );
   documents.sort(([one], [other]) => one.localeCompare(other, "en", { numeric: true }));
   take(documents.map(([path, file]) => new File([file], path)));

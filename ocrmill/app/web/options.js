@@ -4,6 +4,7 @@ import { html } from "./dom.js";
 const OPTIONS = [
   { name: "pages", label: "Pages", hint: "all" },
   { name: "lang", label: "Languages", hint: "such as ru,en" },
+  { name: "separator", label: "Separator", hint: "such as PATCHT" },
   {
     name: "recognize_math",
     label: "Math",

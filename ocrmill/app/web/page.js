@@ -157,14 +157,16 @@ export class PageView {
   }
 }
 
-function facts({ file, number, status, engine, confidence, unsure_words, timing }) {
+function facts({ file, part, number, status, engine, confidence, unsure_words, barcodes = [], timing }) {
   return [
     file,
     `Page ${number}`,
+    part && `part ${part}`,
     status.replace("_", " "),
     engine.replace("_", " "),
     confidence && `${Math.round(confidence * 100)}% sure`,
     unsure_words && count(unsure_words, "unsure word"),
+    ...barcodes.map(({ format, text }) => `${format} ${text.length > 40 ? `${text.slice(0, 40)}…` : text}`),
     timing.batch_id && `waited ${duration(timing.queue_ms)}, read in ${duration(timing.process_ms)}`,
     timing.batch_id && `batch ${timing.batch_id}, size ${timing.batch_size}`,
   ]

@@ -47,7 +47,7 @@ def _placed(regions: list[Region], frame: Frame) -> list[Block]:
                 place = Word(text="")  # A cell has no polygon, so a word finds its box for it.
                 places.append((block.cells[-1], place))
                 outlines.append((place, corners(cell.rect)))
-            block.text = table_text(block.cells)
+            block.text, block.continues = table_text(block.cells), region.table.continues
             block.font = _font([line for cell in region.table.cells if not cell.top for line in cell.pieces], frame)
         block.struck = [run for line in region.lines for run in _struck_runs(line) if run in block.text]
         outlines.append((block, corners(region.bounds)))

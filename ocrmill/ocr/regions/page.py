@@ -18,6 +18,7 @@ from ocrmill.ocr.regions.model.groups import find_groups
 from ocrmill.ocr.regions.order import in_reading_order
 from ocrmill.ocr.regions.region import BodyType, Layout, Region, Slot
 from ocrmill.ocr.regions.scanned_type import measure_spaces, measure_type
+from ocrmill.ocr.regions.stated import has_exact_tags, in_stated_order, stated_paragraphs
 from ocrmill.ocr.regions.tables.dashes import with_dashes
 from ocrmill.ocr.regions.tables.ruled import ruled_tables
 from ocrmill.ocr.regions.tagged_tables import tagged_tables
@@ -40,28 +41,45 @@ def find_regions(text: PageText, is_one_region: bool = False) -> Layout:
         measure_type(lines, text.pixels, frame)
     graphics = Graphics.of(text.pixels, frame, lines, usual_size(lines))
     lines, turned = without_turned_parts(lines)
-    lines, floats = _without_floats(lines, graphics)
+    lines, tables = _without_tagged_tables(lines, graphics)
+    stated: list[Region] = []
+    if has_exact_tags(text.lines):
+        stated, lines = stated_paragraphs(lines)
+        stated, tables = stated + tables, []
+    lines, floats = _without_floats(lines, graphics, tables, stated)
     lines = [measure_spaces(line, graphics) for line in with_drawn_bullets(lines, graphics)]
     layout = _laid_out(lines, floats, graphics.rules, frame)
-    for region in layout.body:
+    if stated:
+        layout = layout._replace(body_type=BodyType.of([line for region in stated for line in region.lines]))
+    for region in layout.body + stated:
         if region.table:
             region.table = with_dashes(region.table, graphics)
             region.lines = Region.of_table(region.table).lines
-    return layout._replace(body=mended_by_tags(layout.body), asides=readings + turned + layout.asides)
+    body = in_stated_order(stated, layout.body) if stated else mended_by_tags(layout.body)
+    return layout._replace(body=body, asides=readings + turned + layout.asides)
 
 
-def _without_floats(lines: list[TextLine], graphics: Graphics) -> tuple[list[TextLine], list[Region]]:
-    """Takes out the tables that tags state or rules draw, and the figures. Those show whatever stands around them."""
+def _without_tagged_tables(lines: list[TextLine], graphics: Graphics) -> tuple[list[TextLine], list[Region]]:
     tables = tagged_tables(with_drawn_bullets(lines, graphics)) if any(line.words[0].tag for line in lines) else []
     for table in tables:
         lines = table.others(lines)
+    return lines, list(map(Region.of_table, tables))
+
+
+def _without_floats(
+    lines: list[TextLine], graphics: Graphics, tables: list[Region], stated: list[Region]
+) -> tuple[list[TextLine], list[Region]]:
+    """Takes out the tables that rules draw, and the figures. Those show whatever stands around them."""
+    floats = list(tables)
     for table in ruled_tables(lines, graphics, usual_size(lines)):
         lines = table.others(lines)
-        tables.append(table)
-    floats = list(map(Region.of_table, tables))
-    for rect, labels in find_figures(graphics, lines, [table.rect for table in tables]):
-        lines = without(lines, labels)
-        floats.append(Region("figure", labels, rect=rect))
+        floats.append(Region.of_table(table))
+    taken = [region.bounds for region in floats + stated if region.table]
+    tagged = [line for region in stated for line in region.lines]
+    for rect, labels in find_figures(graphics, lines + tagged, taken):
+        own = without(labels, tagged)
+        lines = without(lines, own)
+        floats.append(Region("figure", own, rect=rect))
     return lines, floats
 
 

@@ -23,7 +23,8 @@ def tagged_tables(lines: list[TextLine]) -> list[Table]:
     tables = []
     for stated in dict.fromkeys(cell.table for cell in pieces if cell and not cell.table.is_for_layout):
         for cells in _parts([_counted(cell, pieces[cell]) for cell in stated.cells if cell in pieces]):
-            tables.append(_table(cells, [piece for piece in pieces[None] if not piece.sideways]))
+            others = [piece for piece in pieces[None] if not piece.sideways]
+            tables.append((_exact_table if stated.is_exact else _table)(cells, others))
     return [table for table in tables if table]
 
 
@@ -63,6 +64,25 @@ def _table(cells: list[TableCell], others: list[TextLine]) -> Table | None:
     return whole and _with_header(whole)
 
 
+def _exact_table(cells: list[TableCell], others: list[TextLine]) -> Table | None:
+    """Believes the tags. One column is only a frame around paragraphs."""
+    size, is_continued = usual_size(cells[0].pieces), cells[0].top > 0 and not cells[0].header
+    _place_in_columns(cells)
+    untagged = [piece for piece in others if not piece.words[0].tag]
+    table = Table(cells + (_repeated_header(cells, untagged, size, 2 * _REACH) if is_continued else []))
+    if table.column_count < 2 or _has_two_cells_in_one_place(table):
+        return None
+    taken = table.words
+    strays = [piece for piece in untagged if piece.words[0] not in taken and lies_in(piece.rect, table.rect)]
+    table = _with_header(_with_strays(table, strays) or table)
+    table.continues = is_continued
+    return table
+
+
+def _has_two_cells_in_one_place(table: Table) -> bool:
+    return max(Counter(place for cell in table.cells for place in cell.places).values()) > 1
+
+
 def _lies_near(piece: TextLine, rect: Rect, size: float) -> bool:
     """A tick box may stand beside the tagged words, and a row of form fields under them."""
     beside, under = (0, _REACH * size / 2) if _is_typed(piece) else (_REACH * size, 0)
@@ -97,7 +117,9 @@ def _spanned(rect: Rect, extents: Extents, axis: int) -> tuple[int, int]:
     return reached[0], reached[-1]
 
 
-def _repeated_header(cells: list[TableCell], untagged: list[TextLine], size: float) -> list[TableCell]:
+def _repeated_header(
+    cells: list[TableCell], untagged: list[TextLine], size: float, reach: float = _REACH
+) -> list[TableCell]:
     """Finds the header over a table that began earlier, which is not tagged a second time."""
     (left, top, right, _), columns = enclosing([cell.rect for cell in cells]), extents_of(cells, axis=0)
     above = [piece for piece in untagged if piece.middle < top and left - size < piece.right and piece.left < right]
@@ -105,7 +127,7 @@ def _repeated_header(cells: list[TableCell], untagged: list[TextLine], size: flo
     for number, row in enumerate(reversed(into_rows(above)) if columns else (), 1):
         places = [_spanned(piece.rect, columns, axis=0) for piece in row]
         is_a_margin = len(set(places)) < 2 or any(PAGE_NUMBER.fullmatch(piece.text) for piece in row[-1:])
-        if top - row[0].middle > _REACH * size or (is_a_margin and not header):
+        if top - row[0].middle > (_REACH if header else reach) * size or (is_a_margin and not header):
             break
         is_wrapped = all(place in header for place in places)
         index = min(cell.top for cell in header.values()) if is_wrapped else -number
@@ -117,7 +139,7 @@ def _repeated_header(cells: list[TableCell], untagged: list[TextLine], size: flo
 
 def _agrees(table: Table, size: float) -> bool:
     """Tells whether the rows go down, the columns go across, and no two cells are in one place."""
-    if max(Counter(place for cell in table.cells for place in cell.places).values()) > 1:
+    if _has_two_cells_in_one_place(table):
         return False
     extents = (extents_of(table.cells, axis).values() for axis in (0, 1))
     return all(end < start + size / 2 for each in extents for (_, end), (start, _) in pairwise(each))

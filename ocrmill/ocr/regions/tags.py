@@ -13,7 +13,7 @@ from ocrmill.ocr.regions.region import Region
 from ocrmill.ocr.text.lines import TextLine
 from ocrmill.ocr.text.tags import HEADING_ROLES, Element
 
-_LABELS: dict[str, Label] = {
+LABELS: dict[str, Label] = {
     **dict.fromkeys(HEADING_ROLES, "heading"),
     "Title": "title",
     "LI": "list_item",
@@ -81,7 +81,7 @@ def _ordered(regions: list[Region]) -> list[Region]:
     groups: list[tuple[int, int, list[Region]]] = [(-1, -1, [])]
     for before, region in zip([None, *regions], regions, strict=False):
         tags = [word.tag for line in region.lines for word in line.words if word.tag]
-        orders = [tag.order for tag in tags if _LABELS.get(tag.role) not in ("footnote", "caption")]
+        orders = [tag.order for tag in tags if LABELS.get(tag.role) not in ("footnote", "caption")]
         is_sequel = before and before.label == region.label == "text" and region.lines[0].text[0].islower()
         if orders and not (before and is_sequel and _runs_on(before.lines[-1], region.lines[0])):
             groups.append((min(orders), max(orders), []))
@@ -145,8 +145,8 @@ def _labelled(regions: list[Region]) -> list[Region]:
         is_alone = "LI" not in (roles[index], roles[index + 2])  # Word tags a heading that is numbered by hand so.
         if role == "LI" and (is_a_sequel or (region.is_heading and is_alone)):
             role = ""
-        if role in _LABELS and not (role in HEADING_ROLES and len(region.lines) > _MAX_HEADING_LINES):
-            region = replace(region, label=_LABELS[role], level=int(role[1]) if role[1:].isdecimal() else None)
+        if role in LABELS and not (role in HEADING_ROLES and len(region.lines) > _MAX_HEADING_LINES):
+            region = replace(region, label=LABELS[role], level=int(role[1]) if role[1:].isdecimal() else None)
         seen.add(element)
         labelled.append(region)
     return labelled

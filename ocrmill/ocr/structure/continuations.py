@@ -64,7 +64,7 @@ def table_continues(first: Block, last: Block, block: Block) -> bool:
     before, after = cell_grid(last.cells), cell_grid(block.cells)
     if len(before[0]) != len(after[0]):
         return False
-    if repeats_header(first, block):
+    if block.continues or repeats_header(first, block):
         return True
     if not _columns_agree(last, block):
         return False

@@ -128,8 +128,7 @@ class _OpenBlocks:
 
     def _on_table(self, block: Block, page_number: int) -> None:
         number, first, last = self._table or (0, block, block)
-        follows = self._table is not None and page_number == number + 1
-        block.continues = follows and (block.continues or table_continues(first, last, block))
+        block.continues = self._table is not None and page_number == number + 1 and table_continues(first, last, block)
         if block.continues:
             rows = header_rows(first.cells) if repeats_header(first, block) else 0
             block.cells = [cell.model_copy(update={"header": cell.row < rows}) for cell in block.cells]

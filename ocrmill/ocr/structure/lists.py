@@ -20,11 +20,13 @@ class Lists:
 
     def __init__(self) -> None:
         self._open: list[_Open] = []
-        self._page = 0
+        self._page = self._top = 0
 
     def depth(self, block: Block, page_number: int, page_width: int) -> int:
         item = _Open(_kind(block.text), _indent(block, page_width))
-        is_comparable, self._page = page_number == self._page and self._is_in_line(item), page_number
+        top = block.bbox[1] if block.bbox else 0
+        is_comparable = page_number == self._page and top >= self._top and self._is_in_line(item)
+        self._page, self._top = page_number, top
         if not is_comparable:
             kinds = [other.kind for other in self._open]
             self._open = self._open[: kinds.index(item.kind) if item.kind in kinds else 0]

@@ -11,7 +11,8 @@ class TaggedTable:
     """Holds the part of a table that is on one page."""
 
     cells: list["TaggedCell"] = field(default_factory=list)
-    is_for_layout: bool = False  # Its cells hold headings or other tables.
+    is_for_layout: bool = False  # Its cells hold headings, or other tables if its tags are not exact.
+    is_exact: bool = False
 
 
 @dataclass(eq=False)
@@ -33,6 +34,11 @@ class Element:
     role: str
 
 
+@dataclass(eq=False)
+class TypedFormula:
+    text: str
+
+
 class Tag(NamedTuple):
     """`role` is that of the word's element, or Code or Formula for such a part of a paragraph."""
 
@@ -40,3 +46,6 @@ class Tag(NamedTuple):
     role: str
     element: Element | None = None
     cell: TaggedCell | None = None
+    formula: TypedFormula | None = None
+    is_exact: bool = False  # LibreOffice wrote it, straight from the document's paragraphs and cells.
+    is_on_a_slide: bool = False  # Then `order` tells only which shape was drawn first.

@@ -97,7 +97,7 @@ def _name_of(part: Message, charset: str | None) -> str:
     headers = "".join(
         f"{name}: {_field_as_written(part, name, charset)}\n" for name in ("Content-Type", "Content-Disposition")
     )
-    if name := email.message_from_string(headers, policy=email.policy.HTTP).get_filename():
+    if name := email.message_from_string(headers).get_filename():
         return _without_encoded_words(name)
     return "attachment" + (mimetypes.guess_extension(part.get_content_type()) or "")
 

@@ -4,6 +4,7 @@ Each conversion starts from a fresh copy of `libreoffice_profile/`, which forbid
 """
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 from ocrmill.ocr import OcrmillError, Source
 from ocrmill.ocr.contents import Problem
 from ocrmill.ocr.decode.sniff import file_type
+from ocrmill.ocr.unpack import landlock
 from ocrmill.ocr.unpack.zips import holds_text, password_required
 from ocrmill.ocr.workers.child import die_with_parent
 
@@ -21,6 +23,11 @@ _PROFILE = Path(__file__).with_name("libreoffice_profile")
 _ON_MACOS = "/Applications/LibreOffice.app/Contents/MacOS/soffice"
 _WANTS_A_RESTART = 81
 _KEPT_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "FONTCONFIG_", "XDG_DATA_", "XDG_CACHE_", "HOME", "TZ")
+_READABLE = (
+    "/usr /lib /lib64 /bin /etc /proc /sys /dev/null /dev/urandom /dev/random /nix/store /var/lib/libreoffice "
+    "/var/spool/libreoffice /var/cache/fontconfig ~/.cache/fontconfig ~/.config/fontconfig ~/.fonts "
+    "~/.local/share/fonts"
+).split()
 
 
 def find_program() -> Path | None:
@@ -47,8 +54,8 @@ def convert(source: Source, program: str | None, target: Path) -> list[Problem]:
         message = f"This file is read through LibreOffice, which is not installed. {how_to_install(missing)}"
         raise OcrmillError("not_installed", message)
     with TemporaryDirectory(dir=target.parent) as name:
-        folder = Path(name)
-        shutil.copyfile(source.path, folder / "document")  # It would put its lock file beside the original.
+        folder = Path(name).resolve()
+        _copy(source.path, folder / "document")  # It would put its lock file beside the original.
         shutil.copytree(_PROFILE, folder / "profile", copy_function=shutil.copyfile)
         _run(soffice, folder, source.password)
         if (folder / "done").exists():
@@ -64,25 +71,31 @@ def convert(source: Source, program: str | None, target: Path) -> list[Problem]:
     return []
 
 
-def _run(soffice: Path, folder: Path, password: str | None) -> None:
-    """Starts the real program where there is one, since what its starting script starts would outlive a killed worker.
+def _copy(original: Path, copy: Path) -> None:
+    """Renames RTF's field for a linked picture, whose file LibreOffice would open past the macro's guard."""
+    if file_type(original) == "RTF":
+        copy.write_bytes(re.sub(rb"(?i)INCLUDEPICTURE", b"LEFTOUTPICTURE", original.read_bytes()))
+    else:
+        shutil.copyfile(original, copy)
 
-    A document's fields can show variables, so it gets only those that it needs.
-    """
+
+def _run(soffice: Path, folder: Path, password: str | None) -> None:
+    """Starts the real program where there is one, since the child of its script would outlive a killed worker."""
     real = soffice.with_name("soffice.bin")
-    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    command = [str(real if real.exists() else soffice), "--headless", "--norestore", profile]
+    command = [str(real if real.exists() else soffice), "--headless", "--norestore"]
+    command += [f"-env:UserInstallation={(folder / 'profile').as_uri()}", "macro:///Standard.Ocrmill.Convert"]
     environment = {name: value for name, value in os.environ.items() if name.startswith(_KEPT_VARIABLES)}
     environment |= {"LANG": "C.UTF-8", "TMPDIR": str(folder), "FOLDER": folder.as_uri(), "PASSWORD": password or ""}
+
+    def confine() -> None:
+        die_with_parent()
+        if real.exists():  # A wrapper, such as a snap's, has its files elsewhere.
+            landlock.read_only_under(
+                [folder, soffice.parents[1], *(Path(os.path.expanduser(path)) for path in _READABLE)]
+            )
+
+    quiet = subprocess.DEVNULL
     for _ in range(2):
-        ended = subprocess.run(
-            [*command, "macro:///Standard.Ocrmill.Convert"],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            preexec_fn=die_with_parent,
-            check=False,
-        )
+        ended = subprocess.run(command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet, preexec_fn=confine)
         if ended.returncode != _WANTS_A_RESTART:
             return

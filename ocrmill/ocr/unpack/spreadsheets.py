@@ -54,7 +54,8 @@ def add_sheets(path: Path, found: Yield, warnings: list[Problem] | None = None) 
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
             hidden = [sheet.name for sheet in sheets if sheet.name not in shown]
-            sections = (_section(book.get_sheet_by_name(name)) for name in shown)
+            has_merges = "content.xml" not in _names_in(path)  # The library cannot tell those of OpenDocument.
+            sections = (_section(book.get_sheet_by_name(name, load_merged_cells=has_merges)) for name in shown)
             found.add_text(None, sections if shown else [[]], [*(warnings or ()), *_left_out(path, hidden)])
     except PasswordError:
         raise password_required("The spreadsheet", one_was_given=False) from None
@@ -74,10 +75,15 @@ def _was_never_calculated(path: Path) -> bool:
 def _left_out(path: Path, hidden: list[str]) -> Iterator[Problem]:
     if hidden:
         yield "hidden_sheets", f"Hidden sheets are left out: {', '.join(hidden)}."
-    if file_type(path) == "ZIP":
-        with opened_zip(path) as archive:
-            if any(name.startswith(_PICTURE_FOLDERS) and not name.endswith("/") for name in archive.namelist()):
-                yield "pictures_not_read", "A spreadsheet's pictures and charts are not read. For them, send a PDF."
+    if any(name.startswith(_PICTURE_FOLDERS) and not name.endswith("/") for name in _names_in(path)):
+        yield "pictures_not_read", "A spreadsheet's pictures and charts are not read. For them, send a PDF."
+
+
+def _names_in(path: Path) -> list[str]:
+    if file_type(path) != "ZIP":
+        return []
+    with opened_zip(path) as archive:
+        return archive.namelist()
 
 
 def _section(sheet: CalamineSheet) -> list[Block | Grid]:
@@ -94,7 +100,7 @@ def _cells(sheet: CalamineSheet) -> Iterator[Cell]:
         used_columns.add(column)
     rows, columns = ({place: index for index, place in enumerate(sorted(used))} for used in (used_rows, used_columns))
     ends = {}
-    with suppress(CalamineError):  # It cannot tell for OpenDocument.
+    with suppress(CalamineError):
         ends = dict(sheet.merged_cell_ranges)
     for row, column, text in _values(sheet):
         cell = Cell(text=text, row=rows[row], column=columns[column])

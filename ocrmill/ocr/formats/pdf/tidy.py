@@ -38,6 +38,10 @@ def tidy(pdf: pikepdf.Pdf) -> None:
         del pdf.Root.AcroForm
     for page in pdf.pages:
         _keep_only(page.obj, _OF_PAGE - {box for box in _PRINTERS_BOXES if _is_degenerate(page.obj.get(box))})
+        if not isinstance(page.obj.get("/Tabs", Name.S), Name):  # LibreOffice writes the order of links as a string.
+            page.obj.Tabs = Name.S
+    for font in (each for each in pdf.objects if isinstance(each, Dictionary) and "/CIDSet" in each):
+        del font.CIDSet  # PDF/A-2 needs no such list, and forbids a wrong one.
     for kind, kept in ((Name.Image, _OF_PICTURE), (Name.Form, _OF_FORM)):
         for stream in streams_of(pdf, kind):
             _keep_only(stream, kept)

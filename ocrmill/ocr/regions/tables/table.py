@@ -62,6 +62,7 @@ class Table:
 
     cells: list[TableCell]
     is_guess: bool = False
+    continues: bool = False  # Tags say that it began earlier.
 
     def __post_init__(self) -> None:
         """Closes up the rows and columns in which no cell begins."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from statistics import median
 
 import numpy as np
@@ -165,6 +166,7 @@ def _layer_of(
         return None
     mend_wrong_signs(models, drawing, glyphs)
     glyphs = without_filled_blanks(glyphs, drawing.order)
+    _set_formulas_apart(glyphs, tags)
     is_vertical = is_vertical_writing(glyphs)
     words = into_words(turned_down(glyphs) if is_vertical else glyphs, page, size)
     if as_shown is not None:  # Flattening also draws the annotations of a layer that is switched off.
@@ -187,6 +189,15 @@ def _layer_of(
     if words and drawing.has_small_shapes:
         layer.read_drawn_signs(models)
     return layer
+
+
+def _set_formulas_apart(glyphs: list[Glyph], tags: dict[int, Tag]) -> None:
+    """Ends a word at the edge of a typed formula, which will take the place of its own words and of no others."""
+    if any(tag.formula for tag in tags.values()):
+        formulas = [tag.formula if (tag := tags.get(glyph.style.address)) else None for glyph in glyphs]
+        for glyph, (before, own) in zip(glyphs[1:], pairwise(formulas), strict=True):
+            if before is not own:
+                glyph.space_before = "drawn"
 
 
 def _may_hold_text(pixels: Pixels) -> bool:

@@ -1,6 +1,7 @@
 """Reads the tags of a page's text from a PDF's structure tree."""
 
 import ctypes
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -9,12 +10,14 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from ocrmill.ocr.text.pdf_layer.glyphs import address_of, flattened_objects
-from ocrmill.ocr.text.tags import HEADING_ROLES, Element, Tag, TaggedCell, TaggedTable
+from ocrmill.ocr.text.tags import HEADING_ROLES, Element, Tag, TaggedCell, TaggedTable, TypedFormula
 
 _NOTES = {"Note", "FENote"}
 _WHOLE = {*HEADING_ROLES, *_NOTES, "Caption", "TOCI", "Code", "Formula"}  # The paragraphs within these are one.
 _INLINE = {"Code", "Formula"}
 _BLOCKS = {*_WHOLE, "P", "LI"}
+_TYPED_FORMULA = "StarMath:"  # Our macro for LibreOffice puts this before a formula in its description.
+_NO_PART_OF_A_FORMULA = re.compile('[\u2061-\u2064]|"\\s*"')  # These are invisible operators and quoted spaces.
 _MAX_DEPTH, _MAX_COLUMNS = 60, 1000
 # For each page, PDFium lists a node's children on all pages. So a longer list than the first is not searched for text
 # of its own, and one longer than the second is passed over.
@@ -29,13 +32,15 @@ class _Within(NamedTuple):
     element: Element | None = None
     cell: TaggedCell | None = None
     depth: int = 0
+    formula: TypedFormula | None = None
 
 
 def tags_on(page: pdfium.PdfPage) -> dict[int, Tag]:
     """Gives the tag of each text object that has one, by its address."""
     if not raw.FPDFCatalog_IsTagged(page.pdf) or not (tree := raw.FPDF_StructTree_GetForPage(page)):
         return {}
-    walk = _Walk()
+    is_exact = page.pdf.get_metadata_value("Producer").startswith("LibreOffice")
+    walk = _Walk(is_exact, is_exact and page.pdf.get_metadata_value("Creator") in ("Impress", "Draw"))
     try:
         for index in range(raw.FPDF_StructTree_CountChildren(tree)):
             if node := raw.FPDF_StructTree_GetChildAtIndex(tree, index):
@@ -49,7 +54,8 @@ def tags_on(page: pdfium.PdfPage) -> dict[int, Tag]:
 class _Walk:
     """Collects the tags by their marked-content IDs."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_exact: bool, is_a_slide: bool) -> None:
+        self._is_exact, self._is_a_slide = is_exact, is_a_slide
         self._found: list[tuple[int, Tag]] = []
         self._begun: set[Element] = set()  # These list items have had their first paragraph.
 
@@ -63,9 +69,13 @@ class _Walk:
         role = _role_of(node)
         if within.depth > _MAX_DEPTH:
             return
-        if within.cell and (role == "Table" or (role in HEADING_ROLES and not within.cell.is_header)):
+        is_nested = role == "Table" and not self._is_exact
+        if within.cell and (is_nested or (role in HEADING_ROLES and not within.cell.is_header)):
             within.cell.table.is_for_layout = True
         within = self._entered(role, within)
+        if role == "Formula" and (alternative := text_of(raw.FPDF_StructElement_GetAltText, node)):
+            typed = _NO_PART_OF_A_FORMULA.sub(" ", alternative.partition(_TYPED_FORMULA)[2])
+            within = within._replace(formula=TypedFormula(" ".join(typed.split())) if typed.strip() else None)
         if role == "Table":
             self._visit_table(node, within._replace(role="", element=None, cell=None))
             return
@@ -74,7 +84,8 @@ class _Walk:
             if child:
                 self.visit(child, within)
             elif may_hold_text and (number := raw.FPDF_StructElement_GetChildMarkedContentID(node, index)) >= 0:
-                self._found.append((number, Tag(len(self._found), within.role, within.element, within.cell)))
+                own = within.role, within.element, within.cell, within.formula
+                self._found.append((number, Tag(len(self._found), *own, self._is_exact, self._is_a_slide)))
 
     def _entered(self, role: str, within: _Within) -> _Within:
         """Tells whether a node begins a new paragraph, or is a part of the one around it."""
@@ -93,7 +104,7 @@ class _Walk:
 
     def _visit_table(self, node: Any, within: _Within) -> None:
         """Counts each cell's column, as in HTML. A cell that is empty or on another page comes as no node."""
-        table, free_from = TaggedTable(), Counter[int]()
+        table, free_from = TaggedTable(is_exact=self._is_exact), Counter[int]()
         for row, child in enumerate(_rows(node)):
             if child and _role_of(child) != "TR":
                 self.visit(child, within)

@@ -1,0 +1,144 @@
+import base64
+import datetime
+from email import message_from_bytes
+from email.mime.message import MIMEMessage
+from email.mime.multipart import MIMEMultipart
+from email.mime.text import MIMEText
+
+import pytest
+
+from ocrmill.ocr import Limits, OcrmillError, Source
+from ocrmill.ocr.decode.sniff import type_of_head
+from ocrmill.ocr.decode.typeset import typeset_page
+from ocrmill.ocr.unpack.opening import open_file
+from ocrmill.ocr.unpack.yielded import Yield
+from tests.support.containers import compound_file, eml, outlook_message, pdf, scan, xlsx
+from tests.support.results import exported
+
+HEAD = "# The papers\n\nFrom: post@example.org\n\nDate: Mon, 04 Mar 2024 09:30:00 +0100\n\n"
+
+
+@pytest.fixture
+def opened(saved, tmp_path):
+    def open_content(content):
+        open_file(Source(saved(content)), found := Yield(tmp_path, Limits()))
+        first = found.items[0]
+        found.pages = [typeset_page(tmp_path / first.file, number + 1) for number in range(first.page_count)]
+        found.markdown, found.names = exported("md", *found.pages), [item.name for item in found.items]
+        return found
+
+    return open_content
+
+
+@pytest.mark.parametrize(
+    "label, codec, text",
+    [
+        ("utf-8", "utf-8", "Grüße, 12 €"),
+        ("iso-8859-1", "cp1252", "“Grüße”, 12 €"),
+        ("koi8-r", "koi8-r", "Счёт за март"),
+        ("gb2312", "gbk", "朱镕基的发票"),
+        ("iso-2022-jp", "iso-2022-jp", "請求書です"),
+        ("ks_c_5601-1987", "cp949", "똠방각하 청구서"),
+        ("iso-8859-8-i", "iso-8859-8", "חשבונית למרץ"),
+        ("utf-7", "utf-7", "Grüße"),
+        ("us-ascii", "utf-8", "Grüße"),
+        ("no-such-charset", "utf-8", "Grüße"),
+    ],
+)
+@pytest.mark.parametrize("is_encoded", [True, False])
+def test_a_subject_a_body_and_a_name_come_in_any_charset(opened, label, codec, text, is_encoded):
+    content = text.encode(codec)
+    is_raw = not (is_encoded or content.isascii())
+    field = content if is_raw else b"=?%s?B?%s?=" % (label.encode(), base64.b64encode(content))
+    found = opened(
+        b'From: a@example.org\r\nSubject: %s\r\nContent-Type: multipart/mixed; boundary="b"\r\n\r\n' % field
+        + b"--b\r\nContent-Type: text/plain; charset=%s\r\n\r\n%s\r\n" % (label.encode(), content)
+        + b'--b\r\nContent-Type: application/pdf; name="%s.pdf"\r\n\r\n%%PDF-1.4\r\n--b--\r\n' % field
+    )
+    assert found.pages[0].text == f"{text}\n\nFrom: a@example.org\n\n{text}" and not found.items[0].warnings
+    assert found.names == ["message", f"{text}.pdf"]
+
+
+def test_bytes_that_are_not_of_the_charset_are_not_passed_over(opened):
+    found = opened(b"From: a@example.org\nSubject: Hi\n\nGr\xfc\xdfe")
+    assert [code for code, _ in found.items[0].warnings] == ["undecodable_text"]
+
+
+def test_wrapped_lines_are_one_paragraph_and_others_stay_apart(opened):
+    long = "This line is long enough for a mail program to have broken it"
+    found = opened(eml(f"{long}\nhere.\n\nFlour    7.50\nRye      3.20\n\n- one\n- two\n\nKind regards\nAccounts\n"))
+    lines = [f"{long} here.", "Flour    7.50", "Rye      3.20", "- one", "- two", "Kind regards", "Accounts"]
+    assert found.markdown == HEAD + "\n\n".join(lines) + "\n"
+
+
+def test_html_keeps_its_structure_and_not_what_it_hides(opened):
+    body = f"""<html><head><title>No</title><style>p {{}}</style></head><body><div style="DISPLAY: none">No</div>
+    <table><tr><td><h1>Invoice</h1></td><td>Now <s>90</s> 80 &amp; <b>no</b>thing<!-- No --> more<br>Bye</td></tr>
+    <tr><td><table><tr><th>Item<th>Sum<tr><td><p>Rye</p><p>flour</p><td>7.50</table></td></tr></table>
+    <ol start="3"><li><p>Pay</p><ul><li>soon</ul><li>Rest</ol>
+    <img src="data:image/png;base64,{base64.b64encode(scan("x")).decode()}"></body></html>A notice"""
+    found = opened(eml(body, subtype="html"))
+    table = "| Item | Sum |\n| --- | --- |\n| Rye flour | 7.50 |"
+    lines = ["## Invoice", "Now ~~90~~ 80 & nothing more", "Bye", table, "3. Pay", "    - soon", "4. Rest", "A notice"]
+    assert found.markdown == HEAD + "\n\n".join(lines) + "\n" and found.names == ["message", "image.png"]
+
+
+def test_text_under_hundreds_of_quotations_is_kept(opened):
+    assert opened(eml("<blockquote>" * 400 + "Deep", subtype="html")).pages[0].text.endswith("Deep")
+
+
+def test_of_two_forms_one_is_read_and_a_forwarded_message_is_a_member(opened):
+    forms = MIMEMultipart("alternative", _subparts=[MIMEText("Plain"), MIMEText("<p>Rich</p>", "html")])
+    message = MIMEMultipart(_subparts=[forms, MIMEMessage(message_from_bytes(eml())), MIMEText("The list's footer")])
+    found = opened(message.as_bytes())
+    assert found.pages[0].text == "Rich\n\nThe list's footer" and found.names == ["message", "attachment.eml"]
+
+
+def test_a_mailbox_loses_no_message(saved, tmp_path):
+    box = b"".join(b"From post@example.org Mon Mar  4 09:30:00 2024\n" + eml() + b"\n" for _ in range(3))
+    open_file(Source(saved(box)), found := Yield(tmp_path, Limits()))
+    assert [member.name for member in found.items] == ["1.eml", "2.eml", "3.eml"]
+
+
+def test_an_outlook_message_gives_its_attachments_and_those_of_an_attached_one(opened, tmp_path):
+    inner = outlook_message("Earlier", "See the scan.", {"scan.png": scan("x")}, is_attached=True)
+    found = opened(compound_file(outlook_message("Счёт", "Текст", {"a.pdf": pdf("x"), "Earlier.msg": inner})))
+    assert found.pages[0].text == "Счёт\n\nFrom: Accounts <post@example.org>\n\nТекст"
+    assert found.names == ["message", "a.pdf", "Earlier.msg/message", "Earlier.msg/scan.png"]
+    assert typeset_page(tmp_path / found.items[2].file, 1).text.endswith("See the scan.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [b"Subject: shopping\nDate: today\n\nmilk", b"name: x\nfrom: base\nto: y\n", b"From here on\nwe go", b"a: b"],
+)
+def test_a_note_that_begins_like_a_message_is_none(text):
+    with pytest.raises(OcrmillError, match="not an image"):
+        type_of_head(text)
+
+
+def test_each_sheet_is_one_table_of_values(opened):
+    values = [0.1 + 0.2, 1e-7, 12345678901234, -5, True, datetime.date(2024, 3, 4), "007", "#DIV/0!", "a|b\nc"]
+
+    def change(book):
+        book["Secret"].sheet_state = "hidden"
+        book["Plan"].merge_cells("B2:D2")
+
+    plan = [[], [None, "Both"], [], [None, 1, None, 2]]
+    found = opened(xlsx({"Values": [list("abcdefghi"), values], "Secret": [["No"]], "Plan": plan, "Empty": []}, change))
+    assert [page.text.split("\n")[0] for page in found.pages] == ["Values", "Plan", "Empty"]
+    assert "| 0.3 | 0.0000001 | 12345678901234 | -5 | TRUE | 2024-03-04 | 007 | #DIV/0! | a\\|b c |" in found.markdown
+    assert '<tr><th colspan="2">Both</th></tr>\n<tr><td>1</td><td>2</td></tr>' in found.markdown
+    assert found.items[0].warnings == (("hidden_sheets", "Hidden sheets are left out: Secret."),)
+
+
+def test_a_sheet_too_long_for_one_result_is_still_one_table(opened):
+    rows = [["Number", "Note"], *([str(number), "early" * (number < 9)] for number in range(4500))]
+    found = opened(xlsx({"Long": rows}))
+    lines = [f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * 2, *rows[1:])]
+    assert len(found.pages) == 3 and found.markdown.splitlines() == ["# Long", "", *lines]
+
+
+def test_a_long_name_comes_whole(opened):
+    name = "Счёт за март, с очень длинным именем файла; №5.pdf"
+    assert opened(eml(attachments={name: pdf("x")})).names == ["message", name]
