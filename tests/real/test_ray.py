@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.support.containers import eml, pdf, zip_of
 from tests.support.documents import numbered_pdf
 from tests.support.running import OCRMILL, ocrmill, process, wait_for
 
@@ -68,3 +69,11 @@ def test_objects_reach_nodes_that_have_no_key(cluster, bucket):
     run = ocrmill("ocr", f"{bucket.url}/in", "--out", f"{bucket.url}/out", "--ray", cluster.address, env=bucket.env())
     assert run.returncode == 0, run.stderr
     assert bucket.get("out/12.pdf.txt").decode() == "\f".join(f"This is page {n}\n" for n in range(1, 13))
+
+
+def test_the_driver_sends_a_containers_members_to_the_nodes(cluster, saved):
+    members = {f"{number}.pdf": pdf(f"Member {number}", "Its end") for number in range(6)}
+    mail = saved(eml(attachments={"all.zip": zip_of(members), "bad.pdf": b"%PDF-1.4"}))
+    pages = json.loads(ocrmill("ocr", mail, "--format", "json", "--ray", cluster.address).stdout)["pages"]
+    expected = [(f"all.zip/{number}.pdf", text) for number in range(6) for text in (f"Member {number}", "Its end")]
+    assert [(page["part"], page["text"]) for page in pages[1:]] == [*expected, ("bad.pdf", "")]

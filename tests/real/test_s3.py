@@ -13,6 +13,7 @@ import pytest
 
 from ocrmill.app.examples import EXAMPLES
 from tests.support.any_order import run_in_any_order
+from tests.support.containers import zip_of
 from tests.support.documents import numbered_pdf, pdf_bytes, text_pdf
 from tests.support.formats import valid_alto, workbook
 from tests.support.proxy import proxy_to
@@ -303,3 +304,28 @@ def test_the_bucket_of_3c471f5_opens_whole(s3_server, tmp_path):
 
 def test_no_order_of_changes_and_runs_spoils_an_output(s3_server, fork_server):
     run_in_any_order(lambda: Bucket(s3_server), examples=6)
+
+
+def test_a_zips_parts_are_written_kept_and_removed_in_a_bucket(bucket, run):
+    bucket.put("in/papers", zip_of({"../a.pdf": pdf("A"), "March/b.pdf": pdf("B"), "c.xml": b"<c/>"}))
+    assert "papers/c.xml" in run("--split", "--format", "txt").stderr
+    assert bucket.outputs() == ["papers/March/b.pdf.txt", "papers/a.pdf.txt"]
+    again = run("--split", "--format", "md")
+    assert again.fetched == [] and bucket.get("out/papers/a.pdf.md").endswith(b"A\n") and "1 .xml" in again.stderr
+    bucket.put("in/papers", zip_of({"a.pdf": pdf("New")}))
+    run("--split", "--format", "txt")
+    assert (
+        bucket.outputs() == ["papers/a.pdf.md", "papers/a.pdf.txt"] and bucket.get("out/papers/a.pdf.txt") == b"New\n"
+    )
+
+
+def test_an_object_that_an_earlier_release_skipped_is_looked_at_again(bucket, run):
+    bucket.put("in/papers.dat", b"no document yet".ljust(200))
+    run()
+    (segment,) = bucket.keys("out/.ocrmill/journal/")
+    journal = json.loads(gzip.decompress(bucket.get(key := f"out/.ocrmill/journal/{segment}")))
+    assert run().fetched == []
+    for output in journal["outputs"]:
+        output["report"] = json.dumps({k: v for k, v in json.loads(output["report"]).items() if k != "skipped"})
+    bucket.put(key, gzip.compress(json.dumps(journal).encode()))
+    assert run().fetched == ["papers.dat"]

@@ -107,7 +107,7 @@ def test_a_key_and_a_password_are_mended_in_place_and_the_password_serves_one_fi
         page.get_by_label(label).fill(secret), page.keyboard.press("Enter"), shown(page, answer)
     assert downloaded(page, "pdf")[0] == "a.pdf.pdf"
     choose(page, ("b.pdf", locked(["The second secret"])), ("notes.txt", b"words"))
-    shown(page, "This PDF is locked."), shown(page, "not an image or a PDF")
+    shown(page, "This PDF is locked."), shown(page, "not an image")
 
 
 def test_a_busy_server_is_tried_again_or_sent_a_job(page):
