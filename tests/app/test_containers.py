@@ -182,7 +182,7 @@ def test_a_run_has_a_server_read_the_members(http, saved, tmp_path):
 def test_a_portfolio_gives_its_documents_and_a_cover_only_if_that_says_something(mill):
     members = {"a.pdf": pdf("One"), "b.xlsx": xlsx({"Two": [[1]]})}
     assert [page.part for page in mill.pages(portfolio(members))] == ["a.pdf", "b.xlsx"]
-    assert [page.part for page in mill.pages(portfolio(members, "Index"))] == ["cover", "a.pdf", "b.xlsx"]
+    assert [page.part for page in mill.pages(portfolio(members, "Your portfolio"))] == ["cover", "a.pdf", "b.xlsx"]
 
 
 def test_a_damaged_member_fails_and_litter_does_not(mill):

@@ -155,6 +155,88 @@ def test_comments_are_left_out_and_a_formula_is_given_as_typed(mill):
     assert markdown(mill, saved_bytes(document)) == "The rate is {a} over {b}, at most.\n"
 
 
+def add_field(paragraph, instruction, saved_text):
+    for content in (
+        '<w:fldChar w:fldCharType="begin"/>',
+        f'<w:instrText xml:space="preserve"> {instruction} </w:instrText>',
+        '<w:fldChar w:fldCharType="separate"/>',
+        f"<w:t>{saved_text}</w:t>",
+        '<w:fldChar w:fldCharType="end"/>',
+    ):
+        add_xml(paragraph._p, f"<w:r >{content}</w:r>")
+
+
+def test_fields_keep_what_was_saved_but_pages_are_counted(mill):
+    fields = {"DATE": "4 March 2019", "FILENAME": "a.docx", "REF gone": "4.2", "=1+2": "1.300,00", "PAGE": "77"}
+    document = word_file(*["It is "] * (len(fields) + 1))
+    for paragraph, field in zip(document.paragraphs, fields.items(), strict=False):
+        add_field(paragraph, *field)
+    add_xml(document.paragraphs[-1]._p, '<w:fldSimple w:instr="TIME"><w:r><w:t>noon</w:t></w:r></w:fldSimple>')
+    texts = [block.text for block in mill.ocr(saved_bytes(document)).pages[0].blocks]
+    assert texts == [f"It is {text}" for text in ("4 March 2019", "a.docx", "4.2", "1.300,00", "1", "noon")]
+
+
+def test_a_date_stays_in_rtf_and_opendocument_too(mill, tmp_path):
+    rtf = rb"{\rtf1 It is {\field{\*\fldinst {\rtlch\f0  DATE \\@ d.M.yyyy }}{\fldrslt 4.3.2019}}\par}"
+    odt = unzipped(resaved(flat_odf("<text:p>It is then</text:p>"), "odt", tmp_path))
+    odt["content.xml"] = odt["content.xml"].replace(b"then", b"<text:date>4.3.2019</text:date>")
+    assert markdown(mill, rtf) == markdown(mill, zip_of(odt)) == "It is 4.3.2019\n"
+
+
+def test_no_text_is_cut_by_a_row_a_cell_or_the_page(mill):
+    from docx.enum.table import WD_ROW_HEIGHT_RULE
+    from docx.shared import Inches
+
+    document = word_file()
+    tables = [
+        ([[f"w{row}{column}" for column in range(8)] for row in range(2)], 1.5),
+        ([["Description"] * 4, ["1234567.89", "100\n200", "one two", "5"]], 0.65),
+        ([["many words " * 9 + "end", "x"], ["y", "z"]], 2),
+    ]
+    for rows, inches in tables:
+        table = document.add_table(len(rows), len(rows[0]))
+        table.autofit = False
+        for column in table.columns:
+            column.width = Inches(inches)
+        for cell, text in zip(table._cells, chain(*rows), strict=True):
+            cell.text, cell.width = text, Inches(inches)
+        document.add_paragraph("Between them.")
+    table.rows[0].height, table.rows[0].height_rule = Inches(0.2), WD_ROW_HEIGHT_RULE.EXACTLY
+    blocks = mill.ocr(saved_bytes(document)).pages[0].blocks
+    read = [[cell.text for cell in block.cells] for block in blocks if block.cells]
+    assert read == [[text.replace("\n", " ") for text in chain(*rows)] for rows, _ in tables]
+
+
+def test_text_that_runs_off_a_slide_is_read_and_what_lies_below_it_is_not(mill):
+    import pptx
+    from pptx.util import Inches
+
+    deck, points = pptx.Presentation(), [f"Point {number}" for number in range(30)]
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    shapes.add_textbox(Inches(1), Inches(2), Inches(3), Inches(1)).text = "\n".join(points)
+    shapes.add_textbox(Inches(5), Inches(8), Inches(3), Inches(1)).text = "Laid aside"
+    assert [block.text for block in mill.ocr(saved_bytes(deck)).pages[0].blocks] == points
+
+
+def test_ticks_stay_with_their_labels_and_a_footer_of_several_lines_is_one(mill):
+    document = word_file("Checked ", "")
+    for _ in range(3):
+        add_xml(document.paragraphs[0]._p, '<w:r ><w:sym w:font="Wingdings" w:char="F0FC"/></w:r>')
+    box = "<w:ffData><w:checkBox><w:sizeAuto/><w:default w:val='1'/></w:checkBox></w:ffData>"
+    for content in (
+        f'<w:fldChar w:fldCharType="begin">{box}</w:fldChar>',
+        "<w:instrText>FORMCHECKBOX</w:instrText>",
+        '<w:fldChar w:fldCharType="end"/>',
+        '<w:t xml:space="preserve"> I agree</w:t>',
+    ):
+        add_xml(document.paragraphs[1]._p, f"<w:r >{content}</w:r>")
+    footer = ["Annual report", "The board of the mill", "All rights reserved", "Second edition"]
+    document.sections[0].footer.paragraphs[0].text = "\n".join(footer)
+    blocks = mill.ocr(saved_bytes(document)).pages[0].blocks
+    assert [block.text for block in blocks] == ["Checked ✓✓✓", "☒ I agree", *footer]
+    assert {block.label for block in blocks[2:]} == {"page_footer"}
+
+
 def test_a_table_over_pages_is_one_and_no_row_is_cut(mill):
     document = word_file()
     rows = [["Item", "Note", "Sum"]]

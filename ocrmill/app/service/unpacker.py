@@ -130,9 +130,9 @@ class _Unpacking:
         ]
 
     async def _sheets(self, part: Part, numbers: range, value: str) -> list[int]:
-        source = self._source_of(part.file)
+        source, last = self._source_of(part.file), part.page_count
         try:
-            return await self._pool.call(separator_sheets, source, numbers, value, self._limits, bulk=self._bulk)
+            return await self._pool.call(separator_sheets, source, numbers, last, value, self._limits, bulk=self._bulk)
         except EngineUnavailable:
             raise
         except OcrmillError:  # A page has ended the worker. It will fail when it is read, and the others must not.

@@ -28,6 +28,8 @@ const WARNINGS = {
   file_without_result: "Some files gave no such result. For each, an .error file in the zip says why.",
 };
 
+const tick = ([name, label]) => html("label", {}, html("input", { name, type: "checkbox" }), ` ${label}`);
+
 // `fetch` takes the fields, a signal and perhaps a password, and gives the server's response.
 export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = () => {} }) {
   const isOffered = ([name]) => hasBoxes || !NEED_BOXES.includes(name);
@@ -36,6 +38,7 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
     .map(([value, name]) => html("option", { value }, name));
   const format = html("select", { "aria-label": "Format", onchange: showOptions }, ...choices);
   const [options, notes, state] = [html("span", { class: "row" }), html("div", { class: "wide" }), html("small")];
+  const split = tick(["split", "A file for each part"]);
   const copy = button("Copy", () => attempt(notes, copyResult), { hidden: !mayCopy });
   const save = button("Download", () => attempt(notes, saveResult), { class: "primary" });
   const bar = html("progress", { "aria-label": "Download" });
@@ -49,10 +52,8 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
   );
 
   function showOptions() {
-    const ticks = Object.entries({ ...TICKS[format.value], split: "A file for each part" }).filter(isOffered);
-    options.replaceChildren(
-      ...ticks.map(([name, label]) => html("label", {}, html("input", { name, type: "checkbox" }), ` ${label}`)),
-    );
+    const ticks = Object.entries(TICKS[format.value] ?? {}).filter(isOffered);
+    options.replaceChildren(...ticks.map(tick), split);
     if (format.value === "chunks")
       options.append(
         html("label", {}, "Characters ", html("input", { name: "chunk_size", type: "number", value: 2000, min: 50 })),
@@ -111,6 +112,6 @@ export function downloadBar({ fetch, hasBoxes = true, mayCopy = true, onSaved = 
     setTimeout(() => (copy.textContent = "Copy"), 1500);
   }
 
-  enable(false);
+  showOptions();
   return { element: html("div", { class: "row downloads" }, format, options, copy, save, running, notes), enable };
 }

@@ -3,7 +3,7 @@ import { button, byId, html } from "./dom.js";
 
 // The same request would fail in the same way.
 const FINAL =
-  /^(unsupported_type|empty_file|unreadable|too_many_(pixels|pages)|file_too_large|bad_field|pair_mismatch|boxes_required|not_supported|not_found)$/;
+  /^(unsupported_type|empty_file|unreadable|too_many_(pixels|pages|members)|too_deep|file_too_large|bad_field|pair_mismatch|boxes_required|not_supported|not_found)$/;
 
 export function setKey(key) {
   byId("key").value = key;
@@ -13,13 +13,13 @@ export function setKey(key) {
 // The server's own words on a password are for programs.
 export const messageOf = ({ code, message }) =>
   code === "password_required"
-    ? `This PDF is locked${/wrong/.test(message) ? ", and that password is wrong" : ""}.`
+    ? `This file is locked${/wrong/.test(message) ? ", and that password is wrong" : ""}.`
     : message;
 
 // `retry` gets the password, if that is what was asked for. `others` are further buttons.
 export function problem(error, retry, ...others) {
   const isLocked = error.code === "password_required";
-  const label = Boolean(retry) && (isLocked ? "PDF password" : error.code === "unauthorized" && "Key for this server");
+  const label = Boolean(retry) && (isLocked ? "Password" : error.code === "unauthorized" && "Key for this server");
   const secret = label && html("input", { type: "password", autocomplete: "off", required: true });
   const onsubmit = (event) => {
     event.preventDefault();

@@ -12,6 +12,7 @@ export class UploadResult {
   #place;
   #original;
   #onChange;
+  #readAgain;
   #viewer;
   #downloads;
   #ending = null;
@@ -19,12 +20,14 @@ export class UploadResult {
   #corrections = { made: 0, exported: 0, saved: 0 }; // One may be made while a download is under way.
 
   // The viewer is added to `place` with the first page. `original` gives the file and its password, for an export.
-  constructor({ name, hasBoxes, place, original, onChange }) {
+  // `readAgain` is the remedy for a failed page, and gets the password if that page asks for one.
+  constructor({ name, hasBoxes, place, original, onChange, readAgain }) {
     this.#name = name;
     this.#hasBoxes = hasBoxes;
     this.#place = place;
     this.#original = original;
     this.#onChange = onChange;
+    this.#readAgain = readAgain;
   }
 
   get isFinished() {
@@ -101,6 +104,7 @@ export class UploadResult {
         this.#count({ made: this.#corrections.made + 1 });
         return this.pages[index];
       },
+      mend: this.#readAgain,
     };
   }
 

@@ -66,10 +66,10 @@ export class Submission {
     this.element = html("article", { class: "card document" }, header, this.#problem, this.#body);
   }
 
-  // Starts afresh, with these options or those that it has.
-  start(fields = this.#fields) {
+  // Starts afresh, with these options and this password, or those that it has.
+  start(fields = this.#fields, password = this.#password) {
     if (this.#result && !this.#result.mayLoseCorrections()) return;
-    this.#fields = fields;
+    [this.#fields, this.#password] = [fields, password];
     this.#idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
     this.#result?.close();
     this.#result = new UploadResult({
@@ -78,6 +78,7 @@ export class Submission {
       place: this.#body,
       original: () => ({ file: this.#twins[0] ?? this.#files[0], password: this.#password }),
       onChange: () => this.#showDone(),
+      readAgain: (given) => this.start(fields, given),
     });
     const about = describeOptions(fields).join(" · ");
     this.#body.replaceChildren(

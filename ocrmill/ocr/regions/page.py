@@ -18,7 +18,7 @@ from ocrmill.ocr.regions.model.groups import find_groups
 from ocrmill.ocr.regions.order import in_reading_order
 from ocrmill.ocr.regions.region import BodyType, Layout, Region, Slot
 from ocrmill.ocr.regions.scanned_type import measure_spaces, measure_type
-from ocrmill.ocr.regions.stated import has_exact_tags, in_stated_order, stated_paragraphs
+from ocrmill.ocr.regions.stated import has_exact_tags, in_stated_order, stated_footer, stated_paragraphs, tag_tick_boxes
 from ocrmill.ocr.regions.tables.dashes import with_dashes
 from ocrmill.ocr.regions.tables.ruled import ruled_tables
 from ocrmill.ocr.regions.tagged_tables import tagged_tables
@@ -43,9 +43,12 @@ def find_regions(text: PageText, is_one_region: bool = False) -> Layout:
     lines, turned = without_turned_parts(lines)
     lines, tables = _without_tagged_tables(lines, graphics)
     stated: list[Region] = []
+    footer: list[Region] = []
     if has_exact_tags(text.lines):
+        tag_tick_boxes(lines)
         stated, lines = stated_paragraphs(lines)
         stated, tables = stated + tables, []
+        footer, lines = stated_footer(lines, stated, frame.upright_size[1])
     lines, floats = _without_floats(lines, graphics, tables, stated)
     lines = [measure_spaces(line, graphics) for line in with_drawn_bullets(lines, graphics)]
     layout = _laid_out(lines, floats, graphics.rules, frame)
@@ -56,7 +59,7 @@ def find_regions(text: PageText, is_one_region: bool = False) -> Layout:
             region.table = with_dashes(region.table, graphics)
             region.lines = Region.of_table(region.table).lines
     body = in_stated_order(stated, layout.body) if stated else mended_by_tags(layout.body)
-    return layout._replace(body=body, asides=readings + turned + layout.asides)
+    return layout._replace(body=body, asides=readings + turned + footer + layout.asides)
 
 
 def _without_tagged_tables(lines: list[TextLine], graphics: Graphics) -> tuple[list[TextLine], list[Region]]:

@@ -5,16 +5,17 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from ocrmill.ocr import CAPTION, LIST_MARKER, Label
+from ocrmill.ocr import CAPTION, LIST_MARKER, TICKED, UNTICKED, Label
 from ocrmill.ocr.image import enclosing
 from ocrmill.ocr.regions.order import in_reading_order
 from ocrmill.ocr.regions.region import BodyType, Region
 from ocrmill.ocr.regions.tags import LABELS
-from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows, joined, usual_size
+from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows, joined, joined_rows, usual_size, without
 from ocrmill.ocr.text.tags import HEADING_ROLES, Element, TypedFormula
 
 _LARGER = 1.14  # Times the body's size.
 _MAX_HEADING_LINES = 2
+_FOOT = 0.2  # Of the page's height.
 _MARKER = re.compile(rf"{LIST_MARKER.pattern}|(\W|o|\(?\w{{1,5}}[.)]|\d[\d.]*)(\s|$)")
 
 
@@ -24,6 +25,29 @@ def has_exact_tags(lines: list[TextLine]) -> bool:
 
 def _is_a_slide(lines: list[TextLine]) -> bool:
     return any(word.tag and word.tag.is_on_a_slide for line in lines for word in line.words)
+
+
+def tag_tick_boxes(lines: list[TextLine]) -> None:
+    """A form's tick box has no tag, and joins the paragraph of the nearest word on its row."""
+    words = [word for line in lines for word in line.words]
+    for box in (word for word in words if word.text in (TICKED, UNTICKED) and not (word.tag and word.tag.element)):
+        left, top, right, bottom = box.rect
+        gaps = {
+            word: max(word.rect[0] - right, left - word.rect[2])
+            for word in words
+            if word.tag and word.tag.element and word.rect[1] < (top + bottom) / 2 < word.rect[3]
+        }
+        if gaps:
+            box.tag = min(gaps, key=gaps.__getitem__).tag
+
+
+def stated_footer(lines: list[TextLine], stated: list[Region], height: float) -> tuple[list[Region], list[TextLine]]:
+    """Gives the footer, which is the typed text without tags under all the rest, and the other lines."""
+    if not stated or _is_a_slide(stated[0].lines):
+        return [], lines
+    top = max((1 - _FOOT) * height, *(region.bounds[3] for region in stated))
+    footer = [line for line in lines if line.middle > top and line.face.size and not any(w.tag for w in line.words)]
+    return [Region("page_footer", [row]) for row in joined_rows(footer)], without(lines, footer)
 
 
 def stated_paragraphs(lines: list[TextLine]) -> tuple[list[Region], list[TextLine]]:

@@ -27,7 +27,7 @@ def open_file(source: Source, found: Yield) -> Yield:
     return found
 
 
-def separator_sheets(source: Source, numbers: range, value: str, limits: Limits) -> list[int]:
+def separator_sheets(source: Source, numbers: range, last: int, value: str, limits: Limits) -> list[int]:
     from ocrmill.ocr.unpack import separators
 
-    return separators.separator_sheets(source, numbers, value, limits)
+    return separators.separator_sheets(source, numbers, last, value, limits)

@@ -19,10 +19,12 @@ import webencodings
 
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.decode.sniff import HEAD_BYTES, is_mail
+from ocrmill.ocr.unpack.html_body import html_blocks
 from ocrmill.ocr.unpack.messages import SHOWN_FIELDS, add_message
 from ocrmill.ocr.unpack.yielded import Yield
 
 _BODY_TYPES = ("text/plain", "text/html")
+_META_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.I)
 _AS_IT_CAME = email.policy.compat32.clone(max_line_length=0, mangle_from_=False)
 
 
@@ -38,9 +40,7 @@ def unpack_eml(path: Path, found: Yield) -> None:
     bodies = [leaf for leaf in leaves if _is_body(leaf)]
     charset = next(filter(None, (body.get_content_charset() for body in bodies)), None)
     fields = {name: _field(message, name, charset) for name in ("Subject", *SHOWN_FIELDS)}
-    texts = [
-        (_decoded(_content(body), body.get_content_charset()), body.get_content_subtype() == "html") for body in bodies
-    ]
+    texts = [(_text_of(body), body.get_content_subtype() == "html") for body in bodies]
     add_message(found, "", fields["Subject"], fields, texts)
     for leaf in leaves:
         if not _is_body(leaf):
@@ -68,7 +68,7 @@ def _leaves(part: Message) -> Iterator[Message]:
         return
     children = [list(_leaves(cast(Message, child))) for child in part.get_payload()]
     if part.get_content_subtype() == "alternative":
-        with_text = [leaves for leaves in children if any(_is_body(leaf) and _content(leaf).strip() for leaf in leaves)]
+        with_text = [leaves for leaves in children if any(map(_shows_text, leaves))]
         children = (
             [[leaf for leaf in leaves if leaves is with_text[-1] or not _is_body(leaf)] for leaves in children]
             if with_text
@@ -78,9 +78,24 @@ def _leaves(part: Message) -> Iterator[Message]:
 
 
 def _is_body(part: Message) -> bool:
-    is_attached = part.get_content_disposition() == "attachment" or part.get_filename()
+    disposition = part.get_content_disposition()
+    is_attached = disposition == "attachment" or (part.get_filename() and disposition != "inline")
     has_lost_its_parts = part.get_content_maintype() == "multipart"
     return (part.get_content_type() in _BODY_TYPES or has_lost_its_parts) and not is_attached
+
+
+def _shows_text(part: Message) -> bool:
+    if not _is_body(part):
+        return False
+    return bool(html_blocks(_text_of(part)) if part.get_content_subtype() == "html" else _text_of(part).strip())
+
+
+def _text_of(body: Message) -> str:
+    content = _content(body)
+    named_within = body.get_content_subtype() == "html" and _META_CHARSET.search(content)
+    text = _decoded(content, body.get_content_charset() or (named_within[1].decode() if named_within else None))
+    breaks_words = str(body.get_param("delsp", "")).lower() == "yes"  # Then a space at a line's end only joins it.
+    return re.sub(r"(?<!--) \r?\n(?!>)", "", text) if breaks_words else text
 
 
 def _content(part: Message) -> bytes:

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+import css_inline
 from lxml import etree, html
 
 from ocrmill.ocr import Block, Cell, Label
 from ocrmill.ocr.decode.typeset import Grid
+from ocrmill.ocr.typography import ORDINAL_ENDINGS, lowered, raised
 
 _UNSEEN = frozenset(("head", "script", "style", "template", "title", "xml"))
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -15,7 +18,9 @@ _BREAKS = frozenset(
     "address article aside blockquote br caption center dd div dl dt figcaption figure footer form header hr li main "
     "nav ol p pre section table td th tr ul".split()
 ) | set(_HEADINGS)
-_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|opacity\s*:\s*0\s*(;|!|}|$)", re.I)
+_STYLE_SHEET = re.compile(r"<style[^>]*>([^<]*(?:<!--[^<]*)?)", re.I)
+_ROMAN_ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u00ad\u034f\u200b\ufeff\ud800-\udfff\ufffe\uffff]")
 _MAX_SPAN = 1000
 
@@ -28,8 +33,28 @@ def html_blocks(text: str) -> list[Block | Grid]:
     # Each reply nests the earlier ones deeper, and the parser would drop what lies below 255 levels.
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     whole = re.sub(r"(?i)</(body|html)\s*>", "", without_controls(text))  # Servers add their notices after the end.
-    root = etree.fromstring(whole.encode() or b" ", parser)
-    return [] if root is None else _Walk().blocks_in(root)
+    root = etree.fromstring(_with_styles_inline(whole).encode() or b" ", parser)
+    if root is None:
+        return []
+    for element in root.iter("sup", "sub"):
+        _shift(element)
+    return _Walk().blocks_in(root)
+
+
+def _with_styles_inline(text: str) -> str:
+    """Applies a style sheet that hides or strikes something."""
+    if any(_HIDDEN.search(sheet) or "line-through" in sheet for sheet in _STYLE_SHEET.findall(text)):
+        with suppress(css_inline.InlineError):
+            return css_inline.inline(text, link_tags="remove")  # Nothing is fetched.
+    return text
+
+
+def _shift(element: Any) -> None:
+    """Raises or lowers the characters themselves, or ten to the sixth would read 106."""
+    if element.text_content().strip() not in ORDINAL_ENDINGS:
+        shift = raised if element.tag == "sup" else lowered
+        for each in element.iter():
+            each.text = each.text and shift(each.text)
 
 
 class _Walk:
@@ -40,12 +65,14 @@ class _Walk:
         self._text = self._marker = ""
         self._lists: list[int | None] = []  # Each open list has its next number, if it counts.
         self._heading: int | None = None
-        self._open_listings = 0
+        self._open_listings = self._open_quotes = 0
 
     def blocks_in(self, root: Any) -> list[Block | Grid]:
         walk = etree.iterwalk(root, events=("start", "end"))
         for event, element in walk:
             is_hidden = _is_hidden(element)
+            if event == "end" and not is_hidden:
+                self._text += "~~" * _is_struck(element)
             if element.tag in _BREAKS and not is_hidden:
                 self._end_line()
             if event == "end":
@@ -70,12 +97,14 @@ class _Walk:
             self._lists.append(_number(element, "start") if element.tag == "ol" else None)
         elif element.tag == "li":
             number = self._lists[-1] if self._lists else None
-            self._marker = "• " if number is None else f"{number}. "
+            self._marker = "• "
             if number is not None:
-                self._lists[-1] = number + 1
+                number = _number(element, "value") if element.get("value") else number
+                self._marker, self._lists[-1] = f"{_numeral(number, element.getparent().get('type', ''))}. ", number + 1
         self._heading = _HEADINGS.get(element.tag, self._heading)
         self._open_listings += element.tag == "pre"
-        self._text += "~~" * (element.tag in ("s", "strike", "del"))
+        self._open_quotes += element.tag == "blockquote"
+        self._text += "~~" * _is_struck(element)
 
     def _leave(self, element: Any) -> None:
         if element.tag in ("ul", "ol"):
@@ -85,7 +114,7 @@ class _Walk:
         elif element.tag in _HEADINGS:
             self._heading = None
         self._open_listings -= element.tag == "pre"
-        self._text += "~~" * (element.tag in ("s", "strike", "del"))
+        self._open_quotes -= element.tag == "blockquote"
 
     def _end_line(self) -> None:
         text, self._text = self._text, ""
@@ -95,8 +124,29 @@ class _Walk:
                 # The subject is the title, so the body's headings stand one lower.
                 level = min(6, self._heading + 1) if self._heading else len(self._lists) if self._marker else None
                 struck = re.findall("~~.+?~~", line)
-                self._blocks.append(Block(label=label, text=self._marker + line, level=level or None, struck=struck))
+                line = (
+                    "> " * (self._open_quotes > 0 and label == "text") + self._marker + line
+                )  # As in a plain message.
+                self._blocks.append(Block(label=label, text=line, level=level or None, struck=struck))
                 self._marker = ""
+
+
+def _numeral(number: int, kind: str) -> str:
+    if kind in ("a", "A") and 0 < number <= 26:
+        return chr(ord(kind) + number - 1)
+    if kind in ("i", "I") and 0 < number < 40:
+        roman = "x" * (number // 10) + _ROMAN_ONES[number % 10]
+        return roman if kind == "i" else roman.upper()
+    return str(number)
+
+
+def _is_struck(element: Any) -> bool:
+    """Tells whether a strike begins here. One within another would undo its marks."""
+
+    def strikes(each: Any) -> bool:
+        return each.tag in ("s", "strike", "del") or "line-through" in each.get("style", "")
+
+    return strikes(element) and not any(map(strikes, element.iterancestors()))
 
 
 def _is_hidden(element: Any) -> bool:

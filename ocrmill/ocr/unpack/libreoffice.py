@@ -4,7 +4,6 @@ Each conversion starts from a fresh copy of `libreoffice_profile/`, which forbid
 """
 
 import os
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,6 +13,7 @@ from ocrmill.ocr import OcrmillError, Source
 from ocrmill.ocr.contents import Problem
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.unpack import landlock
+from ocrmill.ocr.unpack.fields import copy_as_saved
 from ocrmill.ocr.unpack.zips import holds_text, password_required
 from ocrmill.ocr.workers.child import die_with_parent
 
@@ -55,7 +55,7 @@ def convert(source: Source, program: str | None, target: Path) -> list[Problem]:
         raise OcrmillError("not_installed", message)
     with TemporaryDirectory(dir=target.parent) as name:
         folder = Path(name).resolve()
-        _copy(source.path, folder / "document")  # It would put its lock file beside the original.
+        copy_as_saved(source.path, folder / "document")  # It would put its lock file beside the original.
         shutil.copytree(_PROFILE, folder / "profile", copy_function=shutil.copyfile)
         _run(soffice, folder, source.password)
         if (folder / "done").exists():
@@ -71,14 +71,6 @@ def convert(source: Source, program: str | None, target: Path) -> list[Problem]:
     return []
 
 
-def _copy(original: Path, copy: Path) -> None:
-    """Renames RTF's field for a linked picture, whose file LibreOffice would open past the macro's guard."""
-    if file_type(original) == "RTF":
-        copy.write_bytes(re.sub(rb"(?i)INCLUDEPICTURE", b"LEFTOUTPICTURE", original.read_bytes()))
-    else:
-        shutil.copyfile(original, copy)
-
-
 def _run(soffice: Path, folder: Path, password: str | None) -> None:
     """Starts the real program where there is one, since the child of its script would outlive a killed worker."""
     real = soffice.with_name("soffice.bin")
@@ -86,6 +78,7 @@ def _run(soffice: Path, folder: Path, password: str | None) -> None:
     command += [f"-env:UserInstallation={(folder / 'profile').as_uri()}", "macro:///Standard.Ocrmill.Convert"]
     environment = {name: value for name, value in os.environ.items() if name.startswith(_KEPT_VARIABLES)}
     environment |= {"LANG": "C.UTF-8", "TMPDIR": str(folder), "FOLDER": folder.as_uri(), "PASSWORD": password or ""}
+    environment["DOCUMENT_TYPE"] = file_type(folder / "document")
 
     def confine() -> None:
         die_with_parent()

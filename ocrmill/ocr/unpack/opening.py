@@ -76,7 +76,7 @@ def _program_for_zip(archive: ZipFile) -> str | None:
         if kind := _BY_MEDIA_TYPE.get(media_type.removeprefix(_OPEN_DOCUMENT).partition("-")[0]):
             return kind
     for name, what in _OTHER_PACKAGES.items():
-        if name in names:
+        if name in names and not any(each.lower().endswith(".pdf") for each in names):  # Signed bundles look alike.
             raise unsupported(f"The file is {what}")
     return None
 

@@ -9,7 +9,7 @@ from ocrmill.ocr.decode.pdf_damage import opened_with_pikepdf
 from ocrmill.ocr.decode.pdfs import opened_pdf
 from ocrmill.ocr.unpack.yielded import Yield
 
-_PLACEHOLDER = re.compile(r"portfolio|pdf package|acrobat|adobe", re.I)
+_PLACEHOLDER = re.compile(r"pdf.(portfolio|package)|portfolio.pdf|acrobat|adobe reader|portfolio.*viewer", re.I)
 _MAX_PLACEHOLDER_LENGTH = 500
 
 

@@ -60,23 +60,30 @@ def add_sheets(path: Path, found: Yield, warnings: list[Problem] | None = None) 
     except PasswordError:
         raise password_required("The spreadsheet", one_was_given=False) from None
     except CalamineError as error:
-        raise OcrmillError("unreadable", "The spreadsheet is damaged or cut short. Save or copy it again.") from error
+        cause = "The spreadsheet is damaged, or has a stray cell very far from the others"
+        raise OcrmillError("unreadable", f"{cause}. Save it again without that.") from error
 
 
 def _was_never_calculated(path: Path) -> bool:
-    """Libraries write formulas without their values, and ask whoever opens the file to calculate them."""
+    """Libraries write formulas without their values, and ask whoever opens the file to calculate them.
+
+    They ask that also where they were given the values, and those are kept.
+    """
     return (
         file_type(path) == "ZIP"
         and holds_text(path, "xl/workbook", rb'fullCalcOnLoad="(1|true)"')
         and holds_text(path, "xl/worksheets/", rb"<f[ >]")
+        and not holds_text(path, "xl/worksheets/", rb"</f><v>(0[^<]|[^0<])")
     )
 
 
 def _left_out(path: Path, hidden: list[str]) -> Iterator[Problem]:
     if hidden:
         yield "hidden_sheets", f"Hidden sheets are left out: {', '.join(hidden)}."
-    if any(name.startswith(_PICTURE_FOLDERS) and not name.endswith("/") for name in _names_in(path)):
-        yield "pictures_not_read", "A spreadsheet's pictures and charts are not read. For them, send a PDF."
+    names = _names_in(path)
+    has_pictures = any(name.startswith(_PICTURE_FOLDERS) and not name.endswith("/") for name in names)
+    if has_pictures or (names and holds_text(path, "xl/drawings/", rb"<a:t>")):
+        yield "pictures_not_read", "A spreadsheet's pictures, charts and text boxes are not read. For them, send a PDF."
 
 
 def _names_in(path: Path) -> list[str]:

@@ -1,11 +1,13 @@
 import base64
 import datetime
+import io
 from email import message_from_bytes
 from email.mime.message import MIMEMessage
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 
 import pytest
+import xlsxwriter
 
 from ocrmill.ocr import Limits, OcrmillError, Source
 from ocrmill.ocr.decode.sniff import type_of_head
@@ -83,6 +85,42 @@ def test_html_keeps_its_structure_and_not_what_it_hides(opened):
     assert found.markdown == HEAD + "\n\n".join(lines) + "\n" and found.names == ["message", "image.png"]
 
 
+@pytest.mark.parametrize(
+    "body, texts",
+    [
+        ("10<sup>6</sup> of CO<sub>2</sub> on the 4<sup>th</sup>", ["10⁶ of CO₂ on the 4th"]),
+        ("<ol type=a><li>one<li value=5>five</ol><ol type=I start=14><li>x</ol>", ["a. one", "e. five", "XIV. x"]),
+        ('<span style="text-decoration: line-through"><s>100</s></span> 80', ["~~100~~ 80"]),
+        ("<style>.a {display: none}</style><p class=a>unseen<p>seen", ["seen"]),
+        ("<style>@media (max-width: 9px) {p {display: none}}</style><p>seen", ["seen"]),
+        ('<p style="opacity: 0">unseen<p style="opacity: 0.8">seen', ["seen"]),
+        ("Yes.<blockquote>Will you pay?</blockquote>Bye", ["Yes.", "> Will you pay?", "Bye"]),
+    ],
+)
+def test_html_reads_as_it_shows(opened, body, texts):
+    assert [block.text for block in opened(eml(body, subtype="html")).pages[0].blocks[3:]] == texts
+
+
+def test_a_linked_style_sheet_is_not_loaded(opened, saved):
+    sheet = saved(b"p {display: none}", "sheet.css")
+    head = f'<link rel=stylesheet href="{sheet}"><style>@import "{sheet}"; i {{display: none}}</style>'
+    assert opened(eml(f"{head}<p>Shown", subtype="html")).markdown == f"{HEAD}Shown\n"
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"Content-Disposition: inline; filename=message.txt\n\nGr\xc3\xbc\xc3\x9fe",
+        b"Content-Type: text/html\n\n<meta charset=windows-1252>Gr\xfc\xdfe",
+        b"Content-Type: text/plain; format=flowed; delsp=yes\n\nGr\xc3\xbc \n\xc3\x9fe",
+        b"Content-Type: multipart/alternative; boundary=b\n\n--b\n\nGr\xc3\xbc\xc3\x9fe\n"
+        b"--b\nContent-Type: text/html\n\n<img src=cid:a>\n--b--",
+    ],
+)
+def test_a_body_is_found_however_it_is_sent(opened, rest):
+    assert opened(b"From: post@example.org\nSubject: Hello\n" + rest).pages[0].blocks[-1].text == "Grüße"
+
+
 def test_text_under_hundreds_of_quotations_is_kept(opened):
     assert opened(eml("<blockquote>" * 400 + "Deep", subtype="html")).pages[0].text.endswith("Deep")
 
@@ -130,6 +168,12 @@ def test_each_sheet_is_one_table_of_values(opened):
     assert "| 0.3 | 0.0000001 | 12345678901234 | -5 | TRUE | 2024-03-04 | 007 | #DIV/0! | a\\|b c |" in found.markdown
     assert '<tr><th colspan="2">Both</th></tr>\n<tr><td>1</td><td>2</td></tr>' in found.markdown
     assert found.items[0].warnings == (("hidden_sheets", "Hidden sheets are left out: Secret."),)
+
+
+def test_a_formulas_saved_value_is_kept(opened):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:  # It asks to be calculated again, whatever it was given.
+        book.add_worksheet().write_formula("A1", "=TODAY()", value=100)
+    assert opened(out.getvalue()).pages[0].blocks[1].text == "100"
 
 
 def test_a_sheet_too_long_for_one_result_is_still_one_table(opened):

@@ -42,16 +42,16 @@ def test_the_list_has_the_apis_jobs_to_open_unlock_download_and_delete(page, htt
     shown(page, "3 pages, done"), shown(page, "1 failed")
     assert zipfile.ZipFile(io.BytesIO(downloaded(page, "txt")[1])).namelist()[1] == "locked.pdf.error"
     shown(page, "Some files gave no such result")
-    press(page, "Retry failed pages"), shown(page, "This PDF is locked")
+    press(page, "Retry failed pages"), shown(page, "This file is locked")
 
     page.get_by_role("link", name=f"{MARKUP}.pdf and 1 more file").click()
     shown(page, "1 of 3 pages needs a look"), press(page, "Next doubt")
     page.wait_for_url(f"**/#jobs/{job['id']}/2/1")
-    page.locator(".page").get_by_label("PDF password").fill("pw"), page.keyboard.press("Enter")
+    page.locator(".page").get_by_label("Password").fill("pw"), page.keyboard.press("Enter")
     shown(page, "4 pages, done"), shown(page, "A secret"), shown(page, "No page needs a look")
     page.locator(".frame image[href]").wait_for()
     page.reload()  # Now nobody has the password, which the picture needs.
-    page.locator(".sheet").get_by_label("PDF password").fill("pw"), page.keyboard.press("Enter")
+    page.locator(".sheet").get_by_label("Password").fill("pw"), page.keyboard.press("Enter")
     page.locator(".frame image[href]").wait_for()
 
     page.get_by_text("Read with other options").click()

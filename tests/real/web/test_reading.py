@@ -8,7 +8,9 @@ import pytest
 from PIL import Image
 
 from ocrmill.app.examples import EXAMPLES
+from tests.support.barcodes import separator_sheet
 from tests.support.browser import choose, downloaded, opened, press, shown
+from tests.support.containers import eml, pdf, unzipped
 from tests.support.documents import (
     add_page,
     encoded,
@@ -100,14 +102,35 @@ def test_a_key_and_a_password_are_mended_in_place_and_the_password_serves_one_fi
     choose(page, ("a.pdf", locked(["The first secret"])))
     for label, secret, answer in [
         ("Key for this server", "wrong", "This API key is wrong"),
-        ("Key for this server", "k", "This PDF is locked."),
-        ("PDF password", "wrong", "that password is wrong"),
-        ("PDF password", "sésame", "The first secret"),
+        ("Key for this server", "k", "This file is locked."),
+        ("Password", "wrong", "that password is wrong"),
+        ("Password", "sésame", "The first secret"),
     ]:
         page.get_by_label(label).fill(secret), page.keyboard.press("Enter"), shown(page, answer)
     assert downloaded(page, "pdf")[0] == "a.pdf.pdf"
     choose(page, ("b.pdf", locked(["The second secret"])), ("notes.txt", b"words"))
-    shown(page, "This PDF is locked."), shown(page, "not an image")
+    shown(page, "This file is locked."), shown(page, "not an image")
+
+
+def test_a_locked_attachment_is_unlocked_in_place_and_each_part_is_a_download(page):
+    choose(page, ("mail.eml", eml("", {"open.pdf": pdf("In the open"), "shut.pdf": pdf("A secret", password="pw")})))
+    shown(page, "3 pages read")
+    press(page, "Next page"), shown(page, "part open.pdf")
+    press(page, "Next page"), shown(page, "This file is locked.")
+    page.get_by_label("Password").fill("pw"), page.keyboard.press("Enter")
+    shown(page, "The papers"), shown(page, "3 pages read")
+    page.get_by_label("A file for each part").check()
+    parts = unzipped(downloaded(page, "txt")[1])
+    assert list(parts.values())[1:] == [b"In the open\n", b"A secret\n"]
+
+
+def test_a_stack_is_parted_at_its_separator_sheets(page):
+    page.locator("#options").get_by_label("Separator").fill("PATCHT")
+    rest = [separator_sheet(1), page_image("Second")]
+    choose(page, ("stack.tif", encoded(page_image("First"), "TIFF", save_all=True, append_images=rest)))
+    shown(page, "2 pages read")
+    page.get_by_label("A file for each part").check()
+    assert list(unzipped(downloaded(page, "txt")[1]).values()) == [b"First\n", b"Second\n"]
 
 
 def test_a_busy_server_is_tried_again_or_sent_a_job(page):

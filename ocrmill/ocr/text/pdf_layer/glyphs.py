@@ -43,6 +43,9 @@ _MONOSPACED = re.compile(
 )
 # Word takes its bullets and boxes from the Symbol and Wingdings fonts, which have private codes.
 _SYMBOLS = {0xF0B7: "•", 0xF0A7: "•", 0xF0A8: UNTICKED, 0xF0FD: TICKED, 0xF0FE: TICKED, 0x2611: TICKED}
+# LibreOffice draws Wingdings in a font of its own, and keeps the codes.
+_WINGDINGS = {0xF0FB: "✗", 0xF0FC: "✓", 0xF0DF: "←", 0xF0E0: "→", 0xF0E8: "→", 0xF0D8: "•", 0xF076: "•"}
+_WINGDINGS_FONT = re.compile(r"(Wingdings(-Regular)?|OpenSymbol)$")
 _SYMBOL_FONT = {
     **dict(enumerate("!∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_", 0xF021)),
     **dict(enumerate("αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}∼", 0xF061)),
@@ -192,6 +195,7 @@ class _GlyphReader:
         glyph = Glyph(char, rect, ink, style, "", code)
         if char == UNKNOWN or raw.FPDFText_HasUnicodeMapError(handle, index) == 1:
             known = _SYMBOL_FONT.get(code) if _is_symbol_font(style.font) else None
+            known = _WINGDINGS.get(code) if _WINGDINGS_FONT.search(style.font) else known
             glyph.char = known or by_shape(glyph)
         return glyph
 
