@@ -123,5 +123,5 @@ def bomb(scratch: Path, _: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=5000)
+    parser.add_argument("--seed", type=int, default=9000)
     run_trials(parser, codes, stack, zips, bomb)

@@ -22,6 +22,7 @@ _MAX_SIDE = 4000  # A larger page is halved, which leaves A4 at 170 dpi or more.
 _SEARCH_SIDE, _CELL = 1400, 6  # Bars are looked for on a copy up to this long, in cells of so many pixels.
 _MIN_COHERENCE, _MIN_GRADIENT = 0.75, 40
 _MIN_CELLS, _MAX_PLACES = 24, 30
+_SLACK = 8  # In pixels.
 _MIN_SKEW = 1  # In degrees.
 _MIN_ITF_DIGITS = 6  # It has no checksum, so a few stripes of anything may read as a shorter one.
 
@@ -107,7 +108,10 @@ def _turned(crop: Pixels, degrees: float) -> tuple[Pixels, np.ndarray]:
 
 
 def _without_repeats(codes: list[Barcode]) -> list[Barcode]:
-    """Keeps one reading of each code: the longest, since a row that leaves skewed bars may read a part of them."""
+    """Keeps one reading of each code: the longest, since a row that leaves skewed bars may read a part of them.
+
+    A few rows may also be misread in spite of the check digit. Their reading then lies within that of all the others.
+    """
 
     def grown(code: Barcode) -> tuple[int, int, int, int]:
         left, top, right, bottom = code.bbox or (0, 0, 0, 0)
@@ -117,8 +121,13 @@ def _without_repeats(codes: list[Barcode]) -> list[Barcode]:
         left, top, right, bottom = grown(code)
         return len(code.text), (right - left) * (bottom - top)
 
+    def is_repeated(code: Barcode, other: Barcode) -> bool:
+        own, others = np.array(grown(code)), np.array(grown(other))
+        lies_within = (own[:2] >= others[:2] - _SLACK).all() and (own[2:] <= others[2:] + _SLACK).all()
+        return bool(lies_within or (code.text in other.text and overlap(grown(code), grown(other))))
+
     kept: list[Barcode] = []
     for code in sorted(codes, key=rank, reverse=True):
-        if not any(code.text in other.text and overlap(grown(code), grown(other)) for other in kept):
+        if not any(is_repeated(code, other) for other in kept):
             kept.append(code)
     return kept

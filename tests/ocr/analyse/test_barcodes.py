@@ -42,6 +42,15 @@ def test_two_codes_of_one_value_are_two():
     assert [round(code.bbox[1], -2) for code in codes_on(page)] == [100, 700]
 
 
+def test_a_band_of_other_bars_within_a_code_is_no_code_but_one_just_under_it_is():
+    page, code = Image.new("L", (1000, 800), 255), code_image(VALUES["EAN13"], "EAN13", 4, 300)
+    other = code_image("5901234123457", "EAN13", 4, 20)
+    page.paste(code, (250, 200)), page.paste(other, (250, 330))
+    assert [code.text for code in codes_on(page)] == [VALUES["EAN13"]]
+    page.paste(other, (250, 210 + code.height))
+    assert [code.text for code in codes_on(page)] == [VALUES["EAN13"], "5901234123457"]
+
+
 def test_separator_sheets_are_found_and_other_pages_have_no_code():
     assert all([code.text for code in codes_on(separator_sheet(seed))] == ["PATCHT"] for seed in range(1000, 1008))
     stripes = np.random.default_rng(1).integers(0, 2, (1, 60), np.uint8).repeat(400, 0).repeat(9, 1) * 255
