@@ -183,6 +183,13 @@ def test_a_date_stays_in_rtf_and_opendocument_too(mill, tmp_path):
     assert markdown(mill, rtf) == markdown(mill, zip_of(odt)) == "It is 4.3.2019\n"
 
 
+def test_an_old_word_files_date_does_not_become_today(mill, tmp_path):
+    document = word_file("Signed on ")
+    add_field(document.paragraphs[0], "DATE", "4 March 2019")
+    (page,) = mill.ocr(resaved(saved_bytes(document), "doc", tmp_path)).pages
+    assert (page.blocks[0].text, [warning.code for warning in page.warnings]) == ("Signed on", ["fields_not_read"])
+
+
 def test_no_text_is_cut_by_a_row_a_cell_or_the_page(mill):
     from docx.enum.table import WD_ROW_HEIGHT_RULE
     from docx.shared import Inches

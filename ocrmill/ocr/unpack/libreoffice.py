@@ -22,6 +22,10 @@ PROGRAMS = ("writer", "impress", "calc", "math")
 _PROFILE = Path(__file__).with_name("libreoffice_profile")
 _ON_MACOS = "/Applications/LibreOffice.app/Contents/MacOS/soffice"
 _WANTS_A_RESTART = 81
+_FIELDS_LEFT_OUT = (
+    "fields_not_read",
+    "A field that shows the current date or the file's name is left out. For its saved text, send a .docx or a PDF.",
+)
 _KEPT_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "FONTCONFIG_", "XDG_DATA_", "XDG_CACHE_", "HOME", "TZ")
 _READABLE = (
     "/usr /lib /lib64 /bin /etc /proc /sys /dev/null /dev/urandom /dev/random /nix/store /var/lib/libreoffice "
@@ -60,6 +64,7 @@ def convert(source: Source, program: str | None, target: Path) -> list[Problem]:
         _run(soffice, folder, source.password)
         if (folder / "done").exists():
             (folder / "result").replace(target)
+            warnings = [_FIELDS_LEFT_OUT] if (folder / "fields").exists() else []
         elif (folder / "locked").exists():
             raise password_required("The file", bool(source.password))
         else:
@@ -67,8 +72,8 @@ def convert(source: Source, program: str | None, target: Path) -> list[Problem]:
                 "unreadable", "LibreOffice cannot open the file, which may be damaged. Save it again, or as a PDF."
             )
     if lacking(("math",)) and file_type(source.path) == "ZIP" and holds_text(source.path, "word/", rb"<m:oMath\b"):
-        return [("formulas_not_read", f"Its formulas are missing. {how_to_install(['math'])}")]
-    return []
+        warnings.append(("formulas_not_read", f"Its formulas are missing. {how_to_install(['math'])}"))
+    return warnings
 
 
 def _run(soffice: Path, folder: Path, password: str | None) -> None:
