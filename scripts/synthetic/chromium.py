@@ -2,9 +2,11 @@
 
 import base64
 import html
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 from latex2mathml.converter import convert
 
@@ -34,7 +36,7 @@ _BOXES = """async () => {
 
 @contextmanager
 def chromium_typesetter() -> Iterator[Callable[[Content, Font, float], Typeset]]:
-    with chromium() as browser:
+    with chromium(env={**os.environ, "FONTCONFIG_FILE": str(Path(__file__).with_name("fonts.conf"))}) as browser:
         page = browser.new_page()
         page.emulate_media(media="print")
 

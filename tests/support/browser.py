@@ -8,12 +8,12 @@ _QUIET = (
 
 
 @contextmanager
-def chromium():
+def chromium(**options):
     from playwright.sync_api import sync_playwright
 
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET) as browser,
+        playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET, **options) as browser,
     ):
         yield browser
 
