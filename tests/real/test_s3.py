@@ -291,7 +291,9 @@ def test_the_bucket_of_3c471f5_opens_whole(s3_server, tmp_path):
     with proxy_to(s3_server) as proxy:
         env = library.env(proxy.url) | {"TMPDIR": str(tmp_path)}
         summary = ocrmill(*command, "txt,md,json", env=env).stderr
-        assert not [path for _, path in proxy.requests if path.startswith("/library/in/")]
+        ocrmill(*command, "txt,md,json", env=env)
+        # That release refused this file for its type, so it is looked at once more: it could be a Word file.
+        assert [path for _, path in proxy.requests if path.startswith("/library/in/")] == ["/library/in/bad.pdf"]
         assert "Files: 2 ok, 1 failed" in summary or "Files: 1 failed, 2 ok" in summary
         assert "Read 0 page(s)" in summary and "3 page(s) were read by an older ocrmill" in summary
         assert json.loads(library.get("out/a.pdf.json"))["text"] == "First page\fSecond page"
