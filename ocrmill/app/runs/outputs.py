@@ -82,7 +82,7 @@ class Outputs:
             return None
         if not (report := earlier_report(output)) or self.format_options(output) != _stored_options(output):
             return None
-        if _was_refused_before_containers(report) or self.may_open_more(report):
+        if predates_containers(output) or self.may_open_more(report):
             return None
         may_gain = report.errors or report.warnings or has_more_for(report.recognisers, self.recognisers)
         if (self._plan.retry_failed and may_gain) or (self._plan.reread_older and report.older_pages):
@@ -226,9 +226,11 @@ def names_of(stem: str, formats: Iterable[Format]) -> dict[Format, str]:
     return {format: with_ending(stem, f".{extension(format)}") for format in formats}
 
 
-def _was_refused_before_containers(report: FileReport) -> bool:
-    """Tells whether a version that read only images and PDFs has refused the file for its type."""
-    return report.skipped is None and any(e["code"] in ("unsupported_type", "not_supported") for e in report.errors)
+def predates_containers(output: Output) -> bool:
+    """Tells whether a version that read only images and PDFs has skipped or refused the file for its type."""
+    if not (report := earlier_report(output)) or report.skipped is not None or report.pages:
+        return False
+    return all(error["code"] in ("unsupported_type", "not_supported") for error in report.errors)
 
 
 def _stems(output: Output) -> dict[str, bool]:

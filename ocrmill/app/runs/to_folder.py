@@ -16,7 +16,7 @@ from ocrmill.app.runs.input_file import InputFile
 from ocrmill.app.runs.kept_copies import KeptCopies
 from ocrmill.app.runs.naming import Naming
 from ocrmill.app.runs.out_folder import REPORT_NAME, OutFolder
-from ocrmill.app.runs.outputs import Document, Outputs, blank, earlier_report, names_of
+from ocrmill.app.runs.outputs import Document, Outputs, blank, earlier_report, names_of, predates_containers
 from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import Progress
 from ocrmill.app.runs.report import FileReport
@@ -95,7 +95,7 @@ class FolderRun(Run):
         if file.is_litter or file.error:
             return
         output, stamp = self._naming.find(file), self._outputs.stamp(file)
-        if stamp in (None, output.stamp):
+        if stamp is None or (stamp == output.stamp and not predates_containers(output)):
             return
         if output.formats:
             if self._outputs.keeps_versions or not await asyncio.to_thread(is_known_to_differ, file.local_path, output):
