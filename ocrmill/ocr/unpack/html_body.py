@@ -124,10 +124,8 @@ class _Walk:
                 # The subject is the title, so the body's headings stand one lower.
                 level = min(6, self._heading + 1) if self._heading else len(self._lists) if self._marker else None
                 struck = re.findall("~~.+?~~", line)
-                line = (
-                    "> " * (self._open_quotes > 0 and label == "text") + self._marker + line
-                )  # As in a plain message.
-                self._blocks.append(Block(label=label, text=line, level=level or None, struck=struck))
+                prefix = "> " if self._open_quotes and label == "text" else self._marker  # Plain mail quotes so too.
+                self._blocks.append(Block(label=label, text=prefix + line, level=level or None, struck=struck))
                 self._marker = ""
 
 
