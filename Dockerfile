@@ -1,5 +1,5 @@
 FROM python:3.11-slim AS build
-# "surya", "ray", "s3" or empty.
+# Any of postgres, ray, s3 and surya, with commas between. Replicas need "postgres,s3".
 ARG EXTRA=""
 WORKDIR /source
 COPY . .
@@ -13,7 +13,7 @@ RUN install-languages $LANGUAGES && install-libreoffice && rm -rf /var/lib/apt/l
 COPY --from=build /opt/ocrmill /opt/ocrmill
 RUN useradd --create-home --uid 10001 ocrmill && install -d -o ocrmill /data
 USER 10001
-# Listening beyond loopback still needs OCRMILL_API_KEY or OCRMILL_ALLOW_UNAUTHENTICATED.
+# Listening beyond loopback still needs OCRMILL_API_KEY, OCRMILL_TEAMS_FILE or OCRMILL_ALLOW_UNAUTHENTICATED.
 ENV PATH=/opt/ocrmill/bin:$PATH OCRMILL_HOST=0.0.0.0 OCRMILL_PORT=8000 OCRMILL_DATA_DIR=/data
 VOLUME /data
 EXPOSE 8000
