@@ -19,8 +19,8 @@ _SUYA_NAMES = {
     "max_queue_size": "SUYA_MAX_QUEUE_SIZE",
     "timeout_seconds": "SUYA_BATCH_QUEUE_TIMEOUT_SECONDS",
 }
-_SECRETS = ("api_key", "vllm_api_key", "vllm_args", "vllm_command", "webhook_secret", "allow_webhook")
-_MIN_SECRET_BYTES = 16
+_SECRETS = ("api_key", "vllm_api_key", "vllm_args", "vllm_command", "webhook_secret", "allow_webhook", "database_url")
+_MIN_SECRET_BYTES, _MAX_SECRET_BYTES = 24, 64  # Standard Webhooks asks for this.
 
 FamilyName = Literal[
     "surya", "granite-docling", "lightonocr", "deepseek-ocr", "chandra", "olmocr", "paddleocr-vl", "glm-ocr", "markdown"
@@ -101,6 +101,9 @@ class Settings(BaseSettings):
     host: str = _setting("127.0.0.1", "Server", "The address to listen on.")
     port: int = _setting(8000, "Server", "The port to listen on.", ge=0, le=65535)
     data_dir: Path | None = _setting(None, "Server", "Where jobs are kept. By default ~/.local/state/ocrmill/PORT.")
+    database_url: str | None = _setting(None, "Server", "The PostgreSQL that replicas share.", repr=False)
+    files_url: str | None = _setting(None, "Server", "The s3://bucket/prefix that replicas share.")
+    teams_file: Path | None = _setting(None, "Server", "A TOML file of teams, with their keys and limits.")
     api_key: list[str] = _setting([], "Server", "Bearer key. Repeat it for several tenants.", repr=False)
     allow_unauthenticated: bool = _setting(False, "Server", "Listen beyond loopback without a key.")
     allowed_host: list[str] = _setting([], "Server", "A public name of this server, needed behind a proxy.")
@@ -154,17 +157,31 @@ class Settings(BaseSettings):
     @classmethod
     def _check_keys(cls, value: list[str] | str | None) -> Any:
         for key in [value] if isinstance(value, str) else value or []:
-            if not (key and key.isascii() and key.isprintable() and " " not in key):
-                raise ValueError("A key is one or more ASCII characters without spaces.")
+            check_key(key)
         return value
+
+    @field_validator("database_url")
+    @classmethod
+    def _check_database_url(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("postgresql://", "postgres://")):
+            raise ValueError("Write it as postgresql://user:password@host/name.")
+        return url
+
+    @field_validator("files_url")
+    @classmethod
+    def _check_files_url(cls, url: str | None) -> str | None:
+        if url and not (url.startswith("s3://") and urlsplit(url).netloc):
+            raise ValueError("Write it as s3://bucket/prefix.")
+        return url
 
     @field_validator("webhook_secret")
     @classmethod
     def _check_secret(cls, secret: str | None) -> str | None:
-        if secret is None or len(_secret_bytes(secret)) >= _MIN_SECRET_BYTES:
+        if secret is None or _MIN_SECRET_BYTES <= len(_secret_bytes(secret)) <= _MAX_SECRET_BYTES:
             return secret
         raise ValueError(
-            f"Give {_MIN_SECRET_BYTES} or more bytes in Base64. Make one with: echo whsec_$(openssl rand -base64 32)"
+            f"Give {_MIN_SECRET_BYTES} to {_MAX_SECRET_BYTES} bytes in Base64. "
+            "Make one with: echo whsec_$(openssl rand -base64 32)"
         )
 
     @field_validator("lang")
@@ -181,7 +198,7 @@ class Settings(BaseSettings):
         shlex.split(value or "")
         return value and value.strip()
 
-    @field_validator("models", "model_file", "batch_log", "data_dir")
+    @field_validator("models", "model_file", "batch_log", "data_dir", "teams_file")
     @classmethod
     def _make_absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
@@ -241,6 +258,12 @@ def _secret_bytes(secret: str) -> bytes:
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def check_key(key: str) -> str:
+    if not (key and key.isascii() and key.isprintable() and " " not in key):
+        raise ValueError("A key is one or more ASCII characters without spaces.")
+    return key
 
 
 def check_url(url: str) -> None:

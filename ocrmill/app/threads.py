@@ -1,9 +1,9 @@
 """Work in threads or in several tasks, which must not be left running when its caller is cancelled."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,3 +39,15 @@ async def for_each(items: list[Item], work: Callable[[Item], Awaitable[Result]],
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
     return [results[index] for index in range(len(items))]
+
+
+@asynccontextmanager
+async def in_background(*chores: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """Runs chores that never end by themselves, for as long as the block does."""
+    tasks = [asyncio.create_task(chore) for chore in chores]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)

@@ -74,7 +74,9 @@ class Batcher(Generic[Item, Outcome]):
         self._engine = engine
         self._on_batch = never_raises(on_batch)
         self._describe = never_raises(describe)
-        self._held_back: dict[bool, HeldBack[Ticket[Item, Outcome]]] = {False: HeldBack(), True: HeldBack()}
+        self._held_back: dict[bool, HeldBack[Ticket[Item, Outcome]]] = {
+            bulk: HeldBack(scheduler.shares) for bulk in (False, True)
+        }
         self._batch_ids = count(1)
         self._timer: asyncio.Handle | None = None
 
@@ -167,7 +169,7 @@ class Batcher(Generic[Item, Outcome]):
     def _queue_held_back(self) -> None:
         for held in self._held_back.values():
             for ticket in takewhile(self.scheduler.add, held.in_turn()):
-                held.remove(ticket)
+                held.take(ticket)
                 ticket.clocks_when_queued = self.clocks.snapshot(time.monotonic())
                 ticket.spans.queued()
 
@@ -183,7 +185,9 @@ class Batcher(Generic[Item, Outcome]):
             left_at=now,
             in_flight=len(self.running) + len(tickets),
             waiting=self.waiting,
-            members=[Member(ticket.request_id, ticket.page, now - ticket.arrived) for ticket in tickets],
+            members=[
+                Member(ticket.request_id, ticket.page, now - ticket.arrived, ticket.spans.team) for ticket in tickets
+            ],
         )
         for ticket in tickets:
             ticket.batch = record
@@ -222,7 +226,7 @@ class Batcher(Generic[Item, Outcome]):
             if not ticket.outcome.done():
                 ticket.outcome.set_exception(error)
         else:
-            member.error, member.tokens, attributes = self._describe(task.result()) or Ending()
+            member.error, member.tokens, attributes, member.status = self._describe(task.result()) or Ending()
             ticket.spans.note(attributes or {})
             self.clocks.pace.count(time.monotonic())
             if ticket.bulk:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from typing import Generic, TypeVar
 
 from ocrmill.batcher.scheduler import Entry
+from ocrmill.batcher.turns import Shares, Turns
 
 Held = TypeVar("Held", bound=Entry)
 
@@ -14,7 +15,8 @@ class HeldBack(Generic[Held]):
     Tenants take turns here too, or one with a thousand jobs would stand before every page of another.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, shares: Shares) -> None:
+        self._turns = Turns(shares)
         self._of_tenant: dict[Hashable, dict[Held, None]] = {}
 
     def __len__(self) -> int:
@@ -27,13 +29,15 @@ class HeldBack(Generic[Held]):
         self._of_tenant.setdefault(entry.tenant, {})[entry] = None
 
     def remove(self, entry: Held) -> None:
-        entries = self._of_tenant.pop(entry.tenant)
-        del entries[entry]
-        if entries:
-            self._of_tenant[entry.tenant] = entries
+        del self._of_tenant[entry.tenant][entry]
+        if not self._of_tenant[entry.tenant]:
+            del self._of_tenant[entry.tenant]
+
+    def take(self, entry: Held) -> None:
+        self._turns.take(entry.tenant)
+        self.remove(entry)
 
     def in_turn(self) -> Iterator[Held]:
-        """Yields the entry whose turn it is, for as long as there is one. The caller removes each."""
+        """Yields the entry whose turn it is, for as long as there is one. The caller takes each."""
         while self._of_tenant:
-            of_first_tenant = next(iter(self._of_tenant.values()))
-            yield next(iter(of_first_tenant))
+            yield next(iter(self._of_tenant[min(self._of_tenant, key=self._turns.rank)]))

@@ -1,10 +1,11 @@
 """Decides which items leave together, and when. Pure: it is told the time, and does no I/O."""
 
 import math
-from collections import Counter
 from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from ocrmill.batcher.turns import Shares, Turns
 
 Reason = Literal["full", "cost", "room", "window", "priority", "drain"]
 
@@ -40,13 +41,16 @@ class Scheduler:
     `max_queue_size` bounds each class apart, so that bulk work never takes an upload's place.
     """
 
-    def __init__(self, max_batch_size: int, max_queue_size: int, bulk_share: float = 0.1) -> None:
+    def __init__(
+        self, max_batch_size: int, max_queue_size: int, bulk_share: float = 0.1, shares: Shares | None = None
+    ) -> None:
+        self.shares = {} if shares is None else shares
         self.max_batch_size, self.max_queue_size = max_batch_size, max_queue_size
         self.draining = False
         self.holds_bulk = False
         self._bulk_owed_per_cost = bulk_share / (1 - bulk_share)
         self._owed_to_bulk = 0.0
-        self._lines = {False: _Line(), True: _Line()}
+        self._lines = {bulk: _Line(self.shares, max_batch_size) for bulk in (False, True)}
 
     def __contains__(self, entry: Entry) -> bool:
         return entry in self._lines[entry.bulk].by_key.get(entry.key, ())
@@ -112,7 +116,7 @@ class Scheduler:
         entries: list[Entry] = []
         keys: Container[Hashable] = ready
         while len(entries) < self.max_batch_size:
-            if (entry := line.next_in_turn(keys, entries)) is None:
+            if (entry := line.next_in_turn(keys, leads=not entries)) is None:
                 return Departure(entries, ready[entries[0].key])
             if len(entries) == room.items:
                 return Departure(entries, "room")
@@ -131,10 +135,11 @@ def _cost(entries: list[Entry]) -> float:
 class _Line:
     """Holds the entries of one class, by key, and by whose turn it is. The inner dicts are ordered sets."""
 
-    def __init__(self) -> None:
+    def __init__(self, shares: Shares, max_batch_size: int) -> None:
         self.size = 0
+        self._leading, self._serving = Turns(shares), Turns(shares, lag=max_batch_size)
         self.by_key: dict[Hashable, dict[Entry, None]] = {}
-        self._turns: dict[Hashable, dict[Hashable, dict[Entry, None]]] = {}
+        self._turns: dict[Hashable, dict[tuple[Hashable, Hashable], dict[Entry, None]]] = {}
 
     def add(self, entry: Entry) -> None:
         self.size += 1
@@ -152,19 +157,23 @@ class _Line:
         if not streams:
             del self._turns[entry.tenant]
 
-    def next_in_turn(self, keys: Container[Hashable], batch: list[Entry]) -> Entry | None:
-        """Picks the next entry of the tenant with the fewest in the batch so far."""
-        taken = Counter(entry.tenant for entry in batch)
-        heads = (next(iter(queue)) for streams in self._turns.values() for queue in streams.values())
-        return min((entry for entry in heads if entry.key in keys), key=lambda e: taken[e.tenant], default=None)
+    def next_in_turn(self, keys: Container[Hashable], leads: bool) -> Entry | None:
+        """Picks the entry that leads a batch, or that fills it.
+
+        Leading has turns of its own, or a tenant that kept filling others' batches would never choose the key.
+        """
+        turns = self._leading if leads else self._serving
+        heads = (
+            next((next(iter(queue)) for (_, key), queue in self._turns[tenant].items() if key in keys), None)
+            for tenant in sorted(self._turns, key=turns.rank)
+        )
+        return next(filter(None, heads), None)
 
     def take(self, entry: Entry, leads: bool) -> None:
-        """Removes an entry, and moves the turns on.
-
-        Only leading a batch uses up a tenant's turn, or one that kept filling others' would never choose the key.
-        """
+        """Removes an entry, and moves the turns on."""
         streams = self._turns[entry.tenant]
         streams[entry.stream, entry.key] = streams.pop((entry.stream, entry.key))
+        self._serving.take(entry.tenant)
         if leads:
-            self._turns[entry.tenant] = self._turns.pop(entry.tenant)
+            self._leading.take(entry.tenant)
         self.remove(entry)

@@ -6,7 +6,7 @@ import re
 import sys
 from datetime import UTC, datetime
 
-from ocrmill.timing.spans import current_request_id, current_trace_id
+from ocrmill.timing.spans import current_request_id, current_team, current_trace_id
 
 # Controls that a terminal would act on, marks that reorder text, and bytes that were not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -23,7 +23,7 @@ class _Formatter(logging.Formatter):
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        ids = {"request_id": current_request_id.get(), "trace_id": current_trace_id()}
+        ids = {"request_id": current_request_id.get(), "trace_id": current_trace_id(), "team": current_team.get()}
         ids = {name: value for name, value in ids.items() if value}
         traceback = self.formatException(record.exc_info) if record.exc_info else ""
         if self._as_json:

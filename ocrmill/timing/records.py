@@ -12,9 +12,11 @@ class Member:
     request_id: str
     page: int
     wait_seconds: float
+    team: str = ""
     process_seconds: float | None = None  # It is None until the page ends.
     error: str | None = None
     tokens: int = 0
+    status: str = "ok"  # This counts only without an error.
 
 
 class Ending(NamedTuple):
@@ -23,6 +25,7 @@ class Ending(NamedTuple):
     error: str | None = None
     tokens: int = 0
     attributes: dict[str, Any] | None = None
+    status: str = "ok"
 
 
 @dataclass

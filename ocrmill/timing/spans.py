@@ -17,6 +17,7 @@ from ocrmill.timing.stages import Stage
 from ocrmill.timing.waits import Waits, current_waits
 
 current_request_id: ContextVar[str] = ContextVar("request_id", default="")
+current_team: ContextVar[str] = ContextVar("team", default="")
 
 _tracer = trace.ProxyTracer("ocrmill")  # Calling get_tracer() would read the environment on import.
 _start_span = never_raises(_tracer.start_span)
@@ -27,7 +28,7 @@ def span(
     name: str, parent: context.Context | None = None, kind: SpanKind = SpanKind.INTERNAL, **attributes: Any
 ) -> Iterator[Span]:
     """Opens a span. An error leaves only its code on the span, since a message could quote the user's data."""
-    started = _start(name, parent, kind=kind, attributes={"request_id": current_request_id.get(), **attributes})
+    started = _start(name, parent, kind=kind, attributes=_caller(current_request_id.get()) | attributes)
     error_code, since = None, time.time()
     try:
         with _current(started):
@@ -62,6 +63,16 @@ def new_trace(
         current_request_id.reset(token)
 
 
+@contextmanager
+def as_team(name: str) -> Iterator[None]:
+    """Names the team in all the logs, spans and counts of the block."""
+    token = current_team.set(name)
+    try:
+        yield
+    finally:
+        current_team.reset(token)
+
+
 def parent_from(headers: Mapping[str, str]) -> context.Context:
     return TraceContextTextMapPropagator().extract(headers)
 
@@ -91,7 +102,7 @@ def record_stages(stages: Sequence[Stage]) -> None:
             if not is_nested:
                 waits.add_work(stage.name, stage.start_ns / 1e9, stage.end_ns / 1e9)
     if trace.get_current_span().is_recording():
-        attributes = {"request_id": current_request_id.get()}
+        attributes = _caller(current_request_id.get())
         for stage in stages:
             _tracer.start_span(stage.name, start_time=stage.start_ns, attributes=attributes).end(stage.end_ns)
 
@@ -102,7 +113,8 @@ class PageSpans:
     def __init__(self, request_id: str, page: int) -> None:
         self._request_id, self._page = request_id, page
         self._request, self._since = current_request.get(), time.monotonic()
-        self._attributes = {"request_id": request_id, "page": page}
+        self.team = current_team.get()
+        self._attributes = _caller(request_id) | {"page": page}
         self._caller = context.get_current()
         self._put = _start("batcher_queue_put", self._caller, attributes=self._attributes)
         self._wait: Span = INVALID_SPAN
@@ -132,6 +144,7 @@ class PageSpans:
     def as_parent(self) -> AbstractContextManager[Span]:
         """Makes all that the current task does a part of this page, in traces, logs and waits."""
         current_request_id.set(self._request_id)
+        current_team.set(self.team)
         current_waits.set(self.waits)
         return _current(self.process)
 
@@ -166,6 +179,10 @@ class BatchSpan:
             }
             self._span.set_attributes(values)
             _end(self._span, "page_failed" if self.record.failures else None)
+
+
+def _caller(request_id: str) -> dict[str, Any]:
+    return {"request_id": request_id} | ({"team": team} if (team := current_team.get()) else {})
 
 
 def _current(target: Span) -> AbstractContextManager[Span]:

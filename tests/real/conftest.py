@@ -10,6 +10,7 @@ from importlib.util import find_spec
 import httpx
 import pytest
 
+from tests.support.postgres import Shared, postgres
 from tests.support.running import wait_for
 from tests.support.s3 import Bucket, seaweedfs
 
@@ -99,3 +100,18 @@ def s3_server(needs, tmp_path_factory):
 @pytest.fixture
 def bucket(s3_server):
     return Bucket(s3_server)
+
+
+@pytest.fixture(scope="session")
+def database_server(needs):
+    needs.variable("TEST_POSTGRES"), needs.package("psycopg")
+    with postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def shared(database_server, bucket, monkeypatch):
+    """A new database and bucket, which replicas in this process can use too."""
+    for name, value in bucket.env().items():
+        monkeypatch.setenv(name, value)
+    return Shared(database_server.new_database(), bucket)

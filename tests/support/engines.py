@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ocrmill.ocr import Block, EngineUnavailable, OcrmillError, Page
 from ocrmill.ocr.engines.base import Engine
+from tests.support.running import until
 
 
 class HeldEngine(Engine):
@@ -47,6 +48,12 @@ class HeldEngine(Engine):
         self.is_open = True
         for event in self.held.values():
             event.set()
+
+    async def end_pages(self, count):
+        """Lets so many pages end, the oldest first, each once it has begun."""
+        for _ in range(count):
+            await until(lambda: not all(event.is_set() for event in self.held.values()))
+            next(event for event in self.held.values() if not event.is_set()).set()
 
     async def _read(self, task):
         try:

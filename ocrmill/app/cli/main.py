@@ -209,6 +209,15 @@ def serve(**given: Any) -> None:
     _run(given, run)
 
 
+@app.command("move-data")
+@with_settings(server=True)
+def move_data(**given: Any) -> None:
+    """Copy a stopped server's --data-dir into the --database-url and --files-url that replicas share."""
+    from ocrmill.app.cli.move_data import move_data_command
+
+    _run(given, lambda settings, _: move_data_command(settings))
+
+
 @app.command()
 @with_settings(server=False)
 def bench(

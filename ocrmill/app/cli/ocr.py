@@ -11,20 +11,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ocrmill.app.cli.lifecycle import SOME_FAILED
-from ocrmill.app.readers.reader import Reader, local_reader
+from ocrmill.app.readers.reader import RESTART_SECONDS, Reader, local_reader
 from ocrmill.app.runs.dry_run import dry_run
 from ocrmill.app.runs.input_file import STANDARD_INPUT, STATE_FOLDER
 from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.runs.plan import Plan
 from ocrmill.app.runs.progress import Progress
-from ocrmill.app.runs.s3.client import connected
 from ocrmill.app.runs.s3.out_bucket import opened_bucket
 from ocrmill.app.runs.to_folder import FolderRun
 from ocrmill.app.runs.to_stdout import PrintRun
 from ocrmill.app.runs.walk import Place, Walk
+from ocrmill.app.s3.client import connected
 from ocrmill.app.settings import Settings
 from ocrmill.app.stop import Stop
-from ocrmill.app.store import Store
+from ocrmill.app.store import SqliteStore
 from ocrmill.ocr import OcrmillError, parse_page_ranges
 from ocrmill.ocr.formats.names import BINARY, check_boxes
 
@@ -70,7 +70,9 @@ async def _run(plan: Plan, destination: Destination, settings: Settings) -> int:
         if plan.watch:
             settings = settings.model_copy(update={"engine_wait_seconds": math.inf})
         if any(isinstance(place, str) for place in (*walk.paths, destination.out)):
-            walk = replace(walk, s3=await stack.enter_async_context(connected(settings.engine_wait_seconds)))
+            walk = replace(
+                walk, s3=await stack.enter_async_context(connected(settings.engine_wait_seconds, RESTART_SECONDS))
+            )
             await _check_buckets(walk, plan, prints=destination.out is None)
         plan = replace(plan, walk=walk, text_layer=settings.text_layer)
         if destination.server or settings.engine_name != "embedded":  # Otherwise it would change nothing but the key.
@@ -116,7 +118,7 @@ async def _opened_out(destination: Destination, plan: Plan, stack: AsyncExitStac
         return await stack.enter_async_context(opened_bucket(plan.walk.s3, out, destination.dry_run, plan.watch))
     if out is None or (destination.dry_run and not (out / STATE_FOLDER / "store.sqlite").exists()):
         return None
-    return OutFolder(out.absolute(), stack.enter_context(closing(Store(out.absolute() / STATE_FOLDER))))
+    return OutFolder(out.absolute(), stack.enter_context(closing(SqliteStore(out.absolute() / STATE_FOLDER))))
 
 
 def _check_usage(plan: Plan, destination: Destination) -> None:

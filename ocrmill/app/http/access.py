@@ -1,7 +1,5 @@
 """Decides who may call: by key, by origin and by host name."""
 
-import hashlib
-import hmac
 import ipaddress
 import re
 from urllib.parse import urlsplit
@@ -9,6 +7,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 
 from ocrmill.app.settings import Settings
+from ocrmill.app.teams import METRICS, Teams, team_of
 from ocrmill.ocr import OcrmillError
 
 SAFE_METHODS = ("GET", "HEAD")
@@ -19,8 +18,8 @@ _LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".svc")
 
 
 class Access:
-    def __init__(self, settings: Settings) -> None:
-        self._tenants = [_tenant_of(key) for key in settings.api_key]
+    def __init__(self, settings: Settings, teams: Teams) -> None:
+        self._teams = teams
         self._allowed_hosts = {_host_of(host) for host in settings.allowed_host}
 
     def tenant(self, method: str, path: str, headers: Headers) -> str:
@@ -32,7 +31,7 @@ class Access:
                 "forbidden_origin",
                 "A web page of another site may not call this server. Behind a proxy, set --allowed-host.",
             )
-        if not self._tenants:
+        if not self._teams.needs_a_key:
             # Any site can point a name of its own at this machine, and so become the same origin.
             host = _host_of(headers.get("host", ""))
             if not (_is_local_name(host) or host in self._allowed_hosts):
@@ -43,9 +42,15 @@ class Access:
         if _WITHOUT_KEY.fullmatch(path):
             return ""
         scheme, _, key = headers.get("authorization", "").partition(" ")
-        tenant = _tenant_of(key.strip())
-        if scheme.lower() != "bearer" or not any(hmac.compare_digest(tenant, known) for known in self._tenants):
+        tenant = self._teams.holder_of(key.strip())
+        if scheme.lower() != "bearer" or tenant is None:
             raise OcrmillError("unauthorized", "A valid API key is needed. Send it as `Authorization: Bearer KEY`.")
+        if tenant == METRICS and path != "/metrics":
+            raise OcrmillError("forbidden_key", "This key reads only /metrics. Use a team's key.")
+        if team_of(tenant) and path == "/metrics":
+            raise OcrmillError(
+                "forbidden_key", "/metrics tells of all teams. Use one of the `metrics_keys`, or /stats."
+            )
         return tenant
 
     def _is_from_another_site(self, method: str, headers: Headers) -> bool:
@@ -55,10 +60,6 @@ class Access:
         if origin is None or origin.partition("://")[2] == headers.get("host", ""):
             return False
         return _host_of(origin) not in self._allowed_hosts
-
-
-def _tenant_of(key: str) -> str:
-    return hashlib.sha256(f"ocrmill tenant {key}".encode()).hexdigest()
 
 
 def _host_of(text: str) -> str:

@@ -29,9 +29,7 @@ def create_app(backend: Backend) -> FastAPI:
     app.mount("/static", StaticFiles(directory=status.WEB_FOLDER))
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _as_error_response)
-    app.add_middleware(
-        RequestMiddleware, settings=backend.service.settings, slow_requests=backend.service.recorder.slow_requests
-    )
+    app.add_middleware(RequestMiddleware, service=backend.service)
     return app
 
 

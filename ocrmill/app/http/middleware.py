@@ -7,6 +7,8 @@ import asyncio
 import logging
 import re
 import time
+from functools import partial
+from http import HTTPMethod
 
 from opentelemetry.trace import SpanKind
 from starlette.datastructures import Headers, MutableHeaders
@@ -15,11 +17,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ocrmill.app.http.access import SAFE_METHODS, Access
 from ocrmill.app.http.common import error_response
-from ocrmill.app.service import new_id
-from ocrmill.app.settings import Settings
+from ocrmill.app.service import Service, new_id
+from ocrmill.app.teams import team_of
 from ocrmill.ocr import OcrmillError, shutting_down
-from ocrmill.timing.requests import SlowRequests
-from ocrmill.timing.spans import current_trace_id, mark_failed, new_trace, parent_from
+from ocrmill.timing.spans import as_team, current_trace_id, mark_failed, new_trace, parent_from
 
 _SANE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:=+/@-]{0,127}")
 _CALLER_LEFT = 499  # This is nginx's status. It reaches only the log and the trace.
@@ -28,8 +29,8 @@ log = logging.getLogger("ocrmill.access")
 
 
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp, settings: Settings, slow_requests: SlowRequests) -> None:
-        self._app, self._access, self._slow_requests = app, Access(settings), slow_requests
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._access, self._recorder = app, Access(service.settings, service.teams), service.recorder
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -37,27 +38,45 @@ class RequestMiddleware:
         started, headers = time.perf_counter(), Headers(scope=scope)
         given_id = headers.get("x-request-id", "")
         request_id = given_id if _SANE_ID.fullmatch(given_id) else new_id()
-        state = scope["state"] = {**scope.get("state", {}), "request_id": request_id, "timings": {}}
-        if scope["method"] in SAFE_METHODS:  # Polls and probes would drown the traces and the log.
-            await self._answer(scope, receive, send, started)
-            return
+        state = scope["state"] = {**scope.get("state", {}), "request_id": request_id, "timings": {}, "tenant": ""}
+        app = self._app
+        try:
+            state["tenant"] = self._access.tenant(scope["method"], scope["path"], headers)
+        except OcrmillError as refusal:
+            app = partial(_refuse, refusal)
+        with as_team(team_of(state["tenant"])):
+            # Polls and probes would drown the traces and the log.
+            answer = self._answer if scope["method"] in SAFE_METHODS else self._answer_in_a_trace
+            status = await answer(app, scope, receive, send, started)
+            method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+            self._recorder.count_response(method, _route_of(scope) or "other", status, time.perf_counter() - started)
+            if state.get("error") == "disk_full" and method == "POST":
+                self._recorder.count_refusal("disk_full")
+
+    async def _answer_in_a_trace(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send, started: float) -> int:
+        state, method = scope["state"], scope["method"]
+        attributes = {"http.request.method": method, "url.path": scope["path"], "url.scheme": scope["scheme"]}
+        parent = parent_from(Headers(scope=scope))
         with (
-            new_trace(scope["method"], request_id, parent_from(headers), kind=SpanKind.SERVER) as span,
-            self._slow_requests.timing(request_id, current_trace_id()),
+            new_trace(method, state["request_id"], parent, kind=SpanKind.SERVER, **attributes) as span,
+            self._recorder.slow_requests.timing(state["request_id"], current_trace_id()),
         ):
-            status = await self._answer(scope, receive, send, started)
-            route = f"{scope['method']} {getattr(scope.get('route'), 'path', '')}".strip()
-            span.update_name(route)
+            status = await self._answer(app, scope, receive, send, started)
+            name = f"{method} {_route_of(scope)}".strip()
+            span.update_name(name)
             span.set_attribute("http.response.status_code", status)
+            if _route_of(scope):
+                span.set_attribute("http.route", _route_of(scope))
             if 400 <= status < 500:  # That is the caller's fault, and by OpenTelemetry's rules no error of a server.
                 span.set_attribute("refusal", state.get("error", str(status)))
             elif status >= 500 or "error" in state:
                 mark_failed(span, state.get("error", str(status)))
             outcome = f"{status} {state.get('error', '')}".strip()
-            log.info("%s %s in %.0f ms", route, outcome, (time.perf_counter() - started) * 1000)
+            log.info("%s %s in %.0f ms", name, outcome, (time.perf_counter() - started) * 1000)
+            return status
 
-    async def _answer(self, scope: Scope, receive: Receive, send: Send, started: float) -> int:
-        """Checks the caller, runs the route, and answers any error as JSON. Returns the status."""
+    async def _answer(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send, started: float) -> int:
+        """Runs the route, and answers any error as JSON. Returns the status."""
         state, status = scope["state"], 0
 
         async def send_with_headers(message: Message) -> None:
@@ -69,8 +88,7 @@ class RequestMiddleware:
             await send(message)
 
         try:
-            state["tenant"] = self._access.tenant(scope["method"], scope["path"], Headers(scope=scope))
-            await self._app(scope, receive, send_with_headers)
+            await app(scope, receive, send_with_headers)
         except ClientDisconnect:
             return _CALLER_LEFT
         except (Exception, asyncio.CancelledError) as raised:
@@ -79,6 +97,14 @@ class RequestMiddleware:
             if not status:
                 await error_response(error, state["request_id"], scope["path"])(scope, receive, send_with_headers)
         return status
+
+
+async def _refuse(refusal: OcrmillError, *_: object) -> None:
+    raise refusal
+
+
+def _route_of(scope: Scope) -> str:
+    return getattr(scope.get("route"), "path", "")
 
 
 def _add_headers(reply: MutableHeaders, request_id: str, timings: dict[str, float]) -> None:

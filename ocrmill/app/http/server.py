@@ -46,7 +46,7 @@ async def serve(service: Service, stop: Stop, listener: socket.socket | None = N
                 port,
                 service.engine.name,
                 service.workers,
-                backend.data.path,
+                f"PostgreSQL and {settings.files_url}" if settings.files_url else backend.storage.root,
             )
             if service.unavailable_reason:
                 log.warning("Not ready yet: %s", service.unavailable_reason)
@@ -65,10 +65,12 @@ def bind(settings: Settings) -> socket.socket:
     """Takes the port before the models load, but refuses connections until they have."""
     try:
         family, kind, _, _, address = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)[0]
-        if not (ipaddress.ip_address(address[0]).is_loopback or settings.api_key or settings.allow_unauthenticated):
+        is_guarded = settings.api_key or settings.teams_file or settings.allow_unauthenticated
+        if not (ipaddress.ip_address(address[0]).is_loopback or is_guarded):
             raise OcrmillError(
                 "bad_settings",
-                f"--host {settings.host} lets other machines in. Set --api-key, or pass --allow-unauthenticated.",
+                f"--host {settings.host} lets other machines in. "
+                "Set --api-key or --teams-file, or pass --allow-unauthenticated.",
             )
         listener = socket.socket(family, kind, socket.IPPROTO_TCP)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -90,7 +92,7 @@ async def _drain(backend: Backend, server: uvicorn.Server) -> None:
     log.info("Stopping: finishing the work in hand")
     backend.drain()
     give_up_at = time.monotonic() + backend.service.settings.drain_seconds
-    while (server.server_state.tasks or backend.jobs.runner.tasks) and time.monotonic() < give_up_at:
+    while (server.server_state.tasks or backend.jobs.dispatcher.has_work_in_hand) and time.monotonic() < give_up_at:
         await asyncio.sleep(0.05)
 
 

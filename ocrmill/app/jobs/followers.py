@@ -40,8 +40,10 @@ class Followers:
             self.wake(job.id)  # Otherwise the event of a job that has ended would be kept for ever.
 
     def _next_pages(self, job_id: str, after: int) -> tuple[bool, list[tuple[int, str, bytes]]]:
-        with self._store.unchanging():  # A deletion between the two would look like the end of the pages.
-            return self._store.jobs.is_finished(job_id), self._store.pages.of_job(job_id, after, _PAGES_PER_QUERY)
+        """Tells whether these are the last. It looks at the job twice, for a deletion would pass for the end."""
+        finished_at = self._store.jobs.finished_at(job_id)
+        rows = self._store.pages.of_job(job_id, after, _PAGES_PER_QUERY)
+        return bool(finished_at and not rows and finished_at == self._store.jobs.finished_at(job_id)), rows
 
     def wake(self, job_id: str) -> None:
         if wakeup := self._wakeups.pop(job_id, None):

@@ -3,47 +3,52 @@
 import asyncio
 import shutil
 import time
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Container, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from ocrmill.app.jobs.folder import JobFolder, password_file
+from ocrmill.app.jobs.dispatcher import Dispatcher
 from ocrmill.app.jobs.followers import Followers
-from ocrmill.app.jobs.inspection import inspected, inspected_again
+from ocrmill.app.jobs.holds import Holds
+from ocrmill.app.jobs.inspection import inspected
 from ocrmill.app.jobs.outlook import Outlook
 from ocrmill.app.jobs.results import JobResults
+from ocrmill.app.jobs.retry import reopen
 from ocrmill.app.jobs.runner import Runner
 from ocrmill.app.jobs.webhooks import Webhooks
 from ocrmill.app.service import Service
-from ocrmill.app.store import DataFolder, Job, JobFile, JobStatus
-from ocrmill.app.store.data_folder import flush_all
-from ocrmill.app.threads import for_each, in_thread
+from ocrmill.app.store import Job, JobFile, JobStatus, Storage
+from ocrmill.app.store.passwords import SplitPassword
+from ocrmill.app.threads import for_each, in_background, in_thread
 from ocrmill.ocr import Notice, OcrmillError, Page, Source, writing_to_disk
 from ocrmill.ocr.formats.names import Format
 from ocrmill.ocr.structure.corrections import Correction, corrected
 
 
 class Jobs:
-    def __init__(self, service: Service, data: DataFolder) -> None:
-        self._service, self._data, self._table = service, data, data.store.jobs
-        self._results, self.followers = JobResults(service.settings, data), Followers(service, data.store)
-        self._webhooks = Webhooks(service.settings, data.store)
-        self.runner = Runner(service, data, self._results, self.followers, self._webhooks)
-        self._accepting = asyncio.Lock()
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+    def __init__(self, service: Service, storage: Storage) -> None:
+        self._service, self._storage, self._table = service, storage, storage.store.jobs
+        self._results, self.followers = JobResults(service.settings, storage), Followers(service, storage.store)
+        self.holds = Holds(service, storage)
+        runner = Runner(service, storage, self._results, self.holds)
+        webhooks = Webhooks(service, storage.store, self.holds)
+        self.dispatcher = Dispatcher(service, storage, runner, webhooks, self.followers, self.holds)
+        self._retrying: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._rows_to_delete: set[str] = set()  # A full disk kept these jobs' rows when their files went.
-        self._pages_to_delete = set(data.store.pages.deleted_jobs())
-        service.unread_job_pages = lambda: sum(job.pages_left for job in self.runner.progress.values())
-        for job in self._table.unfinished():
-            self.runner.add(job)
-        for job in self._table.unannounced():
-            self._webhooks.announce(job)
+        service.unread_job_pages = lambda: sum(job.pages_left for job in self.dispatcher.progress().values())
+        storage.on_change = self._on_change
 
-    async def close(self) -> None:
-        await self.runner.tasks.cancel_all()
-        await asyncio.gather(self._webhooks.deliveries.cancel_all(), self._results.exporter.aclose())
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            await self.dispatcher.step()
+            async with in_background(self.dispatcher.run(), self.holds.run()):
+                yield
+        finally:
+            await self.dispatcher.close()
+            await self._results.exporter.aclose()
 
     async def inspect_all(
         self, sources: list[tuple[str, Source]], pages: str | None, separator: str | None
@@ -57,18 +62,28 @@ class Jobs:
 
         For a key that is known, it returns the job that has that key.
         """
-        async with self._accepting, self._lock_of(job.id):
-            if first := await asyncio.to_thread(self._table.with_key, job.tenant, idempotency_key):
+        passwords = await in_thread(partial(_split_passwords, job, password, spool)) if password else {}
+        job.may_have_passwords = bool(passwords)
+        add_rows = partial(self._table.add, job, idempotency_key, passwords)
+        try:
+            await self._storage.keep(spool, job.folder, job.tenant, add_rows)
+        except OcrmillError as error:
+            if error.code == "idempotency_conflict" and (first := await self.with_key(job.tenant, idempotency_key)):
                 return first
-            await asyncio.to_thread(self._keep, job, spool, password, idempotency_key)
-            self.runner.add(job)
-            return job
+            raise
+        await self.dispatcher.catch_up(job.id)
+        return job
+
+    async def with_key(self, tenant: str, idempotency_key: str | None) -> Job | None:
+        return await asyncio.to_thread(self._table.with_key, tenant, idempotency_key) if idempotency_key else None
 
     async def find(self, job_id: str, tenant: str) -> Job:
-        return await asyncio.to_thread(self._table.find, job_id, tenant)
+        with self._explaining_absence(job_id):
+            return await asyncio.to_thread(self._table.find, job_id, tenant)
 
     async def status(self, job_id: str, tenant: str) -> JobStatus:
-        return (await self._live_statuses(lambda started: [self._table.status(job_id, tenant, started)]))[0]
+        with self._explaining_absence(job_id):
+            return (await self._live_statuses(lambda started: [self._table.status(job_id, tenant, started)]))[0]
 
     async def of_tenant(self, tenant: str, limit: int, offset: int) -> list[JobStatus]:
         return await self._live_statuses(partial(self._table.of_tenant, tenant, limit, offset))
@@ -88,133 +103,100 @@ class Jobs:
         return result, warnings
 
     async def retry(self, job_id: str, tenant: str, password: str | None = None) -> None:
-        async with self._lock_of(job_id):
-            job = await self.find(job_id, tenant)
-            is_unfinished = await self.runner.tasks.cancel(job.id)
+        async with self._retrying.setdefault(job_id, asyncio.Lock()):  # Two would unpack into one folder.
             try:
-                job = await self._reopened(job, password)
-                is_unfinished = True
-                await self._webhooks.deliveries.cancel(job.id)  # The job will end once more, and say so then.
-            finally:
-                if is_unfinished:
-                    self.runner.add(job)
+                while not await reopen(self._service, self._storage, await self.find(job_id, tenant), password):
+                    pass
+            except OcrmillError:
+                await self.find(job_id, tenant)  # If it was deleted meanwhile, that is the cause.
+                raise
+        await self.dispatcher.catch_up(job_id)
 
     async def correct(self, job: Job, position: int, number: int, correction: Correction) -> Page:
-        pages, key = self._data.store.pages, job.result_key(position)
-        async with self._lock_of(job.id):
-            page = await asyncio.to_thread(pages.find, key, number)
+        """Applies the correction to the page as it is stored, anew if another has come in between."""
+        pages, key = self._storage.store.pages, job.result_key(position)
+        while True:
+            page, version = await asyncio.to_thread(pages.find_with_version, key, number)
             page = await self._service.exporter.call(corrected, page, correction, tenant=job.tenant)
-            await in_thread(partial(pages.replace, key, page))
-        return page
+            if await in_thread(partial(pages.replace, key, page, version)):
+                return page
 
     async def delete(self, job_id: str, finished_before: float | None = None) -> None:
-        async with self._lock_of(job_id):
-            if finished_before and not await asyncio.to_thread(self._table.finished_before, finished_before, job_id):
-                return  # It was retried just as it was to expire.
-            await self.runner.tasks.cancel(job_id)
-            await self._webhooks.deliveries.cancel(job_id)
-            self._rows_to_delete.add(job_id)
-            try:
-                await asyncio.to_thread(self._data.discard, "jobs", job_id)
-                self._rows_to_delete.discard(job_id)
-            finally:
-                self.followers.wake(job_id)
-        self._pages_to_delete.add(job_id)
-        await self._delete_pages()
+        folder = f"jobs/{job_id}"
+        try:
+            await self._storage.discard(folder, partial(self._table.delete, job_id, finished_before))
+        except OcrmillError as error:
+            if error.code == "disk_full":
+                self._rows_to_delete.add(job_id)
+            raise
+        self._rows_to_delete.discard(job_id)
+        await self.dispatcher.catch_up(job_id)
+        await self._storage.sweep(folder)
+        self.holds.look()
 
     async def expire(self, before: float) -> None:
         for job_id in list(self._rows_to_delete):
             await self.delete(job_id)
         for job_id in await asyncio.to_thread(self._table.finished_before, before):
-            await self.delete(job_id, before)
-        await self._delete_pages()
+            with suppress(OcrmillError):  # It was retried just now, or is left for the next time.
+                await self.delete(job_id, before)
 
-    def _lock_of(self, job_id: str) -> asyncio.Lock:
-        return self._locks.setdefault(job_id, asyncio.Lock())
+    def _on_change(self, what: str, job_id: str | None) -> None:
+        if what == "job":
+            self.dispatcher.note_change(job_id)
+        if job_id is None:
+            self.followers.wake_all()
+        else:
+            self.followers.wake(job_id)
 
-    async def _live_statuses(self, query: Callable[[set[Hashable]], list[JobStatus]]) -> list[JobStatus]:
-        """Runs the query, and adds what the store cannot know: each job's expiry, hold and expected end."""
-        service, clocks = self._service, self._service.batcher.clocks
-        statuses = await asyncio.to_thread(query, service.jobs_in_engine())
-        outlook = Outlook(self.runner.progress.values())
+    @contextmanager
+    def _explaining_absence(self, job_id: str) -> Iterator[None]:
+        try:
+            yield
+        except OcrmillError as error:
+            if error.code == "not_found":
+                self._storage.check_id(job_id, "job")
+            raise
+
+    async def _live_statuses(self, query: Callable[[Container[object] | None], list[JobStatus]]) -> list[JobStatus]:
+        """Runs the query, and adds what the store cannot know: each job's expiry, hold and expected end.
+
+        The pace is this replica's, and the others are taken to keep the same.
+        """
+        service, clocks, storage = self._service, self._service.batcher.clocks, self._storage
+        statuses = await asyncio.to_thread(query, None if storage.is_shared else service.jobs_in_engine())
+        progress = self.dispatcher.progress() if any(status.status != "done" for status in statuses) else {}
+        outlook = Outlook(progress.values(), service.teams.shares)
         for status in statuses:
             if status.finished_at:
                 status.expires_at = status.finished_at + service.settings.retention_hours * 3600
-            if status.status != "done" and (job := self.runner.progress.get(status.id)):
-                if reason := service.unready_reason:
-                    status.held = Notice(code=reason.code, message=reason.message)
-                elif seconds := clocks.bulk_pace.seconds or clocks.pace.seconds:
-                    pages = outlook.pages_until_done(job)
-                    status.expected_finish_at = round(time.time() + seconds * pages, 1)
+            elif reason := self._hold_reason():
+                status.held = Notice(code=reason.code, message=reason.message)
+            elif (job := progress.get(status.id)) and (seconds := clocks.bulk_pace.seconds or clocks.pace.seconds):
+                pages = outlook.pages_until_done(job) / storage.replicas
+                status.expected_finish_at = round(time.time() + seconds * pages, 1)
         return statuses
+
+    def _hold_reason(self) -> OcrmillError | None:
+        """A replica that is stopping holds up no job, while there are others."""
+        if self._service.is_draining and self._storage.replicas > 1:
+            return self._service.hold_reason
+        return self._service.unavailable_reason or self._service.hold_reason
 
     async def _check_unchanged(self, job: Job, state: JobStatus) -> None:
         """Raises if the job was deleted or retried since it had this state.
 
         A job's row changes before any of its pages or files does, so an unchanged row proves that they are too.
         """
-        async with self._lock_of(job.id):
-            if (await self.status(job.id, job.tenant)).finished_at != state.finished_at:
-                raise OcrmillError("job_not_done", "The job was retried while its result was written. Ask again.", 2)
+        if await asyncio.to_thread(self._table.finished_at, job.id) != state.finished_at:
+            raise OcrmillError("job_not_done", "The job was retried while its result was written. Ask again.", 2)
 
-    async def _delete_pages(self) -> None:
-        """Deletes the pages of deleted jobs. What a full disk keeps it from is left for the next call."""
-        for job_id in list(self._pages_to_delete):
-            with suppress(OcrmillError):
-                delete_some = partial(self._data.store.pages.delete_some, job_id)
-                while await asyncio.to_thread(self._data.even_if_full, delete_some):
-                    pass
-                self._pages_to_delete.discard(job_id)
-        if self._service.hold_reason:
-            await asyncio.to_thread(self._data.store.empty_log)
-            self.runner.disk.look()
 
-    def _keep(self, job: Job, spool: Path, password: str | None, idempotency_key: str | None) -> None:
-        with writing_to_disk():
-            for position, file in enumerate(job.files):
-                may_need_it = file.outline is not None and file.outline.pixels is None
-                if password and may_need_it:
-                    password_file(spool, position).write_text(password, "utf-8")
-        self._data.keep(spool, "jobs", job.id, partial(self._table.add, job, idempotency_key))
-
-    def _retryable_keys(self, job: Job) -> list[str]:
-        pages, installed = self._data.store.pages, self._service.engine.recognisers()
-        for key in map(job.result_key, range(len(job.files))):
-            pages.make_retryable(key, pages.missing_a_recogniser(key, installed))
-        return pages.retryable_keys(job.id)
-
-    async def _reopened(self, job: Job, password: str | None) -> Job:
-        """Forgets the job's retryable pages, and returns the job as it is then stored.
-
-        A file whose password is gone cannot be read again, so its pages keep what they have.
-        """
-        job, earlier = job.model_copy(deep=True), job
-        retryable = await asyncio.to_thread(self._retryable_keys, job)
-        readable: list[int] = []
-        new_passwords: dict[int, str] = {}
-        for position in map(job.position, retryable):
-            source = JobFolder(self._data, job).request(position).source
-            file, is_unlocked = await inspected_again(self._service, job, position, source, password)
-            if file:
-                readable.append(position)
-                job.files[position] = file
-            if password and is_unlocked:
-                new_passwords[position] = password
-        if (retryable and not readable) or (password and not new_passwords):
-            cause = "That password is wrong for each locked file" if password else "The job keeps no password"
-            raise OcrmillError("password_required", f"{cause}. Send the right one in the header X-PDF-Password.")
-        await asyncio.to_thread(self._reopen, job, earlier, readable, new_passwords)
-        return job
-
-    def _reopen(self, job: Job, earlier: Job, positions: list[int], passwords: dict[int, str]) -> None:
-        folder, new_numbers = JobFolder(self._data, job), {}
-        with writing_to_disk():
-            for position, password in passwords.items():
-                password_file(folder.path, position).write_text(password, "utf-8")
-            flush_all(folder.path)
-        for position in positions:
-            folder.prepared_pdf(position).unlink(missing_ok=True)
-            old, new = earlier.files[position].contents, job.files[position].contents
-            new_numbers[job.result_key(position)] = old.numbers_in(new) if old and new and old != new else None
-        job.count_pages()
-        self._table.reopen(job, new_numbers)
+def _split_passwords(job: Job, password: str, folder: Path) -> dict[int, SplitPassword]:
+    """Gives the password to each file that may need it."""
+    with writing_to_disk():
+        return {
+            position: SplitPassword.write(password, folder)
+            for position, file in enumerate(job.files)
+            if file.outline and file.outline.pixels is None
+        }

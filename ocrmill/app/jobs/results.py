@@ -4,6 +4,7 @@ import asyncio
 import logging
 import shutil
 import zipfile
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -12,14 +13,14 @@ from pydantic import TypeAdapter
 from ocrmill.app.jobs.folder import JobFolder
 from ocrmill.app.service import Exporter
 from ocrmill.app.settings import Settings
-from ocrmill.app.store import DataFolder, Job
-from ocrmill.app.store.data_folder import flush
+from ocrmill.app.store import Job, Storage
 from ocrmill.app.threads import in_thread
 from ocrmill.ocr import EngineUnavailable, Notice, OcrmillError, writing_to_disk
 from ocrmill.ocr.formats.names import Format, pictures_folder
 from ocrmill.ocr.formats.part_names import safe_path
 from ocrmill.ocr.formats.split import add_error, add_result
 
+_PASSING = ("disk_full", "store_unavailable")
 _WARNINGS = TypeAdapter(list[Notice])
 
 log = logging.getLogger(__name__)
@@ -30,15 +31,15 @@ class _NoResult(OcrmillError):
 
 
 class JobResults:
-    def __init__(self, settings: Settings, data: DataFolder) -> None:
-        self.exporter, self._data = Exporter(settings), data
+    def __init__(self, settings: Settings, storage: Storage) -> None:
+        self.exporter, self._storage = Exporter(settings), storage
 
     async def write(self, job: Job, format: Format) -> tuple[Path, list[Notice]]:
         """Writes the result in a folder of its own, which the caller removes. Returns the file and its warnings."""
         failures = []
-        for place in self._data.spool_places:
+        for place in self._storage.spool.places:
             try:
-                return await self._write_in(self._data.new_spool(place), job, format)
+                return await self._write_in(self._storage.spool.new(place), job, format)
             except OcrmillError as error:
                 if error.code not in ("disk_full", "unwritable"):
                     raise
@@ -51,18 +52,21 @@ class JobResults:
 
     async def prepare_pdf(self, job: Job, position: int) -> None:
         """Makes a protected file's searchable PDF ahead of time, since it cannot be made once the password is gone."""
-        target = JobFolder(self._data, job).prepared_pdf(position)
+        names, spool = JobFolder(self._storage, job).prepared_pdf(position), self._storage.spool.new()
         try:
-            warnings = await self._export(job, position, "pdf", target)
+            warnings = await self._export(job, position, "pdf", spool / names[0])
+            async with self._storage.using(job.folder, [], will_add=True):
+                with writing_to_disk():
+                    (spool / names[1]).write_bytes(_WARNINGS.dump_json(warnings))
+                    for name in names:
+                        (spool / name).replace(self._storage.root / job.folder / name)
+                await self._storage.add(job.folder, names)
         except OcrmillError as raised:
-            if isinstance(raised, EngineUnavailable) or raised.code == "disk_full":  # Only these pass by themselves.
+            if isinstance(raised, EngineUnavailable) or raised.code in _PASSING:
                 raise
             log.warning("Job %s has no PDF of its file %d: %s", job.id, position, raised)
-        else:
-            with writing_to_disk():
-                target.with_suffix(".warnings").write_bytes(_WARNINGS.dump_json(warnings))
-            for path in (target, target.with_suffix(".warnings"), target.parent):
-                await in_thread(partial(flush, path))
+        finally:
+            shutil.rmtree(spool, ignore_errors=True)
 
     async def _write_in(self, spool: Path, job: Job, format: Format) -> tuple[Path, list[Notice]]:
         target = spool / "result"
@@ -77,24 +81,36 @@ class JobResults:
     async def _export(
         self, job: Job, position: int, format: Format, target: Path, pictures: Path | None = None
     ) -> list[Notice]:
-        request = JobFolder(self._data, job).request(position)
-        pages = self._data.store.pages.in_order(job.result_key(position), request.numbers)
-        return await self.exporter.write(pages, request, {format: target}, target.parent, pictures)
+        folder, needs_original = JobFolder(self._storage, job), job.format_options.needs_original(format)
+        async with folder.opened(position) if needs_original else nullcontext(folder.request(position)) as request:
+            in_order = partial(self._storage.store.pages.in_order, job.result_key(position), request.numbers)
+            pages = await in_thread(partial(in_order, target.parent))
+            return await self.exporter.write(pages, request, {format: target}, target.parent, pictures)
+
+    async def _copy_prepared_pdf(self, job: Job, position: int, target: Path) -> list[Notice] | None:
+        """Gives the PDF's warnings, or None if there is no such PDF."""
+        folder = JobFolder(self._storage, job)
+        names = folder.prepared_pdf(position)
+        pdf, warnings = (folder.path / name for name in names)
+        async with self._storage.using(job.folder, names):
+            if not pdf.exists():
+                return None
+            with writing_to_disk():
+                await in_thread(partial(shutil.copyfile, pdf, target))
+                return _WARNINGS.validate_json(warnings.read_bytes()) if warnings.exists() else []
 
     async def _write_file(
         self, job: Job, position: int, format: Format, target: Path, pictures: Path | None = None
     ) -> list[Notice]:
         """Writes one file's result. Raises `_NoResult` if the file is to blame, and another error if the server is."""
-        pages, key = self._data.store.pages, job.result_key(position)
+        pages, key = self._storage.store.pages, job.result_key(position)
         error = await asyncio.to_thread(pages.error_if_all_failed, key)
         if error and format != "json":  # An empty text would pass for blank pages.
             raise _NoResult(error.code, error.message)
-        prepared = JobFolder(self._data, job).prepared_pdf(position)
-        if format == "pdf" and prepared.exists() and not await asyncio.to_thread(pages.has_corrections, key):
-            with writing_to_disk():
-                await in_thread(partial(shutil.copyfile, prepared, target))
-                warnings = prepared.with_suffix(".warnings")
-                return _WARNINGS.validate_json(warnings.read_bytes()) if warnings.exists() else []
+        if format == "pdf" and job.may_have_passwords and not await asyncio.to_thread(pages.has_corrections, key):
+            warnings = await self._copy_prepared_pdf(job, position, target)
+            if warnings is not None:
+                return warnings
         try:
             return await self._export(job, position, format, target, pictures)
         except OcrmillError as raised:

@@ -1,101 +1,111 @@
-"""Reads unfinished jobs to their end. A tenant's jobs share its places, and each has at least one."""
+"""Reads the pages of one task, and stores them."""
 
 import asyncio
-import logging
 import math
-from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, aclosing, contextmanager
+from contextvars import Context
+from dataclasses import replace
 from functools import partial
 
-from ocrmill.app.jobs.disk_watch import DiskWatch
-from ocrmill.app.jobs.folder import JobFolder, password_file
-from ocrmill.app.jobs.followers import Followers
-from ocrmill.app.jobs.outlook import Progress
+from ocrmill.app.jobs.folder import JobFolder
+from ocrmill.app.jobs.holds import Holds
 from ocrmill.app.jobs.results import JobResults
-from ocrmill.app.jobs.tasks import JobTasks
-from ocrmill.app.jobs.webhooks import Webhooks
-from ocrmill.app.service import Feeder, Service
-from ocrmill.app.store import DataFolder, Job
+from ocrmill.app.service import Service
+from ocrmill.app.store import Job, Storage
+from ocrmill.app.store.tasks import Task
+from ocrmill.app.teams import team_of
 from ocrmill.ocr import OcrmillError, Page
-from ocrmill.timing.spans import current_trace_id, new_trace, parent_from
-
-_RETRY_SECONDS = 5
-
-log = logging.getLogger(__name__)
+from ocrmill.timing.spans import as_team, current_trace_id, new_trace, parent_from
 
 
 class Runner:
-    def __init__(
-        self, service: Service, data: DataFolder, results: JobResults, followers: Followers, webhooks: Webhooks
-    ) -> None:
-        self.tasks = JobTasks()
-        self.progress: dict[str, Progress] = {}
-        self.disk = DiskWatch(service, data)
-        self._service, self._data = service, data
-        self._results, self._followers, self._webhooks = results, followers, webhooks
-        self._feeders: dict[str, dict[str, Feeder]] = defaultdict(dict)  # These are by tenant, and then by job.
+    def __init__(self, service: Service, storage: Storage, results: JobResults, holds: Holds) -> None:
+        self._service, self._storage, self._store = service, storage, storage.store
+        self._results, self._holds = results, holds
+        self._jobs: dict[str, tuple[tuple[str, str], Job]] = {}  # Each has the round and the tenant it was loaded for.
+        self._loading = asyncio.Lock()
+        self._traces: dict[tuple[str, int], tuple[Context, ExitStack]] = {}
+        self._tasks_in_trace: Counter[tuple[str, int]] = Counter()
 
-    def add(self, job: Job) -> None:
-        self.progress[job.id] = Progress(job.tenant, job.pages_total - self._data.store.pages.count_of_job(job.id))
-        self._feeders[job.tenant][job.id] = Feeder(partial(self._places_for, job))
-        task = self.tasks.start(job.id, self._run(job))
-        task.add_done_callback(lambda _: self._forget(job))
+    def forget(self, job_id: str) -> None:
+        self._jobs.pop(job_id, None)
 
-    def _forget(self, job: Job) -> None:
-        del self.progress[job.id], self._feeders[job.tenant][job.id]
+    async def read(self, task: Task, unread: list[int], on_saved: Callable[[], None]) -> bool:
+        """Takes each page out of `unread` as it is stored. Returns False if the job is gone."""
+        if not (job := await self._job_of(task)):
+            return False
 
-    def _places_for(self, job: Job) -> int:
-        """Gives a job an equal share of its tenant's open files, and what the other jobs leave of theirs."""
-        places, feeders = self._service.files_at_once, self._feeders[job.tenant]
-        if len(feeders) >= places:  # None is left over, and a long queue of jobs is not walked for each file.
-            return 1
-        taken = sum(feeder.open_count for other, feeder in feeders.items() if other != job.id)
-        return max(math.ceil(places / len(feeders)), places - taken)
+        async def save(page: Page) -> None:
+            key = job.result_key(task.position)
+            await self._holds.write(partial(self._store.pages.save_in_round, key, page, task.round))
+            unread.remove(page.number)
+            on_saved()
 
-    async def _run(self, job: Job) -> None:
-        feeder = self._feeders[job.tenant][job.id]
-        async with asyncio.TaskGroup() as group:
-            for position in range(len(job.files)):
-                if self._service.is_draining:
-                    break
-                await feeder.start(group, partial(self._until_done, partial(self._read_file, job, position)))
-        if not self._service.is_draining:
-            await self._until_done(partial(self.disk.write, partial(self._data.store.jobs.finish, job.id)))
-            log.info("Job %s is done: %d page(s)", job.id, job.pages_total)
-            self._followers.wake(job.id)
-            self._webhooks.announce(job)
+        if error := job.files[task.position].error:
+            if unread:
+                await save(Page.failed(1, self._service.engine.page_engine, OcrmillError(error.code, error.message)))
+            return True
 
-    async def _read_file(self, job: Job, position: int) -> None:
-        folder, pages, result_key = JobFolder(self._data, job), self._data.store.pages, job.result_key(position)
-        request, on_saved = folder.request(position), partial(self._on_saved, job)
-        if error := job.files[position].error:
-            if not await asyncio.to_thread(pages.statuses, result_key):
-                page = Page.failed(1, self._service.engine.page_engine, OcrmillError(error.code, error.message))
-                await self.disk.write(partial(pages.save, result_key, page, job.id))
-                on_saved()
-            return
-        read = partial(self._service.read_with_retry, wait_seconds=math.inf)
+        async def read_pages() -> None:
+            if unread:
+                async with JobFolder(self._storage, job).opened(task.position, list(unread)) as request:
+                    request = replace(request, in_order=False, is_continued=not is_first)
+                    async with aclosing(self._service.read_with_retry(request, math.inf)) as pages:
+                        async for page in pages:
+                            await save(page)
+            await self._forget_password_if_read(job, task.position)
+
+        is_first = (task.round, task.position) not in self._traces
+        with self._trace_of(job, task) as context:
+            await asyncio.create_task(read_pages(), context=context.copy())
+        return True
+
+    async def _job_of(self, task: Task) -> Job | None:
+        """Loads a job once for each round, since its manifest may describe thousands of files."""
+        async with self._loading:
+            loaded_for, job = self._jobs.get(task.job_id, (None, None))
+            if loaded_for == (task.round, task.tenant):
+                return job
+            if job := await asyncio.to_thread(self._store.jobs.with_id, task.job_id):
+                self._jobs[job.id] = (task.round, task.tenant), job
+            return job
+
+    @contextmanager
+    def _trace_of(self, job: Job, task: Task) -> Iterator[Context]:
+        """Gives the context of the file's trace, which stays open while this server has any task of the file."""
+        key = task.round, task.position
+        if key not in self._traces:
+            context, stack = self._traces[key] = Context(), ExitStack()
+            context.run(stack.enter_context, self._tracing(job, task.position))
+        context, stack = self._traces[key]
+        self._tasks_in_trace[key] += 1
+        try:
+            yield context
+        finally:
+            self._tasks_in_trace[key] -= 1
+            if not self._tasks_in_trace[key]:
+                del self._traces[key], self._tasks_in_trace[key]
+                context.run(stack.close)
+
+    @contextmanager
+    def _tracing(self, job: Job, position: int) -> Iterator[None]:
+        link = parent_from(job.traceparent)
         with (
-            new_trace(
-                "job_file", job.request_id, link=parent_from(job.traceparent), job_id=job.id, file_index=position
-            ),
+            as_team(team_of(job.tenant)),
+            new_trace("job_file", job.request_id, link=link, job_id=job.id, file_index=position),
             self._service.recorder.slow_requests.timing(job.request_id, current_trace_id()),
         ):
-            await pages.read_missing(result_key, request, read, on_saved, job.id, self.disk.write)
-            if request.source.password and job.format == "pdf":
-                await self._results.prepare_pdf(job, position)
-        password_file(folder.path, position).unlink(missing_ok=True)
+            yield
 
-    def _on_saved(self, job: Job) -> None:
-        self.progress[job.id].pages_left -= 1
-        self._followers.wake(job.id)
-
-    async def _until_done(self, step: Callable[[], Awaitable[None]]) -> None:
-        """Repeats a step that fails, for accepted work is never dropped."""
-        while not self._service.is_draining:
-            try:
-                return await step()
-            except Exception as error:
-                if not self._service.is_draining:
-                    log.error("A job is held up, and tries again in %d s: %s", _RETRY_SECONDS, error)
-                    await asyncio.sleep(_RETRY_SECONDS)
+    async def _forget_password_if_read(self, job: Job, position: int) -> None:
+        """Each task asks once its own pages are stored, so at least the last one finds them all."""
+        if not (split := await JobFolder(self._storage, job).kept_password(position)):
+            return
+        if await asyncio.to_thread(self._store.pages.count, job.result_key(position)) < len(job.numbers(position)):
+            return
+        if job.format == "pdf":
+            await self._results.prepare_pdf(job, position)
+        await self._holds.write(partial(self._store.passwords.forget, job.id, position, split))
+        await self._storage.remove(job.folder, [split.file])

@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from string import punctuation
 from urllib.parse import quote, urlsplit
 
@@ -16,10 +17,11 @@ from standardwebhooks import Webhook
 from yarl import URL
 
 from ocrmill import __version__
-from ocrmill.app.jobs.tasks import JobTasks
-from ocrmill.app.settings import Settings
-from ocrmill.app.store import Job, JobStatus, Store, WebhookStatus
+from ocrmill.app.jobs.holds import Holds
+from ocrmill.app.service import Service
+from ocrmill.app.store import JobStatus, Store, WebhookStatus
 from ocrmill.app.store.keys import sha256
+from ocrmill.app.store.tasks import Task
 from ocrmill.ocr import OcrmillError
 
 _ANSWER_SECONDS = 15
@@ -62,30 +64,36 @@ def _covers(listed: URL, url: URL) -> bool:
 class Webhooks:
     """Delivers the webhooks of finished jobs.
 
-    Each delivery has its own task, and each receiver its own places, so a slow one holds up nothing else.
+    Each is a task of the store's, and each receiver has its own places, so a slow one holds up nothing else.
     """
 
-    def __init__(self, settings: Settings, store: Store) -> None:
-        self._settings, self._table = settings, store.jobs
-        self.deliveries = JobTasks()
-        self._places: dict[URL, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE_PER_RECEIVER))
+    def __init__(self, service: Service, store: Store, holds: Holds) -> None:
+        self.attempts_under_way = 0
+        self._service, self._settings, self._store, self._holds = service, service.settings, store, holds
+        self._places: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE_PER_RECEIVER))
 
-    def announce(self, job: Job) -> None:
-        if job.webhook_url:
-            self.deliveries.start(job.id, self._deliver(job.id, job.tenant, job.webhook_url))
-
-    async def _deliver(self, job_id: str, tenant: str, address: str) -> None:
-        job = await asyncio.to_thread(self._table.status, job_id, tenant, ())
-        if not (job.webhook and job.finished_at):  # It has been retried already.
-            return
-        state = job.webhook
-        while state.status == "pending":
+    async def deliver(self, task: Task) -> bool:
+        """Tries until the receiver takes the message, or it is given up. Returns False if it leaves that to another."""
+        job = await asyncio.to_thread(self._store.jobs.with_id, task.job_id)
+        if not (job and job.webhook_url):
+            return True
+        status = await asyncio.to_thread(self._store.jobs.status, job.id, job.tenant)
+        state, address = status.webhook, job.webhook_url
+        while state and status.finished_at and state.status == "pending":
             await asyncio.sleep((state.next_attempt_at or 0) - time.time())
-            state = await self._attempt(job, address, state.attempts + 1)
-            with suppress(OcrmillError):  # The disk is full. After a restart the receiver may hear of it twice.
-                await asyncio.to_thread(self._table.set_webhook, job_id, job.finished_at, state)
-        if state.status == "failed":
-            log.warning("The webhook of job %s is given up: %s", job_id, state.error)
+            async with self._places[urlsplit(address).netloc]:
+                # A replica that was frozen has lost the task, and may not have noticed yet.
+                if self._service.is_draining or not await asyncio.to_thread(self._store.tasks.owns, task):
+                    return False
+                self.attempts_under_way += 1
+                try:
+                    state = await self._attempt(status, address, state.attempts + 1)
+                    await self._holds.write(partial(self._store.jobs.set_webhook, job.id, status.finished_at, state))
+                finally:
+                    self.attempts_under_way -= 1
+        if state and state.status == "failed":
+            log.warning("The webhook of job %s is given up: %s", job.id, state.error)
+        return True
 
     async def _attempt(self, job: JobStatus, address: str, attempts: int) -> WebhookStatus:
         try:
@@ -94,8 +102,7 @@ class Webhooks:
             return WebhookStatus(status="failed", attempts=attempts - 1, error="The address is no longer allowed.")
         status, asked_pause = 0, ""
         try:
-            async with self._places[url.origin()]:
-                status, asked_pause = await self._post(url, job)
+            status, asked_pause = await self._post(url, job)
             error = f"The receiver answered {status}."
             if 300 <= status < 400:
                 error += " Redirects are not followed."

@@ -199,7 +199,7 @@ async def _error_of(response: aiohttp.ClientResponse) -> OcrmillError:
     except (aiohttp.ClientError, ValueError, KeyError, TypeError):  # This is a proxy's page, or not ocrmill at all.
         code = {429: "queue_full", 413: "file_too_large"}.get(response.status, "engine_unavailable")
         message = f"{response.url.origin()} answered {response.status}, and not as ocrmill does. Check the address."
-    kind = EngineUnavailable if code in ("engine_unavailable", "shutting_down") else OcrmillError
+    kind = EngineUnavailable if code in ("engine_unavailable", "shutting_down", "store_unavailable") else OcrmillError
     return kind(code, message, seconds)
 
 

@@ -16,6 +16,8 @@ from ocrmill.app.settings import Settings
 from ocrmill.app.store.keys import server_job_key
 from ocrmill.ocr import EngineUnavailable, OcrmillError, Options, Page, Source
 
+_WAITING_FILES = 16  # These are two batches of the usual size.
+
 
 class UploadReader(Reader):
     def __init__(self, settings: Settings, server: RemoteServer) -> None:
@@ -46,7 +48,7 @@ class JobReader(UploadReader):
         stats = await self.server.call("GET", "/stats")
         self.model = self.model or stats["model"]
         self.recognisers = stats.get("recognisers", {})
-        self.capacity = min(200, stats["capacity"] + 2 * stats["settings"]["max_batch_size"])
+        self.capacity = min(200, (stats["capacity"] + _WAITING_FILES) * stats.get("replicas", 1))
         return None if stats["ready"] else str(stats["bottleneck"])
 
     async def check_lang(self, lang: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 
-from ocrmill.app.store import Output, Store
+from ocrmill.app.store import Output, SqliteStore
 from ocrmill.ocr import writing_to_disk
 from ocrmill.ocr.formats.export import remove_pictures
 from ocrmill.ocr.formats.names import Format
@@ -17,7 +17,7 @@ REPORT_NAME = "report.jsonl"
 class OutFolder:
     """Holds a run's outputs, by their paths under the folder. `OutBucket` overrides what differs in a bucket."""
 
-    def __init__(self, path: Path, store: Store) -> None:
+    def __init__(self, path: Path, store: SqliteStore) -> None:
         self.store, self._path = store, path
         self.report_place = str(store.folder / REPORT_NAME)
         self.copies_folder = store.folder / "arrivals"

@@ -19,7 +19,17 @@ from ocrmill.timing.spans import new_trace
 Read = Callable[[InputFile, ReadRequest], Awaitable[FileReport]]
 
 # With one of these, every other file would meet the same fate.
-_ENDS_THE_RUN = ("disk_full", "unauthorized", "forbidden_origin", "bad_settings", "engine_unavailable", "shutting_down")
+_ENDS_THE_RUN = (
+    "disk_full",
+    "unauthorized",
+    "forbidden_origin",
+    "forbidden_key",
+    "bad_settings",
+    "engine_unavailable",
+    "shutting_down",
+    "store_unavailable",
+    "wrong_server",
+)
 _PAUSES_FOR_A_WRITER = (0, 1, 3)  # In seconds, before each new reading of a file that keeps changing.
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 from ocrmill.app.runs.input_file import STANDARD_INPUT, STATE_FOLDER, InputFile
-from ocrmill.app.runs.s3.client import S3, S3Object, split_url
+from ocrmill.app.s3.client import S3, S3Object, split_url
 from ocrmill.app.service import new_id
 from ocrmill.app.threads import in_thread
 from ocrmill.ocr import Limits, OcrmillError, Source, cannot_open, cannot_write, is_out_of_space, too_large

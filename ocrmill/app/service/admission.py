@@ -31,7 +31,8 @@ class Admission:
         except (QueueFull, OcrmillError) as error:
             stream.close()
             raise self.queue_full() if isinstance(error, QueueFull) else error from None
-        self._recorder.count_request()
+        if not request.is_continued:
+            self._recorder.count_request()
         return stream
 
     def overloaded(self, code: str, message: str) -> OcrmillError:

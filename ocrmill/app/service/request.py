@@ -33,6 +33,7 @@ class ReadRequest:
     format_options: FormatOptions = FormatOptions()
     request_id: str = field(default_factory=new_id)
     job_id: str | None = None  # All the files of a job share one turn.
+    is_continued: bool = False  # Other pages of the file have been admitted, so it is not counted again.
     is_a_copy: bool = False  # Its path is a passing one, which only this machine sees.
     digest: str | None = None  # Of the content, where a run has worked it out.
     trace_folder: Path | None = None

@@ -12,6 +12,7 @@ from ocrmill.app.service.files import Exporter, FileInspector
 from ocrmill.app.service.page_stream import OpenStreams, PageStream
 from ocrmill.app.service.request import ReadRequest
 from ocrmill.app.settings import Settings
+from ocrmill.app.teams import Teams
 from ocrmill.batcher.batcher import Batcher
 from ocrmill.batcher.scheduler import Scheduler
 from ocrmill.ocr import EngineUnavailable, OcrmillError, Options, Page, PageTask, shutting_down
@@ -33,7 +34,8 @@ class Service:
         is_lean = has_one_caller and settings.engine_name == "embedded" and self.workers <= _FEW_WORKERS
         self.inspector, self.exporter = FileInspector(settings, is_lean), Exporter(settings, is_lean)
         self.recorder = Recorder()
-        scheduler = Scheduler(settings.max_batch_size, settings.max_queue_size, settings.bulk_share)
+        self.teams = Teams(settings.teams_file, settings.api_key)  # Only a server loads them.
+        scheduler = Scheduler(settings.max_batch_size, settings.max_queue_size, settings.bulk_share, self.teams.shares)
         self.batcher: Batcher[PageTask, Page] = Batcher(self.engine, scheduler, self._record, _describe)
         self.streams = OpenStreams(settings, self.engine, self.batcher)
         self.admission = Admission(self.streams, self.recorder)
@@ -96,8 +98,9 @@ class Service:
 
     @property
     def unready_reason(self) -> OcrmillError | None:
-        """Tells why /readyz fails. That may also be that only bulk work is held, as when the disk is full."""
-        return self.unavailable_reason or self.hold_reason
+        """Tells why /readyz fails. A shared store that is away does not count, or /ocr would lose all replicas."""
+        is_own_trouble = self.hold_reason and self.hold_reason.code == "disk_full"
+        return self.unavailable_reason or (self.hold_reason if is_own_trouble else None)
 
     @property
     def backlog_pages(self) -> int:
@@ -159,4 +162,4 @@ class Service:
 def _describe(page: Page) -> Ending:
     # Jaeger matches a tag's whole value, so each warning is a tag of its own.
     attributes = {"page_status": page.status} | {f"warning.{warning.code}": True for warning in page.warnings}
-    return Ending(page.error.code if page.error else None, page.tokens, attributes)
+    return Ending(page.error.code if page.error else None, page.tokens, attributes, page.status)

@@ -1,12 +1,8 @@
 """The service's state for /stats and /metrics, and in one sentence what limits it."""
 
 import time
-from collections.abc import Iterator
 from statistics import mean
 from typing import Any
-
-from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
 from ocrmill.app.service.service import Service
 
@@ -24,39 +20,31 @@ def gauges(service: Service) -> dict[str, float]:
     }
 
 
-def stats(service: Service) -> dict[str, Any]:
+def stats(service: Service, replicas: int) -> dict[str, Any]:
     return {
-        "bottleneck": bottleneck(service),
+        "bottleneck": bottleneck(service, replicas),
         "time": time.time(),
         "engine": service.engine.name,
         "model": service.engine.model,
         "ready": service.unready_reason is None,
         **gauges(service),
         "backlog_job_pages": service.unread_job_pages(),
-        "backlog_seconds": _backlog_seconds(service),
+        "backlog_seconds": _backlog_seconds(service, replicas),
+        "replicas": replicas,
         **service.recorder.summary(),
         "settings": service.settings.shown() | {"engine": service.engine.name, "workers": service.workers},
     }
 
 
-def _backlog_seconds(service: Service) -> float | None:
+def _backlog_seconds(service: Service, replicas: int) -> float | None:
     """Estimates the backlog's time. Gives None while no pace is known, or nothing can be read."""
     pages, seconds = service.backlog_pages, service.batcher.clocks.pace.seconds
-    if pages and (seconds is None or service.unready_reason):
+    if pages and (seconds is None or service.unavailable_reason or service.hold_reason):
         return None
-    return round(pages * (seconds or 0), 1)
+    return round(pages * (seconds or 0) / replicas, 1)
 
 
-class GaugeCollector(Collector):
-    def __init__(self, service: Service) -> None:
-        self._service = service
-
-    def collect(self) -> Iterator[Metric]:
-        for name, value in (gauges(self._service) | {"ready": self._service.unready_reason is None}).items():
-            yield GaugeMetricFamily(f"ocrmill_{name}", f"`{name}` of /stats.", value)
-
-
-def bottleneck(service: Service) -> str:
+def bottleneck(service: Service, replicas: int = 1) -> str:
     """Says what limits throughput now, and which setting would help."""
     if service.unavailable_reason:
         return f"Nothing is being read: {service.unavailable_reason}"
@@ -81,10 +69,13 @@ def bottleneck(service: Service) -> str:
     was_full_lately = waited > 2 * window + 0.25 * worked
     if batcher.running and (is_full_now or was_full_lately):
         return _why_full(service)
-    if service.unread_job_pages() > service.engine.capacity:
+    if service.unread_job_pages() > service.engine.capacity * replicas:
+        remedy = (
+            "the database and the bucket are near" if service.settings.database_url else "--data-dir is on a fast disk"
+        )
         return (
             f"Jobs have {service.unread_job_pages()} pages left and the engine has room, "
-            "so opening files and storing results limit throughput; see that --data-dir is on a fast disk."
+            f"so opening files and storing results limit throughput; see that {remedy}."
         )
     if window_advice:
         return window_advice

@@ -1,118 +1,70 @@
-"""A server's folder: the store, the files of jobs and stored uploads, and the spool."""
+"""A single server's storage: one folder with the store, and the files of jobs and stored uploads."""
 
-import hashlib
 import os
 import shutil
-import tempfile
-import threading
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from ocrmill.app.settings import Settings
 from ocrmill.app.store.ballast import Ballast
-from ocrmill.app.store.store import Store
+from ocrmill.app.store.spool import Spool
+from ocrmill.app.store.sqlite import SqliteStore
+from ocrmill.app.store.storage import Result, Storage, data_dir_of
+from ocrmill.app.teams import Teams
+from ocrmill.app.threads import in_thread
 from ocrmill.ocr import OcrmillError, writing_to_disk
 
-Result = TypeVar("Result")
-
-_RESERVE_BYTES = 64 * 2**20  # This much stays free, so that the results of accepted work can still be stored.
 _BALLAST_BYTES = 4 * 2**20  # SQLite's log grows about this long.
 _SUBFOLDERS = ("spool", "jobs", "uploads")
 
 
-class DataFolder:
-    def __init__(self, settings: Settings) -> None:
-        self.path = settings.data_dir or state_folder() / str(settings.port)
-        is_new = not (self.path / "store.sqlite").exists()
-        if is_new and any(any((self.path / name).glob("*")) for name in _SUBFOLDERS):
+class DataFolder(Storage):
+    store: SqliteStore
+
+    def __init__(self, settings: Settings, teams: Teams) -> None:
+        path = data_dir_of(settings)
+        is_new = not (path / "store.sqlite").exists()
+        if is_new and any(any((path / name).glob("*")) for name in _SUBFOLDERS):
             raise OcrmillError(
                 "bad_store",
-                f"{self.path} holds spool/, jobs/ or uploads/ but no store, "
+                f"{path} holds spool/, jobs/ or uploads/ but no store, "
                 "and those would be emptied. Choose another --data-dir.",
             )
-        self._quota_bytes = settings.disk_quota_mb * 2**20
-        self._keeping = threading.Lock()
-        self._prefix = f"ocrmill-{hashlib.sha256(os.fsencode(self.path.absolute())).hexdigest()[:12]}-"
-        self.ballast = Ballast(self.path / "store.ballast", int(min(_BALLAST_BYTES, self._quota_bytes / 10)))
-        # A result that is asked for while this disk is full is written to the next place that has room.
-        self.spool_places = [self.path / "spool", Path(os.environ.get("TMPDIR") or "/tmp"), Path("/dev/shm")]
-        self.store = self._open_store()
-        self._empty_spool()
+        self._ballast = Ballast(path / "store.ballast", int(min(_BALLAST_BYTES, settings.disk_quota_mb * 2**20 / 10)))
+        super().__init__(self._open_store(path), Spool(path), path, settings, teams)
+        self.spool.empty()
         for name in _SUBFOLDERS:
             with suppress(OSError):
-                (self.path / name).mkdir(mode=0o700)
+                (path / name).mkdir(mode=0o700)
         for table in ("jobs", "uploads"):
             known = {id for (id,) in self.store.sql(f"SELECT id FROM {table}")}
-            for folder in (self.path / table).glob("*"):
+            for folder in (path / table).glob("*"):
                 if folder.name not in known:  # A crash came between the files and their row.
                     shutil.rmtree(folder, ignore_errors=True)
-        self.ballast.restore()
+        self.store.jobs.plan_missing()
+        self._ballast.restore()
 
     def close(self) -> None:
-        self._empty_spool()
-        shutil.rmtree(self.spool_places[0], ignore_errors=True)
+        self.spool.remove()
         self.store.close()
 
-    def new_spool(self, place: Path | None = None) -> Path:
-        place = place or self.spool_places[0]
+    def using(self, folder: str, names: Iterable[str], will_add: bool = False) -> AbstractAsyncContextManager[None]:
+        return nullcontext()
+
+    async def add(self, folder: str, names: Iterable[str]) -> None:
+        paths = [self.root / folder / name for name in names]
         with writing_to_disk():
-            if place == self.spool_places[0]:
-                place.mkdir(mode=0o700, exist_ok=True)
-            return Path(tempfile.mkdtemp(prefix=self._prefix, dir=place))
+            await in_thread(lambda: flush(*paths, *{path.parent for path in paths}, self.root / folder))
 
-    def free_bytes(self) -> int:
-        return shutil.disk_usage(self.path).free
-
-    def room_bytes(self) -> float:
-        """Tells what the quota and the disk leave for new jobs and stored uploads."""
-        return min(self._left_of_quota(), self.free_bytes() - _RESERVE_BYTES)
-
-    def no_room(self, wanted_bytes: int = 0) -> OcrmillError:
-        if wanted_bytes > self._quota_bytes:  # No wait would help.
-            return OcrmillError(
-                "file_too_large", "This is larger than all of --disk-quota-mb. Split it, or raise that."
-            )
-        return OcrmillError(
-            "disk_full",
-            "There is no room for this on the disk, or under --disk-quota-mb. Delete finished jobs, or raise it.",
-            60,
-        )
-
-    def keep(self, spool: Path, table: str, id: str, add_row: Callable[[int], None]) -> None:
-        """Moves a spool folder to its lasting place, and returns once it is really on the disk.
-
-        `add_row` is given its size. The room is checked here, in turn: uploads that arrive together each fit alone.
-        """
-        target = self.path / table / id
-        with writing_to_disk():
-            size = flush_all(spool)
-            with self._keeping:
-                if size > self._left_of_quota() or self.free_bytes() < _RESERVE_BYTES:
-                    raise self.no_room()
-                try:
-                    target.parent.mkdir(mode=0o700, exist_ok=True)
-                    flush(spool.rename(target).parent)
-                    add_row(size)
-                except BaseException:
-                    shutil.rmtree(target, ignore_errors=True)
-                    raise
-
-    def discard(self, table: str, id: str) -> None:
-        """Deletes the row before the files, so that whoever finds a file gone can learn why."""
-        delete_row = partial(self.store.sql_durably, f"DELETE FROM {table} WHERE id = ?", id)
-        delete_files = partial(shutil.rmtree, self.path / table / id, ignore_errors=True)
-        try:
-            self.even_if_full(delete_row)
-        except OcrmillError:  # Only the files can still make room.
-            delete_files()
-            self.even_if_full(delete_row)
-        delete_files()
+    async def remove(self, folder: str, names: Iterable[str] | None = None) -> None:
+        if names is None:
+            await in_thread(lambda: shutil.rmtree(self.root / folder, ignore_errors=True))
+        for name in names or ():
+            (self.root / folder / name).unlink(missing_ok=True)
 
     def even_if_full(self, write: Callable[[], Result]) -> Result:
-        """Makes a change to the store that will free room, at the cost of the ballast if need be."""
+        """Gives up the ballast for it, if need be."""
         with suppress(OcrmillError):
             return write()
         while True:
@@ -120,44 +72,47 @@ class DataFolder:
             try:
                 return write()
             except OcrmillError:
-                if not self.ballast.give_up_a_slice():
+                if not self._ballast.give_up_a_slice():
                     raise
 
-    def _open_store(self) -> Store:
+    def on_room(self) -> None:
+        self._ballast.restore()
+
+    async def _put(self, spooled: Path, folder: str) -> int:
+        def move() -> int:
+            paths, target = list(spooled.rglob("*")), self.root / folder
+            flush(*paths, spooled)
+            size = sum(path.stat().st_size for path in paths if path.is_file())
+            target.parent.mkdir(mode=0o700, exist_ok=True)
+            flush(spooled.rename(target).parent)
+            return size
+
+        with writing_to_disk():
+            return await in_thread(move)
+
+    def _database_bytes(self) -> int:
+        return self.store.path.stat().st_size
+
+    def _swept(self, folder: str) -> None:
+        super()._swept(folder)
+        if self.spool.free_bytes() < 4 * _BALLAST_BYTES:  # Room that was freed in the log is of no use to others.
+            self.store.empty_log()
+
+    def _open_store(self, path: Path) -> SqliteStore:
         while True:
             try:
-                return Store(self.path)
+                return SqliteStore(path)
             except OcrmillError as error:
                 if error.code != "disk_full":
                     raise
-                if not self.ballast.give_up_a_slice():
-                    return Store(self.path, is_exclusive=True)
-
-    def _left_of_quota(self) -> float:
-        ((stored,),) = self.store.sql("SELECT (SELECT total(bytes) FROM jobs) + (SELECT total(bytes) FROM uploads)")
-        return float(self._quota_bytes - stored - self.store.path.stat().st_size)
-
-    def _empty_spool(self) -> None:
-        own, *others = self.spool_places
-        for folder in (*own.glob("*"), *(folder for place in others for folder in place.glob(f"{self._prefix}*"))):
-            shutil.rmtree(folder, ignore_errors=True)
+                if not self._ballast.give_up_a_slice():
+                    return SqliteStore(path, is_exclusive=True)
 
 
-def state_folder() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")) / "ocrmill"
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def flush_all(folder: Path) -> int:
-    """Flushes a folder with all that is under it, and gives the size of its files."""
-    paths = list(folder.rglob("*"))
-    for path in (*paths, folder):
-        flush(path)
-    return sum(path.stat().st_size for path in paths if path.is_file())
+def flush(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

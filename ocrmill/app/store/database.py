@@ -1,184 +1,83 @@
-"""The SQLite file: its lock, its migrations and its transactions."""
+"""What the tables need of a database. Their statements are in the SQL that SQLite and PostgreSQL have in common."""
 
-import errno
-import sqlite3
-import threading
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import filelock
+from ocrmill.ocr import OcrmillError
 
-from ocrmill.ocr import OcrmillError, Page, disk_full
+Item = TypeVar("Item")
 
-# Step N takes a store from version N to N + 1. Released steps never change: add one.
-MIGRATIONS = [
+_VALUES_PER_STATEMENT = 900  # Older SQLite takes no more than 999.
+
+
+class Database(ABC):
+    """Runs the statements of this package. Any thread may call.
+
+    Statements mark their values with `?`. They may lock rows with `FOR UPDATE`, which SQLite does not need.
     """
-    -- `reading` holds the result key: `JOB/POSITION` for a job's file, and a digest for a run's.
-    CREATE TABLE pages (
-        cursor INTEGER PRIMARY KEY AUTOINCREMENT, reading TEXT NOT NULL, number INTEGER NOT NULL,
-        job TEXT, status TEXT NOT NULL, retryable INTEGER NOT NULL, has_notices INTEGER NOT NULL,
-        result BLOB NOT NULL,
-        UNIQUE (reading, number));
-    CREATE INDEX pages_of_job ON pages (job, cursor, status) WHERE job IS NOT NULL;
-    CREATE TABLE jobs (
-        id TEXT PRIMARY KEY, tenant TEXT NOT NULL, created REAL NOT NULL, finished REAL,
-        bytes INTEGER NOT NULL, idempotency_key TEXT, manifest TEXT NOT NULL,
-        UNIQUE (tenant, idempotency_key));
-    CREATE TABLE uploads (
-        id TEXT PRIMARY KEY, tenant TEXT NOT NULL, created REAL NOT NULL, bytes INTEGER NOT NULL,
-        name TEXT NOT NULL, purpose TEXT NOT NULL);
-    CREATE TABLE outputs (
-        name BLOB PRIMARY KEY, input BLOB NOT NULL, stamp TEXT, digest TEXT, made_with TEXT,
-        formats TEXT, report TEXT) WITHOUT ROWID;
-    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-    """,
-    """
-    ALTER TABLE outputs ADD COLUMN version INTEGER NOT NULL DEFAULT 1;
-    ALTER TABLE outputs ADD COLUMN format_options TEXT;
-    ALTER TABLE jobs ADD COLUMN webhook TEXT;
-    ALTER TABLE pages ADD COLUMN corrected INTEGER NOT NULL DEFAULT 0;
-    CREATE INDEX corrected_pages ON pages (job) WHERE corrected;
-    """,
-    """
-    ALTER TABLE pages ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 1;
-    ALTER TABLE outputs ADD COLUMN origin TEXT;
-    -- Store 1's pages do not name the script that they lacked, so a retry reads them again.
-    UPDATE pages SET retryable = NOT corrected
-        WHERE has_notices AND instr(decompressed(result), 'a script that the embedded model lacks');
-    -- Its reports have the reasons for doubt only among their warnings.
-    UPDATE outputs SET report = json_set(report, '$.doubts', json((
-            SELECT json_group_array(json_object('page', NULL, 'code', 'low_confidence', 'message', value, 'bbox', NULL))
-            FROM json_each(report, '$.warnings'))))
-        WHERE json_type(report, '$.doubts') IS NULL AND instr(json_extract(report, '$.pages'), 'low_confidence');
-    """,
-    """
-    -- A run's pages stay NULL, and are counted when they are asked for, since an archive may have millions.
-    ALTER TABLE pages ADD COLUMN unsure_words INTEGER;
-    UPDATE pages SET unsure_words = count_unsure_words(result) WHERE job IS NOT NULL;
-    CREATE INDEX unsure_pages ON pages (job, unsure_words) WHERE job IS NOT NULL AND unsure_words;
-    """,
-    "ALTER TABLE outputs ADD COLUMN part_stems TEXT;",
-]
 
-_DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+    readable_path: Path | None = None  # A worker may open this SQLite file by itself.
 
+    def __init__(self) -> None:
+        self.owner = secrets.randbits(31)  # This process's tasks bear it. In SQL, `is_gone(owner)` tells of the others.
 
-class Database:
-    """Runs the statements of this package. One process owns a folder at a time. Any of its threads may call."""
-
-    def __init__(self, folder: Path, is_exclusive: bool = False) -> None:
-        """Locks the folder, and opens its store.
-
-        An exclusive store opens without any room on the disk, but workers cannot read it by themselves.
-        """
-        self.folder, self.is_exclusive = folder, is_exclusive
-        self.path = folder / "store.sqlite"
-        self._turn = threading.RLock()
-        self._lock = filelock.FileLock(folder / "lock", blocking=False, thread_local=False)
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock.acquire()
-        except filelock.Timeout:
-            raise OcrmillError(
-                "bad_store", f"Another ocrmill is using {folder}. Wait for it to end, or choose another folder."
-            ) from None
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise disk_full(error) from error
-            raise OcrmillError(
-                "bad_store", f"Cannot use {folder} ({error.strerror}). Choose another folder."
-            ) from error
-        try:
-            self._db = sqlite3.connect(self.path, check_same_thread=False, isolation_level=None)
-            try:
-                self._migrate()
-            except BaseException:
-                self._db.close()
-                raise
-        except (sqlite3.Error, OcrmillError) as error:
-            self._lock.release()
-            if isinstance(error, OcrmillError):
-                raise
-            raise OcrmillError(
-                "bad_store",
-                f"{self.path} cannot be opened ({error}). Free some disk space, or move it away to start afresh.",
-            ) from error
-
-    def close(self) -> None:
-        with self._turn:
-            self._db.close()
-        self._lock.release()
-
+    @abstractmethod
     def sql(self, statement: str, *values: object) -> list[Any]:
-        with self._turn:
-            try:
-                return self._db.execute(statement, values).fetchall()
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF in _DISK_ERRORS:
-                    raise disk_full(error) from error
-                raise
+        """Gives the rows."""
 
-    @contextmanager
-    def durably(self) -> Iterator[None]:
-        """Makes one transaction that survives a power cut. Others survive a crash, and cost no disk flush."""
-        with self._turn:
-            self.sql("PRAGMA synchronous = FULL")
-            try:
-                self.sql("BEGIN")
-                yield
-                self.sql("COMMIT")
-            finally:
-                if self._db.in_transaction:
-                    self._db.rollback()
-                self.sql("PRAGMA synchronous = NORMAL")
+    @abstractmethod
+    def changes(self, statement: str, *values: object) -> int:
+        """Gives the number of rows that were changed."""
 
-    def sql_durably(self, statement: str, *values: object) -> None:
-        with self.durably():
-            self.sql(statement, *values)
+    @abstractmethod
+    def transaction(self, durable: bool = True) -> AbstractContextManager[None]:
+        """Makes this thread's statements one transaction.
 
-    def unchanging(self) -> threading.RLock:
-        """Keeps other threads out, for queries that must see one state."""
-        return self._turn
+        A durable one survives a power cut. In SQLite, all else survives only a crash, and costs no disk flush.
+        """
 
-    def empty_log(self) -> None:
-        """Frees the room of the write-ahead log, if it can."""
-        with suppress(OcrmillError):
-            self.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def insert_all(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        """Inserts rows into a table, which is named with its columns."""
+        for some in in_batches(rows, len(rows[0]) if rows else 1):
+            lists = ", ".join([f"({marks(some[0])})"] * len(some))
+            self.sql(f"INSERT INTO {table} VALUES {lists}", *(value for row in some for value in row))
 
     def fact(self, name: str) -> str | None:
         return next((value for (value,) in self.sql("SELECT value FROM facts WHERE name = ?", name)), None)
 
     def set_fact(self, name: str, value: str) -> None:
-        self.sql("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
+        self.sql("INSERT INTO facts VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
 
-    def _migrate(self) -> None:
-        if self.is_exclusive:
-            self.sql("PRAGMA locking_mode = EXCLUSIVE")
-        ((version,),) = self.sql("PRAGMA user_version")
-        if version > len(MIGRATIONS):
-            raise OcrmillError(
-                "bad_store",
-                f"{self.path} was written by a newer ocrmill (store version {version}; this one knows "
-                f"{len(MIGRATIONS)}). Upgrade ocrmill, or choose another folder.",
-            )
-        if not version:  # Setting this writes to the disk, even if it is set already.
-            self.sql("PRAGMA auto_vacuum = FULL")
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "journal_size_limit = 4194304"):
-            self.sql(f"PRAGMA {pragma}")
-        self._db.create_function("decompressed", 1, lambda result: zlib.decompress(result).decode())
-        self._db.create_function("count_unsure_words", 1, _count_unsure_words)
-        for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
-            self._db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
-
-
-def _count_unsure_words(result: bytes) -> int:
-    return Page.model_validate_json(zlib.decompress(result)).unsure_words
+    def first_fact(self, name: str, value: str) -> str:
+        """Gives the fact, which gets this value if it has none yet."""
+        if (known := self.fact(name)) is None:
+            self.sql("INSERT INTO facts VALUES (?, ?) ON CONFLICT DO NOTHING", name, value)
+        return known or self.fact(name) or value
 
 
 @dataclass(frozen=True)
 class Table:
     _db: Database
+
+
+def marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def in_batches(items: Sequence[Item], values_each: int = 1) -> Iterator[Sequence[Item]]:
+    """Yields as many items at a time as one statement takes."""
+    size = _VALUES_PER_STATEMENT // values_each
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def store_unavailable(cause: str) -> OcrmillError:
+    """Any caller may see this, so it names no address."""
+    return OcrmillError("store_unavailable", f"{cause} Jobs are held until that is mended; /ocr goes on.", 2)

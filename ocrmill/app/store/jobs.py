@@ -1,179 +1,132 @@
-"""A job as it is stored, and as it is shown, and the table of jobs."""
+"""The table of jobs."""
 
 import time
 from collections.abc import Container, Mapping
-from typing import Any, Literal, TypeVar
-
-from pydantic import BaseModel, Field
+from typing import Any, TypeVar
 
 from ocrmill.app.store.database import Table
+from ocrmill.app.store.job import Job, JobStatus, WebhookStatus
 from ocrmill.app.store.pages import PageTable
-from ocrmill.ocr import INCOMPLETE, Contents, InspectedFile, Notice, OcrmillError, Options, select_pages
-from ocrmill.ocr.formats.names import Format, FormatOptions
+from ocrmill.app.store.passwords import PasswordTable, SplitPassword
+from ocrmill.app.store.tasks import TaskTable
+from ocrmill.ocr import INCOMPLETE, OcrmillError
 
 Row = TypeVar("Row")
 
-_HAS_WEBHOOK = "json_extract(manifest, '$.webhook_url') IS NOT NULL"
-
-
-class JobFile(BaseModel):
-    """Describes a job's file. One that was refused has an `error` and no outline, and counts as one failed page."""
-
-    name: str
-    stored_as: str
-    highres_stored_as: str | None = None
-    outline: InspectedFile | None = None
-    contents: Contents | None = None
-    error: Notice | None = None
-
-
-class Job(BaseModel):
-    """Describes a job.
-
-    Its JSON is part of the store's format. The password is a file, so that it can really be deleted.
-    """
-
-    id: str
-    tenant: str
-    request_id: str
-    traceparent: dict[str, str] = {}
-    fingerprint: str
-    options: Options
-    text_layer: str | None
-    pages: str | None
-    format: Format
-    files: list[JobFile]
-    pages_total: int = 0
-    format_options: FormatOptions = FormatOptions()
-    webhook_url: str | None = None
-    password: str | None = Field(default=None, exclude=True, repr=False)  # A caller may bring it for one request.
-
-    def result_key(self, position: int) -> str:
-        return f"{self.id}/{position}"
-
-    def position(self, result_key: str) -> int:
-        return int(result_key.rpartition("/")[2])
-
-    def numbers(self, position: int) -> list[int]:
-        file = self.files[position]
-        return select_pages(self.pages, file.outline.page_count, file.contents) if file.outline else [1]
-
-    def count_pages(self) -> None:
-        self.pages_total = sum(len(self.numbers(position)) for position in range(len(self.files)))
-
-
-class WebhookStatus(BaseModel):
-    """It is `waiting` until the job is done, and `pending` until the receiver takes it. Its JSON is stored."""
-
-    status: Literal["waiting", "pending", "delivered", "failed"]
-    attempts: int = 0
-    error: str | None = Field(default=None, description="Why the last attempt failed.")
-    next_attempt_at: float | None = None
-    delivered_at: float | None = None
-
-
-class JobStatus(BaseModel):
-    """`pages_done` counts every page that has a result, and `pages_failed` those failed or truncated."""
-
-    id: str
-    status: Literal["queued", "running", "done"]
-    pages_total: int
-    pages_done: int
-    pages_failed: int
-    pages_low_confidence: int = 0
-    pages_corrected: int = 0
-    unsure_words: int = 0
-    files: int
-    name: str = Field(default="", description="Of its first file.")
-    request_id: str
-    created_at: float
-    finished_at: float | None
-    expires_at: float | None = Field(default=None, description="When it is deleted, once it is done.")
-    expected_finish_at: float | None = Field(default=None, description="At the present pace, once that is known.")
-    held: Notice | None = Field(default=None, description="Why none of its pages is being read, if that is so.")
-    webhook: WebhookStatus | None = Field(default=None, description="If the job has a `webhook_url`.")
+_STATUS = f"""
+    SELECT id, created, finished, pages_total, file_count, request_id, name, has_webhook, webhook,
+        (SELECT count(*) FROM pages WHERE job = jobs.id),
+        (SELECT count(*) FROM pages WHERE job = jobs.id AND status IN {INCOMPLETE}),
+        (SELECT count(*) FROM pages WHERE job = jobs.id AND status = 'low_confidence'),
+        (SELECT count(*) FROM pages WHERE job = jobs.id AND corrected),
+        (SELECT coalesce(sum(unsure_words), 0) FROM pages WHERE job = jobs.id AND unsure_words > 0),
+        EXISTS (SELECT 1 FROM tasks WHERE job = jobs.id AND owner IS NOT NULL)
+    FROM jobs"""
 
 
 class JobTable(Table):
-    def add(self, job: Job, idempotency_key: str | None, size: int) -> None:
-        values = job.id, job.tenant, time.time(), size, idempotency_key, job.model_dump_json()
-        self._db.sql_durably("INSERT INTO jobs VALUES (?, ?, ?, NULL, ?, ?, ?, NULL)", *values)
+    def add(self, job: Job, idempotency_key: str | None, passwords: Mapping[int, SplitPassword], size: int) -> None:
+        """Adds the job and its tasks, in the caller's transaction. Raises if another has that key."""
+        is_added = self._db.changes(
+            "INSERT INTO jobs (id, tenant, created, bytes, idempotency_key, manifest, name, file_count, pages_total, "
+            "request_id, has_webhook) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            *(job.id, job.tenant, time.time(), size, idempotency_key, job.model_dump_json(), job.files[0].name),
+            *(len(job.files), job.pages_total, job.request_id, bool(job.webhook_url)),
+        )
+        if not is_added:
+            raise OcrmillError("idempotency_conflict", "Another request has just used this Idempotency-Key.")
+        PasswordTable(self._db).add(job.id, passwords)
+        TaskTable(self._db).plan(job)
 
     def find(self, job_id: str, tenant: str) -> Job:
         return _only(self._jobs("id = ? AND tenant = ?", job_id, tenant))
 
+    def with_id(self, job_id: str) -> Job | None:
+        return next(iter(self._jobs("id = ?", job_id)), None)
+
     def with_key(self, tenant: str, idempotency_key: str | None) -> Job | None:
+        if idempotency_key is None:
+            return None
         return next(iter(self._jobs("tenant = ? AND idempotency_key = ?", tenant, idempotency_key)), None)
 
-    def unfinished(self) -> list[Job]:
-        return self._jobs("finished IS NULL ORDER BY created")
-
-    def unannounced(self) -> list[Job]:
-        """Lists the finished jobs whose webhook is still to be delivered."""
-        is_pending = "ifnull(json_extract(webhook, '$.status'), 'pending') = 'pending'"
-        return self._jobs(f"finished IS NOT NULL AND {_HAS_WEBHOOK} AND {is_pending}")
+    def plan_missing(self) -> None:
+        """Makes tasks for the unfinished jobs of a store that had none."""
+        for job in self._jobs("finished IS NULL AND id NOT IN (SELECT job FROM rounds) ORDER BY created"):
+            with self._db.transaction():
+                TaskTable(self._db).plan(job)
 
     def set_webhook(self, job_id: str, finished_at: float, state: WebhookStatus) -> None:
         """Stores the webhook's state, unless the job has been retried since it finished at that time."""
         values = state.model_dump_json(), job_id, finished_at
         self._db.sql("UPDATE jobs SET webhook = ? WHERE id = ? AND finished = ?", *values)
 
-    def finished_before(self, moment: float, only: str | None = None) -> list[str]:
-        condition, values = ("AND id = ?", [only]) if only else ("", [])
-        return [id for (id,) in self._db.sql(f"SELECT id FROM jobs WHERE finished < ? {condition}", moment, *values)]
+    def finished_before(self, moment: float) -> list[str]:
+        return [id for (id,) in self._db.sql("SELECT id FROM jobs WHERE finished < ?", moment)]
 
-    def is_finished(self, job_id: str) -> bool:
-        return bool(_only(self._db.sql("SELECT finished FROM jobs WHERE id = ?", job_id))[0])
+    def finished_at(self, job_id: str) -> float | None:
+        moment: float | None = _only(self._db.sql("SELECT finished FROM jobs WHERE id = ?", job_id))[0]
+        return moment
 
-    def status(self, job_id: str, tenant: str, started: Container[object]) -> JobStatus:
+    def status(self, job_id: str, tenant: str, started: Container[object] | None = None) -> JobStatus:
         return _only(self._statuses(started, "id = ? AND tenant = ?", job_id, tenant))
 
-    def of_tenant(self, tenant: str, limit: int, offset: int, started: Container[object]) -> list[JobStatus]:
+    def of_tenant(self, tenant: str, limit: int, offset: int, started: Container[object] | None) -> list[JobStatus]:
         return self._statuses(started, "tenant = ? ORDER BY created DESC LIMIT ? OFFSET ?", tenant, limit, offset)
 
-    def finish(self, job_id: str) -> None:
-        self._db.sql("UPDATE jobs SET finished = ? WHERE id = ?", time.time(), job_id)
+    def reopen(
+        self,
+        job: Job,
+        earlier: Job,
+        new_numbers: Mapping[str, dict[int, int] | None],
+        passwords: Mapping[int, SplitPassword],
+    ) -> bool:
+        """Begins a new round. Under these result keys, it forgets retryable pages and moves the others.
 
-    def reopen(self, job: Job, new_numbers: Mapping[str, dict[int, int] | None]) -> None:
-        """Marks the job as unfinished. Under these result keys, it forgets retryable pages and moves the others."""
-        with self._db.durably():
+        Returns False, and does nothing, if the job is no longer as in `earlier`.
+        """
+        with self._db.transaction():
+            if _only(self._jobs("id = ? FOR UPDATE", job.id)).model_dump() != earlier.model_dump():
+                return False
+            TaskTable(self._db).clear(job.id)  # From here on, no page of the last round can be stored.
             for key, numbers in new_numbers.items():
                 self._db.sql("DELETE FROM pages WHERE reading = ? AND retryable", key)
                 if numbers is not None:
                     PageTable(self._db).renumber(key, numbers)
-            query = "UPDATE jobs SET finished = NULL, webhook = NULL, manifest = ? WHERE id = ?"
-            self._db.sql(query, job.model_dump_json(), job.id)
+            query = "UPDATE jobs SET finished = NULL, webhook = NULL, manifest = ?, pages_total = ? WHERE id = ?"
+            self._db.sql(query, job.model_dump_json(), job.pages_total, job.id)
+            PasswordTable(self._db).add(job.id, passwords)
+            TaskTable(self._db).plan(job)
+            return True
+
+    def delete(self, job_id: str, finished_before: float | None) -> None:
+        """Deletes all but its pages, in the caller's transaction. Raises if it was retried just as it was to expire."""
+        for (finished,) in self._db.sql("SELECT finished FROM jobs WHERE id = ? FOR UPDATE", job_id):
+            if finished_before and not (finished and finished < finished_before):
+                raise OcrmillError("job_not_done", "The job has been retried.")
+        self._db.sql("DELETE FROM jobs WHERE id = ?", job_id)
+        TaskTable(self._db).clear(job_id)
+        self._db.sql("DELETE FROM passwords WHERE job = ?", job_id)
 
     def _jobs(self, condition: str, *values: object) -> list[Job]:
-        rows = self._db.sql(f"SELECT manifest FROM jobs WHERE {condition}", *values)
-        return [Job.model_validate_json(manifest) for (manifest,) in rows]
+        rows = self._db.sql(f"SELECT manifest, tenant FROM jobs WHERE {condition}", *values)
+        return [Job.model_validate_json(manifest).model_copy(update={"tenant": tenant}) for manifest, tenant in rows]
 
-    def _statuses(self, started: Container[object], condition: str, *values: object) -> list[JobStatus]:
+    def _statuses(self, started: Container[object] | None, condition: str, *values: object) -> list[JobStatus]:
         """Counts the pages of the jobs that match.
 
-        `started` holds the jobs that are being read, which may have no page to show for it yet.
+        `started` holds the jobs that are being read, which may have no page to show for it yet. Without it, those are
+        the jobs of which some server has claimed a task.
         """
-        rows = self._db.sql(
-            f"""SELECT id, created, finished, json_extract(manifest, '$.pages_total'),
-                   json_array_length(manifest, '$.files'), json_extract(manifest, '$.request_id'),
-                   (SELECT count(*) FROM pages WHERE job = jobs.id),
-                   (SELECT count(*) FROM pages WHERE job = jobs.id AND status IN {INCOMPLETE}),
-                   (SELECT count(*) FROM pages WHERE job = jobs.id AND status = 'low_confidence'),
-                   (SELECT count(*) FROM pages WHERE job = jobs.id AND corrected),
-                   (SELECT ifnull(sum(unsure_words), 0) FROM pages WHERE job = jobs.id AND unsure_words),
-                   json_extract(manifest, '$.files[0].name'), {_HAS_WEBHOOK}, webhook
-                FROM jobs WHERE {condition}""",
-            *values,
-        )
-        return [_status(row, started) for row in rows]
+        return [_status(row, started) for row in self._db.sql(f"{_STATUS} WHERE {condition}", *values)]
 
 
-def _status(row: tuple[Any, ...], started: Container[object]) -> JobStatus:
-    id, created, finished, total, files, request_id, *counts, name, has_webhook, webhook = row
+def _status(row: tuple[Any, ...], started: Container[object] | None) -> JobStatus:
+    id, created, finished, total, files, request_id, name, has_webhook, webhook, *counts, is_claimed = row
     done, failed, doubtful, corrected, unsure_words = counts
+    is_started = is_claimed if started is None else id in started
     return JobStatus(
         id=id,
-        status="done" if finished else "running" if done or id in started else "queued",
+        status="done" if finished else "running" if done or is_started else "queued",
         pages_total=total,
         pages_done=done,
         pages_failed=failed,
@@ -190,10 +143,7 @@ def _status(row: tuple[Any, ...], started: Container[object]) -> JobStatus:
 
 
 def _webhook_status(stored: str | None, finished_at: float | None) -> WebhookStatus:
-    """Gives the webhook's state.
-
-    Nothing is stored before the first attempt, so the one write that finishes a job also makes its webhook due.
-    """
+    """Gives the webhook's state. Nothing is stored before the first attempt."""
     if stored:
         return WebhookStatus.model_validate_json(stored)
     return WebhookStatus(status="pending" if finished_at else "waiting")

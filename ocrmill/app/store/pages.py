@@ -4,20 +4,24 @@ import asyncio
 import json
 import sqlite3
 import zlib
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from ocrmill.app.service import ReadRequest
-from ocrmill.app.store.database import Table
+from ocrmill.app.store.database import Table, in_batches, marks
 from ocrmill.app.threads import in_thread
-from ocrmill.ocr import READER_VERSION, Notice, OcrmillError, Page
+from ocrmill.ocr import READER_VERSION, Notice, OcrmillError, Page, writing_to_disk
+from ocrmill.ocr.formats.export import PagesInFile
 from ocrmill.ocr.languages import Recognisers, has_more_for
 
 _RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
-_IN_ORDER = "SELECT number, result FROM pages WHERE reading = ? AND number BETWEEN ? AND ? ORDER BY number"
+_COLUMNS = "reading, number, result, status, retryable, has_notices, reader_version, unsure_words"
+_MARKS = marks(_COLUMNS.split())
+_RESULTS = "SELECT number, result FROM pages WHERE reading = ?"
+_VALUES_PER_PAGE = 10  # Only so few pages are in memory at once.
 _DELETED_AT_ONCE = 32  # Each deletion needs about as much room as it will free.
 
 
@@ -28,24 +32,44 @@ class PageTable(Table):
     """
 
     def save(self, result_key: str, page: Page, job_id: str | None = None) -> None:
-        self._insert(None, result_key, page, job_id)
+        query = f"INSERT INTO pages (job, {_COLUMNS}) VALUES (?, {_MARKS}) ON CONFLICT DO NOTHING"
+        self._db.sql(query, job_id, *_row(result_key, page))
+
+    def save_in_round(self, result_key: str, page: Page, round: str) -> None:
+        """Saves a job's page, unless it has that one, or has been retried or deleted since the round began.
+
+        The lock on the round also makes a job's pages appear in the order of their cursors.
+        """
+        self._db.sql(
+            f"INSERT INTO pages (job, {_COLUMNS}) SELECT job, {_MARKS} FROM rounds WHERE id = ? FOR UPDATE "
+            "ON CONFLICT DO NOTHING",
+            *(*_row(result_key, page), round),
+        )
 
     def find(self, result_key: str, number: int) -> Page:
+        return self.find_with_version(result_key, number)[0]
+
+    def find_with_version(self, result_key: str, number: int) -> tuple[Page, bytes]:
         for (result,) in self._db.sql("SELECT result FROM pages WHERE reading = ? AND number = ?", result_key, number):
-            return _page(result)
+            return _page(result), result
         raise OcrmillError("not_found", "There is no such page, or it has not been read yet. See the job's /pages.")
 
-    def replace(self, result_key: str, page: Page) -> None:
-        """Stores a corrected page under its old cursor."""
-        self._db.sql_durably(
-            "UPDATE pages SET result = ?, corrected = ?, retryable = ?, unsure_words = ? "
-            "WHERE reading = ? AND number = ?",
-            *(_stored(page), page.is_corrected, _is_retryable(page), page.unsure_words, result_key, page.number),
-        )
+    def replace(self, result_key: str, page: Page, version: bytes) -> bool:
+        """Stores a corrected page under its old cursor. Returns False if it has changed since it had that version."""
+        with self._db.transaction():
+            return bool(
+                self._db.changes(
+                    "UPDATE pages SET result = ?, corrected = ?, retryable = ?, unsure_words = ? "
+                    "WHERE reading = ? AND number = ? AND result = ?",
+                    *(_stored(page), page.is_corrected, _is_retryable(page), page.unsure_words),
+                    *(result_key, page.number, version),
+                )
+            )
 
     def renumber(self, result_key: str, numbers: dict[int, int]) -> None:
         """Moves pages to their new numbers, and deletes those that have none. The caller holds a transaction."""
-        for number in self.statuses(result_key).keys() & numbers.keys():
+        locked = self._db.sql("SELECT number FROM pages WHERE reading = ? FOR UPDATE", result_key)
+        for number in {number for (number,) in locked} & numbers.keys():
             page = self.find(result_key, number).model_copy(update={"number": numbers[number]})
             query = "UPDATE pages SET number = ?, result = ? WHERE reading = ? AND number = ?"
             self._db.sql(query, -page.number, _stored(page), result_key, number)  # Negative ones cannot collide.
@@ -62,22 +86,14 @@ class PageTable(Table):
 
     def restore(self, result_key: str, page: Page) -> None:
         """Saves a page of an earlier run, with a cursor below all those of this one."""
-        with self._db.unchanging():
-            ((cursor,),) = self._db.sql("SELECT min(0, ifnull(min(cursor), 0)) - 1 FROM pages")
-            self._insert(cursor, result_key, page, None)
+        cursor = "(SELECT min(0, ifnull(min(cursor), 0)) - 1 FROM pages)"
+        query = f"INSERT INTO pages (cursor, {_COLUMNS}) VALUES ({cursor}, {_MARKS}) ON CONFLICT DO NOTHING"
+        self._db.sql(query, *_row(result_key, page))
 
     def since(self, result_key: str, cursor: int) -> list[tuple[int, bytes]]:
         """Gives the cursor and the JSON of each page that was saved later."""
         query = "SELECT cursor, result FROM pages WHERE reading = ? AND cursor > ? ORDER BY cursor"
         return [(later, zlib.decompress(result)) for later, result in self._db.sql(query, result_key, cursor)]
-
-    def _insert(self, cursor: int | None, result_key: str, page: Page, job_id: str | None) -> None:
-        has_notices = bool(page.error or page.warnings or page.recognisers)
-        self._db.sql(
-            "INSERT OR IGNORE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
-            *(cursor, result_key, page.number, job_id, page.status, _is_retryable(page), has_notices, _stored(page)),
-            *(page.reader_version, page.unsure_words),
-        )
 
     async def read_missing(
         self,
@@ -85,15 +101,13 @@ class PageTable(Table):
         request: ReadRequest,
         read: Callable[[ReadRequest], AsyncGenerator[Page, None]],
         on_saved: Callable[[], None],
-        job_id: str | None = None,
-        write: Callable[[Callable[[], None]], Awaitable[None]] = in_thread,
     ) -> dict[int, str]:
         """Has `read` read the pages that the store lacks, and returns the status of each page asked for."""
         statuses = await asyncio.to_thread(self.statuses, result_key)
         if missing := [number for number in request.numbers if number not in statuses]:
             async with aclosing(read(replace(request, numbers=missing, in_order=False))) as pages:
                 async for page in pages:
-                    await write(partial(self.save, result_key, page, job_id))
+                    await in_thread(partial(self.save, result_key, page))
                     statuses[page.number] = page.status
                     on_saved()
         return {number: statuses[number] for number in request.numbers}
@@ -129,16 +143,37 @@ class PageTable(Table):
         return [page.number for page in self.with_notices(result_key) if has_more_for(page.recognisers, installed)]
 
     def make_retryable(self, result_key: str, numbers: Sequence[int]) -> None:
-        if numbers:
-            self._db.sql(
-                "UPDATE pages SET retryable = NOT corrected "
-                "WHERE reading = ? AND number IN (SELECT value FROM json_each(?))",
-                *(result_key, json.dumps(numbers)),
-            )
+        for some in in_batches(numbers):
+            query = f"UPDATE pages SET retryable = NOT corrected WHERE reading = ? AND number IN ({marks(some)})"
+            self._db.sql(query, result_key, *some)
 
-    def in_order(self, result_key: str, numbers: Sequence[int]) -> Iterable[Page]:
-        rows = self._db.sql(_IN_ORDER, result_key, min(numbers), max(numbers)) if self._db.is_exclusive else None
-        return _StoredPages(self._db.path, result_key, set(numbers), rows)
+    def in_order(self, result_key: str, numbers: Sequence[int], scratch: Path) -> Iterable[Page]:
+        """Gives the pages in a form that can be sent to a worker.
+
+        If that cannot open the store by itself, they are written to a file in `scratch`.
+        """
+        if self._db.readable_path:
+            return _StoredPages(self._db.readable_path, result_key, set(numbers))
+        missing, query = len(numbers), f"{_RESULTS} AND number IN ({{}}) ORDER BY number"
+        with writing_to_disk(), (scratch / "pages").open("wb") as lines:
+            for some in in_batches(numbers, _VALUES_PER_PAGE):
+                for _, result in self._db.sql(query.format(marks(some)), result_key, *some):
+                    lines.write(zlib.decompress(result) + b"\n")
+                    missing -= 1
+        _check_none_missing(missing)
+        return PagesInFile(scratch / "pages")
+
+    def good_ones(self, result_key: str, numbers: Sequence[int]) -> dict[int, bytes]:
+        """Gives those of the pages that a retry would not read again, in the small form that `unpacked` takes."""
+        query = f"{_RESULTS} AND number BETWEEN ? AND ? AND NOT retryable"
+        return dict(self._db.sql(query, result_key, min(numbers), max(numbers)))
+
+    @staticmethod
+    def unpacked(stored: bytes) -> Page:
+        return _page(stored)
+
+    def count(self, result_key: str) -> int:
+        return int(self._db.sql("SELECT count(*) FROM pages WHERE reading = ?", result_key)[0][0])
 
     def last_cursor(self) -> int:
         return int(self._db.sql("SELECT max(0, ifnull(max(cursor), 0)) FROM pages")[0][0])
@@ -157,20 +192,12 @@ class PageTable(Table):
             (cursor, key, zlib.decompress(result)) for cursor, key, result in self._db.sql(query, job_id, after, limit)
         ]
 
-    def count_of_job(self, job_id: str) -> int:
-        return int(self._db.sql("SELECT count(*) FROM pages WHERE job = ?", job_id)[0][0])
-
-    def deleted_jobs(self) -> list[str]:
-        """Lists the jobs that are gone, and still have pages."""
-        query = "SELECT DISTINCT job FROM pages WHERE job IS NOT NULL EXCEPT SELECT id FROM jobs"
-        return [job_id for (job_id,) in self._db.sql(query)]
-
     def delete_some(self, job_id: str) -> bool:
         """Deletes the last few pages of a job, and tells whether there were any."""
-        last = "SELECT cursor FROM pages WHERE job = ? ORDER BY cursor DESC LIMIT ?"
-        with self._db.unchanging():
-            self._db.sql(f"DELETE FROM pages WHERE cursor IN ({last})", job_id, _DELETED_AT_ONCE)
-            return bool(self._db.sql("SELECT changes()")[0][0])
+        last = "SELECT reading, number FROM pages WHERE job = ? ORDER BY cursor DESC LIMIT ?"
+        return bool(
+            self._db.changes(f"DELETE FROM pages WHERE (reading, number) IN ({last})", job_id, _DELETED_AT_ONCE)
+        )
 
     def error_if_all_failed(self, result_key: str) -> Notice | None:
         """Gives the first page's error if every page failed."""
@@ -195,20 +222,26 @@ class _StoredPages:
     path: Path
     result_key: str
     numbers: set[int]
-    rows: list[tuple[int, bytes]] | None  # These come along only if the worker cannot open the store.
 
     def __iter__(self) -> Iterator[Page]:
-        missing = len(self.numbers)
-        for number, result in self._read() if self.rows is None else self.rows:
-            if number in self.numbers:
-                missing -= 1
-                yield _page(result)
-        if missing:
-            raise OcrmillError("bad_store", f"The store lacks {missing} of this file's pages. Read the file again.")
-
-    def _read(self) -> Iterator[tuple[int, bytes]]:
+        missing, query = len(self.numbers), f"{_RESULTS} AND number BETWEEN ? AND ? ORDER BY number"
         with closing(sqlite3.connect(self.path)) as db:
-            yield from db.execute(_IN_ORDER, [self.result_key, min(self.numbers), max(self.numbers)])
+            for number, result in db.execute(query, [self.result_key, min(self.numbers), max(self.numbers)]):
+                if number in self.numbers:
+                    missing -= 1
+                    yield _page(result)
+        _check_none_missing(missing)
+
+
+def _check_none_missing(count: int) -> None:
+    if count:
+        raise OcrmillError("bad_store", f"The store lacks {count} of this file's pages. Read the file again.")
+
+
+def _row(result_key: str, page: Page) -> tuple[object, ...]:
+    has_notices = bool(page.error or page.warnings or page.recognisers)
+    described = page.status, _is_retryable(page), has_notices, page.reader_version, page.unsure_words
+    return result_key, page.number, _stored(page), *described
 
 
 def _is_retryable(page: Page) -> bool:

@@ -1,15 +1,21 @@
 """Files uploaded ahead of their OCR, as the Mistral API has it, and signed links to them."""
 
+import asyncio
 import hmac
 import secrets
 import time
 import uuid
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from ocrmill.app.store.data_folder import DataFolder
+from ocrmill.app.store.storage import Storage
+from ocrmill.app.store.store import Store
 from ocrmill.ocr import OcrmillError, writing_to_disk
+
+_CONTENT = "content"
 
 
 @dataclass(frozen=True)
@@ -21,59 +27,58 @@ class StoredFile:
     name: str
     purpose: str
 
+    @property
+    def folder(self) -> str:
+        return f"uploads/{self.id}"
+
+    def insert(self, store: Store) -> None:
+        store.sql("INSERT INTO uploads VALUES (?, ?, ?, ?, ?, ?)", *astuple(self))
+
 
 class StoredFiles:
-    """Keeps uploaded files. Every method may wait on the disk."""
+    def __init__(self, storage: Storage) -> None:
+        self._storage, self._store = storage, storage.store
+        self._secret = self._store.first_fact("signing_secret", secrets.token_hex(32))
 
-    def __init__(self, data: DataFolder) -> None:
-        self._data, self._store = data, data.store
-        if not (secret := self._store.fact("signing_secret")):
-            secret = secrets.token_hex(32)
-            self._store.set_fact("signing_secret", secret)
-        self._secret = secret
-
-    def link(self, file: StoredFile, target: Path) -> None:
+    async def link(self, file: StoredFile, target: Path) -> None:
         """Gives the content a name of the caller's own, under which it stays if the file is deleted meanwhile."""
         with writing_to_disk():
-            try:
-                target.hardlink_to(self._path_of(file))
-            except FileNotFoundError:
-                raise _not_found() from None
+            async with self._content(file) as path:
+                target.hardlink_to(path)
 
-    def open(self, file: StoredFile) -> BinaryIO:
-        try:
-            return self._path_of(file).open("rb")
-        except FileNotFoundError:
-            raise _not_found() from None
+    async def open(self, file: StoredFile) -> BinaryIO:
+        async with self._content(file) as path:
+            return path.open("rb")
 
-    def add(self, spooled: Path, tenant: str, name: str, purpose: str) -> StoredFile:
-        file = StoredFile(str(uuid.uuid4()), tenant, time.time(), spooled.stat().st_size, name, purpose)
-
-        def add_row(_: int) -> None:
-            self._store.sql_durably("INSERT INTO uploads VALUES (?, ?, ?, ?, ?, ?)", *vars(file).values())
-
+    async def add(self, spooled: Path, tenant: str, name: str, purpose: str) -> StoredFile:
+        id = str(uuid.UUID(self._storage.new_id()))
+        file = StoredFile(id, tenant, time.time(), spooled.stat().st_size, name, purpose)
         with writing_to_disk():
-            self._data.keep(spooled.rename(spooled.with_name("content")).parent, "uploads", file.id, add_row)
+            spooled.rename(spooled.with_name(_CONTENT))
+        await self._storage.keep(spooled.parent, file.folder, tenant, lambda _: file.insert(self._store))
         return file
 
-    def find(self, id: str, tenant: str | None) -> StoredFile:
+    async def find(self, id: str, tenant: str | None) -> StoredFile:
         """Finds a tenant's file. A `tenant` of None is for a caller whose signature has been checked."""
-        for row in self._store.sql("SELECT * FROM uploads WHERE id = ? AND tenant = ifnull(?, tenant)", id, tenant):
-            return StoredFile(*row)
+        for file in await self._files("id = ?", id):
+            if tenant in (None, file.tenant):
+                return file
+        self._storage.check_id(id, "file")
         raise _not_found()
 
-    def of_tenant(self, tenant: str) -> list[StoredFile]:
-        return [
-            StoredFile(*row)
-            for row in self._store.sql("SELECT * FROM uploads WHERE tenant = ? ORDER BY created DESC", tenant)
-        ]
+    async def of_tenant(self, tenant: str) -> list[StoredFile]:
+        return await self._files("tenant = ? ORDER BY created DESC", tenant)
 
-    def delete(self, id: str) -> None:
-        self._data.discard("uploads", id)
+    async def delete(self, file: StoredFile) -> None:
+        def delete_row() -> None:
+            self._store.sql("DELETE FROM uploads WHERE id = ?", file.id)
 
-    def expire(self, before: float) -> None:
-        for (id,) in self._store.sql("SELECT id FROM uploads WHERE created < ?", before):
-            self.delete(id)
+        await self._storage.discard(file.folder, delete_row)
+        await self._storage.sweep(file.folder)
+
+    async def expire(self, before: float) -> None:
+        for file in await self._files("created < ?", before):
+            await self.delete(file)
 
     def sign(self, id: str, expires: int) -> str:
         return hmac.new(self._secret.encode(), f"{id} {expires}".encode(errors="replace"), "sha256").hexdigest()
@@ -81,10 +86,20 @@ class StoredFiles:
     def check_signature(self, id: str, expires: int, signature: str) -> None:
         is_genuine = hmac.compare_digest(self.sign(id, expires).encode(), signature.encode(errors="replace"))
         if expires < time.time() or not is_genuine:
+            self._storage.check_id(id, "file")
             raise OcrmillError("unauthorized", "The signed URL is wrong or has expired. Ask for a new one.")
 
-    def _path_of(self, file: StoredFile) -> Path:
-        return self._data.path / "uploads" / file.id / "content"
+    async def _files(self, condition: str, *values: object) -> list[StoredFile]:
+        rows = await asyncio.to_thread(self._store.sql, f"SELECT * FROM uploads WHERE {condition}", *values)
+        return [StoredFile(*row) for row in rows]
+
+    @asynccontextmanager
+    async def _content(self, file: StoredFile) -> AsyncIterator[Path]:
+        async with self._storage.using(file.folder, [_CONTENT]):
+            try:
+                yield self._storage.root / file.folder / _CONTENT
+            except FileNotFoundError:
+                raise _not_found() from None
 
 
 def _not_found() -> OcrmillError:

@@ -67,7 +67,7 @@ export async function ask(path) {
 
 let settings;
 export async function serverSettings() {
-  return (settings ??= (await ask("stats")).settings);
+  return (settings ??= await ask("stats"));
 }
 
 // Only XMLHttpRequest tells how far an upload has come.

@@ -1,3 +1,7 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+
 import pytest
 from mistralai.client import Mistral
 from mistralai.client.errors import MistralError
@@ -5,7 +9,8 @@ from PIL import Image
 
 from ocrmill.app.examples import EXAMPLES
 from tests.support.documents import data_uri, encoded, numbered_pdf, page_image, tagged_image, tiff_of
-from tests.support.running import code_of, serving
+from tests.support.engines import HeldEngine
+from tests.support.running import code_of, serving, until
 from tests.support.simulated_vllm import doctags
 
 PAGE = encoded(page_image())
@@ -74,3 +79,31 @@ async def test_a_truncated_page_comes_back_with_a_note_and_a_hopeless_one_does_n
         vllm.script += [""] * 2
         reply = await served.http.post("/v1/ocr", json=body)
         assert code_of(reply) == (422, "bad_model_output") and reply.json()["message"].startswith("Page index 0")
+
+
+async def test_a_client_that_gives_up_and_asks_again_finds_the_pages_that_were_read(tmp_path):
+    def kept():
+        with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
+            return db.execute("SELECT count(*) FROM pages").fetchone()[0]
+
+    asked = {"model": "any", "document": {"type": "document_url", "document_url": data_uri(numbered_pdf(9))}}
+    async with serving(tmp_path, engine := HeldEngine(), api_key=["a", "b"]) as served:
+
+        def call(key):
+            return asyncio.ensure_future(
+                served.http.post("/v1/ocr", json=asked, headers={"Authorization": f"Bearer {key}"})
+            )
+
+        for pages in (3, 6):
+            attempt = call("a")
+            await engine.end_pages(3)
+            await until(lambda pages=pages: kept() == pages)
+            attempt.cancel()
+            await until(lambda: not engine.held and not served.service.batcher.waiting)
+        engine.open()
+        for key, numbers in (("b", range(1, 10)), ("a", range(7, 10))):
+            engine.batches.clear()
+            reply = (await call(key)).json()
+            assert [page["markdown"].strip() for page in reply["pages"]] == [f"page {n}" for n in range(1, 10)]
+            assert [task.number for task in engine.started] == list(numbers)
+        assert not kept()

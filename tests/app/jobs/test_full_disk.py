@@ -7,9 +7,10 @@ from functools import partial
 import pytest
 
 from ocrmill.app.examples import EXAMPLES
-from ocrmill.app.settings import Settings
-from ocrmill.app.store import DataFolder, Store
+from ocrmill.app.store.jobs import JobTable
 from ocrmill.app.store.pages import PageTable
+from ocrmill.app.store.spool import Spool
+from ocrmill.app.store.storage import Storage
 from ocrmill.ocr import disk_full
 from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
@@ -18,10 +19,10 @@ from tests.support.running import OCRMILL, code_of, json_lines, server_process, 
 
 @pytest.mark.parametrize("sign", ["no room", "failing writes"])
 async def test_jobs_are_held_and_say_why_and_no_page_is_read_twice(tmp_path, monkeypatch, sign):
-    save = PageTable.save
+    save = PageTable.save_in_round
 
     def fail(*arguments):
-        if PageTable.save is fail:
+        if PageTable.save_in_round is fail:
             raise disk_full(OSError("full"))
         save(*arguments)
 
@@ -29,7 +30,9 @@ async def test_jobs_are_held_and_say_why_and_no_page_is_read_twice(tmp_path, mon
         path = (await served.post("/jobs", numbered_pdf(200))).headers["Location"]
         await until(lambda: engine.held)
         with monkeypatch.context() as full:
-            full.setattr(*((DataFolder, "free_bytes", lambda _: 0) if sign == "no room" else (PageTable, "save", fail)))
+            full.setattr(
+                *((Spool, "free_bytes", lambda _: 0) if sign == "no room" else (PageTable, "save_in_round", fail))
+            )
             await served.http.get("/readyz")
             engine.open()
             await until(lambda: served.service.hold_reason and not served.service.batcher.running)
@@ -68,11 +71,17 @@ async def test_a_result_is_written_elsewhere_when_the_spool_has_no_room(tmp_path
         await until(lambda: not any(elsewhere.iterdir()))
 
 
-async def test_the_pages_of_a_job_whose_deletion_was_cut_short_go_at_the_next_start(tmp_path):
+async def test_the_pages_of_a_job_whose_deletion_was_cut_short_go_at_the_next_start(tmp_path, monkeypatch):
+    async def never(*_):
+        pass
+
     async with serving(tmp_path, HeldEngine(is_open=True)) as served:
-        await served.http.get((await served.post("/jobs", numbered_pdf(70))).headers["Location"] + "/pages")
-    with closing(DataFolder(Settings(data_dir=tmp_path))) as data:
-        data.store.sql("DELETE FROM jobs")
+        path = (await served.post("/jobs", numbered_pdf(70))).headers["Location"]
+        await served.http.get(f"{path}/pages")
+        with monkeypatch.context() as cut_short:
+            cut_short.setattr(Storage, "sweep", never)
+            await served.http.delete(path)
+    assert any((tmp_path / "jobs").iterdir())
     async with serving(tmp_path, HeldEngine()):
         with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
             await until(lambda: db.execute("SELECT count(*) FROM pages").fetchall() == [(0,)])
@@ -94,6 +103,6 @@ async def test_a_deletion_that_no_room_allows_fails_and_is_made_up_for(tmp_path,
     async with serving(tmp_path, HeldEngine(), retention_hours=1e-4) as served:
         path = (await served.post("/jobs", numbered_pdf(3))).headers["Location"]
         with monkeypatch.context() as full:
-            full.setattr(Store, "sql_durably", fail)
+            full.setattr(JobTable, "delete", fail)
             assert code_of(await served.http.delete(path)) == (507, "disk_full")
         assert (await served.http.get(f"{path}/pages")).text.count("not_found") == 1

@@ -11,7 +11,7 @@ import pytest
 
 from ocrmill.app.http.common import backend
 from ocrmill.app.service import Exporter
-from ocrmill.app.store import Store
+from ocrmill.app.store import SqliteStore
 from ocrmill.app.store.pages import PageTable
 from ocrmill.ocr import OcrmillError, disk_full
 from tests.support import forked
@@ -64,15 +64,15 @@ async def test_an_idempotency_key_gives_the_same_job_or_a_conflict(tmp_path):
 
 
 async def test_a_job_waits_out_an_engine_that_is_down_and_a_disk_that_is_full(tmp_path, monkeypatch):
-    monkeypatch.setattr("ocrmill.app.jobs.runner._RETRY_SECONDS", 0)
-    save_page, faults = PageTable.save, [disk_full(OSError("full"))]
+    monkeypatch.setattr("ocrmill.app.jobs.dispatcher._RETRY_SECONDS", 0)
+    save_page, faults = PageTable.save_in_round, [disk_full(OSError("full"))]
 
     def failing_once(*arguments):
         if faults:
             raise faults.pop()
         save_page(*arguments)
 
-    monkeypatch.setattr(PageTable, "save", failing_once)
+    monkeypatch.setattr(PageTable, "save_in_round", failing_once)
     async with serving(tmp_path, engine := HeldEngine()) as served:
         job = (await served.post("/jobs", numbered_pdf(3))).json()
         await until(lambda: engine.held)
@@ -92,10 +92,10 @@ async def test_a_password_is_gone_once_its_file_is_done(tmp_path):
     async with serving(tmp_path, engine := HeldEngine()) as served:
         assert (await served.post("/jobs", locked)).json()["error"]["code"] == "password_required"
         job = (await served.post("/jobs", locked, password="sesame", format="pdf")).json()
-        assert len(files_with_password()) == 1
+        assert len(list(tmp_path.rglob("*.password"))) == 1 and not files_with_password()
         engine.open()
         await pages_of(served, job)
-        assert not files_with_password()
+        assert not list(tmp_path.rglob("*.password"))
         result = await served.http.get(f"/jobs/{job['id']}/result")
         assert pikepdf.open(io.BytesIO(result.content), password="sesame").is_encrypted
 
@@ -147,7 +147,7 @@ def test_a_job_carries_on_at_the_page_after_the_server_ends(tmp_path, ending, ex
         http.process.send_signal(ending)
         assert http.process.wait() == exit_status
         wait_for(lambda: all(map(is_gone, children)))
-    with closing(Store(tmp_path)) as store:
+    with closing(SqliteStore(tmp_path)) as store:
         kept = len(store.pages.statuses(f"{job}/0"))
     with forked.server_process(tmp_path, "--workers", 2) as http:
         pages = json_lines(http.get(f"/jobs/{job}/pages").text)

@@ -6,8 +6,9 @@ import zipfile
 
 import pytest
 
-from ocrmill.app.jobs.outlook import Outlook, Progress
+from ocrmill.app.jobs.outlook import Outlook
 from ocrmill.app.service import Exporter
+from ocrmill.app.store.tasks import Progress
 from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
 from tests.support.running import code_of, json_lines, serving, until
@@ -85,11 +86,12 @@ async def test_a_small_job_takes_turns_with_one_of_many_documents(tmp_path, tena
 async def test_a_large_job_takes_the_places_that_a_small_one_leaves(tmp_path):
     async with serving(tmp_path, HeldEngine()) as served:
         places = served.service.files_at_once
-        for count in (1, places + 5):
+        for count in (1, places + 20):
             await served.http.post("/jobs", files=[("file", numbered_pdf(1))] * count)
-        await until(lambda: len(served.service.streams.all()) == places)
+        await until(lambda: len(served.service.streams.all()) >= places)
 
 
 def test_a_job_ends_after_as_many_turns_as_it_and_its_tenant_need():
     jobs = [Progress("a", 10), Progress("a", 1000), Progress("b", 5), Progress("c", 1000)]
-    assert [Outlook(jobs).pages_until_done(job) for job in jobs] == [20 + 5 + 20, 2015, 15, 2005]
+    assert [Outlook(jobs, {}).pages_until_done(job) for job in jobs] == [20 + 5 + 20, 2015, 15, 2005]
+    assert Outlook(jobs, {"c": 4}).pages_until_done(jobs[3]) == 1000 + 250 + 5

@@ -1,11 +1,4 @@
-import asyncio
-import base64
-from contextlib import asynccontextmanager
-from types import SimpleNamespace
-
 import pytest
-from aiohttp import web
-from standardwebhooks import Webhook
 
 from ocrmill.app.jobs.webhooks import allowed_url
 from ocrmill.app.settings import Settings
@@ -13,31 +6,7 @@ from ocrmill.ocr import OcrmillError
 from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
 from tests.support.running import code_of, free_port, serving, until
-
-SECRET = "whsec_" + base64.b64encode(b"a secret of thirty-two bytes....").decode()
-
-
-@asynccontextmanager
-async def receiving(*statuses, port=None):
-    """Answers with each status in turn, and then with 204. At /slow it answers only when it ends."""
-    answers, heard, ending = list(statuses), [], asyncio.Event()
-
-    async def receive(request):
-        message = Webhook(SECRET).verify(await request.read(), dict(request.headers))
-        heard.append(SimpleNamespace(path=request.path, id=request.headers["webhook-id"], message=message))
-        if request.path == "/slow":
-            await ending.wait()
-        return web.Response(status=answers.pop(0) if answers else 204, headers={"Location": "/elsewhere"})
-
-    app, port = web.Application(), port or free_port()
-    app.router.add_route("*", "/{any}", receive)
-    await (runner := web.AppRunner(app)).setup()
-    await web.TCPSite(runner, "127.0.0.1", port).start()
-    try:
-        yield SimpleNamespace(url=f"http://127.0.0.1:{port}", heard=heard)
-    finally:
-        ending.set()
-        await runner.cleanup()
+from tests.support.webhooks import SECRET, receiving
 
 
 def allowing(data_dir, *urls, engine=None):
@@ -156,7 +125,9 @@ def test_the_query_is_sent_as_it_was_given():
     assert allowed_url("https://app.test/hooks/a?x=%2F&y=a b", LISTED).raw_query_string == "x=%2F&y=a%20b"
 
 
-@pytest.mark.parametrize("secret", [None, "hunter2", "whsec_not base64 at all, though long"])
+@pytest.mark.parametrize(
+    "secret", [None, "hunter2", "whsec_not base64 at all, though long", "whsec_" + "A" * 31, "whsec_" + "A" * 88]
+)
 def test_webhooks_need_a_proper_secret(secret):
     with pytest.raises(OcrmillError, match="--webhook-secret") as raised:
         Settings.load(allow_webhook=LISTED, webhook_secret=secret)

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from ocrmill.app.examples import EXAMPLES
-from ocrmill.app.store import Store
+from ocrmill.app.store import SqliteStore
 from tests.support import running
 from tests.support.documents import SENTENCE, encoded, numbered_pdf, numbered_tiff, page_image, pdf_bytes, text_pdf
 from tests.support.forked import ocrmill
@@ -128,7 +128,7 @@ def test_exit_codes(run, saved, tmp_path):
     ]:
         result = run(*flags)
         assert result.returncode == status and words in result.stderr and "Traceback" not in result.stderr
-    with closing(Store(tmp_path / "out/.ocrmill")):
+    with closing(SqliteStore(tmp_path / "out/.ocrmill")):
         assert "Another ocrmill" in run().stderr
 
 

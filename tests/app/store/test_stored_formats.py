@@ -14,7 +14,7 @@ import pytest
 
 import ocrmill
 from ocrmill.app.runs.outputs import earlier_report
-from ocrmill.app.store import Store
+from ocrmill.app.store import SqliteStore
 from ocrmill.ocr import SCHEMA_VERSION, stamp_of
 from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
@@ -98,7 +98,7 @@ def test_the_doubts_of_store_1_are_migrated(tmp_path):
         ),
         ("UPDATE outputs SET report = ? WHERE name = ?", [json.dumps(report), b"b.png"]),
     )
-    with closing(Store(tmp_path)) as store:
+    with closing(SqliteStore(tmp_path)) as store:
         assert store.pages.find("key", 1) == page and not store.pages.statuses("key", without_retryable=True)
         doubted, sure = (earlier_report(store.outputs.find(name)) for name in ("b.png", "a.pdf"))
     assert [doubt["message"] for doubt in doubted.doubts] == [message] and not sure.doubts

@@ -3,18 +3,25 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import NoReturn
 
 from fastapi import Request
 
+from ocrmill.app.http.common.overview import Overview
 from ocrmill.app.http.common.uploads import Receiver
 from ocrmill.app.jobs.jobs import Jobs
 from ocrmill.app.service import Service
-from ocrmill.app.service.status import GaugeCollector
-from ocrmill.app.store import DataFolder, StoredFiles
+from ocrmill.app.store import Storage, StoredFiles
+from ocrmill.app.store.opening import open_storage
+from ocrmill.app.threads import in_background
 from ocrmill.ocr import OcrmillError
+
+_MEASURE_SECONDS = 5
+_THREADS_OF_A_REPLICA = 64  # Calls that wait for a slow database must leave some for uploads.
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +29,28 @@ log = logging.getLogger(__name__)
 @dataclass
 class Backend:
     service: Service
-    data: DataFolder
+    storage: Storage
     receiver: Receiver
     jobs: Jobs
     files: StoredFiles
+    overview: Overview
 
     def drain(self) -> None:
         self.service.drain()
         self.jobs.followers.wake_all()
+
+    async def expire(self) -> None:
+        before = time.time() - self.service.settings.retention_hours * 3600
+        await self.jobs.expire(before)
+        await self.files.expire(before)
+        await self.storage.sweep()
+
+    async def take_stock(self) -> None:
+        """Gives each team what its keys have stored as an --api-key, and measures what all have."""
+        with suppress(OcrmillError):  # The store is away or full, which shows elsewhere.
+            await asyncio.to_thread(self.storage.store.tenants.hand_over, self.service.teams.heirs)
+        with suppress(OcrmillError):
+            await asyncio.to_thread(self.storage.quota.measure)
 
 
 def backend_of(request: Request) -> Backend:
@@ -39,34 +60,39 @@ def backend_of(request: Request) -> Backend:
 
 @asynccontextmanager
 async def running_backend(service: Service) -> AsyncIterator[Backend]:
-    # This comes first, so that a second server fails before models load.
-    with closing(DataFolder(service.settings)) as data:
-        async with service:
-            service.recorder.registry.register(GaugeCollector(service))
-            backend = Backend(service, data, Receiver(service, data), Jobs(service, data), StoredFiles(data))
-            chores = [
-                asyncio.create_task(_expire_now_and_then(backend)),
-                asyncio.create_task(backend.jobs.runner.disk.run()),
-            ]
+    settings, teams = service.settings, service.teams
+    teams.load()
+    if settings.database_url:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS_OF_A_REPLICA))
+    # The storage comes first, so that a second server on one folder fails before models load.
+    async with open_storage(settings, teams) as storage, service:
+        jobs, overview = Jobs(service, storage), Overview(service, storage)
+        backend = Backend(service, storage, Receiver(service, storage), jobs, StoredFiles(storage), overview)
+        service.recorder.registry.register(overview)
+        await backend.take_stock()
+        async with (
+            jobs.running(),
+            in_background(
+                _now_and_then(backend.expire, min(60, settings.retention_hours * 3600 / 4)),
+                _now_and_then(backend.take_stock, _MEASURE_SECONDS),
+                *([teams.follow_file(backend.take_stock)] if teams.path else []),
+            ),
+        ):
             try:
                 yield backend
             finally:
                 service.abandon_all()
-                for chore in chores:
-                    chore.cancel()
-                await asyncio.wait(chores)
-                await backend.jobs.close()
 
 
-async def _expire_now_and_then(backend: Backend) -> None:
-    retention = backend.service.settings.retention_hours * 3600
+async def _now_and_then(chore: Callable[[], Awaitable[None]], seconds: float) -> NoReturn:
     while True:
         try:
-            await backend.jobs.expire(before=time.time() - retention)
-            await asyncio.to_thread(backend.files.expire, time.time() - retention)
+            await chore()
+        except OcrmillError as error:
+            log.warning("Old jobs and files could not be removed: %s", error)
         except Exception:
-            log.exception("Old jobs could not be removed")
-        await asyncio.sleep(min(60, retention / 4))
+            log.exception("A chore failed, and will be tried again")
+        await asyncio.sleep(seconds)
 
 
 @asynccontextmanager

@@ -19,7 +19,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from ocrmill.app.http.common.forms import ReadingForm
 from ocrmill.app.http.common.replies import bad_field
 from ocrmill.app.service import Service
-from ocrmill.app.store import DataFolder
+from ocrmill.app.store import Storage
 from ocrmill.ocr import OcrmillError, cannot_write, too_large
 from ocrmill.timing.spans import span
 
@@ -64,8 +64,8 @@ class Upload:
 
 
 class Receiver:
-    def __init__(self, service: Service, data: DataFolder) -> None:
-        self._service, self._data = service, data
+    def __init__(self, service: Service, storage: Storage) -> None:
+        self._service, self._storage = service, storage
         self._arriving = 0
 
     async def receive(
@@ -78,14 +78,13 @@ class Receiver:
         if misplaced := sorted(request.query_params.keys() & _OPTION_FIELDS):
             raise OcrmillError("bad_field", f"{misplaced[0]}: send it as a form field, not in the URL.")
         file_bytes = self._service.settings.limits.file_bytes
-        room = await asyncio.to_thread(self._data.room_bytes) if needs_room else float("inf")
         declared = int(request.headers.get("content-length", 0))
         if declared > max_files * file_bytes + _MAX_FIELDS * _MAX_FIELD_BYTES:
             raise too_large(file_bytes)
-        if declared > room:
-            raise self._data.no_room(declared)
-        started = time.perf_counter()
-        upload = Upload(self._data.new_spool())
+        if needs_room:
+            await self._storage.check_room(request.state.tenant, declared)
+        started, received = time.perf_counter(), 0
+        upload = Upload(self._storage.spool.new())
         parts = _Parts(upload, max_files, file_bytes, with_digest)
         try:
             parser = MultipartParser(parameters[b"boundary"], parts.callbacks)  # type: ignore[arg-type]
@@ -93,9 +92,10 @@ class Receiver:
                 async with aclosing(self.chunks(request)) as chunks:
                     async for chunk in chunks:
                         parser.write(chunk)
-                        room -= len(chunk)
-                        if room < 0:
-                            raise self._data.no_room()
+                        received += len(chunk)
+                        if needs_room and received > declared:
+                            self._storage.quota.check(request.state.tenant, received)
+                            self._storage.check_disk()
             parts.finish()
         except BaseException as error:
             parts.abandon()

@@ -1,6 +1,5 @@
 """/v1/files: uploads that are read later, and signed links to them."""
 
-import asyncio
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,14 +22,14 @@ async def upload_file(request: Request) -> FileInfo:
     upload = await backend.receiver.receive(request, max_files=1, needs_room=True)
     try:
         purpose, file = upload.form(FileForm).purpose, upload.files["file"][0]
-        stored = await asyncio.to_thread(backend.files.add, file.path, request.state.tenant, file.name, purpose)
+        stored = await backend.files.add(file.path, request.state.tenant, file.name, purpose)
         return _info(backend, stored)
     finally:
         upload.discard()
 
 
 @router.get("/files")
-def list_files(
+async def list_files(
     request: Request,
     page: Annotated[int, Query(ge=0)] = 0,
     page_size: Annotated[int, Query(ge=1, le=1000)] = 100,
@@ -38,49 +37,50 @@ def list_files(
     search: str = "",
 ) -> FileList:
     backend = backend_of(request)
-    files = [
-        f for f in backend.files.of_tenant(request.state.tenant) if purpose in ("", f.purpose) and search in f.name
-    ]
+    own = await backend.files.of_tenant(request.state.tenant)
+    files = [file for file in own if purpose in ("", file.purpose) and search in file.name]
     return FileList(data=[_info(backend, file) for file in files[page * page_size :][:page_size]], total=len(files))
 
 
 @router.get("/files/{id}")
-def get_file(request: Request, id: str) -> FileInfo:
+async def get_file(request: Request, id: str) -> FileInfo:
     backend = backend_of(request)
-    return _info(backend, backend.files.find(id, request.state.tenant))
+    return _info(backend, await backend.files.find(id, request.state.tenant))
 
 
 @router.get("/files/{id}/url")
-def signed_url(request: Request, id: str, expiry: Annotated[int, Query(ge=1, le=24 * 365)] = 24) -> dict[str, str]:
+async def signed_url(
+    request: Request, id: str, expiry: Annotated[int, Query(ge=1, le=24 * 365)] = 24
+) -> dict[str, str]:
     """Gives a link that needs no key, for `expiry` hours."""
     files = backend_of(request).files
-    file, expires = files.find(id, request.state.tenant), int(time.time()) + expiry * 3600
+    file, expires = await files.find(id, request.state.tenant), int(time.time()) + expiry * 3600
     query = urlencode({"expires": expires, "signature": files.sign(file.id, expires)})
     return {"url": f"{request.url_for('signed_content', id=file.id)}?{query}"}
 
 
 @router.get("/files/{id}/content", response_class=Response, responses=_BYTES)
-def file_content(request: Request, id: str) -> Response:
+async def file_content(request: Request, id: str) -> Response:
     backend = backend_of(request)
-    return _content(backend, backend.files.find(id, request.state.tenant))
+    return await _content(backend, await backend.files.find(id, request.state.tenant))
 
 
 @router.get("/signed/{id}", response_class=Response, responses=_BYTES)
-def signed_content(request: Request, id: str, expires: int = 0, signature: str = "") -> Response:
+async def signed_content(request: Request, id: str, expires: int = 0, signature: str = "") -> Response:
     backend = backend_of(request)
     backend.files.check_signature(id, expires, signature)
-    return _content(backend, backend.files.find(id, None))
+    return await _content(backend, await backend.files.find(id, None))
 
 
 @router.delete("/files/{id}")
-def delete_file(request: Request, id: str) -> dict[str, str | bool]:
+async def delete_file(request: Request, id: str) -> dict[str, str | bool]:
     files = backend_of(request).files
-    files.delete(files.find(id, request.state.tenant).id)
+    await files.delete(await files.find(id, request.state.tenant))
     return {"id": id, "object": "file", "deleted": True}
 
 
-def _content(backend: Backend, file: StoredFile) -> Response:
-    content = backend.files.open(file)  # Once it is open, deleting the file cannot cut the reply short.
+async def _content(backend: Backend, file: StoredFile) -> Response:
+    content = await backend.files.open(file)  # Once it is open, deleting the file cannot cut the reply short.
     path = Path(f"/dev/fd/{content.fileno()}")
     return Download(path, "application/octet-stream", attachment(file.name), content.close)
 

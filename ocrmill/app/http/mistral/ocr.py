@@ -1,6 +1,5 @@
 """POST /v1/ocr."""
 
-import asyncio
 import re
 import shutil
 from contextlib import ExitStack, aclosing
@@ -11,10 +10,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from ocrmill.app.http.common import ERRORS, Backend, DocumentSummary, Download, backend_of, deadline, while_connected
+from ocrmill.app.http.mistral.kept_pages import KeptPages
 from ocrmill.app.http.mistral.pages import write_response
 from ocrmill.app.http.mistral.request_body import one_based, parse_body
 from ocrmill.app.http.mistral.schema import DocumentReference, OcrRequest, OcrResponse
-from ocrmill.app.service import QUICK_BYTES, QUICK_PAGES, PageStream, ReadRequest, spool_pages
+from ocrmill.app.service import QUICK_BYTES, QUICK_PAGES, ReadRequest, spool_pages
 from ocrmill.app.store import StoredFile
 from ocrmill.ocr import InspectedFile, OcrmillError, Page, Source, select_pages, too_large, writing_to_disk
 
@@ -47,7 +47,7 @@ async def mistral_ocr(request: Request) -> Response:
     service = backend.service
     service.check_door()
     with ExitStack() as clean_up:
-        spool = backend.data.new_spool()
+        spool = backend.storage.spool.new()
         clean_up.callback(shutil.rmtree, spool, ignore_errors=True)
         summary = DocumentSummary(request, "upload")
         async with deadline(service):
@@ -62,24 +62,27 @@ async def _write_reply(request: Request, spool: Path, summary: DocumentSummary) 
     slow = (spool / "body").stat().st_size > QUICK_BYTES
     asked = await exporter.call(parse_body, spool / "body", source.path, tenant=tenant, slow=slow)
     if not source.path.exists():
-        backend.files.link(await _stored_file(backend, asked.document, tenant), source.path)
+        await backend.files.link(await _stored_file(backend, asked.document, tenant), source.path)
     source, file = await backend.service.inspector.inspect(source, spool / "unpacked")
-    with await _start_reading(request, source, file, one_based(asked.pages)) as stream:
+    reading, kept = (
+        _read_request(request, source, file, one_based(asked.pages)),
+        KeptPages(backend.service, backend.storage),
+    )
+    async with aclosing(kept.read(reading)) as stream:
         pages = await spool_pages(stream, spool / "pages", partial(_add_or_fail, summary))
     summary.raise_if_all_failed()
-    slow = len(stream.request.numbers) > QUICK_PAGES
+    slow = len(reading.numbers) > QUICK_PAGES
     await exporter.call(write_response, pages, asked, source, limits, spool / "reply", tenant=tenant, slow=slow)
+    await kept.forget()
 
 
-async def _start_reading(request: Request, source: Source, file: InspectedFile, pages: str | None) -> PageStream:
+def _read_request(request: Request, source: Source, file: InspectedFile, pages: str | None) -> ReadRequest:
     try:
         numbers = select_pages(pages, file.page_count)
     except OcrmillError:  # Our own message would count from 1.
         raise OcrmillError("bad_field", f"pages: give rising ranges between 0 and {file.page_count - 1}.") from None
     state = request.state
-    return await backend_of(request).service.read(
-        ReadRequest(source, tenant=state.tenant, request_id=state.request_id, numbers=numbers, pixels=file.pixels)
-    )
+    return ReadRequest(source, tenant=state.tenant, request_id=state.request_id, numbers=numbers, pixels=file.pixels)
 
 
 def _add_or_fail(summary: DocumentSummary, page: Page) -> None:
@@ -115,7 +118,7 @@ async def _receive_body(backend: Backend, request: Request, target: Path) -> Non
 
 async def _stored_file(backend: Backend, document: DocumentReference, tenant: str) -> StoredFile:
     if document.file_id:
-        return await asyncio.to_thread(backend.files.find, document.file_id, tenant)
+        return await backend.files.find(document.file_id, tenant)
     signed = _SIGNED_URL.fullmatch(document.document_url or "")
     if not signed:
         raise OcrmillError(
@@ -124,4 +127,4 @@ async def _stored_file(backend: Backend, document: DocumentReference, tenant: st
             "or upload it to /v1/files and give its file id or signed URL.",
         )
     backend.files.check_signature(signed[1], int(signed[2]), signed[3])
-    return await asyncio.to_thread(backend.files.find, signed[1], tenant)
+    return await backend.files.find(signed[1], tenant)

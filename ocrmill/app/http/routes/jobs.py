@@ -28,7 +28,6 @@ from ocrmill.app.http.common import (
     while_connected,
 )
 from ocrmill.app.jobs.webhooks import allowed_url
-from ocrmill.app.service import new_id
 from ocrmill.app.store import Job, JobStatus
 from ocrmill.app.store.keys import job_fingerprint
 from ocrmill.ocr import OcrmillError, Source, document_status, shutting_down
@@ -55,7 +54,7 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
     if backend.service.is_draining:
         raise shutting_down()
     tenant, key = request.state.tenant, idempotency_key or None
-    job = await asyncio.to_thread(backend.data.store.jobs.with_key, tenant, key)  # A replay will take no room.
+    job = await backend.jobs.with_key(tenant, key)  # A replay will take no room.
     upload = await backend.receiver.receive(request, _MAX_FILES, needs_room=not job, with_digest=True)
     try:
         form = upload.form(JobForm)
@@ -92,7 +91,7 @@ async def _job_of(request: Request, upload: Upload, form: JobForm, fingerprint: 
     if files[0].error and all(file.error for file in files):
         raise OcrmillError(files[0].error.code, files[0].error.message)
     job = Job(
-        id=new_id(),
+        id=backend.storage.new_id(),
         tenant=request.state.tenant,
         request_id=request.state.request_id,
         traceparent=trace_headers(),
@@ -151,8 +150,8 @@ async def result(
 ) -> Response:
     """Gives the file in that format, or a zip for several files. What is left out is as the job was given it."""
     backend = backend_of(request)
+    state = await backend.jobs.status(id, request.state.tenant)  # It comes first, so that any later retry shows.
     job = await backend.jobs.find(id, request.state.tenant)
-    state = await backend.jobs.status(id, job.tenant)
     if state.status != "done":
         raise OcrmillError(
             "job_not_done", f"{state.pages_done} of {state.pages_total} pages are done. Wait, or follow /pages.", 2
@@ -169,7 +168,7 @@ async def result(
     changes: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     job.format_options = replace(job.format_options, **changes)
     check_boxes([format], job.options.with_bboxes, job.format_options)
-    statuses = await asyncio.to_thread(backend.data.store.pages.statuses_of_job, id)
+    statuses = await asyncio.to_thread(backend.storage.store.pages.statuses_of_job, id)
     headers: dict[str, str] = {"X-OCR-Status": document_status(statuses)}
     if state.pages_low_confidence:
         headers["X-OCR-Low-Confidence-Count"] = str(state.pages_low_confidence)

@@ -60,19 +60,18 @@ async def files(request: Request, id: str) -> JobFiles:
 @router.get("/jobs/{id}/files/{index}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
 async def original(request: Request, id: str, index: Index, highres: bool = False) -> Response:
     """Gives the file as it was submitted, or its high-resolution twin."""
-    job = await _job_with_file(request, id, index)
-    source = JobFolder(backend_of(request).data, job).request(index).source
-    path = source.highres_path if highres else source.path
-    if not (path and path.exists()):
-        raise OcrmillError("not_found", "The job has no such file. See its /files.")
-    return FileResponse(
-        path, media_type="application/octet-stream", headers=attachment(Path(job.files[index].name).name)
-    )
+    storage, job = backend_of(request).storage, await _job_with_file(request, id, index)
+    file = job.files[index]
+    name = file.highres_stored_as if highres else file.stored_as
+    async with storage.using(job.folder, [name] if name else []):  # A replica's copy stays a while after this.
+        if not (name and (path := storage.root / job.folder / name).exists()):
+            raise OcrmillError("not_found", "The job has no such file. See its /files.")
+    return FileResponse(path, media_type="application/octet-stream", headers=attachment(Path(file.name).name))
 
 
 @router.get("/jobs/{id}/files/{index}/pages/{number}")
 async def page(request: Request, id: str, index: Index, number: Index) -> ShownPage:
-    job, pages = await _job_with_file(request, id, index), backend_of(request).data.store.pages
+    job, pages = await _job_with_file(request, id, index), backend_of(request).storage.store.pages
     return await _with_mathml(request, await asyncio.to_thread(pages.find, job.result_key(index), number))
 
 
@@ -84,14 +83,14 @@ async def page(request: Request, id: str, index: Index, number: Index) -> ShownP
 async def picture(request: Request, id: str, index: Index, number: Index, password: PdfPassword) -> Response:
     backend, job = backend_of(request), await _job_with_file(request, id, index)
     job.password = password
-    asked = JobFolder(backend.data, job).request(index)
     if error := job.files[index].error:
         raise OcrmillError(error.code, error.message)
-    if number not in asked.numbers:
+    if number not in job.numbers(index):
         raise OcrmillError("not_found", "The job has no such page. See its /pages.")
-    task = PageTask(asked.source, number, limits=backend.service.settings.limits)
-    drawing = backend.service.exporter.call(preview_jpeg, task, tenant=job.tenant)
-    return Response(await while_connected(request.receive, drawing), media_type="image/jpeg")
+    async with JobFolder(backend.storage, job).opened(index, [number]) as asked:
+        task = PageTask(asked.source, number, limits=backend.service.settings.limits)
+        drawing = backend.service.exporter.call(preview_jpeg, task, tenant=job.tenant)
+        return Response(await while_connected(request.receive, drawing), media_type="image/jpeg")
 
 
 @router.patch("/jobs/{id}/files/{index}/pages/{number}", openapi_extra=openapi_body(CorrectionForm))

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from ocrmill.app.http.common import ERRORS, backend_of, error_response
-from ocrmill.app.service import status
 from ocrmill.timing.requests import KEPT_SECONDS
 
 WEB_FOLDER = Path(__file__).parents[2] / "web"
@@ -30,21 +29,28 @@ async def alive() -> dict[str, str]:
 @router.head("/readyz", include_in_schema=False, response_model=None)
 @router.get("/readyz", response_model=dict[str, str])
 async def ready(request: Request) -> Response | dict[str, str]:
-    """Answers 503, with the reason, while the engine is down, the disk is full or the server is shutting down."""
+    """Answers 503, with the reason, while the engine is down, the disk is full or the server is shutting down.
+
+    Trouble that only jobs have, and all replicas alike, comes as `code` and `message` in a 200.
+    """
     backend = backend_of(request)
-    backend.jobs.runner.disk.look()
+    backend.jobs.holds.look()
     if reason := backend.service.unready_reason:
         reply = error_response(reason, request.state.request_id)
         reply.status_code = 503
         return reply
+    if trouble := backend.overview.job_trouble(request.state.tenant):
+        return {"status": "degraded", "code": trouble.code, "message": trouble.message}
     return {"status": "ready"}
 
 
 @router.get("/stats")
 async def stats(request: Request, batches: Annotated[int, Query(ge=0, le=1000)] = 0) -> dict[str, Any]:
     """Tells what batching is doing. `batches` adds that many of the newest batch records, without request ids."""
-    service = backend_of(request).service
-    state = status.stats(service) | {"recognisers": await asyncio.to_thread(service.engine.recognisers)}
+    backend, service = backend_of(request), backend_of(request).service
+    backend.jobs.holds.look()
+    recognisers = await asyncio.to_thread(service.engine.recognisers)
+    state = backend.overview.stats(request.state.tenant) | {"recognisers": recognisers}
     if not batches:
         return state
     records = [record.as_json() for record in list(service.recorder.batches)[-batches:]]

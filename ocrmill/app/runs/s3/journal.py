@@ -11,9 +11,9 @@ from dataclasses import asdict
 from typing import Any
 from urllib.parse import quote
 
-from ocrmill.app.runs.s3.client import S3
+from ocrmill.app.s3.client import S3
 from ocrmill.app.service import new_id
-from ocrmill.app.store import Output, Store
+from ocrmill.app.store import Output, SqliteStore
 from ocrmill.ocr import OcrmillError
 
 _VERSION = 2
@@ -24,7 +24,7 @@ _FETCHED_AT_ONCE = 16
 
 
 class Journal:
-    def __init__(self, s3: S3, prefix: str, store: Store) -> None:
+    def __init__(self, s3: S3, prefix: str, store: SqliteStore) -> None:
         self._s3, self._prefix, self._store = s3, prefix, store
         self._last_number = 0
         self._unsent: dict[str, Output] = {}

@@ -19,12 +19,12 @@ import filelock
 
 from ocrmill.app.runs.input_file import STATE_FOLDER
 from ocrmill.app.runs.out_folder import REPORT_NAME, OutFolder
-from ocrmill.app.runs.s3.client import S3, split_url
 from ocrmill.app.runs.s3.journal import Journal, as_key
-from ocrmill.app.store import Output, Store
-from ocrmill.app.store.data_folder import state_folder
+from ocrmill.app.s3.client import S3, split_url
+from ocrmill.app.store import Output, SqliteStore
 from ocrmill.app.store.keys import sha256
 from ocrmill.app.store.listing import Listing
+from ocrmill.app.store.storage import state_folder
 from ocrmill.ocr import OcrmillError, Page
 from ocrmill.ocr.formats.export import PICTURE_NAMES
 from ocrmill.ocr.formats.names import MEDIA_TYPES, Format
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 class OutBucket(OutFolder):
-    def __init__(self, s3: S3, url: str, store: Store, report_name: str) -> None:
+    def __init__(self, s3: S3, url: str, store: SqliteStore, report_name: str) -> None:
         super().__init__(store.folder, store)
         self.report_place = f"{url}/{STATE_FOLDER}/{report_name}"
         self.copies_folder = state_folder() / f"arrivals-{sha256(url)[:16]}"  # The store's folder ends with the run.
@@ -153,7 +153,7 @@ def _check_length(url: str) -> None:
 async def opened_bucket(s3: S3, url: str, is_dry_run: bool, is_watched: bool) -> AsyncIterator[OutBucket]:
     # An object cannot be appended to, so each start of a watched run has a report of its own.
     report_name = f"report-{datetime.now(UTC):%Y%m%dT%H%M%S}.jsonl" if is_watched else REPORT_NAME
-    with _local_folder(url) as folder, closing(Store(folder)) as store:
+    with _local_folder(url) as folder, closing(SqliteStore(folder)) as store:
         out = OutBucket(s3, url, store, report_name)
         await out.load()
         if is_dry_run:

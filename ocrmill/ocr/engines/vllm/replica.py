@@ -47,6 +47,13 @@ class Replica:
     def __init__(self, url: str, session: aiohttp.ClientSession, limit: int | None) -> None:
         self._base = url.rstrip("/").removesuffix("/v1")
         self.name = str(URL(self._base).with_user(None))  # A password in the URL stays out of logs.
+        self._span_attributes: dict[str, Any] = {
+            "server": self.name,
+            "server.address": URL(self.name).host,
+            "server.port": URL(self.name).port,
+            "http.request.method": "POST",
+            "url.full": f"{self.name}/v1/chat/completions",
+        }
         self.limit = InFlightLimit(limit)
         self.unavailable_reason: str | None = f"vLLM at {self.name} has not answered yet."
         self.is_suspect = False  # After a failed request, listing its models is no proof of health.
@@ -98,7 +105,7 @@ class Replica:
             self.heard_at = time.monotonic()
             request.first_output_at = request.first_output_at or self.heard_at
 
-        with span("vllm_request", kind=SpanKind.CLIENT, server=self.name, piece=prompt.prompt.piece) as current:
+        with span("vllm_request", kind=SpanKind.CLIENT, piece=prompt.prompt.piece, **self._span_attributes) as current:
             headers = {"Content-Type": "application/json", "Content-Length": str(size), **trace_headers()}
             try:
                 async with request.abort:

@@ -1,4 +1,4 @@
-"""The calls that a run makes to S3, each repeated while the trouble may pass."""
+"""The calls to S3, each repeated while the trouble may pass."""
 
 import asyncio
 import base64
@@ -9,14 +9,13 @@ import os
 import random
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from ocrmill.app.readers.reader import RESTART_SECONDS
-from ocrmill.app.runs.s3.errors import Purpose, bad_settings, explained
+from ocrmill.app.s3.errors import Purpose, bad_settings, explained
 from ocrmill.ocr import EngineUnavailable, OcrmillError, too_large, writing_to_disk
 
 Result = TypeVar("Result")
@@ -41,9 +40,9 @@ def split_url(url: str) -> dict[str, str]:
 
 
 class S3:
-    def __init__(self, client: Any, wait_seconds: float) -> None:
-        """Tries a server that is down for `wait_seconds`, or long enough for a restart once it has answered."""
-        self._client, self._wait_seconds = client, wait_seconds
+    def __init__(self, client: Any, wait_seconds: float, restart_seconds: float) -> None:
+        """Tries a server that is down for `wait_seconds`, or for `restart_seconds` once it has answered."""
+        self._client, self._wait_seconds, self._restart_seconds = client, wait_seconds, restart_seconds
         self._is_down = False
 
     async def listing(
@@ -75,17 +74,30 @@ class S3:
             with closing(reply["Body"]) as body:
                 if size > most_bytes and not only_its_start:
                     raise too_large(most_bytes)
-                with writing_to_disk():
-                    out = target.open("wb", buffering=0)
-                with out:
-                    while chunk := await body.read(_CHUNK_BYTES):
-                        with writing_to_disk():
-                            out.write(chunk)
+                await _write_body(body, target)
             # Some servers put an ETag in quotes in one place only, and some give none.
             is_as_listed = reply.get("ETag", "").strip('"') in listed.stamp and size == listed.size
             return listed.stamp if is_as_listed else _stamp(size, reply)
 
         return await self._call("fetch", listed.url, attempt)
+
+    async def save(self, url: str, target: Path) -> bool:
+        """Fetches an object of our own, and tells whether there is one."""
+
+        async def attempt() -> bool:
+            try:
+                reply = await self._client.get_object(**split_url(url))
+            except self._client.exceptions.NoSuchKey:
+                return False
+            with closing(reply["Body"]) as body:
+                await _write_body(body, target)
+            return True
+
+        return await self._call("read", url, attempt)
+
+    async def has(self, url: str) -> bool:
+        async with aclosing(self.listing(url, by_folder=False, MaxKeys=1)) as pages:
+            return any(each.url == url for each in (await anext(pages))[1])
 
     async def read(self, url: str) -> bytes:
         async def attempt() -> bytes:
@@ -143,10 +155,20 @@ class S3:
                     log.warning("%s Still trying.", failure)
                     self._is_down = True
             else:
-                self._wait_seconds, self._is_down = max(self._wait_seconds, RESTART_SECONDS), False
+                self._wait_seconds, self._is_down = max(self._wait_seconds, self._restart_seconds), False
                 return result
             await asyncio.sleep(pause * random.uniform(0.5, 1))
             pause = min(2 * pause, _MAX_PAUSE_SECONDS)
+
+
+async def _write_body(body: Any, target: Path) -> None:
+    with writing_to_disk():
+        out = target.open("wb")
+    with out:
+        while chunk := await body.read(_CHUNK_BYTES):
+            with writing_to_disk():
+                out.write(chunk)
+                out.flush()
 
 
 def _stamp(size: int, described: Mapping[str, Any]) -> str:
@@ -154,7 +176,7 @@ def _stamp(size: int, described: Mapping[str, Any]) -> str:
 
 
 @asynccontextmanager
-async def connected(wait_seconds: float) -> AsyncIterator[S3]:
+async def connected(wait_seconds: float, restart_seconds: float) -> AsyncIterator[S3]:
     """Finds the key, the region and the endpoint as the AWS command line does."""
     try:
         from aiobotocore.config import AioConfig
@@ -177,7 +199,7 @@ async def connected(wait_seconds: float) -> AsyncIterator[S3]:
         except (BotoCoreError, ValueError) as error:
             raise bad_settings(f"The settings for S3 are wrong: {error}. Check the AWS_* variables.") from error
         logging.getLogger("asyncio").addFilter(_is_worth_logging)
-        yield S3(client, wait_seconds)
+        yield S3(client, wait_seconds, restart_seconds)
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:

@@ -1,0 +1,1 @@
+"""Talks to S3, for runs and for replicas."""
