@@ -124,8 +124,9 @@ def send_work(http):
         for path in ("/ocr", "/jobs"):
             key = {"Authorization": f"Bearer key-of-{team}"}
             http.post(path, files={"file": ("page.png", page)}, headers=key).raise_for_status()
-    too_much = {"file": ("page.png", page + bytes(2**21))}
-    refused = http.post("/jobs", files=too_much, headers={"Authorization": "Bearer key-of-legal"})
+    for _ in range(2):
+        over_half = {"file": ("page.png", page + bytes(600_000))}
+        refused = http.post("/jobs", files=over_half, headers={"Authorization": "Bearer key-of-legal"})
     assert code_of(refused) == (507, "disk_full")
 
 

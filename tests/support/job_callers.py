@@ -77,6 +77,7 @@ class Callers:
     async def submit(self, _):
         files = [self.new_file() for _ in range(self.chance.randint(1, 4))]
         reply = await self.http.post("/jobs", files=[("file", (str(i), file[0])) for i, file in enumerate(files)])
+        assert reply.status_code == 202, reply.text
         self.jobs[reply.headers["Location"]] = files
 
     async def follow(self, path):
@@ -177,6 +178,6 @@ async def call_in_any_order(folders, settings, seed, sql, monkeypatch, caplog):
             assert not served.service.streams.slots.held and not served.service.batcher.waiting
         await until(lambda: not any(each.jobs.dispatcher.claims.running for each in backends))
     assert min(callers.checked[name] for name in ("follow", "export", "upload")) >= 5
-    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+    assert not [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]
     for table in ("jobs", "pages", "rounds", "tasks", "leftovers"):
         assert not sql(f"SELECT * FROM {table}"), table

@@ -1,5 +1,6 @@
 """The bucket that replicas share, and whether it is away."""
 
+import asyncio
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from ocrmill.app.threads import for_each
 from ocrmill.ocr import OcrmillError
 
 _AT_ONCE = 16
+_PROBE_SECONDS = 10
 _NOT_AN_OUTAGE = ("disk_full", "unwritable")
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,9 @@ class Bucket:
     async def probe(self) -> None:
         """Notes whether the bucket is away."""
         try:
-            await self._s3.read(self._marker)
+            await asyncio.wait_for(self._s3.read(self._marker), _PROBE_SECONDS)
+        except TimeoutError:
+            self._note_outage(f"{self._prefix} gave no answer in {_PROBE_SECONDS} s.")
         except OcrmillError as error:
             self._note_outage(error)
         else:
@@ -80,9 +84,9 @@ class Bucket:
             self._note_outage(error)
             raise _away() from error
 
-    def _note_outage(self, error: OcrmillError) -> None:
+    def _note_outage(self, cause: object) -> None:
         if not self.outage:
-            log.error("The bucket cannot be used: %s", error)
+            log.error("The bucket cannot be used: %s", cause)
         self.outage = _away()
 
 

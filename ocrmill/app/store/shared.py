@@ -24,7 +24,7 @@ from ocrmill.ocr import OcrmillError, writing_to_disk
 
 UPLOAD_SECONDS = 24 * 3600  # Files that have no row after this long are of an upload that broke off.
 
-_RETRY_SECONDS = 2  # Beyond this, a bucket that fails is away.
+_RETRY_SECONDS = 6  # Beyond this, a bucket that fails is away.
 _PROBE_SECONDS = 3
 
 log = logging.getLogger(__name__)

@@ -135,9 +135,13 @@ async def test_teams_get_the_engine_by_their_shares(tmp_path, file, seats):
         jobs = [
             (await served.post("/jobs", numbered_pdf(400), headers=key(each))).json() for each in ("legal-1", "sales-1")
         ]
-        await until(lambda: {stream.request.job_id for stream in served.service.streams.all()} >= {jobs[1]["id"]})
+
+        def is_saturated():
+            waiting = {entry.tenant for entry in served.service.batcher.scheduler.entries(bulk=True)}
+            return len(waiting) == 2 and sum(not event.is_set() for event in engine.held.values()) == seats
+
         for _ in range(160):  # Each page ends only once both teams have more waiting, as with a real engine.
-            await until(lambda: len({entry.tenant for entry in served.service.batcher.scheduler.entries(True)}) == 2)
+            await until(is_saturated)
             await engine.end_pages(1)
         counts = Counter(task.source.path.parent.name for task in engine.started[seats:])
         assert counts[jobs[0]["id"]] / counts[jobs[1]["id"]] == pytest.approx(3, rel=0.15)
