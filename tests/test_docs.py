@@ -10,7 +10,7 @@ import typer
 from ocrmill.app.cli.main import app
 from ocrmill.ocr.errors import HTTP_STATUS
 from tests.support.docs import PAGES, code_blocks
-from tests.support.running import ROOT
+from tests.support.running import ROOT, serving
 
 COMMANDS = typer.main.get_command(app).commands
 
@@ -43,3 +43,12 @@ def test_commands_that_cannot_be_run_here_at_least_parse():
             COMMANDS[arguments[0]].make_context(program, arguments[1:])
         elif program.startswith("scripts/"):
             assert os.access(ROOT / program, os.X_OK)
+
+
+async def test_every_metric_is_documented(tmp_path, vllm):
+    (teams := tmp_path / "teams.toml").write_text('metrics_keys = ["key"]')
+    async with serving(tmp_path / "data", vllm_url=[vllm.url], teams_file=teams) as served:
+        text = (await served.http.get("/metrics", headers={"Authorization": "Bearer key"})).text
+    offered = {name for name in re.findall(r"^# TYPE ocrmill_(\w+)", text, re.M) if not name.endswith("_created")}
+    first_cells = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/metrics.md").read_text("utf-8"), re.M)
+    assert set(re.findall(r"`(\w+)`", "".join(first_cells))) == offered

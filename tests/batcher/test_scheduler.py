@@ -1,5 +1,6 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -130,3 +131,18 @@ def test_no_option_set_starves_under_a_flood_of_others(victim, flood, room):
         if departure and victim in departure.entries:
             break
     assert now < 400
+
+
+@pytest.mark.parametrize("room", [1, 2, 8])
+@pytest.mark.parametrize("other_key", ["same", "other"])
+def test_tenants_get_turns_by_their_shares_and_save_none_up(room, other_key):
+    scheduler, taken = Scheduler(8, 5000, shares={"large": 3}), []
+    for _ in range(1500):
+        scheduler.add(Entry(key="same", tenant="large"))
+    for _ in range(400 // room):
+        scheduler.next_batch(0, Room(room))
+    for _ in range(500):
+        scheduler.add(Entry(key=other_key, tenant="small"))
+    while len(taken) < 800:
+        taken += [entry.tenant for entry in scheduler.next_batch(0, Room(room)).entries]
+    assert taken.count("small") == pytest.approx(200, abs=10) and taken[:80].count("small") < 32

@@ -93,3 +93,18 @@ def test_logs_carry_the_ids_and_keep_to_one_line(spans):
         entry, text = json.loads(_Formatter(as_json=True).format(record)), _Formatter(as_json=False).format(record)
     assert (entry["request_id"], len(entry["trace_id"])) == ("the-id", 32)
     assert "two\\nlines\\x1b request_id=the-id trace_id=" in text
+
+
+async def test_spans_have_the_attributes_of_the_http_conventions(tmp_path, vllm, spans):
+    async with serving(tmp_path, vllm_url=[vllm.url], verify="off") as served:
+        await served.post("/ocr", encoded(tagged_image(1)))
+        await served.http.delete("/jobs/absent?secret=1")
+    found = {span.name: dict(span.attributes) for span in spans.get_finished_spans()}
+    wanted = {
+        "http.request.method": "DELETE",
+        "http.route": "/jobs/{id}",
+        "url.path": "/jobs/absent",
+        "url.scheme": "http",
+    }
+    assert found["DELETE /jobs/{id}"].items() >= wanted.items()
+    assert found["vllm_request"].items() >= {"server.address": "127.0.0.1", "server.port": vllm.port}.items()

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.documents import SENTENCE, encoded, line_image, numbered_pdf, page_image
-from tests.support.running import STREAM, json_lines
+from tests.support.engines import HeldEngine
+from tests.support.running import STREAM, json_lines, serving
 
 PAGE = encoded(page_image())
 
@@ -149,3 +150,14 @@ def test_stats_metrics_and_openapi(http):
 def test_an_option_in_the_url_is_refused_and_health_answers_head(http):
     assert "form field" in http.post("/ocr?format=txt", files={"file": PAGE}).json()["error"]["message"]
     assert http.head("/healthz").status_code == http.head("/readyz").status_code == 200
+
+
+async def test_a_doubtful_page_is_counted_as_that(tmp_path):
+    class Doubting(HeldEngine):
+        async def _read(self, task):
+            return (await super()._read(task)).model_copy(update={"status": ("ok", "low_confidence")[task.number > 1]})
+
+    async with serving(tmp_path, Doubting(is_open=True)) as served:
+        await served.post("/ocr", numbered_pdf(3))
+        text = (await served.http.get("/metrics")).text
+    assert 'outcome="ok",team=""} 1.0' in text and 'outcome="low_confidence",team=""} 2.0' in text

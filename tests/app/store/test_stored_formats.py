@@ -19,7 +19,8 @@ from ocrmill.ocr import SCHEMA_VERSION, stamp_of
 from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
 from tests.support.forked import ocrmill as run_ocrmill
-from tests.support.running import json_lines, serving
+from tests.support.running import json_lines, serving, until
+from tests.support.webhooks import SECRET, receiving
 
 STORED = Path(__file__).parent / "stored"
 
@@ -197,3 +198,19 @@ def test_the_doubted_words_of_a_finished_out_folder_are_counted_for_a_run_that_f
 
     assert run() == (0, [None, None])
     assert run("--fail-on", "unsure_words") == (1, [2, 1])
+
+
+async def test_the_password_and_the_webhook_of_a_stored_job_are_used(tmp_path):
+    """Store 2 kept a password whole, in a file, and had no row for a webhook that was due."""
+    shutil.copytree(STORED / "store-2", tmp_path, dirs_exist_ok=True)
+    (folder,) = tmp_path.glob("jobs/*")
+    (folder / "0.password").write_text("sésame", "utf-8")
+    async with receiving() as receiver:
+        finished = "json_set(manifest, '$.id', 'done', '$.webhook_url', ?)"
+        copy = f"INSERT INTO jobs SELECT 'done', tenant, created, created, 0, NULL, {finished}, NULL FROM jobs"
+        restore(tmp_path / "store.sql", tmp_path, (copy, [receiver.url + "/hook"]))
+        settings = {"allow_webhook": [receiver.url], "webhook_secret": SECRET, "retention_hours": 1e9}
+        async with serving(tmp_path, engine := HeldEngine(is_open=True), **settings) as served:
+            await served.http.get(f"/jobs/{folder.name}/pages")
+            await until(lambda: receiver.heard)
+    assert [task.source.password for task in engine.started] == ["sésame"] and not list(folder.glob("*.password"))

@@ -23,7 +23,7 @@ OTHER_FORMATS: dict[str, Any] = {
     kind.partition(";")[0]: {} for kind in (*MEDIA_TYPES.values(), ZIP) if kind != "application/json"
 }
 
-# Mistral's SDK sends the whole document again after any 5xx, which cannot mend these.
+# Apps send the whole document again after a 5xx, which cannot mend these.
 _NOT_WORTH_A_RETRY = (
     "engine_error",
     "bad_model_output",
