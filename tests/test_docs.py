@@ -10,7 +10,8 @@ import typer
 from ocrmill.app.cli.main import app
 from ocrmill.ocr.errors import HTTP_STATUS
 from tests.support.docs import PAGES, code_blocks
-from tests.support.running import ROOT, serving
+from tests.support.documents import encoded, tagged_image
+from tests.support.running import ROOT, serving, until
 
 COMMANDS = typer.main.get_command(app).commands
 
@@ -47,8 +48,12 @@ def test_commands_that_cannot_be_run_here_at_least_parse():
 
 async def test_every_metric_is_documented(tmp_path, vllm):
     (teams := tmp_path / "teams.toml").write_text('metrics_keys = ["key"]')
-    async with serving(tmp_path / "data", vllm_url=[vllm.url], teams_file=teams) as served:
+    async with serving(tmp_path / "data", vllm_url=[vllm.url], teams_file=teams, api_key=["own"]) as served:
+        vllm.gate.clear()  # Its gauges are asked for only while it works.
+        upload = served.begin("/ocr", encoded(tagged_image(1)), headers={"Authorization": "Bearer own"})
+        await until(lambda: "vllm_kv_cache_usage" in served.service.engine.load())
         text = (await served.http.get("/metrics", headers={"Authorization": "Bearer key"})).text
+        upload.cancel()
     offered = {name for name in re.findall(r"^# TYPE ocrmill_(\w+)", text, re.M) if not name.endswith("_created")}
     first_cells = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/metrics.md").read_text("utf-8"), re.M)
     assert set(re.findall(r"`(\w+)`", "".join(first_cells))) == offered

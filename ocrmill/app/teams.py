@@ -136,12 +136,11 @@ def _parse(text: str) -> _TeamsFile:
         raise _faulty(f"It is not TOML: {error}. Mend that line") from None
     except ValidationError as error:
         problem = min(error.errors(), key=lambda each: each["type"] == "missing")  # A misspelt name also leaves a gap.
-        reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        if problem["type"] == "extra_forbidden":
-            reason = (
-                "There is no such entry. A file has metrics_keys and teams; a team has keys, disk_quota_mb and share"
-            )
-        raise _faulty(": ".join(filter(None, (".".join(map(str, problem["loc"])), reason)))) from None
+        place, reason = problem["loc"], problem["msg"].removeprefix("Value error, ").rstrip(".")
+        if problem["type"] == "extra_forbidden":  # Its name may be a key too.
+            known = "keys, disk_quota_mb and share" if place[1:] else "metrics_keys and [teams.NAME]"
+            place, reason = place[:-1], f"An entry is misspelt or misplaced. Give only {known}"
+        raise _faulty(": ".join(filter(None, (".".join(map(str, place)), reason)))) from None
 
 
 def _faulty(reason: str) -> OcrmillError:

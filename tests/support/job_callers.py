@@ -179,5 +179,5 @@ async def call_in_any_order(folders, settings, seed, sql, monkeypatch, caplog):
         await until(lambda: not any(each.jobs.dispatcher.claims.running for each in backends))
     assert min(callers.checked[name] for name in ("follow", "export", "upload")) >= 5
     assert not [record.getMessage() for record in caplog.records if record.levelname == "ERROR"]
-    for table in ("jobs", "pages", "rounds", "tasks", "leftovers"):
+    for table in ("jobs", "pages", "rounds", "tasks"):
         assert not sql(f"SELECT * FROM {table}"), table

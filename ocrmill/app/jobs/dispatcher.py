@@ -24,7 +24,8 @@ from ocrmill.ocr import OcrmillError
 from ocrmill.timing.spans import as_team
 
 _SURVEY_SECONDS = 1
-_RETRY_SECONDS = 5
+_SET_ASIDE_SECONDS = 5
+_REJOIN_SECONDS = 3
 _GIVE_BACK_SECONDS = 5
 _WEBHOOKS_AT_A_TIME = 200
 
@@ -41,11 +42,13 @@ class Dispatcher:
         self._runner, self._webhooks, self._followers, self._holds = runner, webhooks, followers, holds
         self._wakeup, self._turn = asyncio.Event(), asyncio.Lock()
         self.claims = Claims(self._wakeup.set)
+        self.troubles: dict[str, OcrmillError] = {}  # Why this server could not read a job when it last tried.
+        self._set_aside: dict[str, float] = {}  # It claims nothing of these jobs until that time.
         self._progress: dict[str, Progress] = {}
         self._changed: set[str] = set()
         self._may_fill: set[Places] = set()  # The store may have tasks for these.
         self._may_have_webhooks = False
-        self._survey_at = 0.0
+        self._survey_at = self._release_others_from = 0.0
         self._fit_at = time.monotonic()
 
     def progress(self) -> dict[str, Progress]:
@@ -61,7 +64,8 @@ class Dispatcher:
     def note_change(self, job_id: str | None) -> None:
         """Notes that a job, or with None any, was added, retried, finished or deleted."""
         if job_id is None:
-            self._survey_at = 0
+            # The database is back, and the other replicas need a moment to take their locks again.
+            self._survey_at, self._release_others_from = 0, time.monotonic() + _REJOIN_SECONDS
         else:
             self._changed.add(job_id)
         self._wakeup.set()
@@ -125,7 +129,7 @@ class Dispatcher:
             return
 
         def look() -> tuple[set[int], dict[str, Progress]]:
-            if of_all_jobs:
+            if of_all_jobs and time.monotonic() >= self._release_others_from:
                 self._table.release_abandoned()
             return self._table.owned(), self._table.progress(None if of_all_jobs else changed)
 
@@ -137,7 +141,8 @@ class Dispatcher:
         self._may_fill |= {(tenant, only_first) for tenant, _ in progress.values() for only_first in (False, True)}
         self._may_have_webhooks |= of_all_jobs
         running = self.claims.running
-        await self.claims.cancel([id for id in running if id not in owned or self._should_give_back(running[id])])
+        given_back = [id for id in running if running[id].task.kind != "webhook"] if self._should_give_back() else []
+        await self.claims.cancel({*given_back, *running.keys() - owned})
         if strays := owned - running.keys() - self.claims.done.keys():
             await in_thread(partial(self._table.release, strays))
 
@@ -148,13 +153,15 @@ class Dispatcher:
             self._may_have_webhooks = False
             for task in await in_thread(partial(self._table.claim_webhooks, _WEBHOOKS_AT_A_TIME)):
                 self.claims.start(task, ("", False), self._deliver)
-        if self._storage.is_shared and (self._service.unavailable_reason or self._holds.outage()):
+        if not self._is_fit():
             return  # Another replica may do better.
-        self._fit_at = time.monotonic()
+        self._fit_at = now = time.monotonic()
+        for job_id in [job_id for job_id, until in self._set_aside.items() if until <= now]:
+            del self._set_aside[job_id], self.troubles[job_id]
         for places in sorted(self._may_fill):
             if wanted := self._room_in(places):
                 self._may_fill.discard(places)
-                tasks = await in_thread(partial(self._table.claim_pages, *places, wanted))
+                tasks = await in_thread(partial(self._table.claim_pages, *places, wanted, list(self._set_aside)))
                 for task in tasks:
                     self.claims.start(task, places, self._read)
                 if sum(max(1, len(task.numbers)) for task in tasks) >= wanted:
@@ -167,10 +174,13 @@ class Dispatcher:
         room = size - self.claims.pages_held[places]
         return room if room >= max(1, min(PAGES_PER_TASK, size // 4)) else 0
 
-    def _should_give_back(self, claim: Claim) -> bool:
+    def _is_fit(self) -> bool:
+        return not (self._storage.is_shared and (self._service.unavailable_reason or self._holds.outage()))
+
+    def _should_give_back(self) -> bool:
         """Tells whether this replica has been unable to read for a while, and there are others."""
         has_others = self._storage.replicas > 1 and not self._service.is_draining
-        return has_others and claim.task.kind != "webhook" and time.monotonic() - self._fit_at > _GIVE_BACK_SECONDS
+        return has_others and not self._is_fit() and time.monotonic() - self._fit_at > _GIVE_BACK_SECONDS
 
     def _forget(self, job_id: str) -> None:
         self._progress.pop(job_id, None)
@@ -178,27 +188,45 @@ class Dispatcher:
         self._followers.wake(job_id)
 
     async def _read(self, claim: Claim) -> bool:
+        """Reads a task. If that fails, the job is set aside here for a while, and its task is released."""
+        task, unread = claim.task, list(claim.task.unread)
+
         def on_saved() -> None:
             self.claims.count_page(claim)
-            self._followers.wake(claim.task.job_id)
+            self._followers.wake(task.job_id)
 
-        return await self._until_done(partial(self._runner.read, claim.task, list(claim.task.unread), on_saved))
+        try:
+            return await self._through_outages(partial(self._runner.read, task, unread, on_saved))
+        except Exception as error:
+            seconds = _SET_ASIDE_SECONDS * min(self._storage.replicas, 6)  # Others need time to take it over.
+            if task.job_id not in self._set_aside:
+                log.error("Job %s is held up, and is tried again in %d s: %s", task.job_id, seconds, error)
+            self._set_aside[task.job_id] = time.monotonic() + seconds
+            self.troubles[task.job_id] = error if isinstance(error, OcrmillError) else _own_fault()
+            return False
 
     async def _deliver(self, claim: Claim) -> bool:
         with as_team(team_of(claim.task.tenant)):
-            return await self._until_done(partial(self._webhooks.deliver, claim.task))
+            try:
+                return await self._through_outages(partial(self._webhooks.deliver, claim.task))
+            except Exception as error:
+                log.error("The webhook of job %s is held up: %s", claim.task.job_id, error)
+                await asyncio.sleep(_SET_ASIDE_SECONDS)
+                return False
 
-    async def _until_done(self, work: Callable[[], Awaitable[bool]]) -> bool:
-        """Repeats work that fails, for what was accepted is never dropped."""
+    async def _through_outages(self, work: Callable[[], Awaitable[bool]]) -> bool:
+        """Repeats work while the shared store is away. Gives False once the server is stopping."""
         while not self._service.is_draining:
             try:
                 return await work()
             except Exception as error:
                 if self._service.is_draining:
                     break
-                if is_outage := isinstance(error, OcrmillError) and error.code == "store_unavailable":
-                    self._holds.look()
-                else:
-                    log.error("A job is held up, and tries again in %d s: %s", _RETRY_SECONDS, error)
-                await asyncio.sleep(_SURVEY_SECONDS if is_outage else _RETRY_SECONDS)
+                if not (isinstance(error, OcrmillError) and error.code == "store_unavailable"):
+                    raise
+            await asyncio.sleep(_SURVEY_SECONDS)
         return False
+
+
+def _own_fault() -> OcrmillError:
+    return OcrmillError("internal_error", "ocrmill met a fault of its own, and will try again. See its log.")

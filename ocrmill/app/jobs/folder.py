@@ -9,7 +9,11 @@ from pathlib import Path
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.store import Job, JobFile, Storage
 from ocrmill.app.store.passwords import SplitPassword
-from ocrmill.ocr import Source
+from ocrmill.ocr import OcrmillError, Source
+
+
+class FileGone(OcrmillError):
+    pass
 
 
 class JobFolder:
@@ -36,13 +40,13 @@ class JobFolder:
         )
 
     @asynccontextmanager
-    async def opened(
-        self, position: int, numbers: Sequence[int] | None = None, will_add: bool = False
-    ) -> AsyncIterator[ReadRequest]:
+    async def opened(self, position: int, numbers: Sequence[int] | None = None) -> AsyncIterator[ReadRequest]:
         """Has on disk what these pages need, or all of the file. The request has the password while that is kept."""
         request, split = self.request(position, numbers), await self.kept_password(position)
-        names = names_of(self._job.files[position], numbers) | ({split.file} if split else set())
-        async with self._storage.using(self._job.folder, names, will_add):
+        names = names_of(self._job.files[position], numbers)
+        async with self._storage.using(self._job.folder, [*names, split.file] if split else names):
+            if self._storage.is_shared and not all((self.path / name).exists() for name in names):
+                raise FileGone("unreadable", "The bucket no longer has this file. Restore it, or send it again.")
             if password := split and split.read(self.path):
                 request = replace(request, source=replace(request.source, password=password))
             yield request

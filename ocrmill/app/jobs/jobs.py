@@ -131,7 +131,7 @@ class Jobs:
             raise
         self._rows_to_delete.discard(job_id)
         await self.dispatcher.catch_up(job_id)
-        await self._storage.sweep(folder)
+        await self._storage.sweep_now(folder)
         self.holds.look()
 
     async def expire(self, before: float) -> None:
@@ -170,7 +170,7 @@ class Jobs:
         for status in statuses:
             if status.finished_at:
                 status.expires_at = status.finished_at + service.settings.retention_hours * 3600
-            elif reason := self._hold_reason():
+            elif reason := self._hold_reason() or self.dispatcher.troubles.get(status.id):
                 status.held = Notice(code=reason.code, message=reason.message)
             elif (job := progress.get(status.id)) and (seconds := clocks.bulk_pace.seconds or clocks.pace.seconds):
                 pages = outlook.pages_until_done(job) / storage.replicas

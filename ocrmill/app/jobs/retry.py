@@ -1,6 +1,7 @@
 """Gives a job a new round, for its pages that are worth reading again."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from ocrmill.app.jobs.folder import JobFolder, names_of
@@ -67,5 +68,6 @@ async def _store(storage: Storage, job: Job, earlier: Job, positions: list[int],
     await asyncio.to_thread(job.count_pages)
     await storage.add(job.folder, added)
     is_reopened = await in_thread(partial(storage.store.jobs.reopen, job, earlier, new_numbers, split))
-    await storage.remove(job.folder, outdated if is_reopened else added)
+    with suppress(OcrmillError):  # Otherwise they go with the job.
+        await storage.remove(job.folder, outdated if is_reopened else added)
     return is_reopened

@@ -3,13 +3,13 @@
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, aclosing, contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, aclosing, contextmanager, suppress
 from contextvars import Context
 from dataclasses import replace
 from functools import partial
 
-from ocrmill.app.jobs.folder import JobFolder
+from ocrmill.app.jobs.folder import FileGone, JobFolder
 from ocrmill.app.jobs.holds import Holds
 from ocrmill.app.jobs.results import JobResults
 from ocrmill.app.service import Service
@@ -43,24 +43,35 @@ class Runner:
             unread.remove(page.number)
             on_saved()
 
+        async def fail_all(error: OcrmillError) -> None:
+            for number in list(unread):
+                await save(Page.failed(number, self._service.engine.page_engine, error))
+
         if error := job.files[task.position].error:
-            if unread:
-                await save(Page.failed(1, self._service.engine.page_engine, OcrmillError(error.code, error.message)))
+            await fail_all(OcrmillError(error.code, error.message))
             return True
 
         async def read_pages() -> None:
-            if unread:
-                async with JobFolder(self._storage, job).opened(task.position, list(unread)) as request:
-                    request = replace(request, in_order=False, is_continued=not is_first)
-                    async with aclosing(self._service.read_with_retry(request, math.inf)) as pages:
-                        async for page in pages:
-                            await save(page)
+            try:
+                if unread:
+                    await self._read_pages(job, task.position, list(unread), not is_first, save)
+            except FileGone as error:
+                await fail_all(error)
             await self._forget_password_if_read(job, task.position)
 
         is_first = (task.round, task.position) not in self._traces
         with self._trace_of(job, task) as context:
             await asyncio.create_task(read_pages(), context=context.copy())
         return True
+
+    async def _read_pages(
+        self, job: Job, position: int, numbers: list[int], is_continued: bool, save: Callable[[Page], Awaitable[None]]
+    ) -> None:
+        async with JobFolder(self._storage, job).opened(position, numbers) as request:
+            request = replace(request, in_order=False, is_continued=is_continued)
+            async with aclosing(self._service.read_with_retry(request, math.inf)) as pages:
+                async for page in pages:
+                    await save(page)
 
     async def _job_of(self, task: Task) -> Job | None:
         """Loads a job once for each round, since its manifest may describe thousands of files."""
@@ -108,4 +119,5 @@ class Runner:
         if job.format == "pdf":
             await self._results.prepare_pdf(job, position)
         await self._holds.write(partial(self._store.passwords.forget, job.id, position, split))
-        await self._storage.remove(job.folder, [split.file])
+        with suppress(OcrmillError):  # It tells nothing without its pad, and goes with the job.
+            await self._storage.remove(job.folder, [split.file])

@@ -141,7 +141,7 @@ class S3:
         await self._call("write", url, attempt)
 
     async def _call(self, purpose: Purpose, url: str, attempt: Callable[[], Awaitable[Result]]) -> Result:
-        started, pause = time.monotonic(), 0.1
+        failed_at, pause = None, 0.1
         while True:
             try:
                 result = await attempt()
@@ -149,7 +149,8 @@ class S3:
                 raise
             except Exception as error:
                 failure = explained(error, purpose, f"Cannot {purpose} {url} at {self._client.meta.endpoint_url}")
-                if not isinstance(failure, EngineUnavailable) or time.monotonic() - started >= self._wait_seconds:
+                failed_at = failed_at or time.monotonic()  # An attempt that was slow to fail still gets another.
+                if not isinstance(failure, EngineUnavailable) or time.monotonic() - failed_at >= self._wait_seconds:
                     raise failure from error
                 if pause == _MAX_PAUSE_SECONDS and not self._is_down:
                     log.warning("%s Still trying.", failure)

@@ -108,8 +108,5 @@ def _why_full(service: Service) -> str:
             "so batches near 1 are healthy; for more, add a replica with --vllm-url or raise vLLM's --max-num-seqs."
         )
     if service.settings.max_in_flight:
-        return (
-            f"--max-in-flight of {service.settings.max_in_flight} holds pages back while vLLM has room; "
-            "raise or unset it."
-        )
+        return "--max-in-flight holds pages back while vLLM has room; raise or unset it."
     return f"vLLM has room, and --max-in-flight, now {service.engine.capacity} pages, is rising by itself."

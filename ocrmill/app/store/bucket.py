@@ -2,18 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from ocrmill.app.s3.client import S3
 from ocrmill.app.store.database import store_unavailable
 from ocrmill.app.threads import for_each
-from ocrmill.ocr import OcrmillError
+from ocrmill.ocr import EngineUnavailable, OcrmillError
 
 _AT_ONCE = 16
 _PROBE_SECONDS = 10
-_NOT_AN_OUTAGE = ("disk_full", "unwritable")
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +22,7 @@ class Bucket:
 
     def __init__(self, s3: S3, url: str, store_id: str) -> None:
         self.outage: OcrmillError | None = None
+        self._doubts_writes = False
         self._s3, self._prefix = s3, url.rstrip("/") + "/"
         self._marker = f"{self._prefix}stores/{store_id}"
 
@@ -39,55 +39,60 @@ class Bucket:
             await self._s3.write(self._marker, b"")
 
     async def probe(self) -> None:
-        """Notes whether the bucket is away."""
+        """Notes whether the bucket is away. After a write has failed, it must take one to pass."""
+        call = self._s3.write(self._marker, b"") if self._doubts_writes else self._s3.read(self._marker)
         try:
-            await asyncio.wait_for(self._s3.read(self._marker), _PROBE_SECONDS)
-        except TimeoutError:
-            self._note_outage(f"{self._prefix} gave no answer in {_PROBE_SECONDS} s.")
-        except OcrmillError as error:
-            self._note_outage(error)
+            await asyncio.wait_for(call, _PROBE_SECONDS)
+        except (OcrmillError, TimeoutError) as error:
+            if not self.outage:
+                log.error("The bucket cannot be used: %s", str(error) or f"It gave no answer in {_PROBE_SECONDS} s.")
+            self.outage = _away()
         else:
             if self.outage:
                 log.warning("The bucket answers again")
-            self.outage = None
+            self.outage, self._doubts_writes = None, False
 
     async def put(self, folder: str, local: Path, names: Iterable[str]) -> None:
         async def upload(name: str) -> None:
             await self._s3.upload(local / name, f"{self._prefix}{folder}/{name}", "application/octet-stream")
 
-        with self._calling():
+        async with self._calling(is_a_write=True):
             await for_each(list(names), upload, _AT_ONCE)
 
     async def get(self, key: str, target: Path) -> bool:
         """Tells whether there is such an object."""
-        with self._calling():
+        async with self._calling():
             return await self._s3.save(self._prefix + key, target)
 
     async def delete(self, folder: str, names: Iterable[str] | None) -> None:
         prefix = f"{self._prefix}{folder}/"
-        with self._calling():
+        async with self._calling():
             if names is None:
                 urls = [each.url async for _, objects in self._s3.listing(prefix, by_folder=False) for each in objects]
             else:
                 urls = [prefix + name for name in names]
             await self._s3.delete(urls)
 
-    @contextmanager
-    def _calling(self) -> Iterator[None]:
+    @asynccontextmanager
+    async def _calling(self, is_a_write: bool = False) -> AsyncIterator[None]:
+        """Tells an outage from trouble with one object, which must not hold up other jobs."""
         if self.outage:
             raise _away()
         try:
             yield
         except OcrmillError as error:
-            if error.code in _NOT_AN_OUTAGE:
+            if error.code == "disk_full":
                 raise
-            self._note_outage(error)
-            raise _away() from error
-
-    def _note_outage(self, cause: object) -> None:
-        if not self.outage:
-            log.error("The bucket cannot be used: %s", cause)
-        self.outage = _away()
+            log.warning("%s", error)
+            self._doubts_writes |= is_a_write
+            await self.probe()
+            if self.outage:
+                raise _away() from error
+            if is_a_write and isinstance(error, EngineUnavailable):
+                raise OcrmillError("store_unavailable", "The bucket failed to take a file. Try again.", 2) from error
+            raise OcrmillError(
+                "bad_store", "The bucket refuses this file. Check its storage class and the key's rights; see the log."
+            ) from error
 
 
 def _away() -> OcrmillError:

@@ -93,10 +93,10 @@ class DataFolder(Storage):
     def _database_bytes(self) -> int:
         return self.store.path.stat().st_size
 
-    def _swept(self, folder: str) -> None:
-        super()._swept(folder)
+    def _on_deleted(self) -> None:
         if self.spool.free_bytes() < 4 * _BALLAST_BYTES:  # Room that was freed in the log is of no use to others.
             self.store.empty_log()
+        super()._on_deleted()
 
     def _open_store(self, path: Path) -> SqliteStore:
         while True:

@@ -25,7 +25,7 @@ _PAGES_AT_ONCE = 500
 
 
 class Move:
-    """Each job goes whole or not at all, and the folder stays as it is. So a move that broke off can be repeated."""
+    """Each job goes whole or not at all, and the folder keeps its copy. So a move that broke off can be repeated."""
 
     def __init__(self, folder: DataFolder, store: PostgresStore, bucket: Bucket) -> None:
         self.counts: Counter[str] = Counter()
@@ -33,7 +33,7 @@ class Move:
 
     async def run(self) -> None:
         if secret := self._old.fact("signing_secret"):
-            self._new.first_fact("signing_secret", secret)
+            self._new.set_fact(f"signing_secret {secret[:8]}", secret)
         self._new.skip_cursors(self._old.pages.last_cursor())  # Pages keep theirs, so that a stream can resume.
         for id, tenant in self._old.sql("SELECT id, tenant FROM jobs ORDER BY created"):
             await self._once("jobs", id, partial(self._copy_job, self._old.jobs.find(id, tenant)))
@@ -42,16 +42,22 @@ class Move:
 
     async def _once(self, table: str, id: str, prepare: Callable[[Path], Callable[[], None]]) -> None:
         """`prepare` may put further files in a scratch folder, and gives the function that inserts the rows."""
-        if self._new.sql(f"SELECT 1 FROM {table} WHERE id = ?", id):
+        folder = f"{table}/{id}"
+        if self._new.fact(f"moved {folder}"):  # It may have been deleted since, and must not come back.
             self.counts["there already"] += 1
             return
-        folder, scratch = f"{table}/{id}", self._folder.spool.new()
-        insert = prepare(scratch)
+        insert = prepare(scratch := self._folder.spool.new())
+
+        def commit() -> None:
+            with self._new.transaction():
+                insert()
+                self._new.set_fact(f"moved {folder}", "yes")
+
         names = [name for name in files_under(self._folder.root / folder) if not name.endswith(".password")]
         await self._bucket.put(folder, self._folder.root / folder, names)
         await self._bucket.put(folder, scratch, files_under(scratch))
         shutil.rmtree(scratch)
-        await in_thread(insert)
+        await in_thread(commit)
         self.counts[table] += 1
 
     def _copy_file(self, file: StoredFile, _: Path) -> Callable[[], None]:
@@ -66,17 +72,16 @@ class Move:
 
     def _insert_job(self, job: Job, passwords: dict[int, SplitPassword]) -> None:
         ((key, *row),) = self._old.sql(f"SELECT idempotency_key, {_JOB_COLUMNS} FROM jobs WHERE id = ?", job.id)
-        with self._new.transaction():
-            if self._new.jobs.with_key(job.tenant, key):  # Another folder has brought a job with that key.
-                key = None
-            query = f"INSERT INTO jobs (idempotency_key, has_webhook, {_JOB_COLUMNS}) VALUES (?, ?, {marks(row)})"
-            self._new.sql(query, key, bool(job.webhook_url), *row)
-            self._insert_pages(job)
-            self._new.passwords.add(job.id, passwords)
-            if not self._old.jobs.finished_at(job.id):
-                self._new.tasks.plan(job)
-            elif self._old.sql("SELECT 1 FROM tasks WHERE job = ? AND kind = 'webhook'", job.id):
-                self._new.tasks.add_webhook(job.id)
+        if self._new.jobs.with_key(job.tenant, key):  # Another folder has brought a job with that key.
+            key = None
+        query = f"INSERT INTO jobs (idempotency_key, has_webhook, {_JOB_COLUMNS}) VALUES (?, ?, {marks(row)})"
+        self._new.sql(query, key, bool(job.webhook_url), *row)
+        self._insert_pages(job)
+        self._new.passwords.add(job.id, passwords)
+        if not self._old.jobs.finished_at(job.id):
+            self._new.tasks.plan(job)
+        elif self._old.sql("SELECT 1 FROM tasks WHERE job = ? AND kind = 'webhook'", job.id):
+            self._new.tasks.add_webhook(job.id)
 
     def _insert_pages(self, job: Job) -> None:
         columns, cursor = f"{_PAGE_COLUMNS}, {_PAGE_FLAGS}", 0

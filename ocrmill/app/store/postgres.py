@@ -1,9 +1,11 @@
 """The store that replicas share: its schema, its pool of connections, and what its errors mean."""
 
 import logging
+import os
+import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -95,15 +97,40 @@ _PASSING = (
 log = logging.getLogger(__name__)
 
 
+class Sockets:
+    """Holds the sockets of connections that are in use. Nothing else ends a wait for a server that is frozen."""
+
+    def __init__(self) -> None:
+        self._sockets: set[socket.socket] = set()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def tracking(self, connection: psycopg.BaseConnection[Any]) -> Iterator[None]:
+        with socket.socket(fileno=os.dup(connection.fileno())) as own:  # The original may be closed at any time.
+            with self._lock:
+                self._sockets.add(own)
+            try:
+                yield
+            finally:
+                with self._lock:
+                    self._sockets.remove(own)
+
+    def break_off(self) -> None:
+        with self._lock:
+            for each in self._sockets:
+                with suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
+
+
 class PostgresStore(Store):
     def __init__(self, url: str) -> None:
         """Connects, and brings the schema up to date. Raises if it cannot."""
         super().__init__()
         logging.getLogger("psycopg").setLevel(logging.ERROR)  # It would warn of each connection that an outage broke.
         self.is_away: Callable[[], bool] = lambda: False  # While it is, statements fail at once.
-        self._local = threading.local()
+        self.calls, self._local = Sockets(), threading.local()
         try:
-            self.conninfo = make_conninfo("", **{**_DEFAULTS, **conninfo_to_dict(url)})
+            self.conninfo = make_conninfo("", **{**_DEFAULTS, **conninfo_to_dict(url), "client_encoding": "utf8"})
         except psycopg.Error:  # Its message may quote the password.
             message = "--database-url: write it as postgresql://user:password@host/name, with signs percent-encoded."
             raise OcrmillError("bad_settings", message) from None
@@ -157,7 +184,7 @@ class PostgresStore(Store):
         if self.is_away():
             raise database_away()
         try:
-            with self._pool.connection() as connection:
+            with self._pool.connection() as connection, self.calls.tracking(connection):
                 yield connection
         except _PASSING as error:
             log.warning("A call to the database failed: %s", first_line(error))
@@ -199,6 +226,12 @@ def _migrate(connection: psycopg.Connection[Any]) -> None:
     if connection.info.server_version < _OLDEST_VERSION * 10_000:
         raise OcrmillError(
             "bad_store", f"--database-url: this needs PostgreSQL {_OLDEST_VERSION} or newer. Upgrade it."
+        )
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        raise OcrmillError(
+            "bad_store",
+            f"--database-url: the database is in {encoding}, which cannot hold every file's name. "
+            "Make one with: CREATE DATABASE ocrmill ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0",
         )
     connection.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s'")
     connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", _MIGRATION_LOCK)

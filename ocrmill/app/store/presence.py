@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import psycopg
 
-from ocrmill.app.store.postgres import CHANNEL, LOCK_CLASS, SILENCE_SECONDS, PostgresStore, first_line
+from ocrmill.app.store.postgres import CHANNEL, LOCK_CLASS, SILENCE_SECONDS, PostgresStore, Sockets, first_line
 
 _BEAT_SECONDS = 1
 _RECONNECT_SECONDS = 0.25
@@ -29,6 +29,7 @@ class Presence:
         """`on_change` is given `page` or `job`, and the job's id. Without an id, any job may have changed."""
         self.replicas = 1
         self._store, self._on_change = store, on_change
+        self._session = Sockets()
         self._has_failed = False
         self._asked_at: float | None = None
         store.is_away = self.is_away
@@ -51,7 +52,8 @@ class Presence:
     async def run(self, session: psycopg.AsyncConnection[Any]) -> NoReturn:
         while True:
             try:
-                await self._listen(session)
+                with self._session.tracking(session):
+                    await self._listen(session)
             except psycopg.Error as error:
                 log.warning("The connection to the database has ended: %s", first_line(error))
             finally:
@@ -61,6 +63,17 @@ class Presence:
             log.warning("The database answers again")
             self._has_failed, self._asked_at = False, None
             self._on_change("job", None)
+
+    async def watch(self) -> NoReturn:
+        """Fails the statements that are waiting for a database that is away."""
+        while True:
+            await asyncio.sleep(_BEAT_SECONDS)
+            if self.is_away():
+                self._store.calls.break_off()
+
+    def leave(self) -> None:
+        self._session.break_off()
+        self._store.calls.break_off()
 
     async def _listen(self, session: psycopg.AsyncConnection[Any]) -> NoReturn:
         while True:

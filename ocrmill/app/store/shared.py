@@ -4,7 +4,7 @@ import asyncio
 import logging
 import shutil
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -22,10 +22,10 @@ from ocrmill.app.teams import Teams
 from ocrmill.app.threads import in_background, in_thread
 from ocrmill.ocr import OcrmillError, writing_to_disk
 
-UPLOAD_SECONDS = 24 * 3600  # Files that have no row after this long are of an upload that broke off.
-
+_UPLOAD_SECONDS = 24 * 3600  # Files that have no row after this long are of an upload that broke off.
 _RETRY_SECONDS = 6  # Beyond this, a bucket that fails is away.
 _PROBE_SECONDS = 3
+_DELETE_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -64,13 +64,18 @@ class SharedStorage(Storage):
             await asyncio.sleep(_PROBE_SECONDS / 3 if self._bucket.outage else _PROBE_SECONDS)
             await asyncio.gather(self._bucket.probe(), self._copies.drop_unused())
 
+    async def sweep_now(self, folder: str) -> None:
+        """Leaves the rest of a large job for the next sweep, so that its caller need not wait."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(super().sweep_now(folder), _DELETE_SECONDS)
+
     def empty_folder(self) -> None:
         self.spool.empty()
         shutil.rmtree(self.root, ignore_errors=True)
 
     async def _put(self, spooled: Path, folder: str) -> int:
         names = await asyncio.to_thread(files_under, spooled)
-        await in_thread(partial(self.leave, folder, UPLOAD_SECONDS))
+        await in_thread(partial(self.leave, folder, _UPLOAD_SECONDS))
         await self._bucket.put(folder, spooled, names)
         with writing_to_disk():
             size = await asyncio.to_thread(sum, ((spooled / name).stat().st_size for name in names))
@@ -102,5 +107,8 @@ async def shared_storage(settings: Settings, teams: Teams) -> AsyncIterator[Stor
         storage.empty_folder()
         stack.callback(storage.empty_folder)
         session = await storage.presence.join()
-        await stack.enter_async_context(in_background(storage.presence.run(session), storage.tend()))
+        await stack.enter_async_context(
+            in_background(storage.presence.run(session), storage.presence.watch(), storage.tend())
+        )
+        stack.callback(storage.presence.leave)
         yield storage

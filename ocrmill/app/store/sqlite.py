@@ -135,7 +135,7 @@ class SqliteStore(Store):
                 raise
             raise OcrmillError(
                 "bad_store",
-                f"{self.path} cannot be opened ({error}). Free some disk space, or move it away to start afresh.",
+                f"{self.path} cannot be opened ({error}). Restore it, or move it away to start afresh.",
             ) from error
 
     def close(self) -> None:
@@ -144,15 +144,8 @@ class SqliteStore(Store):
         self._lock.release()
 
     def sql(self, statement: str, *values: object) -> list[Any]:
-        with self._turn:
-            try:
-                return self._db.execute(
-                    statement.replace(" SKIP LOCKED", "").replace(" FOR UPDATE", ""), values
-                ).fetchall()
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF in _DISK_ERRORS:
-                    raise disk_full(error) from error
-                raise
+        with self._turn, _explaining_a_full_disk():
+            return self._db.execute(statement.replace(" SKIP LOCKED", "").replace(" FOR UPDATE", ""), values).fetchall()
 
     def changes(self, statement: str, *values: object) -> int:
         with self._turn:
@@ -199,7 +192,8 @@ class SqliteStore(Store):
         self._db.create_function("has_file", 1, lambda name: (self.folder / name).exists())
         self._db.create_function("is_gone", 1, lambda owner: True)  # The folder's lock proves it of any other.
         for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
-            self._db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
+            with _explaining_a_full_disk():
+                self._db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
 
 
 def lock_folder(folder: Path) -> filelock.BaseFileLock:
@@ -217,6 +211,16 @@ def lock_folder(folder: Path) -> filelock.BaseFileLock:
             raise disk_full(error) from error
         raise OcrmillError("bad_store", f"Cannot use {folder} ({error.strerror}). Choose another folder.") from error
     return lock
+
+
+@contextmanager
+def _explaining_a_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF in _DISK_ERRORS:
+            raise disk_full(error) from error
+        raise
 
 
 def _count_unsure_words(result: bytes) -> int:

@@ -23,6 +23,7 @@ from ocrmill.ocr import OcrmillError
 Result = TypeVar("Result")
 
 _RESERVE_BYTES = 64 * 2**20  # This much stays free, so that the results of accepted work can still be stored.
+_SECOND_SWEEP_SECONDS = 1800
 
 
 class Storage(ABC):
@@ -142,22 +143,34 @@ class Storage(ABC):
         query = "INSERT INTO leftovers VALUES (?, ?) ON CONFLICT (folder) DO UPDATE SET due = excluded.due"
         self.store.sql(query, folder, time.time() + seconds)
 
-    async def sweep(self, only: str | None = None) -> None:
-        """Deletes the leftovers that are due, or just one. What cannot be deleted now stays listed."""
-        due = partial(self.store.sql, "SELECT folder FROM leftovers WHERE due <= ?", time.time())
-        for folder in [only] if only else [folder for (folder,) in await asyncio.to_thread(due)]:
-            with suppress(OcrmillError):
-                await self.remove(folder)
-                await self.delete_pages(folder)
-                await asyncio.to_thread(self._swept, folder)
+    async def sweep(self) -> None:
+        """Deletes the leftovers that are due. What cannot be deleted now stays listed."""
+        due = await asyncio.to_thread(self.store.sql, "SELECT folder FROM leftovers WHERE due <= ?", time.time())
+        for (folder,) in due:
+            await self._delete(folder, partial(self.store.sql, "DELETE FROM leftovers WHERE folder = ?", folder))
+        if due:
+            await asyncio.to_thread(self._on_deleted)
+
+    async def sweep_now(self, folder: str) -> None:
+        """Deletes what was just discarded. It is swept once more, since a retry may have been adding to it."""
+        await self._delete(folder, partial(self.leave, folder, _SECOND_SWEEP_SECONDS))
+        with suppress(OcrmillError):
+            await asyncio.to_thread(self._on_deleted)
 
     async def delete_pages(self, folder: str) -> None:
         delete_some = partial(self.store.pages.delete_some, folder.partition("/")[2])
         while await asyncio.to_thread(self.even_if_full, delete_some):
             pass
 
-    def _swept(self, folder: str) -> None:
-        self.even_if_full(partial(self.store.sql, "DELETE FROM leftovers WHERE folder = ?", folder))
+    async def _delete(self, folder: str, note_done: Callable[[], object]) -> None:
+        with suppress(OcrmillError):
+            try:
+                await self.remove(folder)  # This comes first, since it makes room on a full disk.
+            finally:
+                await self.delete_pages(folder)
+            await asyncio.to_thread(self.even_if_full, note_done)
+
+    def _on_deleted(self) -> None:
         self.quota.measure()
 
 

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -74,17 +75,23 @@ class StoredFiles:
             self._store.sql("DELETE FROM uploads WHERE id = ?", file.id)
 
         await self._storage.discard(file.folder, delete_row)
-        await self._storage.sweep(file.folder)
+        await self._storage.sweep_now(file.folder)
 
     async def expire(self, before: float) -> None:
         for file in await self._files("created < ?", before):
             await self.delete(file)
 
     def sign(self, id: str, expires: int) -> str:
-        return hmac.new(self._secret.encode(), f"{id} {expires}".encode(errors="replace"), "sha256").hexdigest()
+        return _signature(self._secret, id, expires)
 
-    def check_signature(self, id: str, expires: int, signature: str) -> None:
-        is_genuine = hmac.compare_digest(self.sign(id, expires).encode(), signature.encode(errors="replace"))
+    async def check_signature(self, id: str, expires: int, signature: str) -> None:
+        """A data folder that was moved here has brought a secret of its own, whose links stay good."""
+
+        def is_by(secret: str) -> bool:
+            return hmac.compare_digest(_signature(secret, id, expires).encode(), signature.encode(errors="replace"))
+
+        moved = partial(self._store.sql, "SELECT value FROM facts WHERE name LIKE ?", "signing_secret %")
+        is_genuine = is_by(self._secret) or any(is_by(secret) for (secret,) in await asyncio.to_thread(moved))
         if expires < time.time() or not is_genuine:
             self._storage.check_id(id, "file")
             raise OcrmillError("unauthorized", "The signed URL is wrong or has expired. Ask for a new one.")
@@ -100,6 +107,10 @@ class StoredFiles:
                 yield self._storage.root / file.folder / _CONTENT
             except FileNotFoundError:
                 raise _not_found() from None
+
+
+def _signature(secret: str, id: str, expires: int) -> str:
+    return hmac.new(secret.encode(), f"{id} {expires}".encode(errors="replace"), "sha256").hexdigest()
 
 
 def _not_found() -> OcrmillError:

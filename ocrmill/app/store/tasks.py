@@ -8,7 +8,7 @@ import json
 import logging
 import time
 import uuid
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -16,6 +16,7 @@ from ocrmill.app.store.database import Table, in_batches, marks
 from ocrmill.app.store.job import Job
 
 PAGES_PER_TASK = 8
+_MAX_JOBS_LEFT_OUT = 800
 
 # A job's first pages are claimed apart from the rest, so that a small job starts at once beside a large one.
 Kind = Literal["first_pages", "pages", "webhook"]
@@ -61,10 +62,12 @@ class TaskTable(Table):
         self._db.sql("DELETE FROM rounds WHERE job = ?", job_id)
         self._db.sql("DELETE FROM tasks WHERE job = ?", job_id)
 
-    def claim_pages(self, tenant: str, only_first: bool, count: int) -> list[Task]:
+    def claim_pages(self, tenant: str, only_first: bool, count: int, but_jobs: Sequence[str]) -> list[Task]:
         """Claims the tenant's next tasks, until they have so many pages or none is left."""
+        but_jobs = but_jobs[:_MAX_JOBS_LEFT_OUT]
+        others = f"AND job NOT IN ({marks(but_jobs)})" if but_jobs else ""
         kind = "kind = 'first_pages'" if only_first else "kind <> 'webhook'"
-        return self._claim(f"{kind} AND tenant = ? ORDER BY turn, id", count, tenant)
+        return self._claim(f"{kind} AND tenant = ? {others} ORDER BY turn, id", count, tenant, *but_jobs)
 
     def claim_webhooks(self, count: int) -> list[Task]:
         return self._claim("kind = 'webhook' ORDER BY id", count)

@@ -176,7 +176,8 @@ async def test_counts_logs_and_spans_name_the_team(tmp_path, file, vllm, spans, 
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ('[teams.a]\nkey = ["hunter2"]', "teams.a.key: There is no such entry"),
+        ('[teams.a]\nkey = ["hunter2"]', "teams.a: An entry is misspelt or misplaced. Give only keys"),
+        ('hunter2 = "new"', "Give only metrics_keys"),
         ('[teams.a]\nkeys = "hunter2"', "teams.a.keys: Input should be a valid list"),
         ('[teams.a]\nkeys = ["hunter2 x"]', "without spaces"),
         ("[teams.a]\nkeys = [hunter2]", "line 2"),

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from ocrmill.app.examples import EXAMPLES
+from ocrmill.app.store import SqliteStore
 from ocrmill.app.store.jobs import JobTable
 from ocrmill.app.store.pages import PageTable
 from ocrmill.app.store.spool import Spool
@@ -14,7 +15,7 @@ from ocrmill.app.store.storage import Storage
 from ocrmill.ocr import disk_full
 from tests.support.documents import numbered_pdf
 from tests.support.engines import HeldEngine
-from tests.support.running import OCRMILL, code_of, json_lines, server_process, serving, until
+from tests.support.running import OCRMILL, ROOT, code_of, json_lines, ocrmill, server_process, serving, until
 
 
 @pytest.mark.parametrize("sign", ["no room", "failing writes"])
@@ -59,6 +60,16 @@ async def test_a_server_that_can_write_nothing_starts_and_gives_what_it_has(tmp_
     assert (tmp_path / "store.ballast").stat().st_size == 0
 
 
+def test_an_older_store_that_has_no_room_to_migrate_says_so_and_stays_whole(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
+        db.executescript((ROOT / "tests/app/store/stored/store-2/store.sql").read_text())
+    no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (40_000, 40_000))
+    result = ocrmill("serve", "--port", 0, "--data-dir", tmp_path, preexec_fn=no_room, timeout=60)
+    assert "Free some space" in result.stderr and "move it away" not in result.stderr
+    with closing(SqliteStore(tmp_path)) as store:
+        assert len(store.sql("SELECT id FROM jobs")) == 1
+
+
 async def test_a_result_is_written_elsewhere_when_the_spool_has_no_room(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(elsewhere := tmp_path / "elsewhere"))
     elsewhere.mkdir()
@@ -79,7 +90,7 @@ async def test_the_pages_of_a_job_whose_deletion_was_cut_short_go_at_the_next_st
         path = (await served.post("/jobs", numbered_pdf(70))).headers["Location"]
         await served.http.get(f"{path}/pages")
         with monkeypatch.context() as cut_short:
-            cut_short.setattr(Storage, "sweep", never)
+            cut_short.setattr(Storage, "sweep_now", never)
             await served.http.delete(path)
     assert any((tmp_path / "jobs").iterdir())
     async with serving(tmp_path, HeldEngine()):

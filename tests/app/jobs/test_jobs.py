@@ -64,7 +64,7 @@ async def test_an_idempotency_key_gives_the_same_job_or_a_conflict(tmp_path):
 
 
 async def test_a_job_waits_out_an_engine_that_is_down_and_a_disk_that_is_full(tmp_path, monkeypatch):
-    monkeypatch.setattr("ocrmill.app.jobs.dispatcher._RETRY_SECONDS", 0)
+    monkeypatch.setattr("ocrmill.app.jobs.dispatcher._SET_ASIDE_SECONDS", 0)
     save_page, faults = PageTable.save_in_round, [disk_full(OSError("full"))]
 
     def failing_once(*arguments):

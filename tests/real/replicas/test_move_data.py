@@ -40,8 +40,6 @@ async def test_all_that_a_folder_holds_goes_on_in_the_shared_store(shared, repli
         link = httpx.URL((await old.http.get(f"/v1/files/{file}/url")).json()["url"]).raw_path.decode()
         assert "Another ocrmill" in move(folder, shared).stderr
     assert "Moved 2 job(s) with 5 page(s), and 1 stored file(s)" in move(folder, shared).stdout
-    assert "3 had been moved before" in move(folder, shared).stdout
-    shutil.rmtree(folder)
 
     async with receiving(port=port) as receiver:
         new = await replica(**allowed)
@@ -50,6 +48,8 @@ async def test_all_that_a_folder_holds_goes_on_in_the_shared_store(shared, repli
     assert (await new.post("/jobs", **finished)).headers["Location"] == done
     assert [page["number"] for page in json_lines((await new.http.get(f"{half}/pages")).text)] == [1, 2, 3, 4, 5]
     assert [(task.number, task.source.password) for task in new.engine.started] == [(n, "sesame") for n in (3, 4, 5)]
+    await new.http.delete(half)
+    assert "3 had been moved before" in move(folder, shared).stdout and (await new.http.get(half)).status_code == 404
 
 
 async def test_the_data_folder_of_3c471f5_moves_whole(shared, replica, tmp_path):

@@ -206,5 +206,7 @@ async def test_a_wrong_bucket_or_database_is_refused_at_the_start(shared, s3_ser
     assert "does not exist" in await refusal(database_url=shared.database_url + "x")
     assert "percent-encoded" in await refusal(database_url=shared.database_url.replace("secret", "secret%zz"))
     assert "Give --database-url and --files-url" in await refusal(files_url=None)
+    shared.sql("CREATE DATABASE ascii ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
+    assert "in SQL_ASCII" in await refusal(database_url=shared.database_url.rpartition("/")[0] + "/ascii")
     shared.sql("INSERT INTO versions VALUES (99)")
     assert "newer ocrmill" in await refusal()

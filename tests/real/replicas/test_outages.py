@@ -91,3 +91,71 @@ async def test_the_bucket_is_away(replica, shared, monkeypatch):
         later = await replica()
         await until(lambda: len(shared.files()) == 1)
         await later.leave()
+
+
+async def test_a_replica_stops_though_the_database_is_frozen(replica, database_server):
+    served = await replica(is_open=False)
+    path = (await served.post("/jobs", numbered_pdf(60))).headers["Location"]
+    await until(lambda: served.engine.held)
+    with frozen(database_server):
+        served.engine.open()
+        assert code_of(await served.http.get(path)) == (503, "store_unavailable")
+        await served.leave()
+    await check_ends_whole(await replica(), path, 60)
+
+
+@pytest.fixture
+def proxy(shared, monkeypatch):
+    with proxy_to(shared.bucket.endpoint) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+        yield server
+
+
+async def job_left_unread(replica, pages):
+    first = await replica(is_open=False)
+    path = (await first.post("/jobs", numbered_pdf(pages))).headers["Location"]
+    await first.leave()
+    return path
+
+
+async def test_a_file_that_one_replica_is_refused_holds_up_nothing_else(proxy, replica, shared, monkeypatch):
+    path = await job_left_unread(replica, 60)
+    proxy.fault = lambda method, key: (403, "InvalidObjectState") if path in key else None
+    refused = await replica()
+
+    async def says_why():
+        return "refuses this file" in str((await refused.http.get(path)).json()["held"])
+
+    await until(says_why)
+    await check_ends_whole(refused, (await refused.post("/jobs", numbered_pdf(20))).headers["Location"], 20)
+    assert (await refused.http.get("/readyz")).json() == {"status": "ready"}
+    monkeypatch.setenv("AWS_ENDPOINT_URL", shared.bucket.endpoint)
+    await check_ends_whole(await replica(), path, 60)
+
+
+async def test_a_bucket_that_takes_no_writes_is_away_until_it_does(proxy, replica):
+    served = await replica()
+    proxy.fault = lambda method, key: (403, "AccessDenied") if method == "PUT" else None
+    assert code_of(await served.post("/jobs", numbered_pdf(1))) == (503, "store_unavailable")
+    calls = len(proxy.headers)
+    await until(lambda: len(proxy.headers) >= calls + 2)
+    assert (await served.http.get("/readyz")).json()["code"] == "store_unavailable"
+    proxy.fault = lambda method, key: None
+    await until(lambda: not served.service.hold_reason)
+
+
+async def test_the_pages_of_a_file_that_the_bucket_has_lost_fail_and_say_so(replica, shared):
+    path = await job_left_unread(replica, 10)
+    shared.bucket.delete(f"files/{shared.files()[0]}")
+    pages = json_lines((await (await replica()).http.get(f"{path}/pages")).text)
+    assert ["bucket no longer has" in page["error"]["message"] for page in pages] == [True] * 10
+
+
+async def test_a_file_that_is_added_to_a_deleted_job_is_swept_later(replica, shared):
+    served = await replica()
+    path = (await served.post("/jobs", numbered_pdf(1))).headers["Location"]
+    await served.http.delete(path)
+    shared.bucket.put(f"files{path}/late", b"from a retry")
+    shared.sql("UPDATE leftovers SET due = due - 3600")
+    await replica()
+    await until(lambda: not shared.files() and not shared.sql("SELECT * FROM leftovers"))

@@ -17,6 +17,7 @@ from ocrmill.app.jobs.jobs import Jobs
 from ocrmill.app.service import Service
 from ocrmill.app.store import Storage, StoredFiles
 from ocrmill.app.store.opening import open_storage
+from ocrmill.app.teams import team_of
 from ocrmill.app.threads import in_background
 from ocrmill.ocr import OcrmillError
 
@@ -52,6 +53,11 @@ class Backend:
         with suppress(OcrmillError):
             await asyncio.to_thread(self.storage.quota.measure)
 
+    async def on_new_teams(self) -> None:
+        await self.take_stock()
+        for name in filter(None, map(team_of, self.storage.quota.by_tenant.keys() - self.service.teams.shares.keys())):
+            log.warning("The team %s has jobs or files that no key reaches. Name it in --teams-file", name)
+
 
 def backend_of(request: Request) -> Backend:
     backend: Backend = request.app.state.backend
@@ -69,13 +75,13 @@ async def running_backend(service: Service) -> AsyncIterator[Backend]:
         jobs, overview = Jobs(service, storage), Overview(service, storage)
         backend = Backend(service, storage, Receiver(service, storage), jobs, StoredFiles(storage), overview)
         service.recorder.registry.register(overview)
-        await backend.take_stock()
+        await backend.on_new_teams()
         async with (
             jobs.running(),
             in_background(
                 _now_and_then(backend.expire, min(60, settings.retention_hours * 3600 / 4)),
                 _now_and_then(backend.take_stock, _MEASURE_SECONDS),
-                *([teams.follow_file(backend.take_stock)] if teams.path else []),
+                *([teams.follow_file(backend.on_new_teams)] if teams.path else []),
             ),
         ):
             try:

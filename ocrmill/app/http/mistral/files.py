@@ -68,7 +68,7 @@ async def file_content(request: Request, id: str) -> Response:
 @router.get("/signed/{id}", response_class=Response, responses=_BYTES)
 async def signed_content(request: Request, id: str, expires: int = 0, signature: str = "") -> Response:
     backend = backend_of(request)
-    backend.files.check_signature(id, expires, signature)
+    await backend.files.check_signature(id, expires, signature)
     return await _content(backend, await backend.files.find(id, None))
 
 

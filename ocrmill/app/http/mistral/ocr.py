@@ -126,5 +126,5 @@ async def _stored_file(backend: Backend, document: DocumentReference, tenant: st
             "ocrmill never fetches an outside URL. Send the file as a data URI, "
             "or upload it to /v1/files and give its file id or signed URL.",
         )
-    backend.files.check_signature(signed[1], int(signed[2]), signed[3])
+    await backend.files.check_signature(signed[1], int(signed[2]), signed[3])
     return await backend.files.find(signed[1], tenant)
