@@ -12,6 +12,7 @@ from ocrmill.batcher.clocks import Clocks, Snapshot
 from ocrmill.batcher.forecast import Forecast
 from ocrmill.batcher.held_back import HeldBack
 from ocrmill.batcher.scheduler import Departure, Entry, Room, Scheduler
+from ocrmill.timing.depths import Depths
 from ocrmill.timing.records import BatchRecord, Ending, Member, class_name, options_name
 from ocrmill.timing.safely import never_raises
 from ocrmill.timing.spans import BatchSpan, PageSpans
@@ -68,7 +69,7 @@ class Batcher(Generic[Item, Outcome]):
         describe: Callable[[Outcome], Ending] = lambda outcome: Ending(),
     ) -> None:
         self.scheduler = scheduler
-        self.forecast, self.clocks = Forecast(), Clocks()
+        self.forecast, self.clocks, self.depths = Forecast(), Clocks(), Depths()
         self.one_at_a_time = False  # This turns batching off, for a benchmark to compare with.
         self.running: set[Ticket[Item, Outcome]] = set()
         self._engine = engine
@@ -138,6 +139,7 @@ class Batcher(Generic[Item, Outcome]):
             self._fail_all_queued(error)
             return
         self._set_clocks(is_full=room.items < 1)
+        self.depths.note(self.waiting, len(self.running))
         if self._timer is None and room.items > 0 and (due := self.scheduler.next_due()) is not None:
             # Some loops round timers to the millisecond, and an early one would spin.
             delay = max(due - time.monotonic(), 0.001)

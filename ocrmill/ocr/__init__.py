@@ -28,6 +28,7 @@ from ocrmill.ocr.results import (
     Label,
     Line,
     Notice,
+    Outcome,
     Page,
     Polygon,
     Timing,

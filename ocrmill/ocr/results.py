@@ -44,6 +44,9 @@ ReadAs = Annotated[
     str | None,
     Field(exclude_if=lambda text: text is None, description="If a person corrected `text`: what had been read."),
 ]
+Accepted = Annotated[
+    bool, Field(exclude_if=lambda value: not value, description="It was doubted, and a person has found it right.")
+]
 
 
 class Notice(BaseModel):
@@ -54,6 +57,7 @@ class Notice(BaseModel):
     bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = Field(
         default=None, description="Where on the page the doubt lies."
     )
+    accepted: Accepted = False
 
     @property
     def cause(self) -> str:
@@ -72,10 +76,15 @@ class Word(BaseModel):
     confidence: float | None = None
     bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = None
     polygon: Annotated[Polygon | None, _LEFT_OUT_WHEN_EMPTY] = None
+    accepted: Accepted = False
+
+    @property
+    def has_low_confidence(self) -> bool:
+        return self.confidence is not None and self.confidence < UNSURE_BELOW
 
     @property
     def is_unsure(self) -> bool:
-        return self.confidence is not None and self.confidence < UNSURE_BELOW
+        return self.has_low_confidence and not self.accepted
 
 
 class Line(Word):
@@ -156,6 +165,8 @@ class Block(Word):
         """Lists the doubted words. If a model's words have no confidences of their own, each has its block's."""
         if words := self.words:
             return [word.text for word in words if word.is_unsure]
+        if self.accepted:
+            return []
         if self.unsure or self.is_corrected:
             return self.unsure
         return WORD.findall(self.text) if self.is_unsure else []
@@ -175,6 +186,11 @@ class Timing(BaseModel):
     in_flight: int = 0
 
 
+class Outcome(BaseModel):
+    status: PageStatus
+    error: Notice | None = None
+
+
 class Page(BaseModel):
     number: int
     part: Annotated[str | None, _LEFT_OUT_WHEN_EMPTY] = Field(
@@ -189,6 +205,10 @@ class Page(BaseModel):
     text: str = ""
     confidence: float | None = None
     unsure_words: int = Field(default=0, description=f"How many of its words have a confidence under {UNSURE_BELOW}.")
+    checked: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = Field(default=False, description="A person has vouched for it.")
+    as_read: Annotated[Outcome | None, _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=None, description="If a person typed a failed or blank page: how its reading had ended."
+    )
     error: Notice | None = None
     warnings: list[Notice] = []
     blocks: list[Block] = []
@@ -230,8 +250,18 @@ class Page(BaseModel):
 
     @property
     def doubts(self) -> list[Notice]:
-        """Lists the warnings that say why the page is `low_confidence`."""
-        return [warning for warning in self.warnings if warning.code in _DOUBTS and self.status == "low_confidence"]
+        """Lists the warnings that say why the page is `low_confidence`, but for those that a person has settled."""
+        return [warning for warning in self.warnings if self.is_doubt(warning) and not warning.accepted]
+
+    @property
+    def doubts_left(self) -> int:
+        """Counts what a person has yet to look at. A block whose words have no places counts once."""
+        blocks = ((len(block.doubted_words()), bool(block.words)) for block in self.blocks)
+        words = sum(count if has_words else min(count, 1) for count, has_words in blocks)
+        return words + len(self.doubts) + bool(self.error and not self.error.accepted)
+
+    def is_doubt(self, warning: Notice) -> bool:
+        return warning.code in _DOUBTS and self.status == "low_confidence"
 
     @property
     def is_corrected(self) -> bool:
@@ -257,6 +287,7 @@ class Document(BaseModel):
     file: str
     status: Literal["ok", "partial", "failed"]
     pages_low_confidence: Annotated[int, _LEFT_OUT_WHEN_EMPTY] = 0
+    pages_checked: Annotated[int, _LEFT_OUT_WHEN_EMPTY] = 0
     unsure_words: int = 0
     page_count: Annotated[int | None, _LEFT_OUT_WHEN_EMPTY] = Field(
         default=None, description="Of the file, with the pages that were not asked for."
@@ -272,10 +303,11 @@ class Document(BaseModel):
             file=file,
             status=document_status(page.status for page in pages),
             pages_low_confidence=sum(page.status == "low_confidence" for page in pages),
+            pages_checked=sum(page.checked for page in pages),
             unsure_words=sum(page.unsure_words for page in pages),
             page_count=page_count,
             text="\f".join(page.text for page in pages),
-            warnings=without_places(warning for page in pages for warning in page.warnings),
+            warnings=without_places(warning for page in pages for warning in page.warnings if not warning.accepted),
             pages=pages,
         )
 

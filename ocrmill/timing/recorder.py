@@ -6,18 +6,17 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TextIO
 
 import prometheus_client as prometheus
 
 from ocrmill.timing.records import BatchRecord, Member, class_name
-from ocrmill.timing.requests import SlowRequests
+from ocrmill.timing.requests import RECENT_SECONDS, SlowRequests
 from ocrmill.timing.spans import current_team
 
-RECENT_SECONDS = 60
-
-_KEPT_BATCHES = 1000
+_KEPT_BATCHES, _KEPT_REFUSALS = 1000, 100_000
 _SECONDS_BUCKETS = (0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600)
 
 log = logging.getLogger(__name__)
@@ -42,6 +41,7 @@ class Recorder:
         self._sizes: dict[str, Counter[int]] = defaultdict(Counter)
         self._reasons: Counter[str] = Counter()
         self._refusals: Counter[str] = Counter()
+        self._refused_at: deque[tuple[float, str]] = deque(maxlen=_KEPT_REFUSALS)
         self._errors: Counter[str] = Counter()
         self._by_team: dict[str, Counter[str]] = defaultdict(Counter)
 
@@ -82,6 +82,7 @@ class Recorder:
 
     def count_refusal(self, code: str) -> None:
         self._refusals[code] += 1
+        self._refused_at.append((time.monotonic(), code))
         self._by_team[current_team.get()]["refusals"] += 1
         self._refusals_metric.labels(code, current_team.get()).inc()
 
@@ -115,11 +116,15 @@ class Recorder:
         self._forget_old()
         return list(self._recent)
 
+    def recent_refusals(self, seconds: float = RECENT_SECONDS) -> Counter[str]:
+        since = time.monotonic() - seconds
+        return Counter(code for _, code in takewhile(lambda each: each[0] > since, reversed(self._refused_at)))
+
     def summary(self) -> dict[str, Any]:
         """Gives the statistics. Counts are since the start; spreads of time are over the last thousand batches."""
         recent = self.recent()
         seconds = time.monotonic() - min((record.left_at for record in recent), default=0)
-        by_options = defaultdict(list)
+        by_options, uploads = defaultdict(list), self.slow_requests.recent_uploads()
         for record in self.batches:
             by_options[record.options_name].append(record)
         return {
@@ -129,7 +134,8 @@ class Recorder:
             "pages_per_second": round(sum(record.size for record in recent) / seconds, 2),
             "recent": {
                 "seconds": RECENT_SECONDS,
-                "uploads": _of_class(recent, bulk=False),
+                "uploads": _of_class(recent, bulk=False) | {"requests": len(uploads), "request_ms": spread_ms(uploads)},
+                "refusals": self.recent_refusals(),
                 "jobs": _of_class(recent, bulk=True),
             },
             "batch_reasons": dict(self._reasons),

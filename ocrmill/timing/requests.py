@@ -1,17 +1,18 @@
 """Where a request's time went, kept for the slowest ones, so that it can be seen without a collector."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ocrmill.timing.records import class_name
 from ocrmill.timing.waits import Waits
 
-KEPT_SECONDS = 600
+KEPT_SECONDS, RECENT_SECONDS = 600, 60
 
 _KEPT_PER_CLASS = 10
 
@@ -46,15 +47,19 @@ class RequestTimes:
     seconds: float = 0
     steps: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     pages: int = 0
+    pages_failed: int = 0
+    was_admitted: bool = False
+    error: str | None = None
     slowest: _PageTimes | None = None
 
-    def add_page(self, seconds: float, number: int, waits: Waits) -> None:
+    def add_page(self, seconds: float, number: int, waits: Waits, has_failed: bool) -> None:
         self.pages += 1
+        self.pages_failed += has_failed
         if not self.slowest or seconds > self.slowest.seconds:
             self.slowest = _PageTimes(seconds, number, waits)
 
     def as_json(self) -> dict[str, Any]:
-        assert self.slowest
+        slowest = self.slowest or _PageTimes(0, 0, Waits())  # Its pages needed no engine, or it failed before them.
         return {
             "request_id": self.request_id,
             "trace_id": self.trace_id,
@@ -62,10 +67,12 @@ class RequestTimes:
             "job_id": self.job_id,
             "started_at": self.started_at,
             "pages": self.pages,
+            "pages_failed": self.pages_failed,
+            "error": self.error,
             "class": class_name(self.job_id is not None),
             "total_ms": _ms(self.seconds),
             "steps_ms": _steps_ms(self.steps, self.seconds, "pages"),
-            "slowest_page": self.slowest.as_json(),
+            "slowest_page": slowest.as_json(),
         }
 
 
@@ -73,30 +80,51 @@ current_request: ContextVar[RequestTimes | None] = ContextVar("request_times", d
 
 
 class SlowRequests:
-    """Keeps each tenant's slowest recent uploads and, apart from those, its slowest files of jobs."""
+    """Keeps each tenant's slowest recent uploads and, apart from those, its slowest files of jobs.
+
+    They are kept by the minute, so that quicker ones are there to follow once the slowest are too old.
+    """
 
     def __init__(self) -> None:
-        self._kept: dict[tuple[str, bool], list[RequestTimes]] = defaultdict(list)
+        self._kept: dict[tuple[str, bool], dict[int, list[RequestTimes]]] = defaultdict(dict)
+        self._uploads: deque[tuple[float, float]] = deque()  # These are when each ended, and how long it took.
 
     @contextmanager
-    def timing(self, request_id: str, trace_id: str | None) -> Iterator[None]:
-        """Times a request, and keeps it if it had pages and is among the slowest."""
+    def timing(self, request_id: str, trace_id: str | None) -> Iterator[RequestTimes]:
+        """Times a request, and keeps it if it had a file to read and is among the slowest."""
         times, started = RequestTimes(request_id, trace_id), time.monotonic()
         token = current_request.set(times)
         try:
-            yield
+            yield times
         finally:
             current_request.reset(token)
             times.seconds = time.monotonic() - started
-            if times.pages:
-                key = times.tenant, times.job_id is not None
-                self._kept[key] = _slowest_first([*self._kept[key], times])[:_KEPT_PER_CLASS]
+            if times.file:
+                self._keep(times)
 
     def of(self, tenant: str) -> list[RequestTimes]:
-        return [times for bulk in (False, True) for times in _slowest_first(self._kept.get((tenant, bulk), []))]
+        minutes = (self._kept.get((tenant, bulk), {}).values() for bulk in (False, True))
+        return [times for each in minutes for times in _slowest_first(chain.from_iterable(each))[:_KEPT_PER_CLASS]]
+
+    def recent_uploads(self) -> list[float]:
+        """Gives the seconds of each upload that was read and ended lately, from its first byte to its last."""
+        while self._uploads and self._uploads[0][0] < time.time() - RECENT_SECONDS:
+            self._uploads.popleft()
+        return [seconds for _, seconds in self._uploads]
+
+    def _keep(self, times: RequestTimes) -> None:
+        now, minutes = time.time(), self._kept[times.tenant, times.job_id is not None]
+        minute = int(now // 60)
+        minutes[minute] = _slowest_first([*minutes.get(minute, ()), times])[:_KEPT_PER_CLASS]
+        for old in [each for each in minutes if each < minute - KEPT_SECONDS // 60]:
+            del minutes[old]
+        if times.job_id is None and times.was_admitted:
+            self._uploads.append((now, times.seconds))
+            while self._uploads[0][0] < now - RECENT_SECONDS:
+                self._uploads.popleft()
 
 
-def _slowest_first(requests: list[RequestTimes]) -> list[RequestTimes]:
+def _slowest_first(requests: Iterable[RequestTimes]) -> list[RequestTimes]:
     since = time.time() - KEPT_SECONDS
     return sorted((each for each in requests if each.started_at + each.seconds > since), key=lambda each: -each.seconds)
 

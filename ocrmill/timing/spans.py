@@ -152,7 +152,9 @@ class PageSpans:
         if self.is_recording:
             self.note(self.waits.as_attributes())
         if self._request:
-            self._request.add_page(time.monotonic() - self._since, self._page, self.waits)
+            self._request.add_page(
+                time.monotonic() - self._since, self._page, self.waits, error_code not in (None, "cancelled")
+            )
         for open_span in (self.process, self._wait, self._put):
             _end(open_span, error_code)
 

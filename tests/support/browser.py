@@ -66,3 +66,18 @@ def correct(page, old, new):
     page.get_by_label("Corrected text").fill(new)
     page.keyboard.press("Enter")
     page.locator(".part.corrected", has_text=new).wait_for()
+
+
+def hand_in(page, file, keep):
+    """Returns once the file is read: as an upload if `keep` is never, and as a job if it is always."""
+    page.locator("#options").get_by_label("As a job").select_option(keep)
+    choose(page, file)
+    page.wait_for_function(
+        "() => [...document.querySelectorAll('button')].some((b) => b.innerText === 'Download' && !b.disabled)"
+    )
+
+
+def at_a_doubt(page, position):
+    """Waits until that doubt has its picture, and gives its reason."""
+    reason = page.locator(".checker[aria-busy=false] .reason", has_text=f"{position}:")
+    return reason.inner_text()

@@ -143,3 +143,9 @@ def signed(pdf):
     pdf.pages[0].Annots = fields = [pdf.make_indirect(widget)]
     pdf.Root.AcroForm, pdf.Root.Perms = Dictionary(Fields=fields, SigFlags=3), Dictionary(DocMDP=value)
     return pdf
+
+
+def ruled_table(rows, top=700, left=72, width=110, height=24):
+    """Gives a page's content."""
+    cells = [(left + width * x, top - height * y, text) for y, row in enumerate(rows, 1) for x, text in enumerate(row)]
+    return "".join(f"{x} {y} {width} {height} re S\n" + show_text(text, x + 8, y + 7, 11) for x, y, text in cells)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,9 @@ from ocrmill.app.examples import EXAMPLES
 from ocrmill.batcher.clocks import Pace
 from ocrmill.ocr.workers.pool import WorkerPool
 from ocrmill.ocr.workers.worker import WorkerLimits
+from ocrmill.timing import requests
 from ocrmill.timing.export import tracing_is_configured
+from ocrmill.timing.requests import SlowRequests
 from ocrmill.timing.waits import Waits, current_waits
 from tests.support.documents import encoded, numbered_pdf, smudged_page, tagged_image
 from tests.support.engines import HeldEngine
@@ -121,3 +124,33 @@ def test_a_disabled_sdk_wins(monkeypatch):
     assert tracing_is_configured()
     monkeypatch.setenv("OTEL_SDK_DISABLED", "TRUE")
     assert not tracing_is_configured()
+
+
+def test_a_quick_request_is_listed_once_the_slow_ones_are_too_old(monkeypatch):
+    slow_requests, clock = SlowRequests(), SimpleNamespace(now=1e9)
+    monkeypatch.setattr(requests, "time", SimpleNamespace(time=lambda: clock.now, monotonic=lambda: clock.now))
+
+    def take(name, seconds):
+        with slow_requests.timing(name, None) as times:
+            times.file, times.started_at = name, clock.now
+            clock.now += seconds
+
+    for _ in range(12):
+        take("slow", 2)
+    clock.now += 590
+    take("quick", 0.1)
+    clock.now += 20
+    assert [times.file for times in slow_requests.of("")] == ["quick"]
+
+
+async def test_stats_keep_the_peak_of_the_queue_and_tell_of_refusals(tmp_path):
+    async with serving(tmp_path, engine := HeldEngine(), max_queue_size=3, batch_wait_ms=0) as served:
+        uploads = [served.begin("/ocr", numbered_pdf(1)) for _ in range(6)]
+        await until(lambda: sum(upload.done() for upload in uploads) == 2)
+        stats = (await served.http.get("/stats")).json()
+        assert "refused at --max-queue-size" in stats["bottleneck"] and "send more" not in stats["bottleneck"]
+        engine.open()
+        await asyncio.gather(*uploads)
+        stats = (await served.http.get("/stats?batches=9")).json()
+        assert [max(row[name] for row in stats["depths"]) for name in ("most_waiting", "most_in_flight")] == [3, 1]
+        assert (stats["depths"][-1]["in_flight"], stats["recent"]["refusals"]) == (0, {"queue_full": 2})

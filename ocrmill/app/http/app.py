@@ -10,7 +10,7 @@ from ocrmill.app.http.common import Backend, bad_field, error_response
 from ocrmill.app.http.middleware import RequestMiddleware
 from ocrmill.app.http.mistral import files as mistral_files
 from ocrmill.app.http.mistral import ocr as mistral_ocr
-from ocrmill.app.http.routes import export, jobs, ocr, review, status
+from ocrmill.app.http.routes import explain, export, jobs, ocr, review, status
 from ocrmill.ocr import OcrmillError
 
 
@@ -24,7 +24,7 @@ def create_app(backend: Backend) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backend = backend
-    for routes in (ocr, export, jobs, review, status, mistral_ocr, mistral_files):
+    for routes in (ocr, export, jobs, review, explain, status, mistral_ocr, mistral_files):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=status.WEB_FOLDER))
     for kind in (HTTPException, RequestValidationError):

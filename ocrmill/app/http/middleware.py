@@ -59,9 +59,10 @@ class RequestMiddleware:
         parent = parent_from(Headers(scope=scope))
         with (
             new_trace(method, state["request_id"], parent, kind=SpanKind.SERVER, **attributes) as span,
-            self._recorder.slow_requests.timing(state["request_id"], current_trace_id()),
+            self._recorder.slow_requests.timing(state["request_id"], current_trace_id()) as times,
         ):
             status = await self._answer(app, scope, receive, send, started)
+            times.error = state.get("error") or ("cancelled" if status == _CALLER_LEFT else None)
             name = f"{method} {_route_of(scope)}".strip()
             span.update_name(name)
             span.set_attribute("http.response.status_code", status)

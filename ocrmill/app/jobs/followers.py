@@ -12,6 +12,8 @@ from ocrmill.ocr import shutting_down
 
 _PAGES_PER_QUERY = 50
 
+_Row = tuple[int, str, int, bytes]
+
 
 class Followers:
     def __init__(self, service: Service, store: Store) -> None:
@@ -25,9 +27,10 @@ class Followers:
                 wakeup = self._wakeups.setdefault(job.id, asyncio.Event())
                 is_finished, rows = await asyncio.to_thread(self._next_pages, job.id, after)
                 rows = rows if with_blocks else await asyncio.to_thread(_without_blocks, rows)
-                for after, result_key, page_json in rows:
+                for after, result_key, doubts, page_json in rows:
                     position = job.position(result_key)
-                    head = json.dumps({"cursor": after, "file": job.files[position].name, "file_index": position})
+                    name = job.files[position].name
+                    head = json.dumps({"cursor": after, "file": name, "file_index": position, "doubts_left": doubts})
                     # The two objects are joined as text, which spares parsing the page.
                     yield head[:-1].encode() + b"," + page_json[1:] + b"\n"
                 if not rows:
@@ -39,7 +42,7 @@ class Followers:
         finally:
             self.wake(job.id)  # Otherwise the event of a job that has ended would be kept for ever.
 
-    def _next_pages(self, job_id: str, after: int) -> tuple[bool, list[tuple[int, str, bytes]]]:
+    def _next_pages(self, job_id: str, after: int) -> tuple[bool, list[_Row]]:
         """Tells whether these are the last. It looks at the job twice, for a deletion would pass for the end."""
         finished_at = self._store.jobs.finished_at(job_id)
         rows = self._store.pages.of_job(job_id, after, _PAGES_PER_QUERY)
@@ -54,5 +57,5 @@ class Followers:
             self.wake(job_id)
 
 
-def _without_blocks(rows: list[tuple[int, str, bytes]]) -> list[tuple[int, str, bytes]]:
-    return [(cursor, key, to_json(from_json(page) | {"blocks": []})) for cursor, key, page in rows]
+def _without_blocks(rows: list[_Row]) -> list[_Row]:
+    return [(cursor, key, doubts, to_json(from_json(page) | {"blocks": []})) for cursor, key, doubts, page in rows]

@@ -24,7 +24,7 @@ from ocrmill.app.store.passwords import SplitPassword
 from ocrmill.app.threads import for_each, in_background, in_thread
 from ocrmill.ocr import Notice, OcrmillError, Page, Source, writing_to_disk
 from ocrmill.ocr.formats.names import Format
-from ocrmill.ocr.structure.corrections import Correction, corrected
+from ocrmill.ocr.structure.review import Edit, edited
 
 
 class Jobs:
@@ -85,8 +85,8 @@ class Jobs:
         with self._explaining_absence(job_id):
             return (await self._live_statuses(lambda started: [self._table.status(job_id, tenant, started)]))[0]
 
-    async def of_tenant(self, tenant: str, limit: int, offset: int) -> list[JobStatus]:
-        return await self._live_statuses(partial(self._table.of_tenant, tenant, limit, offset))
+    async def of_tenant(self, tenant: str, limit: int, offset: int, search: str) -> list[JobStatus]:
+        return await self._live_statuses(partial(self._table.of_tenant, tenant, limit, offset, search))
 
     async def write_result(self, job: Job, state: JobStatus, format: Format) -> tuple[Path, list[Notice]]:
         """Writes the result of a job that is done, and raises if it is deleted or retried meanwhile."""
@@ -112,12 +112,12 @@ class Jobs:
                 raise
         await self.dispatcher.catch_up(job_id)
 
-    async def correct(self, job: Job, position: int, number: int, correction: Correction) -> Page:
-        """Applies the correction to the page as it is stored, anew if another has come in between."""
+    async def edit(self, job: Job, position: int, number: int, edit: Edit, size: tuple[int, int] | None) -> Page:
+        """Applies the edit to the page as it is stored, anew if another has come in between."""
         pages, key = self._storage.store.pages, job.result_key(position)
         while True:
             page, version = await asyncio.to_thread(pages.find_with_version, key, number)
-            page = await self._service.exporter.call(corrected, page, correction, tenant=job.tenant)
+            page = await self._service.exporter.call(edited, page, edit, size, tenant=job.tenant)
             if await in_thread(partial(pages.replace, key, page, version)):
                 return page
 

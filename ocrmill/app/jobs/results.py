@@ -116,6 +116,10 @@ class JobResults:
         except OcrmillError as raised:
             if raised.http_status >= 500:
                 raise
+            if raised.code == "password_required" and job.other_passwords:
+                first, *others = job.other_passwords
+                job = job.model_copy(update={"password": first, "other_passwords": others})
+                return await self._write_file(job, position, format, target, pictures)
             remedy = (
                 "The job no longer keeps this PDF's password. "
                 "Send it in the header X-PDF-Password, or submit the job with format=pdf."
@@ -136,6 +140,8 @@ class JobResults:
                     warnings = await self._write_file(job, position, format, member, pictures)
                 except _NoResult as error:
                     all_warnings.append(add_error(archive, stem, error))
+                    if error.code == "password_required" and not file.error:  # It was read, and a password would do.
+                        all_warnings.append(Notice(code=error.code, message=error.message))
                     continue
                 if job.format_options.split:
                     await in_thread(partial(_add_parts, archive, member, safe_path(file.name), stem))

@@ -10,7 +10,7 @@ from ocrmill.batcher.batcher import QueueFull
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.engines.blame import Blame
 from ocrmill.timing.recorder import Recorder
-from ocrmill.timing.requests import current_request
+from ocrmill.timing.requests import RequestTimes, current_request
 
 _FORECAST_LIFE_SECONDS = 30
 
@@ -21,8 +21,7 @@ class Admission:
         self._settings, self._batcher = streams.settings, streams.batcher
 
     def admit(self, request: ReadRequest, blame: Blame) -> PageStream:
-        if times := current_request.get():
-            times.tenant, times.file, times.job_id = request.tenant, request.name, request.job_id
+        times = name_request(request)
         stream = PageStream(request, self._streams, self._batch_wait(request), blame)
         try:
             if len(request.numbers) > 1 and not request.bulk:
@@ -31,6 +30,8 @@ class Admission:
         except (QueueFull, OcrmillError) as error:
             stream.close()
             raise self.queue_full() if isinstance(error, QueueFull) else error from None
+        if times:
+            times.was_admitted = True
         if not request.is_continued:
             self._recorder.count_request()
         return stream
@@ -76,3 +77,10 @@ class Admission:
                 "Retry later, or allow more.",
             )
         return max(0.0, min(seconds, (latency_ms / 1000 - expected) / 2))
+
+
+def name_request(request: ReadRequest) -> RequestTimes | None:
+    """Says what the present request is about, so that it may be listed among the slowest."""
+    if times := current_request.get():
+        times.tenant, times.file, times.job_id = request.tenant, request.name, request.job_id
+    return times

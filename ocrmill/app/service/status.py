@@ -6,6 +6,14 @@ from typing import Any
 
 from ocrmill.app.service.service import Service
 
+_REFUSING_SECONDS = 10
+_LIMITS = {
+    "queue_full": "--max-queue-size",
+    "too_many_documents": "--max-documents",
+    "too_many_uploads": "--max-uploads",
+    "latency_unreachable": "max_latency_ms",
+}
+
 
 def gauges(service: Service) -> dict[str, float]:
     return {
@@ -50,6 +58,12 @@ def bottleneck(service: Service, replicas: int = 1) -> str:
         return f"Nothing is being read: {service.unavailable_reason}"
     if service.hold_reason:
         return service.hold_reason.message
+    refusals = service.recorder.recent_refusals(_REFUSING_SECONDS)
+    if codes := [code for code, _ in refusals.most_common() if code in _LIMITS]:
+        is_full = service.batcher.running and not service.engine.room()[0]
+        remedy = _why_full(service) if is_full else "Raise that, or send the work as jobs."
+        refused = f"{refusals[codes[0]]} in the last {_REFUSING_SECONDS} s"
+        return f"Uploads are being refused at {_LIMITS[codes[0]]}: {refused}. {remedy}"
     recent = service.recorder.recent()[-50:]
     batcher, window, backlog = service.batcher, service.settings.batch_wait_ms / 1000, service.backlog_pages
     members = [member for record in recent for member in record.members]

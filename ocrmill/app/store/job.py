@@ -19,6 +19,12 @@ class JobFile(BaseModel):
     error: Notice | None = None
     retries: int = 0
 
+    @property
+    def is_locked(self) -> bool:
+        """Tells whether it, or a member of it, was not read for lack of a password."""
+        errors = [part.error[0] for part in self.contents.parts if part.error] if self.contents else []
+        return "password_required" in (*errors, self.error and self.error.code)
+
 
 class Job(BaseModel):
     """Describes a job.
@@ -41,10 +47,15 @@ class Job(BaseModel):
     webhook_url: str | None = None
     may_have_passwords: bool = True
     password: str | None = Field(default=None, exclude=True, repr=False)  # A caller may bring it for one request.
+    other_passwords: list[str] = Field(default=[], exclude=True, repr=False)  # Its files may each have their own.
 
     @property
     def folder(self) -> str:
         return f"jobs/{self.id}"
+
+    @property
+    def search_text(self) -> str:
+        return "\n".join([self.id, self.request_id, *(file.name for file in self.files)]).casefold()
 
     def result_key(self, position: int) -> str:
         return f"{self.id}/{position}"
@@ -80,7 +91,9 @@ class JobStatus(BaseModel):
     pages_failed: int
     pages_low_confidence: int = 0
     pages_corrected: int = 0
+    pages_checked: int = 0
     unsure_words: int = 0
+    doubts_left: int = Field(default=0, description="Words, places and failed pages that nobody has settled.")
     files: int
     name: str = Field(default="", description="Of its first file.")
     request_id: str

@@ -1,5 +1,6 @@
 """The table of jobs."""
 
+import re
 import time
 from collections.abc import Container, Mapping
 from typing import Any, TypeVar
@@ -20,6 +21,8 @@ _STATUS = f"""
         (SELECT count(*) FROM pages WHERE job = jobs.id AND status = 'low_confidence'),
         (SELECT count(*) FROM pages WHERE job = jobs.id AND corrected),
         (SELECT coalesce(sum(unsure_words), 0) FROM pages WHERE job = jobs.id AND unsure_words > 0),
+        (SELECT count(*) FROM pages WHERE job = jobs.id AND (doubts > 0 OR checked) AND checked),
+        (SELECT coalesce(sum(doubts), 0) FROM pages WHERE job = jobs.id AND (doubts > 0 OR checked)),
         EXISTS (SELECT 1 FROM tasks WHERE job = jobs.id AND owner IS NOT NULL)
     FROM jobs"""
 
@@ -29,9 +32,9 @@ class JobTable(Table):
         """Adds the job and its tasks, in the caller's transaction. Raises if another has that key."""
         is_added = self._db.changes(
             "INSERT INTO jobs (id, tenant, created, bytes, idempotency_key, manifest, name, file_count, pages_total, "
-            "request_id, has_webhook) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            "request_id, has_webhook, search_text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             *(job.id, job.tenant, time.time(), size, idempotency_key, job.model_dump_json(), job.files[0].name),
-            *(len(job.files), job.pages_total, job.request_id, bool(job.webhook_url)),
+            *(len(job.files), job.pages_total, job.request_id, bool(job.webhook_url), job.search_text),
         )
         if not is_added:
             raise OcrmillError("idempotency_conflict", "Another request has just used this Idempotency-Key.")
@@ -70,8 +73,15 @@ class JobTable(Table):
     def status(self, job_id: str, tenant: str, started: Container[object] | None = None) -> JobStatus:
         return _only(self._statuses(started, "id = ? AND tenant = ?", job_id, tenant))
 
-    def of_tenant(self, tenant: str, limit: int, offset: int, started: Container[object] | None) -> list[JobStatus]:
-        return self._statuses(started, "tenant = ? ORDER BY created DESC LIMIT ? OFFSET ?", tenant, limit, offset)
+    def of_tenant(
+        self, tenant: str, limit: int, offset: int, search: str, started: Container[object] | None
+    ) -> list[JobStatus]:
+        """Lists the newest of the jobs whose id, request id or any file's name has the text `search`."""
+        pattern = ["%" + re.sub("[!%_]", r"!\g<0>", search.casefold()) + "%"] if search else []
+        condition = "tenant = ? AND search_text LIKE ? ESCAPE '!'" if search else "tenant = ?"
+        return self._statuses(
+            started, f"{condition} ORDER BY created DESC LIMIT ? OFFSET ?", tenant, *pattern, limit, offset
+        )
 
     def reopen(
         self,
@@ -122,7 +132,7 @@ class JobTable(Table):
 
 def _status(row: tuple[Any, ...], started: Container[object] | None) -> JobStatus:
     id, created, finished, total, files, request_id, name, has_webhook, webhook, *counts, is_claimed = row
-    done, failed, doubtful, corrected, unsure_words = counts
+    done, failed, doubtful, corrected, unsure_words, checked, doubts_left = counts
     is_started = is_claimed if started is None else id in started
     return JobStatus(
         id=id,
@@ -133,6 +143,8 @@ def _status(row: tuple[Any, ...], started: Container[object] | None) -> JobStatu
         pages_low_confidence=doubtful,
         pages_corrected=corrected,
         unsure_words=unsure_words,
+        pages_checked=checked,
+        doubts_left=doubts_left,
         files=files,
         name=name,
         request_id=request_id,

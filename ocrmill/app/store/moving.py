@@ -17,10 +17,11 @@ from ocrmill.app.store.stored_files import StoredFile
 from ocrmill.app.threads import in_thread
 
 _JOB_COLUMNS = (
-    "id, tenant, created, finished, bytes, manifest, webhook, name, file_count, pages_total, request_id, result_bytes"
+    "id, tenant, created, finished, bytes, manifest, webhook, name, file_count, pages_total, request_id, result_bytes, "
+    "search_text"
 )
-_PAGE_COLUMNS = "cursor, reading, number, job, status, result, reader_version, unsure_words"
-_PAGE_FLAGS = "retryable, has_notices, corrected"  # SQLite gives these as numbers.
+_PAGE_COLUMNS = "cursor, reading, number, job, status, result, reader_version, unsure_words, doubts"
+_PAGE_FLAGS = "retryable, has_notices, corrected, checked"  # SQLite gives these as numbers.
 _PAGES_AT_ONCE = 500
 
 
@@ -87,6 +88,6 @@ class Move:
         columns, cursor = f"{_PAGE_COLUMNS}, {_PAGE_FLAGS}", 0
         query = f"SELECT {columns} FROM pages WHERE job = ? AND cursor > ? ORDER BY cursor LIMIT ?"
         while rows := self._old.sql(query, job.id, cursor, _PAGES_AT_ONCE):
-            self._new.insert_all(f"pages ({columns})", [(*row[:-3], *map(bool, row[-3:])) for row in rows])
+            self._new.insert_all(f"pages ({columns})", [(*row[:-4], *map(bool, row[-4:])) for row in rows])
             self.counts["pages"] += len(rows)
             cursor = rows[-1][0]

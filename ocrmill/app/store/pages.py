@@ -13,12 +13,12 @@ from pathlib import Path
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.store.database import Table, in_batches, marks
 from ocrmill.app.threads import in_thread
-from ocrmill.ocr import READER_VERSION, Notice, OcrmillError, Page, writing_to_disk
+from ocrmill.ocr import INCOMPLETE, READER_VERSION, Notice, OcrmillError, Page, writing_to_disk
 from ocrmill.ocr.formats.export import PagesInFile
 from ocrmill.ocr.languages import Recognisers, has_more_for
 
 _RETRYABLE_WARNINGS = ("vllm_unavailable", "vllm_failed")
-_COLUMNS = "reading, number, result, status, retryable, has_notices, reader_version, unsure_words"
+_COLUMNS = "reading, number, result, status, retryable, has_notices, reader_version, unsure_words, doubts"
 _MARKS = marks(_COLUMNS.split())
 _RESULTS = "SELECT number, result FROM pages WHERE reading = ?"
 _VALUES_PER_PAGE = 10  # Only so few pages are in memory at once.
@@ -59,10 +59,10 @@ class PageTable(Table):
         with self._db.transaction():
             return bool(
                 self._db.changes(
-                    "UPDATE pages SET result = ?, corrected = ?, retryable = ?, unsure_words = ? "
-                    "WHERE reading = ? AND number = ? AND result = ?",
+                    "UPDATE pages SET result = ?, corrected = ?, retryable = ?, unsure_words = ?, status = ?, "
+                    "checked = ?, doubts = ? WHERE reading = ? AND number = ? AND result = ?",
                     *(_stored(page), page.is_corrected, _is_retryable(page), page.unsure_words),
-                    *(result_key, page.number, version),
+                    *(page.status, page.checked, page.doubts_left, result_key, page.number, version),
                 )
             )
 
@@ -143,8 +143,9 @@ class PageTable(Table):
         return [page.number for page in self.with_notices(result_key) if has_more_for(page.recognisers, installed)]
 
     def make_retryable(self, result_key: str, numbers: Sequence[int]) -> None:
+        untouched = "reading = ? AND NOT corrected AND NOT checked"
         for some in in_batches(numbers):
-            query = f"UPDATE pages SET retryable = NOT corrected WHERE reading = ? AND number IN ({marks(some)})"
+            query = f"UPDATE pages SET retryable = TRUE WHERE {untouched} AND number IN ({marks(some)})"
             self._db.sql(query, result_key, *some)
 
     def in_order(self, result_key: str, numbers: Sequence[int], scratch: Path) -> Iterable[Page]:
@@ -185,12 +186,21 @@ class PageTable(Table):
             *(result_key, up_to_cursor, only_retryable, json.dumps(numbers)),
         )
 
-    def of_job(self, job_id: str, after: int, limit: int) -> list[tuple[int, str, bytes]]:
-        """Gives the cursor, the result key and the JSON of each page, in the order in which they ended."""
-        query = "SELECT cursor, reading, result FROM pages WHERE job = ? AND cursor > ? ORDER BY cursor LIMIT ?"
-        return [
-            (cursor, key, zlib.decompress(result)) for cursor, key, result in self._db.sql(query, job_id, after, limit)
-        ]
+    def of_job(self, job_id: str, after: int, limit: int) -> list[tuple[int, str, int, bytes]]:
+        """Gives the cursor, the result key, the doubts left and the JSON of each page, in the order of their ends."""
+        query = "SELECT cursor, reading, doubts, result FROM pages WHERE job = ? AND cursor > ? ORDER BY cursor LIMIT ?"
+        rows = self._db.sql(query, job_id, after, limit)
+        return [(cursor, key, doubts, zlib.decompress(result)) for cursor, key, doubts, result in rows]
+
+    def review_of_job(self, job_id: str) -> dict[str, dict[str, int]]:
+        """Counts, by result key, the doubts that are left, and the pages that are failed and checked."""
+        rows = self._db.sql(
+            f"SELECT reading, sum(doubts), count(*) FILTER (WHERE status IN {INCOMPLETE}), "
+            "count(*) FILTER (WHERE checked) FROM pages WHERE job = ? AND (doubts > 0 OR checked) GROUP BY reading",
+            job_id,
+        )
+        names = "doubts_left", "pages_failed", "pages_checked"
+        return {key: dict(zip(names, counts, strict=True)) for key, *counts in rows}
 
     def delete_some(self, job_id: str) -> bool:
         """Deletes the last few pages of a job, and tells whether there were any."""
@@ -240,14 +250,14 @@ def _check_none_missing(count: int) -> None:
 
 def _row(result_key: str, page: Page) -> tuple[object, ...]:
     has_notices = bool(page.error or page.warnings or page.recognisers)
-    described = page.status, _is_retryable(page), has_notices, page.reader_version, page.unsure_words
+    described = page.status, _is_retryable(page), has_notices, page.reader_version, page.unsure_words, page.doubts_left
     return result_key, page.number, _stored(page), *described
 
 
 def _is_retryable(page: Page) -> bool:
-    """Tells whether a retry should read the page again. It never does if that would wipe out corrections."""
+    """Tells whether a retry should read the page again. It never does if that would wipe out a person's work."""
     may_gain = page.error is not None or any(warning.code in _RETRYABLE_WARNINGS for warning in page.warnings)
-    return may_gain and not page.is_corrected
+    return may_gain and not page.is_corrected and not (page.checked and page.text)
 
 
 def _stored(page: Page) -> bytes:

@@ -29,16 +29,18 @@ MIGRATIONS = [
         cursor bigserial, reading text NOT NULL, number integer NOT NULL, job text, status text NOT NULL,
         retryable boolean NOT NULL, has_notices boolean NOT NULL, result bytea NOT NULL,
         corrected boolean NOT NULL DEFAULT FALSE, reader_version integer NOT NULL, unsure_words integer,
+        checked boolean NOT NULL DEFAULT FALSE, doubts integer NOT NULL,
         PRIMARY KEY (reading, number));
     ALTER TABLE pages ALTER result SET STORAGE EXTERNAL; -- It is compressed already.
     CREATE INDEX pages_of_job ON pages (job, cursor, status);
     CREATE INDEX corrected_pages ON pages (job) WHERE corrected;
     CREATE INDEX unsure_pages ON pages (job, unsure_words) WHERE unsure_words > 0;
+    CREATE INDEX reviewed_pages ON pages (job, doubts, checked, reading) WHERE doubts > 0 OR checked;
     CREATE TABLE jobs (
         id text PRIMARY KEY, tenant text NOT NULL, created float8 NOT NULL, finished float8, bytes bigint NOT NULL,
         idempotency_key text, manifest text NOT NULL, webhook text, name text NOT NULL, file_count integer NOT NULL,
         pages_total bigint NOT NULL, request_id text NOT NULL, has_webhook boolean NOT NULL,
-        result_bytes bigint NOT NULL DEFAULT 0,
+        result_bytes bigint NOT NULL DEFAULT 0, search_text text NOT NULL,
         UNIQUE (tenant, idempotency_key));
     CREATE INDEX jobs_of_tenant ON jobs (tenant, created, bytes, result_bytes);
     CREATE TABLE uploads (

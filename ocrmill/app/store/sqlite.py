@@ -11,7 +11,9 @@ from typing import Any
 
 import filelock
 
+from ocrmill.app.store.job import Job
 from ocrmill.app.store.outputs import OutputTable
+from ocrmill.app.store.pages import PageTable
 from ocrmill.app.store.store import Store
 from ocrmill.ocr import OcrmillError, Page, disk_full
 
@@ -67,13 +69,19 @@ MIGRATIONS = [
     INSERT INTO facts VALUES ('id', lower(hex(randomblob(4))));
     DROP INDEX unsure_pages;
     CREATE INDEX unsure_pages ON pages (job, unsure_words) WHERE job IS NOT NULL AND unsure_words > 0;
+    ALTER TABLE pages ADD COLUMN checked INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE pages ADD COLUMN doubts INTEGER NOT NULL DEFAULT 0;
+    UPDATE pages SET doubts = count_doubts(result) WHERE job IS NOT NULL AND (unsure_words > 0 OR has_notices);
+    CREATE INDEX reviewed_pages ON pages (job, doubts, checked, reading) WHERE doubts > 0 OR checked;
     ALTER TABLE jobs ADD COLUMN name TEXT;
     ALTER TABLE jobs ADD COLUMN file_count INTEGER;
     ALTER TABLE jobs ADD COLUMN pages_total INTEGER;
     ALTER TABLE jobs ADD COLUMN request_id TEXT;
     ALTER TABLE jobs ADD COLUMN has_webhook INTEGER;
     ALTER TABLE jobs ADD COLUMN result_bytes INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE jobs ADD COLUMN search_text TEXT;
     UPDATE jobs SET
+        search_text = search_text(manifest),
         name = json_extract(manifest, '$.files[0].name'), file_count = json_array_length(manifest, '$.files'),
         pages_total = json_extract(manifest, '$.pages_total'), request_id = json_extract(manifest, '$.request_id'),
         has_webhook = json_extract(manifest, '$.webhook_url') IS NOT NULL,
@@ -189,6 +197,8 @@ class SqliteStore(Store):
             self.sql(f"PRAGMA {pragma}")
         self._db.create_function("decompressed", 1, lambda result: zlib.decompress(result).decode())
         self._db.create_function("count_unsure_words", 1, _count_unsure_words)
+        self._db.create_function("count_doubts", 1, lambda result: PageTable.unpacked(result).doubts_left)
+        self._db.create_function("search_text", 1, lambda manifest: Job.model_validate_json(manifest).search_text)
         self._db.create_function("has_file", 1, lambda name: (self.folder / name).exists())
         self._db.create_function("is_gone", 1, lambda owner: True)  # The folder's lock proves it of any other.
         for number, step in enumerate(MIGRATIONS[version:], start=version + 1):

@@ -1,5 +1,5 @@
 // The live view of the batcher, drawn from /stats.
-import { drawCharts } from "./charts.js";
+import { BATCHES, drawCharts } from "./charts.js";
 import { byId, duration, html, setText } from "./dom.js";
 import { showLasting } from "./problem.js";
 import { bars, showRequests } from "./requests.js";
@@ -19,7 +19,7 @@ let freshAt;
 export async function refreshBatcher() {
   let failure;
   try {
-    const [stats, { requests }] = await Promise.all([ask("stats?batches=600"), ask("stats/requests")]);
+    const [stats, { requests }] = await Promise.all([ask(`stats?batches=${BATCHES}`), ask("stats/requests")]);
     freshAt = new Date();
     byId("live").hidden = false;
     setText(byId("bottleneck"), stats.bottleneck);
@@ -38,6 +38,7 @@ export async function refreshBatcher() {
     showRequests(requests);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
+    if (error.code === "unauthorized") freshAt = null; // The figures were for another key.
     failure = new Failure(
       error.code,
       freshAt ? `Stale: these figures are from ${freshAt.toLocaleTimeString()}. ${error.message}` : error.message,
@@ -50,16 +51,21 @@ export async function refreshBatcher() {
 
 function showFigures(stats) {
   const { recent } = stats;
-  const latency = ({ pages, latency_ms }) => (pages ? duration(latency_ms.p95) : "–");
+  const refusals = Object.values(recent.refusals).reduce((sum, refused) => sum + refused, 0);
+  const hasVllm = "vllm_running" in stats;
   const figures = {
     "Pages per second": stats.pages_per_second,
     "In flight": stats.in_flight,
     Waiting: stats.waiting,
+    "Pages left in uploads": (stats.backlog_pages - stats.backlog_job_pages).toLocaleString("en"),
     "Pages left in jobs": stats.backlog_job_pages.toLocaleString("en"),
     "Backlog's time": stats.backlog_seconds ? duration(stats.backlog_seconds * 1000) : "–",
-    "Uploads, p95": latency(recent.uploads),
-    "Jobs, p95": latency(recent.jobs),
+    "Uploads, p95": recent.uploads.requests ? duration(recent.uploads.request_ms.p95) : "–",
+    "A job's page, p95": recent.jobs.pages ? duration(recent.jobs.latency_ms.p95) : "–",
+    "Refused in the last minute": refusals.toLocaleString("en"),
     "Mean batch size": stats.avg_batch_size,
+    ...(hasVllm && { "Running in vLLM": stats.vllm_running, "Queued in vLLM": stats.vllm_waiting }),
+    ...("vllm_kv_cache_usage" in stats && { "vLLM's cache in use": `${Math.round(stats.vllm_kv_cache_usage * 100)}%` }),
   };
   const tile = ([name, value]) => html("div", { class: "card" }, html("dt", {}, name), html("dd", {}, String(value)));
   byId("figures").replaceChildren(...Object.entries(figures).map(tile));

@@ -1,6 +1,8 @@
 // The charts of the Batcher view, over time.
 import { byId, count, duration, svg } from "./dom.js";
 
+export const BATCHES = 600;
+
 const SPANS_MS = [20_000, 60_000, 240_000]; // The shortest that shows all the batches is used.
 const [LEFT, TOP, BOTTOM] = [36, 10, 168];
 const REASONS = {
@@ -20,15 +22,22 @@ export function drawCharts(stats) {
     .map((batch) => ({ ...batch, start: Date.parse(batch.start), end: Date.parse(batch.end) }))
     .filter((batch) => batch.end > now - SPANS_MS.at(-1))
     .sort((a, b) => a.start - b.start);
-  const period = { now, span: SPANS_MS.find((span) => now - (batches[0]?.start ?? now) <= span) ?? SPANS_MS.at(-1) };
-  drawTimeline(batches, period);
-  const depth = (name) => depthPoints([...batches, { ...stats, start: now, end: now }], name);
+  const depths = stats.depths.map((row) => ({ ...row, time: row.time * 1000, until: row.until * 1000 }));
+  const busy = depths.find(
+    (row, at) => row.most_in_flight + row.most_waiting && (depths[at + 1]?.time ?? now) > now - SPANS_MS.at(-1),
+  );
+  const first = Math.min(batches[0]?.start ?? now, busy?.time ?? now);
+  const period = { now, span: SPANS_MS.find((span) => now - first <= span) ?? SPANS_MS.at(-1) };
+  // The server sends only so many batches. What came before them is unknown, and not idle.
+  const knownFrom = stats.batches.length >= BATCHES && Date.parse(stats.batches[0].end);
+  drawTimeline(batches, { ...period, knownFrom });
+  const depth = (name) => depthPoints(depths, name, stats[name], period);
   drawSeries("depth", period, "polyline", { good: depth("in_flight"), waiting: depth("waiting") });
   const latency = (name) =>
     batches
       .filter((batch) => batch.class === name)
       .map((batch) => [batch.end, (batch.oldest_wait_ms + batch.duration_ms) / 1000]);
-  drawSeries("latency", period, "circle", { bulk: latency("bulk"), good: latency("interactive") });
+  drawSeries("latency", { ...period, knownFrom }, "circle", { bulk: latency("bulk"), good: latency("interactive") });
 }
 
 const describe = (batch) =>
@@ -47,34 +56,32 @@ function onPointer({ target, type, pointerType, offsetX }) {
 
 for (const type of ["pointermove", "pointerdown", "pointerleave"]) byId("timeline").addEventListener(type, onPointer);
 
-// Depth is known only as each batch leaves. While no batch runs, it is zero.
-function depthPoints(batches, name) {
-  let busyUntil = Infinity;
-  return batches.flatMap((batch, index) => {
-    const isBusyNow = index === batches.length - 1 && batch.in_flight; // The last entry is the present.
-    const idle = batch.start - busyUntil > 500 && !isBusyNow;
-    const points = [
-      ...(idle
-        ? [
-            [busyUntil, 0],
-            [batch.start, 0],
-          ]
-        : []),
-      [batch.start, batch[name]],
-    ];
-    busyUntil = index ? Math.max(busyUntil, batch.end) : batch.end;
-    return points;
-  });
+// Gives steps: each row has its peak while it lasts, and then the value that it ended with, until the next.
+function depthPoints(rows, name, present, { now, span }) {
+  let level = 0;
+  const points = [[now - span, 0]];
+  for (const row of rows) {
+    const peak = row.until < now - span ? row[name] : row[`most_${name}`];
+    points.push([row.time, level], [row.time, peak], [row.until, peak], [row.until, (level = row[name])]);
+  }
+  const firstShown = points.findIndex(([time], at) => at && time >= now - span);
+  const shown = firstShown < 0 ? [] : points.slice(firstShown);
+  return [[now - span, shown[0]?.[1] ?? level], ...shown, [now, level], [now, present]];
 }
 
 // Clears a chart, draws its time axis, and returns the x of a moment.
-function timeAxis(chart, { now, span }) {
+function timeAxis(chart, { now, span, knownFrom }) {
   const x = (time) => LEFT + (chart.clientWidth - LEFT - 14) * Math.max(0, 1 - (now - time) / span);
   chart.replaceChildren();
   for (let ago = 0; ago <= span; ago += span / 4) {
     const at = x(now - ago);
     chart.append(svg("line", { x1: at, x2: at, y1: TOP, y2: BOTTOM }));
     chart.append(svg("text", { x: at, y: BOTTOM + 16, "text-anchor": "middle" }, ago ? `−${ago / 1000} s` : "now"));
+  }
+  if (knownFrom > now - span) {
+    const width = x(knownFrom) - LEFT;
+    chart.append(svg("path", { d: `M${LEFT} ${TOP}h${width}V${BOTTOM}H${LEFT}z`, class: "unknown" }));
+    if (width > 90) chart.append(svg("text", { x: LEFT + 8, y: TOP + 18 }, `Before the last ${BATCHES}`));
   }
   return x;
 }

@@ -59,3 +59,12 @@ export function duration(ms) {
   if (ms < 5_400_000) return `${Math.round(ms / 60_000)} min`;
   return ms < 172_800_000 ? count(Math.round(ms / 3_600_000), "hour") : count(Math.round(ms / 86_400_000), "day");
 }
+
+let helps = 0;
+
+// Puts a line of help under a control, or under the label that holds it.
+export function withHelp(element, help) {
+  const id = `help-${++helps}`;
+  (element.querySelector("input, select") ?? element).setAttribute("aria-describedby", id);
+  return html("span", { class: "option" }, element, html("small", { id }, help));
+}

@@ -5,32 +5,44 @@ import { markUnsaved } from "./unsaved.js";
 
 export class Editor {
   saving = null; // While a correction is on its way, this is the promise of its end.
-  #part;
+  part;
   #store;
   #leave;
   #input;
   #element;
   #first;
   #problem = html("div");
+  #state = html("small", { role: "status" });
 
-  // `store` gives the corrected page. `leave` gets that page, or nothing.
-  constructor(part, extras, store, leave) {
-    [this.#part, this.#store, this.#leave] = [part, store, leave];
-    const isBlock = Object.keys(part.address).length === 1;
+  // `store` saves a text, and `leave` is told when the editor has closed.
+  constructor(part, extras, moreButton, store, leave) {
+    [this.part, this.#store, this.#leave] = [part, store, leave];
+    const isBlock = part.hasLines;
     const rows = Math.min(12, part.text.split("\n").length + Math.floor(part.text.length / 60));
     this.#input = html(
       "textarea",
-      { "aria-label": "Corrected text", rows, dir: "auto", oninput: () => markUnsaved(this, this.hasDraft) },
+      {
+        "aria-label": part.isNew ? "Added text" : "Corrected text",
+        rows,
+        dir: "auto",
+        oninput: () => markUnsaved(this, this.hasDraft),
+      },
       part.text,
     );
     this.#first = this.#input.value;
-    const undo = part.readAs !== null && button("Put back what was read", () => this.save(part.readAs));
+    const putBack = () => {
+      this.#input.value = part.readAs;
+      this.save();
+    };
+    const undo = part.readAs !== null && button(part.readAs ? "Put back what was read" : "Remove this text", putBack);
     const actions = html(
       "div",
       { class: "row" },
       button("Save", () => this.save(), { class: "primary" }),
       button("Cancel", () => this.#cancel()),
+      moreButton,
       undo,
+      this.#state,
     );
     const onkeydown = (event) => this.#onKey(event, isBlock);
     this.#element = html(
@@ -53,9 +65,14 @@ export class Editor {
     return this.#element.isConnected && this.#input.value !== this.#first;
   }
 
+  focus() {
+    this.#input.focus();
+  }
+
   // If it fails, the editor stays open and says why.
-  save(text = this.#input.value) {
-    if (text === this.#part.text) return this.#cancel();
+  save() {
+    const text = this.#input.value;
+    if (text === this.part.text || !(text.trim() || this.part.text)) return this.#cancel();
     return (this.saving ??= this.#send(text).finally(() => (this.saving = null)));
   }
 
@@ -67,13 +84,14 @@ export class Editor {
   async #send(text) {
     this.#input.readOnly = true;
     this.#problem.replaceChildren();
+    this.#state.textContent = "Saving…";
     try {
-      const page = await this.#store(text);
+      await this.#store(text);
       this.close();
-      this.#leave(page);
+      this.#leave();
     } catch (error) {
-      this.#problem.append(problem(error, error.code === "text_changed" ? null : () => this.save(text)));
-      this.#input.readOnly = false;
+      this.#problem.append(problem(error, error.code === "text_changed" ? null : () => this.save()));
+      [this.#input.readOnly, this.#state.textContent] = [false, ""];
     }
   }
 

@@ -1,8 +1,8 @@
 // A job's state and actions, as a row of the list or the head of its own view.
-import { button, count, duration, html, moment, setText } from "./dom.js";
+import { button, count, duration, html, moment, note, setText } from "./dom.js";
 import { downloadBar } from "./download.js";
 import { attempt } from "./problem.js";
-import { call, callForJson, clockOffset, jobPasswords, passwordHeader } from "./server.js";
+import { call, callForJson, clockOffset, Failure, passwordHeader, passwordsOf } from "./server.js";
 
 export class JobSummary {
   #job;
@@ -19,23 +19,29 @@ export class JobSummary {
     const path = `jobs/${job.id}`;
     const fetch = async (fields, signal, password) => {
       await this.beforeDownload?.();
-      if (password) jobPasswords.set(job.id, password);
       return call(`${path}/result?${new URLSearchParams(fields)}`, {
         signal,
-        headers: passwordHeader(jobPasswords.get(job.id)),
+        headers: passwordHeader(...passwordsOf(job.id, password)),
       });
     };
     this.retry = async (password) => {
       this.update(await callForJson(`${path}/retry`, { method: "POST", headers: passwordHeader(password) }));
-      if (password) jobPasswords.set(job.id, password);
+      passwordsOf(job.id, password);
       onChange("retried");
+    };
+    // The server reads what it can, and passes over a locked file without a word.
+    const retryAll = async (password) => {
+      await this.retry(password);
+      const locked = (await callForJson(`${path}/files`)).files.filter((file) => file.is_locked);
+      if (locked.length) throw Object.assign(new Failure("password_required", ""), { file: locked[0].name });
+      this.#problem.append(note("The failed pages are read again. One that is damaged will fail again, and says so."));
     };
     const remove = async () => {
       await call(path, { method: "DELETE" });
       onChange("deleted");
     };
     this.downloads = downloadBar({ fetch, hasBoxes, mayCopy: job.files === 1 });
-    this.#retry = button("Retry failed pages", () => attempt(this.#problem, this.retry));
+    this.#retry = button("Retry failed pages", () => attempt(this.#problem, retryAll));
     this.#title.href = `#${path}`;
     this.#title.append(job.name + (job.files > 1 ? ` and ${count(job.files - 1, "more file")}` : ""));
     this.actions = html(
@@ -75,17 +81,15 @@ export class JobSummary {
     );
     setText(
       this.#counts,
-      [
-        job.pages_low_confidence && `${job.pages_low_confidence} doubtful`,
-        job.unsure_words && count(job.unsure_words, "unsure word"),
-        job.pages_failed && `${job.pages_failed} failed`,
-      ]
+      [job.doubts_left && count(job.doubts_left, "doubt"), job.pages_failed && `${job.pages_failed} failed`]
         .filter(Boolean)
         .join(", "),
     );
     const times = [
-      `Handed in ${moment(job.created_at)}`,
+      `Job ${job.id}`,
+      `handed in ${moment(job.created_at)}`,
       job.pages_corrected && `${count(job.pages_corrected, "page")} corrected`,
+      job.pages_checked && `${count(job.pages_checked, "page")} checked`,
       job.expires_at &&
         `kept until ${moment(job.expires_at)}${job.pages_corrected ? ", when the corrections go too" : ""}`,
       job.webhook && `webhook ${job.webhook.status}`,
@@ -97,8 +101,10 @@ export class JobSummary {
   }
 
   #mayDelete() {
-    const { name, pages_corrected } = this.#job;
-    const corrections = pages_corrected ? `, and the corrections on ${count(pages_corrected, "page")}` : "";
-    return confirm(`Delete the job “${name}” with its files and text${corrections}? This cannot be undone.`);
+    const { name, files, pages_corrected, pages_checked } = this.#job;
+    const what =
+      files > 1 ? `all ${files.toLocaleString("en")} files of this job (“${name}” and ${files - 1} more)` : `“${name}”`;
+    const reviewed = Math.max(pages_corrected, pages_checked) ? " Your corrections and checks go too." : "";
+    return confirm(`Delete ${what}, with the text that was read?${reviewed} This cannot be undone.`);
   }
 }

@@ -3,13 +3,14 @@ import { refreshBatcher } from "./batcher.js";
 import { byId, pause } from "./dom.js";
 import { sayWhatIsKept, setUpIntake } from "./intake.js";
 import { refreshJobs } from "./jobs.js";
-import { setKey } from "./problem.js";
+import { retryWithKey, setKey } from "./problem.js";
 import { JobReview } from "./review.js";
+import { ask } from "./server.js";
 
-const REFRESH_MS = 1000;
+const [REFRESH_MS, TYPING_MS] = [1000, 300];
 const ADDRESS = /^#(read|batcher|jobs)(?:\/(\w+)(?:\/(\d+)\/(\d+))?)?/;
 
-let view, review;
+let view, review, typing;
 
 function route() {
   const [, name = "read", id, file, number] = ADDRESS.exec(location.hash) ?? [];
@@ -30,11 +31,21 @@ function route() {
   refresh();
 }
 
+function onNewKey() {
+  sayWhatIsKept();
+  refresh();
+  ask("jobs?limit=1").then(retryWithKey, () => {});
+}
+
 const refresh = () => ({ jobs: refreshJobs, job: () => review.refresh(), batcher: refreshBatcher })[view]?.();
 
 byId("key").value = sessionStorage.getItem("key") ?? "";
-byId("key").addEventListener("input", ({ target }) => setKey(target.value));
-byId("key").addEventListener("change", sayWhatIsKept);
+byId("key").addEventListener("input", ({ target }) => {
+  setKey(target.value);
+  clearTimeout(typing);
+  typing = setTimeout(onNewKey, TYPING_MS);
+});
+addEventListener("keychange", onNewKey);
 setUpIntake();
 addEventListener("hashchange", route);
 route();

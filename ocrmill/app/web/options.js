@@ -1,5 +1,5 @@
 // The options of a read, as a form and as the fields of a request.
-import { html } from "./dom.js";
+import { html, withHelp } from "./dom.js";
 
 const OPTIONS = [
   { name: "pages", label: "Pages", hint: "all" },
@@ -25,22 +25,35 @@ const OPTIONS = [
   { name: "skip_text_detection", label: "One line or region", usual: false },
 ];
 
-export function optionControls(fields = {}) {
-  return OPTIONS.map(({ name, label, hint, choices, usual }) => {
-    if (usual != null)
-      return html("label", {}, html("input", { name, type: "checkbox", checked: fields[name] ?? usual }), ` ${label}`);
-    const value = String(fields[name] ?? "");
-    const control = choices
-      ? html(
-          "select",
-          { name },
-          ...Object.entries(choices).map(([choice, text]) =>
-            html("option", { value: choice, selected: choice === value }, text),
-          ),
-        )
-      : html("input", { name, value, placeholder: hint, size: Math.max(6, hint.length - 2) });
-    return html("label", {}, `${label} `, control);
-  });
+const HELP = {
+  pages: "Such as 1,3-5. It applies once.",
+  lang: "Leave it empty, and each page tells.",
+  separator: "The barcode of sheets that part a stack.",
+  recognize_math: "LaTeX needs a model on a GPU.",
+  verify: "How a GPU model's answer is checked.",
+  text_layer: "Ignore it if it comes out as nonsense.",
+  keep: "The server keeps a job if you close this tab.",
+  with_bboxes: "Needed for crops and searchable PDFs.",
+  skip_text_detection: "For a picture that is cut to its text.",
+};
+
+export const optionControls = (fields = {}) =>
+  OPTIONS.map((option) => withHelp(labelled(option, fields), HELP[option.name]));
+
+function labelled({ name, label, hint, choices, usual }, fields) {
+  if (usual != null)
+    return html("label", {}, html("input", { name, type: "checkbox", checked: fields[name] ?? usual }), ` ${label}`);
+  const value = String(fields[name] ?? "");
+  const control = choices
+    ? html(
+        "select",
+        { name },
+        ...Object.entries(choices).map(([choice, text]) =>
+          html("option", { value: choice, selected: choice === value }, text),
+        ),
+      )
+    : html("input", { name, value, placeholder: hint, size: Math.max(6, hint.length - 2) });
+  return html("label", {}, `${label} `, control);
 }
 
 export const chosenOptions = ({ elements }) =>

@@ -3,17 +3,30 @@ import { button, byId, html } from "./dom.js";
 
 // The same request would fail in the same way.
 const FINAL =
-  /^(unsupported_type|empty_file|unreadable|too_many_(pixels|pages|members)|too_deep|file_too_large|bad_field|pair_mismatch|boxes_required|not_supported|not_found)$/;
+  /^(unsupported_type|empty_file|unreadable|too_many_(pixels|pages|members)|too_deep|file_too_large|bad_field|pair_mismatch|boxes_required|not_supported|not_found|wrong_server|file_gone)$/;
 
 export function setKey(key) {
   byId("key").value = key;
   sessionStorage.setItem("key", key);
 }
 
+// Once a key is right, all that asked for one is tried again.
+export function retryWithKey() {
+  for (const form of document.querySelectorAll("form.needs-key")) form.dispatchEvent(new Event("keygiven"));
+}
+
+// Leaves out advice on the server's flags, which someone who reviews cannot follow.
+export const withoutFlags = (message) =>
+  message
+    .replace(/ \([^()]*--[a-z][^()]*\)/g, "")
+    .split(/(?<=\.) /)
+    .filter((sentence) => !/(^|\s)--[a-z]/.test(sentence))
+    .join(" ") || "This page could not be read.";
+
 // The server's own words on a password are for programs.
-export const messageOf = ({ code, message }) =>
+export const messageOf = ({ code, message, file = "This file" }) =>
   code === "password_required"
-    ? `This file is locked${/wrong/.test(message) ? ", and that password is wrong" : ""}.`
+    ? `${file} is locked${/wrong/.test(message) ? ", and that password is wrong" : ""}.`
     : message;
 
 // `retry` gets the password, if that is what was asked for. `others` are further buttons.
@@ -23,12 +36,15 @@ export function problem(error, retry, ...others) {
   const secret = label && html("input", { type: "password", autocomplete: "off", required: true });
   const onsubmit = (event) => {
     event.preventDefault();
-    if (secret && !isLocked) setKey(secret.value);
+    if (secret && !isLocked) {
+      setKey(secret.value);
+      dispatchEvent(new Event("keychange"));
+    }
     retry(isLocked ? secret.value : undefined);
   };
   return html(
     "form",
-    { class: "note error row", onsubmit },
+    { class: `note error row${secret && !isLocked ? " needs-key" : ""}`, onsubmit, onkeygiven: () => retry() },
     html("span", { role: "alert" }, messageOf(error)),
     secret && html("label", {}, `${label} `, secret),
     Boolean(retry) && !FINAL.test(error.code) && html("button", {}, isLocked ? "Unlock" : "Try again"),

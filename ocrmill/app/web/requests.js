@@ -8,7 +8,7 @@ const STEPS = {
   pages: "Reading its pages",
   export: "Writing the result",
   "wait.queue_place": "Waiting for a place in the queue",
-  "wait.disk": "Waiting for room on the disk",
+  "wait.disk": "Waiting until pages can be stored",
   "wait.window": "Waiting for batch mates",
   "wait.engine_room": "Waiting behind other pages",
   "wait.worker": "Waiting for a worker",
@@ -31,6 +31,8 @@ const STEPS = {
 };
 
 const rows = new Map();
+
+const failureOf = ({ error }) => (error === "cancelled" ? "given up" : `failed: ${error.replaceAll("_", " ")}`);
 
 // Each row has its name, its value, the value in words, and perhaps a kind.
 export function bars(entries) {
@@ -59,11 +61,12 @@ export function showRequests(requests) {
     (request) => `${request.request_id} ${request.started_at}`,
     (request) => {
       const element = button("", () => pick(request, element), { class: "request", "aria-pressed": "false" });
-      const kind = `${request.job_id ? "in a job" : "upload"}, ${count(request.pages, "page")}`;
+      const failed = request.error ? failureOf(request) : request.pages_failed && `${request.pages_failed} failed`;
+      const kind = [request.job_id ? "in a job" : "upload", request.pages && count(request.pages, "page"), failed];
       element.append(
         html("strong", {}, duration(request.total_ms)),
         html("span", {}, request.file),
-        html("small", {}, kind),
+        html("small", { class: failed ? "failed" : null }, kind.filter(Boolean).join(", ")),
       );
       return { element };
     },
@@ -85,15 +88,13 @@ async function pick(request, picked) {
     request.slowest_page,
     html("p", { class: "row" }, html("small", {}, `Request ${request.request_id}`)),
   ];
+  const which = request.pages > 1 ? "Its slowest page" : "Its page";
   byId("request").replaceChildren(
     html("p", {}, html("strong", {}, request.file), ` took ${duration(request.total_ms)}`),
     steps(request),
-    html(
-      "p",
-      {},
-      `${request.pages > 1 ? "Its slowest page" : "Its page"}, number ${page.number}, took ${duration(page.total_ms)}`,
-    ),
-    steps(page),
+    ...(request.pages
+      ? [html("p", {}, `${which}, number ${page.number}, took ${duration(page.total_ms)}`), steps(page)]
+      : []),
     links,
   );
   byId("request").scrollIntoView({ block: "nearest" });

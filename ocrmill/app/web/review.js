@@ -4,7 +4,7 @@ import { submit } from "./intake.js";
 import { JobSummary } from "./job.js";
 import { describeOptions, readAgainForm } from "./options.js";
 import { attempt, showLasting } from "./problem.js";
-import { ask, blobOf, call, callForJson, form, jobPasswords, jsonLines, passwordHeader } from "./server.js";
+import { ask, blobOf, call, callForJson, jsonLines, passwordHeader, passwordsOf, saveEdit } from "./server.js";
 import { Viewer } from "./viewer.js";
 
 const RECONNECT_MS = 1000;
@@ -17,6 +17,9 @@ export class JobReview {
   #files;
   #shown;
   #followedTo;
+  #comparedWith;
+  #edits = 0; // This counts both the start and the end of each.
+  #passwords = new Map(); // These are by the index of the file that they opened.
   #cursor = 0;
   #isFollowing = false;
   #abort = new AbortController();
@@ -46,6 +49,7 @@ export class JobReview {
 
   async refresh() {
     try {
+      const edits = this.#edits;
       const job = await ask(this.#path);
       if (!this.#files) this.#build(job, await callForJson(`${this.#path}/files`));
       this.#summary.update(job);
@@ -54,8 +58,10 @@ export class JobReview {
       showLasting(this.#lasting, null);
       // A job that has ended may be retried, here or elsewhere.
       if (!this.#isFollowing && (job.status !== "done" || job.finished_at !== this.#followedTo)) this.#follow(job);
+      else if (!this.#isFollowing && edits === this.#edits && edits % 2 === 0) await this.#compare(job);
     } catch (error) {
-      this.element.classList.toggle("gone", error.code === "not_found");
+      if (error.name === "AbortError") return;
+      this.element.classList.toggle("gone", ["not_found", "wrong_server", "unauthorized"].includes(error.code));
       showLasting(this.#lasting, error, () => this.refresh());
     }
   }
@@ -115,6 +121,22 @@ export class JobReview {
     }
   }
 
+  // Fetches all pages anew if the job's counts differ: a retry has removed a page, or someone else has reviewed one.
+  async #compare({ finished_at, pages_done, doubts_left, pages_checked }) {
+    const [counts, edits, pages] = [[pages_done, doubts_left, pages_checked].join(), this.#edits, []];
+    if (counts === this.#viewer.counts || this.#comparedWith === `${finished_at} ${counts}`) return;
+    this.#isFollowing = true;
+    try {
+      const response = await call(`${this.#path}/pages?blocks=false`, { signal: this.#abort.signal });
+      for await (const lines of jsonLines(response)) pages.push(...lines);
+    } finally {
+      this.#isFollowing = false;
+    }
+    if (edits !== this.#edits || !pages.every((page) => page.cursor)) return;
+    this.#comparedWith = `${finished_at} ${counts}`;
+    this.#viewer.add(pages, true);
+  }
+
   #source() {
     const pathOf = ({ file_index, number }) => `${this.#path}/files/${file_index}/pages/${number}`;
     let drawing = new AbortController();
@@ -123,22 +145,18 @@ export class JobReview {
       picture: async (entry, password) => {
         drawing.abort(); // Pages that were only leafed past need no picture.
         drawing = new AbortController();
-        return blobOf(
-          await call(`${pathOf(entry)}/picture`, {
-            headers: passwordHeader(this.#passwordOf(entry.file_index, password)),
-            signal: drawing.signal,
-          }),
-        );
+        return this.#unlocked(entry.file_index, `${pathOf(entry)}/picture`, password, drawing.signal);
       },
-      correct: async (entry, correction) => {
-        const page = await callForJson(pathOf(entry), { method: "PATCH", body: form(correction) });
-        this.refresh();
-        return page;
+      explain: (entry, password) => this.#unlocked(entry.file_index, `${pathOf(entry)}/explanation`, password),
+      correct: async (entry, edit) => {
+        this.#edits++;
+        try {
+          return await saveEdit(pathOf(entry), "PATCH", edit);
+        } finally {
+          this.#edits++;
+        }
       },
-      mend: (first) =>
-        attempt(this.#problem, (password = first) =>
-          this.#summary.retry(password && this.#passwordOf(this.#shown.file_index, password)),
-        ),
+      mend: (first) => attempt(this.#problem, (password = first) => this.#summary.retry(password)),
       onShow: (entry, isSettled) => {
         this.#shown = entry;
         if (isSettled && location.hash.startsWith(`#${this.#path}`))
@@ -147,10 +165,20 @@ export class JobReview {
     };
   }
 
-  // Remembers the password if one is given. A file that has none of its own is tried with the job's latest.
-  #passwordOf(index, given) {
-    for (const key of given ? [`${this.id} ${index}`, this.id] : []) jobPasswords.set(key, given);
-    return jobPasswords.get(`${this.id} ${index}`) ?? jobPasswords.get(this.id);
+  // Fetches something of a file that may be locked, with each password that the job was given until one fits.
+  async #unlocked(index, path, given, signal) {
+    const known = given ? [given] : [this.#passwords.get(index), ...passwordsOf(this.id)];
+    const candidates = [...new Set(known.filter(Boolean))];
+    for (const password of candidates.length ? candidates : [undefined]) {
+      try {
+        const blob = await blobOf(await call(path, { headers: passwordHeader(password), signal }));
+        this.#passwords.set(index, password);
+        passwordsOf(this.id, given);
+        return blob;
+      } catch (error) {
+        if (error.code !== "password_required" || password === candidates.at(-1)) throw error;
+      }
+    }
   }
 
   async #readAgain(index, fields) {
@@ -161,7 +189,7 @@ export class JobReview {
     this.#problem.replaceChildren(html("p", { class: "about soft", role: "status" }, "Fetching the file…"));
     submit(
       await fetched(""),
-      { ...fields, password: this.#passwordOf(index) },
+      { ...fields, password: this.#passwords.get(index) ?? passwordsOf(this.id)[0] },
       has_highres ? await fetched("?highres=true") : [],
     );
     this.#problem.replaceChildren();

@@ -2,6 +2,7 @@
 import { byId } from "./dom.js";
 
 const ANSWER_MS = 4000; // A server that takes longer over a small question is taken to hang.
+const SAVE_MS = 15_000;
 
 export class Failure extends Error {
   constructor(code, message, retrySeconds = 0) {
@@ -12,11 +13,19 @@ export class Failure extends Error {
 
 export const unreachable = () => new Failure("unreachable", "The server cannot be reached, or the connection broke.");
 
-export const passwordHeader = (password) => (password ? { "X-PDF-Password": encodeURIComponent(password) } : {});
+export function passwordHeader(...passwords) {
+  const given = [...new Set(passwords.filter(Boolean))];
+  return given.length ? { "X-PDF-Password": given.map(encodeURIComponent).join(",") } : {};
+}
 
 // Passwords last only as long as this tab, since the server keeps none.
-// A key is a job's id, or that and a file's index.
-export const jobPasswords = new Map();
+const passwordsByJob = new Map();
+
+// Gives all that were given for a job, the latest first, after remembering one more.
+export function passwordsOf(id, given) {
+  if (given) passwordsByJob.set(id, [given, ...(passwordsByJob.get(id) ?? []).filter((other) => other !== given)]);
+  return passwordsByJob.get(id) ?? [];
+}
 
 // The server's clock less ours, in seconds, since its times are compared with the present.
 export let clockOffset = 0;
@@ -46,17 +55,38 @@ function broken(error) {
   throw error.name === "TimeoutError" ? new Failure("unreachable", "The server does not answer.") : unreachable();
 }
 
+// A browser gives the same error for a file that it cannot read as for a server that it cannot reach.
+async function checkFiles(body) {
+  for (const file of [...(body?.values() ?? [])].filter((value) => value instanceof File)) {
+    await file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => {
+        throw new Failure(
+          "file_gone",
+          `${file.name} was moved, changed or deleted after you chose it. Choose it again.`,
+        );
+      });
+  }
+}
+
 export async function call(path, options = {}) {
   const response = await fetch(path, {
     cache: "no-store",
     ...options,
     headers: { ...options.headers, ...keyHeader() },
-  }).catch(broken);
+  }).catch(async (error) => {
+    if (error.name === "TypeError") await checkFiles(options.body);
+    broken(error);
+  });
   if (response.ok) return response;
   throw refusal(response.status, await response.json().catch(() => null), response.headers.get("Retry-After"));
 }
 
 export const callForJson = async (path, options) => (await call(path, options)).json().catch(broken);
+
+export const saveEdit = (path, method, fields) =>
+  callForJson(path, { method, body: form(fields), signal: AbortSignal.timeout(SAVE_MS) });
 
 export async function ask(path) {
   const response = await call(path, { signal: AbortSignal.timeout(ANSWER_MS) });
@@ -77,7 +107,7 @@ export function post(path, body, headers, signal, onProgress) {
     request.open("POST", path);
     for (const header of Object.entries({ ...headers, ...keyHeader() })) request.setRequestHeader(...header);
     request.upload.onprogress = ({ loaded, total }) => onProgress(loaded, total);
-    request.onerror = () => reject(unreachable());
+    request.onerror = () => checkFiles(body).then(() => reject(unreachable()), reject);
     request.onabort = () => reject(signal.reason);
     request.onload = () =>
       request.status < 300

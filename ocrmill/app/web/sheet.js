@@ -7,7 +7,11 @@ const rectangle = ([left, top, right, bottom], attributes) =>
 
 const grown = (bbox, margin) => bbox.map((edge, index) => edge + (index < 2 ? -margin : margin));
 
+const MIN_DRAG = 6; // In pixels of the screen. Less is a click.
+
 export class Sheet {
+  loaded; // This promise is kept once the picture has come, or has failed to.
+  size; // Of the picture of a page that failed.
   #page;
   #turn;
   #url;
@@ -16,7 +20,8 @@ export class Sheet {
   #marks = svg("g");
   #frame = html("div", { class: "frame" });
 
-  constructor(page, fetchPicture) {
+  // `onDrag` gets the box that the pointer was dragged over.
+  constructor(page, fetchPicture, onDrag) {
     // A page that failed has no size, and its picture is shown by itself.
     [this.#page, this.#turn] = [page, new DOMMatrix().rotate(-page.rotation)];
     const [picture, problem] = [
@@ -35,13 +40,17 @@ export class Sheet {
     );
     this.#frame.hidden = !page.width;
     this.element = html("div", { class: "sheet" }, problem, this.#frame, zoom);
-    attempt(problem, async (password) => {
+    if (page.width) this.#listenForDrags(onDrag);
+    this.loaded = attempt(problem, async (password) => {
       const blob = await fetchPicture(password).catch((error) => {
-        if (!page.error) throw error; // Otherwise the page's own error says why.
+        if (!(page.as_read ?? page).error) throw error; // Otherwise the page's own error says why.
       });
       if (!blob || this.#isClosed) return;
       picture.setAttribute(page.width ? "href" : "src", (this.#url = URL.createObjectURL(blob)));
       this.#frame.hidden = false;
+      const image = Object.assign(new Image(), { src: this.#url });
+      await image.decode().catch(() => {});
+      if (!page.width && image.naturalWidth > 9) this.size = [image.naturalWidth, image.naturalHeight];
     });
   }
 
@@ -79,6 +88,53 @@ export class Sheet {
     if (!bbox || !this.#url) return null;
     const margin = Math.min(bbox[2] - bbox[0], bbox[3] - bbox[1], this.#page.width / 30) / 4;
     return this.#drawing(grown(bbox, margin), "This text on the page", this.#picture());
+  }
+
+  // Gives a doubt's place with its surroundings, which help to tell its letters, or else the whole page.
+  enlarged(bbox) {
+    if (!this.#url) return null;
+    const { width, height, rotation } = this.#page;
+    if (!width) return html("img", { src: this.#url, alt: "The page" });
+    if (!bbox) return this.#drawing([0, 0, width, height], "The page", this.#picture());
+    const type = Math.min(bbox[rotation % 180 ? 2 : 3] - bbox[rotation % 180 ? 0 : 1], Math.max(width, height) / 40);
+    const [along, across] = [2.5 * type, 0.45 * type];
+    const [x, y] = rotation % 180 ? [across, along] : [along, across];
+    const around = [bbox[0] - x, bbox[1] - y, bbox[2] + x, bbox[3] + y];
+    return this.#drawing(
+      around,
+      "This doubt on the page",
+      this.#picture(),
+      rectangle(grown(bbox, type / 6), { class: "around" }),
+    );
+  }
+
+  #listenForDrags(onDrag) {
+    const [{ width, height }, drawing] = [this.#page, this.#frame.firstChild];
+    const pointOf = ({ clientX, clientY }) => {
+      const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(this.#outlines.getScreenCTM().inverse());
+      return [Math.round(Math.min(Math.max(x, 0), width)), Math.round(Math.min(Math.max(y, 0), height))];
+    };
+    let start, box, outline;
+    drawing.addEventListener("pointerdown", (event) => {
+      if (event.pointerType !== "touch" && !event.button) [start, box] = [event, null]; // A finger scrolls.
+    });
+    drawing.addEventListener("pointermove", (event) => {
+      if (!event.buttons) start = null;
+      if (
+        !start ||
+        Math.min(Math.abs(event.clientX - start.clientX), Math.abs(event.clientY - start.clientY)) < MIN_DRAG
+      )
+        return;
+      drawing.setPointerCapture(event.pointerId);
+      const [one, other] = [pointOf(start), pointOf(event)];
+      box = [Math.min, Math.max].flatMap((end) => [0, 1].map((axis) => end(one[axis], other[axis])));
+      outline?.remove();
+      this.#marks.append((outline = rectangle(box, { class: "around" })));
+    });
+    drawing.addEventListener("pointerup", () => {
+      if (start && box) onDrag(box);
+      start = null;
+    });
   }
 
   #picture() {

@@ -5,7 +5,7 @@ import { hitsIn } from "./search.js";
 const UNSURE = 0.85;
 const MARKER = /^\s*([^\p{L}\p{N}\s]|\(?[\p{L}\p{N}]{1,4}[.)]\s|o\s)/u; // A model leaves an item's bullet out of its text.
 
-const isWithin = (inner, outer) =>
+export const isWithin = (inner, outer) =>
   Boolean(inner && outer) &&
   [0, 1].every((axis) => {
     const middle = (inner[axis] + inner[axis + 2]) / 2;
@@ -34,10 +34,11 @@ export class PageText {
 
   // Marks the hits in the text, and returns their places on the page.
   mark(pattern, current) {
-    const hits = pattern ? hitsIn(this.parts.map((part) => part.text).join("\n"), pattern) : [];
+    const hits = pattern ? hitsIn(this.parts.map((part) => part.before + part.text).join(""), pattern) : [];
     const places = [];
     let offset = 0;
     for (const part of this.parts) {
+      offset += part.before.length;
       const own = hits
         .map(([start, end], index) => ({
           start: start - offset,
@@ -50,17 +51,21 @@ export class PageText {
         places.push(...(words.length ? words : [part]).map(({ bbox }) => ({ bbox, isCurrent: hit.kind !== "hit" })));
       }
       const unsure = part.words
-        .filter((word) => (word.confidence ?? 1) < UNSURE)
+        .filter((word) => (word.confidence ?? 1) < UNSURE && !word.accepted)
         .map((word) => ({ ...word, kind: "unsure" }));
       part.element.replaceChildren(...this.#pieces(part, [...own, ...unsure]));
-      offset += part.text.length + 1;
+      offset += part.text.length;
     }
     return places;
   }
 
-  markDoubt(bbox) {
+  // A doubt that is about no one part marks those at its place.
+  markDoubt(own, bbox) {
     for (const part of this.parts)
-      part.element.classList.toggle("doubted", isWithin(part.bbox, bbox) || isWithin(bbox, part.bbox));
+      part.element.classList.toggle(
+        "doubted",
+        own ? part === own : isWithin(part.bbox, bbox) || isWithin(bbox, part.bbox),
+      );
   }
 
   // Scrolls the pane, and not the window, to the current hit or doubt.
@@ -76,40 +81,49 @@ export class PageText {
     const isWhole = !block.lines.length || block.formulas || block.label === "code";
     if (!block.text && !block.lines.length && block.read_as == null)
       return html("p", {}, block.description ? `Picture: ${block.description}` : "Picture");
-    if (isWhole) return html(tag, {}, this.#part(block, { block: index }, block.lines, block.formulas));
+    if (isWhole) return html(tag, {}, this.#part(block, { block: index }, block.lines, block.formulas, "\n\n"));
     return html(
       tag,
       {},
-      ...block.lines.map((line, number) => this.#part(line, { block: index, line: number }, [line])),
+      ...block.lines.map((line, number) =>
+        this.#part(line, { block: index, line: number }, [line], [], number ? "\n" : "\n\n"),
+      ),
     );
   }
 
+  // A table lists no empty cells. Here each gets a part too, so that its text can be typed.
   #table(block, index) {
-    const [table, taken] = [html("table"), new Set()];
+    const [table, owners] = [html("table"), new Map()];
+    const lastFilled = []; // A row's text has no tabs after this column.
     block.cells.forEach((cell, number) => {
-      while (table.rows.length <= cell.row) table.insertRow();
-      for (let column = 0; column < cell.column; column++) {
-        if (!taken.has(`${cell.row} ${column}`)) table.rows[cell.row].insertCell();
-        taken.add(`${cell.row} ${column}`);
+      if (cell.text) lastFilled[cell.row] = Math.max(cell.column, lastFilled[cell.row] ?? 0);
+      for (let row = cell.row; row < cell.row + cell.row_span; row++) {
+        for (let column = cell.column; column < cell.column + cell.column_span; column++)
+          owners.set(`${row} ${column}`, number);
       }
-      for (let down = 0; down < cell.row_span; down++) {
-        for (let across = 0; across < cell.column_span; across++)
-          taken.add(`${cell.row + down} ${cell.column + across}`);
-      }
-      const part = this.#part(
-        cell,
-        { block: index, cell: number },
-        block.lines.filter((line) => isWithin(line.bbox, cell.bbox)),
-        block.formulas,
-      );
-      table.rows[cell.row].append(
-        html(cell.header ? "th" : "td", { rowspan: cell.row_span, colspan: cell.column_span }, part),
-      );
     });
+    const end = (start, span) => block.cells.reduce((most, cell) => Math.max(most, cell[start] + cell[span]), 0);
+    const [rows, columns] = [end("row", "row_span"), end("column", "column_span")];
+    for (let row = 0; row < rows; row++) {
+      const element = table.insertRow();
+      let before = row ? "\n" : "\n\n";
+      for (let column = 0; column < columns; column++, before += "\t") {
+        const number = owners.get(`${row} ${column}`);
+        const cell = block.cells[number] ?? { text: "", row, column };
+        if (cell.row !== row || cell.column !== column) continue;
+        const address = number == null ? { block: index, row, column, add: true } : { block: index, cell: number };
+        const lines = cell.bbox ? block.lines.filter((line) => isWithin(line.bbox, cell.bbox)) : [];
+        const part = this.#part(cell, address, lines, block.formulas, column > (lastFilled[row] ?? 0) ? "" : before);
+        this.parts.at(-1).place = { block: index, row, column };
+        element.append(html(cell.header ? "th" : "td", { rowspan: cell.row_span, colspan: cell.column_span }, part));
+        before = "";
+      }
+    }
     return html("div", {}, table);
   }
 
-  #part({ text, bbox, polygon, read_as }, address, lines, formulas = []) {
+  // `before` is what stands between it and the part before it in the page's text.
+  #part({ text, bbox, polygon, read_as }, address, lines, formulas = [], before) {
     const readAs = read_as ?? null;
     const element = html("span", {
       class: `part${readAs === null ? "" : " corrected"}`,
@@ -129,6 +143,9 @@ export class PageText {
       polygon,
       readAs,
       address,
+      place: address,
+      before,
+      hasLines: Object.keys(address).length === 1,
       words,
       element,
       formulas: formulas.filter((formula) => this.#mathml[formula]),

@@ -3,7 +3,7 @@ import { button, count, html, megabytes, setText } from "./dom.js";
 import { describeOptions, readAgainForm } from "./options.js";
 import { problem } from "./problem.js";
 import { UploadResult } from "./result.js";
-import { call, form, jobPasswords, post, traceLink } from "./server.js";
+import { call, form, passwordsOf, post, traceLink } from "./server.js";
 import { markUnsaved } from "./unsaved.js";
 
 export const [FEW_FILES, FEW_PAGES] = [5, 10];
@@ -37,6 +37,8 @@ export class Submission {
   #password;
   #idempotencyKey;
   #result;
+  #earlier; // This finished result stays on the screen until the one that is being read is whole.
+  #place;
   #timer;
   #abort = new AbortController();
   #state = html("span", { class: "soft", role: "status" });
@@ -68,27 +70,27 @@ export class Submission {
 
   // Starts afresh, with these options and this password, or those that it has.
   start(fields = this.#fields, password = this.#password) {
-    if (this.#result && !this.#result.mayLoseCorrections()) return;
+    const shown = this.#earlier ?? this.#result;
+    if (shown && !shown.mayLoseCorrections()) return;
     [this.#fields, this.#password] = [fields, password];
     this.#idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    this.#result?.close();
-    this.#result = new UploadResult({
+    this.#earlier = shown?.isFinished ? shown : null;
+    if (this.#result !== this.#earlier) this.#result?.close();
+    const about = describeOptions(fields).join(" · ");
+    const again = readAgainForm(fields, (chosen) => this.start(chosen));
+    this.#place = html("div", {}, html("div", { class: "about" }, about && html("small", {}, about), again));
+    const { keep, ...readWith } = fields;
+    const result = new UploadResult({
       name: this.#files[0].name,
       hasBoxes: fields.with_bboxes,
-      place: this.#body,
-      original: () => ({ file: this.#twins[0] ?? this.#files[0], password: this.#password }),
-      onChange: () => this.#showDone(),
+      place: this.#place,
+      original: () => ({ file: this.#files, highres_file: this.#twins, password: result.password }),
+      readWith,
+      onChange: () => this.#showDone(result),
       readAgain: (given) => this.start(fields, given),
     });
-    const about = describeOptions(fields).join(" · ");
-    this.#body.replaceChildren(
-      html(
-        "div",
-        { class: "about" },
-        about && html("small", {}, about),
-        readAgainForm(fields, (chosen) => this.start(chosen)),
-      ),
-    );
+    this.#result = result;
+    if (!this.#earlier) this.#body.replaceChildren(this.#place);
     this.#send();
   }
 
@@ -118,7 +120,7 @@ export class Submission {
 
   async #read(signal) {
     this.#show("Reading…", true);
-    const result = this.#result;
+    const result = Object.assign(this.#result, { password: this.#password });
     const body = this.#form({ preview: true, pages: pagesAfter(result.pages.at(-1)?.number ?? 0, this.#fields.pages) });
     const response = await call("ocr", { method: "POST", body, headers: { Accept: "application/x-ndjson" }, signal });
     traceLink(response.headers.get("X-Trace-ID")).then(
@@ -129,10 +131,17 @@ export class Submission {
     return result.receive(response, mostPages, onProgress);
   }
 
-  #showDone() {
-    const { pages, isFinished, hasUnsavedCorrections } = this.#result;
+  #showDone(result) {
+    const { pages, isFinished, hasUnsavedCorrections } = result;
+    if (!isFinished || (result !== this.#result && !this.#progress.hidden)) return;
+    if (this.#earlier && result === this.#result) {
+      this.#earlier.close();
+      this.#earlier = null;
+      this.#body.replaceChildren(this.#place);
+    }
+    const failed = pages.filter((page) => page.status === "failed").length;
     const unsaved = hasUnsavedCorrections ? " · your corrections are only in this tab until you download" : "";
-    if (isFinished) this.#show(`${count(pages.length, "page")} read${unsaved}`, false);
+    this.#show(`${count(pages.length - failed, "page")} read${failed ? `, ${failed} failed` : ""}${unsaved}`, false);
   }
 
   async #submitJob(signal) {
@@ -144,7 +153,7 @@ export class Submission {
       );
     this.#show("Sending as a job…", true);
     const job = await post("jobs", this.#form(), { "Idempotency-Key": this.#idempotencyKey }, signal, onProgress);
-    jobPasswords.set(job.id, this.#password);
+    passwordsOf(job.id, this.#password);
     this.#show(`Kept as a job of ${count(job.pages_total, "page")}. You may close this tab.`, false);
     this.#links.replaceChildren(html("a", { href: `#jobs/${job.id}`, class: "button primary" }, "Open the job"));
     if (this.#isAlone && location.hash === "#read") location.hash = `jobs/${job.id}`;
@@ -162,9 +171,14 @@ export class Submission {
     const asJob = mayBeAJob && button("Send as a job", () => this.start({ ...this.#fields, keep: "always" }));
     this.#problem.replaceChildren(problem(error, retry, asJob));
     if (isBusy) this.#timer = setTimeout(retry, error.retrySeconds * 1000);
+    const notRead = this.#earlier ? "Not read again. This is the earlier result." : "Not read";
     const stopped = `Stopped after ${pages.length} of ${count(total ?? 0, "page")}. Save these, or try again for the rest.`;
     this.#show(
-      pages.length ? stopped : isBusy ? `The server is busy. Trying again in ${error.retrySeconds} s.` : "Not read",
+      pages.length && !this.#earlier
+        ? stopped
+        : isBusy
+          ? `The server is busy. Trying again in ${error.retrySeconds} s.`
+          : notRead,
       false,
     );
     if (pages.length) this.#result.allowDownloads();
@@ -183,8 +197,9 @@ export class Submission {
   }
 
   #remove() {
-    if (!this.#result.mayLoseCorrections()) return;
+    if (!(this.#earlier ?? this.#result).mayLoseCorrections()) return;
     this.#stop();
+    this.#earlier?.close();
     this.#result.close();
     this.element.remove();
   }

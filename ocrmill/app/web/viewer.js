@@ -1,24 +1,18 @@
 // Shows a document or a job a page at a time, so that its length costs nothing, and steps through doubts and hits.
+import { Checker } from "./checker.js";
 import { button, count, html, setText } from "./dom.js";
 import { PageView } from "./page.js";
-import { attempt, messageOf } from "./problem.js";
+import { Pager } from "./pager.js";
+import { attempt } from "./problem.js";
 import { hitsIn, patternOf } from "./search.js";
+import { Failure } from "./server.js";
 
-const DOUBTS = ["unread_text", "low_confidence", "invented_text", "readings_differ"];
 const TYPING_MS = 200;
 
 const order = (one, other) => one.file_index - other.file_index || one.number - other.number;
+const keyOf = (entry) => `${entry.file_index} ${entry.number}`;
 
-function doubtsOf({ status, error, warnings }) {
-  const doubts = status === "low_confidence" ? warnings.filter((warning) => DOUBTS.includes(warning.code)) : [];
-  return error
-    ? [error]
-    : doubts.length || status !== "low_confidence"
-      ? doubts
-      : [{ message: "Many words may be wrong." }];
-}
-
-// `source` has `page`, `picture` and `correct`, which each take an entry: a page that need not have its blocks.
+// `source` has `page`, `picture`, `correct` and `explain`. Each takes an entry: a page that may lack its blocks.
 export class Viewer {
   #source;
   #view;
@@ -29,17 +23,16 @@ export class Viewer {
   #entries = [];
   #total = 0;
   #marked = null; // This is the doubt or the hit that was stepped to, as its kind and its index on the page.
+  #settled = []; // Each has an entry, its doubt, and whether that was accepted as it stood.
   #showing = 0;
-  #files = html("select", {
-    "aria-label": "File",
-    hidden: true,
-    onchange: () => this.#go(this.#entries.find((entry) => entry.file_index === Number(this.#files.value))),
+  #shown = Promise.resolve();
+  #pager = new Pager((entry) => this.#go(entry));
+  #checker = new Checker({
+    settle: (doubt, text) => this.#settle(doubt, text),
+    step: (by) => this.#step("doubt", by),
+    undo: () => attempt(this.#problem, () => this.#undo()),
+    stop: () => this.#go(this.#current),
   });
-  #number = html("input", { type: "number", min: 1, "aria-label": "Page number", onchange: () => this.#goToNumber() });
-  #last = html("span", { class: "soft" });
-  #turns = [-1, 1].map((step) =>
-    button(step < 0 ? "‹" : "›", () => this.#turn(step), { "aria-label": step < 0 ? "Previous page" : "Next page" }),
-  );
   #query = html("input", {
     type: "search",
     placeholder: "Search",
@@ -48,18 +41,17 @@ export class Viewer {
     onkeydown: (event) => this.#onSearchKey(event),
   });
   #hitCount = html("small", { role: "status" });
-  #verdict = html("strong");
-  #reason = html("p", { class: "reason", role: "status" });
+  #verdict = html("strong", { role: "status" });
   #place = html("div");
   #problem = html("div");
   #steps = { doubt: this.#stepper("doubt"), hit: this.#stepper("hit") };
 
   constructor(source, actions, wanted) {
     [this.#source, this.#wanted] = [source, wanted];
-    const pager = html("div", { class: "row" }, this.#files, this.#turns[0], this.#number, this.#last, this.#turns[1]);
     const search = html("div", { class: "row" }, this.#query, this.#hitCount, this.#steps.hit);
-    const review = html("div", { class: "row" }, this.#verdict, this.#steps.doubt);
-    const tools = html("div", { class: "tools" }, review, pager, search, actions, this.#reason);
+    // The buttons come first, so that no change of the words moves them.
+    const review = html("div", { class: "row" }, this.#steps.doubt, this.#verdict);
+    const tools = html("div", { class: "tools" }, review, this.#pager.element, search, actions, this.#checker.element);
     this.element = html(
       "div",
       { class: "viewer", tabindex: -1, onkeydown: (event) => this.#onKey(event) },
@@ -72,7 +64,13 @@ export class Viewer {
   }
 
   get hasDraft() {
-    return Boolean(this.#view?.hasDraft);
+    return Boolean(this.#view?.hasDraft) || this.#checker.hasDraft;
+  }
+
+  // Gives what a job's own counts should be, if this has all of its pages as they are.
+  get counts() {
+    const checked = this.#entries.filter((entry) => entry.checked).length;
+    return [this.#entries.length, this.#tally("doubt")[0], checked].join();
   }
 
   // This counts the pages that are still to come too.
@@ -82,8 +80,11 @@ export class Viewer {
     if (isNew && this.#current) this.#showCounts();
   }
 
-  saveDraft() {
-    return this.#view?.saveDraft();
+  async saveDraft() {
+    if (this.#checker.hasDraft || this.#checker.saving) await this.#checker.save();
+    await this.#view?.saveDraft();
+    if (this.hasDraft)
+      throw new Failure("unsaved", "The correction that you typed could not be saved. Save it or cancel it first.");
   }
 
   goTo(wanted) {
@@ -92,27 +93,33 @@ export class Viewer {
     else this.#wanted = wanted;
   }
 
-  // A page that is known already has been read again.
-  add(entries) {
-    const known = new Map(this.#entries.map((entry) => [`${entry.file_index} ${entry.number}`, entry]));
+  // A page that is known already has been read again, or changed by someone else. With `areAll`, any other is gone.
+  add(entries, areAll = false) {
+    const known = new Map(this.#entries.map((entry) => [keyOf(entry), entry]));
     let isCurrentNew = false;
     for (const entry of entries) {
-      const old = known.get(`${entry.file_index} ${entry.number}`);
-      isCurrentNew ||= old != null && old === this.#current;
-      if (old) Object.assign(old, entry, { hits: null });
+      const old = known.get(keyOf(entry));
+      const isNew = ["cursor", "text", "doubts_left"].some((name) => old?.[name] !== entry[name]);
+      isCurrentNew ||= isNew && old != null && old === this.#current;
+      if (old) Object.assign(old, { checked: false, part: undefined }, entry, { hits: null });
       else this.#entries.push(entry);
     }
-    this.#entries.sort(order);
-    this.#listFiles();
-    const wanted = this.#wanted && this.#entries.find((entry) => !order(entry, this.#wanted));
+    const kept = new Set(entries.map(keyOf));
+    this.#entries = this.#entries.filter((entry) => !areAll || kept.has(keyOf(entry))).sort(order);
+    let wanted = this.#wanted && this.#entries.find((entry) => !order(entry, this.#wanted));
     if (wanted) this.#wanted = null;
-    if ((wanted && !this.hasDraft) || !this.#current) this.#show(wanted ?? this.#entries[0]);
-    else if (isCurrentNew && !this.hasDraft) this.#show(this.#current);
+    const isGone = this.#current && !this.#entries.includes(this.#current);
+    if (isGone) wanted = this.#entries.find((entry) => order(entry, this.#current) > 0) ?? this.#entries.at(-1);
+    if (isGone || !this.#current || ((wanted || isCurrentNew) && !this.hasDraft && !this.#checker.saving)) {
+      this.#marked = null;
+      this.#show(wanted ?? this.#current ?? this.#entries[0]);
+    }
     this.#showCounts();
   }
 
   close() {
     this.#showing++;
+    this.#checker.hide();
     this.#view?.close();
   }
 
@@ -122,17 +129,8 @@ export class Viewer {
     return html("span", { class: "row", hidden: true }, step(-1, "‹"), step(1, kind === "doubt" ? "Next doubt" : "›"));
   }
 
-  #listFiles() {
-    const firsts = this.#entries.filter((entry, index) => entry.file_index !== this.#entries[index - 1]?.file_index);
-    firsts.forEach(({ file_index, file }, index) => {
-      if (this.#files.options[index]?.value !== String(file_index))
-        this.#files.add(html("option", { value: file_index }, file), index);
-    });
-    this.#files.hidden = firsts.length < 2;
-  }
-
   #countOn(kind, entry) {
-    if (kind === "doubt") return doubtsOf(entry).length;
+    if (kind === "doubt") return entry.doubts_left;
     return this.#pattern ? (entry.hits ??= hitsIn(entry.text, this.#pattern).length) : 0;
   }
 
@@ -143,43 +141,40 @@ export class Viewer {
   }
 
   #showCounts() {
-    const [entries, current, marked] = [this.#entries, this.#current, this.#marked];
-    const doubtful = entries.filter((entry) => doubtsOf(entry).length).length;
-    const need = `${doubtful.toLocaleString("en")} of ${count(entries.length, "page")} ${doubtful === 1 ? "needs" : "need"} a look`;
-    const unread = this.#total - entries.length;
-    setText(
-      this.#verdict,
-      unread > 0 ? `${need}, ${unread.toLocaleString("en")} not read yet` : doubtful ? need : "No page needs a look",
-    );
-    this.#verdict.className = doubtful ? "warning" : unread > 0 ? "soft" : "good";
-    this.#steps.doubt.hidden = !doubtful;
+    const [entries, marked] = [this.#entries, this.#marked];
     const [[doubts, doubtsBefore], [hits, hitsBefore]] = [this.#tally("doubt"), this.#tally("hit")];
-    setText(
-      this.#reason,
-      marked?.kind === "doubt"
-        ? `Doubt ${doubtsBefore + marked.index + 1} of ${doubts}: ${messageOf(doubtsOf(current)[marked.index] ?? {})}`
-        : "",
-    );
+    const [doubtful, checked] = ["doubts_left", "checked"].map((name) => entries.filter((each) => each[name]).length);
+    const unread = this.#total - entries.length;
+    const words = [
+      doubts
+        ? `${count(doubts, "doubt")} on ${doubtful.toLocaleString("en")} of ${count(entries.length, "page")}`
+        : "No doubts",
+      checked && `${count(checked, "page")} checked`,
+      unread > 0 && `${unread.toLocaleString("en")} not read yet`,
+    ];
+    setText(this.#verdict, words.filter(Boolean).join(", "));
+    this.#verdict.className = doubts ? "warning" : unread > 0 ? "soft" : "good";
+    this.#steps.doubt.hidden = !doubts;
     setText(
       this.#hitCount,
       !this.#pattern ? "" : marked?.kind === "hit" ? `${hitsBefore + marked.index + 1} of ${hits}` : count(hits, "hit"),
     );
     this.#steps.hit.hidden = !hits;
-    this.#files.value = current.file_index;
-    if (document.activeElement !== this.#number) this.#number.value = current.number;
-    setText(this.#last, `of ${entries.findLast((entry) => entry.file_index === current.file_index).number}`);
-    // A disabled button would drop the focus.
-    this.#turns.forEach((turn, end) => turn.setAttribute("aria-disabled", current === entries.at(-end)));
+    this.#pager.show(entries, this.#current);
+    this.#showDoubt(`Doubt ${doubtsBefore + marked?.index + 1} of ${doubts}`);
   }
 
-  #turn(step) {
-    this.#go(this.#entries[this.#entries.indexOf(this.#current) + step]);
-  }
-
-  #goToNumber() {
-    const ofFile = this.#entries.filter((entry) => entry.file_index === this.#current.file_index);
-    this.#go(ofFile.find((entry) => entry.number >= this.#number.value) ?? ofFile.at(-1));
-    this.#number.value = this.#current.number;
+  #showDoubt(position) {
+    const isChecking = this.#marked?.kind === "doubt";
+    const doubt = isChecking && this.#view?.doubts[this.#marked.index];
+    if (doubt) this.#checker.show(doubt, position, this.#view.textAround(doubt), this.#view.crop(doubt));
+    else if (isChecking && !this.#view) this.#checker.wait();
+    else {
+      const hadFocus = this.#checker.element.contains(document.activeElement);
+      this.#checker.hide();
+      if (hadFocus) this.element.focus({ preventScroll: true });
+    }
+    if (doubt) this.element.classList.add("tall");
   }
 
   // Goes to the next doubt or hit from where the reader is, and round at the end.
@@ -195,15 +190,57 @@ export class Viewer {
     this.#go(this.#current);
   }
 
+  async #settle(doubt, text) {
+    const [entry, { index }] = [this.#current, this.#marked];
+    await this.#view.saveDraft();
+    this.#marked = { kind: "doubt", index, isSettling: true };
+    try {
+      await this.#view.apply({ doubt: doubt.id, was: doubt.text, text });
+    } catch (error) {
+      this.#marked = { kind: "doubt", index };
+      if (error.code !== "text_changed") throw error;
+      await this.#view.reload();
+      throw Object.assign(error, {
+        message: "That doubt has been settled or changed meanwhile. This is the page as it is now.",
+      });
+    }
+    this.#settled.push({ entry, doubt, isAccepted: text === doubt.text });
+    this.#checker.wait();
+    this.#checker.saving = null;
+    // The doubts that follow have moved up by one.
+    this.#marked = { kind: "doubt", index: index - 1 };
+    this.#step("doubt", 1);
+  }
+
+  // Opens the last doubt again if it was accepted, and else the text that was typed for it.
+  async #undo() {
+    const { entry, doubt, isAccepted } = this.#settled.at(-1) ?? {};
+    if (!entry || !this.#mayLeave()) return;
+    this.#checker.wait();
+    this.#go(entry, { kind: "doubt", index: -1 });
+    await this.#shown;
+    if (isAccepted) await this.#view.apply({ doubt: doubt.id, was: doubt.text, reopen: true });
+    this.#settled.pop();
+    const index = this.#view.doubts.findIndex(({ id }) => id === doubt.id);
+    this.#go(entry, isAccepted ? { kind: "doubt", index } : null);
+    if (!isAccepted) this.#view.editAt(doubt);
+  }
+
+  #mayLeave() {
+    return !this.hasDraft || confirm("The correction that you typed is not saved. Discard it?");
+  }
+
   #go(entry, marked = null) {
-    if (this.#view?.saving) return void this.#view.saving.then(() => this.hasDraft || this.#go(entry, marked));
+    const saving = this.#view?.saving ?? this.#checker.saving;
+    if (saving) return void saving.then(() => this.hasDraft || this.#go(entry, marked));
     const isAnother = entry && entry !== this.#current;
-    if (entry && (!isAnother || this.#view?.mayLeave() !== false)) {
+    if (entry && (!(isAnother || this.#checker.hasDraft) || this.#mayLeave())) {
       [this.#marked, this.#wanted] = [marked, null];
       if (isAnother) this.#show(entry, true);
       else this.#view?.mark(this.#pattern, marked);
     }
     this.#showCounts();
+    if (this.#marked?.kind === "doubt" && !this.#checker.hasDraft) this.#checker.focus();
   }
 
   #show(entry, isAsked = false) {
@@ -215,35 +252,36 @@ export class Viewer {
     this.#view = null;
     this.#place.inert = true; // Until the new page has come, the old one must not pass for it.
     this.#source.onShow?.(entry, !this.#wanted);
-    attempt(this.#problem, async () => {
+    this.#shown = attempt(this.#problem, async () => {
       const page = await this.#source.page(entry).catch((error) => {
         if (showing === this.#showing) throw error;
       });
       if (showing !== this.#showing) return;
-      this.#noteText(entry, page); // It may have been corrected elsewhere.
-      this.#view = new PageView({ ...page, file: entry.file }, doubtsOf(page), {
-        picture: (password) => this.#source.picture(entry, password),
-        correct: (correction) => this.#correct(entry, correction),
-        reload: () => this.#source.page(entry),
-        mend: this.#source.mend,
-      });
+      this.#view = new PageView(
+        { ...page, file: entry.file },
+        {
+          picture: (password) => this.#source.picture(entry, password),
+          correct: (edit) => this.#source.correct(entry, edit),
+          explain: (password) => this.#source.explain(entry, password),
+          reload: () => this.#source.page(entry),
+          onChange: (changed) => this.#onChange(entry, changed),
+          mend: this.#source.mend,
+        },
+      );
       this.#place.replaceChildren(this.#view.element);
       this.#place.inert = false;
       if (isAsked && this.element.getBoundingClientRect().top < 0) this.element.scrollIntoView();
       if (document.activeElement === this.element) this.#view.focus();
-      this.#view.mark(this.#pattern, this.#marked);
+      this.#onChange(entry, page); // It may have been corrected elsewhere.
     });
   }
 
-  async #correct(entry, correction) {
-    const page = await this.#source.correct(entry, correction);
-    this.#noteText(entry, page);
-    return page;
-  }
-
-  #noteText(entry, { text }) {
-    if (text === entry.text) return;
-    Object.assign(entry, { text, hits: null });
+  #onChange(entry, { text, review, checked, error }) {
+    Object.assign(entry, { text, hits: null, doubts_left: review.length, checked, error });
+    if (entry !== this.#current || this.#marked?.isSettling) return;
+    const left = this.#marked ? this.#countOn(this.#marked.kind, entry) : 0;
+    if (this.#marked?.index >= left) this.#marked = left ? { ...this.#marked, index: left - 1 } : null;
+    this.#view.mark(this.#pattern, this.#marked);
     this.#showCounts();
   }
 
@@ -265,13 +303,16 @@ export class Viewer {
   }
 
   #onKey(event) {
-    if (event.target.matches("input, select, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
-    const action = {
-      ArrowLeft: () => this.#turn(-1),
-      ArrowRight: () => this.#turn(1),
+    if (event.target.matches("input, select, textarea") || event.altKey) return;
+    const plain = {
+      ArrowLeft: () => this.#pager.turn(-1),
+      ArrowRight: () => this.#pager.turn(1),
       n: () => this.#step("doubt", 1),
       p: () => this.#step("doubt", -1),
-    }[event.key];
+      c: () => this.#view?.toggleChecked(),
+    };
+    const withControl = { z: () => attempt(this.#problem, () => this.#undo()) };
+    const action = (event.ctrlKey || event.metaKey ? withControl : plain)[event.key];
     if (!action || event.target.matches(".zoomed")) return;
     event.preventDefault();
     action();

@@ -32,17 +32,15 @@ def corrected(page: Page, correction: Correction) -> Page:
     page = page.model_copy(deep=True)
     block, part = _find(page, correction)
     if part.text.split() != correction.was.split():
-        raise OcrmillError(
-            "text_changed", "Someone has changed this text meanwhile. Look at it again, and correct that."
-        )
+        raise text_changed()
     text = "\n".join(correction.text.splitlines()).strip("\n") if part is block else " ".join(correction.text.split())
     replaced = Counter(WORD.findall(part.text)) - Counter(WORD.findall(text))
-    still_unsure = Counter(block.doubted_words()) - replaced
+    still_unsure = Counter(block.model_copy(update={"accepted": False}).doubted_words()) - replaced
     if isinstance(part, Line):
         block.text = _with_line_replaced(block, part, text)
         _rewrite([part], text)
     else:
-        lines = _lines_in(block, part) if isinstance(part, Cell) else block.lines
+        lines = lines_in(block, part) if isinstance(part, Cell) else block.lines
         for some, their_text in _shares(lines, part, text):
             _rewrite(some, their_text)
         _set_text(part, text)
@@ -59,11 +57,30 @@ def corrected(page: Page, correction: Correction) -> Page:
     return page
 
 
+def text_changed() -> OcrmillError:
+    return OcrmillError("text_changed", "Someone has changed this text meanwhile. Look at it again, and correct that.")
+
+
+def word_spans(line: Line) -> list[tuple[int, int]]:
+    """Gives where each word stands in its line's text."""
+    spans, end = [], 0
+    for word in line.words:
+        start = line.text.find(word.text, end)
+        spans.append((end, end) if start < 0 else (start, start + len(word.text)))
+        end = spans[-1][1]
+    return spans
+
+
+def owner_of(block: Block, line: Line) -> Cell | None:
+    cell = max(block.cells, key=partial(_claim, line))
+    return cell if _holds(cell, line) else None
+
+
 def reword(block: Block, line: Line, text: str) -> bool:
     """Gives a line a better reading, which is no person's correction. Tells whether its place was found."""
     if block.cells:
-        cell = max(block.cells, key=partial(_claim, line))
-        if not _holds(cell, line) or cell.text.count(line.text) != 1:
+        cell = owner_of(block, line)
+        if not cell or cell.text.count(line.text) != 1:
             return False
         cell.text = cell.text.replace(line.text, text)
         block.text = table_text(block.cells)
@@ -120,13 +137,13 @@ def _with_line_replaced(block: Block, line: Line, text: str) -> str:
     return "\n".join(filter(None, (text if each is line else each.text for each in block.lines)))
 
 
-def _lines_in(block: Block, cell: Cell) -> list[Line]:
+def lines_in(block: Block, cell: Cell) -> list[Line]:
     """Lists a cell's own lines. A model's cells have no places, so its table's lines are given up."""
     if not cell.bbox:
         block.lines = []
         return []
     inside = [line for line in block.lines if _holds(cell, line)]
-    return [line for line in inside if max(block.cells, key=partial(_claim, line)) is cell]
+    return [line for line in inside if owner_of(block, line) is cell]
 
 
 def _holds(cell: Cell, line: Line) -> bool:

@@ -55,7 +55,7 @@ def items_of(page: Page, body: list[Block]) -> Iterator[Part | PageStart | Note]
         yield from (Note(page.number, page.status, doubt) for place, doubt in places if place == index)
         if block:
             yield Part(page.number, block)
-    if page.error:
+    if page.error and not (page.checked and page.text):  # Without any text, the note is all that tells of the page.
         yield Note(page.number, page.status, page.error)
 
 

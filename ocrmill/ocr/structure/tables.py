@@ -83,7 +83,7 @@ class Tables:
 
 def _notes(page: Page) -> list[str]:
     """Gives each of a page's doubts once, its error, and whether a grid is a guess."""
-    causes = dict.fromkeys(notice.cause for notice in (*page.doubts, page.error) if notice)
+    causes = dict.fromkeys(notice.cause for notice in (*page.doubts, not page.checked and page.error) if notice)
     notes = [f"Page {page.number} {page.status}: {cause}" for cause in causes]
     if any(warning.code == "table_guessed" for warning in page.warnings):
         notes.append(f"Page {page.number}: The rows and columns of a table are a guess.")

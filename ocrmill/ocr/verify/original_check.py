@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ocrmill.ocr import Limits, OcrmillError, Page, PageTask, Source, Word
+from ocrmill.ocr import Block, Limits, OcrmillError, Page, PageTask, Source, Word
 from ocrmill.ocr.decode.files import load_page, page_sizes
 from ocrmill.ocr.decode.typeset import typeset_page
 from ocrmill.ocr.image import Pixels, crop_quad
@@ -37,9 +37,9 @@ def check_original(pages: Iterable[Page], page_count: int | None, source: Source
         if not 1 <= page.number <= found:
             raise _mismatch(f"it has {found} page(s), and the result has a page {page.number}")
         size = sizes[page.number - 1]
-        if size and page.width and not _has_shape(page, size):
+        if size and page.width and not page.as_read and not _has_shape(page, size):
             raise _mismatch(f"its page {page.number} has another shape")
-        if page.text and page.width and not _located(source, page).is_typeset:
+        if page.text and page.width and not page.as_read and not _located(source, page).is_typeset:
             with_text.append(page.number)
     sampled = set(_spread(with_text, _PAGES))
     for page in pages:
@@ -73,7 +73,7 @@ def _agreements(page: Page, pixels: Pixels) -> Iterator[bool]:
             (again,) = both_passes(models, [Crop(pixels, with_margins(np.array(word.polygon, np.float32) * scale))])
             yield SequenceMatcher(None, folded(word.text), folded(again.text)).ratio() >= _MIN_LIKENESS
         return
-    for block in _spread([block for block in page.blocks if block.text and _has_outline(block)], _PIECES):
+    for block in _spread([block for block in page.blocks if _was_read(block)], _PIECES):
         crop = crop_quad(pixels, np.array(block.polygon, np.float32) * scale, 256, 256)
         yield bool(np.ptp(crop, axis=(0, 1)).max() >= _MIN_INK_CONTRAST)
 
@@ -82,6 +82,11 @@ def _is_clear(word: Word, known: frozenset[str]) -> bool:
     is_long = len(folded(word.text)) >= _MIN_CHARACTERS
     is_known = known.issuperset(word.text) and not script_of(word.text)  # It has Greek letters only for formulas.
     return is_long and (word.confidence or 0) >= _SURE and is_known and _has_outline(word)
+
+
+def _was_read(block: Block) -> bool:
+    """A person may have typed a block anywhere."""
+    return bool(block.text) and _has_outline(block) and not block.is_corrected
 
 
 def _has_outline(part: Word) -> bool:

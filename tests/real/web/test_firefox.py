@@ -46,10 +46,14 @@ def test_one_pass_through_every_view(firefox, http, saved, tmp_path):
 
     find("[name=keep]").send_keys("always")
     find("#files").send_keys(str(saved(tiff_of([page_image(), smudged_page()]), "two.tif")))
-    find("header", "2 pages, done"), find("strong", "1 of 2 pages needs a look"), find(".part", "twelve tons").click()
-    find("textarea").send_keys("in Firefox ", ENTER), find(".part.corrected", "in Firefox")
+    find("header", "2 pages, done"), find("strong", "1 doubt on 1 of 2 pages"), find(".part", "twelve tons").click()
+    find(".editor textarea").send_keys("in Firefox ", ENTER), find(".part.corrected", "in Firefox")
     find("button", "Next doubt").click(), find("small", "Page 2 · low confidence")
     assert find("rect.doubt.current").rect["width"] > 100
+    (
+        find(".checker[aria-busy=false] textarea").send_keys("Thirty sacks", ENTER),
+        find("strong", "No doubts, 1 page checked"),
+    )
     find("button", "Download").click()
     wait_for(lambda: (tmp_path / "two.tif.txt").exists() and "in Firefox" in (tmp_path / "two.tif.txt").read_text())
 

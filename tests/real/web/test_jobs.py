@@ -45,10 +45,10 @@ def test_the_list_has_the_apis_jobs_to_open_unlock_download_and_delete(page, htt
     press(page, "Retry failed pages"), shown(page, "This file is locked")
 
     page.get_by_role("link", name=f"{MARKUP}.pdf and 1 more file").click()
-    shown(page, "1 of 3 pages needs a look"), press(page, "Next doubt")
+    shown(page, "1 doubt on 1 of 3 pages"), press(page, "Next doubt")
     page.wait_for_url(f"**/#jobs/{job['id']}/2/1")
     page.locator(".page").get_by_label("Password").fill("pw"), page.keyboard.press("Enter")
-    shown(page, "4 pages, done"), shown(page, "A secret"), shown(page, "No page needs a look")
+    shown(page, "4 pages, done"), shown(page, "A secret"), shown(page, "No doubts")
     page.locator(".frame image[href]").wait_for()
     page.reload()  # Now nobody has the password, which the picture needs.
     page.locator(".sheet").get_by_label("Password").fill("pw"), page.keyboard.press("Enter")
@@ -59,8 +59,12 @@ def test_the_list_has_the_apis_jobs_to_open_unlock_download_and_delete(page, htt
     press(page, "Read again"), shown(page, "1 page read"), shown(page, "Another")
 
     page.get_by_role("link", name="Jobs").click()
+    shown(page, f"Job {job['id']}")
+    page.get_by_label("Search the jobs").fill("absent"), shown(page, "No job has that")
+    page.get_by_label("Search the jobs").fill("LOCKED"), shown(page, "and 1 more file")
+    page.get_by_label("Search the jobs").fill("")
     press(page, "Delete"), shown(page, "There are no jobs")
-    assert "cannot be undone" in page.asked[0] and http.get("/jobs").json()["jobs"] == []
+    assert "all 2 files" in page.asked[0] and http.get("/jobs").json()["jobs"] == []
     page.goto(f"{http.url}/#jobs/{job['id']}"), shown(page, "There is no such job")
     assert not page.get_by_text("kept until").is_visible()
 

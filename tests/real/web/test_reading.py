@@ -40,7 +40,7 @@ def test_a_pair_is_read_shown_searched_copied_and_downloaded(page):
     page.get_by_label("Low resolution").set_input_files(EXAMPLES / "report-lowres.png")
     page.get_by_label("High resolution").set_input_files(EXAMPLES / "report.png")
     press(page, "Read the pair")
-    shown(page, "1 page read"), shown(page, "No page needs a look")
+    shown(page, "1 page read"), shown(page, "No doubts")
     assert json.loads(downloaded(page, "json")[1])["pages"][0]["width"] == Image.open(EXAMPLES / "report.png").width
     assert page.get_by_role("heading", level=3).inner_text() == "Harvest Report"
     assert page.get_by_role("columnheader").all_inner_texts() == ["Grain", "Farms", "Tons", "Price"]
@@ -114,11 +114,11 @@ def test_a_key_and_a_password_are_mended_in_place_and_the_password_serves_one_fi
 
 def test_a_locked_attachment_is_unlocked_in_place_and_each_part_is_a_download(page):
     choose(page, ("mail.eml", eml("", {"open.pdf": pdf("In the open"), "shut.pdf": pdf("A secret", password="pw")})))
-    shown(page, "3 pages read")
+    shown(page, "2 pages read, 1 failed")
     press(page, "Next page"), shown(page, "part open.pdf")
     press(page, "Next page"), shown(page, "This file is locked.")
     page.get_by_label("Password").fill("pw"), page.keyboard.press("Enter")
-    shown(page, "The papers"), shown(page, "3 pages read")
+    shown(page, "3 pages read"), shown(page, "The papers")
     page.get_by_label("A file for each part").check()
     parts = unzipped(downloaded(page, "txt")[1])
     assert list(parts.values())[1:] == [b"In the open\n", b"A secret\n"]

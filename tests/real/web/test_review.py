@@ -1,37 +1,18 @@
 from pathlib import Path
 
+import pikepdf
 import pypdfium2 as pdfium
 import pytest
 
 from ocrmill.app.examples import EXAMPLES
-from tests.support.browser import choose, correct, downloaded, opened, press, shown
-from tests.support.documents import page_image, smudged_page, tiff_of
+from tests.support.browser import choose, correct, downloaded, hand_in, opened, press, shown
+from tests.support.documents import add_page, page_image, pdf_bytes, ruled_table, show_text, smudged_page, tiff_of
 from tests.support.formats import rows_of, workbook
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(300)]
 
 REPORT = "report.png", (EXAMPLES / "report.png").read_bytes()
 DOUBTFUL = "doubtful.tif", tiff_of([page_image(), smudged_page(), page_image(), smudged_page().rotate(90, expand=True)])
-
-
-def hand_in(page, file, keep):
-    page.locator("#options").get_by_label("As a job").select_option(keep)
-    choose(page, file)
-    page.wait_for_function(
-        "() => [...document.querySelectorAll('button')].some((b) => b.innerText === 'Download' && !b.disabled)"
-    )
-
-
-@pytest.mark.parametrize("keep", ["never", "always"])
-def test_stepping_from_doubt_to_doubt_marks_each_and_says_why(page, keep):
-    hand_in(page, DOUBTFUL, keep)
-    shown(page, "2 of 4 pages need a look")
-    for number in (2, 4, 2):
-        press(page, "Next doubt"), shown(page, f"Page {number} · low confidence")
-        assert "Some writing could not be read" in page.locator(".reason").inner_text()
-        box, frame = (page.locator(name).bounding_box() for name in ("rect.doubt.current", ".frame"))
-        middle = (box["y"] + box["height"] / 2 - frame["y"]) / frame["height"]
-        assert middle == pytest.approx(252 / 560, abs=0.05)  # The turned page is shown upright.
 
 
 def test_unsure_words_are_marked(page):
@@ -123,9 +104,50 @@ def test_two_people_do_not_overwrite_each_other_unawares(page, browser, http):
 def test_the_text_is_one_stop_for_the_keyboard(page):
     hand_in(page, REPORT, "never")
     choose(page, ("notes.txt", b"words")), shown(page, "not an image")
-    page.get_by_role("button", name="Zoom").focus()
-    page.keyboard.press("Tab"), page.keyboard.press("Tab")
-    assert not page.evaluate("document.activeElement.closest('.text') !== null")
+    page.get_by_role("button", name="Why was it read so?").focus()
+    stops = []
+    for _ in range(3):
+        page.keyboard.press("Tab")
+        stops.append(page.evaluate("document.activeElement.className"))
+    assert stops[:2] == ["zoom", "text"] and "part" not in stops[2]
+    page.get_by_role("button", name="Download").focus()
+    with page.expect_download():
+        page.keyboard.press("Enter")
+    assert page.evaluate("document.activeElement.innerText") == "Download"
+
+
+@pytest.mark.parametrize("keep", ["never", "always"])
+def test_the_search_joins_no_cells_and_takes_any_apostrophe(page, keep):
+    document = pikepdf.new()
+    rows = [["Item", "Count", "Price"], ["Rye", "1", "50"], ["Oats", "150", "15"], ["0", "-", "1"], ["50", "al", "pha"]]
+    add_page(document, ruled_table(rows) + show_text("Alphabet\\222s mill grinds", y=500))
+    hand_in(page, ("table.pdf", pdf_bytes(document)), keep)
+    for query, marked in (("150", ["150"]), ("Alphabet's", ["Alphabet’s"]), ("1 50", ["1", "50"])):
+        page.get_by_label("Search the text").fill(query), page.keyboard.press("Enter"), shown(page, "1 of 1")
+        assert page.locator("mark.hit").all_inner_texts() == marked and page.locator("rect.hit").count() == len(marked)
+
+    page.evaluate("getSelection().selectAllChildren(document.querySelector('.text table'))")
+    page.get_by_role("group", name="Text").press("Control+c")
+    assert page.evaluate("navigator.clipboard.readText()").strip() == "\n".join(map("\t".join, rows))
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_the_current_hit_is_on_the_screen_and_a_phone_keeps_its_room(page, width):
+    page.set_viewport_size({"width": width, "height": 667})
+    document = pikepdf.new()
+    lines = (f"Line {number} of the long {'needle' if number in (2, 47) else 'page'}" for number in range(50))
+    add_page(document, "".join(show_text(line, y=760 - 15 * at, size=11) for at, line in enumerate(lines)))
+    hand_in(page, ("long" * 40 + ".pdf", pdf_bytes(document)), "always")
+    page.get_by_label("Search the text").fill("needle")
+    is_seen = """() => {
+        const mark = document.querySelector('mark.current'), box = mark.getBoundingClientRect();
+        return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2) === mark }"""
+    for position in ("1 of 2", "2 of 2"):
+        page.keyboard.press("Enter"), shown(page, position)
+        page.wait_for_function(is_seen)
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    tools = page.locator(".tools").bounding_box()
+    assert width > 375 or tools["y"] + tools["height"] <= 0
 
 
 @pytest.mark.parametrize("scheme, width", [("light", 1280), ("dark", 1280), ("light", 375), ("dark", 375)])
@@ -143,8 +165,8 @@ def test_axe_finds_nothing_serious_and_nothing_is_too_wide(page, needs, scheme, 
     choose(page, ("notes.txt", b"words")), shown(page, "not an image")
     page.get_by_label("Search the text").fill("wheat"), shown(page, "1 of 2")
     page.locator(".part", has_text="Rye").click(), check()
-    hand_in(page, DOUBTFUL, "always"), shown(page, "4 pages, done"), shown(page, "2 of 4 pages")
+    hand_in(page, DOUBTFUL, "always"), shown(page, "4 pages, done"), shown(page, "2 doubts on 2 of 4 pages")
     press(page, "Next doubt"), shown(page, "Page 2 ·"), press(page, "Zoom"), check()
-    page.get_by_role("link", name="Jobs").click(), shown(page, "2 doubtful"), check()
+    page.get_by_role("link", name="Jobs").click(), shown(page, "2 doubts"), check()
     page.get_by_role("link", name="Batcher").click()
     page.locator(".request").first.click(), check()

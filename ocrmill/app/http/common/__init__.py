@@ -10,6 +10,7 @@ from ocrmill.app.http.common.forms import (
     PageCorrectionForm,
     PdfPassword,
     openapi_body,
+    other_passwords,
 )
 from ocrmill.app.http.common.replies import (
     ERRORS,

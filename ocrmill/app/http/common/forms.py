@@ -1,16 +1,20 @@
 """The multipart forms. They validate what `uploads` received, and describe it in OpenAPI."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 from urllib.parse import unquote
 
 from fastapi import Depends, Header
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
+from starlette.datastructures import Headers
 
-from ocrmill.ocr import Options, Verify, parse_page_ranges
+from ocrmill.ocr import Box, OcrmillError, Options, Verify, parse_page_ranges
 from ocrmill.ocr.formats.names import MAX_CHUNK_SIZE, MIN_CHUNK_SIZE, Format, FormatOptions
 from ocrmill.ocr.languages import canonical_lang
+from ocrmill.ocr.structure.additions import Addition
 from ocrmill.ocr.structure.corrections import Correction
+from ocrmill.ocr.structure.review import Check, Edit, Settlement
 
+_MAX_PASSWORDS = 100
 _BINARY = {"type": "string", "format": "binary"}
 File = Annotated[bytes, WithJsonSchema(_BINARY)]
 Files = Annotated[bytes, WithJsonSchema({"type": "array", "items": _BINARY})]
@@ -91,21 +95,48 @@ class ExportForm(FormatForm):
     result: File = Field(description="A JSON result.")
     format: Format
     file: File = Field(b"", description="The file that was read. Only `pdf` and `figures` need it.")
+    highres_file: File = Field(b"", description="The other image of a pair. The sharper one is used.")
     password: str | None = Field(None, repr=False, max_length=1024)
 
 
 class CorrectionForm(BaseModel):
+    """Gives one edit: `checked`, a `doubt`, text to `add`, or else a correction of a `block`."""
+
     model_config = ConfigDict(extra="forbid")
 
-    block: int = Field(ge=0, description="Its index among the page's `blocks`.")
+    block: int | None = Field(None, ge=0, description="Its index among the page's `blocks`.")
     line: int | None = Field(None, ge=0, description="Without it or `cell`, the whole block is corrected.")
     cell: int | None = Field(None, ge=0, description="Of a table.")
     was: str = Field("", description="The text that is there now. If it is not, the answer is a 409.")
     text: str = ""
+    checked: bool | None = Field(None, description="Accepts all of the page's doubts, or opens them all again.")
+    doubt: str | None = Field(None, description="The id of one in `review`. It is accepted if `text` equals `was`.")
+    reopen: bool = Field(False, description="Opens that doubt again.")
+    add: bool = Field(False, description="Adds `text`: under `line`, at `row` and `column`, at `bbox`, or at the end.")
+    row: int | None = Field(None, ge=0)
+    column: int | None = Field(None, ge=0)
+    bbox: str | None = Field(None, pattern=r"^[0-9]{1,6}(,[0-9]{1,6}){3}$", description="As left,top,right,bottom.")
+    size: str | None = Field(
+        None, pattern=r"^[1-9][0-9]{1,4},[1-9][0-9]{1,4}$", description="Width,height of a failed page, which has none."
+    )
 
     @property
-    def correction(self) -> Correction:
-        return Correction(self.block, self.line, self.cell, self.was, self.text)
+    def edit(self) -> Edit:
+        if self.checked is not None and not (self.doubt or self.add or self.text or self.block is not None):
+            return Check(self.checked)
+        if self.checked is None and self.doubt and not self.add:
+            return Settlement(self.doubt, self.was, None if self.reopen else self.text)
+        if self.checked is None and self.add and not self.doubt:
+            box = cast(Box, tuple(map(int, self.bbox.split(",")))) if self.bbox else None
+            return Addition(self.text, self.block, self.line, self.row, self.column, box)
+        if self.checked is None and self.block is not None and not self.doubt:
+            return Correction(self.block, self.line, self.cell, self.was, self.text)
+        raise OcrmillError("bad_field", "block: give one of `block`, `add`, `doubt` and `checked`.")
+
+    @property
+    def page_size(self) -> tuple[int, int] | None:
+        width, _, height = (self.size or "").partition(",")
+        return (int(width), int(height)) if self.size else None
 
 
 class PageCorrectionForm(CorrectionForm):
@@ -121,6 +152,12 @@ def _password(
 
 
 PdfPassword = Annotated[str | None, Depends(_password)]
+
+
+def other_passwords(headers: Headers) -> list[str]:
+    """Gives each of several passwords, which come as several headers, or as one with commas."""
+    parts = ",".join(headers.getlist("x-pdf-password")).split(",")
+    return [unquote(part.strip()) for part in parts[:_MAX_PASSWORDS]] if len(parts) > 1 else []
 
 
 def openapi_body(form: type[BaseModel]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ async def export(request: Request) -> Response:
     """Turns a JSON result into another format, without reading anything again."""
     backend = backend_of(request)
     with ExitStack() as clean_up:
-        upload = await backend.receiver.receive(request, max_files=2)
+        upload = await backend.receiver.receive(request, max_files=3)
         clean_up.callback(upload.discard)
         form = upload.form(ExportForm)
         if form.format_options.needs_original(form.format) and "file" not in upload.files:
@@ -41,7 +41,8 @@ async def export(request: Request) -> Response:
 async def _converted_reply(request: Request, upload: Upload, form: ExportForm, clean_up: ExitStack) -> Response:
     service, tenant = backend_of(request).service, request.state.tenant
     result, target = upload.files["result"][0], upload.folder / "export"
-    source = Source(upload.files.get("file", [result])[0].path, password=form.password)
+    twin = next((file.path for file in upload.files.get("highres_file", ())), None)
+    source = Source(upload.files.get("file", [result])[0].path, twin, form.password)
     slow = result.size > QUICK_BYTES
     stored, status = await service.exporter.call(
         export_of_file, result.path, source, form.format, form.format_options, tenant=tenant, slow=slow

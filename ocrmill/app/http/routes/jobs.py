@@ -24,6 +24,7 @@ from ocrmill.app.http.common import (
     backend_of,
     error_response,
     openapi_body,
+    other_passwords,
     warnings_header,
     while_connected,
 )
@@ -113,9 +114,10 @@ async def list_jobs(
     request: Request,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, le=_MAX_INTEGER)] = 0,
+    search: Annotated[str, Query(max_length=1024)] = "",
 ) -> JobList:
-    """Lists the caller's jobs, newest first."""
-    return JobList(jobs=await backend_of(request).jobs.of_tenant(request.state.tenant, limit, offset))
+    """Lists the caller's jobs, newest first. `search` is part of an id, a request id or any file's name."""
+    return JobList(jobs=await backend_of(request).jobs.of_tenant(request.state.tenant, limit, offset, search.strip()))
 
 
 @router.get("/jobs/{id}")
@@ -156,7 +158,7 @@ async def result(
         raise OcrmillError(
             "job_not_done", f"{state.pages_done} of {state.pages_total} pages are done. Wait, or follow /pages.", 2
         )
-    format, job.password = format or job.format, password
+    format, job.password, job.other_passwords = format or job.format, password, other_passwords(request.headers)
     asked = {
         "page_markers": page_markers,
         "figures": figures,

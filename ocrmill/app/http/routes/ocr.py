@@ -26,9 +26,11 @@ from ocrmill.app.http.common import (
 )
 from ocrmill.app.http.routes.previews import preview_fields
 from ocrmill.app.service import PageStream, ReadRequest, Service, spool_pages
+from ocrmill.app.service.admission import name_request
 from ocrmill.ocr import Document, OcrmillError, Page, PageTask, Source
 from ocrmill.ocr.formats.names import MEDIA_TYPES, Format, check_boxes
 from ocrmill.ocr.structure.document import document_of
+from ocrmill.ocr.structure.doubts import open_doubts
 
 router = APIRouter(tags=["OCR"], responses=ERRORS)
 
@@ -57,7 +59,8 @@ async def ocr(request: Request) -> Response:
                     "format: a stream is always JSON. Leave out `format` and `split`, or the Accept header.",
                 )
             await service.check_options(form.options)
-            inspecting = service.inspector.select_pages(_read_request(request, upload, form))
+            name_request(asked := read_request(request, upload, form))
+            inspecting = service.inspector.select_pages(asked)
             stream = clean_up.enter_context(await service.read(await while_connected(request.receive, inspecting)))
             summary = DocumentSummary(request, stream.request.name)
             if not wants_stream:
@@ -73,7 +76,7 @@ async def ocr(request: Request) -> Response:
         return JsonLines(request, lines, clean_up.pop_all().close)
 
 
-def _read_request(request: Request, upload: Upload, form: OcrForm) -> ReadRequest:
+def read_request(request: Request, upload: Upload, form: OcrForm) -> ReadRequest:
     files, twins = upload.files["file"], upload.files.get("highres_file", [])
     if len(files) > 1:
         raise OcrmillError("bad_field", "file: /ocr takes one file. Send several to /jobs.")
@@ -129,10 +132,12 @@ async def _page_lines(
         task = PageTask(stream.request.source, page.number, limits=service.settings.limits)
         formulas = [formula for block in page.blocks for formula in block.formulas]
         preview = await service.exporter.call(preview_fields, task, formulas, tenant=stream.request.tenant)
-        return json_line(page.model_dump() | {"pages_total": len(stream.request.numbers), **preview})
+        review = [doubt.model_dump() for doubt in await asyncio.to_thread(open_doubts, page)]
+        counts = {"pages_total": len(stream.request.numbers), "page_count": stream.request.page_count}
+        return json_line(page.model_dump() | counts | preview | {"review": review})
 
     while first_pages:
         yield await line(first_pages.pop(0))
     async for page in stream:
         yield await line(summary.add(page))
-    yield json_line(summary.last_line())
+    yield json_line(summary.last_line() | {"page_count": stream.request.page_count})

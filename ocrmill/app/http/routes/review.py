@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from fastapi import Path as PathPart
 from fastapi.responses import FileResponse
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from ocrmill.app.http.common import (
     ERRORS,
@@ -24,7 +24,8 @@ from ocrmill.app.jobs.folder import JobFolder
 from ocrmill.app.store import Job
 from ocrmill.ocr import OcrmillError, Page, PageTask
 from ocrmill.ocr.formats.pictures import preview_jpeg
-from ocrmill.ocr.structure.corrections import Correction, corrected
+from ocrmill.ocr.structure.doubts import Doubt, open_doubts
+from ocrmill.ocr.structure.review import Edit, edited
 
 Index = Annotated[int, PathPart(ge=0, le=10**9)]
 
@@ -35,11 +36,16 @@ router = APIRouter(tags=["Review"], responses=ERRORS)
 
 class ShownPage(Page):
     mathml: dict[str, str]
+    review: list[Doubt] = Field(default=[], description="The doubts that are left, in reading order.")
 
 
 class FileOfJob(BaseModel):
     name: str
     has_highres: bool
+    is_locked: bool = False
+    doubts_left: int = 0
+    pages_failed: int = 0
+    pages_checked: int = 0
 
 
 class JobFiles(BaseModel):
@@ -51,9 +57,18 @@ class JobFiles(BaseModel):
 async def files(request: Request, id: str) -> JobFiles:
     """Lists the job's files, and the fields that they are read with."""
     job = await backend_of(request).jobs.find(id, request.state.tenant)
+    counts = await asyncio.to_thread(backend_of(request).storage.store.pages.review_of_job, job.id)
     return JobFiles(
         fields=vars(job.options) | vars(job.format_options) | {"pages": job.pages, "text_layer": job.text_layer},
-        files=[FileOfJob(name=file.name, has_highres=bool(file.highres_stored_as)) for file in job.files],
+        files=[
+            FileOfJob(
+                name=file.name,
+                has_highres=bool(file.highres_stored_as),
+                is_locked=file.is_locked,
+                **counts.get(job.result_key(index), {}),
+            )
+            for index, file in enumerate(job.files)
+        ],
     )
 
 
@@ -72,7 +87,7 @@ async def original(request: Request, id: str, index: Index, highres: bool = Fals
 @router.get("/jobs/{id}/files/{index}/pages/{number}")
 async def page(request: Request, id: str, index: Index, number: Index) -> ShownPage:
     job, pages = await _job_with_file(request, id, index), backend_of(request).storage.store.pages
-    return await _with_mathml(request, await asyncio.to_thread(pages.find, job.result_key(index), number))
+    return await _shown(request, await asyncio.to_thread(pages.find, job.result_key(index), number))
 
 
 @router.get(
@@ -81,12 +96,8 @@ async def page(request: Request, id: str, index: Index, number: Index) -> ShownP
     responses={200: {"content": {"image/jpeg": {}}}},
 )
 async def picture(request: Request, id: str, index: Index, number: Index, password: PdfPassword) -> Response:
-    backend, job = backend_of(request), await _job_with_file(request, id, index)
+    backend, job = backend_of(request), await job_with_page(request, id, index, number)
     job.password = password
-    if error := job.files[index].error:
-        raise OcrmillError(error.code, error.message)
-    if number not in job.numbers(index):
-        raise OcrmillError("not_found", "The job has no such page. See its /pages.")
     async with JobFolder(backend.storage, job).opened(index, [number]) as asked:
         task = PageTask(asked.source, number, limits=backend.service.settings.limits)
         drawing = backend.service.exporter.call(preview_jpeg, task, tenant=job.tenant)
@@ -95,12 +106,13 @@ async def picture(request: Request, id: str, index: Index, number: Index, passwo
 
 @router.patch("/jobs/{id}/files/{index}/pages/{number}", openapi_extra=openapi_body(CorrectionForm))
 async def correct_stored_page(request: Request, id: str, index: Index, number: Index) -> ShownPage:
-    """Stores a correction. Every later result has it, and a retry leaves the page alone."""
+    """Stores a correction, an addition or a check. Every later result has it, and a retry leaves the page alone."""
     backend, job = backend_of(request), await _job_with_file(request, id, index)
     upload = await backend.receiver.receive(request, max_files=0)
     upload.discard()
-    page = await backend.jobs.correct(job, index, number, upload.form(CorrectionForm).correction)
-    return await _with_mathml(request, page)
+    form = upload.form(CorrectionForm)
+    page = await backend.jobs.edit(job, index, number, form.edit, form.page_size)
+    return await _shown(request, page)
 
 
 @router.post("/correct", openapi_extra=openapi_body(PageCorrectionForm))
@@ -109,18 +121,20 @@ async def correct(request: Request) -> ShownPage:
     backend = backend_of(request)
     upload = await backend.receiver.receive(request, max_files=1)
     try:
-        correction = upload.form(PageCorrectionForm).correction
+        form = upload.form(PageCorrectionForm)
         path = upload.files["page"][0].path
-        page = await backend.service.exporter.call(_corrected_file, path, correction, tenant=request.state.tenant)
+        page = await backend.service.exporter.call(
+            _edited_file, path, form.edit, form.page_size, tenant=request.state.tenant
+        )
     finally:
         upload.discard()
-    return await _with_mathml(request, page)
+    return await _shown(request, page)
 
 
-def _corrected_file(path: Path, correction: Correction) -> Page:
+def _edited_file(path: Path, edit: Edit, size: tuple[int, int] | None) -> Page:
     try:
         if path.stat().st_size <= _MAX_PAGE_BYTES:
-            return corrected(Page.model_validate_json(path.read_bytes()), correction)
+            return edited(Page.model_validate_json(path.read_bytes()), edit, size)
     except ValidationError:
         pass
     raise OcrmillError("bad_field", "page: send one of a JSON result's `pages`.")
@@ -133,8 +147,17 @@ async def _job_with_file(request: Request, id: str, index: int) -> Job:
     return job
 
 
-async def _with_mathml(request: Request, page: Page) -> ShownPage:
+async def job_with_page(request: Request, id: str, index: int, number: int) -> Job:
+    job = await _job_with_file(request, id, index)
+    if error := job.files[index].error:
+        raise OcrmillError(error.code, error.message)
+    if number not in job.numbers(index):
+        raise OcrmillError("not_found", "The job has no such page. See its /pages.")
+    return job
+
+
+async def _shown(request: Request, page: Page) -> ShownPage:
     exporter = backend_of(request).service.exporter
     formulas = [formula for block in page.blocks for formula in block.formulas]
     mathml = await exporter.call(mathml_of, formulas, tenant=request.state.tenant) if formulas else {}
-    return ShownPage(**dict(page), mathml=mathml)
+    return ShownPage(**dict(page), mathml=mathml, review=await asyncio.to_thread(open_doubts, page))

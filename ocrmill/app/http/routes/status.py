@@ -13,8 +13,10 @@ from ocrmill.timing.requests import KEPT_SECONDS
 
 WEB_FOLDER = Path(__file__).parents[2] / "web"
 
+# An explanation is opened from memory, so it has this policy too, and its styles are within it.
 _PAGE_POLICY = (
-    "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
 )
 
 router = APIRouter(tags=["Status"], responses=ERRORS)
@@ -46,7 +48,7 @@ async def ready(request: Request) -> Response | dict[str, str]:
 
 @router.get("/stats")
 async def stats(request: Request, batches: Annotated[int, Query(ge=0, le=1000)] = 0) -> dict[str, Any]:
-    """Tells what batching is doing. `batches` adds that many of the newest batch records, without request ids."""
+    """Tells what batching is doing. `batches` adds that many of the newest batch records, and `depths`."""
     backend, service = backend_of(request), backend_of(request).service
     backend.jobs.holds.look()
     recognisers = await asyncio.to_thread(service.engine.recognisers)
@@ -56,7 +58,7 @@ async def stats(request: Request, batches: Annotated[int, Query(ge=0, le=1000)] 
     records = [record.as_json() for record in list(service.recorder.batches)[-batches:]]
     for record in records:
         del record["request_ids"]  # They may be other tenants'.
-    return state | {"batches": records}
+    return state | {"batches": records, "depths": service.batcher.depths.rows()}
 
 
 @router.get("/stats/requests")

@@ -63,7 +63,7 @@ class PicturePages:
         writer.finish([writer.add(f"/Type /Page /Parent {_PAGE_TREE} 0 R {self._sheet(page)}") for page in pages])
 
     def _sheet(self, page: Page) -> str:
-        if page.status == "failed":
+        if (page.as_read or page).status == "failed":
             try:
                 load_page(PageTask(self._source, page.number, limits=self._limits))
             except OcrmillError:
