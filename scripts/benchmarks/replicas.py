@@ -112,13 +112,16 @@ def shares(scratch: Path, _: argparse.Namespace) -> None:
     with _shared(scratch) as (shared, _), simulated_vllm_process("--seats", 32, "--mean-seconds", 1) as (url, _):
         flags = "--vllm-url", url, "--teams-file", teams, *_LIGHT
         with fleet(scratch, shared, [flags] * 2) as replicas, ExitStack() as stack:
-            clients = [httpx.Client(base_url=replicas.url, headers={"Authorization": f"Bearer {key}"}) for key in "ab"]
+            clients = [
+                httpx.Client(base_url=replicas.url, timeout=600, headers={"Authorization": f"Bearer {key}"})
+                for key in "ab"
+            ]
             file = _long_file(600)
             jobs = [
                 stack.enter_context(http).post("/jobs", files={"file": file}, data=_BY_OCR).headers["Location"]
                 for http in clients
             ]
-            clients[0].get(f"{jobs[0]}/pages?blocks=false", timeout=600)
+            clients[0].get(f"{jobs[0]}/pages?blocks=false")
             other = clients[1].get(jobs[1]).json()["pages_done"]
     report(f"600 against {other}: {600 / other:.2f} to 1")
 

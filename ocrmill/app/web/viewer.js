@@ -28,7 +28,7 @@ export class Viewer {
   #shown = Promise.resolve();
   #pager = new Pager((entry) => this.#go(entry));
   #checker = new Checker({
-    settle: (doubt, text) => this.#settle(doubt, text),
+    settle: (...settlement) => this.#settle(...settlement),
     step: (by) => this.#step("doubt", by),
     undo: () => attempt(this.#problem, () => this.#undo()),
     stop: () => this.#go(this.#current),
@@ -190,12 +190,12 @@ export class Viewer {
     this.#go(this.#current);
   }
 
-  async #settle(doubt, text) {
+  async #settle(doubt, was, text) {
     const [entry, { index }] = [this.#current, this.#marked];
     await this.#view.saveDraft();
     this.#marked = { kind: "doubt", index, isSettling: true };
     try {
-      await this.#view.apply({ doubt: doubt.id, was: doubt.text, text });
+      await this.#view.apply({ doubt: doubt.id, was, text });
     } catch (error) {
       this.#marked = { kind: "doubt", index };
       if (error.code !== "text_changed") throw error;
@@ -204,7 +204,7 @@ export class Viewer {
         message: "That doubt has been settled or changed meanwhile. This is the page as it is now.",
       });
     }
-    this.#settled.push({ entry, doubt, isAccepted: text === doubt.text });
+    this.#settled.push({ entry, doubt, isAccepted: text === was });
     this.#checker.wait();
     this.#checker.saving = null;
     // The doubts that follow have moved up by one.

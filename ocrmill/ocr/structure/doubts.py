@@ -95,6 +95,8 @@ def _of_notice(page: Page, number: int, notice: Notice) -> Found:
         (index, line_number, first), last = touched[0], touched[-1][2]
         block = page.blocks[index]
         _point_at(doubt, block, index, line_number, first, last)
+        if notice.code == "low_confidence":  # The words that it is about come first, each by itself.
+            return Found((index, line_number, _AT_THE_END), doubt, [notice])
         words = block.lines[line_number].words[first : last + 1]
         return Found(touched[0], doubt, [notice, *(word for word in words if word.has_low_confidence)])
     if touched or not box:  # It concerns many lines, so it comes once their own doubts are settled.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ocrmill.ocr import OcrmillError, Outcome, Page
+from ocrmill.ocr import Block, Cell, Line, OcrmillError, Outcome, Page
 from ocrmill.ocr.structure.additions import Addition, added, with_correction
 from ocrmill.ocr.structure.corrections import Correction, text_changed
 from ocrmill.ocr.structure.doubts import Doubt, Found, all_doubts, open_doubts
@@ -12,7 +12,10 @@ _USUAL_SIZE = 1700, 2200
 
 @dataclass(frozen=True)
 class Settlement:
-    """Settles a doubt whose text the person saw as `was`. The same `text` accepts it, and None opens it again."""
+    """Settles a doubt. `was` is its text as the person saw it, or that of its whole line or cell.
+
+    The same `text` accepts it, another takes its place, and None opens the doubt again.
+    """
 
     doubt: str
     was: str
@@ -55,25 +58,31 @@ def edited(page: Page, edit: Edit, size: tuple[int, int] | None = None) -> Page:
 
 def _settled(page: Page, settlement: Settlement) -> Page:
     found = next((each for each in all_doubts(page) if each.doubt.id == settlement.doubt), None)
-    if not found or found.doubt.text.split() != settlement.was.split():
+    part = found and _part_of(page, found.doubt)
+    seen = settlement.was.split()
+    is_whole = bool(found and part and seen != found.doubt.text.split() and seen == part.text.split())
+    if not found or not (is_whole or seen == found.doubt.text.split()):
         raise text_changed()
     _accept(found, settlement.text is not None)
-    if settlement.text is None or settlement.text.split() == settlement.was.split():
+    if settlement.text is None or settlement.text.split() == seen:
         return page
-    return _with_text(page, found.doubt, settlement.text)
-
-
-def _with_text(page: Page, doubt: Doubt, text: str) -> Page:
+    doubt, text = found.doubt, settlement.text
     if doubt.block is None:
         return added(page, Addition(text, bbox=doubt.bbox))
-    block = page.blocks[doubt.block]
-    if block.cells and doubt.cell is None:
+    if not part:
         raise OcrmillError("bad_field", "text: this doubt is about a table. Correct its cells, and then accept it.")
-    part = (
-        block.cells[doubt.cell] if doubt.cell is not None else block if doubt.line is None else block.lines[doubt.line]
-    )
-    whole = part.text[: doubt.start] + text + part.text[doubt.start + len(doubt.text) :]
-    return with_correction(page, Correction(doubt.block, doubt.line, doubt.cell, part.text, whole))
+    if not is_whole:
+        text = part.text[: doubt.start] + text + part.text[doubt.start + len(doubt.text) :]
+    return with_correction(page, Correction(doubt.block, doubt.line, doubt.cell, part.text, text))
+
+
+def _part_of(page: Page, doubt: Doubt) -> Block | Line | Cell | None:
+    if doubt.block is None:
+        return None
+    block = page.blocks[doubt.block]
+    if block.cells:
+        return None if doubt.cell is None else block.cells[doubt.cell]
+    return block if doubt.line is None else block.lines[doubt.line]
 
 
 def _accept(found: Found, is_accepted: bool) -> None:

@@ -76,6 +76,11 @@ def test_a_check_is_undone_and_corrections_stay(doubtful):
     assert edited(settle(doubtful), Settlement(open_doubts(doubtful)[0].id, "Harvest", None)) == doubtful
 
 
+def test_a_doubt_is_settled_with_its_whole_line(doubtful):
+    page = edited(doubtful, Settlement(open_doubts(doubtful)[0].id, "Harvest Report", "HarvestReport"))
+    assert page.text.startswith("HarvestReport\n") and page.doubts_left == 2
+
+
 def test_a_correction_of_a_page_without_doubts_does_not_check_it(report):
     assert not edited(report, Correction(0, 0, None, "Harvest Report", "Autumn Report")).checked
 

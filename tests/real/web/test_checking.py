@@ -58,7 +58,8 @@ def test_words_of_ok_pages_and_failed_files_are_doubts_and_the_list_of_files_tel
         reasons.append(at_a_doubt(page, f"Doubt 1 of {left}"))
         assert page.get_by_role("button", name="Next doubt").bounding_box() == place
         if page.get_by_label("Text at this doubt").input_value() == words[0]["text"]:
-            page.keyboard.type("Zebra")
+            page.keyboard.type("Zebra"), page.keyboard.press("F2")
+            assert page.get_by_label("Text at this doubt").input_value().startswith("Invoice")
         page.keyboard.press("Enter")
     shown(page, "No doubts, 2 pages checked")
     assert (
