@@ -12,7 +12,7 @@ from PIL import Image
 from ocrmill.app.examples import EXAMPLES
 from scripts.benchmarks.callers import at_a_rate
 from tests.support.browser import chromium, press, shown
-from tests.support.documents import encoded, smudged_page
+from tests.support.documents import encoded
 from tests.support.running import ROOT, server_process, wait_for
 
 IMAGES = ROOT / "docs" / "images"
@@ -31,22 +31,17 @@ def main(jaeger_url: str, otlp_url: str) -> None:
         page.screenshot(path=IMAGES / "read.png", full_page=True)
 
         scans = [("file", (f"box-17/{name}", (EXAMPLES / name).read_bytes())) for name in ("letter.pdf", "fax.tiff")]
-        scans.append(("file", ("box-17/smudged.png", encoded(smudged_page()))))
+        receipt = Image.open(EXAMPLES / "receipt.jpg")
+        scans.append(("file", ("box-17/faint.jpg", encoded(receipt.reduce(4).resize(receipt.size), "JPEG"))))
         page.goto(f"{http.url}/#jobs/{http.post('/jobs', files=scans).json()['id']}")
-        (
-            shown(page, "pages, done"),
-            shown(page, "needs a look"),
-            press(page, "Next doubt"),
-            shown(page, "low confidence"),
-        )
-        page.locator("#job-view .frame image[href]").wait_for()
-        page.locator("#job-view .part").nth(1).click()
+        shown(page, "pages, done"), shown(page, re.compile(r"doubts? on")), press(page, "Next doubt")
+        page.locator(".checker[aria-busy=false]").wait_for()
         page.screenshot(path=IMAGES / "review.png")
 
         http.post("/jobs", files=[("file", (f"box-18/{number}.png", report)) for number in range(1, 61)])
         page.get_by_role("link", name="Jobs").click()
         shown(page, re.compile(r"[2-9] of 60 pages, about"))
-        page.screenshot(path=IMAGES / "jobs.png", clip={"x": 0, "y": 0, "width": 1280, "height": 320})
+        page.screenshot(path=IMAGES / "jobs.png", clip={"x": 0, "y": 0, "width": 1280, "height": 460})
 
         page.get_by_role("link", name="Batcher").click()
         uploads = threading.Thread(target=asyncio.run, args=[at_a_rate(http.url, [line] * 50, 4)])

@@ -88,9 +88,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, server_process(Path(scratch, "data")) as http, chromium() as browser:
         job = http.post("/jobs", files=[("file", (path.name, path.read_bytes())) for path in paths]).headers["Location"]
         http.get(f"{job}/pages?blocks=false")
-        report(
-            f"{http.get(job).json()['doubts_left']} doubts; before: {word_f1(http, job, given, Path(scratch, 'before'))}"
-        )
+        report(f"{http.get(job).json()['doubts_left']} doubts")
+        report(f"before: {word_f1(http, job, given, Path(scratch, 'before'))}")
         with opened(browser, http.url) as page:
             page.get_by_label("API key", exact=True).blur()
             page.goto(f"{http.url}/#{job[1:]}")
