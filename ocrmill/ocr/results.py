@@ -93,6 +93,9 @@ class Line(Word):
         default=None, description="The ends of the line that the letters stand on, from the text's own left."
     )
     read_as: ReadAs = None
+    replaced_words: Annotated[list[Word], _LEFT_OUT_WHEN_EMPTY] = Field(
+        default=[], description="The doubted words that a person has replaced. One that is put back is doubted again."
+    )
 
 
 class Cell(BaseModel):

@@ -57,7 +57,7 @@ def review(page: Any, truths: dict[str, str]) -> Counter[str]:
         text, is_whole_line = true_text(
             truths[doubt["file"]], doubt["before"] or "", doubt["text"], doubt["after"] or ""
         )
-        keys = ["F2"] * is_whole_line
+        keys = ["F2", "Control+a"] * is_whole_line
         if text.upper() != doubt["text"].upper():
             keys += list(text) or ["Delete"]
         for key in (*keys, "Enter"):

@@ -1,9 +1,14 @@
 // One doubt: its piece of the picture, enlarged, beside its text. Enter accepts it, and typing corrects it.
-import { button, html, setText } from "./dom.js";
+import { button, html, pause, setText } from "./dom.js";
 import { problem } from "./problem.js";
 import { markUnsaved } from "./unsaved.js";
 
 const KEYS = "Enter accepts, typing corrects, F2 takes the line. ↓ skips, ↑ goes back, Ctrl+Z undoes, Esc stops.";
+
+const GLANCE_MS = 250; // An Enter that comes sooner after the crop is the second half of a double press.
+
+export const isSame = (one, other) =>
+  Boolean(one && other) && one.kind === other.kind && one.text === other.text && `${one.bbox}` === `${other.bbox}`;
 
 export class Checker {
   saving = null;
@@ -12,6 +17,7 @@ export class Checker {
   #was; // This is the text that the input stands for: the doubt's, or its whole line.
   #around;
   #isReady = false;
+  #typedAhead = ""; // These keys came while the next doubt was on its way.
   #crop = html("div", { class: "crop" });
   #reason = html("p", { class: "reason", role: "status" });
   #context = html("p", { class: "context", dir: "auto" });
@@ -26,7 +32,7 @@ export class Checker {
     onkeydown: (event) => this.#onKey(event),
   });
   #widen = button("Whole line", () => this.#takeLine());
-  #accept = button("Accept", () => this.save(), { class: "primary" });
+  #accept = button("Accept", ({ detail }) => detail > 1 || this.save(), { class: "primary" });
 
   // `actions` has `settle`, which takes the doubt, its old text and its new, and `step`, `undo` and `stop`.
   constructor(actions) {
@@ -42,15 +48,22 @@ export class Checker {
     this.element = html("div", { class: "checker wide", hidden: true }, this.#crop, words);
   }
 
+  get doubt() {
+    return this.#doubt;
+  }
+
   get hasDraft() {
     return Boolean(this.#doubt) && this.#input.value !== this.#was;
   }
 
   // `picture` is the promise of the crop. Until that has come, Enter accepts nothing unseen.
   show(doubt, position, around, picture) {
-    const isAnother = doubt !== this.#doubt;
     setText(this.#reason, `${position}: ${doubt.reason}`);
-    if (!isAnother) return;
+    // A change elsewhere on the page gives the same doubt anew, and must not cost what was typed for it.
+    if (doubt === this.#doubt || (this.hasDraft && isSame(doubt, this.#doubt))) {
+      [this.#doubt, this.#around] = [doubt, around];
+      return;
+    }
     this.wait();
     [this.#doubt, this.element.hidden, this.#input.value, this.#input.readOnly] = [doubt, false, doubt.text, false];
     this.#input.placeholder = doubt.block == null ? "Type any text that is missing" : "";
@@ -59,12 +72,16 @@ export class Checker {
     [this.#was, this.#around, this.#widen.hidden] = [doubt.text, around, !isWithin];
     const [before, after] = [around.slice(0, doubt.start).slice(-40), around.slice(end, end + 40)];
     this.#context.replaceChildren(...(isWithin ? [before, html("mark", {}, doubt.text), after] : []));
-    this.#onInput();
     this.focus();
-    picture.then((crop) => {
-      if (doubt !== this.#doubt) return;
+    if (this.#typedAhead)
+      this.#input.setRangeText(this.#typedAhead, this.#input.selectionStart, this.#input.selectionEnd, "end");
+    this.#typedAhead = "";
+    this.#onInput();
+    picture.then(async (crop) => {
+      if (!isSame(doubt, this.#doubt)) return;
       this.#crop.replaceChildren(crop ?? html("small", {}, "There is no picture of this."));
-      [this.#isReady, this.element.ariaBusy] = [true, "false"];
+      await pause(GLANCE_MS);
+      if (this.#crop.contains(crop ?? this.#crop.firstChild)) [this.#isReady, this.element.ariaBusy] = [true, "false"];
     });
   }
 
@@ -78,12 +95,19 @@ export class Checker {
 
   hide() {
     this.wait();
-    this.element.hidden = true;
+    [this.element.hidden, this.#typedAhead] = [true, ""];
   }
 
+  // Selects what typing should replace. In a whole block, that is its first doubted word.
   focus() {
+    const [word = ""] = this.#doubt?.words ?? [];
+    const whole = this.#input.value.split(/(\s+)/);
+    const start = whole.includes(word)
+      ? whole.slice(0, whole.indexOf(word)).join("").length
+      : this.#input.value.indexOf(word);
     this.#input.focus({ preventScroll: true });
-    this.#input.select();
+    if (word && start >= 0) this.#input.setSelectionRange(start, start + word.length);
+    else this.#input.select();
   }
 
   save() {
@@ -99,6 +123,7 @@ export class Checker {
     try {
       await this.#actions.settle(doubt, this.#was, this.#input.value);
     } catch (error) {
+      this.#typedAhead = "";
       this.#problem.append(problem(error, error.code === "text_changed" ? null : () => this.save()));
       if (this.#doubt === doubt) [this.#input.readOnly, this.element.ariaBusy] = [false, "false"];
     } finally {
@@ -112,6 +137,8 @@ export class Checker {
   }
 
   #onKey(event) {
+    if (this.#input.readOnly && event.key.length === 1 && !event.ctrlKey && !event.metaKey)
+      this.#typedAhead += event.key;
     const isOneLine = !this.#input.value.includes("\n");
     const action = {
       // A key that is held down would accept doubts unseen.
@@ -131,9 +158,11 @@ export class Checker {
   #takeLine() {
     if (this.#widen.hidden || !this.#doubt || this.saving) return;
     const { start, text } = this.#doubt;
-    this.#input.value = this.#around.slice(0, start) + this.#input.value + this.#around.slice(start + text.length);
+    const typed = this.#input.value;
+    this.#input.value = this.#around.slice(0, start) + typed + this.#around.slice(start + text.length);
     [this.#was, this.#widen.hidden] = [this.#around, true];
-    this.focus();
+    this.#input.focus({ preventScroll: true });
+    this.#input.setSelectionRange(start, start + typed.length);
   }
 
   #putBack() {

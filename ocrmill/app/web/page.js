@@ -8,7 +8,7 @@ import { isWithin, PageText } from "./text.js";
 
 const HINT =
   "Click a line to correct it, or drag on the picture to add text there. " +
-  "Keys: ↑ ↓ lines, Enter corrects, ← → pages, n and p doubts, c checks.";
+  "Keys: ↑ ↓ lines, Enter corrects, ← → pages, n and p doubts, Ctrl+Enter checks.";
 const NOT_RETRIED = "A page that has corrections is not read again by a retry, until they are put back.";
 const DOUBTS = ["unread_text", "low_confidence", "invented_text", "readings_differ"]; // The review tells of these.
 
@@ -91,6 +91,7 @@ export class PageView {
 
   toggleChecked() {
     const checked = !this.#page.checked;
+    if (!this.#source.mayCheck()) return;
     attempt(this.#problem, async () => {
       await this.saveDraft();
       await this.apply({ checked });
@@ -105,14 +106,14 @@ export class PageView {
     if (!this.#crops.has(doubt))
       this.#crops.set(
         doubt,
-        this.#sheet.loaded.then(() => this.#sheet.enlarged(doubt.bbox)),
+        this.#sheet.loaded.then(() => (doubt.bbox || doubt.kind === "page" ? this.#sheet.enlarged(doubt.bbox) : null)),
       );
     return this.#crops.get(doubt);
   }
 
   editAt(doubt) {
     const corrected = this.#text.parts.filter((each) => each.readAs !== null);
-    const part = this.#partOf(doubt) ?? corrected.find((each) => isWithin(doubt.bbox, each.bbox)) ?? corrected.at(-1);
+    const part = corrected.find((each) => isWithin(doubt.bbox, each.bbox)) ?? corrected.at(-1);
     if (part) this.#edit(this.#text.parts.indexOf(part));
   }
 
@@ -255,7 +256,7 @@ export class PageView {
     if (event.target.closest(".editor")) return;
     const { parts } = this.#text;
     const index = parts.findIndex((part) => part.element === event.target);
-    if (event.key === "Enter" && index >= 0) this.#edit(index);
+    if (event.key === "Enter" && index >= 0 && !event.ctrlKey && !event.metaKey) this.#edit(index);
     else if (event.key === "ArrowDown" || event.key === "ArrowUp")
       parts[index + (event.key === "ArrowDown" ? 1 : -1)]?.element.focus();
     else return;

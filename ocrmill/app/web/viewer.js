@@ -1,6 +1,6 @@
 // Shows a document or a job a page at a time, so that its length costs nothing, and steps through doubts and hits.
-import { Checker } from "./checker.js";
-import { button, count, html, setText } from "./dom.js";
+import { Checker, isSame } from "./checker.js";
+import { button, count, html, note, setText } from "./dom.js";
 import { PageView } from "./page.js";
 import { Pager } from "./pager.js";
 import { attempt } from "./problem.js";
@@ -190,9 +190,11 @@ export class Viewer {
     this.#go(this.#current);
   }
 
-  async #settle(doubt, was, text) {
-    const [entry, { index }] = [this.#current, this.#marked];
+  async #settle(asked, was, text) {
     await this.#view.saveDraft();
+    const [entry, index] = [this.#current, this.#marked?.index ?? 0];
+    const doubt = this.#view.doubts.find((each) => isSame(each, asked)) ?? asked;
+    const before = this.#view.textAround(doubt);
     this.#marked = { kind: "doubt", index, isSettling: true };
     try {
       await this.#view.apply({ doubt: doubt.id, was, text });
@@ -200,11 +202,13 @@ export class Viewer {
       this.#marked = { kind: "doubt", index };
       if (error.code !== "text_changed") throw error;
       await this.#view.reload();
-      throw Object.assign(error, {
-        message: "That doubt has been settled or changed meanwhile. This is the page as it is now.",
-      });
+      const typed = text === was ? "" : ` What you typed, “${text}”, is not stored.`;
+      return this.#problem.replaceChildren(
+        note(`That doubt has been settled or changed meanwhile.${typed}`, "warning"),
+      );
     }
-    this.#settled.push({ entry, doubt, isAccepted: text === was });
+    this.#problem.replaceChildren();
+    this.#settled.push({ entry, doubt, before, isAccepted: text === was });
     this.#checker.wait();
     this.#checker.saving = null;
     // The doubts that follow have moved up by one.
@@ -212,22 +216,36 @@ export class Viewer {
     this.#step("doubt", 1);
   }
 
-  // Opens the last doubt again if it was accepted, and else the text that was typed for it.
+  // Takes back what was last done at a doubt. Text that was added there is opened, to be changed or removed.
   async #undo() {
-    const { entry, doubt, isAccepted } = this.#settled.at(-1) ?? {};
+    const { entry, doubt, before, isAccepted } = this.#settled.at(-1) ?? {};
     if (!entry || !this.#mayLeave()) return;
+    this.#settled.pop();
     this.#checker.wait();
     this.#go(entry, { kind: "doubt", index: -1 });
     await this.#shown;
-    if (isAccepted) await this.#view.apply({ doubt: doubt.id, was: doubt.text, reopen: true });
-    this.#settled.pop();
-    const index = this.#view.doubts.findIndex(({ id }) => id === doubt.id);
-    this.#go(entry, isAccepted ? { kind: "doubt", index } : null);
-    if (!isAccepted) this.#view.editAt(doubt);
+    const { id, block, line, cell, text } = doubt;
+    if (!isAccepted && block == null) {
+      this.#go(entry);
+      return this.#view.editAt(doubt);
+    }
+    try {
+      if (!isAccepted) await this.#view.apply({ block, line, cell, was: this.#view.textAround(doubt), text: before });
+      if (isAccepted || doubt.kind !== "word") await this.#view.apply({ doubt: id, was: text, reopen: true });
+    } finally {
+      const index = this.#view.doubts.findIndex((each) => isSame(each, doubt));
+      this.#go(entry, index < 0 ? null : { kind: "doubt", index });
+    }
   }
 
   #mayLeave() {
     return !this.hasDraft || confirm("The correction that you typed is not saved. Discard it?");
+  }
+
+  #mayDropDoubt() {
+    if (this.#checker.hasDraft && !this.#mayLeave()) return false;
+    this.#checker.wait();
+    return true;
   }
 
   #go(entry, marked = null) {
@@ -235,6 +253,7 @@ export class Viewer {
     if (saving) return void saving.then(() => this.hasDraft || this.#go(entry, marked));
     const isAnother = entry && entry !== this.#current;
     if (entry && (!(isAnother || this.#checker.hasDraft) || this.#mayLeave())) {
+      if (this.#checker.hasDraft) this.#checker.wait();
       [this.#marked, this.#wanted] = [marked, null];
       if (isAnother) this.#show(entry, true);
       else this.#view?.mark(this.#pattern, marked);
@@ -263,6 +282,7 @@ export class Viewer {
           picture: (password) => this.#source.picture(entry, password),
           correct: (edit) => this.#source.correct(entry, edit),
           explain: (password) => this.#source.explain(entry, password),
+          mayCheck: () => !this.#checker.hasDraft || this.#mayLeave(),
           reload: () => this.#source.page(entry),
           onChange: (changed) => this.#onChange(entry, changed),
           mend: this.#source.mend,
@@ -279,6 +299,9 @@ export class Viewer {
   #onChange(entry, { text, review, checked, error }) {
     Object.assign(entry, { text, hits: null, doubts_left: review.length, checked, error });
     if (entry !== this.#current || this.#marked?.isSettling) return;
+    // The doubt that is shown stays, wherever it now is in the list.
+    const moved = this.#marked?.kind === "doubt" ? review.findIndex((each) => isSame(each, this.#checker.doubt)) : -1;
+    if (moved >= 0) this.#marked = { kind: "doubt", index: moved };
     const left = this.#marked ? this.#countOn(this.#marked.kind, entry) : 0;
     if (this.#marked?.index >= left) this.#marked = left ? { ...this.#marked, index: left - 1 } : null;
     this.#view.mark(this.#pattern, this.#marked);
@@ -292,7 +315,9 @@ export class Viewer {
 
   #search() {
     clearTimeout(this.#typing);
-    [this.#pattern, this.#marked, this.#typing] = [patternOf(this.#query.value), null, null];
+    this.#typing = null;
+    if (!this.#mayDropDoubt()) return;
+    [this.#pattern, this.#marked] = [patternOf(this.#query.value), null];
     for (const entry of this.#entries) entry.hits = null;
     this.#step("hit", 1);
   }
@@ -309,9 +334,11 @@ export class Viewer {
       ArrowRight: () => this.#pager.turn(1),
       n: () => this.#step("doubt", 1),
       p: () => this.#step("doubt", -1),
-      c: () => this.#view?.toggleChecked(),
     };
-    const withControl = { z: () => attempt(this.#problem, () => this.#undo()) };
+    const withControl = {
+      Enter: () => this.#view?.toggleChecked(),
+      z: () => attempt(this.#problem, () => this.#undo()),
+    };
     const action = (event.ctrlKey || event.metaKey ? withControl : plain)[event.key];
     if (!action || event.target.matches(".zoomed")) return;
     event.preventDefault();

@@ -52,12 +52,26 @@ def with_correction(page: Page, correction: Correction) -> Page:
         for cell in block.cells[correction.cell :][:1]:
             if cell.bbox and correction.text.strip() and block.lines and not lines_in(block, cell):
                 _insert_line(page, block, _quad_of(cell.bbox, page))  # Without one, the text would have no place.
-    page = corrected(page, correction)
+    page, before = corrected(page, correction), page
     block = page.blocks[correction.block]
+    for line, earlier in zip(block.lines, before.blocks[correction.block].lines, strict=False):
+        _track_doubted_words(line, earlier)
     block.lines = [line for line in block.lines if line.text or line.read_as is not None]
     if not (block.text or block.is_corrected or block.lines or block.cells or block.label == "figure"):
         del page.blocks[correction.block]
     return page
+
+
+def _track_doubted_words(line: Line, earlier: Line) -> None:
+    """Keeps those that a correction has replaced, and restores those that it has put back."""
+    for old in list(line.replaced_words):
+        for index, word in enumerate(line.words):
+            if word.confidence is None and word.text == old.text and holds(old.bbox, word.bbox):
+                line.words[index] = old
+                line.replaced_words.remove(old)
+                break
+    gone = [word for word in earlier.words if word.has_low_confidence and word not in line.words]
+    line.replaced_words = [*line.replaced_words, *(word.model_copy(update={"accepted": False}) for word in gone)]
 
 
 def holds(outer: Box | None, inner: Box | None) -> bool:

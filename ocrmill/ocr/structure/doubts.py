@@ -30,6 +30,7 @@ class Doubt(BaseModel):
     reason: str
     bbox: Box | None = None
     text: str = ""
+    words: list[str] = Field(default=[], description="If `text` is a whole block: the words of it that are doubted.")
     block: int | None = None
     line: int | None = None
     cell: int | None = None
@@ -74,7 +75,11 @@ def _of_words(block: Block, index: int) -> Iterator[Found]:
     elif words := block.model_copy(update={"accepted": False}).doubted_words():
         listed = ", ".join(f"“{word}”" for word in words[:8]) + " and others" * (len(words) > 8)
         doubt = Doubt(
-            id=f"block-{index}", kind="place", reason=f"These words may be misread: {listed}.", bbox=block.bbox
+            id=f"block-{index}",
+            kind="place",
+            reason=f"These words may be misread: {listed}.",
+            bbox=block.bbox,
+            words=words,
         )
         yield Found((index, 0, 0), _about_block(doubt, block, index), [block])
 

@@ -76,6 +76,11 @@ def test_a_check_is_undone_and_corrections_stay(doubtful):
     assert edited(settle(doubtful), Settlement(open_doubts(doubtful)[0].id, "Harvest", None)) == doubtful
 
 
+def test_a_doubted_word_that_is_put_back_is_doubted_again(doubtful):
+    page = edited(settle(doubtful, "Autumn"), Correction(0, 0, None, "Autumn Report", "Harvest Report"))
+    assert page == doubtful
+
+
 def test_a_doubt_is_settled_with_its_whole_line(doubtful):
     page = edited(doubtful, Settlement(open_doubts(doubtful)[0].id, "Harvest Report", "HarvestReport"))
     assert page.text.startswith("HarvestReport\n") and page.doubts_left == 2

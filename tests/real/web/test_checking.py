@@ -16,6 +16,7 @@ from tests.support.formats import rows_of, workbook
 pytestmark = [pytest.mark.real, pytest.mark.timeout(300)]
 
 REPORT = "report.png", (EXAMPLES / "report.png").read_bytes()
+BLURRED = page_image("Invoice 48213 of Rhys Wojcik").resize((130, 65), Image.BILINEAR).resize((800, 400))
 DOUBTFUL = "doubtful.tif", tiff_of([page_image(), smudged_page(), page_image(), smudged_page().rotate(90, expand=True)])
 
 
@@ -43,8 +44,7 @@ def test_a_review_ends_by_the_keyboard_alone_and_can_be_undone(page, keep):
 
 
 def test_words_of_ok_pages_and_failed_files_are_doubts_and_the_list_of_files_tells(page, http):
-    blurred = page_image("Invoice 48213 of Rhys Wojcik").resize((130, 65), Image.BILINEAR).resize((800, 400))
-    files = [("file", ("clean.png", encoded(page_image()))), ("file", ("blurred.png", encoded(blurred)))]
+    files = [("file", ("clean.png", encoded(page_image()))), ("file", ("blurred.png", encoded(BLURRED)))]
     job = http.post("/jobs", files=[*files, ("file", ("notes.txt", b"words"))]).headers["Location"]
     http.get(f"{job}/pages")
     words = [doubt for doubt in http.get(f"{job}/files/1/pages/1").json()["review"] if doubt["kind"] == "word"]
@@ -126,3 +126,25 @@ def test_parts_are_listed_and_each_option_has_its_help(page):
     for format in ("txt", "md", "json", "xlsx", "hocr", "alto", "pdf", "chunks"):
         page.get_by_role("combobox", name="Format").select_option(format)
         assert page.evaluate(unexplained) == 0
+
+
+def test_haste_accepts_nothing_unseen_and_loses_nothing_typed(page):
+    hand_in(page, ("blurred.tif", tiff_of([BLURRED] * 3)), "always")
+    field, count = page.get_by_label("Text at this doubt"), page.locator(".tools strong")
+    shown(page, "on 3 of 3 pages"), press(page, "Next doubt")
+    total = int(count.inner_text().split()[0])
+    at_a_doubt(page, f"Doubt 1 of {total}")
+    word = field.input_value()
+    page.keyboard.type("Wojcik"), page.keyboard.press("Enter")
+    at_a_doubt(page, f"Doubt 1 of {total - 1}")
+    page.keyboard.press("Control+z"), at_a_doubt(page, f"Doubt 1 of {total}")
+    assert field.input_value() == word and not page.locator(".part.corrected").count()
+
+    held = []
+    page.route("**/pages/1", lambda route: held.append(route), times=1)
+    page.keyboard.press("Enter"), shown(page, "Saving…"), page.keyboard.press("Enter"), page.keyboard.type("Ahead")
+    held[0].continue_(), at_a_doubt(page, f"Doubt 1 of {total - 1}")
+    assert field.input_value() == "Ahead" and count.inner_text().startswith(f"{total - 1} doubts")
+    page.agrees = False
+    press(page, "Mark as checked"), page.get_by_label("Search the text").fill("Invoice"), page.keyboard.press("Enter")
+    assert field.input_value() == "Ahead" and len(page.asked) >= 2
