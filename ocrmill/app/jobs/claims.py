@@ -29,6 +29,8 @@ class Claims:
         self._on_progress = on_progress
 
     def start(self, task: Task, places: Places, work: Callable[[Claim], Coroutine[Any, Any, bool]]) -> None:
+        if task.id in self.running or task.id in self.done:  # It was lost in an outage, and has been claimed again.
+            return
         self.running[task.id] = claim = Claim(task, places, len(task.unread))
         self.pages_held[places] += claim.pages_left
         # An empty context keeps the task out of the trace of whoever started it.

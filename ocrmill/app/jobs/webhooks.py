@@ -29,7 +29,8 @@ _MAX_PAUSE_SECONDS = 3600
 _GIVE_UP_SECONDS = 3 * 24 * 3600  # A receiver that fails on Friday is mended on Monday.
 _AT_ONCE_PER_RECEIVER = 16
 _GONE = 410
-_MAY_CHANGE = {"webhook", "expires_at", "pages_corrected", "pages_checked", "doubts_left"}  # From attempt to attempt.
+# These would differ from attempt to attempt.
+_MAY_CHANGE = {"webhook", "expires_at", "pages_corrected", "pages_checked"}
 
 log = logging.getLogger(__name__)
 

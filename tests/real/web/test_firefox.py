@@ -50,12 +50,10 @@ def test_one_pass_through_every_view(firefox, http, saved, tmp_path):
     find(".editor textarea").send_keys("in Firefox ", ENTER), find(".part.corrected", "in Firefox")
     find("button", "Next doubt").click(), find("small", "Page 2 · low confidence")
     assert find("rect.doubt.current").rect["width"] > 100
-    (
-        find(".checker[aria-busy=false] textarea").send_keys("Thirty sacks", ENTER),
-        find("strong", "No doubts, 1 page checked"),
-    )
+    find(".checker[aria-busy=false] textarea").send_keys("Thirty sacks", ENTER)
+    find("strong", "No doubts, 1 page checked")
     find("button", "Download").click()
     wait_for(lambda: (tmp_path / "two.tif.txt").exists() and "in Firefox" in (tmp_path / "two.tif.txt").read_text())
 
-    find("nav a", "Jobs").click(), find("small", "1 page corrected")
+    find("nav a", "Jobs").click(), find("small", "2 pages corrected")
     find("nav a", "Batcher").click(), find("button", "report.png").click(), find("th", "Recognising them")

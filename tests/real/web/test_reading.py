@@ -167,7 +167,7 @@ def test_a_slow_download_shows_its_progress_and_a_lost_signature_is_told(page):
     assert page.get_by_role("progressbar", name="Download").is_visible()
     press(page, "Cancel")
     downloaded(page, "pdf"), shown(page, "its copy has no signature")
-    assert page.locator(".downloads small").text_content().endswith(" MB")
+    assert page.locator(".downloads progress + small").text_content().endswith(" MB")
 
 
 def test_markup_stays_text_and_a_list_is_a_list_on_a_phone(page):
