@@ -161,11 +161,11 @@ def database_load(scratch: Path, _: argparse.Namespace) -> None:
 def single_server(scratch: Path, given: argparse.Namespace) -> None:
     """one server with SQLite against another checkout, in turns; the simulated vLLM answers at once"""
     assert given.other, "give --other, a checkout to compare with"
-    small, long = [encoded(tagged_image(number)) for number in range(1000)], _long_file(1000)
+    small, long = [encoded(tagged_image(number)) for number in range(500)], _long_file(200)
     loads = {
-        "a job of 1,000 files": lambda url: _seconds_for(url, small, 1000),
-        "a job of one file of 1,000 pages": lambda url: _seconds_for(url, [long], 1000),
-        "200 jobs of one page": lambda url: sum(_seconds_for(url, [file], 1) for file in small[:200]),
+        "a job of 500 files": lambda url: _seconds_for(url, small, 500),
+        "a job of one file of 200 pages": lambda url: _seconds_for(url, [long], 200),
+        "100 jobs of one page, in turn": lambda url: sum(_seconds_for(url, [file], 1) for file in small[:100]),
     }
     with simulated_vllm_process(*_INSTANT) as (url, _), ExitStack() as stack:
         servers = [

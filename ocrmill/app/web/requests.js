@@ -5,6 +5,7 @@ import { traceLink } from "./server.js";
 const STEPS = {
   upload: "Receiving the upload",
   inspect: "Opening the file",
+  unpack: "Unpacking it",
   pages: "Reading its pages",
   export: "Writing the result",
   "wait.queue_place": "Waiting for a place in the queue",
@@ -20,6 +21,10 @@ const STEPS = {
   detect: "Finding the lines",
   recognise: "Recognising them",
   reread: "Reading missed text",
+  bars: "Finding redactions",
+  turn: "Reading turned text",
+  barcodes: "Looking for barcodes",
+  marks: "Finding rules and drawings",
   words: "Making words",
   encode: "Encoding the picture",
   vllm_request: "Generating in vLLM",
