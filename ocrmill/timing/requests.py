@@ -99,7 +99,7 @@ class SlowRequests:
         finally:
             current_request.reset(token)
             times.seconds = time.monotonic() - started
-            if times.file:
+            if times.file or times.pages:
                 self._keep(times)
 
     def of(self, tenant: str) -> list[RequestTimes]:
