@@ -107,7 +107,7 @@ def scaling(scratch: Path, _: argparse.Namespace) -> None:
 
 
 def shares(scratch: Path, _: argparse.Namespace) -> None:
-    """two teams with shares of 3 and 1 each send 600 pages to two replicas, and the first ends"""
+    """two teams with shares of 3 and 1 each send 600 pages to two replicas; counted while both have pages waiting"""
     (teams := scratch / "teams.toml").write_text('[teams.a]\nkeys = ["a"]\nshare = 3\n[teams.b]\nkeys = ["b"]')
     with _shared(scratch) as (shared, _), simulated_vllm_process("--seats", 32, "--mean-seconds", 1) as (url, _):
         flags = "--vllm-url", url, "--teams-file", teams, *_LIGHT
@@ -121,9 +121,13 @@ def shares(scratch: Path, _: argparse.Namespace) -> None:
                 stack.enter_context(http).post("/jobs", files={"file": file}, data=_BY_OCR).headers["Location"]
                 for http in clients
             ]
-            clients[0].get(f"{jobs[0]}/pages?blocks=false")
-            other = clients[1].get(jobs[1]).json()["pages_done"]
-    report(f"600 against {other}: {600 / other:.2f} to 1")
+
+            def done() -> list[int]:
+                return [http.get(job).json()["pages_done"] for http, job in zip(clients, jobs, strict=True)]
+
+            early, late = (wait_for(lambda least=least: done()[0] >= least and done(), 600) for least in (100, 500))
+    first, second = late[0] - early[0], late[1] - early[1]
+    report(f"{first} pages against {second}: {first / second:.2f} to 1")
 
 
 def database_load(scratch: Path, _: argparse.Namespace) -> None:
