@@ -108,8 +108,7 @@ class SlowRequests:
 
     def recent_uploads(self) -> list[float]:
         """Gives the seconds of each upload that was read and ended lately, from its first byte to its last."""
-        while self._uploads and self._uploads[0][0] < time.time() - RECENT_SECONDS:
-            self._uploads.popleft()
+        self._forget_old_uploads()
         return [seconds for _, seconds in self._uploads]
 
     def _keep(self, times: RequestTimes) -> None:
@@ -120,8 +119,11 @@ class SlowRequests:
             del minutes[old]
         if times.job_id is None and times.was_admitted:
             self._uploads.append((now, times.seconds))
-            while self._uploads[0][0] < now - RECENT_SECONDS:
-                self._uploads.popleft()
+            self._forget_old_uploads()
+
+    def _forget_old_uploads(self) -> None:
+        while self._uploads and self._uploads[0][0] < time.time() - RECENT_SECONDS:
+            self._uploads.popleft()
 
 
 def _slowest_first(requests: Iterable[RequestTimes]) -> list[RequestTimes]:

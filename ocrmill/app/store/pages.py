@@ -51,7 +51,7 @@ class PageTable(Table):
 
     def find_with_version(self, result_key: str, number: int) -> tuple[Page, bytes]:
         for (result,) in self._db.sql("SELECT result FROM pages WHERE reading = ? AND number = ?", result_key, number):
-            return _page(result), result
+            return page_of(result), result
         raise OcrmillError("not_found", "There is no such page, or it has not been read yet. See the job's /pages.")
 
     def replace(self, result_key: str, page: Page, version: bytes) -> bool:
@@ -134,7 +134,7 @@ class PageTable(Table):
     def with_notices(self, result_key: str) -> list[Page]:
         """Gives the pages that have an error, warnings or recognisers to report, without their blocks."""
         rows = self._db.sql("SELECT result FROM pages WHERE reading = ? AND has_notices ORDER BY number", result_key)
-        return [_page(result).model_copy(update={"blocks": []}) for (result,) in rows]
+        return [page_of(result).model_copy(update={"blocks": []}) for (result,) in rows]
 
     def missing_a_recogniser(self, result_key: str, installed: Recognisers) -> list[int]:
         """Lists the pages that were read without a recogniser that is installed now."""
@@ -165,13 +165,9 @@ class PageTable(Table):
         return PagesInFile(scratch / "pages")
 
     def good_ones(self, result_key: str, numbers: Sequence[int]) -> dict[int, bytes]:
-        """Gives those of the pages that a retry would not read again, in the small form that `unpacked` takes."""
+        """Gives those of the pages that a retry would not read again, in the small form that `page_of` takes."""
         query = f"{_RESULTS} AND number BETWEEN ? AND ? AND NOT retryable"
         return dict(self._db.sql(query, result_key, min(numbers), max(numbers)))
-
-    @staticmethod
-    def unpacked(stored: bytes) -> Page:
-        return _page(stored)
 
     def count(self, result_key: str) -> int:
         return int(self._db.sql("SELECT count(*) FROM pages WHERE reading = ?", result_key)[0][0])
@@ -214,7 +210,7 @@ class PageTable(Table):
         if self._db.sql("SELECT 1 FROM pages WHERE reading = ? AND status != 'failed' LIMIT 1", result_key):
             return None
         first = self._db.sql("SELECT result FROM pages WHERE reading = ? ORDER BY number LIMIT 1", result_key)
-        return next((_page(result).error for (result,) in first), None)
+        return next((page_of(result).error for (result,) in first), None)
 
     def statuses_of_job(self, job_id: str) -> list[str]:
         return [status for (status,) in self._db.sql("SELECT DISTINCT status FROM pages WHERE job = ?", job_id)]
@@ -239,7 +235,7 @@ class _StoredPages:
             for number, result in db.execute(query, [self.result_key, min(self.numbers), max(self.numbers)]):
                 if number in self.numbers:
                     missing -= 1
-                    yield _page(result)
+                    yield page_of(result)
         _check_none_missing(missing)
 
 
@@ -264,5 +260,5 @@ def _stored(page: Page) -> bytes:
     return zlib.compress(page.model_dump_json().encode(), 3)
 
 
-def _page(stored: bytes) -> Page:
+def page_of(stored: bytes) -> Page:
     return Page.model_validate_json(zlib.decompress(stored))

@@ -13,9 +13,9 @@ import filelock
 
 from ocrmill.app.store.job import Job
 from ocrmill.app.store.outputs import OutputTable
-from ocrmill.app.store.pages import PageTable
+from ocrmill.app.store.pages import page_of
 from ocrmill.app.store.store import Store
-from ocrmill.ocr import OcrmillError, Page, disk_full
+from ocrmill.ocr import OcrmillError, disk_full
 
 # Step N takes a store from version N to N + 1. Released steps never change: add one, here and for PostgreSQL.
 MIGRATIONS = [
@@ -196,8 +196,8 @@ class SqliteStore(Store):
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "journal_size_limit = 4194304"):
             self.sql(f"PRAGMA {pragma}")
         self._db.create_function("decompressed", 1, lambda result: zlib.decompress(result).decode())
-        self._db.create_function("count_unsure_words", 1, _count_unsure_words)
-        self._db.create_function("count_doubts", 1, lambda result: PageTable.unpacked(result).doubts_left)
+        self._db.create_function("count_unsure_words", 1, lambda result: page_of(result).unsure_words)
+        self._db.create_function("count_doubts", 1, lambda result: page_of(result).doubts_left)
         self._db.create_function("search_text", 1, lambda manifest: Job.model_validate_json(manifest).search_text)
         self._db.create_function("has_file", 1, lambda name: (self.folder / name).exists())
         self._db.create_function("is_gone", 1, lambda owner: True)  # The folder's lock proves it of any other.
@@ -231,7 +231,3 @@ def _explaining_a_full_disk() -> Iterator[None]:
         if error.sqlite_errorcode & 0xFF in _DISK_ERRORS:
             raise disk_full(error) from error
         raise
-
-
-def _count_unsure_words(result: bytes) -> int:
-    return Page.model_validate_json(zlib.decompress(result)).unsure_words

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ocrmill.ocr import Block, Box, Cell, Line, OcrmillError, Page, Word
-from ocrmill.ocr.image import Points, part_of, set_outline
-from ocrmill.ocr.structure.corrections import Correction, corrected, lines_in, word_spans
+from ocrmill.ocr.image import Points, enclosing, part_of, set_outline
+from ocrmill.ocr.structure.corrections import Correction, corrected, holds, lines_in, word_spans
 from ocrmill.ocr.structure.flow import place_among
 
 _LETTER_SHAPE = 0.45  # This is a letter's mean width over the height of its line.
@@ -74,19 +74,16 @@ def _track_doubted_words(line: Line, earlier: Line) -> None:
     line.replaced_words = [*line.replaced_words, *(word.model_copy(update={"accepted": False}) for word in gone)]
 
 
-def holds(outer: Box | None, inner: Box | None) -> bool:
-    """Tells whether the middle of one box lies in another."""
-    if not (outer and inner):
-        return False
-    x, y = (inner[0] + inner[2]) / 2, (inner[1] + inner[3]) / 2
-    return outer[0] <= x <= outer[2] and outer[1] <= y <= outer[3]
-
-
 def upright_box(box: Box, page: Page) -> Box:
     """Turns a box about the origin, as the page would be turned to read it."""
     left, top, right, bottom = box
     turned = {90: (top, -right, bottom, -left), 180: (-right, -bottom, -left, -top), 270: (-bottom, left, -top, right)}
     return turned.get(page.rotation, box)
+
+
+def place_among_blocks(page: Page, box: Box) -> int:
+    turned = [block.model_copy(update={"bbox": block.bbox and upright_box(block.bbox, page)}) for block in page.blocks]
+    return place_among(turned, upright_box(box, page))
 
 
 def _at_place(page: Page, box: Box | None, text: str) -> Page:
@@ -104,8 +101,7 @@ def _at_place(page: Page, box: Box | None, text: str) -> Page:
     for index, block in enumerate(page.blocks):
         if is_one_line and block.lines and not block.cells and holds(block.bbox, box):
             return _with_line(page, index, _place_among_lines(page, block, box), _quad_of(box, page), text)
-    turned = [block.model_copy(update={"bbox": block.bbox and upright_box(block.bbox, page)}) for block in page.blocks]
-    return _with_block(page, place_among(turned, upright_box(box, page)), _quad_of(box, page), text)
+    return _with_block(page, place_among_blocks(page, box), _quad_of(box, page), text)
 
 
 def _with_block(page: Page, index: int, quad: Points | None, text: str) -> Page:
@@ -237,10 +233,8 @@ def _quad_of(box: Box, page: Page) -> Points:
 
 
 def _around(boxes: list[Box | None]) -> Box | None:
-    if not (known := [box for box in boxes if box]):
-        return None
-    lefts, tops, rights, bottoms = zip(*known, strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)
+    known = [box for box in boxes if box]
+    return enclosing(known) if known else None
 
 
 def _widen(outer: Word, inner: Word) -> None:

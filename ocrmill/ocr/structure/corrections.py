@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from ocrmill.ocr import WORD, Block, Cell, Line, OcrmillError, Page, Word, table_text
+from ocrmill.ocr import WORD, Block, Box, Cell, Line, OcrmillError, Page, Word, table_text
 from ocrmill.ocr.direction import is_right_to_left
 from ocrmill.ocr.image import Points, part_of, set_outline
 
@@ -73,7 +73,7 @@ def word_spans(line: Line) -> list[tuple[int, int]]:
 
 def owner_of(block: Block, line: Line) -> Cell | None:
     cell = max(block.cells, key=partial(_claim, line))
-    return cell if _holds(cell, line) else None
+    return cell if holds(cell.bbox, line.bbox) else None
 
 
 def reword(block: Block, line: Line, text: str) -> bool:
@@ -142,15 +142,16 @@ def lines_in(block: Block, cell: Cell) -> list[Line]:
     if not cell.bbox:
         block.lines = []
         return []
-    inside = [line for line in block.lines if _holds(cell, line)]
+    inside = [line for line in block.lines if holds(cell.bbox, line.bbox)]
     return [line for line in inside if owner_of(block, line) is cell]
 
 
-def _holds(cell: Cell, line: Line) -> bool:
-    if not (cell.bbox and line.bbox):
+def holds(outer: Box | None, inner: Box | None) -> bool:
+    """Tells whether the middle of one box lies in another."""
+    if not (outer and inner):
         return False
-    x, y = (line.bbox[0] + line.bbox[2]) / 2, (line.bbox[1] + line.bbox[3]) / 2
-    return cell.bbox[0] <= x <= cell.bbox[2] and cell.bbox[1] <= y <= cell.bbox[3]
+    x, y = (inner[0] + inner[2]) / 2, (inner[1] + inner[3]) / 2
+    return outer[0] <= x <= outer[2] and outer[1] <= y <= outer[3]
 
 
 def _claim(line: Line, cell: Cell) -> tuple[bool, bool, float]:
@@ -158,7 +159,7 @@ def _claim(line: Line, cell: Cell) -> tuple[bool, bool, float]:
 
     The owner was read with the line's text in it, and of several such cells has the box most like the line's.
     """
-    if not (cell.bbox and line.bbox and _holds(cell, line)):
+    if not (cell.bbox and line.bbox and holds(cell.bbox, line.bbox)):
         return False, False, 0
     in_line, in_cell = ("".join(_as_read(part).split()) for part in (line, cell))
     return True, in_line.rstrip("-") in in_cell, -math.dist(cell.bbox, line.bbox)

@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from ocrmill.ocr import Block, Box, Line, Notice, Page, Word
-from ocrmill.ocr.structure.additions import holds, upright_box
-from ocrmill.ocr.structure.corrections import owner_of, word_spans
-from ocrmill.ocr.structure.flow import place_among
+from ocrmill.ocr.structure.additions import place_among_blocks, upright_box
+from ocrmill.ocr.structure.corrections import holds, owner_of, word_spans
 
 _ERRORS = {
     "password_required": "This file is locked.",
@@ -113,8 +112,7 @@ def _of_notice(page: Page, number: int, notice: Notice) -> Found:
 
 
 def _order_of_gap(page: Page, box: Box) -> tuple[int, int, int]:
-    turned = [block.model_copy(update={"bbox": block.bbox and upright_box(block.bbox, page)}) for block in page.blocks]
-    index, top = place_among(turned, upright_box(box, page)), upright_box(box, page)[1]
+    index, top = place_among_blocks(page, box), upright_box(box, page)[1]
     lines = page.blocks[index].lines if index < len(page.blocks) else []
     return index, sum(upright_box(line.bbox, page)[3] <= top for line in lines if line.bbox), -1
 

@@ -9,8 +9,8 @@ from PIL import Image
 from ocrmill.app.examples import EXAMPLES
 from ocrmill.ocr import Block, Cell, OcrmillError, Page, PageTask, Source, table_text
 from ocrmill.ocr.pipeline import read_page
-from ocrmill.ocr.structure.additions import Addition, holds
-from ocrmill.ocr.structure.corrections import Correction, lines_in
+from ocrmill.ocr.structure.additions import Addition
+from ocrmill.ocr.structure.corrections import Correction, holds, lines_in
 from ocrmill.ocr.structure.doubts import open_doubts
 from ocrmill.ocr.structure.review import Check, Settlement, edited
 from tests.support.documents import encoded, page_image

@@ -11,6 +11,7 @@ from typing import TypeVar
 from ocrmill.app.service import ReadRequest, Service
 from ocrmill.app.store import Storage
 from ocrmill.app.store.keys import settings_text, sha256
+from ocrmill.app.store.pages import page_of
 from ocrmill.ocr import READER_VERSION, OcrmillError, Options, Page
 
 Result = TypeVar("Result")
@@ -37,7 +38,7 @@ class KeptPages:
         with await self._service.read(replace(request, numbers=missing)) if missing else nullcontext() as stream:
             for number in request.numbers:
                 if stream is None or number in kept:
-                    yield await asyncio.to_thread(self._pages.unpacked, kept.pop(number))
+                    yield await asyncio.to_thread(page_of, kept.pop(number))
                 else:
                     yield await self._keep(await anext(stream))
 
