@@ -1,8 +1,11 @@
 """The network's mistakes do little harm. Here its answers are given."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from ocrmill.ocr.assemble.blocks import assemble
 from ocrmill.ocr.regions.model import groups
 from ocrmill.ocr.regions.model.graph import ACROSS
 from ocrmill.ocr.regions.model.network import LABELS, Prediction
@@ -59,6 +62,15 @@ def test_a_grid_that_is_a_guess_is_warned_of_with_its_box():
     assert not list(guesses_in(layout))
     layout.body[0].table.is_guess = True
     assert [(each.code, each.bbox) for each in guesses_in(layout)] == [("table_guessed", (60, 300, 645, 398))]
+
+
+@pytest.mark.parametrize("change", [{"angle": 0.02}, {"angle": np.pi / 2}, {"is_mirrored": True}])
+def test_a_guessed_table_is_warned_of_where_its_block_is_on_a_turned_or_mirrored_page(change):
+    rows = [["Grain", "Tons", "Price"], *([name, "12", "7.50"] for name in ("Rye", "Oats", "Wheat"))]
+    layout = find_regions(PageText(rows_at(rows, (60, 400, 600)), FRAME))._replace(frame=replace(FRAME, **change))
+    layout.body[0].table.is_guess = layout.body[0].is_guess = True
+    (table,) = assemble(layout)
+    assert [each.bbox for each in guesses_in(layout)] == [table.bbox, table.bbox]
 
 
 def test_a_grid_of_thousands_of_letters_is_one_table():
