@@ -53,8 +53,9 @@ def _shift(element: Any) -> None:
     """Raises or lowers the characters themselves, or ten to the sixth would read 106."""
     if element.text_content().strip() not in ORDINAL_ENDINGS:
         shift = raised if element.tag == "sup" else lowered
-        for each in element.iter():
-            each.text = each.text and shift(each.text)
+        element.text = shift(element.text or "")
+        for inner in element.iterdescendants():
+            inner.text, inner.tail = shift(inner.text or ""), shift(inner.tail or "")
 
 
 class _Walk:
