@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from itertools import takewhile
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from warnings import warn
 
 from pydantic import BaseModel, Field, model_validator
@@ -39,7 +39,6 @@ _SENTENCE_END, _FLAG = re.compile(r"(?<=\.) "), re.compile(r"(?<!\S)--[a-z]")
 Box = tuple[int, int, int, int]
 Polygon = list[tuple[int, int]]
 
-_LEFT_OUT_WHEN_EMPTY = Field(exclude_if=lambda value: not value)
 ReadAs = Annotated[
     str | None,
     Field(exclude_if=lambda text: text is None, description="If a person corrected `text`: what had been read."),
@@ -49,14 +48,17 @@ Accepted = Annotated[
 ]
 
 
+def _optional(default: Any, description: str | None = None) -> Any:
+    """Makes a field that the JSON leaves out while it is empty."""
+    return Field(default=default, description=description, exclude_if=lambda value: not value)
+
+
 class Notice(BaseModel):
     """A warning or an error."""
 
     code: str
     message: str
-    bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="Where on the page the doubt lies."
-    )
+    bbox: Box | None = _optional(None, "Where on the page the doubt lies.")
     accepted: Accepted = False
 
     @property
@@ -74,8 +76,8 @@ class Word(BaseModel):
 
     text: str
     confidence: float | None = None
-    bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = None
-    polygon: Annotated[Polygon | None, _LEFT_OUT_WHEN_EMPTY] = None
+    bbox: Box | None = _optional(None)
+    polygon: Polygon | None = _optional(None)
     accepted: Accepted = False
 
     @property
@@ -88,13 +90,13 @@ class Word(BaseModel):
 
 
 class Line(Word):
-    words: Annotated[list[Word], _LEFT_OUT_WHEN_EMPTY] = []
-    baseline: Annotated[Polygon | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="The ends of the line that the letters stand on, from the text's own left."
+    words: list[Word] = _optional([])
+    baseline: Polygon | None = _optional(
+        None, "The ends of the line that the letters stand on, from the text's own left."
     )
     read_as: ReadAs = None
-    replaced_words: Annotated[list[Word], _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=[], description="The doubted words that a person has replaced. One that is put back is doubted again."
+    replaced_words: list[Word] = _optional(
+        [], "The doubted words that a person has replaced. One that is put back is doubted again."
     )
 
 
@@ -104,50 +106,36 @@ class Cell(BaseModel):
     column: int
     row_span: int = 1
     column_span: int = 1
-    bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = None
-    header: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = Field(default=False, description="It heads its column.")
+    bbox: Box | None = _optional(None)
+    header: bool = _optional(False, "It heads its column.")
     read_as: ReadAs = None
 
 
 class Font(BaseModel):
     size: float = Field(description="In pixels of the page.")
-    bold: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = False
-    italic: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = False
+    bold: bool = _optional(False)
+    italic: bool = _optional(False)
 
 
 class Block(Word):
     label: Label = "text"
-    engine: Annotated[EngineName | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="What read it. Where this is left out, its page's `engine` did."
-    )
+    engine: EngineName | None = _optional(None, "What read it. Where this is left out, its page's `engine` did.")
     lines: list[Line] = []
-    cells: Annotated[list[Cell], _LEFT_OUT_WHEN_EMPTY] = Field(default=[], description="Of a table.")
-    formulas: Annotated[list[str], _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=[], description="The parts of `text` that are LaTeX, with their dollar signs."
+    cells: list[Cell] = _optional([], "Of a table.")
+    formulas: list[str] = _optional([], "The parts of `text` that are LaTeX, with their dollar signs.")
+    struck: list[str] = _optional([], "The parts of `text` that are struck out, with the ~~ around them.")
+    unsure: list[str] = _optional([], "Its doubted words, if its lines have no `words` to show them.")
+    level: int | None = _optional(None, "Of a heading, from 1. Of a list item, its depth.")
+    line_levels: list[int] = _optional(
+        [], "Of a nested list that a model gives as one block: the depth of each line of `text`."
     )
-    struck: Annotated[list[str], _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=[], description="The parts of `text` that are struck out, with the ~~ around them."
+    font: Font | None = _optional(None, "Of a heading, or of a table's first row.")
+    continues: bool = _optional(
+        False, "It carries on the paragraph or table before it, from an earlier column or page."
     )
-    unsure: Annotated[list[str], _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=[], description="Its doubted words, if its lines have no `words` to show them."
-    )
-    level: Annotated[int | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="Of a heading, from 1. Of a list item, its depth."
-    )
-    line_levels: Annotated[list[int], _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=[], description="Of a nested list that a model gives as one block: the depth of each line of `text`."
-    )
-    font: Annotated[Font | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="Of a heading, or of a table's first row."
-    )
-    continues: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=False, description="It carries on the paragraph or table before it, from an earlier column or page."
-    )
-    direction: Annotated[Literal["rtl"] | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="It runs from right to left, and so do a table's columns."
-    )
-    description: Annotated[str, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default="", description="What a model says of a figure, or guesses of a chart. It is not printed on the page."
+    direction: Literal["rtl"] | None = _optional(None, "It runs from right to left, and so do a table's columns.")
+    description: str = _optional(
+        "", "What a model says of a figure, or guesses of a chart. It is not printed on the page."
     )
     read_as: ReadAs = None
 
@@ -178,7 +166,7 @@ class Block(Word):
 class Barcode(BaseModel):
     format: str = Field(description="Such as Code128 or QRCode.")
     text: str
-    bbox: Annotated[Box | None, _LEFT_OUT_WHEN_EMPTY] = None
+    bbox: Box | None = _optional(None)
 
 
 class Timing(BaseModel):
@@ -196,8 +184,8 @@ class Outcome(BaseModel):
 
 class Page(BaseModel):
     number: int
-    part: Annotated[str | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="The member of a container that it came from, or its document's number in a stack."
+    part: str | None = _optional(
+        None, "The member of a container that it came from, or its document's number in a stack."
     )
     status: PageStatus
     engine: EngineName
@@ -208,20 +196,18 @@ class Page(BaseModel):
     text: str = ""
     confidence: float | None = None
     unsure_words: int = Field(default=0, description=f"How many of its words have a confidence under {UNSURE_BELOW}.")
-    checked: Annotated[bool, _LEFT_OUT_WHEN_EMPTY] = Field(default=False, description="A person has vouched for it.")
-    as_read: Annotated[Outcome | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="If a person typed a failed or blank page: how its reading had ended."
-    )
+    checked: bool = _optional(False, "A person has vouched for it.")
+    as_read: Outcome | None = _optional(None, "If a person typed a failed or blank page: how its reading had ended.")
     error: Notice | None = None
     warnings: list[Notice] = []
     blocks: list[Block] = []
-    barcodes: Annotated[list[Barcode], _LEFT_OUT_WHEN_EMPTY] = []
-    recognisers: Annotated[dict[str, list[str]], _LEFT_OUT_WHEN_EMPTY] = Field(
-        default={},
-        description="For each script of the page that the bundled model lacks, the recognisers that were installed. "
+    barcodes: list[Barcode] = _optional([])
+    recognisers: dict[str, list[str]] = _optional(
+        {},
+        "For each script of the page that the bundled model lacks, the recognisers that were installed. "
         "The first one read it.",
     )
-    tokens: Annotated[int, _LEFT_OUT_WHEN_EMPTY] = Field(default=0, description="Generated by vLLM.")
+    tokens: int = _optional(0, "Generated by vLLM.")
     reader_version: int = Field(default=1, description="It rises when a release mends faults in reading.")
     timing: Timing = Timing()
 
@@ -289,12 +275,10 @@ class Document(BaseModel):
     request_id: str
     file: str
     status: Literal["ok", "partial", "failed"]
-    pages_low_confidence: Annotated[int, _LEFT_OUT_WHEN_EMPTY] = 0
-    pages_checked: Annotated[int, _LEFT_OUT_WHEN_EMPTY] = 0
+    pages_low_confidence: int = _optional(0)
+    pages_checked: int = _optional(0)
     unsure_words: int = 0
-    page_count: Annotated[int | None, _LEFT_OUT_WHEN_EMPTY] = Field(
-        default=None, description="Of the file, with the pages that were not asked for."
-    )
+    page_count: int | None = _optional(None, "Of the file, with the pages that were not asked for.")
     text: str
     warnings: list[Notice]
     pages: list[Page]
