@@ -35,6 +35,7 @@ from ocrmill.ocr.results import (
     Word,
     cell_grid,
     document_status,
+    holds,
     mean_confidence,
     table_text,
     warn_of,

@@ -99,6 +99,15 @@ class Line(Word):
         [], "The doubted words that a person has replaced. One that is put back is doubted again."
     )
 
+    def word_spans(self) -> list[tuple[int, int]]:
+        """Gives where each word stands in the text."""
+        spans, end = [], 0
+        for word in self.words:
+            start = self.text.find(word.text, end)
+            spans.append((end, end) if start < 0 else (start, start + len(word.text)))
+            end = spans[-1][1]
+        return spans
+
 
 class Cell(BaseModel):
     text: str
@@ -324,6 +333,14 @@ def mean_confidence(parts: Iterable[Word]) -> float | None:
     scored = [(part.confidence, len(part.text)) for part in parts if part.confidence is not None]
     length = sum(weight for _, weight in scored)
     return round(sum(score * weight for score, weight in scored) / length, 4) if length else None
+
+
+def holds(outer: Box | None, inner: Box | None) -> bool:
+    """Tells whether the middle of one box lies in another."""
+    if not (outer and inner):
+        return False
+    x, y = (inner[0] + inner[2]) / 2, (inner[1] + inner[3]) / 2
+    return outer[0] <= x <= outer[2] and outer[1] <= y <= outer[3]
 
 
 def table_text(cells: list[Cell]) -> str:

@@ -76,11 +76,8 @@ def _estimated_baseline(line: Line, rotation: int) -> Polygon | None:
 
 def spaced_words(line: Line) -> list[tuple[Word, bool]]:
     """Pairs each word with whether a space follows it. Chinese and Japanese have none."""
-    pairs, position = [], 0
-    for word in line.words:
-        position = line.text.find(word.text, position) + len(word.text)
-        pairs.append((word, line.text[position : position + 1].isspace()))
-    return pairs
+    is_spaced = (line.text[end : end + 1].isspace() for _, end in line.word_spans())
+    return list(zip(line.words, is_spaced, strict=True))
 
 
 def _place(part: Word, block: Block, shares: tuple[float, float, float, float]) -> None:

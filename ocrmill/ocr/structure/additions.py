@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocrmill.ocr import Block, Box, Cell, Line, OcrmillError, Page, Word
-from ocrmill.ocr.image import Points, enclosing, part_of, set_outline
-from ocrmill.ocr.structure.corrections import Correction, corrected, holds, lines_in, word_spans
+from ocrmill.ocr import Block, Box, Cell, Line, OcrmillError, Page, Word, holds
+from ocrmill.ocr.image import Points, corners, enclosing, part_of, set_outline, turned
+from ocrmill.ocr.structure.corrections import Correction, corrected, lines_in
 from ocrmill.ocr.structure.flow import place_among
 
 _LETTER_SHAPE = 0.45  # This is a letter's mean width over the height of its line.
@@ -77,13 +77,12 @@ def _track_doubted_words(line: Line, earlier: Line) -> None:
 def upright_box(box: Box, page: Page) -> Box:
     """Turns a box about the origin, as the page would be turned to read it."""
     left, top, right, bottom = box
-    turned = {90: (top, -right, bottom, -left), 180: (-right, -bottom, -left, -top), 270: (-bottom, left, -top, right)}
-    return turned.get(page.rotation, box)
+    by_turn = {90: (top, -right, bottom, -left), 180: (-right, -bottom, -left, -top), 270: (-bottom, left, -top, right)}
+    return by_turn.get(page.rotation, box)
 
 
 def place_among_blocks(page: Page, box: Box) -> int:
-    turned = [block.model_copy(update={"bbox": block.bbox and upright_box(block.bbox, page)}) for block in page.blocks]
-    return place_among(turned, upright_box(box, page))
+    return place_among([block.bbox and upright_box(block.bbox, page) for block in page.blocks], upright_box(box, page))
 
 
 def _at_place(page: Page, box: Box | None, text: str) -> Page:
@@ -133,7 +132,7 @@ def _into_line(page: Page, index: int, number: int, box: Box, text: str) -> Page
     is_backwards = page.blocks[index].direction == "rtl"
     before = [
         end
-        for word, (_, end) in zip(line.words, word_spans(line), strict=True)
+        for word, (_, end) in zip(line.words, line.word_spans(), strict=True)
         if word.bbox and (sum(upright_box(word.bbox, page)[::2]) < middle) != is_backwards
     ]
     at, old = max(before, default=0), {word.bbox for word in line.words}
@@ -227,9 +226,7 @@ def _room_at_the_end(page: Page, text: str) -> Points | None:
 
 def _quad_of(box: Box, page: Page) -> Points:
     """Gives the corners from the text's own top left."""
-    left, top, right, bottom = box
-    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float32)
-    return np.roll(corners, -(page.rotation // 90), axis=0)
+    return turned(corners(box), page.rotation // 90)
 
 
 def _around(boxes: list[Box | None]) -> Box | None:

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from ocrmill.ocr import WORD, Block, Box, Cell, Line, OcrmillError, Page, Word, table_text
+from ocrmill.ocr import WORD, Block, Cell, Line, OcrmillError, Page, Word, holds, table_text
 from ocrmill.ocr.direction import is_right_to_left
 from ocrmill.ocr.image import Points, part_of, set_outline
 
@@ -59,16 +59,6 @@ def corrected(page: Page, correction: Correction) -> Page:
 
 def text_changed() -> OcrmillError:
     return OcrmillError("text_changed", "Someone has changed this text meanwhile. Look at it again, and correct that.")
-
-
-def word_spans(line: Line) -> list[tuple[int, int]]:
-    """Gives where each word stands in its line's text."""
-    spans, end = [], 0
-    for word in line.words:
-        start = line.text.find(word.text, end)
-        spans.append((end, end) if start < 0 else (start, start + len(word.text)))
-        end = spans[-1][1]
-    return spans
 
 
 def owner_of(block: Block, line: Line) -> Cell | None:
@@ -144,14 +134,6 @@ def lines_in(block: Block, cell: Cell) -> list[Line]:
         return []
     inside = [line for line in block.lines if holds(cell.bbox, line.bbox)]
     return [line for line in inside if owner_of(block, line) is cell]
-
-
-def holds(outer: Box | None, inner: Box | None) -> bool:
-    """Tells whether the middle of one box lies in another."""
-    if not (outer and inner):
-        return False
-    x, y = (inner[0] + inner[2]) / 2, (inner[1] + inner[3]) / 2
-    return outer[0] <= x <= outer[2] and outer[1] <= y <= outer[3]
 
 
 def _claim(line: Line, cell: Cell) -> tuple[bool, bool, float]:

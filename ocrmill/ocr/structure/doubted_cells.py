@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ocrmill.ocr import WORD, Block, Box, Page, Word
+from ocrmill.ocr import WORD, Block, Page, Word, holds
 
 _WRONG_TEXT = ("readings_differ", "invented_text")  # These doubts of a page give the place of a model's words.
 
@@ -10,7 +10,7 @@ _WRONG_TEXT = ("readings_differ", "invented_text")  # These doubts of a page giv
 def doubted_cells(block: Block, page: Page) -> set[int]:
     """Gives their indexes. A cell that a person has corrected is not among them."""
     boxes = [doubt.bbox for doubt in page.doubts if doubt.bbox and doubt.code in _WRONG_TEXT]
-    words = [word for word in block.words if word.is_unsure or any(_lies_in(word, box) for box in boxes)]
+    words = [word for word in block.words if word.is_unsure or any(holds(box, word.bbox) for box in boxes)]
     if words and any(cell.bbox for cell in block.cells):
         found = _by_place(block, words)
     else:  # A model's cells have no places, and nor has a result without boxes.
@@ -25,7 +25,8 @@ def _by_place(block: Block, words: list[Word]) -> set[int]:
     found: set[int] = set()
     unplaced = set()
     for word in words:
-        x, y = _middle(word)
+        x0, y0, x1, y1 = word.bbox or (-1, -1, -1, -1)
+        x, y = (x0 + x1) / 2, (y0 + y1) / 2
         around = np.flatnonzero((left <= x) & (x <= right) & (top <= y) & (y <= bottom)).tolist()
         found.update([index for index in around if word.text in block.cells[index].text] or around)
         if not around:
@@ -44,13 +45,3 @@ def _by_text(block: Block, texts: set[str]) -> set[int]:
         for index, cell in enumerate(block.cells)
         if own[index] & texts or any(part in cell.text for part in parts)
     }
-
-
-def _lies_in(word: Word, box: Box) -> bool:
-    x, y = _middle(word)
-    return box[0] <= x <= box[2] and box[1] <= y <= box[3]
-
-
-def _middle(word: Word) -> tuple[float, float]:
-    left, top, right, bottom = word.bbox or (-1, -1, -1, -1)
-    return (left + right) / 2, (top + bottom) / 2

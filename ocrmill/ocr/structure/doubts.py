@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from ocrmill.ocr import Block, Box, Line, Notice, Page, Word
+from ocrmill.ocr import Block, Box, Line, Notice, Page, Word, holds
 from ocrmill.ocr.structure.additions import place_among_blocks, upright_box
-from ocrmill.ocr.structure.corrections import holds, owner_of, word_spans
+from ocrmill.ocr.structure.corrections import owner_of
 
 _ERRORS = {
     "password_required": "This file is locked.",
@@ -119,7 +119,7 @@ def _order_of_gap(page: Page, box: Box) -> tuple[int, int, int]:
 
 def _point_at(doubt: Doubt, block: Block, index: int, number: int, first: int, last: int) -> None:
     """Gives the doubt the text of these words of a line, and its place in the line or its cell."""
-    line, spans = block.lines[number], word_spans(block.lines[number])
+    line, spans = block.lines[number], block.lines[number].word_spans()
     start, end = spans[first][0], spans[last][1]
     doubt.block, doubt.text, doubt.bbox = index, line.text[start:end], doubt.bbox or line.words[first].bbox
     if not block.cells:

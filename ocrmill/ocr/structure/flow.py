@@ -50,7 +50,7 @@ Item = Passage | PageStart | Note
 def items_of(page: Page, body: list[Block]) -> Iterator[Part | PageStart | Note]:
     """Yields a page's start, its blocks with each doubt before the block that it concerns, and its error."""
     yield PageStart(page.number)
-    places = [(place_among(body, doubt.bbox), doubt) for doubt in page.doubts]
+    places = [(place_among([block.bbox for block in body], doubt.bbox), doubt) for doubt in page.doubts]
     for index, block in enumerate([*body, None]):
         yield from (Note(page.number, page.status, doubt) for place, doubt in places if place == index)
         if block:
@@ -106,11 +106,11 @@ def without_found_lines(page: Page, blocks: list[Block]) -> list[Block]:
     return [block if block.engine else block.model_copy(update={"lines": []}) for block in blocks]
 
 
-def place_among(blocks: list[Block], box: Box | None) -> int:
+def place_among(block_boxes: list[Box | None], box: Box | None) -> int:
     """Gives the index of the block that a place on the page lies in, or else comes before in reading order."""
     if box is None:
         return 0
-    placed = [(index, block.bbox) for index, block in enumerate(blocks) if block.bbox]
+    placed = [(index, other) for index, other in enumerate(block_boxes) if other]
     in_column = [(index, other) for index, other in placed if other[0] < box[2] and box[0] < other[2]] or placed
     after = [index for index, other in in_column if other[3] > box[1] + min(box[3] - box[1], other[3] - other[1]) / 3]
     if after:

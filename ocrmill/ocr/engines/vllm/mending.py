@@ -90,13 +90,8 @@ def _take_the_likelier(block: Block, line: Line, words: list[Word], text: str, b
 
 
 def _with_words_replaced(line: Line, words: list[Word], text: str) -> str:
-    start = end = 0
-    for word in line.words:
-        found = line.text.find(word.text, end)
-        start, end = found if word is words[0] else start, found + len(word.text)
-        if word is words[-1]:
-            break
-    return line.text[:start] + text + line.text[end:]
+    spans = [span for word, span in zip(line.words, line.word_spans(), strict=True) if id(word) in map(id, words)]
+    return line.text[: spans[0][0]] + text + line.text[spans[-1][1] :] if spans else line.text
 
 
 def _key(text: str) -> str:

@@ -113,8 +113,7 @@ class Merger:
     def _put_in(self, region: Region, blocks: list[Block]) -> None:
         page, old = self._page, region.block
         if old is None:
-            *upright, new = (Block(text="", bbox=_upright_box(block, page)) for block in (*page.blocks, blocks[0]))
-            at = place_among(upright, new.bbox)
+            at = place_among([_upright_box(block, page) for block in page.blocks], _upright_box(blocks[0], page))
             page.blocks[at:at] = blocks
             return
         for block in (block for block in blocks if block.label == "text" and not old.cells):
