@@ -78,11 +78,12 @@ def write(
         from ocrmill.ocr.formats.xlsx import write_xlsx  # So is this.
 
         return write_xlsx(structures(export.pages), out, scratch)
+    chunk_size = export.options.chunk_size
     parts = {
         "txt": (page_text(page, is_first=not index) for index, page in enumerate(export.pages)),
         "json": _json_parts(export),
         "md": _markdown_parts(export, pictures),
-        "chunks": _chunk_parts(export),
+        "chunks": (line for part in structures(export.pages) for line in chunk_lines(part, export.file, chunk_size)),
         "hocr": hocr_parts(export.pages, export.file),
         "alto": alto_parts(structures(export.pages), export.file),
     }[format]  # These are generators, so only the chosen one does any work.
@@ -147,11 +148,6 @@ def _markdown_parts(export: Export, pictures: Path | None) -> Iterator[str]:
         if structure.part:
             yield "\n" * bool(index) + part_marker(structure.part) + "\n\n"
         yield from MarkdownWriter(structure.spelling, export.options.page_markers, render).parts(structure.flow())
-
-
-def _chunk_parts(export: Export) -> Iterator[str]:
-    for structure in structures(export.pages):
-        yield from chunk_lines(structure, export.file, export.options.chunk_size)
 
 
 def _json_parts(export: Export) -> Iterator[str]:

@@ -1,8 +1,6 @@
 """A document's pages, with what is known only once all of them are read."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import NamedTuple
 
 from ocrmill.ocr import Block, Document, Page
 from ocrmill.ocr.structure.continuations import header_rows, paragraph_continues, repeats_header, table_continues
@@ -12,12 +10,6 @@ from ocrmill.ocr.structure.hyphens import Spelling
 from ocrmill.ocr.structure.lists import Lists, negative_numbers_among
 from ocrmill.ocr.structure.margins import Margins, MarginWalk, is_a_logo
 from ocrmill.ocr.structure.parts import by_part
-
-
-class _Survey(NamedTuple):
-    margins: Margins
-    headings: HeadingLevels
-    spelling: Spelling
 
 
 class Structure:
@@ -30,6 +22,11 @@ class Structure:
         self._pages, self.part = pages, part
         # A part's printed page numbers count from its own start.
         self._offset = next(iter(pages)).number - 1 if part else 0
+        self._margins, self._headings, self.spelling = Margins(), HeadingLevels(), Spelling()
+        for page in pages:  # One walk serves all three, since each walk may parse the pages from a file again.
+            self._margins.survey(self._as_printed(page))
+            self._headings.survey(page)
+            self.spelling.learn(page.text)
 
     def __iter__(self) -> Iterator[Page]:
         return (page for page, _ in self._with_bodies())
@@ -40,28 +37,14 @@ class Structure:
             item for page, body in self._with_bodies() for item in items_of(page, without_found_lines(page, body))
         )
 
-    @property
-    def spelling(self) -> Spelling:
-        return self._survey.spelling
-
-    @cached_property
-    def _survey(self) -> _Survey:
-        """Learns all three in one walk, since each walk may parse the pages from a file again."""
-        survey = _Survey(Margins(), HeadingLevels(), Spelling())
-        for page in self._pages:
-            survey.margins.survey(self._as_printed(page))
-            survey.headings.survey(page)
-            survey.spelling.learn(page.text)
-        return survey
-
     def _as_printed(self, page: Page) -> Page:
         return page.model_copy(update={"number": page.number - self._offset}) if self._offset else page
 
     def _with_bodies(self) -> Iterator[tuple[Page, list[Block]]]:
         """Yields a copy of each page, and its blocks without the needless margins, unless it has nothing else."""
-        survey, open_blocks, margins = self._survey, _OpenBlocks(), MarginWalk(self._survey.margins)
+        open_blocks, margins = _OpenBlocks(), MarginWalk(self._margins)
         for page in self._pages:
-            levels, blocks, body, own = survey.headings.levels(page), [], [], []
+            levels, blocks, body, own = self._headings.levels(page), [], [], []
             negative_numbers = negative_numbers_among(page.blocks)
             for given, role in zip(page.blocks, margins.roles(self._as_printed(page)), strict=True):
                 block = given.model_copy()
