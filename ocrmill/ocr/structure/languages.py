@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ocrmill.ocr import Page
+from ocrmill.ocr.languages import SCRIPTS
 from ocrmill.ocr.word_lists import words_above
 
 # The keys are the first words of the letters' names in Unicode, and the values are tags of BCP 47.
@@ -19,25 +20,7 @@ _BY_WORDS = {
     "DEVANAGARI": ["hi"],
     "BENGALI": ["bn"],
 }
-_BY_SCRIPT = {
-    "ARMENIAN": "hy",
-    "GEORGIAN": "ka",
-    "GUJARATI": "gu",
-    "GURMUKHI": "pa",
-    "HANGUL": "ko",
-    "KANNADA": "kn",
-    "KHMER": "km",
-    "LAO": "lo",
-    "MALAYALAM": "ml",
-    "MYANMAR": "my",
-    "ORIYA": "or",
-    "SINHALA": "si",
-    "TAMIL": "ta",
-    "TELUGU": "te",
-    "THAANA": "dv",
-    "THAI": "th",
-    "TIBETAN": "bo",
-}
+_UNTOLD = ("Ethiopic", "Syriac")  # Each is the script of several languages, and no word list tells them apart.
 _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa]")
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0963\u0980-\u09e3]){2,}")  # The ranges add the Indic vowel signs.
 _MIN_HAN = 20  # Fewer characters without kana may be Japanese all the same.
@@ -69,7 +52,7 @@ def _language(text: str, script: str) -> str | None:
     if script == "CJK":
         return "ja" if _KANA.search(text) else "zh" if len(text) >= _MIN_HAN else None
     if script not in _BY_WORDS:
-        return _BY_SCRIPT.get(script)
+        return _language_of_script(script.title())
     words = {word for word in _WORD.findall(text.replace("İ", "i").casefold()) if _script_of(word[0]) == script}
     scores = {"": 0.0}
     for code in _BY_WORDS[script]:
@@ -77,6 +60,14 @@ def _language(text: str, script: str) -> str | None:
         scores[code] = sum(listed[word] for word in listed.keys() & words)
     (best, score), (_, second) = sorted(scores.items(), key=lambda item: -item[1])[:2]
     return best if score - second >= _MIN_LEAD and score >= _MIN_MEAN_SCORE * len(words) else None
+
+
+def _language_of_script(script: str) -> str | None:
+    if script not in SCRIPTS or script in _UNTOLD:
+        return None
+    import langcodes  # Its tables take a while to load.
+
+    return langcodes.standardize_tag(SCRIPTS[script].languages[0])
 
 
 def _script(text: str) -> str:
