@@ -10,13 +10,12 @@ import jinja2
 import numpy as np
 
 from ocrmill import __version__
-from ocrmill.ocr import Box, OcrmillError, Page, PageTask, trace, writing_to_disk
+from ocrmill.ocr import UNSURE_BELOW, Box, OcrmillError, Page, PageTask, trace, writing_to_disk
 from ocrmill.ocr.formats.pictures import preview_uri
 from ocrmill.ocr.image import corners
 from ocrmill.ocr.structure.margins import Margins, MarginWalk
 
 _WIDTH = 1000  # Outlines are drawn in these units.
-_DOUBTED = 0.85
 _LEFT_OUT = "A page number, line numbers or a repeated margin, which only Markdown and chunks leave out"
 
 
@@ -59,7 +58,7 @@ def write_report(pages: Iterable[Page], task: PageTask, name: str, target: Path)
     """Writes a page at a time. `task` names the file and the folder of its traces."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
-    parts = template.generate(name=name, version=__version__, reports=_reports(pages, task), doubted=_DOUBTED)
+    parts = template.generate(name=name, version=__version__, reports=_reports(pages, task), doubted=UNSURE_BELOW)
     with writing_to_disk(), target.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(parts)
 

@@ -5,11 +5,10 @@ import unicodedata
 from collections import Counter
 
 from ocrmill.ocr import Block
-from ocrmill.ocr.families.grammars.formulas import plain_text
+from ocrmill.ocr.families.grammars.formulas import LATEX_COMMAND, plain_text
 from ocrmill.ocr.verify.judge import Findings
 
 EQUATION_NUMBER = re.compile(r"\(((?:[A-Z]\.?)?\d{1,3}(?:\.\d{1,3})*[a-z]?)\)")
-_COMMAND = re.compile(r"\\(?:begin|end)\s*\{[a-z*]+\}(?:\s*\{[lcr| ]+\})?|\\[A-Za-z]+")
 _LONG_NUMBER = re.compile(r"(?<![\w.)\]])[0-9]+\.?[0-9]+")  # After a letter, digits may be two indices.
 _MIN_SHARED, _MISREAD = 0.6, 0.15
 _MAX_LONGER, _SPARE = 2, 12  # OCR misses many of a formula's small letters, but not more than this.
@@ -29,7 +28,7 @@ def checked_formula(new: Block, old: Block, findings: Findings) -> Block | None:
     if number and new.formulas and not re.search(rf"[({{]{re.escape(number[1])}[)}}]", "".join(latex.split())[-24:]):
         new.text = f"$${latex} \\tag{{{number[1]}}}$$"
         new.formulas, latex = [new.text], f"{latex} {number[1]}"
-    given = _characters(_COMMAND.sub("", plain_text(latex)))
+    given = _characters(LATEX_COMMAND.sub("", plain_text(latex)))
     sure = _characters("".join(word.text for word in old.words if not word.is_unsure))
     if (sure & given).total() < _MIN_SHARED * sure.total() or given.total() > _MAX_LONGER * len(old.text) + _SPARE:
         return None

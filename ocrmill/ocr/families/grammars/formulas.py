@@ -14,8 +14,8 @@ _WITH_LATEX = rf"(?={_INSIDE}*[\\^_=]){_INSIDE}{{1,400}}?"
 _ONLY_LETTERS = rf"(?<![A-Za-z]\$)(?=[A-Za-z])(?:(?![A-Za-z]{{3}}){_INSIDE}){{1,80}}?(?<=\S)"
 _PRICE = rf"\d[\d.,]*\s(?!{_INSIDE}*(?:\\[A-Za-z]|[\^_] ?\{{)|[-+=<>/] ?[\w.]{{1,3}}[$^_ ])"
 DOLLAR_MATH = rf"\$(?!{_PRICE}|\))(?P<inline>{_WITH_LATEX}|{_ONLY_LETTERS})\\?\$(?!\d)"
+LATEX_COMMAND = re.compile(r"\\(?:begin|end)\s*\{[a-z*]+\}(?:\s*\{[lcr| ]+\})?|\\[A-Za-z]+")
 
-_COMMAND = re.compile(r"\\(?:begin|end)\s*\{[a-z*]+\}(?:\s*\{[lcr| ]+\})?|\\[A-Za-z]+")
 _ROWS = re.compile(r"(\\(?:begin|end)\s*)\{(?:align|aligned|split|gather|gathered|eqnarray)\*?\}")
 _CANCELLED = re.compile(r"\\(?:[bx]?cancel|sout)")  # Plain text has no sign for it.
 _ONE_TERM = re.compile(r"\d+(?:\.\d+)?|.?")
@@ -47,7 +47,7 @@ def plain_text(latex: str) -> str:
     except Exception:  # The converter has many kinds of error for malformed LaTeX.
         return latex
     text = " ".join(re.sub(rf"(?<=\w){_APART}+(?=\w)", " ", text).replace(_APART, "").split())
-    wanted = Counter(filter(str.isalnum, unicodedata.normalize("NFKD", _COMMAND.sub("", latex))))
+    wanted = Counter(filter(str.isalnum, unicodedata.normalize("NFKD", LATEX_COMMAND.sub("", latex))))
     return latex if _CANCELLED.search(latex) or wanted - Counter(unicodedata.normalize("NFKD", text)) else text
 
 

@@ -1,6 +1,5 @@
 """PDF/A-2b. pikepdf's validator approves only what it knows to conform, so a doubt is a refusal."""
 
-import io
 import logging
 import struct
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import pikepdf
 from pikepdf import Name
 
 from ocrmill.ocr import Notice, OcrmillError
+from ocrmill.ocr.formats.pdf.metadata import boxes_in
 from ocrmill.ocr.formats.pdf.tidy import streams_of, tidy
 
 _FLAVOUR = "2b"
@@ -78,7 +78,7 @@ def _jpeg_2000_checked_apart(pdf: pikepdf.Pdf) -> Iterator[None]:
 
 def _checked_colours(jp2: bytes) -> Name:
     """Applies clause 6.2.8.3 of ISO 19005-2, and gives the device colours with as many channels."""
-    header = _boxes(next((body for kind, body in _boxes(jp2) if kind == b"jp2h"), b""))
+    header = list(boxes_in(next((body for kind, body in boxes_in(jp2[:_JP2_HEAD_BYTES]) if kind == b"jp2h"), b"")))
     sizes, colours = ([body for kind, body in header if kind == wanted] for wanted in (b"ihdr", b"colr"))
     if len(sizes) == len(colours) == 1 and len(sizes[0]) >= 11 and len(colours[0]) >= 7:
         channels, depth = struct.unpack_from(">HB", sizes[0], 8)
@@ -87,13 +87,6 @@ def _checked_colours(jp2: bytes) -> Name:
         if channels in (1, 3, 4) and has_one_depth and method in (1, 2, 3) and (method, space) != (1, _CIEJAB):
             return {1: Name.DeviceGray, 3: Name.DeviceRGB, 4: Name.DeviceCMYK}[channels]
     raise _refusal("a JPEG 2000 picture in it has colours or a header that PDF/A does not allow", _CONVERT)
-
-
-def _boxes(data: bytes) -> list[tuple[bytes, bytes]]:
-    boxes, file = [], io.BytesIO(data[:_JP2_HEAD_BYTES])
-    while len(head := file.read(8)) == 8 and (length := int.from_bytes(head[:4])) >= 8:
-        boxes.append((head[4:], file.read(length - 8)))
-    return boxes
 
 
 def _refusal(cause: str, remedy: str) -> OcrmillError:

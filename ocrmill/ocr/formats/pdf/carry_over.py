@@ -120,13 +120,10 @@ def _frame(jpeg: bytes) -> tuple[int, tuple[int, int]]:
 
 
 def _segments(jpeg: bytes) -> dict[int, int]:
-    """Tells where each kind of segment starts, up to the first scan."""
+    """Tells where each kind of segment starts, up to the first scan. `bare_jpeg` has taken out any padding."""
     starts: dict[int, int] = {}
     at = 2
     while _SCAN not in starts and at + 4 <= len(jpeg):
-        if jpeg[at] != 0xFF or jpeg[at + 1] == 0xFF:  # Some writers pad between segments.
-            at += 1
-            continue
         starts[jpeg[at + 1]] = at
         at += 2 + int.from_bytes(jpeg[at + 2 : at + 4])
     return starts

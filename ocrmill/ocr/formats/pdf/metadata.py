@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections.abc import Iterator
 
 _SCAN, _END, _JFIF, _ADOBE, _COMMENT = 0xDA, 0xD9, 0xE0, 0xEE, 0xFE
 _APPLICATIONS = range(0xE0, 0xF0)
@@ -31,18 +32,23 @@ def bare_jpeg(jpeg: bytes) -> bytes:
 
 def bare_jp2(jp2: bytes) -> bytes:
     """Keeps the boxes that describe the first picture of a JPEG 2000 file, and its codestream."""
-    parts, at = [], 0
+    head = b""
+    for kind, body in boxes_in(jp2):
+        if kind == b"jp2c":
+            return head + box(kind, _bare_codestream(body))
+        head += box(kind, body) if kind in _JP2_BOXES else b""
+    return head
+
+
+def boxes_in(jp2: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Yields the kind and the body of each box."""
+    at = 0
     while at + 8 <= len(jp2):
         length, kind = struct.unpack_from(">I4s", jp2, at)
         body = at + (16 if length == 1 else 8)
         length = int.from_bytes(jp2[at + 8 : body]) if length == 1 else length or len(jp2) - at
-        if kind == b"jp2c":
-            parts.append(box(kind, _bare_codestream(jp2[body : at + length])))
-            break
-        if kind in _JP2_BOXES:
-            parts.append(jp2[at : at + length])
+        yield kind, jp2[body : at + length]
         at += max(length, 8)
-    return b"".join(parts)
 
 
 def box(kind: bytes, body: bytes) -> bytes:
