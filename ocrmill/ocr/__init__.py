@@ -71,6 +71,7 @@ from ocrmill.ocr.typography import (
     WORD,
     is_cjk,
     is_number,
+    list_numeral,
     lowered,
     raised,
 )

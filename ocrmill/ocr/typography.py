@@ -44,6 +44,7 @@ ORDINAL_ENDINGS = frozenset("st nd rd th e er re ère ème o a".split())
 CJK_RANGES = "\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 WORD = re.compile(rf"[{CJK_RANGES}]|[^\s{CJK_RANGES}]+")  # In Chinese and Japanese, each character is one.
 
+_ROMAN = {"c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _CJK = re.compile(f"[{CJK_RANGES}]")
 _NUMBER = re.compile(r"[\W_]{0,4}\d[\d\W_]*[a-zA-Z⁰-⁹¹²³ᵃ-ᶻ]?")
 _RAISED = str.maketrans("0123456789+-−–=()abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
@@ -56,6 +57,18 @@ def raised(text: str) -> str:
 
 def lowered(text: str) -> str:
     return text.translate(_LOWERED)
+
+
+def list_numeral(number: int, kind: str) -> str:
+    """Spells an item's number for the `type` of a list in HTML: a, A, i, I, or else in figures."""
+    spelt = ""
+    if kind in ("a", "A") and 0 < number <= 26:
+        spelt = chr(ord("a") + number - 1)
+    elif kind in ("i", "I") and 0 < number < 400:
+        for letters, value in _ROMAN.items():
+            times, number = divmod(number, value)
+            spelt += letters * times
+    return (spelt.upper() if kind.isupper() else spelt) or str(number)
 
 
 def is_number(text: str) -> bool:

@@ -8,9 +8,8 @@ from typing import Any
 import css_inline
 from lxml import etree, html
 
-from ocrmill.ocr import Block, Cell, Label
+from ocrmill.ocr import ORDINAL_ENDINGS, Block, Cell, Label, list_numeral, lowered, raised
 from ocrmill.ocr.decode.typeset import Grid
-from ocrmill.ocr.typography import ORDINAL_ENDINGS, lowered, raised
 
 _UNSEEN = frozenset(("head", "script", "style", "template", "title", "xml"))
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -20,7 +19,6 @@ _BREAKS = frozenset(
 ) | set(_HEADINGS)
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|opacity\s*:\s*0\s*(;|!|}|$)", re.I)
 _STYLE_SHEET = re.compile(r"<style[^>]*>([^<]*(?:<!--[^<]*)?)", re.I)
-_ROMAN_ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u00ad\u034f\u200b\ufeff\ud800-\udfff\ufffe\uffff]")
 _MAX_SPAN = 1000
 
@@ -101,7 +99,8 @@ class _Walk:
             self._marker = "• "
             if number is not None:
                 number = _number(element, "value") if element.get("value") else number
-                self._marker, self._lists[-1] = f"{_numeral(number, element.getparent().get('type', ''))}. ", number + 1
+                self._marker = list_numeral(number, element.getparent().get("type", "")) + ". "
+                self._lists[-1] = number + 1
         self._heading = _HEADINGS.get(element.tag, self._heading)
         self._open_listings += element.tag == "pre"
         self._open_quotes += element.tag == "blockquote"
@@ -128,15 +127,6 @@ class _Walk:
                 prefix = "> " if self._open_quotes and label == "text" else self._marker  # Plain mail quotes so too.
                 self._blocks.append(Block(label=label, text=prefix + line, level=level or None, struck=struck))
                 self._marker = ""
-
-
-def _numeral(number: int, kind: str) -> str:
-    if kind in ("a", "A") and 0 < number <= 26:
-        return chr(ord(kind) + number - 1)
-    if kind in ("i", "I") and 0 < number < 40:
-        roman = "x" * (number // 10) + _ROMAN_ONES[number % 10]
-        return roman if kind == "i" else roman.upper()
-    return str(number)
 
 
 def _is_struck(element: Any) -> bool:

@@ -91,6 +91,7 @@ def test_html_keeps_its_structure_and_not_what_it_hides(opened):
         ("10<sup>6</sup> of CO<sub>2</sub> on the 4<sup>th</sup>", ["10⁶ of CO₂ on the 4th"]),
         ("2<sup><i>n</i>+1</sup> is 8", ["2ⁿ⁺¹ is 8"]),
         ("<ol type=a><li>one<li value=5>five</ol><ol type=I start=14><li>x</ol>", ["a. one", "e. five", "XIV. x"]),
+        ("<ol type=i start=39><li>one<li>two</ol>", ["xxxix. one", "xl. two"]),
         ('<span style="text-decoration: line-through"><s>100</s></span> 80', ["~~100~~ 80"]),
         ("<style>.a {display: none}</style><p class=a>unseen<p>seen", ["seen"]),
         ("<style>@media (max-width: 9px) {p {display: none}}</style><p>seen", ["seen"]),

@@ -1,9 +1,8 @@
 """Spells in plain text what a model gives as markup: the markers of a list, and exponents and indices."""
 
 import re
-import string
 
-from ocrmill.ocr import BULLET, ORDINAL_ENDINGS, TICKED, UNTICKED, lowered, raised
+from ocrmill.ocr import BULLET, ORDINAL_ENDINGS, TICKED, UNTICKED, list_numeral, lowered, raised
 
 _OWN_MARKER = re.compile(
     rf"{BULLET.pattern}|\+\s|[{TICKED}{UNTICKED}]|\(?(?:[0-9]{{1,3}}|[A-Za-z]|[ivxIVX]{{1,5}})[.)](?:\s|$)|\[\w{{1,4}}\]"
@@ -11,7 +10,6 @@ _OWN_MARKER = re.compile(
 )
 _STYLES = {"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A", "lower-roman": "i"}
 _STYLES |= {"upper-roman": "I", "none": ""}
-_ROMAN = {"c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 
 class ListCounter:
@@ -24,14 +22,8 @@ class ListCounter:
         self._count = _number(attributes.get("start"), 1) - 1
 
     def next_marker(self, attributes: dict[str, str]) -> str:
-        self._count = count = _number(attributes.get("value"), self._count + 1)
-        if self._kind in ("", "•"):
-            return self._kind
-        if self._kind in ("a", "A") and 0 < count <= len(string.ascii_lowercase):
-            name = string.ascii_lowercase[count - 1]
-        else:
-            name = _roman(count) if self._kind in ("i", "I") and count else str(count)
-        return f"{name.upper() if self._kind.isupper() else name}."
+        self._count = _number(attributes.get("value"), self._count + 1)
+        return self._kind if self._kind in ("", "•") else f"{list_numeral(self._count, self._kind)}."
 
 
 def is_only_a_marker(item: str) -> bool:
@@ -59,11 +51,3 @@ def as_script(text: str, before: str, is_raised: bool) -> str:
 
 def _number(text: str | None, default: int) -> int:
     return int(text) if text and re.fullmatch("[0-9]{1,4}", text) else default
-
-
-def _roman(number: int) -> str:
-    spelt = ""
-    for letters, value in _ROMAN.items():
-        times, number = divmod(number, value)
-        spelt += letters * times
-    return spelt
