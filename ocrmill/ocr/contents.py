@@ -1,7 +1,7 @@
 """The parts of a file that is not simply pages: an Office file, a container, or a stack with separator sheets."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -53,9 +53,6 @@ class Contents:
         """Gives a page's part, and how many pages come before that."""
         index = bisect_right(self._offsets, number - 1) - 1
         return self.parts[index], self._offsets[index]
-
-    def without_separators(self, numbers: Iterable[int]) -> list[int]:
-        return [number for number in numbers if not self.find(number)[0].is_separator]
 
     def numbers_in(self, later: "Contents") -> dict[int, int]:
         """Maps the numbers of the pages that both have. They move once a member that failed can be read."""

@@ -58,7 +58,7 @@ def resolved(seen: Sequence[str], page_runs_left: bool) -> tuple[list[str], list
         return _with_brackets_as_they_face(seen) if is_a_figure else list(seen), [0] * len(seen)
     shapes = _with_brackets_as_they_face(seen)
     levels = _levels(shapes, int(_runs_left(text, page_runs_left)))
-    return [_mirrored(char, level) for char, level in zip(shapes, levels, strict=True)], levels
+    return [MIRRORED.get(char, char) if level % 2 else char for char, level in zip(shapes, levels, strict=True)], levels
 
 
 def as_seen(word: str, line_runs_left: bool = False) -> list[str]:
@@ -123,7 +123,3 @@ def _levels(characters: Sequence[str], base: int) -> list[int]:
             first = opened.pop()
             levels[first] = levels[index] = max(levels[first], levels[index])
     return levels
-
-
-def _mirrored(char: str, level: int) -> str:
-    return str(MIRRORED.get(char, char)) if level % 2 else char

@@ -171,7 +171,8 @@ def select_pages(text: str | None, page_count: int, contents: Contents | None = 
         raise OcrmillError(
             "bad_field", f"pages: the file has {page_count} page(s), and {text[:40]!r} names none of them."
         )
-    if contents and not (numbers := contents.without_separators(numbers)):
+    numbers = [number for number in numbers if not (contents and contents.find(number)[0].is_separator)]
+    if contents and not numbers:
         raise OcrmillError("bad_field", "separator: each page asked for is a separator sheet. Ask for other pages.")
     return numbers
 

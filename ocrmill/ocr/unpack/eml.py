@@ -39,7 +39,8 @@ def unpack_eml(path: Path, found: Yield) -> None:
         raise OcrmillError("unreadable", "The message is damaged. Save it again from a mail program.") from error
     bodies = [leaf for leaf in leaves if _is_body(leaf)]
     charset = next(filter(None, (body.get_content_charset() for body in bodies)), None)
-    fields = {name: _field(message, name, charset) for name in ("Subject", *SHOWN_FIELDS)}
+    names = "Subject", *SHOWN_FIELDS
+    fields = {name: _without_encoded_words(_field_as_written(message, name, charset)) for name in names}
     texts = [(_text_of(body), body.get_content_subtype() == "html") for body in bodies]
     add_message(found, "", fields["Subject"], fields, texts)
     for leaf in leaves:
@@ -68,12 +69,9 @@ def _leaves(part: Message) -> Iterator[Message]:
         return
     children = [list(_leaves(cast(Message, child))) for child in part.get_payload()]
     if part.get_content_subtype() == "alternative":
-        with_text = [leaves for leaves in children if any(map(_shows_text, leaves))]
-        children = (
-            [[leaf for leaf in leaves if leaves is with_text[-1] or not _is_body(leaf)] for leaves in children]
-            if with_text
-            else children
-        )
+        shown = next((leaves for leaves in reversed(children) if any(map(_shows_text, leaves))), None)
+        if shown:
+            children = [[leaf for leaf in leaves if leaves is shown or not _is_body(leaf)] for leaves in children]
     yield from (leaf for leaves in children for leaf in leaves)
 
 
@@ -115,10 +113,6 @@ def _name_of(part: Message, charset: str | None) -> str:
     if name := email.message_from_string(headers).get_filename():
         return _without_encoded_words(name)
     return "attachment" + (mimetypes.guess_extension(part.get_content_type()) or "")
-
-
-def _field(message: Message, name: str, charset: str | None) -> str:
-    return _without_encoded_words(_field_as_written(message, name, charset))
 
 
 def _field_as_written(message: Message, name: str, charset: str | None) -> str:

@@ -1,7 +1,6 @@
 """What a message of either kind gives: its head and its body as the first part, and then its attachments."""
 
 import base64
-import binascii
 import re
 from collections.abc import Iterator, Mapping
 
@@ -37,7 +36,7 @@ def add_message(
         name = f"{folder}image.{picture[1].lower()}"
         try:
             found.add_bytes(name, base64.b64decode(picture[2] + "=="))
-        except (binascii.Error, ValueError):
+        except ValueError:
             found.add_failure(name, OcrmillError("unreadable", "It is damaged. Save the message again."))
 
 

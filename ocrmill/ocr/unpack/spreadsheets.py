@@ -48,7 +48,7 @@ def open_spreadsheet(source: Source, found: Yield) -> bool:
     return True
 
 
-def add_sheets(path: Path, found: Yield, warnings: list[Problem] | None = None) -> None:
+def add_sheets(path: Path, found: Yield, warnings: Iterable[Problem] = ()) -> None:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -56,7 +56,7 @@ def add_sheets(path: Path, found: Yield, warnings: list[Problem] | None = None) 
             hidden = [sheet.name for sheet in sheets if sheet.name not in shown]
             has_merges = "content.xml" not in _names_in(path)  # The library cannot tell those of OpenDocument.
             sections = (_section(book.get_sheet_by_name(name, load_merged_cells=has_merges)) for name in shown)
-            found.add_text(None, sections if shown else [[]], [*(warnings or ()), *_left_out(path, hidden)])
+            found.add_text(None, sections if shown else [[]], [*warnings, *_left_out(path, hidden)])
     except PasswordError:
         raise password_required("The spreadsheet", one_was_given=False) from None
     except CalamineError as error:

@@ -39,9 +39,9 @@ class Yield:
     items: list[Part | Member] = field(default_factory=list)
     _last_suffixes: dict[str, int] = field(default_factory=dict)  # These are by the names that are taken.
 
-    def new_path(self, suffix: str = "") -> Path:
+    def new_path(self) -> Path:
         """Names a new file. No member's own name ever reaches the disk."""
-        return self.folder / f"{uuid.uuid4().hex}{suffix}"
+        return self.folder / uuid.uuid4().hex
 
     def check_room(self, members: int, size: int) -> None:
         if self.member_count + members > self.limits.members:

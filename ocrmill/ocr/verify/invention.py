@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
 from statistics import fmean
 from typing import NamedTuple
 
@@ -101,7 +101,7 @@ def _between(before: Token | None, after: Token | None, readings: TwoReadings) -
     """Lists the unpaired tokens that follow one token of the embedded engine's, or else that lead up to the other."""
     tokens, start, end = readings.ocr_tokens, before.index + 1 if before else 0, after.index if after else None
     for side, step in ((tokens[start:], 1), (tokens[:end][::-1], -1)):
-        if lone := side[: next((index for index, token in enumerate(side) if token.partners), len(side))]:
+        if lone := list(takewhile(lambda token: not token.partners, side)):
             return lone[::step]
     return []
 

@@ -20,7 +20,8 @@ def rivals_of_number(token: Token, readings: TwoReadings) -> list[Token]:
     if token.is_math:
         return []
     if token.partners:
-        return token.partners if are_other_numbers(token.group, token.partners) else []
+        pair = token.group, token.partners
+        return token.partners if _differ(*pair) or _differs_in_sign_or_decimal_point(*pair) else []
     around = readings.vlm_tokens[max(0, token.index - 1) : token.index + 2]
     is_put_in = token.text.isdigit() and len(around) == 3 and _leave_no_room(around[0].partners, around[2].partners)
     return around[0].partners + around[2].partners if is_put_in else []
@@ -54,10 +55,6 @@ def _is_lost(number: Token, earlier: list[Token], later: list[Token], readings: 
             return False
         in_place = [token for side in sides for token in takewhile(lambda one: not one.partners, side[1:])]
     return not any(token.is_math or _digits(token.text) or number.key in token.key for token in in_place)
-
-
-def are_other_numbers(vlm_tokens: list[Token], ocr_tokens: list[Token]) -> bool:
-    return _differ(vlm_tokens, ocr_tokens) or _differs_in_sign_or_decimal_point(vlm_tokens, ocr_tokens)
 
 
 def _differ(vlm_tokens: list[Token], ocr_tokens: list[Token]) -> bool:

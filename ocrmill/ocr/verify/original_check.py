@@ -67,7 +67,7 @@ def _agreements(page: Page, pixels: Pixels) -> Iterator[bool]:
     """Reads some sure words again. Where there are none that the recogniser knows, blocks must at least lie on ink."""
     models, scale = load_models(None), pixels.shape[1] / page.width
     known = frozenset(models.alphabet)
-    words = [word for block in page.blocks for line in block.lines for word in line.words if _is_clear(word, known)]
+    words = [word for block in page.blocks for word in block.words if _is_clear(word, known)]
     if words and page.engine != "vllm":  # Some of a model's words have places that are only estimated.
         for word in _spread(words, _PIECES):
             (again,) = both_passes(models, [Crop(pixels, with_margins(np.array(word.polygon, np.float32) * scale))])

@@ -88,7 +88,7 @@ class Merger:
         if not self._is_for_all and not keep_sure_words(new, TwoReadings([new], second, self._frame)):
             return []
         own = self._components[self._components.within([outline_of(new, self._frame)])]
-        reading = SecondReading(second, own, self._frame, self._alphabet, most_if_alone=_UNCONFIRMED)
+        reading = SecondReading(second, own, self._frame, alphabet_of(page), most_if_alone=_UNCONFIRMED)
         ink, findings = reading.check(answer, scores_of([reply]))
         findings += ink._replace(unread=own[np.zeros(len(own), bool)]).findings(self._frame)
         if self._is_for_all:
@@ -161,10 +161,6 @@ class Merger:
     @property
     def _frame(self) -> Frame:
         return self._analysis.frame
-
-    @cached_property
-    def _alphabet(self) -> frozenset[str]:
-        return alphabet_of(self._page)
 
 
 def _upright_box(block: Block, page: Page) -> Box:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 
@@ -99,14 +100,7 @@ def _unsure_lines(block: Block, min_confidence: float) -> Iterator[list[Line]]:
     unsure = [line for line in block.lines if any(word.is_unsure and _is_a_word(word.text) for word in line.words)]
     if not unsure and (block.confidence or 0) < min_confidence:
         unsure = [line for line in block.lines if (line.confidence or 0) < min_confidence]
-    runs: list[list[Line]] = []
-    last = None
-    for line in block.lines:
-        if any(line is other for other in unsure):
-            if not (runs and runs[-1][-1] is last):
-                runs.append([])
-            runs[-1].append(line)
-        last = line
+    runs = [list(run) for is_in, run in groupby(block.lines, lambda line: id(line) in map(id, unsure)) if is_in]
     for run in (run for run in runs if sum(char.isalnum() for line in run for char in line.text) >= _MIN_LETTERS):
         box = enclosing([line.bbox for line in run if line.bbox])
         yield [line for line in block.lines if line.bbox and overlap(line.bbox, box) > _MOST] if block.cells else run

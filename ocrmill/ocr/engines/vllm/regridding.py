@@ -20,11 +20,12 @@ def regrid(old: Block, new: Block, page: Page) -> bool:
     for line in old.lines:
         known = [cell_of[id(word)] for word in line.words if id(word) in cell_of]
         signs = (index for index, cell in enumerate(new.cells) if cell.text == line.text and not lines[index])
-        if (first := next(iter(known or signs), None)) is None:
+        if (index := next(iter(known or signs), None)) is None:
             return False
-        own = accumulate((cell_of.get(id(word)) for word in line.words), _or_the_last, initial=first)
-        for index, pairs in groupby(zip(list(own)[1:], line.words, strict=True), lambda pair: pair[0]):
-            lines[index].append(_part_of_line(line, [word for _, word in pairs]))
+        for word in line.words:  # A sign has no partner, and goes with the word before it.
+            index = cell_of.setdefault(id(word), index)
+        for index, words in groupby(line.words, lambda word: cell_of[id(word)]):
+            lines[index].append(_part_of_line(line, list(words)))
     if any(TOKEN.search(cell.text) and not own for cell, own in zip(new.cells, lines, strict=True)):
         return False
     cells = [_cell_with(cell, own, old) for cell, own in zip(new.cells, lines, strict=True)]
@@ -32,10 +33,6 @@ def regrid(old: Block, new: Block, page: Page) -> bool:
         return False
     old.cells, old.text, old.lines = cells, table_text(cells), [line for own in lines for line in own]
     return True
-
-
-def _or_the_last(last: int, index: int | None) -> int:
-    return last if index is None else index
 
 
 def _cells_of_words(old: Block, new: Block, page: Page) -> dict[int, int]:

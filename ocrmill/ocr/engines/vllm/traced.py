@@ -33,7 +33,7 @@ def _item(part: Word, kind: str) -> trace.Item:
 
 def _words(block: Block) -> Iterator[Word]:
     """Gives a word that no second reading has placed the outline and the confidence of its block."""
-    placed = [word for line in block.lines for word in line.words if word.polygon]
+    placed = [word for word in block.words if word.polygon]
     yield from placed or (block.model_copy(update={"text": word[0]}) for word in WORD.finditer(block.text))
 
 
