@@ -7,9 +7,8 @@ REDACTION_SIGN, BLANK_SIGN = "███", "___"  # Each stands for a gap of any 
 
 BULLET = re.compile(r"[•·▪■●◦‣○►➢\uf0b7]\s*|[-–*]\s+")
 LIST_MARKER = re.compile(rf"{BULLET.pattern}|[{TICKED}{UNTICKED}]\s*|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]\s+")
-ORNAMENT = re.compile(
-    r"^([•·▪■●►❖◆]\s+(?=\S)|[—–]\s+(?=[^\s\d$€£¥₹])(?![A-Z]{3} \d))"
-)  # This may stand before a heading.
+# This may stand before a heading.
+ORNAMENT = re.compile(r"^([•·▪■●►❖◆]\s+(?=\S)|[—–]\s+(?=[^\s\d$€£¥₹])(?![A-Z]{3} \d))")
 # Dashes count only on both sides of a page's number, since one alone is a minus.
 PAGE_NUMBER = re.compile(
     r"(?P<dash>[-–—~]\s*)?[\[(|•· ]*(page:?\s*)?"

@@ -143,16 +143,11 @@ def _after_layout(view: View, reply: Reply, partial: Answer | None) -> Ask | Ans
     regions = [region for region in regions if not _is_invented(view, region.label, region.rect)]
     if not regions:
         return partial or Answer([])
-    pixels = view.image().highres
-    prompts = [
-        _prompt(
-            _crop(pixels, region.rect),
-            "block",
-            image_token_budget(region.token_estimate, ceiling=settings.SURYA_MAX_TOKENS_BLOCK_CEILING),
-        )
-        for region in regions
-        if region.label != "figure"
-    ]
+    pixels, prompts = view.image().highres, []
+    for region in regions:
+        if region.label != "figure":
+            budget = image_token_budget(region.token_estimate, ceiling=settings.SURYA_MAX_TOKENS_BLOCK_CEILING)
+            prompts.append(_prompt(_crop(pixels, region.rect), "block", budget))
     return Ask("blocks", prompts, regions)
 
 
@@ -161,9 +156,8 @@ def _after_blocks(view: View, replies: list[Reply], regions: list[_Region]) -> A
     for region in regions:
         reply = Reply("", "stop") if region.label == "figure" else next(unread)
         parsing, markup = Parsing(reply, view.wants_math), without_fence(reply.text)
-        blocks = html_blocks(
-            without_half_a_tag(markup) if parsing.is_cut_off else markup, region.label, view.wants_math
-        )
+        whole = without_half_a_tag(markup) if parsing.is_cut_off else markup
+        blocks = html_blocks(whole, region.label, view.wants_math)
         answer.blocks += parsing.placed(blocks, region.rect, 0, len(markup))
     return answer
 

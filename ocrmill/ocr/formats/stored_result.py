@@ -20,14 +20,8 @@ _NEEDED = {"request_id", "file", "status", "schema_version"}
 
 def export_of(document: Document, source: Source, format: Format, options: FormatOptions) -> Export:
     _check_version(document)
-    return Export(
-        list(_checked(document.pages, format, options)),
-        document.file,
-        document.request_id,
-        source,
-        page_count=document.page_count,
-        options=options,
-    )
+    pages = list(_checked(document.pages, format, options))
+    return Export(pages, document.file, document.request_id, source, page_count=document.page_count, options=options)
 
 
 def export_of_file(result: Path, source: Source, format: Format, options: FormatOptions) -> tuple[Export, str]:

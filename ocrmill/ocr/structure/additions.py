@@ -163,9 +163,8 @@ def _cell_at(page: Page, block: Block, row: int, column: int) -> int:
     for index, cell in enumerate(block.cells):
         if 0 <= row - cell.row < cell.row_span and 0 <= column - cell.column < cell.column_span:
             return index
-    if row >= max(c.row + c.row_span for c in block.cells) or column >= max(
-        c.column + c.column_span for c in block.cells
-    ):
+    row_count = max(cell.row + cell.row_span for cell in block.cells)
+    if row >= row_count or column >= max(cell.column + cell.column_span for cell in block.cells):
         raise OcrmillError("bad_field", "row: the table has no such row or column.")
     beside = [each for each in block.cells if each.row == row]
     new = Cell(text="", row=row, column=column, header=bool(beside) and all(each.header for each in beside))

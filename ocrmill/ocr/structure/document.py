@@ -100,9 +100,8 @@ class _OpenBlocks:
         if last and page.number - number <= 1:
             # A model breaks no lines, so on its own page it has said what continues.
             may_guess = page.engine != "vllm" or page.number > number
-            block.continues |= may_guess and paragraph_continues(
-                last, block, page.number > number or self._is_past_a_note
-            )
+            is_past_a_foot = page.number > number or self._is_past_a_note
+            block.continues |= may_guess and paragraph_continues(last, block, is_past_a_foot)
         if block.label == "list_item":
             block.level = self._lists.depth(block, page.number, page.width)
         elif not block.continues:

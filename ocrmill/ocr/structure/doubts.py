@@ -73,13 +73,8 @@ def _of_words(block: Block, index: int) -> Iterator[Found]:
                     yield Found((index, number, position), doubt, [word])
     elif words := block.model_copy(update={"accepted": False}).doubted_words():
         listed = ", ".join(f"“{word}”" for word in words[:8]) + " and others" * (len(words) > 8)
-        doubt = Doubt(
-            id=f"block-{index}",
-            kind="place",
-            reason=f"These words may be misread: {listed}.",
-            bbox=block.bbox,
-            words=words,
-        )
+        reason = f"These words may be misread: {listed}."
+        doubt = Doubt(id=f"block-{index}", kind="place", reason=reason, bbox=block.bbox, words=words)
         yield Found((index, 0, 0), _about_block(doubt, block, index), [block])
 
 

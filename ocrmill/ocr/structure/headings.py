@@ -136,10 +136,8 @@ class HeadingLevels:
     @cached_property
     def _numbered_alike(self) -> dict[_Look, _Kind]:
         """Gives the outermost numbered kind of each look. An unnumbered heading such as "References" joins it."""
-        return {
-            self._looks_of_numbered[kind]: kind
-            for kind in sorted(self._looks_of_numbered, key=self._order, reverse=True)
-        }
+        looks = self._looks_of_numbered
+        return {looks[kind]: kind for kind in sorted(looks, key=self._order, reverse=True)}
 
     def _ranked(self, kinds: list[_Kind]) -> list[_Kind]:
         """Sorts by look. The numbered kinds then change places among themselves, since numbers outrank looks."""
@@ -200,17 +198,13 @@ class HeadingLevels:
             over = [other for other in above if other in in_body or kind not in in_body or not rank[other]]
             parents[kind][over[-1] if over else None] += 1
             above.append(kind)
-            is_title = (
-                heading.is_in_front and heading.has_font and not rank[kind] and len(rank) > 1 and kind not in in_body
-            )
+            is_topmost = not rank[kind] and len(rank) > 1
+            is_title = is_topmost and heading.is_in_front and heading.has_font and kind not in in_body
             least[kind][1 if is_title else heading.least_level] += 1
         levels: dict[_Kind, int] = {}
         for kind in rank:
-            usual = [
-                parent
-                for parent, count in parents[kind].items()
-                if parent and count >= _PARENT_SHARE * parents[kind].total()
-            ]
+            min_count = _PARENT_SHARE * parents[kind].total()
+            usual = [parent for parent, count in parents[kind].items() if parent and count >= min_count]
             level = max([least[kind].most_common(1)[0][0], *(levels[parent] + 1 for parent in usual)])
             if not usual:  # It came before any greater heading did, and must not outrank those.
                 level = max([level, *(levels[other] for other in levels if other in in_body)])

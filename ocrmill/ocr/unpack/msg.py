@@ -69,10 +69,8 @@ def _as_a_file(storage: Storage) -> Storage:
 
 def _fields(message: Message) -> dict[str, str]:
     properties = message.properties
-    text, date = (
-        properties.str_prop_value,
-        message.sent_date or properties.date_prop_value(ids.PID_MESSAGE_DELIVERY_TIME),
-    )
+    text = properties.str_prop_value
+    date = message.sent_date or properties.date_prop_value(ids.PID_MESSAGE_DELIVERY_TIME)
     address = text(ids.PID_SENDER_SMTP_ADDRESS) or text(ids.PID_SENDER_EMAIL_ADDRESS)
     fields = {
         "From": _mailbox(text(ids.PID_SENDER_NAME) or text(ids.PID_SENT_REPRESENTING_NAME), address),

@@ -142,6 +142,5 @@ def _weigh(token: Token, by_model: float, readings: TwoReadings, findings: Findi
     elif not token.partners or (token.is_math and not is_spelt_alike(token)):
         token.confidence = by_model
     else:
-        token.confidence = (if_they_agree if is_spelt_alike(token) else if_they_differ)(
-            by_model, ocr_probability(token)
-        )
+        combined = if_they_agree if is_spelt_alike(token) else if_they_differ
+        token.confidence = combined(by_model, ocr_probability(token))

@@ -74,10 +74,8 @@ class TwoReadings:
                 token.index = index
         self._frame, self._slack = frame, _NEAR * max(frame.shown)
         for link in align([t.key for t in self.vlm_tokens], [t.key for t in self.ocr_tokens], self._is_near):
-            vlm_tokens, ocr_tokens = (
-                self.vlm_tokens[link.vlm.start : link.vlm.stop],
-                self.ocr_tokens[link.ocr.start : link.ocr.stop],
-            )
+            vlm_tokens = self.vlm_tokens[link.vlm.start : link.vlm.stop]
+            ocr_tokens = self.ocr_tokens[link.ocr.start : link.ocr.stop]
             for own, others in ((vlm_tokens, ocr_tokens), (ocr_tokens, vlm_tokens)):
                 for token in own:
                     token.group, token.partners = own, others
@@ -132,9 +130,8 @@ def _part_chance_pairs(tokens: list[Token]) -> None:
 
 
 def _follow_each_other(one: Token, other: Token) -> bool:
-    return bool(one.partners and other.partners) and 0 <= other.partners[0].index - one.partners[0].index <= len(
-        one.partners
-    )
+    own, next_ones = one.partners, other.partners
+    return bool(own and next_ones) and 0 <= next_ones[0].index - own[0].index <= len(own)
 
 
 def _is_telling(lone: Token) -> bool:
@@ -145,10 +142,8 @@ def _is_telling(lone: Token) -> bool:
 
 def _is_an_anchor(run: list[Token]) -> bool:
     """A Chinese character tells about as much as three letters."""
-    return (
-        len(run) >= _ANCHOR_WORDS
-        and sum(3 if is_cjk(token.text) else len(token.text) for token in run) >= _ANCHOR_LETTERS
-    )
+    length = sum(3 if is_cjk(token.text) else len(token.text) for token in run)
+    return len(run) >= _ANCHOR_WORDS and length >= _ANCHOR_LETTERS
 
 
 def _part_other_texts(tokens: list[Token], lengths: Counter[int]) -> None:

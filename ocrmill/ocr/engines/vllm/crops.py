@@ -87,9 +87,8 @@ def with_crops(
     read_again = [new for crop, new in fitting if crop.replaces]
     for crop, new in (pair for pair in fitting if not pair[0].replaces):
         lines = [] if new.cells else new.text.split("\n")
-        if had := [
-            line for line in lines if any(_already_has(old, line, crop.rect, components, frame) for old in blocks)
-        ]:
+        had = [line for line in lines if any(_already_has(old, line, crop.rect, components, frame) for old in blocks)]
+        if had:
             read_again.append(new.model_copy(update={"text": "\n".join(had)}))
             new.text = "\n".join(line for line in lines if line not in had)
         if new.text:

@@ -40,13 +40,11 @@ def block_of_piece(
     With `may_be_cut`, such an answer loses only its last word. A model that runs on has mostly read the piece first.
     """
     answer = family.resume(_view_of(np.zeros((8, 8), np.uint8), kind, wants_math), ask, [reply])
-    if not (
-        isinstance(answer, Answer)
-        and (answer.is_whole or may_be_cut)
-        and any(block.text.strip() for block, _ in answer.blocks)
-    ):
+    if not isinstance(answer, Answer) or not (answer.is_whole or may_be_cut):
         return None
     written = [(block, rect) for block, rect in answer.blocks if block.text.strip()]
+    if not written:
+        return None
     (new,) = placed_blocks(written, Frame((1, 1), (1, 1)), is_one_region=True)
     if not (new.cells or new.label in ("formula", "code")):  # Alone, any line looks like a heading.
         new.label, new.level = "text", None

@@ -79,10 +79,9 @@ def stored_lengths(tags: tiff.ImageFileDirectory_v2) -> tuple[int, ...]:
 
 
 def _stored_parts(tags: tiff.ImageFileDirectory_v2, path: Path) -> Iterator[bytes]:
+    starts = tags.get(tiff.TILEOFFSETS) or tags[tiff.STRIPOFFSETS]
     with path.open("rb") as file:
-        for start, length in zip(
-            tags.get(tiff.TILEOFFSETS) or tags[tiff.STRIPOFFSETS], stored_lengths(tags), strict=False
-        ):
+        for start, length in zip(starts, stored_lengths(tags), strict=False):
             file.seek(start)
             yield file.read(length)
 

@@ -83,11 +83,7 @@ def _filling_16_bits(values: NDArray[Any]) -> NDArray[Any]:
 
 def _deep_colour(image: Image.Image, path: Path) -> Picture | None:
     """Keeps the 48 bits of a master scan, of which Pillow would decode 24."""
-    if (
-        not isinstance(image, tiff.TiffImageFile)
-        or image.tag_v2.get(tiff.BITSPERSAMPLE) != (16, 16, 16)
-        or not image.fp
-    ):
+    if not (isinstance(image, tiff.TiffImageFile) and image.fp and image.tag_v2.get(tiff.BITSPERSAMPLE) == (16,) * 3):
         return None
     content = np.memmap(path, np.uint8, "c")
     image.fp.seek(0)

@@ -38,12 +38,9 @@ def write_pdf(
 ) -> list[Notice]:
     """Writes the searchable PDF, and returns warnings on what it lacks of the original."""
     if not (source.contents or has_parts(pages)):
-        is_pdf = not source.is_typeset and file_type(source.path) == "PDF"
-        return (
-            _of_pdf(pages, source, options, out)
-            if is_pdf
-            else _of_pictures(pages, source, limits, options, out, scratch)
-        )
+        if not source.is_typeset and file_type(source.path) == "PDF":
+            return _of_pdf(pages, source, options, out)
+        return _of_pictures(pages, source, limits, options, out, scratch)
     places = [pdf_page_of(source, page.number) for page in pages]
     if not any(places):
         return _of_pictures(pages, source, limits, options, out, scratch)

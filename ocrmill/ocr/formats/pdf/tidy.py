@@ -89,13 +89,8 @@ def _merge_layers(pdf: pikepdf.Pdf) -> None:
         if not layers:
             continue
         mark = pikepdf.ContentStreamInstruction([Name.Layer], Operator("BMC"))
-        set_content(
-            pdf,
-            owner,
-            [
-                mark if step.operator == Operator("BDC") and step.operands[-1] in layers else step
-                for step in pikepdf.parse_content_stream(owner)
-            ],
-        )
+        steps = pikepdf.parse_content_stream(owner)
+        merged = [mark if step.operator == Operator("BDC") and step.operands[-1] in layers else step for step in steps]
+        set_content(pdf, owner, merged)
         for layer in layers:
             set_resource(owner, "/Properties", str(layer), None)

@@ -50,11 +50,10 @@ def _goes_on(rows: list[Row], index: int, columns: Columns, has_stub: list[bool]
     is_set_off = _names_all(rows[:index], columns) and steps[0] > min(steps) + SAME_STEP
     if is_set_off or (has_stub[index] and len(row) == 1) or steps[0] < OVERLAP:
         return steps[0] < OVERLAP
-    runs_on = 2 * sum(piece.text[0] == "(" or (piece.text[0].islower() and len(piece.text) > 1) for piece in row) > len(
-        row
-    )
+    sequels = sum(piece.text[0] == "(" or (piece.text[0].islower() and len(piece.text) > 1) for piece in row)
     is_next_tier = not any(has_stub[:index]) and len(row) > len(above) + 1
-    return runs_on or is_next_tier or not has_stub[index] or all(piece.face.bold for piece in above + row)
+    is_bold = all(piece.face.bold for piece in above + row)
+    return 2 * sequels > len(row) or is_next_tier or not has_stub[index] or is_bold
 
 
 def cut_header(rows: list[Row], columns: Columns, rules: list[Rule]) -> list[Row]:
@@ -90,12 +89,8 @@ def header_cells(rows: list[Row], columns: Columns, rules: list[Rule]) -> list[T
             over = [lowest[column] for column in range(first, last + 1) if column in lowest]
             cell = max(over, key=lambda cell: cell.top, default=None)
             is_new = is_new_row and cell and cell.pieces[-1] in above
-            if (
-                not cell
-                or is_new
-                or (cell.first, cell.last) != (first, last)
-                or _underlines(cell.pieces[-1], piece, rules)
-            ):
+            is_ruled_off = cell and _underlines(cell.pieces[-1], piece, rules)
+            if not cell or is_new or is_ruled_off or (cell.first, cell.last) != (first, last):
                 top = cell.top + 1 if cell else 0
                 cells.append(cell := TableCell([], top, top, first, last, header=True))
                 lowest |= dict.fromkeys(range(first, last + 1), cell)
@@ -132,9 +127,8 @@ def _widened(piece: TextLine, span: Span, choices: list[Span], columns: Columns,
         if under[1:] and (under[0], under[-1]) in choices:
             return under[0], under[-1]
     left, right = columns.extents[span[0]]
-    is_own = (
-        is_aligned(piece, [other.rect[::2] for other in below]) if below else piece.left < right and left < piece.right
-    )
+    is_in_column = piece.left < right and left < piece.right
+    is_own = is_aligned(piece, [other.rect[::2] for other in below]) if below else is_in_column
     if span[0] == span[1] and (is_own or not span[0]):
         return span  # The lines of one cell line up.
     misses = {(a, b): abs(columns.extents[a][0] + columns.extents[b][1] - piece.left - piece.right) for a, b in choices}

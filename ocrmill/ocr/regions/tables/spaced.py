@@ -33,9 +33,8 @@ def table_of(lines: list[TextLine], rules: Rules) -> Table | None:
     head = cut_header(rows[:length], columns, level)
     for index, full in enumerate(fullness(rows)):
         # A note or a total's label may reach under other columns, unless it runs into an amount.
-        start = (
-            0 if full >= 0.5 else len(rows[index]) - any(is_amount(word.text) for word in rows[index][-1].words[-2:])
-        )
+        ends_in_an_amount = any(is_amount(word.text) for word in rows[index][-1].words[-2:])
+        start = 0 if full >= 0.5 else len(rows[index]) - ends_in_an_amount
         rows[index][start:] = [part for piece in rows[index][start:] for part in columns.cut(piece, [])]
     rows[:length] = head
     columns = Columns(rows)
