@@ -9,7 +9,7 @@ from mistralai.client.models import OCRResponse
 
 from ocrmill.app.http.mistral.word_scores import word_scores
 from ocrmill.ocr import Block, Cell, Line, Page, Word
-from ocrmill.ocr.structure.corrections import Correction, corrected
+from ocrmill.ocr.structure.corrections import Correction, apply_correction
 from tests.support.documents import data_uri, numbered_pdf
 from tests.support.engines import HeldEngine
 from tests.support.forked import ocrmill
@@ -50,7 +50,7 @@ def test_the_count_follows_corrections(has_boxes):
         Correction(1, None, 0, "Ry3", "Rye"),
         Correction(0, None, None, "Send 6.10 t0day", "Send 6.10 today"),
     ):
-        page = corrected(page, correction)
+        page = apply_correction(page, correction)
         counts.append(page.unsure_words)
     assert counts == [4, 4, 3, 2, 1]
     assert [block.doubted_words() for block in page.blocks] == [[], ["<13"]]
@@ -58,8 +58,8 @@ def test_the_count_follows_corrections(has_boxes):
 
 def test_a_models_words_have_their_blocks_confidence_until_they_are_corrected():
     page = page_of(Block(text="w0rn t3xt", confidence=0.6), Block(text="clear", confidence=0.9), Block(text="unscored"))
-    half = corrected(page, Correction(0, None, None, "w0rn t3xt", "worn t3xt"))
-    whole = corrected(half, Correction(0, None, None, "worn t3xt", "worn text"))
+    half = apply_correction(page, Correction(0, None, None, "w0rn t3xt", "worn t3xt"))
+    whole = apply_correction(half, Correction(0, None, None, "worn t3xt", "worn text"))
     assert [each.unsure_words for each in (page, half, whole)] == [2, 1, 0]
 
 

@@ -24,7 +24,7 @@ from ocrmill.app.store.passwords import SplitPassword
 from ocrmill.app.threads import for_each, in_background, in_thread
 from ocrmill.ocr import Notice, OcrmillError, Page, Source, writing_to_disk
 from ocrmill.ocr.formats.names import Format
-from ocrmill.ocr.structure.review import Edit, edited
+from ocrmill.ocr.structure.review import Edit, apply_edit
 
 
 class Jobs:
@@ -117,7 +117,7 @@ class Jobs:
         pages, key = self._storage.store.pages, job.result_key(position)
         while True:
             page, version = await asyncio.to_thread(pages.find_with_version, key, number)
-            page = await self._service.exporter.call(edited, page, edit, size, tenant=job.tenant)
+            page = await self._service.exporter.call(apply_edit, page, edit, size, tenant=job.tenant)
             if await in_thread(partial(pages.replace, key, page, version)):
                 return page
 

@@ -14,14 +14,14 @@ _QUOTED = 120
 
 def check_answer(family: Family, answer: Answer, replies: list[Reply]) -> None:
     """Raises if there is nothing in a whole answer, for its page has ink."""
-    said = " ".join(_CONTROLS.sub("", replies[-1].text).split()) if replies else ""
-    if said.startswith("!!!!") and not said.strip("! "):
+    text = " ".join(_CONTROLS.sub("", replies[-1].text).split()) if replies else ""
+    if text.startswith("!!!!") and not text.strip("! "):
         cause = 'The model answers only "!!!!", as some do in float16.'
         raise OcrmillError("bad_model_output", f"{cause} {family.float16_remedy}")
     if answer.is_whole and not (answer.says_blank or any(_has_content(block) for block, _ in answer.blocks)):
         raise OcrmillError(
             "bad_model_output",
-            f"The page has ink, but the model's answer was empty or could not be parsed ({said[:_QUOTED]!r}). "
+            f"The page has ink, but the model's answer was empty or could not be parsed ({text[:_QUOTED]!r}). "
             "Check --model-family, and that the server keeps special tokens; or try --engine embedded.",
         )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ocrmill.ocr import Block, Box, Cell, Line, OcrmillError, Page, Word, holds
 from ocrmill.ocr.image import Points, corners, enclosing, part_of, set_outline, turned
-from ocrmill.ocr.structure.corrections import Correction, corrected, lines_in
+from ocrmill.ocr.structure.corrections import Correction, apply_correction, lines_in
 from ocrmill.ocr.structure.flow import place_among
 
 _LETTER_SHAPE = 0.45  # This is a letter's mean width over the height of its line.
@@ -28,7 +28,7 @@ class Addition:
     bbox: Box | None = None
 
 
-def added(page: Page, addition: Addition) -> Page:
+def apply_addition(page: Page, addition: Addition) -> Page:
     page, text = page.model_copy(deep=True), addition.text.strip()
     if not text:
         raise OcrmillError("bad_field", "text: give the text that is to be added.")
@@ -52,7 +52,7 @@ def with_correction(page: Page, correction: Correction) -> Page:
         for cell in block.cells[correction.cell :][:1]:
             if cell.bbox and correction.text.strip() and block.lines and not lines_in(block, cell):
                 _insert_line(page, block, _quad_of(cell.bbox, page))  # Without one, the text would have no place.
-    page, before = corrected(page, correction), page
+    page, before = apply_correction(page, correction), page
     block = page.blocks[correction.block]
     for line, earlier in zip(block.lines, before.blocks[correction.block].lines, strict=False):
         _track_doubted_words(line, earlier)
@@ -124,7 +124,7 @@ def _with_line(page: Page, index: int, number: int, quad: Points | None, text: s
     if quad is not None:
         set_outline(line, quad)
         _widen(page.blocks[index], line)
-    return corrected(page, Correction(index, number, None, "", text))
+    return apply_correction(page, Correction(index, number, None, "", text))
 
 
 def _into_line(page: Page, index: int, number: int, box: Box, text: str) -> Page:
@@ -136,7 +136,9 @@ def _into_line(page: Page, index: int, number: int, box: Box, text: str) -> Page
         if word.bbox and (sum(upright_box(word.bbox, page)[::2]) < middle) != is_backwards
     ]
     at, old = max(before, default=0), {word.bbox for word in line.words}
-    page = corrected(page, Correction(index, number, None, line.text, f"{line.text[:at]} {text} {line.text[at:]}"))
+    page = apply_correction(
+        page, Correction(index, number, None, line.text, f"{line.text[:at]} {text} {line.text[at:]}")
+    )
     line = page.blocks[index].lines[number]
     new = [word for word in line.words if word.bbox not in old]
     for position, word in enumerate(reversed(new) if is_backwards else new):

@@ -28,7 +28,7 @@ class Correction:
     text: str
 
 
-def corrected(page: Page, correction: Correction) -> Page:
+def apply_correction(page: Page, correction: Correction) -> Page:
     page = page.model_copy(deep=True)
     block, part = _find(page, correction)
     if part.text.split() != correction.was.split():

@@ -18,7 +18,7 @@ _SCHEMES = ("division", "roman", "letter", "decimal", "bracketed")  # They are i
 _NOT_A_NAME = re.compile(r"\b(?!(?:and|van|von|der?)\b)[a-zß-ÿ]{2,}|[:?]")
 
 
-class _Look(NamedTuple):
+class _Style(NamedTuple):
     """Tells how prominent a heading is. A larger one sorts first."""
 
     size: float
@@ -28,17 +28,17 @@ class _Look(NamedTuple):
 
 
 class _Kind(NamedTuple):
-    """Groups the headings that share a level: by their numbering, or without one by their look."""
+    """Groups the headings that share a level: by their numbering, or without one by their style."""
 
     scheme: str
     depth: int = 0
-    look: _Look | None = None
+    style: _Style | None = None
 
 
 class _Heading(NamedTuple):
     numbering: _Kind | None
     number: str
-    look: _Look
+    style: _Style
     has_font: bool
     is_scanned: bool
     is_in_front: bool
@@ -89,15 +89,15 @@ class HeadingLevels:
 
     def _heading(self, block: Block, page: Page) -> _Heading:
         least = block.level or (1 if block.label == "title" else 2)
-        look = _Look(1 / least, False, False, True)  # A model gives a level of its own page's, and no font.
+        style = _Style(1 / least, False, False, True)  # A model gives a level of its own page's, and no font.
         if font := block.font:
             words = DIVISION.sub("", block.text, 1).strip() or block.text
-            look = _Look(font.size / (page.dpi or _ASSUMED_DPI), font.bold, words.isupper(), not font.italic)
+            style = _Style(font.size / (page.dpi or _ASSUMED_DPI), font.bold, words.isupper(), not font.italic)
         is_ninth_letter = hash((page.number, block.text)) in self._ninth_letters
         return _Heading(
             numbering=_Kind("letter") if is_ninth_letter else _numbering(block.text),
             number=_number(block.text),
-            look=look,
+            style=style,
             has_font=bool(font),
             is_scanned=page.engine == "embedded",
             is_in_front=page.number == self._first_page,
@@ -106,11 +106,11 @@ class HeadingLevels:
         )
 
     def _kind(self, heading: _Heading) -> _Kind:
-        look = self._look(heading)
-        return heading.numbering or self._numbered_alike.get(look) or _Kind("", look=look)
+        style = self._style(heading)
+        return heading.numbering or self._numbered_alike.get(style) or _Kind("", style=style)
 
-    def _look(self, heading: _Heading) -> _Look:
-        return heading.look._replace(size=self._sizes[heading.look.size])
+    def _style(self, heading: _Heading) -> _Style:
+        return heading.style._replace(size=self._sizes[heading.style.size])
 
     @cached_property
     def _sizes(self) -> dict[float, float]:
@@ -118,7 +118,7 @@ class HeadingLevels:
         step = _SCANNED_SIZE_STEP if any(heading.is_scanned for heading in self._headings) else _SIZE_STEP
         usual: list[float] = []
         sizes = {}
-        for size, _ in Counter(heading.look.size for heading in self._headings).most_common():
+        for size, _ in Counter(heading.style.size for heading in self._headings).most_common():
             near = (other for other in usual if abs(math.log(max(size, 1e-6) / max(other, 1e-6))) < math.log(step))
             sizes[size] = next(near, size)
             if sizes[size] == size:
@@ -126,39 +126,39 @@ class HeadingLevels:
         return sizes
 
     @cached_property
-    def _looks_of_numbered(self) -> dict[_Kind, _Look]:
-        looks: dict[_Kind, Counter[_Look]] = defaultdict(Counter)
+    def _styles_of_numbered(self) -> dict[_Kind, _Style]:
+        styles: dict[_Kind, Counter[_Style]] = defaultdict(Counter)
         for heading in self._headings:
             if heading.numbering:
-                looks[heading.numbering][self._look(heading)] += 1
-        return {kind: counts.most_common(1)[0][0] for kind, counts in looks.items()}
+                styles[heading.numbering][self._style(heading)] += 1
+        return {kind: counts.most_common(1)[0][0] for kind, counts in styles.items()}
 
     @cached_property
-    def _numbered_alike(self) -> dict[_Look, _Kind]:
-        """Gives the outermost numbered kind of each look. An unnumbered heading such as "References" joins it."""
-        looks = self._looks_of_numbered
-        return {looks[kind]: kind for kind in sorted(looks, key=self._order, reverse=True)}
+    def _numbered_alike(self) -> dict[_Style, _Kind]:
+        """Gives the outermost numbered kind of each style. An unnumbered heading such as "References" joins it."""
+        styles = self._styles_of_numbered
+        return {styles[kind]: kind for kind in sorted(styles, key=self._order, reverse=True)}
 
     def _ranked(self, kinds: list[_Kind]) -> list[_Kind]:
-        """Sorts by look. The numbered kinds then change places among themselves, since numbers outrank looks."""
-        by_look = sorted(dict.fromkeys(kinds), key=self._prominence, reverse=True)
-        numbered = iter(sorted((kind for kind in by_look if kind.scheme), key=self._order))
-        return [next(numbered) if kind.scheme else kind for kind in by_look]
+        """Sorts by style. The numbered kinds then change places among themselves, since numbers outrank styles."""
+        by_style = sorted(dict.fromkeys(kinds), key=self._prominence, reverse=True)
+        numbered = iter(sorted((kind for kind in by_style if kind.scheme), key=self._order))
+        return [next(numbered) if kind.scheme else kind for kind in by_style]
 
     def _order(self, kind: _Kind) -> tuple[float, int]:
         """Letters stand above figures, as in an outline, unless they are set smaller."""
-        figures = self._looks_of_numbered.get(_Kind("decimal"))
-        if kind.scheme == "letter" and figures and self._looks_of_numbered[kind].size < figures.size:
+        figures = self._styles_of_numbered.get(_Kind("decimal"))
+        if kind.scheme == "letter" and figures and self._styles_of_numbered[kind].size < figures.size:
             return _SCHEMES.index("decimal") + 0.5, 0
         return _SCHEMES.index(kind.scheme), kind.depth
 
-    def _prominence(self, kind: _Kind) -> _Look:
-        """Gives the look by which a kind is ranked.
+    def _prominence(self, kind: _Kind) -> _Style:
+        """Gives the style by which a kind is ranked.
 
         A part or a chapter stands above the headings of about its size, however plainly it is set.
         """
-        look = kind.look or self._looks_of_numbered[kind]
-        return look._replace(size=look.size * _SCANNED_SIZE_STEP) if kind.scheme == "division" else look
+        style = kind.style or self._styles_of_numbered[kind]
+        return style._replace(size=style.size * _SCANNED_SIZE_STEP) if kind.scheme == "division" else style
 
     @cached_property
     def _stated(self) -> dict[_Kind, int]:

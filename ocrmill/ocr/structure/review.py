@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ocrmill.ocr import Block, Cell, Line, OcrmillError, Outcome, Page
-from ocrmill.ocr.structure.additions import Addition, added, with_correction
+from ocrmill.ocr.structure.additions import Addition, apply_addition, with_correction
 from ocrmill.ocr.structure.corrections import Correction, text_changed
 from ocrmill.ocr.structure.doubts import Doubt, Found, all_doubts, open_doubts
 
@@ -32,7 +32,7 @@ class Check:
 Edit = Correction | Addition | Settlement | Check
 
 
-def edited(page: Page, edit: Edit, size: tuple[int, int] | None = None) -> Page:
+def apply_edit(page: Page, edit: Edit, size: tuple[int, int] | None = None) -> Page:
     """Applies the edit. A page whose last doubt it settles is `checked`. `size` is for a failed page, with none."""
     page, had_doubts = page.model_copy(deep=True), bool(open_doubts(page))
     is_sizeless = not page.width
@@ -44,7 +44,7 @@ def edited(page: Page, edit: Edit, size: tuple[int, int] | None = None) -> Page:
     elif isinstance(edit, Settlement):
         page = _settled(page, edit)
     else:
-        page = added(page, edit) if isinstance(edit, Addition) else with_correction(page, edit)
+        page = apply_addition(page, edit) if isinstance(edit, Addition) else with_correction(page, edit)
     _set_status(page)
     if page.status == "failed" and (is_sizeless or not page.blocks):
         page.width = page.height = 0
@@ -68,7 +68,7 @@ def _settled(page: Page, settlement: Settlement) -> Page:
         return page
     doubt, text = found.doubt, settlement.text
     if doubt.block is None:
-        return added(page, Addition(text, bbox=doubt.bbox))
+        return apply_addition(page, Addition(text, bbox=doubt.bbox))
     if not part:
         raise OcrmillError("bad_field", "text: this doubt is about a table. Correct its cells, and then accept it.")
     if not is_whole:

@@ -17,10 +17,10 @@ from ocrmill.ocr.image import Frame, Pixels, Points, bounds, quad_size
 from ocrmill.ocr.verify.judge import Findings
 
 _SLACK = 0.012, 0.004  # Of the page's width and height. Models place boxes on a coarse grid, but a line lies close.
-_MIN_TEXT_SHARE = 0.6  # A block has fewer characters than marks where letters break up, but never as few as this.
+_MIN_TEXT_SHARE = 0.6  # A block has fewer characters than components where letters break up, but never so few.
 _MIN_SHORTFALL = 20
 _MAX_TEXT_SHARE, _MIN_EXCESS = 2.5, 40  # Components are missed in faint print, but never as many as this.
-_MARKS_OF_WIDE_CHARACTER = 1.5  # A Chinese or Korean character often falls into several marks.
+_COMPONENTS_IF_WIDE = 1.5  # A Chinese or Korean character often falls into several components.
 _MAX_FIGURE_SHARE = 1 / 3  # Of the page's writing.
 _MAX_LABELS_AREA = 0.5  # Of the figure's box.
 _MAX_TABLE_SHARE = 0.6  # Of the figure's writing. The scales of a few charts also stand in rows and columns.
@@ -68,7 +68,7 @@ def compare_with_ink(
     """Finds what an answer leaves unexplained.
 
     `is_excused` marks the writing that is accounted for in another way. `ink` is a small map of the upright page,
-    which also shows the print that is too faint to make marks.
+    which also shows the print that is too faint to make components.
     """
     by_box: dict[Box, list[Block]] = defaultdict(list)
     for block in blocks:
@@ -103,12 +103,12 @@ def excess_of(blocks: Sequence[Block], least: TextComponents, most: TextComponen
     Gives 0 if the text is about enough for the `least` writing that is surely its own, and fits the `most`.
     """
     text = " ".join(block.text for block in blocks)
-    given = round(sum(count * _marks_of(character) for character, count in Counter(text).items()))
+    given = round(sum(count * _components_of(character) for character, count in Counter(text).items()))
     if given < min(_MIN_TEXT_SHARE * len(least), len(least) - _MIN_SHORTFALL):
         return given - len(least)
     for formula in (formula for block in blocks for formula in block.formulas):
         text = text.replace(formula, "")
-    # Short words that stand alone, as in a table, may make no marks.
+    # Short words that stand alone, as in a table, may make no components.
     has_formula = any(block.label == "formula" for block in blocks)
     letters = 0 if has_formula else sum(map(len, re.findall(r"[^\W_]{4,}", text)))
     room = max(room, letters_in(most))
@@ -116,13 +116,13 @@ def excess_of(blocks: Sequence[Block], least: TextComponents, most: TextComponen
 
 
 def letters_in(components: TextComponents) -> int:
-    """Counts the letters that this writing could hold. In handwriting and joined scripts, a mark may be a word."""
+    """Counts the letters that this writing could hold. In handwriting and joined scripts, a component may be a word."""
     lengths = (components.rects[:, 2:] - components.rects[:, :2]).max(axis=1)
     return max(len(components), round(float((lengths / components.sizes).sum())))
 
 
-def _marks_of(character: str) -> float:
-    return _MARKS_OF_WIDE_CHARACTER if unicodedata.east_asian_width(character) == "W" else not character.isspace()
+def _components_of(character: str) -> float:
+    return _COMPONENTS_IF_WIDE if unicodedata.east_asian_width(character) == "W" else not character.isspace()
 
 
 def is_a_picture(figure: Block, components: TextComponents, frame: Frame) -> bool:

@@ -8,9 +8,9 @@ import typst
 
 from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
 from ocrmill.ocr import Block, Cell, Line, Notice, Options, Page, Word, cell_grid, table_text
-from ocrmill.ocr.engines.vllm.mending import mend
 from ocrmill.ocr.engines.vllm.regions import is_mostly_in_doubt, regions_in_doubt
 from ocrmill.ocr.engines.vllm.regridding import regrid
+from ocrmill.ocr.engines.vllm.word_voting import vote_on_words
 from ocrmill.ocr.families.grammars.otsl import otsl_blocks
 from ocrmill.ocr.image import corners, enclosing, set_outline
 from ocrmill.ocr.text.lines import TextLine
@@ -240,5 +240,5 @@ def test_only_the_lines_in_doubt_are_sent_and_the_page_only_if_most_of_it_is():
 )
 def test_a_doubted_word_is_settled_by_both_readings_and_a_sure_one_stays(line, reply, text, doubted):
     block = block_of(line)
-    mend(block, block.lines, reply, ModelScores())
+    vote_on_words(block, block.lines, reply, ModelScores())
     assert (block.text, block.doubted_words()) == (text, doubted)

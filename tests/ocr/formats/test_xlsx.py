@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ocrmill.ocr import Block, Cell, Line, Notice, Source, Word, table_text
 from ocrmill.ocr.formats import xlsx
 from ocrmill.ocr.formats.export import Export, write
-from ocrmill.ocr.structure.corrections import Correction, corrected
+from ocrmill.ocr.structure.corrections import Correction, apply_correction
 from tests.support.formats import rows_of, workbook
 from tests.support.results import exported, exported_with_warnings, page_of
 
@@ -187,7 +187,7 @@ def test_brackets_are_no_minus_beside_minus_signs_over_a_total_of_100_or_as_a_no
 def test_the_cell_of_a_doubted_word_is_coloured_until_it_is_corrected():
     page = page_of(placed_table(["Lot", "Tons"], ["Rye", "18"], ["Oats", "18"], doubted=(2, 1)), engine="embedded")
     assert coloured(page) == ["B3"]
-    fixed = corrected(page, Correction(0, None, 5, "18", "1.8"))
+    fixed = apply_correction(page, Correction(0, None, 5, "18", "1.8"))
     assert coloured(fixed) == [] and workbook(exported("xlsx", fixed)).active["B3"].value == 1.8
     page.drop_boxes()
     assert coloured(page) == ["B2", "B3"]

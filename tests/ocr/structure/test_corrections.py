@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ocrmill.app.examples import EXAMPLES
 from ocrmill.ocr import Block, Cell, Line, OcrmillError, PageTask, Source, Word
 from ocrmill.ocr.pipeline import read_page
-from ocrmill.ocr.structure.corrections import Correction, corrected
+from ocrmill.ocr.structure.corrections import Correction, apply_correction
 from tests.support.documents import SENTENCE, pdf_bytes, text_pdf
 from tests.support.results import exported, exported_with_warnings, page_of
 
@@ -24,7 +24,7 @@ def report():
 def correct(page, block, text, line=None, cell=None):
     part = page.blocks[block]
     part = part.lines[line] if line is not None else part.cells[cell] if cell is not None else part
-    return corrected(page, Correction(block, line, cell, part.text, text))
+    return apply_correction(page, Correction(block, line, cell, part.text, text))
 
 
 def texts_of_every_format(page, path):
@@ -98,7 +98,7 @@ def test_after_any_corrections_the_levels_agree_and_can_be_put_back(report, edit
 )
 def test_a_correction_of_something_else_is_refused(report, correction, code):
     with pytest.raises(OcrmillError) as raised:
-        corrected(report, correction)
+        apply_correction(report, correction)
     assert raised.value.code == code
 
 

@@ -12,7 +12,7 @@ from ocrmill.ocr.pipeline import read_page
 from ocrmill.ocr.structure.additions import Addition
 from ocrmill.ocr.structure.corrections import Correction, holds, lines_in
 from ocrmill.ocr.structure.doubts import open_doubts
-from ocrmill.ocr.structure.review import Check, Settlement, edited
+from ocrmill.ocr.structure.review import Check, Settlement, apply_edit
 from tests.support.documents import encoded, page_image
 from tests.support.formats import rows_of, valid_alto, workbook
 from tests.support.results import exported, page_of
@@ -40,7 +40,7 @@ def doubtful(report):
 
 def settle(page, text=None, index=0):
     doubt = open_doubts(page)[index]
-    return edited(page, Settlement(doubt.id, doubt.text, doubt.text if text is None else text))
+    return apply_edit(page, Settlement(doubt.id, doubt.text, doubt.text if text is None else text))
 
 
 def check_every_format(page, path, text, box):
@@ -70,29 +70,29 @@ def test_doubts_come_in_reading_order_and_the_last_one_settled_checks_the_page(d
 
 
 def test_a_check_is_undone_and_corrections_stay(doubtful):
-    assert edited(edited(doubtful, Check(True)), Check(False)) == doubtful
-    page = edited(edited(settle(doubtful, "Autumn"), Check(True)), Check(False))
+    assert apply_edit(apply_edit(doubtful, Check(True)), Check(False)) == doubtful
+    page = apply_edit(apply_edit(settle(doubtful, "Autumn"), Check(True)), Check(False))
     assert [doubt.text for doubt in open_doubts(page)] == ["Rye", ""] and page.text.startswith("Autumn")
-    assert edited(settle(doubtful), Settlement(open_doubts(doubtful)[0].id, "Harvest", None)) == doubtful
+    assert apply_edit(settle(doubtful), Settlement(open_doubts(doubtful)[0].id, "Harvest", None)) == doubtful
 
 
 def test_a_doubted_word_that_is_put_back_is_doubted_again(doubtful):
-    page = edited(settle(doubtful, "Autumn"), Correction(0, 0, None, "Autumn Report", "Harvest Report"))
+    page = apply_edit(settle(doubtful, "Autumn"), Correction(0, 0, None, "Autumn Report", "Harvest Report"))
     assert page == doubtful
 
 
 def test_a_doubt_is_settled_with_its_whole_line(doubtful):
-    page = edited(doubtful, Settlement(open_doubts(doubtful)[0].id, "Harvest Report", "HarvestReport"))
+    page = apply_edit(doubtful, Settlement(open_doubts(doubtful)[0].id, "Harvest Report", "HarvestReport"))
     assert page.text.startswith("HarvestReport\n") and page.doubts_left == 2
 
 
 def test_a_correction_of_a_page_without_doubts_does_not_check_it(report):
-    assert not edited(report, Correction(0, 0, None, "Harvest Report", "Autumn Report")).checked
+    assert not apply_edit(report, Correction(0, 0, None, "Harvest Report", "Autumn Report")).checked
 
 
 def test_a_doubt_that_has_changed_is_not_settled_blindly(doubtful):
     with pytest.raises(OcrmillError, match="changed"):
-        edited(doubtful, Settlement(open_doubts(doubtful)[0].id, "Other", "Other"))
+        apply_edit(doubtful, Settlement(open_doubts(doubtful)[0].id, "Other", "Other"))
 
 
 def test_text_is_typed_into_an_empty_cell(report):
@@ -103,7 +103,7 @@ def test_text_is_typed_into_an_empty_cell(report):
     table.cells.remove(cell)
     table.lines, table.text = [line for line in table.lines if line not in lines], table_text(table.cells)
     for addition in (Addition("Spelt", index, row=cell.row, column=cell.column), Addition("Spelt", bbox=lines[0].bbox)):
-        typed = edited(page, addition)
+        typed = apply_edit(page, addition)
         assert typed.text == report.text.replace("Rye", "Spelt")
         assert rows_of(workbook(exported("xlsx", typed)).active)[cell.row][0] == "Spelt"
         check_every_format(typed, REPORT, "Spelt", cell.bbox)
@@ -111,11 +111,11 @@ def test_text_is_typed_into_an_empty_cell(report):
 
 def test_a_line_is_added_under_another_and_removed_again(report):
     title = report.blocks[0].lines[0]
-    page = edited(report, Addition("Autumn quarter", 0, 0))
+    page = apply_edit(report, Addition("Autumn quarter", 0, 0))
     assert page.text == report.text.replace(title.text, f"{title.text}\nAutumn quarter", 1)
     left, top, right, bottom = title.bbox
     check_every_format(page, REPORT, "Autumn quarter", (left, bottom, right, 2 * bottom - top))
-    removed = edited(page, Correction(0, 1, None, "Autumn quarter", ""))
+    removed = apply_edit(page, Correction(0, 1, None, "Autumn quarter", ""))
     assert (removed.text, removed.is_corrected, len(removed.blocks[0].lines)) == (report.text, False, 1)
 
 
@@ -124,10 +124,10 @@ def test_a_missed_word_goes_between_its_neighbours_however_the_page_lies(saved, 
     path = saved(encoded(page_image("The mill ground twelve tons").rotate(turn, expand=True)))
     page = read_page(None, PageTask(Source(path), 1))
     box = page.blocks[0].lines[0].words[2].bbox
-    page = edited(page, Correction(0, 0, None, page.text, page.text.replace("ground ", "")))
-    typed = edited(page, Addition("weighed", bbox=box))
+    page = apply_edit(page, Correction(0, 0, None, page.text, page.text.replace("ground ", "")))
+    typed = apply_edit(page, Addition("weighed", bbox=box))
     assert typed.text == "The mill weighed twelve tons" and typed.blocks[0].lines[0].words[2].bbox == box
-    at_the_end = edited(page, Addition("Yours truly"))
+    at_the_end = apply_edit(page, Addition("Yours truly"))
     assert at_the_end.text.endswith("\n\nYours truly") and holds(
         (0, 0, page.width, page.height), at_the_end.blocks[1].bbox
     )
@@ -141,11 +141,11 @@ def test_a_page_on_which_nothing_was_read_is_typed_and_put_back(saved, status):
         page = Page.failed(1, "embedded", OcrmillError("page_timeout", "It took over 9 s (--page-timeout-seconds)."))
         assert open_doubts(page)[0].reason == "This page took too long, and was not read."
         assert "Page 1 failed" in exported("md", settle(page)) and settle(page).checked
-    typed = edited(page, Addition("Dear Ann\nCome soon"), (800, 1000))
+    typed = apply_edit(page, Addition("Dear Ann\nCome soon"), (800, 1000))
     assert (typed.status, typed.error, typed.as_read.status, typed.text) == ("ok", None, status, "Dear Ann\nCome soon")
     check_every_format(typed, path, "Dear Ann", (0, 0, 400, 200))
     for text in ("Dear Ann", "Come soon"):
-        typed = edited(typed, Correction(0, 0, None, text, ""))
+        typed = apply_edit(typed, Correction(0, 0, None, text, ""))
     assert typed == page
 
 

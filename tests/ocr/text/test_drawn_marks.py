@@ -5,7 +5,7 @@ from functools import partial
 import pikepdf
 import pytest
 
-from ocrmill.ocr.structure.corrections import Correction, corrected
+from ocrmill.ocr.structure.corrections import Correction, apply_correction
 from ocrmill.ocr.text.drawn_marks import with_drawn_marks
 from ocrmill.ocr.text.lines import PageText
 from tests.support import documents
@@ -71,7 +71,9 @@ def test_struck_words_are_marked_as_in_a_models_reply(read, text_layer):
     page = read(page_of(*content), text_layer=text_layer)
     assert page.text == flat(exported("md", page)) == "The rent is ~~nine hundred~~ 950 euros a month."
     assert page.blocks[0].struck == ["~~nine hundred~~"]
-    assert not corrected(page, Correction(0, 0, None, page.text, "The rent is 950 euros a month.")).blocks[0].struck
+    assert (
+        not apply_correction(page, Correction(0, 0, None, page.text, "The rent is 950 euros a month.")).blocks[0].struck
+    )
 
 
 def test_a_word_that_is_struck_in_part_is_doubted(read):

@@ -25,7 +25,7 @@ from ocrmill.app.store import Job
 from ocrmill.ocr import OcrmillError, Page, PageTask
 from ocrmill.ocr.formats.pictures import preview_jpeg
 from ocrmill.ocr.structure.doubts import Doubt, open_doubts
-from ocrmill.ocr.structure.review import Edit, edited
+from ocrmill.ocr.structure.review import Edit, apply_edit
 
 Index = Annotated[int, PathPart(ge=0, le=10**9)]
 
@@ -134,7 +134,7 @@ async def correct(request: Request) -> ShownPage:
 def _edited_file(path: Path, edit: Edit, size: tuple[int, int] | None) -> Page:
     try:
         if path.stat().st_size <= _MAX_PAGE_BYTES:
-            return edited(Page.model_validate_json(path.read_bytes()), edit, size)
+            return apply_edit(Page.model_validate_json(path.read_bytes()), edit, size)
     except ValidationError:
         pass
     raise OcrmillError("bad_field", "page: send one of a JSON result's `pages`.")

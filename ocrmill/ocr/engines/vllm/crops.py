@@ -119,7 +119,7 @@ def _fits(new: Block, crop: Crop, blocks: list[Block], components: TextComponent
 
 
 def _around_patch(patch: TextComponents, frame: Frame) -> Rect:
-    """Gives a patch's box with a margin, wider along the lines, where a short word or a sign may make no mark."""
+    """Gives a patch's box with a margin, wider along the lines, where a short word or a sign has no component."""
     upright = bounds(frame.to_upright(corners(patch.rect)))
     left, top, right, bottom = np.add(upright, np.multiply(_MARGIN * patch.size, [-3, -1, 3, 1])).tolist()
     return left, top, right, bottom
@@ -145,8 +145,8 @@ def _already_has(block: Block, line: str, rect: Rect, components: TextComponents
 
 def _has_spare_text(block: Block, letters: int, components: TextComponents, frame: Frame) -> bool:
     """Tells whether a block has about so many letters more than its own ink explains."""
-    marks = int(components.within([outline_of(block, frame)]).sum()) if has_own_box(block, frame) else 0
-    return len("".join(block.text.split())) - marks >= max(letters / 2, marks / 10)
+    own = int(components.within([outline_of(block, frame)]).sum()) if has_own_box(block, frame) else 0
+    return len("".join(block.text.split())) - own >= max(letters / 2, own / 10)
 
 
 def _upright(block: Block, frame: Frame) -> Rect:

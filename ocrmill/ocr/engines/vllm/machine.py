@@ -107,7 +107,7 @@ def _about_python(program: str) -> tuple[bool, bool, bool]:
     """
     with suppress(OSError, subprocess.SubprocessError, ValueError):
         python = Path(shutil.which(program) or program).resolve().with_name("python")
-        said = subprocess.run([python, "-c", _ABOUT_PYTHON], capture_output=True, text=True, timeout=30).stdout
-        has_headers, is_for_cuda_12, has_kernels = (word == "True" for word in said.split())
+        output = subprocess.run([python, "-c", _ABOUT_PYTHON], capture_output=True, text=True, timeout=30).stdout
+        has_headers, is_for_cuda_12, has_kernels = (word == "True" for word in output.split())
         return has_headers, is_for_cuda_12, has_kernels
     return True, False, True

@@ -11,11 +11,11 @@ from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.engines.vllm.formula_check import checked_formula
-from ocrmill.ocr.engines.vllm.mending import keep_sure_words, mend
 from ocrmill.ocr.engines.vllm.regions import Region
 from ocrmill.ocr.engines.vllm.regridding import regrid
 from ocrmill.ocr.engines.vllm.steps import alphabet_of, scores_of
 from ocrmill.ocr.engines.vllm.traced import drop_blocks
+from ocrmill.ocr.engines.vllm.word_voting import keep_sure_words, vote_on_words
 from ocrmill.ocr.families.family import Reply
 from ocrmill.ocr.image import Frame, axes_of, bounds, corners, set_outline
 from ocrmill.ocr.languages import folded
@@ -46,7 +46,7 @@ class Merger:
         page, old = self._page, region.block
         page.tokens += reply.tokens
         if old and region.lines:
-            if new and mend(old, region.lines, new.text, scores_of([reply])):
+            if new and vote_on_words(old, region.lines, new.text, scores_of([reply])):
                 old.engine = "vllm"
             return
         if new:
@@ -107,7 +107,7 @@ class Merger:
 
     def _regridded(self, old: Block, new: Block, reply: Reply) -> list[Block]:
         table = old.model_copy(deep=True, update={"engine": None})
-        mend(table, table.lines, new.text, scores_of([reply]))
+        vote_on_words(table, table.lines, new.text, scores_of([reply]))
         return [table] if regrid(table, new, self._page) else []
 
     def _put_in(self, region: Region, blocks: list[Block]) -> None:

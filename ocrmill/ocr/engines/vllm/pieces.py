@@ -12,15 +12,15 @@ from ocrmill.ocr.image import Frame, PageImage, Pixels, as_pixels, paper_colour
 
 _PAPER = 16  # In pixels. Models expect some paper around the text.
 _MAX_ELONGATION = 20  # Some models refuse a longer strip.
-_TOKENS_PER_MARK, _SPARE_TOKENS = 6, 200  # This is ample even for a table, and bounds a model that runs on.
+_TOKENS_PER_LETTER, _SPARE_TOKENS = 6, 200  # This is ample even for a table, and bounds a model that runs on.
 
 
 def kind_of(block: Block) -> Kind:
     return "table" if block.cells else "formula" if block.label == "formula" else "text"
 
 
-def budget_for(marks: int) -> int:
-    return _TOKENS_PER_MARK * marks + _SPARE_TOKENS
+def budget_for(letters: int) -> int:
+    return _TOKENS_PER_LETTER * letters + _SPARE_TOKENS
 
 
 def ask_for_piece(family: Family, piece: Pixels, kind: Kind, max_tokens: int, page_width: int) -> Ask:

@@ -19,7 +19,7 @@ _START, _END = b"\xff\xd8", b"\xff\xd9"
 _TIFF_JPEG, _TIFF_GREY, _TIFF_RGB, _TIFF_YCBCR = 7, 1, 2, 6
 
 
-def carried_over(image: Image.Image, path: Path) -> list[Picture]:
+def copy_compressed_data(image: Image.Image, path: Path) -> list[Picture]:
     """Gives one picture, or a TIFF's tiles, or none if the pixels must be encoded afresh."""
     if image.has_transparency_data:
         return []

@@ -22,7 +22,7 @@ _MAX_JPEG_SIDE = 65_500
 _SAMPLE_BANDS, _SAMPLE_ROWS = 16, 8
 
 
-def encoded(image: Image.Image, path: Path, keeps_cmyk: bool) -> Picture:
+def encode_picture(image: Image.Image, path: Path, keeps_cmyk: bool) -> Picture:
     """Gives the best encoding that is about as small as the original was, or else the smallest."""
     if deep := _deep_colour(image, path):
         return deep

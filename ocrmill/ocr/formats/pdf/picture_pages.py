@@ -16,8 +16,8 @@ from ocrmill.ocr.decode.images import ORIENTATIONS, check_size, opened_image, or
 from ocrmill.ocr.decode.pdfs import RENDER_DPI
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.decode.typeset import DPI
-from ocrmill.ocr.formats.pdf.carry_over import carried_over
-from ocrmill.ocr.formats.pdf.encode import encoded
+from ocrmill.ocr.formats.pdf.carry_over import copy_compressed_data
+from ocrmill.ocr.formats.pdf.encode import encode_picture
 from ocrmill.ocr.formats.pdf.picture import Picture
 
 _MAX_POINTS = 14_400  # PDF allows no longer side.
@@ -100,12 +100,12 @@ class PicturePages:
     ) -> tuple[list[Picture], tuple[int, int], tuple[int, int]]:
         """Gives the pictures, the size that they cover together, and how the page must mirror and turn them."""
         keeps_cmyk = bool(profile) or not self._for_pdfa  # PDF/A allows no inks of an unknown colour.
-        pictures = carried_over(image, path) if keeps_cmyk or image.mode != "CMYK" else []
+        pictures = copy_compressed_data(image, path) if keeps_cmyk or image.mode != "CMYK" else []
         if pictures and isinstance(image, tiff.TiffImageFile):
             tags = image.tag_v2
             turned = ORIENTATIONS.get(tags.get(ExifTags.Base.Orientation, 1), (0, 0))
             return pictures, (tags[tiff.IMAGEWIDTH], tags[tiff.IMAGELENGTH]), turned
-        (picture,) = pictures or [encoded(image, path, keeps_cmyk)]
+        (picture,) = pictures or [encode_picture(image, path, keeps_cmyk)]
         if image.format == "PNG":
             image.load()
         return [picture], picture.size, orientation(image)

@@ -23,8 +23,8 @@ _SURE = 0.95
 _MAX_PARTS = 3
 
 
-def mend(block: Block, lines: list[Line], text: str, scores: ModelScores) -> bool:
-    """Tells whether the model's text was of these lines, and so could be used."""
+def vote_on_words(block: Block, lines: list[Line], text: str, scores: ModelScores) -> bool:
+    """Keeps the likelier reading of each doubted word. Gives False if the model's text is not of these lines."""
     old = [(line, word) for line in lines for word in line.words]
     new = list(WORD.finditer(text))
     tokens = list(TOKEN.finditer(text))
