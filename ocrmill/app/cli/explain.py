@@ -13,7 +13,7 @@ from ocrmill.app.runs.input_file import InputFile, twin_of
 from ocrmill.app.service import ReadRequest
 from ocrmill.app.service.files import spool_pages
 from ocrmill.app.settings import Settings
-from ocrmill.ocr import OcrmillError, PageTask, writing_to_disk
+from ocrmill.ocr import INCOMPLETE, OcrmillError, PageTask, writing_to_disk
 from ocrmill.ocr.formats.report import write_report
 from ocrmill.timing.logs import printable
 
@@ -31,9 +31,11 @@ async def explain_command(request: ReadRequest, highres: Path | None, out: Path,
             pages = await spool_pages(reader.read(request), folder / "pages", lambda page: statuses.add(page.status))
             task = PageTask(request.source, 1, limits=settings.limits, trace_folder=folder)
             await reader.exporter.call(write_report, pages, task, name_of(source.path), folder / "report", slow=True)
-        _copy(folder / "report", out)
+        with writing_to_disk():
+            out.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(folder / "report", out)
     print(f"Wrote {printable(str(out))}.", file=sys.stderr)
-    return SOME_FAILED if statuses & {"failed", "truncated"} else 0
+    return SOME_FAILED if statuses.intersection(INCOMPLETE) else 0
 
 
 def _check_usage(file: Path, out: Path) -> None:
@@ -41,14 +43,3 @@ def _check_usage(file: Path, out: Path) -> None:
         raise OcrmillError("bad_settings", f"{file} is not a file. Name one file on this machine.")
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir() or (out.exists() and out.samefile(file)):
         raise OcrmillError("bad_settings", "--out must name an HTML file to write, such as report.html.")
-
-
-def _copy(report: Path, out: Path) -> None:
-    try:
-        with writing_to_disk():
-            out.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(report, out)
-    except OSError as error:
-        raise OcrmillError(
-            "bad_settings", f"{out} cannot be written: {error.strerror}. Choose another --out."
-        ) from None

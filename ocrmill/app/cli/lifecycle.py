@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import resource
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -91,8 +92,6 @@ def _allow_many_open_files() -> None:
 
     Each upload and each page in vLLM holds a socket, and 256 or 1,024 is a common default.
     """
-    import resource
-
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = min(_OPEN_FILES, hard) if hard > 0 else _OPEN_FILES  # Linux gives -1 for no limit.
     with suppress(ValueError, OSError):

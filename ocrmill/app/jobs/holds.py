@@ -10,7 +10,7 @@ from ocrmill.app.store import Storage
 from ocrmill.app.threads import in_thread
 from ocrmill.ocr import OcrmillError
 
-_HOLDING_CODES = ("disk_full", "store_unavailable")
+HOLDING_CODES = ("disk_full", "store_unavailable")
 _FLOOR_BYTES = 8 * 2**20  # The pages that are in the engine already still fit in this.
 _LOOK_SECONDS = 0.5
 
@@ -46,7 +46,7 @@ class Holds:
 
     def note(self, writer: Hashable, error: BaseException | None) -> bool:
         """Notes how a writer's last attempt went. Tells whether it failed in a way that holds the jobs."""
-        if not (isinstance(error, OcrmillError) and error.code in _HOLDING_CODES):
+        if not (isinstance(error, OcrmillError) and error.code in HOLDING_CODES):
             self._failing.pop(writer, None)
             return False
         self._failing[writer] = _disk_full() if error.code == "disk_full" else error

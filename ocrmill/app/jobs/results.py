@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import TypeAdapter
 
 from ocrmill.app.jobs.folder import JobFolder
+from ocrmill.app.jobs.holds import HOLDING_CODES
 from ocrmill.app.service import Exporter
 from ocrmill.app.settings import Settings
 from ocrmill.app.store import Job, Storage
@@ -20,7 +21,6 @@ from ocrmill.ocr.formats.names import Format, pictures_folder
 from ocrmill.ocr.formats.part_names import safe_path
 from ocrmill.ocr.formats.split import add_error, add_result
 
-_PASSING = ("disk_full", "store_unavailable")
 _WARNINGS = TypeAdapter(list[Notice])
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class JobResults:
                         (spool / name).replace(self._storage.root / job.folder / name)
                 await self._storage.add(job.folder, names)
         except OcrmillError as raised:
-            if isinstance(raised, EngineUnavailable) or raised.code in _PASSING:
+            if isinstance(raised, EngineUnavailable) or raised.code in HOLDING_CODES:
                 raise
             log.warning("Job %s has no PDF of its file %d: %s", job.id, position, raised)
         finally:

@@ -1,6 +1,7 @@
 """--dry-run: counts what a run would read, and reads nothing."""
 
 from collections import Counter
+from contextlib import aclosing
 
 from ocrmill.app.runs.digests import digest_of
 from ocrmill.app.runs.input_file import InputFile
@@ -30,15 +31,13 @@ async def dry_run(plan: Plan, out: OutFolder | None, settings: Settings, is_loca
     if out:
         model = engine.model if engine else out.store.fact("model") or ""
         outputs = Outputs(out, plan, model, engine.recognisers() if engine else {})
-    try:
+    async with aclosing(inspector):
         async for file in plan.walk:
             try:
                 counts.update(await _count(file, plan, inspector, out, outputs))
             except OcrmillError as error:
                 counts["failed"] += 1
                 print(printable(f"would fail: {file.name}: {error}"))
-    finally:
-        await inspector.aclose()
     measured = out and out.store.fact("pages_per_second")
     print(
         f"Files: {counts['files']:,} to read or write, {counts['done']:,} done, "

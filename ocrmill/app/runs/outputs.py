@@ -168,7 +168,7 @@ class Outputs:
         outdated = self.outdated(output, pages_changed)
         impossible = [] if self._plan.options.with_bboxes else [format for format in outdated if format in NEED_BOXES]
         if is_new:
-            await self.remove(output, impossible)
+            await self._out.remove([name for stem in _stems(output) for name in names_of(stem, impossible).values()])
         return [format for format in dict.fromkeys([*self.formats_for(report), *outdated]) if format not in impossible]
 
     async def mark_unfinished(
@@ -191,9 +191,6 @@ class Outputs:
         options = self.format_options(output)
         output.format_options = None if options == FormatOptions() else json.dumps(vars(options))
         await self._out.save(output)
-
-    async def remove(self, output: Output, formats: Iterable[Format]) -> None:
-        await self._out.remove([name for stem in _stems(output) for name in names_of(stem, formats).values()])
 
     async def remove_others(self, output: Output, documents: list[Document], formats: list[Format]) -> None:
         """Deletes these formats of the parts that are gone or have failed, and of the file in its earlier shape."""

@@ -202,10 +202,8 @@ class FolderRun(Run):
         is_new: bool,
     ) -> None:
         """Writes the formats. The PDF comes last and alone, so that one which cannot be made costs no other."""
-        pages, pictures = (
-            self._store.pages.in_order(key, document.numbers, self._scratch),
-            pictures_folder(document.stem),
-        )
+        pages = self._store.pages.in_order(key, document.numbers, self._scratch)
+        pictures = pictures_folder(document.stem)
         request, exporter = replace(request, numbers=document.numbers), self._reader.exporter
 
         async def write(formats: list[Format]) -> None:

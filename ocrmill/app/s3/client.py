@@ -13,7 +13,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 from ocrmill.app.s3.errors import Purpose, bad_settings, explained
 from ocrmill.ocr import EngineUnavailable, OcrmillError, too_large, writing_to_disk
@@ -123,14 +123,12 @@ class S3:
                 if isinstance(outcome, BaseException):
                     raise outcome
 
-    async def _put(self, opened: Callable[[], BinaryIO], url: str, **more: str) -> None:
+    async def _put(self, opened: Callable[[], io.BufferedIOBase], url: str, **more: str) -> None:
         """Sends the object with its MD5, the one checksum that every server takes, and that a locked bucket needs."""
 
         def checksum() -> str:
             with writing_to_disk(), opened() as file:
-                digest = hashlib.md5(usedforsecurity=False)
-                while chunk := file.read(_CHUNK_BYTES):
-                    digest.update(chunk)
+                digest = hashlib.file_digest(file, partial(hashlib.md5, usedforsecurity=False))
             return base64.b64encode(digest.digest()).decode()
 
         async def attempt() -> None:

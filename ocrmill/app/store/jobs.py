@@ -48,8 +48,6 @@ class JobTable(Table):
         return next(iter(self._jobs("id = ?", job_id)), None)
 
     def with_key(self, tenant: str, idempotency_key: str | None) -> Job | None:
-        if idempotency_key is None:
-            return None
         return next(iter(self._jobs("tenant = ? AND idempotency_key = ?", tenant, idempotency_key)), None)
 
     def plan_missing(self) -> None:

@@ -24,7 +24,7 @@ export const withoutFlags = (message) =>
     .join(" ") || "This page could not be read.";
 
 // The server's own words on a password are for programs.
-export const messageOf = ({ code, message, file = "This file" }) =>
+const messageOf = ({ code, message, file = "This file" }) =>
   code === "password_required"
     ? `${file} is locked${/wrong/.test(message) ? ", and that password is wrong" : ""}.`
     : message;
