@@ -19,7 +19,7 @@ _START, _END = b"\xff\xd8", b"\xff\xd9"
 _TIFF_JPEG, _TIFF_GREY, _TIFF_RGB, _TIFF_YCBCR = 7, 1, 2, 6
 
 
-def carried_over(image: Image.Image, path: Path) -> list[Picture]:
+def copy_compressed_data(image: Image.Image, path: Path) -> list[Picture]:
     """Gives one picture, or a TIFF's tiles, or none if the pixels must be encoded afresh."""
     if image.has_transparency_data:
         return []
@@ -79,10 +79,9 @@ def stored_lengths(tags: tiff.ImageFileDirectory_v2) -> tuple[int, ...]:
 
 
 def _stored_parts(tags: tiff.ImageFileDirectory_v2, path: Path) -> Iterator[bytes]:
+    starts = tags.get(tiff.TILEOFFSETS) or tags[tiff.STRIPOFFSETS]
     with path.open("rb") as file:
-        for start, length in zip(
-            tags.get(tiff.TILEOFFSETS) or tags[tiff.STRIPOFFSETS], stored_lengths(tags), strict=False
-        ):
+        for start, length in zip(starts, stored_lengths(tags), strict=False):
             file.seek(start)
             yield file.read(length)
 
@@ -120,13 +119,10 @@ def _frame(jpeg: bytes) -> tuple[int, tuple[int, int]]:
 
 
 def _segments(jpeg: bytes) -> dict[int, int]:
-    """Tells where each kind of segment starts, up to the first scan."""
+    """Tells where each kind of segment starts, up to the first scan. `bare_jpeg` has taken out any padding."""
     starts: dict[int, int] = {}
     at = 2
     while _SCAN not in starts and at + 4 <= len(jpeg):
-        if jpeg[at] != 0xFF or jpeg[at + 1] == 0xFF:  # Some writers pad between segments.
-            at += 1
-            continue
         starts[jpeg[at + 1]] = at
         at += 2 + int.from_bytes(jpeg[at + 2 : at + 4])
     return starts
