@@ -37,8 +37,7 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
     with trace.recording(task, "embedded"), using_threads(threads), opened_text_layer(task, reader.models) as layer:
         layer, findings = check_layer(reader, layer)
         image = layer.image if layer else load_page(task)
-        unread = layer.remainder() if layer else image
-        analysis = analyse(reader.models, unread, layer.frame if layer else None, is_one_region) if unread else None
+        analysis = layer.analyse_remainder(reader.models) if layer else analyse(reader.models, image, is_one_region)
         lines, ocr_findings = _ocr(reader, without_bars(analysis)) if analysis else ([], Findings())
         page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
         page.barcodes = [] if is_one_region else layer.barcodes() if layer else find_barcodes(image)

@@ -45,7 +45,7 @@ def samples(first_seed: int) -> Iterator[Sample]:
 def _samples_of(path: Path) -> Iterator[Sample]:
     """A word is right if it is one of the true words within its line's box."""
     truth = truth_of(path)
-    analysis = analyse(load_models(None), load_page(PageTask(Source(path), 1)), None, False)
+    analysis = analyse(load_models(None), load_page(PageTask(Source(path), 1)))
     true = [word for region in truth["regions"] for word in region["words"]]
     texts = np.array([word["text"].strip(".,،") for word in true])
     x, y = (np.mean([word["polygon"] for word in true], axis=1) * analysis.frame.shown).T

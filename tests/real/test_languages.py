@@ -105,7 +105,7 @@ def test_each_script_is_read_unasked_as_a_layer_and_as_a_turned_scan(mill, print
 @pytest.mark.parametrize(("language", "is_joined"), [("ara", True), ("hin", True), ("kor", False), ("rus", False)])
 def test_only_a_joined_script_is_detected_again_at_a_finer_scale(printed, language, is_joined):
     pixels = np.asarray(scanned(printed(f"<div style='font-size:12px'>{f'{NOTICES[language]}<br>' * 22}</div>")))
-    found = analyse(load_models(None), PageImage(pixels, *pixels.shape[::-1]), None, False)
+    found = analyse(load_models(None), PageImage(pixels, *pixels.shape[::-1]))
     assert len(found.lines) >= 22
     assert is_in_joined_script(load_models(None), found.pixels, found.components, found.lines) == is_joined
 

@@ -13,7 +13,7 @@ import zxingcpp
 from zxingcpp import BarcodeFormat
 
 from ocrmill.ocr import Barcode, Box
-from ocrmill.ocr.image import PageImage, Pixels, as_pixels, connected_components, overlap, to_grey
+from ocrmill.ocr.image import PageImage, Pixels, Rect, as_pixels, connected_components, overlap, to_grey
 from ocrmill.timing.stages import stage
 
 _BARS = (BarcodeFormat.AllLinear, BarcodeFormat.CompactPDF417)
@@ -28,15 +28,18 @@ _MIN_ITF_DIGITS = 6  # It has no checksum, so a few stripes of anything may read
 
 
 @stage("barcodes")
-def find_barcodes(image: PageImage) -> list[Barcode]:
-    """Lists the codes from the top of the page down."""
-    grey = _at_most(to_grey(image.highres), _MAX_SIDE)
-    size, found = np.array(grey.shape[::-1]), list[Barcode]()
+def find_barcodes(image: PageImage, area: Rect | None = None) -> list[Barcode]:
+    """Lists the codes of the page, or of one area of it, from the top down."""
+    x, y, *end = map(round, area or (0, 0, *image.size))
+    crop = image.highres[y : end[1], x : end[0]]
+    grey, found = _at_most(to_grey(crop), _MAX_SIDE), list[Barcode]()
+    scale = np.divide(crop.shape[1::-1], grey.shape[::-1])
     views = [(grey, np.eye(2, 3), _BARS + _SQUARES), *((*view, _BARS) for view in _levelled_bars(grey))]
     for pixels, back, formats in views:
         for code in zxingcpp.read_barcodes(np.ascontiguousarray(pixels), formats, try_invert=False):
             if code.format != BarcodeFormat.ITF or len(code.text) >= _MIN_ITF_DIGITS:
-                shown = np.clip(_corners(code) @ back.T / size, 0, 1) * (image.width, image.height)
+                points = _corners(code) @ back.T * scale + (x, y)
+                shown = np.clip(points / image.size, 0, 1) * (image.width, image.height)
                 (left, top), (right, bottom) = np.floor(shown.min(axis=0)), np.ceil(shown.max(axis=0))
                 box = int(left), int(top), int(right), int(bottom)
                 found.append(Barcode(format=code.format.name, text=code.text, bbox=box))

@@ -34,7 +34,7 @@ from ocrmill.ocr.image import (
     quad_size,
     turned,
 )
-from ocrmill.ocr.networks.ppocr.detection import detect_in_crop, detect_lines
+from ocrmill.ocr.networks.ppocr.detection import detect_in_areas, detect_in_crop, detect_lines
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.timing.stages import stage
 
@@ -88,19 +88,27 @@ class Analysis:
 
 
 @stage("detect")
-def analyse(models: Models, image: PageImage, upright: Frame | None, is_one_region: bool) -> Analysis | None:
-    """Finds a picture's lines, or gives None if it is blank. `upright` is the frame of the page's own text, if any."""
-    analysis = Analysis.of(image.highres, upright or image.frame)
+def analyse(models: Models, image: PageImage, is_one_region: bool = False) -> Analysis | None:
+    """Finds a picture's lines, or gives None if it is blank."""
+    analysis = Analysis.of(image.highres, image.frame)
     trace.use_frame(analysis.frame)
     if analysis.is_blank(models):
         return None
-    if upright:
-        quads = detect_lines(models.detector, image, analysis.type_size).quads
-        return replace(analysis, lines=[turned(quad, upright.rotation // 90) for quad in quads])
     if is_one_region and _is_one_line(analysis.binary):
         quads = [_around_ink(analysis.binary)]
         return _turned_upright(analysis, quads, find_orientation(models, analysis.pixels, quads))
     return _preprocess_page(models, analysis, image)
+
+
+@stage("detect")
+def analyse_remainder(models: Models, image: PageImage, areas: list[Rect], frame: Frame) -> Analysis | None:
+    """Finds the lines in some areas of a born-digital page. They run as its own text does, which `frame` tells."""
+    analysis = Analysis.of(image.highres, frame)
+    trace.use_frame(frame)
+    if analysis.is_blank(models):
+        return None
+    quads = detect_in_areas(models.detector, image, areas, analysis.type_size)
+    return replace(analysis, lines=[turned(quad, frame.rotation // 90) for quad in quads])
 
 
 def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> Analysis:

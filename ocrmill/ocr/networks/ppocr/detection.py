@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import PageImage, Pixels, Points, as_pixels, paper_colour, quad_of_rect, resize
+from ocrmill.ocr.image import PageImage, Pixels, Points, Rect, as_pixels, paper_colour, quad_of_rect, resize
 from ocrmill.ocr.networks.ppocr.models import Network
 from ocrmill.ocr.networks.threads import parallel_map
 
@@ -32,13 +32,20 @@ class Detection(NamedTuple):
 
 
 def detect_lines(detector: Network, image: PageImage, type_size: float | None) -> Detection:
-    """Finds the lines, as quadrilaterals in the high-resolution image. The scale follows the size of the type."""
-    width, height = image.size
-    wanted = width * height * (_GLYPH_PIXELS / type_size) ** 2 if type_size else _USUAL_PIXELS
-    scale = math.sqrt(min(max(wanted, _MIN_PIXELS), _MAX_PIXELS) / (width * height))
-    if min(width, height) < 200:  # This is a crop, whose text is as large as it is.
-        scale = min(scale, 64 / min(width, height) if min(width, height) < 64 else 1.0)
-    return _detect(detector, image.highres if image.lowres is None else image.lowres, image.size, min(scale, 2.0))
+    """Finds the lines, as quadrilaterals in the high-resolution image."""
+    source = image.highres if image.lowres is None else image.lowres
+    return _detect(detector, source, image.size, _page_scale(image.size, type_size))
+
+
+def detect_in_areas(detector: Network, image: PageImage, areas: list[Rect], type_size: float | None) -> list[Points]:
+    """Finds the lines in some areas of a page, at the scale that the whole page would get."""
+    quads = []
+    for area in areas:
+        left, top, right, bottom = map(round, area)
+        if (crop := image.highres[top:bottom, left:right]).size:
+            found = _detect(detector, crop, (crop.shape[1], len(crop)), _page_scale(image.size, type_size))
+            quads += [quad + np.array([left, top], np.float32) for quad in found.quads]
+    return quads
 
 
 def detect_in_crop(detector: Network, crop: Pixels, type_size: float) -> list[Points]:
@@ -46,6 +53,16 @@ def detect_in_crop(detector: Network, crop: Pixels, type_size: float) -> list[Po
     height, width = crop.shape[:2]
     scale = min(_GLYPH_PIXELS / type_size, math.sqrt(_MAX_PIXELS / (width * height)), 2.0)
     return _detect(detector, crop, (width, height), scale).quads
+
+
+def _page_scale(size: tuple[int, int], type_size: float | None) -> float:
+    """Follows the size of the type, within bounds."""
+    area, side = math.prod(size), min(size)
+    wanted = area * (_GLYPH_PIXELS / type_size) ** 2 if type_size else _USUAL_PIXELS
+    scale = math.sqrt(min(max(wanted, _MIN_PIXELS), _MAX_PIXELS) / area)
+    if side < 200:  # This is a crop, whose text is as large as it is.
+        scale = min(scale, max(64 / side, 1.0))
+    return min(scale, 2.0)
 
 
 def _detect(detector: Network, source: Pixels, size: tuple[int, int], scale: float) -> Detection:

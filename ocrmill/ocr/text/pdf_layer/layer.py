@@ -16,10 +16,12 @@ from ocrmill.ocr import Barcode, PageTask, trace
 from ocrmill.ocr.analyse.barcodes import find_barcodes, has_bars
 from ocrmill.ocr.analyse.binary_image import BinaryImage
 from ocrmill.ocr.analyse.components import TextComponents
+from ocrmill.ocr.analyse.inked_areas import inked_areas
+from ocrmill.ocr.analyse.page import Analysis, analyse_remainder
 from ocrmill.ocr.analyse.tick_boxes import TickBox, find_tick_boxes
 from ocrmill.ocr.decode.pdfs import opened_page, pixel_size, render_pixels, render_scale
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, bounds, corners, overlap, painted_over, scaled
+from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, bounds, corners, enclosing, overlap, painted_over, scaled
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.text.lines import Bookmark, PageText, with_word, word_at
 from ocrmill.ocr.text.pdf_layer.blanks import without_filled_blanks
@@ -42,6 +44,7 @@ from ocrmill.timing.stages import stage
 _MAX_UNKNOWN_SHARE = 0.02  # Bullets, large brackets and ligatures without Unicode do not spoil a page.
 _MIN_PICTURE_CONTRAST = 8  # In grey levels. Under this, the place of a word is bare on the page as shown.
 _MANY_BLOTS = 30
+_MIN_CODE = 26  # In points, with the margins of its area. The code itself is then 3 mm high.
 _TICKS = frozenset("Xx✓✔✗✘×●•■" + UNKNOWN)
 
 
@@ -76,10 +79,17 @@ class TextLayer:
     def fine_picture(self) -> Pixels:
         return self.drawing.pixels(self.scale)
 
+    @cached_property
+    def _inked_areas(self) -> list[Rect]:
+        return inked_areas(self.background, self.frame.size[0])
+
     def barcodes(self) -> list[Barcode]:
-        if not (self.drawing.has_shapes or has_bars(self.picture)):
-            return []
-        return find_barcodes(replace(self.image, highres=self.fine_picture))
+        if has_bars(self.picture):  # They may be set in a font.
+            return find_barcodes(replace(self.image, highres=self.fine_picture))
+        areas = [
+            area for area in self._inked_areas if min(area[2] - area[0], area[3] - area[1]) > _MIN_CODE * self.scale
+        ]
+        return find_barcodes(replace(self.image, highres=self._fine_background), enclosing(areas)) if areas else []
 
     def read_drawn_signs(self, models: Models) -> None:
         """Adds to the words the signs that are shapes or pictures."""
@@ -93,13 +103,15 @@ class TextLayer:
     def _fine_background(self) -> Pixels:
         return self.drawing.without_text(self.scale)
 
-    def remainder(self) -> PageImage | None:
-        """Draws what the layer does not account for, if that may hold text: pictures, and letters drawn as outlines."""
+    def analyse_remainder(self, models: Models) -> Analysis | None:
+        """Finds the lines that the layer does not account for: those in pictures, and those drawn as outlines."""
         with stage("check"):
-            if not (self.drawing.may_show_letters and _may_hold_text(self._unexplained(self.background))):
+            may_show_letters = self.drawing.may_show_letters and self._inked_areas
+            if not (may_show_letters and _may_hold_text(self._unexplained(self.background))):
                 return None
         with stage("render"):
-            return replace(self.image, highres=self._unexplained(self._fine_background))
+            image = replace(self.image, highres=self._unexplained(self._fine_background))
+        return analyse_remainder(models, image, self._inked_areas, self.frame)
 
     def _unexplained(self, pixels: Pixels) -> Pixels:
         """Paints over what is among the words already."""

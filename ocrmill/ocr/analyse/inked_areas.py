@@ -1,0 +1,33 @@
+"""Finds the parts of a born-digital page that have more than paper, flat fills and rules. Only they need searching."""
+
+import cv2
+import numpy as np
+
+from ocrmill.ocr.image import Pixels, Rect, as_pixels, connected_components, scaled, to_grey
+
+_MIN_STEP = 6  # In grey levels. A gradient changes by less from pixel to pixel.
+_MARGIN = 7, 13  # In cells, down and across. The words of a line lie nearer to each other than this.
+# These are in pixels of a drawing at about 100 dpi.
+_CELL = 4
+_MIN_RULE, _MAX_RULE_EDGES = 61, 7  # A thicker band of edges is a row of small print, or a barcode.
+
+
+def inked_areas(pixels: Pixels, width: int) -> list[Rect]:
+    """Takes a small drawing, and gives rectangles that do not overlap, on a drawing that has this `width`."""
+    grey = to_grey(pixels)
+    edges = as_pixels(cv2.compare(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3))), _MIN_STEP, cv2.CMP_GT))
+    rules = _opened(edges, 1, _MIN_RULE) | _opened(edges, _MIN_RULE, 1)
+    ink = edges & ~rules | _opened(edges, _MAX_RULE_EDGES, _MAX_RULE_EDGES)
+    cells = cv2.dilate(ink, np.ones((_CELL, _CELL)), anchor=(0, 0))[::_CELL, ::_CELL]
+    near = as_pixels(cv2.dilate(cells, np.ones(_MARGIN)))
+    while True:  # A group's rectangle may reach into another group.
+        boxes = [(x, y, x + across, y + down) for x, y, across, down, _ in connected_components(near).tolist()]
+        unfilled = [box for box in boxes if not near[box[1] : box[3], box[0] : box[2]].all()]
+        if not unfilled:
+            return [scaled(box, _CELL * width / grey.shape[1]) for box in boxes]
+        for left, top, right, bottom in unfilled:
+            near[top:bottom, left:right] = 255
+
+
+def _opened(mask: Pixels, height: int, width: int) -> Pixels:
+    return as_pixels(cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((height, width), np.uint8)))
