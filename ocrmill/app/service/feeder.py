@@ -13,10 +13,6 @@ class Feeder:
         self._open: set[asyncio.Task[None]] = set()
         self._turn = asyncio.Lock()
 
-    @property
-    def open_count(self) -> int:
-        return len(self._open)
-
     async def start(self, group: asyncio.TaskGroup, read_file: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Waits for a free place, and starts the file there."""
         async with self._turn:
