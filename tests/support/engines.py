@@ -9,8 +9,11 @@ import signal
 import time
 from pathlib import Path
 
+import psutil
+
 from ocrmill.ocr import Block, EngineUnavailable, OcrmillError, Page
 from ocrmill.ocr.engines.base import Engine
+from ocrmill.ocr.workers import kept_open
 from tests.support.running import until
 
 
@@ -120,6 +123,13 @@ def ignoring_its_arguments(function, *_):
 
 def fail():
     raise ValueError
+
+
+def use_and_free(megabytes):
+    """Gives the resident bytes at the peak, and has the worker rest as soon as it is idle."""
+    kept_open.UNUSED_SECONDS = 0
+    _held = [b"x" * 2**20 for _ in range(megabytes)]
+    return psutil.Process().memory_info().rss
 
 
 def swell():

@@ -39,8 +39,16 @@ def main() -> None:
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
-        while kept_open.close_unused() and not select.select([sys.stdin], [], [], kept_open.UNUSED_SECONDS)[0]:
-            pass
+        kept_open.close_unused()
+        if not select.select([sys.stdin], [], [], kept_open.UNUSED_SECONDS)[0]:
+            _rest()
+
+
+def _rest() -> None:
+    """Closes the kept files, and returns the freed memory that glibc holds for the next page, since none has come."""
+    kept_open.close_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _answer(request: bytes) -> object:

@@ -30,8 +30,6 @@ def keep(key: Hashable, file: Closable) -> None:
         _kept[key] = file, time.monotonic()
 
 
-def close_unused() -> bool:
-    """Tells whether any are still kept."""
-    for key in [key for key, (_, used_at) in _kept.items() if time.monotonic() - used_at > UNUSED_SECONDS]:
+def close_unused() -> None:
+    for key in [key for key, (_, used_at) in _kept.items() if time.monotonic() - used_at >= UNUSED_SECONDS]:
         take(key).close()
-    return bool(_kept)

@@ -1,13 +1,16 @@
 import asyncio
 import os
+import platform
 from functools import partial
 
+import psutil
 import pytest
 
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.workers.pool import WorkerPool, affordable_workers
 from ocrmill.ocr.workers.worker import WorkerLimits
 from tests.support import engines
+from tests.support.running import until
 
 pytestmark = pytest.mark.fresh_workers
 
@@ -45,6 +48,13 @@ async def test_a_shutdown_during_the_second_try_is_no_crash(pool, tmp_path):
     with pytest.raises(OcrmillError) as raised:
         await call
     assert raised.value.code == "shutting_down"
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is told to keep freed memory")
+async def test_an_idle_worker_returns_the_memory_that_it_has_freed(pool):
+    worker = psutil.Process(await pool.call(os.getpid))
+    swollen = await pool.call(engines.use_and_free, 48)
+    await until(lambda: worker.memory_info().rss < swollen - 32 * 2**20)
 
 
 async def test_a_worker_that_hangs_is_replaced():
