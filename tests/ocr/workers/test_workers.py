@@ -108,7 +108,8 @@ async def test_a_call_cancelled_twice_still_keeps_its_worker(pool, tmp_path):
 
 
 async def test_a_call_that_runs_out_of_time_is_not_tried_again(tmp_path):
-    pool = WorkerPool(1, WorkerLimits(seconds=1))
+    # The warm-up imports the module, which on a busy machine would take the whole second.
+    pool = WorkerPool(1, WorkerLimits(seconds=1), partial(callable, engines.note_and_hang))
     with pytest.raises(OcrmillError, match="--page-timeout-seconds"):
         await pool.call(engines.note_and_hang, tmp_path / "calls")
     await pool.close()
