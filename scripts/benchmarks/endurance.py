@@ -11,6 +11,7 @@ import pikepdf
 from PIL import Image
 
 from ocrmill.app.examples import EXAMPLES, LEFT_COLUMN
+from ocrmill.ocr.workers.kept_open import UNUSED_SECONDS
 from scripts.benchmarks.callers import at_a_rate, in_turns, submit_job
 from scripts.benchmarks.measuring import PeakMemory, megabytes, report, run_trials, tree
 from tests.support import documents
@@ -30,8 +31,8 @@ def backlog(scratch: Path, _: argparse.Namespace) -> None:
     report(f"longest wait {max(waits):.0f} ms; the job's pages take {min(pages):.0f} to {max(pages):.0f} ms")
 
 
-def requests(scratch: Path, _: argparse.Namespace) -> None:
-    """5,000 uploads of varied sizes and kinds, of which the first 1,000 warm up"""
+def requests(scratch: Path, given: argparse.Namespace) -> None:
+    """memory by quarters of --uploads of varied sizes and kinds, after a warm-up of one quarter more"""
     chance = random.Random(1)
 
     def any_file() -> bytes:
@@ -44,17 +45,29 @@ def requests(scratch: Path, _: argparse.Namespace) -> None:
             return encoded(page_image(text, (chance.randint(600, 1700), chance.randint(300, 2200))), "JPEG")
         return encoded(line_image(text, chance.randint(14, 60)))
 
+    # ONNX Runtime keeps what a worker's largest page took, which is most for a lone page, on several threads. And a
+    # second exporter starts when two exports first meet. Left to chance, these come at any time, and look like a leak.
+    largest = encoded(page_image(LEFT_COLUMN[:30], (1700, 2200)), "JPEG")
+    extremes = [[numbered_pdf(2)] * 8, *[[largest] * 2, [largest]] * 4]
     statuses: Counter[int] = Counter()
-    with server_process(scratch) as http:
-        for count in range(1000, 5001, 1000):
-            answers = asyncio.run(in_turns(http.url, (any_file() for _ in range(1000)), 8))
+    with server_process(scratch, "--workers", 2) as http:
+        for files in extremes:
+            asyncio.run(in_turns(http.url, files, 8))
+        before = 0.0
+        for name in ("warm-up", "quarter 1", "quarter 2", "quarter 3", "quarter 4"):
+            with PeakMemory(http.process.pid) as peak:
+                answers = asyncio.run(in_turns(http.url, (any_file() for _ in range(given.uploads // 4)), 8))
             statuses.update(answer.status for answer in answers)
-            http.get("/healthz")
-            descriptors = sum(process.num_fds() for process in tree(http.process.pid))
+            time.sleep(UNUSED_SECONDS + 1)  # Then the workers rest.
+            at_rest, processes = megabytes(http.process.pid), tree(http.process.pid)
+            descriptors = sum(process.num_fds() for process in processes)
             spooled = len(list((scratch / "spool").iterdir()))
+            growth = f" ({at_rest / before - 1:+.1%})" if before else ""
             report(
-                f"{count}: {megabytes(http.process.pid):.0f} MB in all, {descriptors} descriptors, {spooled} spooled"
+                f"{name}: {peak.total:.0f} MB at the peak, {at_rest:.0f} MB at rest{growth}, "
+                f"{len(processes)} processes, {descriptors} descriptors, {spooled} spooled"
             )
+            before = at_rest
     report(f"statuses: {dict(statuses)}")
 
 
@@ -106,4 +119,6 @@ def huge_files(scratch: Path, _: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_trials(argparse.ArgumentParser(description=__doc__), backlog, requests, long_pdf, huge_files)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--uploads", type=int, default=2000, help="for the trial `requests`")
+    run_trials(parser, backlog, requests, long_pdf, huge_files)
