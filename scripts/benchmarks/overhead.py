@@ -95,7 +95,10 @@ def small_requests(scratch: Path, _: argparse.Namespace) -> None:
         server_process(scratch, "--vllm-url", url, "--batch-wait-ms", 0) as http,
     ):
         per_second(http.url, images[:200], 32)
-        report(f"{per_second(http.url, images, 32):.0f} requests/s with 32 callers")
+        before = cpu_seconds(http.process.pid)
+        rate = per_second(http.url, images, 32)
+        each = (cpu_seconds(http.process.pid) - before) / len(images)
+        report(f"{rate:.0f} requests/s with 32 callers; each takes the server and workers {each * 1000:.1f} ms of CPU")
         direct = median(answer.seconds for answer in asyncio.run(straight_to(url)))
         through = median(answer.seconds for answer in asyncio.run(in_turns(http.url, images[:500], 1)))
         report(f"median of one caller: {through * 1000:.1f} ms, which is {(through - direct) * 1000:.1f} ms added")
