@@ -70,7 +70,9 @@ def rendered_line(script, chance):
     image = Image.new("L", (size * 16, size * 5))
     x, spans, wanted = size, [], size * chance.choice([2, 3, 6, 9, 11, 12])
     foreign_share = chance.choice([0, 0, 0.3])
-    while x < wanted:
+    for _ in range(100):  # A font may lack all that is drawn for it.
+        if x >= wanted:
+            break
         name = script if chance.random() > foreign_share else chance.choice([LATIN, NO_SCRIPT])
         file = files[name or LATIN]
         text = case(chance.choice(words_of(name))) if name else _number_or_sign(chance)

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Pixels, as_pixels, connected_components, resize, to_grey
+from ocrmill.ocr.image import Pixels, as_pixels, connected_components, resize, sums_within, to_grey
 
 PAPER_CELL = 6  # In pixels.
 
@@ -16,6 +17,8 @@ _MAX_PIXELS = 4_000_000
 _PAPER_CELLS = 7  # The paper is the median of so many cells across, which no letter fills.
 _MIN_CONTRAST, _MIN_RELATIVE_CONTRAST = 4, 0.085  # Show-through and stains stay under their sum.
 _SHARE_OF_PEAK = 0.45  # A threshold at this share of the contrast nearby keeps the letters of blurred print apart.
+_MAX_HEIGHT = 48  # In pixels, at either scale.
+_EDGE_CONTRAST = 70  # In grey levels, between the paper on two sides of a component.
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,26 @@ class BinaryImage:
         short, long = np.sort(self.components[:, 2:4]).T
         is_dot = (self.components[:, 4] > 0.7 * short * long) & (long < 2 * short)
         return np.asarray((long >= 4) & (long < 12 * short) & ~is_dot)
+
+    @cached_property
+    def letter_candidates(self) -> NDArray[np.float64]:
+        """Finds what could be letters. Each row is a rectangle, the unevenness of the paper around, and its area."""
+        height, width = self.mask.shape
+        boxes = self.components[self.is_letter_shaped & (self.components[:, 2:4].min(axis=1) <= _MAX_HEIGHT)]
+        rects = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]]).astype(np.float64)
+        # Letters stand on plain paper. In a texture, what lies between the components is uneven too.
+        between = cv2.dilate(self.mask, np.ones((3, 3), np.uint8)) == 0
+        uneven = (self.contrast > self.threshold // 2) & between
+        around = rects + boxes[:, 2:4].min(axis=1, keepdims=True) * [-1, -1, 1, 1]
+        unevenness = sums_within(uneven.view(np.uint8), around) / sums_within(between.view(np.uint8), around).clip(1)
+        # The teeth of a torn edge have paper on one side, and the table on the other.
+        before, after = (
+            self.paper[y.clip(0, len(self.paper) - 1), x.clip(0, self.paper.shape[1] - 1)]
+            for x, y in (around / PAPER_CELL).astype(int).T.reshape(2, 2, -1)
+        )
+        is_on_edge = np.abs(before.astype(int) - after) > _EDGE_CONTRAST
+        is_on_edge |= (rects[:, :2] == 0).any(axis=1) | (rects[:, 2:] == (width, height)).any(axis=1)
+        return np.column_stack([rects, np.where(is_on_edge, 1, unevenness), boxes[:, 4]])
 
     @property
     def has_only_dust(self) -> bool:

@@ -6,6 +6,7 @@ It assumes no size, polarity or lighting. The reading takes its scale from these
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any
 
 import cv2
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.binary_image import BinaryImage
-from ocrmill.ocr.analyse.runs import Run, into_runs, letter_candidates
+from ocrmill.ocr.analyse.runs import Run, into_runs
 from ocrmill.ocr.analyse.smears import find_smears
 from ocrmill.ocr.image import (
     Pixels,
@@ -76,11 +77,11 @@ class TextComponents:
     @classmethod
     def _at_two_scales(cls, pixels: Pixels, binary: BinaryImage) -> "TextComponents":
         grey, scale = binary.grey, binary.scale
-        runs = into_runs(letter_candidates(binary))
+        runs = into_runs(binary.letter_candidates)
         seen = np.zeros(np.floor_divide(grey.shape, _COARSE) + 1, np.uint8)
         seen[tuple((_middles(_rects_of(runs)) // _COARSE).astype(int).T[::-1])] = 1
         small = resize(grey, grey.shape[1] / _COARSE, grey.shape[0] / _COARSE)
-        coarse = letter_candidates(BinaryImage.of(as_pixels(cv2.GaussianBlur(small, (0, 0), 0.7))))
+        coarse = BinaryImage.of(as_pixels(cv2.GaussianBlur(small, (0, 0), 0.7))).letter_candidates
         runs += into_runs(coarse[sums_within(seen, coarse[:, :4]) == 0] * [*[_COARSE] * 4, 1, _COARSE**2])
         clear_count, runs = len(runs), runs + _smears(pixels, scale, runs)
         lengths = [len(run.rects) for run in runs]
@@ -109,13 +110,17 @@ class TextComponents:
         if not len(clear):
             return []
         boxes = np.hstack([clear.rects[:, :2], clear.rects[:, 2:] - clear.rects[:, :2]])
-        runs = np.split(boxes, np.flatnonzero(np.diff(clear.runs)) + 1)
-        across = sorted((run for run in runs if np.ptp(run[:, 0]) > np.ptp(run[:, 1])), key=len, reverse=True)
+        starts = np.flatnonzero(np.diff(clear.runs, prepend=-1))
+        lengths = np.diff(starts, append=len(clear))
+        width, height = (np.maximum.reduceat(boxes[:, :2], starts) - np.minimum.reduceat(boxes[:, :2], starts)).T
+        longest = np.argsort(-lengths, kind="stable")
+        across = longest[(width > height)[longest]]
         # Figures stacked in the columns of a sideways table also run across and read well, but each lies on its side.
-        if sum(map(len, across)) < _MIN_ACROSS * len(clear) or np.mean(boxes[:, 3] > boxes[:, 2]) < _MIN_TALL:
+        if lengths[across].sum() < _MIN_ACROSS * len(clear) or np.mean(boxes[:, 3] > boxes[:, 2]) < _MIN_TALL:
             return []
         sample = across[:: math.ceil(len(across) / _ENOUGH_ROWS)]
-        return [quad for run in sample if (quad := _row_quad(run)) is not None]
+        quads = (_row_quad(boxes[starts[run] : starts[run] + lengths[run]]) for run in sample)
+        return [quad for quad in quads if quad is not None]
 
     def within(self, outlines: Sequence[Points], max_thickness: float = math.inf) -> NDArray[np.bool_]:
         """Tells which components lie in any outline that is less than `max_thickness` of their letter heights thick."""
@@ -197,7 +202,7 @@ def _row_quad(glyphs: NDArray[Any]) -> Points | None:
     along = corners @ axes.T
     low, high = along.min(axis=0), along.max(axis=0)
     length, thickness = high - low
-    if length < 2.5 * thickness or thickness > 2.4 * np.median(glyphs[:, 3]):
+    if length < 2.5 * thickness or thickness > 2.4 * median(glyphs[:, 3].tolist()):
         return None
     centre = (low + high) / 2 @ axes
     return quad_of_rect(centre, length + 0.5 * thickness, 1.35 * thickness, angle)

@@ -15,7 +15,7 @@ _MIN_RULE, _MAX_RULE_EDGES = 61, 7  # A thicker band of edges is a row of small 
 def inked_areas(pixels: Pixels, width: int) -> list[Rect]:
     """Takes a small drawing, and gives rectangles that do not overlap, on a drawing that has this `width`."""
     grey = to_grey(pixels)
-    edges = as_pixels(cv2.compare(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3))), _MIN_STEP, cv2.CMP_GT))
+    edges = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3))) > _MIN_STEP).view(np.uint8)
     rules = _opened(edges, 1, _MIN_RULE) | _opened(edges, _MIN_RULE, 1)
     ink = edges & ~rules | _opened(edges, _MAX_RULE_EDGES, _MAX_RULE_EDGES)
     cells = cv2.dilate(ink, np.ones((_CELL, _CELL)), anchor=(0, 0))[::_CELL, ::_CELL]
@@ -26,7 +26,7 @@ def inked_areas(pixels: Pixels, width: int) -> list[Rect]:
         if not unfilled:
             return [scaled(box, _CELL * width / grey.shape[1]) for box in boxes]
         for left, top, right, bottom in unfilled:
-            near[top:bottom, left:right] = 255
+            near[top:bottom, left:right] = 1
 
 
 def _opened(mask: Pixels, height: int, width: int) -> Pixels:

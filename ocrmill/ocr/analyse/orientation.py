@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ocrmill.ocr import is_cjk
+from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.image import (
     PageImage,
     Pixels,
@@ -54,11 +55,12 @@ def find_orientation(models: Models, pixels: Pixels, quads: list[Points]) -> Ori
 
 
 def find_orientation_from_rows(
-    models: Models, image: PageImage, rows: list[Points], type_size: float | None
+    models: Models, image: PageImage, components: TextComponents, type_size: float | None
 ) -> Orientation:
-    """Serves a reader that needs no lines of ours. A page whose level `rows` read upright never meets the detector."""
+    """Serves a reader that needs no lines of ours. A page whose level rows read upright never meets the detector."""
     if min(image.size) < 200 or type_size is None:
         return Orientation()
+    rows = components.level_rows()
     if _upright_samples(models, image.highres, rows):
         return Orientation(skew=_find_skew(rows, 0))
     return find_orientation(models, image.highres, detect_lines(models.detector, image, _COARSER * type_size).quads)

@@ -6,11 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.analyse.binary_image import PAPER_CELL, BinaryImage
-from ocrmill.ocr.image import as_pixels, sums_within
+from ocrmill.ocr.image import as_pixels
 
-_MIN_HEIGHT, _MAX_HEIGHT = 4, 48  # In pixels, at either scale.
-_EDGE_CONTRAST = 70  # In grey levels, between the paper on two sides of a component.
+_MIN_HEIGHT = 4  # In pixels, at either scale.
+_MIN_CHAIN = 4
 _PATTERN = 0.02  # Components whose areas differ by less are one shape, repeated.
 _FLAT, _SOLID, _DASH_SPREAD = 1.8, 0.6, 0.15  # A dash's width over its height, its fill, and how its width varies.
 _MAX_WOBBLE = 0.22  # In letter heights, from one component's foot to the next. Foliage and fabric wobble more.
@@ -23,32 +22,12 @@ class Run(NamedTuple):
     is_across: bool
 
 
-def letter_candidates(binary: BinaryImage) -> NDArray[np.float64]:
-    """Finds what could be letters. Each row is a rectangle, the unevenness of the paper around it, and its area."""
-    height, width = binary.mask.shape
-    boxes = binary.components[binary.is_letter_shaped & (binary.components[:, 2:4].min(axis=1) <= _MAX_HEIGHT)]
-    rects = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]]).astype(np.float64)
-    # Letters stand on plain paper. In a texture, what lies between the components is uneven too.
-    between = cv2.dilate(binary.mask, np.ones((3, 3), np.uint8)) == 0
-    uneven = (binary.contrast > binary.threshold // 2) & between
-    around = rects + boxes[:, 2:4].min(axis=1, keepdims=True) * [-1, -1, 1, 1]
-    unevenness = sums_within(uneven.view(np.uint8), around) / sums_within(between.view(np.uint8), around).clip(1)
-    # The teeth of a torn edge have paper on one side, and the table on the other.
-    before, after = (
-        binary.paper[y.clip(0, len(binary.paper) - 1), x.clip(0, binary.paper.shape[1] - 1)]
-        for x, y in (around / PAPER_CELL).astype(int).T.reshape(2, 2, -1)
-    )
-    is_on_edge = np.abs(before.astype(int) - after) > _EDGE_CONTRAST
-    is_on_edge |= (rects[:, :2] == 0).any(axis=1) | (rects[:, 2:] == (width, height)).any(axis=1)
-    return np.column_stack([rects, np.where(is_on_edge, 1, unevenness), boxes[:, 4]])
-
-
 def into_runs(components: NDArray[np.float64]) -> list[Run]:
     """Finds first the runs across the picture, and then those down it."""
     runs = []
     is_free = np.ones(len(components), bool)
     for is_across, rects in ((True, components[:, :4]), (False, components[:, [1, 0, 3, 2]])):
-        if not is_free.any():
+        if is_free.sum() < _MIN_CHAIN:
             break
         boxes = np.hstack([rects[:, :2], rects[:, 2:] - rects[:, :2]])
         size_class = np.floor(np.log2(boxes[:, 3] / _MIN_HEIGHT))
@@ -71,14 +50,14 @@ def into_runs(components: NDArray[np.float64]) -> list[Run]:
 
 def side_by_side(glyphs: NDArray[Any]) -> list[NDArray[np.intp]]:
     """Groups glyphs whose middles touch once they are smeared sideways."""
-    if len(glyphs) < 4:
+    if len(glyphs) < _MIN_CHAIN:
         return []
     cell = max(1.0, float(np.median(glyphs[:, 3])) / 4)
     left, top, across, down = (glyphs[:, :4] / cell).T
     x0, x1 = (left - 0.6 * down).clip(0).astype(int), (left + across + 0.6 * down).astype(int)
     y0, y1 = (top + 0.3 * down).astype(int), (top + 0.7 * down).astype(int)
     labels = touching_groups(x0, y0, x1 + 1, y1 + 1)
-    chained = np.flatnonzero(np.bincount(labels)[labels] >= 4)
+    chained = np.flatnonzero(np.bincount(labels)[labels] >= _MIN_CHAIN)
     order = chained[np.argsort(labels[chained], kind="stable")]
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
 

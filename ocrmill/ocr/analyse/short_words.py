@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr.analyse.binary_image import BinaryImage
 from ocrmill.ocr.analyse.components import TextComponents
-from ocrmill.ocr.analyse.runs import letter_candidates, touching_groups
+from ocrmill.ocr.analyse.runs import touching_groups
 from ocrmill.ocr.image import Frame
 
 _SIDES = 0.7, 2.2  # A short word's letters are about as large as those of the page's runs.
@@ -18,7 +18,7 @@ _MAX_CELL = 16  # In marks. The usual line of a column of prose has more.
 
 def with_short_words(components: TextComponents, binary: BinaryImage) -> TextComponents:
     """Adds the letters that are in no run. Each is a run by itself, and so is never `left_over`."""
-    candidates = letter_candidates(binary)
+    candidates = binary.letter_candidates
     rects = candidates[candidates[:, 4] < _MAX_UNEVENNESS, :4] / binary.scale
     in_runs = set(map(tuple, components.rects.round().tolist()))
     rects = rects[np.array([tuple(rect) not in in_runs for rect in rects.round().tolist()], bool)]
@@ -66,4 +66,5 @@ def _groups(middles: NDArray[np.floating], across: float, down: float) -> NDArra
 
 def _counts(groups: NDArray[np.intp], parts: NDArray[np.intp]) -> NDArray[np.intp]:
     """Counts, for each member, the different parts in its group."""
-    return np.bincount(np.unique(np.column_stack([groups, parts]), axis=0)[:, 0])[groups]
+    count = parts.max() + 1
+    return np.bincount(np.unique(groups * count + parts) // count)[groups]

@@ -83,7 +83,7 @@ def quad_angle(quad: Points) -> float:
 
 def turned(quad: Points, quarter_turns: int) -> Points:
     """Relabels the corners for text that is turned clockwise."""
-    return np.roll(quad, -quarter_turns, axis=0)
+    return quad[(np.arange(4) + quarter_turns) % 4]
 
 
 def crop_quad(pixels: Pixels, quad: Points, width: int, height: int) -> Pixels:

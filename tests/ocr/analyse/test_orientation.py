@@ -20,8 +20,7 @@ def degrees_found(text, degrees):
     pixels = np.asarray(page.rotate(-degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255))
     image = PageImage(pixels, *pixels.shape[::-1])
     analysis = Analysis.of(pixels, image.frame)
-    rows = analysis.components.level_rows()
-    found = orientation.find_orientation_from_rows(load_models(None), image, rows, analysis.type_size)
+    found = orientation.find_orientation_from_rows(load_models(None), image, analysis.components, analysis.type_size)
     return math.degrees(found.angle)
 
 

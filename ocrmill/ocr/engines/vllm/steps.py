@@ -83,7 +83,7 @@ def begin(family: Family, task: PageTask) -> Page | PendingPage:
 
 
 def _upright_frame(image: PageImage, analysis: Analysis) -> Frame:
-    found = find_orientation_from_rows(load_models(None), image, analysis.components.level_rows(), analysis.type_size)
+    found = find_orientation_from_rows(load_models(None), image, analysis.components, analysis.type_size)
     angle = found.angle if abs(found.skew) > _MIN_SKEW else found.turns * math.pi / 2
     return replace(image.frame, angle=0 if found.is_vertical_writing else angle)
 
