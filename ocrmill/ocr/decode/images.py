@@ -77,6 +77,8 @@ def set_up_pillow() -> None:
 @contextmanager
 def opened_image(path: Path, kind: str, number: int, limits: Limits) -> Iterator[Image.Image]:
     set_up_pillow()
+    if kind == "AVIF" and kind not in Image.OPEN:
+        raise OcrmillError("unreadable", "This Pillow reads no AVIF. Upgrade it, or install pillow-avif-plugin.")
     try:
         offset = page_offsets(path, limits.pages)[number - 1] if kind == "TIFF" and number > 1 else None
         # Given a name, Pillow maps plain TIFFs into memory, and scrambles those with an orientation.
@@ -128,11 +130,14 @@ def resolution(image: Image.Image) -> tuple[float, float]:
 
 def _square_size(image: Image.Image) -> tuple[int, int]:
     """Gives the size with square pixels. A standard fax has half as many rows per inch as columns."""
-    across, down = resolution(image)
+    (width, height), (across, down) = image.size, resolution(image)
+    tags = getattr(image, "tag_v2", {})
+    if tags.get(ExifTags.Base.Orientation) in (5, 6, 7, 8):  # Pillow 10 turns a TIFF's size only as it decodes.
+        width, height = tags[ExifTags.Base.ImageLength], tags[ExifTags.Base.ImageWidth]
     if across and 1.2 < max(across, down) / min(across, down) < 4.3:
         finest = max(across, down)
-        return round(image.width * finest / across), round(image.height * finest / down)
-    return image.size
+        return round(width * finest / across), round(height * finest / down)
+    return width, height
 
 
 def decoded(image: Image.Image, path: Path) -> Image.Image:

@@ -140,3 +140,11 @@ def test_damage_gives_a_page_or_a_clear_error(saved, format):
             assert 400 <= error.http_status < 500, base64.b64encode(data)
             refusals += 1
     assert refusals
+
+
+def test_a_pillow_without_avif_is_named(saved, monkeypatch):
+    path = saved(encoded(PAGE, "AVIF"))
+    images.set_up_pillow()
+    monkeypatch.delitem(Image.OPEN, "AVIF")
+    with pytest.raises(OcrmillError, match="install pillow-avif-plugin"):
+        load_page(PageTask(Source(path), 1))
