@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ocrmill.ocr.errors import EngineUnavailable, OcrmillError, OcrmillWarning
     from ocrmill.ocr.results import Block, Cell, Document, Line, Notice, Page, Timing, Word
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Block",

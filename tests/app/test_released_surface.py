@@ -12,10 +12,12 @@ PROSE = {"description", "summary", "title", "version", "group"}
 
 
 def broken_promises(released, now, path=""):
-    """Keys and list members may be added, and prose may be reworded."""
+    """Keys and list members may be added, prose may be reworded, and a request may need fewer fields."""
     if isinstance(released, dict) and isinstance(now, dict):
         for key, value in released.items():
-            if key not in now:
+            if key == "required" and isinstance(value, list) and "/requestBody/" in path:
+                yield from (f"{path} now requires {name}" for name in now.get(key, []) if name not in value)
+            elif key not in now:
                 yield f"{path}/{key} is gone"
             elif not (key in PROSE and isinstance(value, str)):
                 yield from broken_promises(value, now[key], f"{path}/{key}")
@@ -48,3 +50,8 @@ async def test_flags_variables_routes_metrics_and_error_codes_are_kept(release, 
 )
 def test_only_additions_pass_for_compatible(now, breaks):
     assert any(broken_promises({"a": {"enum": [1, 2], "required": ["x"], "title": "Old"}}, now)) == breaks
+
+
+@pytest.mark.parametrize("now, breaks", [({}, False), ({"required": ["x"]}, False), ({"required": ["z"]}, True)])
+def test_a_request_may_need_fewer_fields_but_no_others(now, breaks):
+    assert any(broken_promises({"required": ["x", "y"]}, now, "/requestBody/schema")) == breaks
