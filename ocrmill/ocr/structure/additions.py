@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocrmill.ocr import Block, Box, Cell, Line, OcrmillError, Page, Word
-from ocrmill.ocr.image import Points, enclosing, part_of, set_outline
-from ocrmill.ocr.structure.corrections import Correction, corrected, holds, lines_in, word_spans
+from ocrmill.ocr import Block, Box, Cell, Line, OcrmillError, Page, Word, holds
+from ocrmill.ocr.image import Points, corners, enclosing, part_of, set_outline, turned
+from ocrmill.ocr.structure.corrections import Correction, apply_correction, lines_in
 from ocrmill.ocr.structure.flow import place_among
 
 _LETTER_SHAPE = 0.45  # This is a letter's mean width over the height of its line.
@@ -28,7 +28,7 @@ class Addition:
     bbox: Box | None = None
 
 
-def added(page: Page, addition: Addition) -> Page:
+def apply_addition(page: Page, addition: Addition) -> Page:
     page, text = page.model_copy(deep=True), addition.text.strip()
     if not text:
         raise OcrmillError("bad_field", "text: give the text that is to be added.")
@@ -52,7 +52,7 @@ def with_correction(page: Page, correction: Correction) -> Page:
         for cell in block.cells[correction.cell :][:1]:
             if cell.bbox and correction.text.strip() and block.lines and not lines_in(block, cell):
                 _insert_line(page, block, _quad_of(cell.bbox, page))  # Without one, the text would have no place.
-    page, before = corrected(page, correction), page
+    page, before = apply_correction(page, correction), page
     block = page.blocks[correction.block]
     for line, earlier in zip(block.lines, before.blocks[correction.block].lines, strict=False):
         _track_doubted_words(line, earlier)
@@ -77,13 +77,12 @@ def _track_doubted_words(line: Line, earlier: Line) -> None:
 def upright_box(box: Box, page: Page) -> Box:
     """Turns a box about the origin, as the page would be turned to read it."""
     left, top, right, bottom = box
-    turned = {90: (top, -right, bottom, -left), 180: (-right, -bottom, -left, -top), 270: (-bottom, left, -top, right)}
-    return turned.get(page.rotation, box)
+    by_turn = {90: (top, -right, bottom, -left), 180: (-right, -bottom, -left, -top), 270: (-bottom, left, -top, right)}
+    return by_turn.get(page.rotation, box)
 
 
 def place_among_blocks(page: Page, box: Box) -> int:
-    turned = [block.model_copy(update={"bbox": block.bbox and upright_box(block.bbox, page)}) for block in page.blocks]
-    return place_among(turned, upright_box(box, page))
+    return place_among([block.bbox and upright_box(block.bbox, page) for block in page.blocks], upright_box(box, page))
 
 
 def _at_place(page: Page, box: Box | None, text: str) -> Page:
@@ -125,7 +124,7 @@ def _with_line(page: Page, index: int, number: int, quad: Points | None, text: s
     if quad is not None:
         set_outline(line, quad)
         _widen(page.blocks[index], line)
-    return corrected(page, Correction(index, number, None, "", text))
+    return apply_correction(page, Correction(index, number, None, "", text))
 
 
 def _into_line(page: Page, index: int, number: int, box: Box, text: str) -> Page:
@@ -133,11 +132,13 @@ def _into_line(page: Page, index: int, number: int, box: Box, text: str) -> Page
     is_backwards = page.blocks[index].direction == "rtl"
     before = [
         end
-        for word, (_, end) in zip(line.words, word_spans(line), strict=True)
+        for word, (_, end) in zip(line.words, line.word_spans(), strict=True)
         if word.bbox and (sum(upright_box(word.bbox, page)[::2]) < middle) != is_backwards
     ]
     at, old = max(before, default=0), {word.bbox for word in line.words}
-    page = corrected(page, Correction(index, number, None, line.text, f"{line.text[:at]} {text} {line.text[at:]}"))
+    page = apply_correction(
+        page, Correction(index, number, None, line.text, f"{line.text[:at]} {text} {line.text[at:]}")
+    )
     line = page.blocks[index].lines[number]
     new = [word for word in line.words if word.bbox not in old]
     for position, word in enumerate(reversed(new) if is_backwards else new):
@@ -164,9 +165,8 @@ def _cell_at(page: Page, block: Block, row: int, column: int) -> int:
     for index, cell in enumerate(block.cells):
         if 0 <= row - cell.row < cell.row_span and 0 <= column - cell.column < cell.column_span:
             return index
-    if row >= max(c.row + c.row_span for c in block.cells) or column >= max(
-        c.column + c.column_span for c in block.cells
-    ):
+    row_count = max(cell.row + cell.row_span for cell in block.cells)
+    if row >= row_count or column >= max(cell.column + cell.column_span for cell in block.cells):
         raise OcrmillError("bad_field", "row: the table has no such row or column.")
     beside = [each for each in block.cells if each.row == row]
     new = Cell(text="", row=row, column=column, header=bool(beside) and all(each.header for each in beside))
@@ -227,9 +227,7 @@ def _room_at_the_end(page: Page, text: str) -> Points | None:
 
 def _quad_of(box: Box, page: Page) -> Points:
     """Gives the corners from the text's own top left."""
-    left, top, right, bottom = box
-    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float32)
-    return np.roll(corners, -(page.rotation // 90), axis=0)
+    return turned(corners(box), page.rotation // 90)
 
 
 def _around(boxes: list[Box | None]) -> Box | None:

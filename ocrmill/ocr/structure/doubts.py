@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from ocrmill.ocr import Block, Box, Line, Notice, Page, Word
+from ocrmill.ocr import Block, Box, Line, Notice, Page, Word, holds
 from ocrmill.ocr.structure.additions import place_among_blocks, upright_box
-from ocrmill.ocr.structure.corrections import holds, owner_of, word_spans
+from ocrmill.ocr.structure.corrections import owner_of
 
 _ERRORS = {
     "password_required": "This file is locked.",
@@ -73,13 +73,8 @@ def _of_words(block: Block, index: int) -> Iterator[Found]:
                     yield Found((index, number, position), doubt, [word])
     elif words := block.model_copy(update={"accepted": False}).doubted_words():
         listed = ", ".join(f"“{word}”" for word in words[:8]) + " and others" * (len(words) > 8)
-        doubt = Doubt(
-            id=f"block-{index}",
-            kind="place",
-            reason=f"These words may be misread: {listed}.",
-            bbox=block.bbox,
-            words=words,
-        )
+        reason = f"These words may be misread: {listed}."
+        doubt = Doubt(id=f"block-{index}", kind="place", reason=reason, bbox=block.bbox, words=words)
         yield Found((index, 0, 0), _about_block(doubt, block, index), [block])
 
 
@@ -119,7 +114,7 @@ def _order_of_gap(page: Page, box: Box) -> tuple[int, int, int]:
 
 def _point_at(doubt: Doubt, block: Block, index: int, number: int, first: int, last: int) -> None:
     """Gives the doubt the text of these words of a line, and its place in the line or its cell."""
-    line, spans = block.lines[number], word_spans(block.lines[number])
+    line, spans = block.lines[number], block.lines[number].word_spans()
     start, end = spans[first][0], spans[last][1]
     doubt.block, doubt.text, doubt.bbox = index, line.text[start:end], doubt.bbox or line.words[first].bbox
     if not block.cells:

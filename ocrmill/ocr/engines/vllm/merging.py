@@ -11,11 +11,11 @@ from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.engines.vllm.formula_check import checked_formula
-from ocrmill.ocr.engines.vllm.mending import keep_sure_words, mend
 from ocrmill.ocr.engines.vllm.regions import Region
 from ocrmill.ocr.engines.vllm.regridding import regrid
 from ocrmill.ocr.engines.vllm.steps import alphabet_of, scores_of
 from ocrmill.ocr.engines.vllm.traced import drop_blocks
+from ocrmill.ocr.engines.vllm.word_voting import keep_sure_words, vote_on_words
 from ocrmill.ocr.families.family import Reply
 from ocrmill.ocr.image import Frame, axes_of, bounds, corners, set_outline
 from ocrmill.ocr.languages import folded
@@ -46,7 +46,7 @@ class Merger:
         page, old = self._page, region.block
         page.tokens += reply.tokens
         if old and region.lines:
-            if new and mend(old, region.lines, new.text, scores_of([reply])):
+            if new and vote_on_words(old, region.lines, new.text, scores_of([reply])):
                 old.engine = "vllm"
             return
         if new:
@@ -88,7 +88,7 @@ class Merger:
         if not self._is_for_all and not keep_sure_words(new, TwoReadings([new], second, self._frame)):
             return []
         own = self._components[self._components.within([outline_of(new, self._frame)])]
-        reading = SecondReading(second, own, self._frame, self._alphabet, most_if_alone=_UNCONFIRMED)
+        reading = SecondReading(second, own, self._frame, alphabet_of(page), most_if_alone=_UNCONFIRMED)
         ink, findings = reading.check(answer, scores_of([reply]))
         findings += ink._replace(unread=own[np.zeros(len(own), bool)]).findings(self._frame)
         if self._is_for_all:
@@ -107,14 +107,13 @@ class Merger:
 
     def _regridded(self, old: Block, new: Block, reply: Reply) -> list[Block]:
         table = old.model_copy(deep=True, update={"engine": None})
-        mend(table, table.lines, new.text, scores_of([reply]))
+        vote_on_words(table, table.lines, new.text, scores_of([reply]))
         return [table] if regrid(table, new, self._page) else []
 
     def _put_in(self, region: Region, blocks: list[Block]) -> None:
         page, old = self._page, region.block
         if old is None:
-            *upright, new = (Block(text="", bbox=_upright_box(block, page)) for block in (*page.blocks, blocks[0]))
-            at = place_among(upright, new.bbox)
+            at = place_among([_upright_box(block, page) for block in page.blocks], _upright_box(blocks[0], page))
             page.blocks[at:at] = blocks
             return
         for block in (block for block in blocks if block.label == "text" and not old.cells):
@@ -162,10 +161,6 @@ class Merger:
     @property
     def _frame(self) -> Frame:
         return self._analysis.frame
-
-    @cached_property
-    def _alphabet(self) -> frozenset[str]:
-        return alphabet_of(self._page)
 
 
 def _upright_box(block: Block, page: Page) -> Box:

@@ -12,15 +12,15 @@ from ocrmill.ocr.image import Frame, PageImage, Pixels, as_pixels, paper_colour
 
 _PAPER = 16  # In pixels. Models expect some paper around the text.
 _MAX_ELONGATION = 20  # Some models refuse a longer strip.
-_TOKENS_PER_MARK, _SPARE_TOKENS = 6, 200  # This is ample even for a table, and bounds a model that runs on.
+_TOKENS_PER_LETTER, _SPARE_TOKENS = 6, 200  # This is ample even for a table, and bounds a model that runs on.
 
 
 def kind_of(block: Block) -> Kind:
     return "table" if block.cells else "formula" if block.label == "formula" else "text"
 
 
-def budget_for(marks: int) -> int:
-    return _TOKENS_PER_MARK * marks + _SPARE_TOKENS
+def budget_for(letters: int) -> int:
+    return _TOKENS_PER_LETTER * letters + _SPARE_TOKENS
 
 
 def ask_for_piece(family: Family, piece: Pixels, kind: Kind, max_tokens: int, page_width: int) -> Ask:
@@ -40,13 +40,11 @@ def block_of_piece(
     With `may_be_cut`, such an answer loses only its last word. A model that runs on has mostly read the piece first.
     """
     answer = family.resume(_view_of(np.zeros((8, 8), np.uint8), kind, wants_math), ask, [reply])
-    if not (
-        isinstance(answer, Answer)
-        and (answer.is_whole or may_be_cut)
-        and any(block.text.strip() for block, _ in answer.blocks)
-    ):
+    if not isinstance(answer, Answer) or not (answer.is_whole or may_be_cut):
         return None
     written = [(block, rect) for block, rect in answer.blocks if block.text.strip()]
+    if not written:
+        return None
     (new,) = placed_blocks(written, Frame((1, 1), (1, 1)), is_one_region=True)
     if not (new.cells or new.label in ("formula", "code")):  # Alone, any line looks like a heading.
         new.label, new.level = "text", None

@@ -22,7 +22,7 @@ _MAX_JPEG_SIDE = 65_500
 _SAMPLE_BANDS, _SAMPLE_ROWS = 16, 8
 
 
-def encoded(image: Image.Image, path: Path, keeps_cmyk: bool) -> Picture:
+def encode_picture(image: Image.Image, path: Path, keeps_cmyk: bool) -> Picture:
     """Gives the best encoding that is about as small as the original was, or else the smallest."""
     if deep := _deep_colour(image, path):
         return deep
@@ -83,11 +83,7 @@ def _filling_16_bits(values: NDArray[Any]) -> NDArray[Any]:
 
 def _deep_colour(image: Image.Image, path: Path) -> Picture | None:
     """Keeps the 48 bits of a master scan, of which Pillow would decode 24."""
-    if (
-        not isinstance(image, tiff.TiffImageFile)
-        or image.tag_v2.get(tiff.BITSPERSAMPLE) != (16, 16, 16)
-        or not image.fp
-    ):
+    if not (isinstance(image, tiff.TiffImageFile) and image.fp and image.tag_v2.get(tiff.BITSPERSAMPLE) == (16,) * 3):
         return None
     content = np.memmap(path, np.uint8, "c")
     image.fp.seek(0)
