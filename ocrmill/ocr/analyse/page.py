@@ -105,10 +105,9 @@ def analyse_remainder(models: Models, image: PageImage, areas: list[Rect], frame
     """Finds the lines in some areas of a born-digital page. They run as its own text does, which `frame` tells."""
     analysis = Analysis.of(image.highres, frame)
     trace.use_frame(frame)
-    if analysis.is_blank(models):
-        return None
     quads = detect_in_areas(models.detector, image, areas, analysis.type_size)
-    return replace(analysis, lines=[turned(quad, frame.rotation // 90) for quad in quads])
+    lines = [turned(quad, frame.rotation // 90) for quad in quads]
+    return replace(analysis, lines=lines) if lines or len(analysis.components) else None
 
 
 def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> Analysis:

@@ -17,6 +17,7 @@ _GLYPH_PIXELS = 7.0  # With small letters of this size, the detector is both sur
 _MIN_PIXELS, _USUAL_PIXELS, _MAX_PIXELS = 350_000, 850_000, 9_000_000
 _TILE_PIXELS = 600_000  # The network needs about 300 MB a megapixel.
 _TILE_OVERLAP = 32
+_LOW_AREA = 80  # In pixels. With its margins, it has room for one line of small print.
 _STRIDE = 32
 _MARGIN = 8
 _PIXEL_THRESHOLD, _BOX_THRESHOLD = 0.3, 0.5  # PP-OCR publishes these.
@@ -38,12 +39,14 @@ def detect_lines(detector: Network, image: PageImage, type_size: float | None) -
 
 
 def detect_in_areas(detector: Network, image: PageImage, areas: list[Rect], type_size: float | None) -> list[Points]:
-    """Finds the lines in some areas of a page, at the scale that the whole page would get."""
-    quads = []
+    """Finds the lines in some areas of a page, at the scale that the whole page would get. A low one is not shrunk."""
+    quads, scale = [], _page_scale(image.size, type_size)
     for area in areas:
         left, top, right, bottom = map(round, area)
         if (crop := image.highres[top:bottom, left:right]).size:
-            found = _detect(detector, crop, (crop.shape[1], len(crop)), _page_scale(image.size, type_size))
+            found = _detect(
+                detector, crop, (crop.shape[1], len(crop)), scale if len(crop) > _LOW_AREA else max(scale, 1)
+            )
             quads += [quad + np.array([left, top], np.float32) for quad in found.quads]
     return quads
 

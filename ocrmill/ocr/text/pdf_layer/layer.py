@@ -16,7 +16,6 @@ import pypdfium2 as pdfium
 from ocrmill.ocr import Barcode, PageTask, trace
 from ocrmill.ocr.analyse.barcodes import find_barcodes, has_bars
 from ocrmill.ocr.analyse.binary_image import BinaryImage
-from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.inked_areas import inked_areas
 from ocrmill.ocr.analyse.page import Analysis, analyse_remainder
 from ocrmill.ocr.analyse.tick_boxes import TickBox, find_tick_boxes
@@ -57,7 +56,6 @@ from ocrmill.timing.stages import stage
 
 _MAX_UNKNOWN_SHARE = 0.02  # Bullets, large brackets and ligatures without Unicode do not spoil a page.
 _MIN_PICTURE_CONTRAST = 8  # In grey levels. Under this, the place of a word is bare on the page as shown.
-_MANY_BLOTS = 30
 _MIN_CODE = 26  # In points, with the margins of its area. The code itself is then 3 mm high.
 _TICKS = frozenset("Xx✓✔✗✘×●•■" + UNKNOWN)
 
@@ -122,12 +120,21 @@ class TextLayer:
     def analyse_remainder(self, models: Models) -> Analysis | None:
         """Finds the lines that the layer does not account for: those in pictures, and those drawn as outlines."""
         with stage("check"):
-            may_show_letters = self.drawing.may_show_letters and self._inked_areas
-            if not (may_show_letters and _may_hold_text(self._unexplained(self.background))):
-                return None
+            areas = self._areas_with_letters() if self.drawing.may_show_letters else []
+        if not areas:
+            return None
         with stage("render"):
             image = replace(self.image, highres=self._unexplained(self._fine_background))
-        return analyse_remainder(models, image, self._inked_areas, self.frame)
+        return analyse_remainder(models, image, areas, self.frame)
+
+    def _areas_with_letters(self) -> list[Rect]:
+        """One letter-shaped mark is enough, since a short word may be one blot in the small drawing."""
+        small, areas = self._unexplained(self.background), []
+        for area in self._inked_areas:
+            left, top, right, bottom = map(round, scaled(area, small.shape[1] / self.frame.size[0]))
+            if BinaryImage.of(small[top:bottom, left:right]).is_letter_shaped.any():
+                areas.append(area)
+        return areas
 
     def _unexplained(self, pixels: Pixels) -> Pixels:
         """Paints over what is among the words already."""
@@ -226,12 +233,6 @@ def _set_formulas_apart(glyphs: list[Glyph], tags: dict[int, Tag]) -> None:
         for glyph, (before, own) in zip(glyphs[1:], pairwise(formulas), strict=True):
             if before is not own:
                 glyph.space_before = "drawn"
-
-
-def _may_hold_text(pixels: Pixels) -> bool:
-    """Tells from a small drawing whether a page deserves a fine one. Small print is only blots at that size."""
-    binary = BinaryImage.of(pixels)
-    return binary.is_letter_shaped.sum() > _MANY_BLOTS or len(TextComponents.of(pixels, binary)) > 0
 
 
 def _holds(box: Rect, glyph: Glyph) -> bool:

@@ -1,0 +1,65 @@
+"""Only the inked areas of a born-digital page are searched, and they hold all its other writing and its barcodes."""
+
+import numpy as np
+import pikepdf
+import pytest
+from PIL import Image, ImageDraw
+
+from ocrmill.ocr.analyse.inked_areas import inked_areas
+from ocrmill.ocr.image import overlap
+from tests.support.barcodes import FORMATS, code_image
+from tests.support.documents import SENTENCE, add_page, flat, line_image, pdf_bytes, ruled_table, show_text
+
+TEXT = show_text(SENTENCE, 72, 740)
+VALUES = {"EAN13": "4006381333931", "ITF": "12345678901231"}
+
+
+def pdf_of(content, picture=None, rotate=0):
+    add_page(pdf := pikepdf.new(), TEXT + content, picture=picture)
+    pdf.pages[0].Rotate = rotate
+    return pdf_bytes(pdf)
+
+
+def placed(picture, points_per_pixel, x, y):
+    return f"q {picture.width * points_per_pixel} 0 0 {picture.height * points_per_pixel} {x} {y} cm /Picture Do Q "
+
+
+def code_as_shapes(format, module, x, y):
+    """Draws each dark module, or each bar, as a rectangle. `module` is in points."""
+    is_dark = np.asarray(code_image(VALUES.get(format, "ASN00123"), format, 1))[::-1] < 128
+    is_dark, height = (is_dark[len(is_dark) // 2][None], 14) if format in FORMATS[:4] else (is_dark, module)
+    boxes = (f"{x + across * module} {y + up * module} {module} {height} re" for up, across in np.argwhere(is_dark))
+    return " ".join(boxes) + " f "
+
+
+@pytest.mark.parametrize("format, module", [(format, 0.72 if format in FORMATS[:4] else 1.08) for format in FORMATS])
+def test_a_small_code_that_is_drawn_as_shapes_is_read_in_its_place(read, format, module):
+    page = read(pdf_of(code_as_shapes(format, module, 360, 144)))
+    (code,) = page.barcodes
+    assert (code.format, code.text) == (format, VALUES.get(format, "ASN00123"))
+    assert 990 < code.bbox[0] < 1050 and 1750 < code.bbox[3] < 1810
+
+
+def test_a_code_that_is_a_picture_is_read_beside_a_table(read):
+    picture = code_image("ASN00123", "QRCode", 4)
+    content = ruled_table([("Rye", "12"), ("Oats", "7")]) + placed(picture, 0.4, 480, 40)
+    assert [code.text for code in read(pdf_of(content, picture, rotate=90)).barcodes] == ["ASN00123"]
+
+
+@pytest.mark.parametrize("ink, paper, size", [(0, 255, 0.22), (200, 255, 0.4), (255, 30, 0.4), (0, 255, 3)])
+def test_writing_in_pictures_is_read_in_each_corner(read, ink, paper, size):
+    picture = line_image("Mill 250", ink=ink, paper=paper)
+    content = placed(picture, size, 2, 2) + placed(picture, size, 610 - picture.width * size, 500)
+    assert flat(read(pdf_of(content, picture)).text) == f"{SENTENCE} Mill 250 Mill 250"
+
+
+def test_rules_and_fills_are_no_areas_but_a_word_on_a_rule_is():
+    draw = ImageDraw.Draw(page := Image.new("L", (850, 1100), 255))
+    draw.rectangle((100, 600, 700, 800), 230, 0)
+    for place in range(100, 500, 80):
+        draw.line((100, place, 700, place), 0, 2)
+        draw.line((place, 100, place, 420), 0)
+    assert inked_areas(np.asarray(page), 1700) == []
+    draw.text((500, 170), "17", 0)
+    (area,) = inked_areas(np.asarray(page), 1700)
+    assert overlap(area, (1000, 340, 1026, 362)) == 1 and area[2] - area[0] < 200
