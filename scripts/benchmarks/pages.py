@@ -1,63 +1,83 @@
-"""The embedded engine beside stock RapidOCR and Tesseract, on a folder of pages with their true text."""
+"""The embedded engine beside Tesseract, stock RapidOCR or another checkout, on a folder of pages."""
 
 import argparse
-import itertools
 import os
-import resource
-import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
+from typing import NamedTuple
 
-from scripts.benchmarks.measuring import PeakMemory, absolute, read_lines, report, run_trials
+from scripts.benchmarks.measuring import absolute, read_lines, report, run_trials
 from scripts.benchmarks.rivals import rapidocr
-from tests.support.running import OCRMILL, process, server_process
+from tests.support.running import OCRMILL, ROOT, server_process
 
-CORES = len(os.sched_getaffinity(0))
+_RIVALS = "tesseract", "rapidocr"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # This is the peak of the largest process.
 
 
 def pages_of(corpus: Path) -> list[Path]:
-    return [corpus / entry["file"] for entry in read_lines(corpus / "manifest.jsonl")]
+    if not (manifest := corpus / "manifest.jsonl").exists():
+        return sorted(corpus.glob("*.pdf"))
+    return [corpus / entry["file"] for entry in read_lines(manifest)]
+
+
+def cost_of(program: str, corpus: Path, out: Path, env: dict[str, str] | None = None) -> Cost:
+    """Reads the pages with one worker, start-up included. `program` is a rival's name, or a checkout of ocrmill."""
+    if program in _RIVALS:
+        folder, command = str(ROOT), [sys.executable, "-m", "scripts.benchmarks.rivals", program, out, corpus]
+    else:
+        folder, command = program, [*OCRMILL, "ocr", *pages_of(corpus), "--out", out, "--workers", "1"]
+    environment = os.environ | {"PYTHONPATH": folder} | (env or {})
+    child = subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, f"{program} failed"
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def side_by_side(programs: list[str], corpus: Path, scratch: Path, env: dict[str, str] | None = None) -> list[Cost]:
+    """Runs the programs at once, since a shared machine's speed drifts. Each leaves its results in `scratch/INDEX-0`.
+
+    The quicker one runs again until the other is done, for a core is faster while its neighbour is idle.
+    """
+    costs: list[list[Cost]] = [[] for _ in programs]
+
+    def repeat(index: int) -> None:
+        for run in count():
+            cost = cost_of(programs[index], corpus, scratch / f"{index}-{run}", env)
+            if all(costs):
+                return
+            costs[index].append(cost)
+            if all(costs):
+                return
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(repeat, range(len(programs))))
+    return [Cost(*map(fmean, zip(*own, strict=True))) for own in costs]
 
 
 def throughput(scratch: Path, given: argparse.Namespace) -> None:
-    """whole commands, start-up included, in turn for several rounds since a shared machine's speed drifts"""
-    count, out = len(pages_of(given.corpus)), scratch / "out"
-    ours = [*OCRMILL, "ocr", given.corpus, "--out", out]
-    rival = [sys.executable, "-m", "scripts.benchmarks.rivals"]
-    commands = {
-        "Tesseract": [*rival, "tesseract", CORES, out, given.corpus],
-        "baseline": [given.baseline, "ocr", given.corpus, "--out", out],
-        "ocrmill": ours,
-        "ocrmill --workers 1": [*ours, "--workers", 1],
-        "RapidOCR": [*rival, "rapidocr", CORES, out, given.corpus],
-    }
-    if not shutil.which("tesseract"):
-        report("Tesseract is not installed, and is left out")
-        del commands["Tesseract"]
-    if not given.baseline:
-        del commands["baseline"]
-    if given.quick:
-        del commands["ocrmill --workers 1"], commands["RapidOCR"]
-    env = os.environ | ({"LD_PRELOAD": str(_avx2_only(scratch))} if given.avx2 else {})
-    env.pop("PYTHONPATH", None)  # It would make the baseline import this checkout.
-    times: dict[str, list[float]] = {name: [] for name in commands}
-    for round_number, (name, command) in itertools.product(range(given.rounds), commands.items()):
-        if name == "RapidOCR" and round_number:  # it takes longer than all the others together
-            continue
-        cpu_before, started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-        with process(command, env=env, stderr=subprocess.DEVNULL) as child, PeakMemory(child.pid) as peak:
-            assert child.wait() == 0, f"{name} failed"
-            times[name].append(time.perf_counter() - started)
-        cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_before
-        score = subprocess.check_output([sys.executable, given.scorer, given.corpus, out], text=True).splitlines()[-1]
-        speed = f"{count / times[name][-1]:.2f} pages/s, {cpu / count:.2f} CPU s a page"
-        report(f"{name}: {speed}, {peak.child:.0f} MB a worker, {score}")
-        shutil.rmtree(out)
-    for name, seconds in times.items():
-        report(f"median: {name} takes {median(seconds) / median(times['ocrmill']):.2f}x ocrmill's time")
+    """CPU seconds of whole commands, and their accuracy where the pages have NAME.gt.txt"""
+    env = {"LD_PRELOAD": str(_avx2_only(scratch))} if given.avx2 else {}
+    for number, rival in enumerate(given.against):
+        programs, work = [str(ROOT), rival if rival in _RIVALS else str(absolute(rival))], scratch / str(number)
+        costs = side_by_side(programs, given.corpus, work, env)
+        for index, (name, cost) in enumerate(zip(("ocrmill", rival), costs, strict=True)):
+            report(f"{name}: {cost.seconds / len(pages_of(given.corpus)):.3f} CPU s a page, {cost.megabytes:.0f} MB")
+            if any(given.corpus.glob("*.gt.txt")):
+                report(f"  {score_of(given.scorer, given.corpus, work / f'{index}-0')}")
+        report(f"ocrmill has {costs[1].seconds / costs[0].seconds:.2f}x the speed of {rival}")
+
+
+def score_of(scorer: Path, corpus: Path, out: Path) -> str:
+    return subprocess.check_output([sys.executable, scorer, corpus, out], text=True).splitlines()[-1]
 
 
 def _avx2_only(scratch: Path) -> Path:
@@ -88,7 +108,6 @@ def corpus_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("corpus", type=absolute, help="pages, NAME.gt.txt and manifest.jsonl")
     parser.add_argument("--scorer", type=absolute, help="by default tools/score.py, two folders above the corpus")
-    parser.add_argument("--rounds", type=int, default=3)
     known, _ = parser.parse_known_args()
     parser.set_defaults(scorer=known.corpus.parent.parent / "tools" / "score.py")
     return parser
@@ -96,7 +115,6 @@ def corpus_parser(description: str | None) -> argparse.ArgumentParser:
 
 if __name__ == "__main__":
     parser = corpus_parser(__doc__)
-    parser.add_argument("--baseline", type=absolute, help="the `ocrmill` command of another version, to run in turn")
+    parser.add_argument("--against", nargs="+", default=_RIVALS, help="tesseract, rapidocr or a checkout's folder")
     parser.add_argument("--avx2", action="store_true", help="hide AVX-512 and VNNI from every program of `throughput`")
-    parser.add_argument("--quick", action="store_true", help="leave RapidOCR and the single worker out of `throughput`")
     run_trials(parser, throughput, latency)

@@ -1,10 +1,9 @@
-"""Stock RapidOCR or Tesseract over a folder of pages, as one single-threaded process per core."""
+"""Stock RapidOCR or Tesseract over a folder of pages, on one thread."""
 
-import multiprocessing
 import os
 import subprocess
 import sys
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +34,11 @@ def read(rival: str, out: Path, corpus: Path, entry: dict[str, str]) -> None:
     (out / f"{page.name}.txt").write_text(text, "utf-8")
 
 
-def main(rival: str, cores: str, out: str, corpus: str) -> None:
+def main(rival: str, out: str, corpus: str) -> None:
     os.environ.update(OMP_NUM_THREADS="1", OMP_THREAD_LIMIT="1", OPENCV_FOR_THREADS_NUM="1", OPENBLAS_NUM_THREADS="1")
-    Path(out).mkdir()
-    with multiprocessing.get_context("spawn").Pool(int(cores)) as pool:
-        pool.map(partial(read, rival, Path(out), Path(corpus)), read_lines(Path(corpus, "manifest.jsonl")), chunksize=1)
-        pool.close()
-        pool.join()
+    Path(out).mkdir(parents=True)
+    for entry in read_lines(Path(corpus, "manifest.jsonl")):
+        read(rival, Path(out), Path(corpus), entry)
 
 
 if __name__ == "__main__":
