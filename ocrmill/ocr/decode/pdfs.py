@@ -193,10 +193,10 @@ def blacked_out(pixels: Pixels, page: pdfium.PdfPage, scale: float) -> Pixels:
         return pixels
     with switched_off([each.raw for each in page.get_objects(filter=[raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_IMAGE])]):
         shapes = render_pixels(page, scale)
-    is_covered, evened = np.logical_and(areas, _is_dark(shapes)), pixels.copy()
-    colours = shapes[is_covered].reshape(-1, shapes[0, 0].size)
-    evened[is_covered] = colours if pixels.ndim == 3 else colours[:, 0]
-    return evened
+    is_covered = areas & _is_dark(shapes)
+    if shapes.ndim != pixels.ndim:
+        shapes = as_pixels(cv2.cvtColor(shapes, cv2.COLOR_GRAY2RGB)) if shapes.ndim == 2 else shapes[..., 0].copy()
+    return as_pixels(cv2.copyTo(shapes, is_covered, pixels.copy()))
 
 
 def _is_dark(pixels: Pixels) -> Pixels:

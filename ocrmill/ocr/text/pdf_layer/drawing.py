@@ -62,6 +62,7 @@ class Drawing:
         self.texts, self.has_shapes = set(self._texts), bool(self._shapes)
         self.order = {address: place for place, address in enumerate(self._texts)}
         self._inked: dict[tuple[int, int, float], bool] = {}
+        self._backgrounds: dict[float, Pixels] = {}
         self._spans: dict[int, Span] = take_spans(self._texts.values())
         invisible = (("", bounds_of(drawn)) for drawn in self._texts.values() if is_invisible(drawn))
         trace.drop("Invisible text, such as that of an earlier OCR", invisible)
@@ -71,9 +72,15 @@ class Drawing:
         with switched_off(self._others(keep)):
             return render_pixels(self._page, scale)
 
+    def background(self, scale: float) -> Pixels:
+        """Draws the page without any text, once for each scale."""
+        if scale not in self._backgrounds:
+            self._backgrounds[scale] = self.pixels(scale, keep=())
+        return self._backgrounds[scale]
+
     def without_text(self, scale: float) -> Pixels:
         """Draws what OCR is to read besides the page's own text."""
-        return blacked_out(self.pixels(scale, keep=()), self._page, scale)
+        return blacked_out(self.background(scale), self._page, scale)
 
     def text_coverage(self, scale: float, keep: Container[int]) -> Pixels:
         """Gives the share of each pixel that the text covers, from 0 to 255, whatever its colour and its ground."""

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from itertools import pairwise
 from statistics import median
 
+import cv2
 import numpy as np
 import pypdfium2 as pdfium
 
@@ -21,7 +22,20 @@ from ocrmill.ocr.analyse.page import Analysis, analyse_remainder
 from ocrmill.ocr.analyse.tick_boxes import TickBox, find_tick_boxes
 from ocrmill.ocr.decode.pdfs import opened_page, pixel_size, render_pixels, render_scale
 from ocrmill.ocr.decode.sniff import file_type
-from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, bounds, corners, enclosing, overlap, painted_over, scaled
+from ocrmill.ocr.image import (
+    Frame,
+    PageImage,
+    Pixels,
+    Rect,
+    as_pixels,
+    bounds,
+    corners,
+    enclosing,
+    overlap,
+    painted_over,
+    scaled,
+    to_grey,
+)
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.text.lines import Bookmark, PageText, with_word, word_at
 from ocrmill.ocr.text.pdf_layer.blanks import without_filled_blanks
@@ -84,7 +98,7 @@ class TextLayer:
         return inked_areas(self.background, self.frame.size[0])
 
     def barcodes(self) -> list[Barcode]:
-        if has_bars(self.picture):  # They may be set in a font.
+        if has_bars(as_pixels(cv2.absdiff(to_grey(self.picture), to_grey(self.background)))):  # A font draws them.
             return find_barcodes(replace(self.image, highres=self.fine_picture))
         areas = [
             area for area in self._inked_areas if min(area[2] - area[0], area[3] - area[1]) > _MIN_CODE * self.scale
@@ -93,7 +107,9 @@ class TextLayer:
 
     def read_drawn_signs(self, models: Models) -> None:
         """Adds to the words the signs that are shapes or pictures."""
-        if marks := find_marks(self.words, self._unexplained(self.background), self.frame, self.scale):
+        if self._inked_areas and (
+            marks := find_marks(self.words, self._unexplained(self.background), self.frame, self.scale)
+        ):
             trace.use_frame(self.frame, upright=True)
             signs = read_marks(models, marks, self.frame.upright_pixels(self._fine_background))
             self.words = with_signs(self.words, signs, self.frame)
@@ -190,7 +206,7 @@ def _layer_of(
     places = on_page_as_shown([box for box, _ in fields.ticks], page, size).tolist()
     boxes = [TickBox(tuple(rect), is_on) for rect, (_, is_on) in zip(places, fields.ticks, strict=True)]
     if drawing.has_small_squares:
-        bare = painted_over(drawing.pixels(scale, keep=()), [box.rect for box in boxes])
+        bare = painted_over(drawing.background(scale), [box.rect for box in boxes])
         words, drawn = _with_drawn_tick_boxes(words, bare)
         boxes += [box for box in drawn if not any(overlap(box.rect, field.rect) for field in boxes)]
     letters: Counter[int] = Counter()

@@ -48,7 +48,7 @@ class _Sums(NamedTuple):
 class Legibility:
     def __init__(self, page: pdfium.PdfPage, drawing: Drawing, scale: float) -> None:
         self._page, self._drawing, self._scale = page, drawing, scale
-        self.picture, self.background = drawing.pixels(scale), drawing.pixels(scale, keep=())
+        self.picture, self.background = drawing.pixels(scale), drawing.background(scale)
         self._lines = _thin_lines(self.background, 2 * math.ceil(_LINE_POINTS * scale / 2) + 1)
 
     def judge(self, glyphs: list[Glyph]) -> tuple[list[bool], set[int]]:
