@@ -15,7 +15,10 @@ import psutil
 import pytest
 
 from ocrmill import Mill, OcrmillError
+from ocrmill.ocr import Limits, Source
 from ocrmill.ocr.unpack import libreoffice
+from ocrmill.ocr.unpack.opening import open_file
+from ocrmill.ocr.unpack.yielded import Yield
 from tests.support import containers
 from tests.support.containers import scan, unzipped, zip_of
 from tests.support.running import OCRMILL, is_gone, ocrmill, process, server_process, wait_for
@@ -284,6 +287,25 @@ def test_formulas_have_their_values_even_if_the_file_was_never_calculated(mill, 
     content = containers.xlsx({"Sums": [["Net", "Gross"], [100, "=A2*1.19"]]})
     text = markdown(mill, content if suffix == "xlsx" else resaved(content, suffix, tmp_path))
     assert text == "# Sums\n\n| Net | Gross |\n| --- | --- |\n| 100 | 119 |\n"
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_other_workbooks_have_their_formats_or_a_warning(mill, tmp_path, saved, monkeypatch, suffix):
+    from openpyxl.styles import Font
+
+    def change(book):
+        for cell, code in zip(book["Rates"][3], ["0%", "00000", "#,##0.00 [$€-407]"], strict=False):
+            cell.number_format = code
+        book["Rates"]["D3"].font = Font(strike=True)
+
+    rows = [list("abcde"), [], [0.15, 1234, 1234.5, "old", 0.15]]
+    content = resaved(containers.xlsx({"Rates": rows}, change), suffix, tmp_path)
+    result = mill.ocr(content)
+    assert "| 15% | 01234 | 1,234.50 € | ~~old~~ | 0.15 |" in mill.export(result, "md").decode()
+    assert not result.warnings
+    monkeypatch.setattr(libreoffice, "find_program", lambda: None)
+    open_file(Source(saved(content)), found := Yield(tmp_path, Limits()))
+    assert [code for code, _ in found.items[0].warnings] == ["formats_not_read"]
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 Each character takes one place on a grid, so the boxes do not depend on the fonts of a machine.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -93,7 +94,8 @@ def _table_part(cells: list[Cell], first_row: int, columns: int) -> Block:
         cells.append(Cell(text="", row=last.row, column=columns - 1))
     for cell in cells:
         cell.row -= first_row
-    return Block(label="table", text=table_text(cells), cells=cells, continues=bool(first_row))
+    struck = list(dict.fromkeys(run for cell in cells for run in re.findall("~~.+?~~", cell.text)))
+    return Block(label="table", text=table_text(cells), cells=cells, continues=bool(first_row), struck=struck)
 
 
 def _set_paragraph(block: Block, sheet: _Sheet) -> None:

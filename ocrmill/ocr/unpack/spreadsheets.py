@@ -1,8 +1,8 @@
-"""Each sheet of a spreadsheet as a table of its cells' values."""
+"""Each sheet of a spreadsheet as a table of its cells' values, in their number formats."""
 
 import datetime
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -22,11 +22,16 @@ from ocrmill.ocr.contents import Problem
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.decode.typeset import Grid
 from ocrmill.ocr.unpack import libreoffice
+from ocrmill.ocr.unpack.cell_styles import PLAIN, CellStyles, Style, struck_out
+from ocrmill.ocr.unpack.number_formats import format_number, format_text
 from ocrmill.ocr.unpack.yielded import Yield
 from ocrmill.ocr.unpack.zips import holds_text, opened_zip, password_required
 
 _DIGITS = 15  # Spreadsheets show no more, and the rest is the noise of binary fractions.
 _PICTURE_FOLDERS = ("xl/media/", "xl/charts/", "Pictures/")
+_MAX_CONVERTED_BYTES = 20 * 2**20  # Unpacked. LibreOffice holds the whole of a workbook in memory.
+
+_StyleRows = Iterator[tuple[int, dict[int, Style]]]
 
 
 def open_spreadsheet(source: Source, found: Yield) -> bool:
@@ -50,18 +55,55 @@ def open_spreadsheet(source: Source, found: Yield) -> bool:
 
 def add_sheets(path: Path, found: Yield, warnings: Iterable[Problem] = ()) -> None:
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book, ExitStack() as stack:
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
             hidden = [sheet.name for sheet in sheets if sheet.name not in shown]
             has_merges = "content.xml" not in _names_in(path)  # The library cannot tell those of OpenDocument.
-            sections = (_section(book.get_sheet_by_name(name, load_merged_cells=has_merges)) for name in shown)
-            found.add_text(None, sections if shown else [[]], [*warnings, *_left_out(path, hidden)])
+            styled = _as_xlsx(path, found, stack)
+            styles = CellStyles(stack.enter_context(opened_zip(styled))) if styled else None
+            sections = (
+                _section(
+                    book.get_sheet_by_name(name, load_merged_cells=has_merges),
+                    styles.rows(name, book.sheet_names.index(name)) if styles else iter(()),
+                )
+                for name in shown
+            )
+            warnings = [*warnings, *_left_out(path, hidden), *_styles_left_out(styles)]
+            found.add_text(None, sections if shown else [[]], warnings)
     except PasswordError:
         raise password_required("The spreadsheet", one_was_given=False) from None
     except CalamineError as error:
         cause = "The spreadsheet is damaged, or has a stray cell very far from the others"
         raise OcrmillError("unreadable", f"{cause}. Save it again without that.") from error
+
+
+def _as_xlsx(path: Path, found: Yield, stack: ExitStack) -> Path | None:
+    """Gives the workbook as an .xlsx, if that can be had. A copy serves only for its styles, as it is recalculated."""
+    if "xl/workbook.xml" in _names_in(path):
+        return path
+    size = path.stat().st_size
+    if file_type(path) == "ZIP":
+        with opened_zip(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    if size > _MAX_CONVERTED_BYTES:
+        return None
+    copy = found.new_path()
+    stack.callback(copy.unlink, missing_ok=True)
+    try:
+        libreoffice.convert(Source(path), "calc", copy)
+    except OcrmillError:
+        return None
+    return copy
+
+
+def _styles_left_out(styles: CellStyles | None) -> Iterator[Problem]:
+    if not styles:
+        lost = "Its number formats, strikes and comments are not read, so 15% shows as 0.15."
+        other_way = ", or install LibreOffice" if libreoffice.lacking(("calc",)) else ""
+        yield "formats_not_read", f"{lost} Save it as an .xlsx{other_way}."
+    elif styles.strikes_by_rule:
+        yield "formats_not_read", "Cells that a conditional format strikes out are not marked. For them, send a PDF."
 
 
 def _was_never_calculated(path: Path) -> bool:
@@ -93,11 +135,11 @@ def _names_in(path: Path) -> list[str]:
         return archive.namelist()
 
 
-def _section(sheet: CalamineSheet) -> list[Block | Grid]:
-    return [Block(label="heading", text=sheet.name, level=1), Grid(_cells(sheet))]
+def _section(sheet: CalamineSheet, styles: _StyleRows) -> list[Block | Grid]:
+    return [Block(label="heading", text=sheet.name, level=1), Grid(_cells(sheet, styles))]
 
 
-def _cells(sheet: CalamineSheet) -> Iterator[Cell]:
+def _cells(sheet: CalamineSheet, styles: _StyleRows) -> Iterator[Cell]:
     """Yields the cells that hold something. Rows and columns that are wholly empty are left out."""
     if sheet.start is None:
         return
@@ -109,22 +151,36 @@ def _cells(sheet: CalamineSheet) -> Iterator[Cell]:
     ends = {}
     with suppress(CalamineError):
         ends = dict(sheet.merged_cell_ranges)
-    for row, column, text in _values(sheet):
-        cell = Cell(text=text, row=rows[row], column=columns[column])
+    styled_row, row_styles = -1, dict[int, Style]()
+    for row, column, value in _values(sheet):
+        while styled_row < row:
+            styled_row, row_styles = next(styles, (row, {}))
+        style = row_styles.get(column, PLAIN) if styled_row == row else PLAIN
+        cell = Cell(text=_shown(value, style), row=rows[row], column=columns[column])
         if end := ends.get((row, column)):
             cell.row_span = sum(place in rows for place in range(row, end[0] + 1))
             cell.column_span = sum(place in columns for place in range(column, end[1] + 1))
         yield cell
 
 
-def _values(sheet: CalamineSheet) -> Iterator[tuple[int, int, str]]:
+def _values(sheet: CalamineSheet) -> Iterator[tuple[int, int, object]]:
     """Yields each value with its row and column on the sheet. The library's rows begin at the first used column."""
     first_column = sheet.start[1] if sheet.start else 0
     rows: Iterable[Any] = sheet.iter_rows(preserve_errors=True)
     for row, values in enumerate(rows):
         for column, value in enumerate(values, start=first_column):
-            if value != "" and (text := _text_of(value)):
-                yield row, column, text
+            if not isinstance(value, str) or value.strip():
+                yield row, column, value
+
+
+def _shown(value: object, style: Style) -> str:
+    text = _text_of(value)
+    if isinstance(value, str):
+        text = format_text(style.marked_text or text, style.number_format)
+    elif type(value) in (int, float) and style.number_format != "General" and Decimal(text).is_finite():
+        text = format_number(Decimal(text), style.number_format)
+    text = " ".join(text.split())
+    return struck_out(text) if style.is_struck and not style.marked_text else text
 
 
 def _text_of(value: object) -> str:

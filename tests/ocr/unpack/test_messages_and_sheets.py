@@ -172,6 +172,33 @@ def test_each_sheet_is_one_table_of_values(opened):
     assert found.items[0].warnings == (("hidden_sheets", "Hidden sheets are left out: Secret."),)
 
 
+def test_cells_have_their_formats_and_their_strikes(opened):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        book.add_worksheet("Before").write("C3", 0.5)
+        sheet, struck = book.add_worksheet("Prices"), book.add_format({"font_strikeout": True})
+        sheet.write_row("B2", list("abcdefgh"))
+        for column, (value, code) in enumerate([(0.15, 9), (1234, "00000"), (1234.5, '"$"#,##0.00')], 1):
+            sheet.write(4, column, value, book.add_format({"num_format": code}))
+        sheet.write("E5", 0.15)
+        sheet.write("F5", "cancelled", struck)
+        sheet.write("G5", 7, struck)
+        sheet.write_rich_string("H5", "now ", struck, "100 ", "120")
+        sheet.write_rich_string("I5", "old", book.add_format({"bold": True}), " new", struck)
+    found = opened(out.getvalue())
+    assert (
+        "| 15% | 01234 | $1,234.50 | 0.15 | ~~cancelled~~ | ~~7~~ | now ~~100~~ 120 | ~~old~~ new |"
+        in found.markdown.replace("\\$", "$")
+    )
+    assert found.pages[0].blocks[1].text == "0.5" and not found.items[0].warnings
+
+
+def test_a_strike_by_a_rule_is_told_of(opened):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        rule = {"type": "no_blanks", "format": book.add_format({"font_strikeout": True})}
+        book.add_worksheet().conditional_format("A1", rule)
+    assert [code for code, _ in opened(out.getvalue()).items[0].warnings] == ["formats_not_read"]
+
+
 def test_a_formulas_saved_value_is_kept(opened):
     with xlsxwriter.Workbook(out := io.BytesIO()) as book:  # It asks to be calculated again, whatever it was given.
         book.add_worksheet().write_formula("A1", "=TODAY()", value=100)
