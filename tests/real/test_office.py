@@ -1,5 +1,6 @@
 """Word, PowerPoint, OpenDocument and RTF files, through a real LibreOffice."""
 
+import copy
 import io
 import json
 import os
@@ -7,6 +8,7 @@ import shlex
 import signal
 import subprocess
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import chain
 
@@ -191,6 +193,49 @@ def test_an_old_word_files_date_does_not_become_today(mill, tmp_path):
     add_field(document.paragraphs[0], "DATE", "4 March 2019")
     (page,) = mill.ocr(resaved(saved_bytes(document), "doc", tmp_path)).pages
     assert (page.blocks[0].text, [warning.code for warning in page.warnings]) == ("Signed on", ["fields_not_read"])
+
+
+def dated_slide():
+    import pptx
+    from pptx.oxml import parse_xml
+    from pptx.oxml.ns import nsdecls
+    from pptx.util import Inches
+
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    footer = copy.deepcopy(slide.slide_layout.placeholders[0]._element)  # It is the date, as a field.
+    footer.xpath(".//a:t")[0].text = "5/6/2018"
+    slide.shapes._spTree.append(footer)
+    for top, shapes in enumerate((slide.shapes, slide.shapes.add_group_shape().shapes), 1):
+        paragraph = shapes.add_textbox(Inches(1), Inches(top), Inches(5), Inches(0.5)).text_frame.paragraphs[0]
+        for before, kind, text in (("Slide ", "slidenum", "1"), (" held on ", "datetime1", "3/4/2019")):
+            paragraph.add_run().text = before
+            field = f'<a:fld {nsdecls("a")} id="{{{uuid.uuid4()}}}" type="{kind}"><a:t>{text}</a:t></a:fld>'
+            paragraph._p.append(parse_xml(field))
+    return saved_bytes(deck)
+
+
+def texts_and_codes(mill, content):
+    (page,) = mill.ocr(content).pages
+    return [block.text for block in page.blocks], [warning.code for warning in page.warnings]
+
+
+def test_a_date_in_a_slides_shape_does_not_become_today(mill, tmp_path):
+    content = dated_slide()
+    assert texts_and_codes(mill, content) == ([*["Slide 1 held on 3/4/2019"] * 2, "5/6/2018"], [])
+    flat = resaved(content, "fodp", tmp_path)  # Into a .ppt, LibreOffice would write the date as plain text.
+    assert texts_and_codes(mill, flat) == ([*["Slide 1 held on"] * 2, "5/6/2018"], ["fields_not_read"])
+
+
+def test_a_date_in_an_old_slides_footer_does_not_become_today(mill, tmp_path):
+    import pptx
+
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text = "Agenda"
+    flat = resaved(saved_bytes(deck), "fodp", tmp_path).replace(b'date-time="false"', b'date-time="true"')
+    date = b'<presentation:date-time-decl presentation:name="d" presentation:source="current-date"/>'
+    flat = flat.replace(b"<draw:page ", date + b'<draw:page presentation:use-date-time-name="d" ')
+    assert texts_and_codes(mill, resaved(flat, "ppt", tmp_path)) == (["Agenda"], ["fields_not_read"])
 
 
 def test_no_text_is_cut_by_a_row_a_cell_or_the_page(mill):

@@ -24,7 +24,7 @@ _ON_MACOS = "/Applications/LibreOffice.app/Contents/MacOS/soffice"
 _WANTS_A_RESTART = 81
 _FIELDS_LEFT_OUT = (
     "fields_not_read",
-    "A field that shows the current date or the file's name is left out. For its saved text, send a .docx or a PDF.",
+    "A field that shows the current date or the file's name is left out. Send a .docx, a .pptx or a PDF for it.",
 )
 _KEPT_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "FONTCONFIG_", "XDG_DATA_", "XDG_CACHE_", "HOME", "TZ")
 _READABLE = (
