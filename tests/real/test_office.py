@@ -4,6 +4,7 @@ import copy
 import io
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -55,6 +56,12 @@ def mill():
 
 def markdown(mill, file, **options):
     return mill.export(mill.ocr(file, **options), "md").decode()
+
+
+def left_out(result):
+    """Gives what the warnings on hidden content name. They must leave the pages `ok`."""
+    assert {page.status for page in result.pages} == {"ok"}
+    return [re.split(" (is|are) ", each.message)[0] for each in result.warnings if each.code == "hidden_content"]
 
 
 def saved_bytes(document):
@@ -146,8 +153,9 @@ Paid in full on Monday
 @pytest.mark.parametrize("suffix", ["docx", "doc", "odt", "rtf"])
 def test_a_text_comes_out_as_its_author_made_it_without_what_was_deleted_or_hidden(mill, tmp_path, suffix):
     content = saved_bytes(report())
-    text = markdown(mill, content if suffix == "docx" else resaved(content, suffix, tmp_path))
-    assert text == REPORT
+    result = mill.ocr(content if suffix == "docx" else resaved(content, suffix, tmp_path))
+    assert mill.export(result, "md").decode() == REPORT
+    assert left_out(result) == ["Hidden text", "Tracked changes"]
 
 
 def test_comments_are_left_out_and_a_formula_is_given_as_typed(mill):
@@ -157,7 +165,17 @@ def test_comments_are_left_out_and_a_formula_is_given_as_typed(mill):
     halves = "<m:num><m:r><m:t>a</m:t></m:r></m:num><m:den><m:r><m:t>b</m:t></m:r></m:den>"
     add_xml(paragraph._p, f"<m:oMath ><m:f>{halves}</m:f></m:oMath>")
     paragraph.add_run(", at most.")
-    assert markdown(mill, saved_bytes(document)) == "The rate is {a} over {b}, at most.\n"
+    result = mill.ocr(saved_bytes(document))
+    assert mill.export(result, "md").decode() == "The rate is {a} over {b}, at most.\n"
+    assert left_out(result) == ["Comments"]
+
+
+def test_text_that_a_style_hides_is_told_of(mill):
+    document = word_file("Shown")
+    document.styles["Strong"].font.hidden = True
+    assert left_out(mill.ocr(saved_bytes(document))) == []
+    document.paragraphs[0].add_run(" and not", "Strong")
+    assert left_out(mill.ocr(saved_bytes(document))) == ["Hidden text"]
 
 
 def add_field(paragraph, instruction, saved_text):
@@ -238,6 +256,13 @@ def test_a_date_in_an_old_slides_footer_does_not_become_today(mill, tmp_path):
     assert texts_and_codes(mill, resaved(flat, "ppt", tmp_path)) == (["Agenda"], ["fields_not_read"])
 
 
+def test_a_comment_on_a_slide_is_told_of(mill, tmp_path):
+    comment = b"<officeooo:annotation><text:p>Why?</text:p></officeooo:annotation></draw:page>"
+    assert left_out(mill.ocr(resaved(dated_slide(), "fodp", tmp_path).replace(b"</draw:page>", comment))) == [
+        "Comments"
+    ]
+
+
 def test_no_text_is_cut_by_a_row_a_cell_or_the_page(mill):
     from docx.enum.table import WD_ROW_HEIGHT_RULE
     from docx.shared import Inches
@@ -270,7 +295,8 @@ def test_text_that_runs_off_a_slide_is_read_and_what_lies_below_it_is_not(mill):
     shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
     shapes.add_textbox(Inches(1), Inches(2), Inches(3), Inches(1)).text = "\n".join(points)
     shapes.add_textbox(Inches(5), Inches(8), Inches(3), Inches(1)).text = "Laid aside"
-    assert [block.text for block in mill.ocr(saved_bytes(deck)).pages[0].blocks] == points
+    result = mill.ocr(saved_bytes(deck))
+    assert [block.text for block in result.pages[0].blocks] == points and left_out(result) == ["Hidden text"]
 
 
 def test_ticks_stay_with_their_labels_and_a_footer_of_several_lines_is_one(mill):
@@ -322,7 +348,9 @@ def test_slides_come_in_the_order_of_their_places_without_the_hidden_ones(mill, 
     hidden.shapes.title.text = "A hidden slide"
     hidden._element.set("show", "0")
     content = saved_bytes(deck)
-    text = markdown(mill, content if suffix == "pptx" else resaved(content, suffix, tmp_path))
+    result = mill.ocr(content if suffix == "pptx" else resaved(content, suffix, tmp_path))
+    assert left_out(result) == ["The speaker's notes", "Hidden slides"]
+    text = mill.export(result, "md").decode()
     table_text = "| Region | Sales |\n| --- | --- |\n| North | 12 |"
     assert text == f"# Agenda\n\n{table_text}\n\nDrawn first, and read last\n"
 
@@ -336,18 +364,20 @@ def test_formulas_have_their_values_even_if_the_file_was_never_calculated(mill, 
 
 @pytest.mark.parametrize("suffix", ["xls", "ods"])
 def test_other_workbooks_have_their_formats_or_a_warning(mill, tmp_path, saved, monkeypatch, suffix):
+    from openpyxl.comments import Comment
     from openpyxl.styles import Font
 
     def change(book):
         for cell, code in zip(book["Rates"][3], ["0%", "00000", "#,##0.00 [$€-407]"], strict=False):
             cell.number_format = code
         book["Rates"]["D3"].font = Font(strike=True)
+        book["Rates"]["A3"].comment = Comment("Agreed by phone", "A")
 
     rows = [list("abcde"), [], [0.15, 1234, 1234.5, "old", 0.15]]
     content = resaved(containers.xlsx({"Rates": rows}, change), suffix, tmp_path)
     result = mill.ocr(content)
     assert "| 15% | 01234 | 1,234.50 € | ~~old~~ | 0.15 |" in mill.export(result, "md").decode()
-    assert not result.warnings
+    assert len(result.warnings) == 1 and left_out(result) == ["Comments"]
     monkeypatch.setattr(libreoffice, "find_program", lambda: None)
     open_file(Source(saved(content)), found := Yield(tmp_path, Limits()))
     assert [code for code, _ in found.items[0].warnings] == ["formats_not_read"]

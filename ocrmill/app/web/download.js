@@ -41,6 +41,7 @@ const WARNINGS = {
   earlier_layer_kept:
     "A page was searchable already, and its new reading may be worse. The PDF keeps the earlier text.",
   layers_shown: "The PDF shows the layers that its original has switched off.",
+  structure_removed: "The PDF lacks the tags, bookmarks or attached files of its original.",
   table_cut: "A table was cut to Excel's limits. The JSON has all of it.",
   pages_missing: "Some pages could not be read, or only in part, so the download lacks their text.",
   file_without_result: "Some files gave no such result. For each, an .error file in the zip says why.",

@@ -7,6 +7,7 @@ from pypdfium2 import PdfiumError
 
 from ocrmill.ocr import InspectedFile, Limits, OcrmillError, PageTask, Source, check_page_count, too_large
 from ocrmill.ocr.decode.images import inspect_image, load_image, shown_size
+from ocrmill.ocr.decode.pdf_notes import unshown_content
 from ocrmill.ocr.decode.pdfs import is_cut_short, opened_page, opened_pdf, refuse_dynamic_form, render_page
 from ocrmill.ocr.decode.sniff import PACKED_TYPES, file_type
 from ocrmill.ocr.decode.typeset import typeset_page
@@ -77,7 +78,9 @@ def load_page(task: PageTask, at_scan_resolution: bool = True) -> PageImage:
         kind = file_type(source.path)
         if kind == "PDF":
             with opened_page(source, task.number) as page:
-                return render_page(page, at_scan_resolution)
+                image = render_page(page, at_scan_resolution)
+                image.warnings.extend(unshown_content(page, task))
+                return image
         image = load_image(source.path, kind, task.number, task.limits)
         if source.highres_path is None:
             return image

@@ -22,10 +22,18 @@ PROGRAMS = ("writer", "impress", "calc", "math")
 _PROFILE = Path(__file__).with_name("libreoffice_profile")
 _ON_MACOS = "/Applications/LibreOffice.app/Contents/MacOS/soffice"
 _WANTS_A_RESTART = 81
-_FIELDS_LEFT_OUT = (
-    "fields_not_read",
-    "A field that shows the current date or the file's name is left out. Send a .docx, a .pptx or a PDF for it.",
-)
+# These are by the files that the macro leaves.
+_WARNINGS = {
+    "fields": (
+        "fields_not_read",
+        "A field that shows the current date or the file's name is left out. Send a .docx, a .pptx or a PDF for it.",
+    ),
+    "comments": ("hidden_content", "Comments are left out."),
+    "hidden_text": ("hidden_content", "Hidden text is left out."),
+    "changes": ("hidden_content", "Tracked changes are read as if accepted, so deleted text is left out."),
+    "notes": ("hidden_content", "The speaker's notes are left out."),
+    "hidden_slides": ("hidden_content", "Hidden slides are left out."),
+}
 _KEPT_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "FONTCONFIG_", "XDG_DATA_", "XDG_CACHE_", "HOME", "TZ")
 _READABLE = (
     "/usr /lib /lib64 /bin /etc /proc /sys /dev/null /dev/urandom /dev/random /nix/store /var/lib/libreoffice "
@@ -64,7 +72,7 @@ def convert(source: Source, program: str | None, target: Path) -> list[Problem]:
         _run(soffice, folder, source.password)
         if (folder / "done").exists():
             (folder / "result").replace(target)
-            warnings = [_FIELDS_LEFT_OUT] if (folder / "fields").exists() else []
+            warnings = [warning for sign, warning in _WARNINGS.items() if (folder / sign).exists()]
         elif (folder / "locked").exists():
             raise password_required("The file", bool(source.password))
         else:

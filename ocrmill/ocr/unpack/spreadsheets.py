@@ -1,6 +1,7 @@
 """Each sheet of a spreadsheet as a table of its cells' values, in their number formats."""
 
 import datetime
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from decimal import Decimal
@@ -69,7 +70,7 @@ def add_sheets(path: Path, found: Yield, warnings: Iterable[Problem] = ()) -> No
                 )
                 for name in shown
             )
-            warnings = [*warnings, *_left_out(path, hidden), *_styles_left_out(styles)]
+            warnings = [*warnings, *_left_out(styled or path, hidden), *_styles_left_out(styles)]
             found.add_text(None, sections if shown else [[]], warnings)
     except PasswordError:
         raise password_required("The spreadsheet", one_was_given=False) from None
@@ -123,6 +124,10 @@ def _left_out(path: Path, hidden: list[str]) -> Iterator[Problem]:
     if hidden:
         yield "hidden_sheets", f"Hidden sheets are left out: {', '.join(hidden)}."
     names = _names_in(path)
+    if any(re.match(r"xl/(threaded)?comments", name, re.I) for name in names):
+        yield "hidden_content", "Comments are left out."
+    if any(name.startswith("xl/revisions/") for name in names):
+        yield "hidden_content", "Tracked changes are read as if accepted, so earlier values are left out."
     has_pictures = any(name.startswith(_PICTURE_FOLDERS) and not name.endswith("/") for name in names)
     if has_pictures or (names and holds_text(path, "xl/drawings/", rb"<a:t>")):
         yield "pictures_not_read", "A spreadsheet's pictures, charts and text boxes are not read. For them, send a PDF."

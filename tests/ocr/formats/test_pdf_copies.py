@@ -8,7 +8,7 @@ import pypdfium2 as pdfium
 import pytest
 from pikepdf import Dictionary, Name, pdfa
 
-from ocrmill.ocr import Block, OcrmillError
+from ocrmill.ocr import Block, OcrmillError, Source
 from ocrmill.ocr.decode.pdfs import render_pixels
 from tests.support.documents import SENTENCE, encoded, page_image, pdf_bytes, scan_pdf, show_text, signed, text_pdf
 from tests.support.pictures import photo
@@ -54,6 +54,21 @@ def test_a_signed_scan_loses_its_signature_with_a_warning_and_looks_the_same(sav
     assert warnings == ["signature_removed"] and np.array_equal(rendered(copy), rendered(original))
     with pikepdf.open(io.BytesIO(copy)) as pdf:
         assert not any(isinstance(each, Dictionary) and "/ByteRange" in each for each in pdf.objects)
+
+
+@pytest.mark.parametrize("extra", ["tags", "bookmarks", "attachments", None])
+def test_some_pages_of_a_pdf_lose_its_structure_with_a_warning(saved, extra):
+    pdf = text_pdf([SENTENCE, SENTENCE])
+    if extra == "tags":
+        pdf.Root.StructTreeRoot = Dictionary(Type=Name.StructTreeRoot)
+    if extra == "attachments":
+        pdf.attachments["a.txt"] = pikepdf.AttachedFileSpec(pdf, b"a")
+    with pdf.open_outline() as outline:
+        outline.root.extend([pikepdf.OutlineItem("Start", 0)] * (extra == "bookmarks"))
+    source = Source(saved(pdf_bytes(pdf)))
+    pages = [read_as(number=number, part="1", engine="text_layer") for number in (1, 2)]
+    assert exported_with_warnings("pdf", pages[0], source=source)[1] == ["structure_removed"] * bool(extra)
+    assert exported_with_warnings("pdf", *pages, source=source)[1] == []
 
 
 @pytest.mark.parametrize("turned", [90, 180, 270])

@@ -192,6 +192,13 @@ def test_cells_have_their_formats_and_their_strikes(opened):
     assert found.pages[0].blocks[1].text == "0.5" and not found.items[0].warnings
 
 
+def test_a_cells_comment_is_left_out_with_a_warning(opened):
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        book.add_worksheet().write_comment("A1", "Agreed by phone")
+    found = opened(out.getvalue())
+    assert found.items[0].warnings == (("hidden_content", "Comments are left out."),) and "phone" not in found.markdown
+
+
 def test_a_strike_by_a_rule_is_told_of(opened):
     with xlsxwriter.Workbook(out := io.BytesIO()) as book:
         rule = {"type": "no_blanks", "format": book.add_format({"font_strikeout": True})}

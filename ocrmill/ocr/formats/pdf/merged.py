@@ -15,6 +15,10 @@ from ocrmill.ocr.formats.pdf.picture_pages import PicturePages
 from ocrmill.ocr.formats.pdf.signatures import SIGNATURE_REMOVED, is_signed, remove_signatures
 
 _LAYERS_SHOWN = Notice(code="layers_shown", message="The PDF shows the layers that its original has switched off.")
+_STRUCTURE_REMOVED = Notice(
+    code="structure_removed",
+    message="The PDF lacks the tags, bookmarks or attached files of its original. Keep the original if they matter.",
+)
 
 PdfPage = tuple[Source, int]
 
@@ -73,4 +77,7 @@ def _needed_password(source: Source, pdf: pikepdf.Pdf) -> str:
 def _losses(pdf: pikepdf.Pdf) -> list[Notice]:
     nothing = pikepdf.Dictionary()
     has_hidden_layers = bool(pdf.Root.get("/OCProperties", nothing).get("/D", nothing).get("/OFF"))
-    return [SIGNATURE_REMOVED] * is_signed(pdf) + [_LAYERS_SHOWN] * has_hidden_layers
+    has_attachments = len(pdf.attachments) > 0 and "/Collection" not in pdf.Root  # A portfolio's become pages.
+    has_structure = "/StructTreeRoot" in pdf.Root or "/First" in pdf.Root.get("/Outlines", nothing) or has_attachments
+    losses = [SIGNATURE_REMOVED] * is_signed(pdf) + [_LAYERS_SHOWN] * has_hidden_layers
+    return losses + [_STRUCTURE_REMOVED] * has_structure

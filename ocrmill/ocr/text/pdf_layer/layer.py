@@ -13,13 +13,14 @@ import cv2
 import numpy as np
 import pypdfium2 as pdfium
 
-from ocrmill.ocr import Barcode, PageTask, trace
+from ocrmill.ocr import Barcode, Notice, PageTask, trace
 from ocrmill.ocr.analyse.barcodes import find_barcodes, has_bars
 from ocrmill.ocr.analyse.binary_image import BinaryImage
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.inked_areas import inked_areas
 from ocrmill.ocr.analyse.page import Analysis, analyse_remainder
 from ocrmill.ocr.analyse.tick_boxes import TickBox, find_tick_boxes
+from ocrmill.ocr.decode.pdf_notes import unshown_content
 from ocrmill.ocr.decode.pdfs import opened_page, pixel_size, render_pixels, render_scale
 from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.image import (
@@ -77,6 +78,7 @@ class TextLayer:
     is_vertical_writing: bool = False
     bookmarks: Sequence[Bookmark] = ()
     drawn_signs: Sequence[Rect] = ()
+    warnings: Sequence[Notice] = ()
 
     @cached_property
     def text(self) -> PageText:
@@ -140,7 +142,7 @@ class TextLayer:
     @property
     def image(self) -> PageImage:
         """Gives the small drawing without the text, at the size of the page as shown."""
-        return PageImage(self.background, *self.frame.shown, dpi=round(self.scale * 72, 1))
+        return PageImage(self.background, *self.frame.shown, dpi=round(self.scale * 72, 1), warnings=[*self.warnings])
 
 
 @contextmanager
@@ -151,6 +153,7 @@ def opened_text_layer(task: PageTask, models: Models) -> Iterator[TextLayer | No
         if task.use_text_layer and not task.options.skip_text_detection and file_type(task.source.path) == "PDF":
             with stage("text_layer"):
                 page = opened.enter_context(opened_page(task.source, task.number))
+                warnings = unshown_content(page, task)  # The next step removes hidden annotations.
                 fields = shown_fields(page)
                 if not fields.has_text:
                     layer = _layer_of(page, task, models, fields)
@@ -160,6 +163,7 @@ def opened_text_layer(task: PageTask, models: Models) -> Iterator[TextLayer | No
                     layer = flat and _layer_of(flat, task, models, fields, as_shown)
                 if layer:
                     layer.bookmarks = bookmarks_to(page, task.source, task.number)
+                    layer.warnings = warnings
         yield layer
 
 
