@@ -32,6 +32,14 @@ _AMOUNT = re.compile(
 # An address with shorter parts is no number anyway.
 _IP_ADDRESS = re.compile(r"[0-9]{1,3}(\.(1[0-9]{2}|2[0-4][0-9]|25[0-5])){3}")
 _NOTE_MARK = re.compile(r"^\([1-9]\)", re.M)
+# A label that ends so names a code or a list, whose points, commas and spaces are not those of a number.
+_CODE_LABEL = re.compile(
+    r"(\b(versi[oó]ne?|ver|release|revision|build|firmware|section|clause|chapter|paragraph|article|code|id|ref|reference"
+    r"|(tele)?phone|tel|telefon|fax)s?|§)(\W+(no|nr|number))?\W*$",
+    re.I,
+)
+_CODE = re.compile(r"(?![0-9]{2}\.[0-9]{2}\.[0-9]{2}$)[0-9]{1,2}([.,])[0-9]{1,2}(\1[0-9]{1,2})+")  # 1.2.3, but no date.
+_STATISTIC_LABEL = re.compile(r"\b(std|errors?|err|deviations?|s\.? ?[ed]|[tzp][ -](stat|value|ratio)\w*)\b", re.I)
 _MAX_DIGITS = 15  # A spreadsheet keeps no more.
 _MAX_BARE_DIGITS = 9  # A longer run is a telephone, an account or a barcode.
 _CLEAR_MAJORITY = 0.9
@@ -48,6 +56,10 @@ class Number:
     prefix: str = ""
     suffix: str = ""
     in_brackets: bool = False
+
+    @property
+    def is_money(self) -> bool:
+        return bool(self.prefix or self.suffix.strip(" %"))
 
 
 def readings(text: str) -> dict[str, Number]:
@@ -85,6 +97,8 @@ class _Column:
     hundreds: int = 0  # It counts the whole numbers of three digits.
     has_bare_numbers: bool = False  # Some stand in no brackets.
     has_minus_signs: bool = False
+    has_codes: bool = False
+    tenths: set[Decimal] = field(default_factory=set)  # These are its numbers under 100 that have one decimal.
 
     @property
     def implied_mark(self) -> str | None:
@@ -101,6 +115,7 @@ class NumberReader:
         self._columns: dict[tuple[int, int], _Column] = defaultdict(_Column)
         self._tables: dict[int, Counter[str]] = defaultdict(Counter)
         self._document: Counter[str] = Counter()
+        self._accounts: set[int] = set()  # These tables have a currency, or thousands in brackets.
 
     def learn_text(self, text: str) -> None:
         for match in _AMOUNT.finditer(text):
@@ -109,9 +124,18 @@ class NumberReader:
 
     def learn_cells(self, table: int, cells: Iterable[Cell]) -> None:
         for cell in cells:
+            column = self._columns[table, cell.column]
+            names_codes = (cell.header or not cell.row) and _CODE_LABEL.search(cell.text)
+            column.has_codes |= bool(names_codes or _CODE.fullmatch(cell.text))
+            if re.search(
+                rf"{_CURRENCY}|\([0-9]{{1,3}}[,.'’ ][0-9]{{3}}[,.][0-9]|\([1-9][0-9]{{0,2}},[0-9]{{3}}\)", cell.text
+            ):
+                self._accounts.add(table)
             if cell.header or not (found := readings(cell.text)):
                 continue
-            column, number = self._columns[table, cell.column], next(iter(found.values()))
+            number = next(iter(found.values()))
+            if number.decimals == 1 and 0 < number.value < 100:
+                column.tenths.add(number.value)
             if not number.in_brackets:
                 column.has_bare_numbers |= number.value != 100  # That may be the total of shares.
                 column.has_minus_signs |= number.value < 0
@@ -128,11 +152,16 @@ class NumberReader:
     def numbers_in(self, table: int, block: Block, page: Page) -> list[Number | None]:
         """Gives each cell's number, or None if it stays text."""
         labelled = {cell.row for cell in block.cells if cell.text and not cell.text.startswith("(")}
+        labels = _labels(block.cells)
         note_marks = {mark for other in page.blocks if not other.cells for mark in _NOTE_MARK.findall(other.text)}
         numbers = []
         for cell in block.cells:
             number = None if cell.text in note_marks else self._number(table, cell)
-            if number and number.in_brackets and not self._is_negative(number, table, cell, cell.row in labelled):
+            label = labels.get((cell.row, cell.column), "")
+            if number and number.in_brackets:
+                is_negative = self._is_negative(number, table, cell, cell.row in labelled)
+                number = number if is_negative and not _STATISTIC_LABEL.search(label) else None
+            elif number and _is_a_code(number, label, self._columns[table, cell.column]):
                 number = None
             numbers.append(number)
         return _without_run_together(numbers, block)
@@ -141,12 +170,12 @@ class NumberReader:
         """Tells whether brackets are a minus.
 
         A column of nothing but brackets has shares, and such a row numbers the columns or has standard errors.
-        A column that has minus signs uses its brackets for something else.
+        A column that has minus signs uses its brackets for something else. Outside accounts, so may any decimal.
         """
-        is_money = bool(number.prefix or number.suffix.strip(" %"))
         column = self._columns[table, cell.column]
         is_among_amounts = cell.column > 0 and has_label and column.has_bare_numbers and not column.has_minus_signs
-        return not cell.header and (is_money or is_among_amounts)
+        may_be_amount = table in self._accounts or not number.decimals
+        return not cell.header and (number.is_money or (is_among_amounts and may_be_amount))
 
     def _number(self, table: int, cell: Cell) -> Number | None:
         found = readings(cell.text)
@@ -166,6 +195,25 @@ class NumberReader:
     @cached_property
     def _implied_mark(self) -> str | None:
         return _clear_winner(Counter(filter(None, (column.implied_mark for column in self._columns.values()))))
+
+
+def _labels(cells: list[Cell]) -> dict[tuple[int, int], str]:
+    """Gives each place the nearest cell of words before it in its row."""
+    labels, last_words = {}, dict[int, str]()
+    for cell in sorted(cells, key=lambda cell: cell.column):
+        labels[cell.row, cell.column] = last_words.get(cell.row, "")
+        if any(char.isalpha() or char == "§" for char in cell.text):
+            last_words[cell.row] = cell.text
+    return labels
+
+
+def _is_a_code(number: Number, label: str, column: _Column) -> bool:
+    """Tells whether a cell such as 1.10 or 612 345 678 only looks like a number."""
+    if number.prefix or number.suffix or number.value < 0 or not (number.decimals or number.is_grouped):
+        return False
+    # An amount's column keeps its decimals. So beside 1.9, 1.10 is the next in a count.
+    counts_on = number.decimals == 2 and any(int(tenth) == int(number.value) for tenth in column.tenths)
+    return column.has_codes or bool(_CODE_LABEL.search(label)) or (counts_on and not number.value * 10 % 1)
 
 
 def _without_run_together(numbers: list[Number | None], block: Block) -> list[Number | None]:

@@ -174,8 +174,28 @@ def test_brackets_around_shares_errors_and_column_numbers_are_no_minus():
         ["Age", 0.52, "(4.7)"],
         [None, "(0.03)", None],
         ["(2)", "(0.40)", "(5.9)"],
-        ["Sex", -0.1, None],
+        ["Sex", "(0.1)", None],
     ]
+
+
+def second_column(*rows):
+    return [row[1] for row in rows_of(book_of([table(*rows)]).active)[1:]]
+
+
+def test_a_decimal_in_brackets_is_negative_only_in_accounts():
+    assert second_column(["", "Fit"], ["Age", "0.45"], ["Robust", "(0.12)"]) == [0.45, "(0.12)"]
+    assert second_column(["", "$m"], ["Sales", "0.45"], ["Loss", "(0.12)"]) == [0.45, -0.12]
+    assert second_column(["", "2024"], ["Sales", "9.5"], ["Tax", "(1,200)"], ["Loss", "(0.12)"]) == [9.5, -1200, -0.12]
+    assert second_column(["", "Pay"], ["Mean", "$450"], ["SD", "($12)"], ["Std. error", "(3)"]) == [450, "($12)", "(3)"]
+
+
+def test_a_code_that_looks_like_a_number_stays_text():
+    rows = ["Version", "1.10"], ["Tel.", "612 345 678"], ["Section", "12"], ["Price", "2.10"]
+    assert second_column(["Item", "Value"], *rows) == ["1.10", "612 345 678", 12, 2.1]
+    assert second_column(["Tool", "Version no."], ["Saw", "1.10"], ["Axe", "2.5"]) == ["1.10", "2.5"]
+    assert values("1.9", "1.10", "2.50") == [1.9, "1.10", 2.5]
+    assert values("1,2", "1,2,3") == ["1,2", "1,2,3"]
+    assert values("1.10", "1.25", "31.12.24") == [1.1, 1.25, "31.12.24"]
 
 
 def test_brackets_are_no_minus_beside_minus_signs_over_a_total_of_100_or_as_a_notes_mark():
