@@ -32,6 +32,7 @@ _EDGE, _LOGO_EDGE = 0.1, 0.15  # As shares of the page's height.
 _MIN_UNLABELLED_PAGES, _MAX_UNLABELLED_LENGTH = 3, 120
 _MIN_UNLABELLED_SHARE = 0.3  # A header that alternates is on nearly half of the pages.
 _MIN_ALTERNATIONS = 2  # One return of a header may as well be that of a patient or an account.
+_MIN_OFF_CENTRE = 0.05  # As a share of the page's width.
 
 
 class Margins:
@@ -41,7 +42,9 @@ class Margins:
         self._counts: Counter[Hashable] = Counter()
         self._labelled: Counter[Hashable] = Counter()
         self._alternations: Counter[Hashable] = Counter()
+        self._facing: Counter[Hashable] = Counter()  # It counts the changes of a margin that look like a book's.
         self._last_two: tuple[set[Hashable], set[Hashable]] = set(), set()
+        self._last_side, self._is_mid_sentence = 0, False
         self._page_count = 0
 
     def survey(self, page: Page) -> None:
@@ -54,6 +57,14 @@ class Margins:
             earlier, last = self._last_two
             self._alternations.update(patterns & earlier - last)
             self._last_two = last, patterns
+            side = _side_of(margins, page)
+            body = [
+                block.text for block in page.blocks if block.label == "text" and block.text and block not in margins
+            ]
+            runs_on = self._is_mid_sentence and bool(body) and body[0].partition(" ")[0].islower()
+            if runs_on or side * self._last_side < 0:
+                self._facing.update(patterns ^ last)
+            self._last_side, self._is_mid_sentence = side, bool(body) and body[-1][-1] not in ".!?:"
 
     def running_pattern(self, block: Block, page: Page) -> Hashable | None:
         """Gives what a margin has in common with those of other pages, if it has anything."""
@@ -71,7 +82,11 @@ class Margins:
         return max(shared, key=self._counts.__getitem__, default=None)
 
     def alternates(self, pattern: Hashable) -> bool:
-        return self._alternations[pattern] >= _MIN_ALTERNATIONS
+        """Tells whether a margin is that of a book's left or right pages.
+
+        Two patients' pages may take turns too. But their margins are not mirrored, and no sentence runs across them.
+        """
+        return _MIN_ALTERNATIONS <= self._alternations[pattern] <= 2 * self._facing[pattern]
 
 
 class MarginWalk:
@@ -107,6 +122,16 @@ class MarginWalk:
             return "running" if pattern and not has_changed else "own"
 
         return list(map(role, page.blocks, patterns))
+
+
+def _side_of(margins: list[Block], page: Page) -> int:
+    """Gives -1 if the page's number, or else its margins, lie to the left, 1 if to the right, and otherwise 0."""
+    boxes = [(block, block.bbox) for block in margins if block.bbox]
+    numbers = [box[2] if start else box[0] for block, box in boxes for start, _ in _page_numbers_in(block)]
+    for places in (numbers, [(box[0] + box[2]) / 2 for _, box in boxes]):
+        if places and abs(offset := sum(places) / len(places) / page.width - 0.5) > _MIN_OFF_CENTRE:
+            return 1 if offset > 0 else -1
+    return 0
 
 
 def _counts_pages(block: Block, page: Page, pattern: Hashable | None) -> bool:

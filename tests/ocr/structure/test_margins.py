@@ -13,13 +13,13 @@ from ocrmill.ocr import Block, Cell, Line, Word, table_text
 from tests.support.results import exported, page_of
 
 
-def margin(text, label="page_footer", top=380):
+def margin(text, label="page_footer", top=380, left=10):
     """A tab stands for a wide gap, such as sets a page's number off from a running title."""
-    words, left = [], 10
+    words, start = [], left
     for gap, word in re.findall(r"(\t?)(\S+)", text):
         left += 200 if gap else 4
         words.append(Word(text=word, bbox=(left, top, left := left + 7 * len(word), top + 12)))
-    text, box = text.replace("\t", " "), (10, top, left, top + 12)
+    text, box = text.replace("\t", " "), (start, top, left, top + 12)
     return Block(text=text, label=label, bbox=box, lines=[Line(text=text, bbox=box, words=words)])
 
 
@@ -41,7 +41,9 @@ def pages_that_keep(footers):
         (["Jane Roe", "Max Muster", "Jane Roe"], [1, 2, 3]),
         (["Jane Roe", "Max Muster", "Jane Roe", "Ann Poe", "Jane Roe"], [1, 2, 3, 4, 5]),
         (["Voucher | 4711", "Voucher | 4712", "Voucher | 4713"], [1, 2, 3]),
-        (["The Mills", "Harvest"] * 4, [1, 2]),
+        (["Patient Alpha", "Patient Beta"] * 3, [1, 2, 3, 4, 5, 6]),
+        (["Jane Roe | 1", "Max Muster | 2", "Jane Roe | 3", "Max Muster | 4"], [1, 2, 3, 4]),
+        (["Jane Roe", "Max Muster"] * 4, [1, 2, 3, 4, 5, 6, 7, 8]),
         (["Chapter 1", "Chapter 2", "Chapter 3"], [1, 2, 3]),
         (["Amount due: EUR 950", "Amount due: EUR 310", "Amount due: EUR 75"], [1, 2, 3]),
         (["Balance: 1,250.00"] * 3, [1, 2, 3]),
@@ -68,6 +70,19 @@ def pages_that_keep(footers):
 )
 def test_a_margin_is_kept_where_it_first_stands_and_wherever_it_changes(footers, kept):
     assert pages_that_keep(footers) == kept
+
+
+@pytest.mark.parametrize("sign", ["mirrored headers", "mirrored numbers", "sentences that run on"])
+def test_a_books_alternating_headers_are_kept_once(sign):
+    width, contents = page_of().width, []
+    for number in range(1, 9):
+        outer = int(width * (0.8 if number % 2 else 0.05))
+        left = outer if sign == "mirrored headers" else width // 2 - 30
+        header = margin(["The Mills", "Harvest"][number % 2], "page_header", 5, left)
+        body = Block(text="and so it went on" if sign == "sentences that run on" else "Body.")
+        contents.append([header, body, margin(str(number), left=outer if sign == "mirrored numbers" else width // 2)])
+    markdown = exported("md", *document(*contents))
+    assert markdown.count("The Mills") == markdown.count("Harvest") == 1
 
 
 def test_a_number_that_counts_up_beside_the_pages_own_is_kept():
