@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from ocrmill.app.runs.births import is_same_origin
 from ocrmill.app.runs.input_file import STANDARD_INPUT, InputFile, is_url
 from ocrmill.app.runs.out_folder import OutFolder
 from ocrmill.app.store import Output
@@ -98,7 +99,7 @@ def _is_of(output: Output, file: InputFile) -> bool:
         )
     if output.input != file.path:
         return False
-    if output.origin == file.origin or None in (output.origin, file.origin):
+    if output.origin is None or file.origin is None or is_same_origin(output.origin, file.origin):
         return True
     return output.stamp is not None and output.stamp == (file.stamp or stamp_of([file.path]))  # It was only remounted.
 

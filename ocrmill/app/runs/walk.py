@@ -13,6 +13,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from ocrmill.app.runs.births import with_birth
 from ocrmill.app.runs.input_file import STANDARD_INPUT, STATE_FOLDER, InputFile
 from ocrmill.app.s3.client import S3, S3Object, split_url
 from ocrmill.app.service import new_id
@@ -98,13 +99,13 @@ class Walk:
         elif identity := _folder_identity(path):
             yield from self._walk_folder(os.path.abspath(path), identity)
         else:
-            origin = _origin(_folder_identity(path.parent))
+            origin = with_birth(_origin(_folder_identity(path.parent)), path.parent)
             yield _checked(InputFile(os.path.abspath(path), path.name, is_named=True), origin)
 
     def _walk_folder(self, root: str, identity: Identity) -> Iterator[InputFile]:
         """Walks a folder, however deep. A link to a folder that is open would lead round in circles."""
         avoided = {_folder_identity(folder) for folder in self.avoid if isinstance(folder, Path)}
-        open_folders, origin = {identity: self._entries(root, "")}, _origin(identity)
+        open_folders, origin = {identity: self._entries(root, "")}, with_birth(_origin(identity), root)
         while open_folders:
             entry = next(open_folders[next(reversed(open_folders))], None)
             if entry is None:

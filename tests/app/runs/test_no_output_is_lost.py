@@ -7,7 +7,7 @@ import subprocess
 import pikepdf
 import pytest
 
-from ocrmill.app.runs import walk
+from ocrmill.app.runs import births, walk
 from ocrmill.ocr import OcrmillError, writing_to_disk
 from tests.support import running
 from tests.support.any_order import run_in_any_order
@@ -80,6 +80,22 @@ def test_folders_that_take_turns_at_one_path_have_their_own_outputs(run, saved, 
         summary = run("mount").stderr
         (tmp_path / "mount").rename(tmp_path / stick)
     assert texts(tmp_path) == ["first", "second", "third"] and "Read 0 page(s)" in summary
+
+
+def test_a_folder_that_is_made_again_has_its_own_outputs(run, saved, tmp_path):
+    """A file system may give it the inode of the first."""
+    for batch in ("first", "second"):
+        saved(pdf(batch), "in/scan.pdf")
+        run("in")
+        shutil.rmtree(tmp_path / "in")
+    assert texts(tmp_path) == ["first", "second"]
+
+
+def test_a_folders_origin_has_its_birth_and_still_matches_one_stored_without(tmp_path):
+    origin = births.with_birth("7 uuid", tmp_path)
+    (tmp_path / "new").touch()
+    assert origin == births.with_birth("7 uuid", tmp_path) and births.is_same_origin("7 uuid", origin)
+    assert not births.is_same_origin("7@1", "7@2") and not births.is_same_origin("7", "8@2")
 
 
 def test_two_file_systems_that_get_one_device_number_are_told_apart(tmp_path, monkeypatch):
