@@ -41,6 +41,7 @@ from ocrmill.timing.stages import stage
 _SMALL_LETTERS = 0.35  # This quantile of the letters' sizes is that of one without an ascender.
 _LINE_TO_TYPE = 2.4  # The detector's boxes are about this much taller than a small letter.
 _MIN_COMPONENTS, _FEW_COMPONENTS = 10, 100
+_LITTLE_INK = 0.03  # To search this share of a page, such as its logo, is far quicker than to analyse the page.
 _MAX_TRACED = 20_000  # A halftone has many more.
 
 
@@ -103,6 +104,9 @@ def analyse(models: Models, image: PageImage, is_one_region: bool = False) -> An
 @stage("detect")
 def analyse_remainder(models: Models, image: PageImage, areas: list[Rect], frame: Frame) -> Analysis | None:
     """Finds the lines in some areas of a born-digital page. They run as its own text does, which `frame` tells."""
+    share = sum((right - left) * (bottom - top) for left, top, right, bottom in areas) / math.prod(image.size)
+    if share < _LITTLE_INK and not detect_in_areas(models.detector, image, areas, None):
+        return None
     analysis = Analysis.of(image.highres, frame)
     trace.use_frame(frame)
     quads = detect_in_areas(models.detector, image, areas, analysis.type_size)

@@ -121,22 +121,11 @@ class TextLayer:
 
     def analyse_remainder(self, models: Models) -> Analysis | None:
         """Finds the lines that the layer does not account for: those in pictures, and those drawn as outlines."""
-        with stage("check"):
-            areas = self._areas_with_letters() if self.drawing.may_show_letters else []
-        if not areas:
+        if not (self.drawing.may_show_letters and self._inked_areas):
             return None
         with stage("render"):
             image = replace(self.image, highres=self._unexplained(self._fine_background))
-        return analyse_remainder(models, image, areas, self.frame)
-
-    def _areas_with_letters(self) -> list[Rect]:
-        """One letter-shaped mark is enough, since a short word may be one blot in the small drawing."""
-        small, areas = self._unexplained(self.background), []
-        for area in self._inked_areas:
-            left, top, right, bottom = map(round, scaled(area, small.shape[1] / self.frame.size[0]))
-            if BinaryImage.of(small[top:bottom, left:right]).is_letter_shaped.any():
-                areas.append(area)
-        return areas
+        return analyse_remainder(models, image, self._inked_areas, self.frame)
 
     def _unexplained(self, pixels: Pixels) -> Pixels:
         """Paints over what is among the words already."""

@@ -46,11 +46,23 @@ def test_a_code_that_is_a_picture_is_read_beside_a_table(read):
     assert [code.text for code in read(pdf_of(content, picture, rotate=90)).barcodes] == ["ASN00123"]
 
 
-@pytest.mark.parametrize("ink, paper, size", [(0, 255, 0.22), (200, 255, 0.4), (255, 30, 0.4), (0, 255, 3)])
+@pytest.mark.parametrize("ink, paper, size", [(0, 255, 0.22), (200, 255, 0.4), (0, 255, 3)])
 def test_writing_in_pictures_is_read_in_each_corner(read, ink, paper, size):
     picture = line_image("Mill 250", ink=ink, paper=paper)
     content = placed(picture, size, 2, 2) + placed(picture, size, 610 - picture.width * size, 500)
     assert flat(read(pdf_of(content, picture)).text) == f"{SENTENCE} Mill 250 Mill 250"
+
+
+@pytest.mark.parametrize("text, ink, paper", [("PAID", 255, 30), ("48", 0, 255), ("Void", 0, 200)])
+def test_a_stamp_that_is_too_short_for_a_run_of_letters_is_read(read, text, ink, paper):
+    picture = line_image(text, ink=ink, paper=paper)
+    assert flat(read(pdf_of(placed(picture, 0.3, 400, 300), picture)).text) == f"{SENTENCE} {text}"
+
+
+def test_a_logo_without_writing_adds_nothing(read):
+    ImageDraw.Draw(logo := Image.new("L", (120, 120), 255)).polygon([(5, 110), (60, 5), (115, 110), (60, 80)], 90)
+    page = read(pdf_of(placed(logo, 0.4, 500, 730), logo))
+    assert (page.text.strip(), page.engine) == (SENTENCE, "text_layer")
 
 
 def test_rules_and_fills_are_no_areas_but_a_word_on_a_rule_is():
