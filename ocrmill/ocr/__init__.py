@@ -69,6 +69,7 @@ from ocrmill.ocr.typography import (
     TICKED,
     UNTICKED,
     WORD,
+    as_script,
     is_cjk,
     is_number,
     list_numeral,

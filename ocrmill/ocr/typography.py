@@ -45,9 +45,12 @@ WORD = re.compile(rf"[{CJK_RANGES}]|[^\s{CJK_RANGES}]+")  # In Chinese and Japan
 
 _ROMAN = {"c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _CJK = re.compile(f"[{CJK_RANGES}]")
-_NUMBER = re.compile(r"[\W_]{0,4}\d[\d\W_]*[a-zA-Z⁰-⁹¹²³ᵃ-ᶻ]?")
-_RAISED = str.maketrans("0123456789+-−–=()abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
-_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_NUMBER = re.compile(r"[\W_]{0,4}\d[\d\W_]*[a-zA-Z⁰-ₜ¹²³ᴬ-ᶻ]?")
+_RAISED = str.maketrans(
+    "0123456789+-−–=()abcdefghijklmnoprstuvwxyzABDEGHIJKLMNOPRTUVW",
+    "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᴬᴮᴰᴱᴳᴴᴵᴶᴷᴸᴹᴺᴼᴾᴿᵀᵁⱽᵂ",
+)
+_LOWERED = str.maketrans("0123456789+-−–=()aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ")
 
 
 def raised(text: str) -> str:
@@ -56,6 +59,18 @@ def raised(text: str) -> str:
 
 def lowered(text: str) -> str:
     return text.translate(_LOWERED)
+
+
+def as_script(text: str, before: str, is_raised: bool) -> str:
+    """Uses raised or lowered characters, or ^ and _ where Unicode has none, so that nothing merges into a number."""
+    core = text.strip()
+    is_ending = core.lower() in ORDINAL_ENDINGS and (len(core) > 1 or (core.islower() and before[-1:].isdigit()))
+    if (is_raised and is_ending) or core.startswith("[") or not any(map(str.isalnum, core)):
+        return text
+    spelt = raised(core) if is_raised else lowered(core)
+    if any(old == new and old.isalnum() for old, new in zip(core, spelt, strict=True)):
+        spelt = ("^" if is_raised else "_") + (core if len(core) == 1 else f"({core})")
+    return text.replace(core, spelt)
 
 
 def list_numeral(number: int, kind: str) -> str:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import css_inline
 from lxml import etree, html
 
-from ocrmill.ocr import ORDINAL_ENDINGS, Block, Cell, Label, list_numeral, lowered, raised
+from ocrmill.ocr import ORDINAL_ENDINGS, Block, Cell, Label, as_script, list_numeral
 from ocrmill.ocr.decode.typeset import Grid
 
 _UNSEEN = frozenset(("head", "script", "style", "template", "title", "xml"))
@@ -50,7 +51,7 @@ def _with_styles_inline(text: str) -> str:
 def _shift(element: Any) -> None:
     """Raises or lowers the characters themselves, or ten to the sixth would read 106."""
     if element.text_content().strip() not in ORDINAL_ENDINGS:
-        shift = raised if element.tag == "sup" else lowered
+        shift = partial(as_script, before="", is_raised=element.tag == "sup")
         element.text = shift(element.text or "")
         for inner in element.iterdescendants():
             inner.text, inner.tail = shift(inner.text or ""), shift(inner.tail or "")

@@ -80,7 +80,7 @@ def test_doctags_keep_every_word_in_its_place(reply, wanted):
     "markup, wanted",
     [
         ("<p>10<sup>6</sup> or $19<sup>99</sup>, 1<sup>st</sup></p>", ["10⁶ or $19⁹⁹, 1st"]),
-        ("<p>H<sub>2</sub>O, 2<sup>N</sup>, x<sub>max</sub>, a<sup>[1]</sup></p>", ["H₂O, 2^N, x_(max), a[1]"]),
+        ("<p>H<sub>2</sub>O, 2<sup>Q</sup>, x<sub>avg</sub>, a<sup>[1]</sup></p>", ["H₂O, 2^Q, x_(avg), a[1]"]),
         ("<p>is <del>not</del> due</p>", ["is ~~not~~ due"]),
         ("<p><math>0<x<1</math> and <math>a<b>c</math></p>", ["$0<x<1$ and $a<b>c$"]),
         ("<p>Use <title>, a<b and c>d, <ann@example.org></p>", ["Use <title>, a<b and c>d, <ann@example.org>"]),

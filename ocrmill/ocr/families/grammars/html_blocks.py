@@ -3,9 +3,9 @@
 import re
 from html.parser import HTMLParser
 
-from ocrmill.ocr import TICKED, UNTICKED, Block, Cell, Label, table_text
+from ocrmill.ocr import TICKED, UNTICKED, Block, Cell, Label, as_script, table_text
 from ocrmill.ocr.families.grammars.formulas import FormulaWriter
-from ocrmill.ocr.families.grammars.markings import ListCounter, as_script, is_only_a_marker, with_marker
+from ocrmill.ocr.families.grammars.markings import ListCounter, is_only_a_marker, with_marker
 from ocrmill.ocr.families.grammars.regions import as_figure
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}

@@ -1,8 +1,8 @@
-"""Spells in plain text what a model gives as markup: the markers of a list, and exponents and indices."""
+"""Spells in plain text what a model gives as markup: the markers of a list."""
 
 import re
 
-from ocrmill.ocr import BULLET, ORDINAL_ENDINGS, TICKED, UNTICKED, list_numeral, lowered, raised
+from ocrmill.ocr import BULLET, TICKED, UNTICKED, list_numeral
 
 _OWN_MARKER = re.compile(
     rf"{BULLET.pattern}|\+\s|[{TICKED}{UNTICKED}]|\(?(?:[0-9]{{1,3}}|[A-Za-z]|[ivxIVX]{{1,5}})[.)](?:\s|$)|\[\w{{1,4}}\]"
@@ -35,18 +35,6 @@ def with_marker(marker: str, item: str) -> str:
     """Puts the marker before an item, unless the model wrote the printed one into it."""
     item = item.strip()
     return item if _OWN_MARKER.match(item) else f"{marker} {item}".strip()
-
-
-def as_script(text: str, before: str, is_raised: bool) -> str:
-    """Uses raised or lowered characters, or ^ and _ where Unicode has none, so that nothing merges into a number."""
-    core = text.strip()
-    is_ordinal = is_raised and before[-1:].isdigit() and core in ORDINAL_ENDINGS
-    if is_ordinal or core.startswith("[") or not any(map(str.isalnum, core)):
-        return text
-    spelt = raised(core) if is_raised else lowered(core)
-    if any(old == new and old.isalnum() for old, new in zip(core, spelt, strict=True)):
-        spelt = ("^" if is_raised else "_") + (core if len(core) == 1 else f"({core})")
-    return text.replace(core, spelt)
 
 
 def _number(text: str | None, default: int) -> int:

@@ -89,7 +89,7 @@ def test_indices_that_are_drawn_after_their_line_join_their_words(read):
     content = show_text("The H", 72, 700) + show_text("O in it is over the limit", 114.7, 700)
     content += show_text("C", 260, 700) + show_text("that we set for a dry loaf", 281, 700)
     add_page(pdf, content + show_text("2", 110.2, 697, 8) + show_text("M", 270.2, 697, 8))
-    assert read(pdf_bytes(pdf)).text == "The H2O in it is over the limit CM that we set for a dry loaf"
+    assert read(pdf_bytes(pdf)).text == "The H2O in it is over the limit C_M that we set for a dry loaf"
 
 
 def test_an_exponent_is_no_index_of_the_line_above(read):
