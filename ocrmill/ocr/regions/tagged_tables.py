@@ -73,7 +73,7 @@ def _exact_table(cells: list[TableCell], others: list[TextLine]) -> Table | None
     if table.column_count < 2 or _has_two_cells_in_one_place(table):
         return None
     taken = table.words
-    strays = [piece for piece in untagged if piece.words[0] not in taken and lies_in(piece.rect, table.rect)]
+    strays = [piece for piece in untagged if piece.words[0] not in taken and _is_a_stray(piece, table.rect, size)]
     table = _with_header(_with_strays(table, strays) or table)
     table.continues = is_continued
     return table
@@ -87,6 +87,11 @@ def _lies_near(piece: TextLine, rect: Rect, size: float) -> bool:
     """A tick box may stand beside the tagged words, and a row of form fields under them."""
     beside, under = (0, _REACH * size / 2) if _is_typed(piece) else (_REACH * size, 0)
     return rect[0] - beside < piece.right and piece.left < rect[2] + beside and rect[1] < piece.middle < rect[3] + under
+
+
+def _is_a_stray(piece: TextLine, rect: Rect, size: float) -> bool:
+    """A drawn sign in an outer column may stand beyond all of the table's words."""
+    return lies_in(piece.rect, rect) or (not _is_typed(piece) and _lies_near(piece, rect, size))
 
 
 def _is_typed(piece: TextLine) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ocrmill.ocr import is_cjk, trace
 from ocrmill.ocr.image import Frame, Pixels, as_pixels, bounds, corners, resize, to_grey
@@ -19,7 +20,7 @@ from ocrmill.ocr.text.pdf_layer.lone_signs import (
     agreed,
     read_twice,
 )
-from ocrmill.ocr.text.pdf_layer.marks import Mark
+from ocrmill.ocr.text.pdf_layer.marks import Mark, Neighbour
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 
 _MAX_READINGS = 300  # Each costs about as much as a line of a scan.
@@ -27,14 +28,37 @@ _SURE, _LIKELY = 0.9, 0.5
 _MAX_COLOUR = 60  # In levels between the channels. What is more colourful and cannot be read is an icon.
 _TICKS = dict.fromkeys("✓✔√", "✓") | dict.fromkeys("✗✘×Xx", "✗")
 _MARGIN, _MIN_WIDTH = 0.12, 0.15  # In type sizes. What is narrower is a rule.
+_PADDING, _IN_LINE = 0.9, 0.2  # In type sizes. A cell's rule is this near, and its column this straight.
+_RULE_CONTRAST = 20  # In grey levels.
 _UNREAD = Reading(UNKNOWN, 0)
 
 
 def read_marks(models: Models, marks: list[Mark], upright: Pixels) -> dict[Mark, Reading]:
     """Reads the marks that are writing."""
+    columns = np.array([(mark.rect[0] + mark.rect[2]) / 2 for mark in marks if mark.is_a_cell])
+    marks = [_within_its_cell(mark, columns, upright) for mark in marks]
     readings = {mark: _read(models, mark, upright) if n < _MAX_READINGS else _UNREAD for n, mark in enumerate(marks)}
     trace.drop("A bullet, a box or an icon beside the text", (("", mark.rect) for mark in marks if not readings[mark]))
     return {mark: reading for mark, reading in readings.items() if reading}
+
+
+def _within_its_cell(mark: Mark, columns: NDArray[np.float64], upright: Pixels) -> Mark:
+    """Parts a mark from a word in the next cell, or it would pass for that word's bullet or icon.
+
+    A rule stands between the two, or the mark is in line with others that are alone in their cells.
+    """
+    (left, top, right, bottom), reach = mark.rect, _PADDING * mark.size
+    is_in_a_column = (abs(columns - (left + right) / 2) < _IN_LINE * mark.size).any()
+    rows = slice(max(0, round((top + bottom - reach) / 2)), round((top + bottom + reach) / 2))
+
+    def kept(side: Neighbour | None, start: float, end: float) -> Neighbour | None:
+        if not side or side.touches:
+            return side
+        between = to_grey(upright[rows, max(0, round(start)) : round(end)])
+        is_ruled = (abs(between - np.median(between)) > _RULE_CONTRAST).all(axis=0).any()
+        return None if is_ruled or is_in_a_column else side
+
+    return mark._replace(before=kept(mark.before, left - reach, left), after=kept(mark.after, right, right + reach))
 
 
 def _read(models: Models, mark: Mark, upright: Pixels) -> Reading | None:
@@ -91,7 +115,7 @@ def with_signs(words: list[PdfWord], signs: dict[Mark, Reading], frame: Frame) -
         _, top, _, bottom = bounds(frame.to_upright(corners(mark.host.rect)))
         rect = bounds(frame.from_upright(corners((mark.rect[0], top, mark.rect[2], bottom))))
         word = replace(mark.host, text=text, rect=rect, space_before="drawn", confidence=confidence, tracking=0)
-        place = len(words)
+        word.is_lone_sign, place = mark.is_a_cell, len(words)
         if mark.after:
             place, mark.after.word.space_before = words.index(mark.after.word), "" if mark.after.touches else "drawn"
         if mark.before:

@@ -40,7 +40,7 @@ def into_lines(words: list[PdfWord], frame: Frame, scale: float, tags: dict[int,
             bidi_level=word.bidi_level,
             descent=None if is_diagonal(word) else word.descent,
             source="text layer" if word.confidence == 1 else "text layer, compared with the picture",
-            tag=tag,
+            tag=None if word.is_lone_sign and tag and tag.cell else tag,
         )
         if word.turns != page_turns:
             placed.quad = turned(corners(placed.rect), word.turns - page_turns)

@@ -24,6 +24,7 @@ class PdfWord:
     angle: float = 0
     confidence: float = 1  # It is less if the picture gave some of its text, or disagrees with it.
     tracking: float = 0  # In type sizes. This is the gap between its letters, if they are spaced out.
+    is_lone_sign: bool = False  # It is drawn apart from the word whose style it has, in a cell of its own.
 
     @property
     def turns(self) -> int:

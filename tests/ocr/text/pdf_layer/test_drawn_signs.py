@@ -2,6 +2,7 @@
 
 import pikepdf
 import pytest
+import typst
 
 from tests.ocr.text.pdf_layer.test_lost_glyphs import PROSE, last_line, page_with
 from tests.ocr.text.pdf_layer.test_wrong_signs import doubted
@@ -85,3 +86,14 @@ def test_other_graphics_are_no_text(read, content, text):
 def test_the_bar_of_a_fraction_is_no_minus(read):
     content = around("8", MINUS, "9", gap=4) + show_text("1", 104, 28) + show_text("2", 104, 10)
     assert "−" not in flat(read(pdf_bytes(page_with(content))).text)
+
+
+@pytest.mark.parametrize("stroke, inset", [("1pt", 5), ("none", 4.7)])
+def test_signs_in_a_tagged_table_have_cells_of_their_own(read, stroke, inset):
+    """The first disc is as near to the widest name as a bullet would be."""
+    source = f"""The table shows which of the mills grind which grain in this year.
+        #let disc = circle(radius: 4pt, fill: red)
+        #table(columns: 3, stroke: {stroke}, inset: (x: {inset}pt, y: 6pt), [Mill], [Rye meal], [Oats],
+            [Northern], disc, [40], [East], disc, disc, [West], [], disc)"""
+    table = read(typst.compile(source.encode())).blocks[-1]
+    assert table.text.splitlines() == ["Mill\tRye meal\tOats", "Northern\t●\t40", "East\t●\t●", "West\t\t●"]
