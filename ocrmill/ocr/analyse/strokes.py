@@ -1,7 +1,7 @@
-"""Finds a page's level strokes and solid black boxes. Only the words around them tell what they mean."""
+"""Finds a page's level strokes and solid boxes. Only the words around them tell what they mean."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,16 +9,27 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Frame, Pixels, Rect, as_pixels, connected_components, corners, paper_colour, scaled
+from ocrmill.ocr.image import (
+    Frame,
+    Pixels,
+    Rect,
+    as_pixels,
+    connected_components,
+    corners,
+    overlap,
+    paper_colour,
+    scaled,
+)
 
 _LINE_PIXELS, _MAX_PIXELS = 28, 4_000_000  # A thin stroke still stands out when a line of text is this tall.
 # These are shares of the paper's brightness.
-_MIN_CONTRAST, _BLACK, _LIGHT = 0.12, 0.3, 0.4
+_MIN_TINT, _MIN_CONTRAST, _BLACK, _LIGHT = 0.08, 0.12, 0.3, 0.4
 # These are in line heights.
 _MIN_STROKE, _MAX_THICKNESS, _MIN_BOX, _SIDE = 0.35, 0.35, 0.4, 0.4
 _MIN_FILL = 0.8  # A box that is a little askew fills this share of its rectangle.
 _MIN_STEM = 0.3  # A light letter takes this share of the height of a box's middle.
 _MIN_CLEAR = 0.9  # Paper runs down so much of a box's side. A letter in a band is shorter.
+_COARSE = 3  # Every third pixel is enough to find a coloured bar.
 _MAX_CHROMA = 50  # In grey levels, between the channels of a black.
 
 
@@ -58,6 +69,28 @@ class Strokes:
         rects = map(tuple, self._rects(solid).tolist()) if solid.any() else ()
         return [rect for rect in rects if self.crop(solid, rect).mean() > _MIN_FILL and self._is_a_plain_box(rect)]
 
+    @cached_property
+    def coloured_boxes(self) -> list[Rect]:
+        """Lists the solid rectangles of any other colour or grey, with nothing written on them."""
+        coarse = replace(self, grey=self.grey[::_COARSE, ::_COARSE], scale=self.scale / _COARSE)
+        solid = coarse._opened(as_pixels(coarse.grey < (1 - _MIN_TINT) * self.paper), _MIN_BOX, _MIN_BOX)
+        rects = map(tuple, coarse._rects(solid).tolist()) if solid.any() else ()
+        return [rect for rect in rects if coarse._is_even(rect) and not any(overlap(rect, box) for box in self.boxes)]
+
+    def _is_even(self, rect: Rect) -> bool:
+        inside = self.crop(self.grey, rect)[1:-1, 1:-1]
+        return bool(inside.size and inside.std() < _MIN_TINT / 2 * self.paper)
+
+    def is_bare(self, rect: Rect) -> bool:
+        piece = self.crop(self.grey, rect)
+        return self._is_even(rect) and bool(piece.mean() > (1 - _MIN_TINT) * self.paper)
+
+    def colour(self, rect: Rect) -> NDArray[np.int_]:
+        height, width = self.pixels.shape[:2]
+        middle = self.frame.from_upright(corners(rect)).mean(axis=0) * width / self.frame.size[0]
+        x, y = middle.clip(0, [width - 1, height - 1]).astype(int)
+        return np.asarray(self.pixels[y, x], int)
+
     def crop(self, picture: Pixels, rect: Rect) -> Pixels:
         left, top, right, bottom = (max(0, round(edge)) for edge in scaled(rect, self.scale))
         return picture[top:bottom, left:right]
@@ -92,10 +125,7 @@ class Strokes:
 
     def _is_black(self, rect: Rect) -> bool:
         """Tells black from a dark colour, which is as dark in grey."""
-        height, width = self.pixels.shape[:2]
-        middle = self.frame.from_upright(corners(rect)).mean(axis=0) * width / self.frame.size[0]
-        x, y = middle.clip(0, [width - 1, height - 1]).astype(int)
-        return bool(np.ptp(self.pixels[y, x]) < _MAX_CHROMA)
+        return bool(np.ptp(self.colour(rect)) < _MAX_CHROMA)
 
     def _rects(self, mask: Pixels) -> NDArray[np.float64]:
         stats = connected_components(mask)

@@ -1,12 +1,15 @@
 """Sets a sign into the text for each redaction bar and each blank to fill in, which would otherwise close up."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from ocrmill.ocr import BLANK_SIGN, REDACTION_SIGN, UNSURE_BELOW, trace
 from ocrmill.ocr.analyse.strokes import Strokes
-from ocrmill.ocr.image import Rect
-from ocrmill.ocr.text.lines import TextLine, TextWord, lies_in, without
+from ocrmill.ocr.image import Rect, overlap
+from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows, lies_in, without
 
 # These are in line heights.
 _NEAR, _TOUCHING = 0.9, 0.5  # A word is this near to its gap, and its rough box may reach so far into it.
@@ -16,7 +19,11 @@ _MIN_BLANK, _MAX_OPEN_BLANK = 1.2, 12
 _BASELINE = -0.4, 0.3  # A blank lies so far from the bottom of the words beside it.
 _ABOVE_LETTERS = 0.2  # So much of a word's box is bare at its top.
 _MIN_ELONGATION = 1.2  # At a line's end, a square or a disc is a mark or a punched hole.
-_SENTENCE_WORDS = 7
+_MIN_HOLE = 2
+_LEADING, _REACH = 0.7, 4  # The next line of a paragraph is this near, and the next row of a chart or a column this.
+_SENTENCE_WORDS, _PHRASE_WORDS = 7, 5
+_OTHER_COLOUR = 30  # In levels of one channel.
+_OPEN_PHRASE = re.compile(r"[^\s\d.:]+ [^\W\d]{2,}$")
 _MAX_INKED = 0.1  # Of a blank's width, this much may have dust above it.
 _UNBROKEN = 0.95
 _STROKE_SIGNS = "_-–—."  # The recogniser may read a blank as these.
@@ -38,13 +45,16 @@ class _Neighbours(NamedTuple):
 
 def with_gaps(lines: list[TextLine], strokes: Strokes) -> list[TextLine]:
     size = strokes.line_height
-    for bar in [box for box in strokes.boxes if _is_a_bar(box, lines, strokes)]:
+    bars = [box for box in strokes.boxes if _is_a_bar(box, lines, strokes)]
+    for bar in bars + [box for box in strokes.coloured_boxes if _is_a_coloured_bar(box, lines, strokes)]:
         lines = _with_gap(lines, REDACTION_SIGN, bar, _level_with_bar(bar, lines))
     left, top, right, bottom = strokes.level.T
     is_long_and_thin = (right - left > _MIN_BLANK * size) & (bottom - top < 0.25 * size + 0.02 * (right - left))
     for stroke in map(tuple, strokes.level[is_long_and_thin].tolist()):
         if _is_a_blank(stroke, row := _standing_on(stroke, lines), strokes) and not _is_of_letters(stroke, lines):
             lines = _with_gap(lines, BLANK_SIGN, stroke, row)
+    for hole in list(_holes(lines, strokes)):
+        lines = _with_gap(lines, BLANK_SIGN, hole, _level_with_bar(hole, lines))
     return lines
 
 
@@ -109,11 +119,55 @@ def _is_a_bar(box: Rect, lines: list[TextLine], strokes: Strokes) -> bool:
     if (near.before and near.after) or (is_at_an_end and right - left > _MIN_ELONGATION * (bottom - top)):
         return right - left > _MIN_BAR * size
     is_in_paragraph = _BAR_HEIGHTS[0] < (bottom - top) / size < _BAR_HEIGHTS[1] and any(
-        line.is_sentence and abs(line.left - left) < size and max(line.top - bottom, top - line.bottom) < 0.7 * size
+        line.is_sentence
+        and abs(line.left - left) < size
+        and max(line.top - bottom, top - line.bottom) < _LEADING * size
         for line in lines
     )
     is_in_a_row = any(_is_a_word(word) and strokes.is_on_paper(word.rect) for word in row)
     return right - left > _MIN_OPEN_BAR * size and (is_in_a_row or is_in_paragraph)
+
+
+def _is_a_coloured_bar(box: Rect, lines: list[TextLine], strokes: Strokes) -> bool:
+    """Believes it only within a sentence, since most coloured boxes are ornaments, keys or a chart's bars."""
+    size, slack, width = strokes.line_height, _OFF_CENTRE * strokes.line_height, box[2] - box[0]
+    if width < _MIN_OPEN_BAR * size or not (near := _neighbours(box, row := _level_with_bar(box, lines))).words:
+        return False
+    if sum(map(_is_a_word, row)) < _PHRASE_WORDS or any(_lies_along(word, box) and word.face.size for word in row):
+        return False
+    boxes = strokes.boxes + strokes.coloured_boxes
+    others = (other for other in boxes if other != box and abs(other[1] - box[1]) < _REACH * size)
+    in_line = [other for other in others if min(abs(other[0] - box[0]), abs(other[1] - box[1])) < slack]
+    alike = (other for other in in_line if abs(other[2] - other[0] - width) < slack)
+    if any(abs(strokes.colour(other) - strokes.colour(box)).max() > _OTHER_COLOUR for other in alike):
+        return False  # A legend's keys have one size and several colours.
+    goes_on = near.after and (near.after.text[0].islower() or near.after.text[0] in ".,;)")
+    if near.before and goes_on:
+        return True
+    return not in_line and _sentences_past(box, lines, _LEADING * size) >= (1 if near.before or goes_on else 2)
+
+
+def _holes(lines: list[TextLine], strokes: Strokes) -> Iterator[Rect]:
+    """Finds the bare places where a sentence breaks off and goes on, as it does at a white bar."""
+    pieces = [line for line in lines if not line.sideways and (line.text[:1].islower() or len(line.words) > 1)]
+    for before, after in (pair for row in into_rows(pieces) for pair in pairwise(row)):
+        size, margin = before.size, _OFF_CENTRE * before.size
+        hole = before.right + margin, before.top + margin / 2, after.left - margin, before.bottom - margin / 2
+        is_sized = _MIN_HOLE * size < after.left - before.right < _MAX_OPEN_BLANK * size
+        goes_on = is_sized and after.text[0].islower() and _OPEN_PHRASE.search(before.text[-30:])
+        if not goes_on or len(before.words + after.words) < _PHRASE_WORDS or before.face != after.face:
+            continue
+        near = [line for line in lines if abs(line.middle - after.middle) < _REACH * size and line is not after]
+        is_a_gutter = any(abs(line.left - after.left) < margin or overlap(line.rect, hole) > 0.3 for line in near)
+        if not is_a_gutter and _sentences_past(hole, lines, _REACH * size) and strokes.is_bare(hole):
+            yield hole
+
+
+def _sentences_past(gap: Rect, lines: list[TextLine], reach: float) -> int:
+    """Counts the lines of prose that run over or under a gap, which is then no gutter and no margin."""
+    middle = (gap[0] + gap[2]) / 2
+    near = (line for line in lines if max(line.top - gap[3], gap[1] - line.bottom) < reach)
+    return sum(line.left < gap[0] + line.size and middle < line.right and line.is_sentence for line in near)
 
 
 def _is_in_a_chart(box: Rect, near: _Neighbours, strokes: Strokes) -> bool:

@@ -20,10 +20,12 @@ _MAYBE_STRUCK = 0.5  # This is the confidence of a word that is struck in part, 
 _BAND = 0.3, 0.72  # A strike lies between these depths. An underline is lower.
 _MIN_LIFT = 0.07  # Its middle lies so far above a PDF's baseline. A thick underline may reach up into the letters.
 _OVERSHOOT, _CLEARANCE, _MAX_RISE, _MIN_PART = 0.8, 0.12, 0.1, 0.3
+_THICK, _MAX_THICKNESS = 0.14, 0.3
 # A stroke's evenness is the darkness of its palest place over its usual one. Letters that touch have pale joints.
 _EVEN, _FAIRLY_EVEN = 0.62, 0.48
 _EVEN_IF_SHORT = 0.72  # Two letters have only one joint.
 _MIN_DARKNESS = 0.4  # Even between two letters, a strike has this share of their darkness.
+_MIN_THICK_DARKNESS = 0.45  # Of the paper's brightness. A thick stroke that is paler is a highlighter's.
 _MIN_BARE = 0.15  # In so many of a word's columns, no letter touches the strike.
 _MIN_SIDE = 0.18  # This share of the letters' ink lies on either side of it.
 
@@ -79,7 +81,7 @@ def _least_crossing(word: TextWord) -> float:
 
 
 def _evenness(word: TextWord, start: float, end: float, strokes: Strokes) -> float:
-    """Measures the stroke through a word. It is 0 unless that is straight, dark and thin, and among letters."""
+    """Measures the stroke through a word. It is 0 unless that is straight and dark, and thick or among letters."""
     left, top, right, bottom = word.rect
     if not word.face.size:  # The stroke may be only a part of a letter, so all the letters must be crossed.
         start, end = left if word.text[0].isalnum() else start, right if word.text[-1].isalnum() else end
@@ -92,13 +94,24 @@ def _evenness(word: TextWord, start: float, end: float, strokes: Strokes) -> flo
         return 0
     ink, row, palest = _levelled(ink)
     stroke, clearance = np.maximum(ink[row], ink[row + 1]), max(2, round(_CLEARANCE * len(ink)))
-    above, below = ink[: max(0, row - clearance + 1)], ink[row + clearance + 1 :]
+    first, last = _thick_rows(ink, row, palest) if palest > _MIN_THICK_DARKNESS * strokes.paper else (row, row)
+    above, below = ink[: max(0, min(row - clearance + 1, first - 1))], ink[max(row + clearance + 1, last + 2) :]
     if palest <= _MIN_DARKNESS * np.percentile(ink, 98) or not (above.size and below.size):
         return 0
     is_thin = np.mean(np.maximum(above[-1], below[0]) < stroke / 2) > _MIN_BARE
     sides = int(above.sum()), int(below.sum())
     is_among_letters = word.face.size or min(sides) > _MIN_SIDE * sum(sides)
-    return palest / float(np.median(stroke)) if is_thin and is_among_letters else 0
+    evenness = palest / float(np.median(stroke))
+    if is_thin and is_among_letters:
+        return evenness
+    return min(evenness, _EVEN) if last - first > _THICK * len(ink) else 0  # It may hide the letters' middles.
+
+
+def _thick_rows(ink: Pixels, row: int, palest: float) -> tuple[int, int]:
+    """Gives a stroke's first and last row, or only `row` if it is so thick that it may be blurred letters."""
+    broken = np.flatnonzero(np.percentile(ink, 5, axis=1) < palest / 2)
+    first, last = broken[broken <= row].max(initial=-1) + 1, broken[broken > row].min(initial=len(ink)) - 1
+    return (first, last) if last - first < _MAX_THICKNESS * len(ink) else (row, row)
 
 
 def _levelled(ink: Pixels) -> tuple[Pixels, int, float]:

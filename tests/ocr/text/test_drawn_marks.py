@@ -31,6 +31,10 @@ def box(left, right, y, height=13):
     return f"{left} {y - 3} {right - left} {height} re f"
 
 
+def coloured(colour, shape):
+    return f"q {colour} rg {shape} Q"
+
+
 def white(text, x, y):
     return f"q 1 g {show_text(text, x, y)} Q"
 
@@ -73,6 +77,24 @@ def test_struck_words_are_marked_as_in_a_models_reply(read, text_layer):
     assert page.blocks[0].struck == ["~~nine hundred~~"]
     assert (
         not apply_correction(page, Correction(0, 0, None, page.text, "The rent is 950 euros a month.")).blocks[0].struck
+    )
+
+
+@BOTH_WAYS
+def test_thick_strikes_and_coloured_and_white_bars_are_marked(read, text_layer):
+    page = read(
+        page_of(
+            *(show_text("The rent is nine hundred 950 euros a month from now on.", 30, 250), "91 252 69 2.4 re f"),
+            *(show_text("The miller paid", 30, 234), coloured("0 0 1", box(112, 190, 234))),
+            *(show_text("for the rye last week.", 194, 234), show_text("He sent the flour to", 30, 218)),
+            *(coloured("1 1 1", box(136, 206, 218)), show_text("by the old road.", 210, 218)),
+            show_text("All of this is shown by the books of the mill.", 30, 202),
+        ),
+        text_layer=text_layer,
+    )
+    assert flat(page.text) == (
+        "The rent is ~~nine hundred~~ 950 euros a month from now on. The miller paid ███ for the rye last week. "
+        "He sent the flour to ___ by the old road. All of this is shown by the books of the mill."
     )
 
 
@@ -120,6 +142,22 @@ LOOK_ALIKES = {
         *(show_text("Approved", 30, 60), box(86, 99, 60)),
         *(f"q 0 0 0.6 rg {box(180, 230, 90)} Q", show_text("Millers Limited", 235, 90)),
         *(show_text("Page one", 30, 5), box(85, 400, 3, 15)),
+    ],
+    "colours": [
+        *(coloured("1 1 0", box(90, 160, 280)), show_text("Here is a marked phrase in a line of text.", 30, 280)),
+        *(coloured("0 1 1", box(30, 118, 265, 4)), show_text("Harvest figures are half marked.", 30, 262)),
+        *(coloured("1 0 0", box(30, 58, 240)), show_text("rye of the north", 62, 240)),
+        *(coloured("0 0.6 0", box(148, 176, 240)), show_text("oats of the south", 180, 240)),
+        show_text("The chart shows what the millers of the valley told us.", 30, 215),
+        *(show_text("Those who said that they agree", 30, 199), coloured("0 0.5 0.5", box(200, 330, 199))),
+        *(show_text("Those who said that they do not", 30, 183), coloured("0 0.5 0.5", box(200, 260, 183))),
+        *(show_text("What we found in the valley", 30, 140), coloured("1 0.5 0", box(182, 370, 140))),
+    ],
+    "gutters": [
+        *(show_text("Ada Miller has set down the terms of the trade in this list.", 30, 270), rule(30, 370, 290)),
+        *(show_text("a peck of meal", 30, 254), show_text("two dry gallons", 160, 254)),
+        *(show_text("a sack of flour", 30, 238), show_text("five full bushels", 160, 238)),
+        *(show_text("The left column runs down", 30, 150), show_text("the right one is loose.", 230, 150)),
     ],
 }
 

@@ -109,7 +109,7 @@ def test_the_palest_watermark_is_text(read):
     "text, line", [("-120.50", "28 82.5 60 2.5"), ("a = b ~ c", "28 82.5 70 2.5"), ("mill_race", "28 77.5 70 1.7")]
 )
 def test_a_line_through_a_sign_does_not_hide_it(read, text, line, colour):
-    assert read(page_of(f"{colour} {show_text(text, 30, 80)} {line} re f")).text == text
+    assert read(page_of(f"{colour} {show_text(text, 30, 80)} {line} re f")).text.replace("~~", "") == text
 
 
 def test_a_sign_in_the_colour_of_a_dark_ground_is_hidden(read):
