@@ -15,12 +15,18 @@ import sys
 import threading
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ocrmill.app.cli.main import main as run_command
+from ocrmill.ocr import PageTask, Source
 from ocrmill.ocr.decode.images import set_up_pillow
-from ocrmill.ocr.pipeline import warm_up
+from ocrmill.ocr.pipeline import read_page
+from ocrmill.ocr.text.ocr.lexicon import Lexicon
+from ocrmill.ocr.word_lists import frequency
 from ocrmill.ocr.workers import child, worker
 from tests.support import forked
+from tests.support.documents import pdf_bytes, text_pdf
 
 IMPORTED_ON_FIRST_USE = (
     "ocrmill.app.cli.ocr",
@@ -37,7 +43,7 @@ def main():
     for module in IMPORTED_ON_FIRST_USE:
         import_module(module)
     set_up_pillow()
-    warm_up(None)
+    load_what_pages_need()
     worker.start_process = forked.start_worker
     gc.freeze()  # Otherwise each child's collector would touch, and so copy, all of this.
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:  # The input ends when pytest does.
@@ -48,6 +54,14 @@ def main():
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
+
+
+def load_what_pages_need():
+    """Reads a small page, which loads the models and the layout's weights. A picture would also need the word lists."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "page.pdf")).write_bytes(pdf_bytes(text_pdf(["The mill"], (300, 100))))
+        read_page(None, PageTask(Source(path), 1))
+    Lexicon.of(["Die", "Mühle", "mahlt"]), frequency("mill", "en")
 
 
 def serve(connection):
