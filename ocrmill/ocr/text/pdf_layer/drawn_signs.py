@@ -20,7 +20,7 @@ from ocrmill.ocr.text.pdf_layer.lone_signs import (
     agreed,
     read_twice,
 )
-from ocrmill.ocr.text.pdf_layer.marks import Mark, Neighbour
+from ocrmill.ocr.text.pdf_layer.marks import Mark
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 
 _MAX_READINGS = 300  # Each costs about as much as a line of a scan.
@@ -28,37 +28,25 @@ _SURE, _LIKELY = 0.9, 0.5
 _MAX_COLOUR = 60  # In levels between the channels. What is more colourful and cannot be read is an icon.
 _TICKS = dict.fromkeys("✓✔√", "✓") | dict.fromkeys("✗✘×Xx", "✗")
 _MARGIN, _MIN_WIDTH = 0.12, 0.15  # In type sizes. What is narrower is a rule.
-_PADDING, _IN_LINE = 0.9, 0.2  # In type sizes. A cell's rule is this near, and its column this straight.
-_RULE_CONTRAST = 20  # In grey levels.
+_IN_LINE = 0.2  # In type sizes.
 _UNREAD = Reading(UNKNOWN, 0)
 
 
 def read_marks(models: Models, marks: list[Mark], upright: Pixels) -> dict[Mark, Reading]:
     """Reads the marks that are writing."""
     columns = np.array([(mark.rect[0] + mark.rect[2]) / 2 for mark in marks if mark.is_a_cell])
-    marks = [_within_its_cell(mark, columns, upright) for mark in marks]
+    marks = [_within_its_cell(mark, columns) for mark in marks]
     readings = {mark: _read(models, mark, upright) if n < _MAX_READINGS else _UNREAD for n, mark in enumerate(marks)}
     trace.drop("A bullet, a box or an icon beside the text", (("", mark.rect) for mark in marks if not readings[mark]))
     return {mark: reading for mark, reading in readings.items() if reading}
 
 
-def _within_its_cell(mark: Mark, columns: NDArray[np.float64], upright: Pixels) -> Mark:
-    """Parts a mark from a word in the next cell, or it would pass for that word's bullet or icon.
-
-    A rule stands between the two, or the mark is in line with others that are alone in their cells.
-    """
-    (left, top, right, bottom), reach = mark.rect, _PADDING * mark.size
-    is_in_a_column = (abs(columns - (left + right) / 2) < _IN_LINE * mark.size).any()
-    rows = slice(max(0, round((top + bottom - reach) / 2)), round((top + bottom + reach) / 2))
-
-    def kept(side: Neighbour | None, start: float, end: float) -> Neighbour | None:
-        if not side or side.touches:
-            return side
-        between = to_grey(upright[rows, max(0, round(start)) : round(end)])
-        is_ruled = (abs(between - np.median(between)) > _RULE_CONTRAST).all(axis=0).any()
-        return None if is_ruled or is_in_a_column else side
-
-    return mark._replace(before=kept(mark.before, left - reach, left), after=kept(mark.after, right, right + reach))
+def _within_its_cell(mark: Mark, columns: NDArray[np.float64]) -> Mark:
+    """Parts a mark from the words beside it, if it is in line with others that are alone in their cells."""
+    if not (abs(columns - (mark.rect[0] + mark.rect[2]) / 2) < _IN_LINE * mark.size).any():
+        return mark
+    before, after = (side if side and side.touches else None for side in (mark.before, mark.after))
+    return mark._replace(before=before, after=after)
 
 
 def _read(models: Models, mark: Mark, upright: Pixels) -> Reading | None:
@@ -83,7 +71,8 @@ def _read(models: Models, mark: Mark, upright: Pixels) -> Reading | None:
 def _sign_in(piece: Pixels, size: float, baseline: float) -> SignPicture:
     factor = TYPE_PIXELS / size
     grey = to_grey(resize(piece, piece.shape[1] * factor, piece.shape[0] * factor))
-    contrast = np.abs(grey - np.median(grey[[0, -1]]))
+    contrast = np.abs(grey - np.median(np.r_[grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    contrast -= np.maximum(contrast.min(axis=0), contrast.min(axis=1)[:, None])  # What runs right across is a rule.
     ink = as_pixels(contrast * 255 / max(1, contrast.max()))
     left, top, width, height = cv2.boundingRect(as_pixels(ink > 100))
     return SignPicture(255 - ink[top : top + height, left : left + width], baseline / size - top / TYPE_PIXELS)

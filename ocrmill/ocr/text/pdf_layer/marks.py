@@ -21,7 +21,7 @@ _BLUR = 2  # In pixels.
 
 # These are in type sizes.
 _MIN_LENGTH, _MAX_WIDTH, _MAX_HEIGHT = 0.3, 3, 1.3
-_LETTER_GAP = 0.35
+_LETTER_GAP, _MIN_THICK = 0.35, 0.4
 _BARE, _ALONE = (0.15, 0.05), (1, 0.25)  # Across and down: within the first is only paper, within the second no letter.
 _MIDDLE = 0.1, 0.6  # A sign's middle is this high above the baseline. An underline is lower, and an overline higher.
 _NUMERATOR = 0.65  # A baseline that is so close above a stroke makes it a fraction's bar.
@@ -63,8 +63,11 @@ class _Words:
         self.sizes = np.array([max(word.style.size, 0.01) for word in words]) * scale
         self.baselines = self.rects[:, 3] - np.array(depths) * scale
 
-    def place(self, rect: Rect) -> Mark | None:
-        """Gives None for ink that lies on a word, or in no row, or before a word as its bullet or its key does."""
+    def place(self, rect: Rect, borders: NDArray[np.float64]) -> Mark | None:
+        """Gives None for ink that lies on a word, or in no row, or before a word as its bullet or its key does.
+
+        Upright rules cross its row at `borders`. A word beyond one is in another cell, however near it is.
+        """
         left, top, right, bottom = rect
         starts, _, ends, _ = self.rects.T
         heights = (self.baselines - (top + bottom) / 2) / self.sizes
@@ -73,8 +76,10 @@ class _Words:
             return None
         to_the_left = np.where(is_level & (starts < left), (left - ends) / self.sizes, np.inf)
         to_the_right = np.where(is_level & (starts >= left), (starts - right) / self.sizes, np.inf)
-        before, after = self._neighbour(to_the_left), self._neighbour(to_the_right)
-        if not (before or after) and (to_the_left.min() == np.inf or to_the_right.min() < _LABEL_GAP):
+        is_beyond = borders.searchsorted((starts + ends) / 2) != borders.searchsorted((left + right) / 2)
+        gaps_before, gaps_after = np.where(is_beyond, np.inf, [to_the_left, to_the_right])
+        before, after = self._neighbour(gaps_before), self._neighbour(gaps_after)
+        if not (before or after) and (to_the_left.min() == np.inf or gaps_after.min() < _LABEL_GAP):
             return None
         host = int(np.minimum(to_the_left, to_the_right).argmin())
         return Mark(rect, self.words[host], self.sizes[host], self.baselines[host], before, after)
@@ -89,25 +94,46 @@ def find_marks(words: list[PdfWord], background: Pixels, frame: Frame, scale: fl
     size = float(np.median([word.style.size for word in level])) * scale
     binary = BinaryImage.of(frame.upright_pixels(background))
     factor = binary.scale * background.shape[1] / frame.size[0]
-    rects = _lone_ink(binary, size * factor) / factor
+    level_rules, upright_rules = (_rules(binary, size * factor, is_level) for is_level in (True, False))
+    rects = _lone_ink(binary, level_rules | upright_rules, size * factor) / factor
     if not 0 < len(rects) <= _MAX_MARKS:
         return []
     placed = _Words(level, frame, scale)
     marks, above = [], placed.rects
-    for mark in filter(None, map(placed.place, map(tuple, rects[rects[:, 1].argsort()].tolist()))):
+    for left, top, right, bottom in rects[rects[:, 1].argsort()].tolist():
+        x, y = int((left + right) / 2 * factor), int((top + bottom) / 2 * factor)
+        borders, reach = np.flatnonzero(upright_rules[y]) / factor, round(_MAX_HEIGHT * size * factor)
+        if not (mark := placed.place((left, top, right, bottom), borders)):
+            continue
+        is_boxed = level_rules[max(0, y - reach) : y, x].any() and level_rules[y : y + reach, x].any()
+        if is_boxed and 0 < (after := borders.searchsorted(left)) < len(
+            borders
+        ):  # Its header may be aligned otherwise.
+            left, right = borders[after - 1 : after + 1]
         # A cell's column leads up to a header, row by row. A chart's markers have none.
-        gaps = (mark.rect[1] - above[_share_a_column(above, mark.rect), 3]) / mark.size
+        gaps = (top - above[_share_a_column(above, (left, top, right, bottom)), 3]) / mark.size
         if not mark.is_a_cell or ((gaps > 0) & (gaps < _ROW_GAP)).any():
             marks.append(mark)
             above = np.vstack([above, mark.rect])
     return marks
 
 
-def _lone_ink(binary: BinaryImage, size: float) -> NDArray[np.int32]:
-    """Gives the rectangles of the small groups of components that have paper all around, and no others near."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(binary.mask)
+def _rules(binary: BinaryImage, size: float, is_level: bool) -> Pixels:
+    """Marks the straight ink that is longer than any sign. The page's own mask loses a pale rule beside dark ink."""
+    mask = cv2.threshold(binary.contrast, _MIN_EDGE, 255, cv2.THRESH_BINARY)[1]
+    length = min(round(_MAX_WIDTH * size), max(mask.shape)) | 1
+    return as_pixels(cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((1, length) if is_level else (length, 1))))
+
+
+def _lone_ink(binary: BinaryImage, rules: Pixels, size: float) -> NDArray[np.int32]:
+    """Gives the rectangles of the small groups of components that have paper all around, and no others near.
+
+    A cell's rules may come close to its sign. Thin ink beside a rule is no sign, but the tick of an axis.
+    """
+    ink = (binary.mask | as_pixels(binary.contrast > _MIN_CONTRAST)) & ~rules
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink)
     is_small = (stats[:, 2] < _MAX_WIDTH * size) & (stats[:, 3] < _MAX_HEIGHT * size)
-    small = as_pixels(np.take(is_small, np.asarray(labels, np.int32)) & (binary.mask > 0))
+    small = as_pixels(np.take(is_small, np.asarray(labels, np.int32)) & (ink > 0))
     gap = min(round(_LETTER_GAP * size), min(small.shape)) | 1
     groups = connected_components(as_pixels(cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8))))
     sides = groups[:, 2:4] / size
@@ -125,7 +151,12 @@ def _lone_ink(binary: BinaryImage, size: float) -> NDArray[np.int32]:
 
     edges = as_pixels(cv2.morphologyEx(binary.grey, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > _MIN_EDGE)
     is_plain = sums_within(as_pixels(binary.contrast > _MIN_CONTRAST), rects) > 0
-    return np.asarray(rects[is_plain & has_none_around(small, _ALONE) & has_none_around(edges, _BARE)])
+    is_thick = (rects[:, 2:] - rects[:, :2]).min(axis=1) > _MIN_THICK * size
+    is_among_rules = is_thick & has_none_around(edges & ~as_pixels(cv2.dilate(rules, np.ones((5, 5)))), _BARE)
+    is_bare = is_among_rules | (
+        has_none_around(edges, _BARE) & (sums_within(rules, rects + np.array([-1, -1, 1, 1])) == 0)
+    )
+    return np.asarray(rects[is_plain & has_none_around(small, _ALONE) & is_bare])
 
 
 def _share_a_column(rects: NDArray[np.float32], rect: Rect) -> NDArray[np.bool_]:

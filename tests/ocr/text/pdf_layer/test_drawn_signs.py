@@ -97,3 +97,22 @@ def test_signs_in_a_tagged_table_have_cells_of_their_own(read, stroke, inset):
             [Northern], disc, [40], [East], disc, disc, [West], [], disc)"""
     table = read(typst.compile(source.encode())).blocks[-1]
     assert table.text.splitlines() == ["Mill\tRye meal\tOats", "Northern\t●\t40", "East\t●\t●", "West\t\t●"]
+
+
+@pytest.mark.parametrize(
+    "stroke, across, down", [("1pt", 5, 5), ("gray", 3, 4), ("0.5pt", 4, 2), ("0.3pt + blue", 2, 3)]
+)
+def test_signs_close_to_the_rules_of_their_cells_are_read(read, stroke, across, down):
+    source = f"""The table shows which of the mills grind which grain in this year.
+        #let disc = circle(radius: 3.5pt, fill: black)
+        #let tick = curve(stroke: green + 1.2pt, curve.move((0pt, 4pt)), curve.line((3pt, 8pt)), curve.line((9pt, 0pt)))
+        #table(columns: 4, stroke: {stroke}, inset: (x: {across}pt, y: {down}pt), [Mill], [Rye], [Oats], [Tons],
+            [Northern], disc, tick, [40], [East], tick, [none], disc, [West], [], disc, tick)"""
+    table = read(typst.compile(source.encode())).blocks[-1]
+    assert table.text.splitlines()[1:] == ["Northern\t●\t✓\t40", "East\t✓\tnone\t●", "West\t\t●\t✓"]
+
+
+def test_the_ticks_of_an_axis_are_no_minus_signs(read):
+    content = "100 10 0.8 100 re f "
+    content += "".join(show_text(f"{y}", 76, y) + drawn("0 3.6 6 1 re f", 94, y) for y in (80, 50, 20))
+    assert last_line(read(pdf_bytes(page_with(content)))) == "80 50 20"
