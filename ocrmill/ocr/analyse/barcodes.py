@@ -22,6 +22,8 @@ _MAX_SIDE = 4000  # A larger page is halved, which leaves A4 at 170 dpi or more.
 _SEARCH_SIDE, _CELL = 1400, 6  # Bars are looked for on a copy up to this long, in cells of so many pixels.
 _MIN_COHERENCE, _MIN_GRADIENT = 0.75, 40
 _MIN_CELLS, _MAX_PLACES = 24, 30
+_QUIET, _SAME_LEVEL = 11, 10  # No gap within a code has so many pixels, and its rows differ by fewer grey levels.
+_MIN_BAR = 7  # In pixels. The stems of small letters repeat over fewer rows.
 _SLACK = 8  # In pixels.
 _MIN_SKEW = 1  # In degrees.
 _MIN_ITF_DIGITS = 6  # It has no checksum, so a few stripes of anything may read as a shorter one.
@@ -62,9 +64,15 @@ def _shrunk(values: Any, factor: int) -> Any:
     return cv2.resize(values[: factor * height, : factor * width], (width, height), interpolation=cv2.INTER_AREA)
 
 
-def has_bars(pixels: Pixels) -> bool:
-    """Tells from a small drawing whether a page may have a barcode, as one that is set in a font."""
-    return any(True for _ in _striped_places(to_grey(pixels)))
+def areas_of_bars(ink: Pixels) -> Iterator[Rect]:
+    """Finds where a font may draw a code, in the ink of a page's text at about 100 dpi: rows that repeat each other."""
+    row, column = np.ones((1, _QUIET)), np.ones((_MIN_BAR, 1))
+    for along, across in ((row, column), (row.T, column.T)):
+        change = cv2.dilate(cv2.morphologyEx(ink, cv2.MORPH_GRADIENT, across), along)
+        is_barred = as_pixels((change < _SAME_LEVEL) & (cv2.dilate(ink, along) > _MIN_GRADIENT))
+        if (long := as_pixels(cv2.erode(is_barred, along, iterations=4))).any():
+            x, y, width, height = cv2.boundingRect(long)
+            yield max(0, x - 5 * _QUIET), max(0, y - 5 * _QUIET), x + width + 5 * _QUIET, y + height + 5 * _QUIET
 
 
 def _levelled_bars(grey: Pixels) -> Iterator[tuple[Pixels, np.ndarray]]:

@@ -14,7 +14,7 @@ import numpy as np
 import pypdfium2 as pdfium
 
 from ocrmill.ocr import Barcode, Notice, PageTask, trace
-from ocrmill.ocr.analyse.barcodes import find_barcodes, has_bars
+from ocrmill.ocr.analyse.barcodes import areas_of_bars, find_barcodes
 from ocrmill.ocr.analyse.binary_image import BinaryImage
 from ocrmill.ocr.analyse.inked_areas import inked_areas
 from ocrmill.ocr.analyse.page import Analysis, analyse_remainder
@@ -98,12 +98,14 @@ class TextLayer:
         return inked_areas(self.background, self.frame.size[0])
 
     def barcodes(self) -> list[Barcode]:
-        if has_bars(as_pixels(cv2.absdiff(to_grey(self.picture), to_grey(self.background)))):  # A font draws them.
-            return find_barcodes(replace(self.image, highres=self.fine_picture))
-        areas = [
-            area for area in self._inked_areas if min(area[2] - area[0], area[3] - area[1]) > _MIN_CODE * self.scale
-        ]
-        return find_barcodes(replace(self.image, highres=self._fine_background), enclosing(areas)) if areas else []
+        text = as_pixels(cv2.absdiff(to_grey(self.picture), to_grey(self.background)))
+        in_a_font = [scaled(box, self.frame.size[0] / text.shape[1]) for box in areas_of_bars(text)]
+        least = _MIN_CODE * self.scale
+        areas = in_a_font + [area for area in self._inked_areas if min(area[2] - area[0], area[3] - area[1]) > least]
+        if not areas:
+            return []
+        pixels = self.fine_picture if in_a_font else self._fine_background
+        return find_barcodes(replace(self.image, highres=pixels), enclosing(areas))
 
     def read_drawn_signs(self, models: Models) -> None:
         """Adds to the words the signs that are shapes or pictures."""

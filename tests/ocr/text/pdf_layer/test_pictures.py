@@ -3,6 +3,7 @@
 import numpy as np
 import pikepdf
 import pytest
+from pikepdf import Name
 from PIL import Image, ImageDraw
 
 from ocrmill.ocr.analyse.inked_areas import inked_areas
@@ -38,6 +39,31 @@ def test_a_small_code_that_is_drawn_as_shapes_is_read_in_its_place(read, format,
     (code,) = page.barcodes
     assert (code.format, code.text) == (format, VALUES.get(format, "ASN00123"))
     assert 990 < code.bbox[0] < 1050 and 1750 < code.bbox[3] < 1810
+
+
+@pytest.mark.parametrize("module, height, rotate", [(0.8, 10, 0), (0.8, 10, 90), (2, 36, 0)])
+def test_a_code_that_a_font_draws_is_read(read, module, height, rotate):
+    """The font has one glyph, which is the whole code."""
+    is_dark, pdf = np.asarray(code_image("ASN00123", "Code128", 1))[0] < 128, pikepdf.new()
+    box, bars = [0, 0, len(is_dark), round(height / module)], np.flatnonzero(is_dark)
+    glyph = f"{box[2]} 0 0 0 {box[2]} {box[3]} d1 " + " ".join(f"{x} 0 1 {box[3]} re" for x in bars) + " f"
+    page = add_page(pdf, TEXT + f"BT /Bars {20 * module} Tf 200 300 Td (A) Tj ET")
+    page.Rotate, page.Resources.Font.Bars = (
+        rotate,
+        pikepdf.Dictionary(
+            Type=Name.Font,
+            Subtype=Name.Type3,
+            FontBBox=box,
+            FontMatrix=[0.05, 0, 0, 0.05, 0, 0],
+            FirstChar=65,
+            LastChar=65,
+            Widths=[box[2]],
+            CharProcs={"/A": pdf.make_stream(glyph.encode())},
+            Encoding={"/Differences": [65, Name.A]},
+        ),
+    )
+    page = read(pdf_bytes(pdf))
+    assert ([code.text for code in page.barcodes], page.engine) == (["ASN00123"], "text_layer")
 
 
 def test_a_code_that_is_a_picture_is_read_beside_a_table(read):
