@@ -58,6 +58,7 @@ from ocrmill.timing.stages import stage
 _MAX_UNKNOWN_SHARE = 0.02  # Bullets, large brackets and ligatures without Unicode do not spoil a page.
 _MIN_PICTURE_CONTRAST = 8  # In grey levels. Under this, the place of a word is bare on the page as shown.
 _MIN_CODE = 26  # In points, with the margins of its area. The code itself is then 3 mm high.
+_CODE_SLACK = 3  # In points. A code's box may lack its first and last rows.
 _TICKS = frozenset("Xx✓✔✗✘×●•■" + UNKNOWN)
 
 
@@ -98,9 +99,13 @@ class TextLayer:
         return inked_areas(self.background, self.frame.size[0])
 
     def barcodes(self) -> list[Barcode]:
+        return self._barcodes
+
+    @cached_property
+    def _barcodes(self) -> list[Barcode]:
         text = as_pixels(cv2.absdiff(to_grey(self.picture), to_grey(self.background)))
         in_a_font = [scaled(box, self.frame.size[0] / text.shape[1]) for box in areas_of_bars(text)]
-        least = _MIN_CODE * self.scale
+        least = min(_MIN_CODE * self.scale, min(self.frame.size) / 2)  # A small label has no room for margins.
         areas = in_a_font + [area for area in self._inked_areas if min(area[2] - area[0], area[3] - area[1]) > least]
         if not areas:
             return []
@@ -123,11 +128,21 @@ class TextLayer:
 
     def analyse_remainder(self, models: Models) -> Analysis | None:
         """Finds the lines that the layer does not account for: those in pictures, and those drawn as outlines."""
-        if not (self.drawing.may_show_letters and self._inked_areas):
+        if not (self.drawing.may_show_letters and (areas := self._areas_besides_codes())):
             return None
         with stage("render"):
             image = replace(self.image, highres=self._unexplained(self._fine_background))
-        return analyse_remainder(models, image, self._inked_areas, self.frame)
+        return analyse_remainder(models, image, areas, self.frame)
+
+    def _areas_besides_codes(self) -> list[Rect]:
+        """Leaves out each area that has only a barcode, whose bars the detector may take for letters."""
+        if not (self._inked_areas and self._barcodes):
+            return self._inked_areas
+        factor, slack = self.frame.size[0] / self.frame.shown[0], _CODE_SLACK * self.scale
+        codes = [scaled(code.bbox, factor) for code in self._barcodes if code.bbox]
+        grown = [(left - slack, top - slack, right + slack, bottom + slack) for left, top, right, bottom in codes]
+        rest = inked_areas(self._without(grown, self.background), self.frame.size[0])
+        return [area for area in self._inked_areas if any(overlap(area, other) for other in rest)]
 
     def _unexplained(self, pixels: Pixels) -> Pixels:
         """Paints over what is among the words already."""

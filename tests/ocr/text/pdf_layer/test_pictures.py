@@ -66,6 +66,32 @@ def test_a_code_that_a_font_draws_is_read(read, module, height, rotate):
     assert ([code.text for code in page.barcodes], page.engine) == (["ASN00123"], "text_layer")
 
 
+@pytest.mark.parametrize(
+    "format, module, height, rotate",
+    [("ITF", 3.5, 90, 0), ("ITF", 3.5, 90, 90), ("Code39", 3.5, 110, 0), ("Code128", 1, 8, 0), ("Code128", 2, 70, 270)],
+)
+def test_a_large_or_a_low_code_is_read_and_is_not_taken_for_writing(read, format, module, height, rotate):
+    value = VALUES.get(format, "ASN00123")
+    bars = np.flatnonzero(np.asarray(code_image(value, format, 1))[0] < 128)
+    page = read(pdf_of(" ".join(f"{20 + x * module} 300 {module} {height} re" for x in bars) + " f ", rotate=rotate))
+    assert ([code.text for code in page.barcodes], page.text.strip(), page.warnings) == ([value], SENTENCE, [])
+
+
+def test_a_code_on_a_narrow_label_is_read(read):
+    add_page(pdf := pikepdf.new(), show_text("Mill", 40, 8) + code_as_shapes("DataMatrix", 1.08, 4, 4))
+    pdf.pages[0].MediaBox = [0, 0, 100, 24]
+    assert [code.text for code in read(pdf_bytes(pdf)).barcodes] == ["ASN00123"]
+
+
+def test_writing_under_a_code_in_one_picture_is_read(read):
+    code, line = code_image("ASN00123", "Code128", 4), line_image("Mill 250")
+    picture = Image.new("L", (max(code.width, line.width), code.height + line.height), 255)
+    picture.paste(code)
+    picture.paste(line, (0, code.height))
+    page = read(pdf_of(placed(picture, 0.3, 300, 300), picture))
+    assert [code.text for code in page.barcodes] == ["ASN00123"] and "Mill 250" in page.text
+
+
 def test_a_code_that_is_a_picture_is_read_beside_a_table(read):
     picture = code_image("ASN00123", "QRCode", 4)
     content = ruled_table([("Rye", "12"), ("Oats", "7")]) + placed(picture, 0.4, 480, 40)
