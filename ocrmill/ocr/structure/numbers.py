@@ -34,10 +34,12 @@ _IP_ADDRESS = re.compile(r"[0-9]{1,3}(\.(1[0-9]{2}|2[0-4][0-9]|25[0-5])){3}")
 _NOTE_MARK = re.compile(r"^\([1-9]\)", re.M)
 # A label that ends so names a code or a list, whose points, commas and spaces are not those of a number.
 _CODE_LABEL = re.compile(
-    r"(\b(versi[oó]ne?|ver|release|revision|build|firmware|section|clause|chapter|paragraph|article|code|id|ref|reference"
-    r"|(tele)?phone|tel|telefon|fax)s?|§)(\W+(no|nr|number))?\W*$",
+    r"(\b(versi[oó]ne?|ver|release|revision|build|firmware|section|clause|chapter|paragraph|article"
+    r"|code|id|ref|reference)s?|§)(\W+(no|nr|number))?\W*$",
     re.I,
 )
+_PHONE_LABEL = re.compile(r"\b((tele)?phone|tel|telefon|fax)s?(\W+(no|nr|number))?\W*$", re.I)
+_MIN_PHONE = 100_000  # What is less, or has cents, is the cost of a telephone.
 _CODE = re.compile(r"(?![0-9]{2}\.[0-9]{2}\.[0-9]{2}$)[0-9]{1,2}([.,])[0-9]{1,2}(\1[0-9]{1,2})+")  # 1.2.3, but no date.
 _STATISTIC_LABEL = re.compile(r"\b(std|errors?|err|deviations?|s\.? ?[ed]|[tzp][ -](stat|value|ratio)\w*)\b", re.I)
 _MAX_DIGITS = 15  # A spreadsheet keeps no more.
@@ -98,6 +100,7 @@ class _Column:
     has_bare_numbers: bool = False  # Some stand in no brackets.
     has_minus_signs: bool = False
     has_codes: bool = False
+    has_phones: bool = False
     tenths: set[Decimal] = field(default_factory=set)  # These are its numbers under 100 that have one decimal.
 
     @property
@@ -125,8 +128,9 @@ class NumberReader:
     def learn_cells(self, table: int, cells: Iterable[Cell]) -> None:
         for cell in cells:
             column = self._columns[table, cell.column]
-            names_codes = (cell.header or not cell.row) and _CODE_LABEL.search(cell.text)
-            column.has_codes |= bool(names_codes or _CODE.fullmatch(cell.text))
+            heading = cell.text if cell.header or not cell.row else ""
+            column.has_codes |= bool(_CODE_LABEL.search(heading) or _CODE.fullmatch(cell.text))
+            column.has_phones |= bool(_PHONE_LABEL.search(heading))
             if re.search(
                 rf"{_CURRENCY}|\([0-9]{{1,3}}[,.'’ ][0-9]{{3}}[,.][0-9]|\([1-9][0-9]{{0,2}},[0-9]{{3}}\)", cell.text
             ):
@@ -211,6 +215,10 @@ def _is_a_code(number: Number, label: str, column: _Column) -> bool:
     """Tells whether a cell such as 1.10 or 612 345 678 only looks like a number."""
     if number.prefix or number.suffix or number.value < 0 or not (number.decimals or number.is_grouped):
         return False
+    if number.decimals and number.is_grouped:
+        return False
+    if column.has_phones or _PHONE_LABEL.search(label):
+        return number.decimals > 2 or (not number.decimals and number.value >= _MIN_PHONE)
     # An amount's column keeps its decimals. So beside 1.9, 1.10 is the next in a count.
     counts_on = number.decimals == 2 and any(int(tenth) == int(number.value) for tenth in column.tenths)
     return column.has_codes or bool(_CODE_LABEL.search(label)) or (counts_on and not number.value * 10 % 1)

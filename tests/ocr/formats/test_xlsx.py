@@ -198,6 +198,12 @@ def test_a_code_that_looks_like_a_number_stays_text():
     assert values("1.10", "1.25", "31.12.24") == [1.1, 1.25, "31.12.24"]
 
 
+def test_the_cost_of_a_telephone_is_a_number() -> None:
+    rows = ["Telephone", "1,234.50"], ["Mobile phone", "49.90"], ["Fax", "1,200"], ["Press release", "2,500.00"]
+    assert second_column(["Expense", "2024"], *rows) == [1234.5, 49.9, 1200, 2500]
+    assert second_column(["Name", "Phone"], ["Ann", "612 345 678"], ["Bob", "555.1234"]) == ["612 345 678", "555.1234"]
+
+
 def test_brackets_are_no_minus_beside_minus_signs_over_a_total_of_100_or_as_a_notes_mark():
     assert values("-0.52", "(0.03)") == [-0.52, "(0.03)"]
     assert values("(40.5)", "(59.5)", "100.0") == ["(40.5)", "(59.5)", 100]
