@@ -13,6 +13,7 @@ from typing import NamedTuple
 # A token is a quoted text, an escaped character, a padding, something in brackets, or one character.
 _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|E[+-][0#]+|.', re.I | re.S)
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) *(-?[0-9]+\.?[0-9]*)\]")
+_DATE = re.compile(r"yy|dd|mmm|[hm]:|:[ms]|[dm][-/.][dm]", re.I)
 _COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -103,6 +104,8 @@ def _sections(code: str) -> list[_Section]:
 
 def _parse_section(tokens: list[str]) -> _Section:
     condition = next(filter(None, map(_CONDITION.fullmatch, tokens)), None)
+    if _DATE.search("".join(token if len(token) == 1 else " " for token in tokens)):  # No date has this value.
+        return _Section(condition=condition)
     # This has a character for each token: G for "General", E for an exponent, and x for a text.
     shape = "".join(token if token in "0123456789#?.,/%" else _kind(token) for token in tokens)
     if not (number := re.search(r"\.?[0#?G](.*[0#?GE])?(/[0-9]+|,*)", shape)):
