@@ -1,7 +1,7 @@
 """The result tree: document, page, block, line, word. Its JSON is a stored, versioned format."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Annotated, Any, Literal, Self
 from warnings import warn
@@ -335,8 +335,8 @@ def mean_confidence(parts: Iterable[Word]) -> float | None:
     return round(sum(score * weight for score, weight in scored) / length, 4) if length else None
 
 
-def holds(outer: Box | None, inner: Box | None) -> bool:
-    """Tells whether the middle of one box lies in another."""
+def holds(outer: Sequence[float] | None, inner: Sequence[float] | None) -> bool:
+    """Tells whether the middle of `inner` lies in `outer`."""
     if not (outer and inner):
         return False
     x, y = (inner[0] + inner[2]) / 2, (inner[1] + inner[3]) / 2

@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from ocrmill.ocr import PageTask, Source, raised
+from ocrmill.ocr import PageTask, Source, holds, raised
 from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.pipeline import read_page
 from ocrmill.ocr.regions import page as regions
@@ -20,7 +20,7 @@ from ocrmill.ocr.regions.model.features import Graph, graph_of
 from ocrmill.ocr.regions.model.graph import into_pieces
 from ocrmill.ocr.regions.model.network import LABELS
 from ocrmill.ocr.regions.region import Region, Slot
-from ocrmill.ocr.text.lines import Face, Placed, TextLine, TextWord, into_rows, lies_in, usual_size
+from ocrmill.ocr.text.lines import Face, Placed, TextLine, TextWord, into_rows, usual_size
 from scripts.synthetic.captures import CAPTURES
 from scripts.synthetic.documents.browser import PIXELS_PER_POINT, Measured
 from scripts.synthetic.documents.words import Author
@@ -117,9 +117,9 @@ class Reading:
         pictures = [each for each in self.page.pictures if chance.maybe(0.8 if each["label"] == "figure" else 0.75)]
         window = self._window()
         if window[1] > 0:  # It is a cutting.
-            words = [word for word in words if word["label"] not in _MARGINS and lies_in(word["box"], window)]
+            words = [word for word in words if word["label"] not in _MARGINS and holds(window, word["box"])]
             pictures = [each for each in pictures if window[1] < each["box"][1] and each["box"][3] < window[3]]
-        words = [word for word in words if not any(lies_in(word["box"], each["box"]) for each in pictures)]
+        words = [word for word in words if not any(holds(each["box"], word["box"]) for each in pictures)]
         words += self._misreadings([each for each in self.page.pictures if each not in pictures], window)
         words = self._with_turned_headers(words) if chance.maybe(0.05) else words
         lines = [self._line(group, window) for group in self._grouped(words)]
@@ -137,7 +137,7 @@ class Reading:
     def _misreadings(self, unseen: list[Truth], window: Rect) -> list[Truth]:
         """A picture may be taken for a few huge letters, which then hide it."""
         chance, words = self.chance, []
-        for picture in (each for each in unseen if each["label"] == "figure" and lies_in(each["box"], window)):
+        for picture in (each for each in unseen if each["label"] == "figure" and holds(window, each["box"])):
             size = (picture["box"][3] - picture["box"][1]) * chance.uniform(0.1, 0.9)
             text = chance.among(chance.noun(), chance.count(), chance.noun().upper()[:2])
             words += [self.page.words[0] | picture | {"text": text, "size": size, "raised": False}] * chance.maybe(0.3)

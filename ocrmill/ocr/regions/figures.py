@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Iterator
 
-from ocrmill.ocr import CAPTION, is_number
+from ocrmill.ocr import CAPTION, holds, is_number
 from ocrmill.ocr.image import Rect, enclosing, overlap
 from ocrmill.ocr.regions.graphics import Graphics
 from ocrmill.ocr.regions.region import Region
-from ocrmill.ocr.text.lines import TextLine, lies_in, without
+from ocrmill.ocr.text.lines import TextLine, without
 
 _MIN_SIDE = 0.07  # As a share of the page's shorter side. Logos and bullets are smaller.
 _MAX_AREA = 0.75  # A larger patch is the page's background.
@@ -28,7 +28,7 @@ def find_figures(
         sides = rect[2] - rect[0], rect[3] - rect[1]
         if min(sides) < max(_MIN_SIDE * min(page), 2.5 * size) or math.prod(sides) > _MAX_AREA * math.prod(page):
             continue
-        inside = [line for line in lines if lies_in(line.rect, rect) and not CAPTION.match(line.text)]
+        inside = [line for line in lines if holds(rect, line.rect) and not CAPTION.match(line.text)]
         if not any(overlap(rect, other) > 0.5 for other in taken) and _is_a_picture(graphics, rect, inside, lines):
             lines = without(lines, inside)
             taken.append(rect)
@@ -40,7 +40,7 @@ def hand_to_figures(turned: list[TextLine], regions: list[Region], size: float) 
     for figure in (region for region in regions if region.label == "figure"):
         left, top, right, bottom = figure.bounds
         around = left - _AXIS * size, top, right + _AXIS * size, bottom + _AXIS * size
-        own = [line for line in turned if lies_in(line.rect, around)]
+        own = [line for line in turned if holds(around, line.rect)]
         figure.lines, figure.rect = figure.lines + own, enclosing([figure.bounds, *(line.rect for line in own)])
         turned = without(turned, own)
     return turned
@@ -68,7 +68,7 @@ def _has_a_scale(rect: Rect, lines: list[TextLine], size: float) -> bool:
     """Looks for three numbers, one over the other, that fall by even steps."""
     around = rect[0] - 3 * size, rect[1] - size, rect[2] + size, rect[3] + size
     ticks = sorted(
-        (line for line in lines if is_number(line.text) and lies_in(line.rect, around)), key=lambda line: line.middle
+        (line for line in lines if is_number(line.text) and holds(around, line.rect)), key=lambda line: line.middle
     )
     for first in ticks[:_MAX_TICKS]:
         column = [line for line in ticks if abs(line.right - first.right) < size and line.top >= first.top][:3]

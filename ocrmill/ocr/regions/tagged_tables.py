@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from itertools import groupby, pairwise
 
-from ocrmill.ocr import PAGE_NUMBER
+from ocrmill.ocr import PAGE_NUMBER, holds
 from ocrmill.ocr.image import Rect, enclosing
 from ocrmill.ocr.regions.tables.table import Extents, Table, TableCell, extents_of, is_value
-from ocrmill.ocr.text.lines import TextLine, into_rows, lies_in, usual_size
+from ocrmill.ocr.text.lines import TextLine, into_rows, usual_size
 from ocrmill.ocr.text.tags import TaggedCell
 
 # These are in line heights.
@@ -58,7 +58,7 @@ def _table(cells: list[TableCell], others: list[TextLine]) -> Table | None:
         return None
     rect, taken = table.rect, table.words
     near = [piece for piece in others if piece.words[0] not in taken and _lies_near(piece, rect, size)]
-    if any(tag.element and lies_in(piece.rect, rect) for piece in near if (tag := piece.words[0].tag)):
+    if any(tag.element and holds(rect, piece.rect) for piece in near if (tag := piece.words[0].tag)):
         return None
     whole = _with_strays(table, [piece for piece in near if not piece.words[0].tag])
     return whole and _with_header(whole)
@@ -91,7 +91,7 @@ def _lies_near(piece: TextLine, rect: Rect, size: float) -> bool:
 
 def _is_a_stray(piece: TextLine, rect: Rect, size: float) -> bool:
     """A drawn sign in an outer column may stand beyond all of the table's words."""
-    return lies_in(piece.rect, rect) or (not _is_typed(piece) and _lies_near(piece, rect, size))
+    return holds(rect, piece.rect) or (not _is_typed(piece) and _lies_near(piece, rect, size))
 
 
 def _is_typed(piece: TextLine) -> bool:

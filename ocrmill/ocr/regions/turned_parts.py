@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from ocrmill.ocr import holds
 from ocrmill.ocr.image import axes_of, bounds, enclosing, quad_angle
 from ocrmill.ocr.regions.region import Region
-from ocrmill.ocr.text.lines import Placed, TextLine, into_rows, lies_in, without
+from ocrmill.ocr.text.lines import Placed, TextLine, into_rows, without
 
 # These are in line heights.
 _MAX_GAP_ALONG, _MAX_GAP_ACROSS = 15, 2
@@ -68,4 +69,4 @@ def _is_a_part(rows: list[list[_Levelled]], level: list[TextLine]) -> bool:
     left, top, right, bottom = enclosing([line.rect for line in own])
     may_be_a_header = sum(len(row) > 1 for row in rows) < 2 and abs(math.sin(_angle(own[0]))) > 0.5
     place = left, top, right, bottom + _BELOW * rows[0][0].size * may_be_a_header
-    return len(rows) > 1 and sum(lies_in(line.rect, place) for line in level) <= _MAX_LEVEL_SHARE * len(rows)
+    return len(rows) > 1 and sum(holds(place, line.rect) for line in level) <= _MAX_LEVEL_SHARE * len(rows)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from ocrmill.ocr import BLANK_SIGN, REDACTION_SIGN, UNSURE_BELOW, trace
+from ocrmill.ocr import BLANK_SIGN, REDACTION_SIGN, UNSURE_BELOW, holds, trace
 from ocrmill.ocr.analyse.strokes import Strokes
 from ocrmill.ocr.image import Rect, overlap
-from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows, lies_in, without
+from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows, without
 
 # These are in line heights.
 _NEAR, _TOUCHING = 0.9, 0.5  # A word is this near to its gap, and its rough box may reach so far into it.
@@ -110,7 +110,7 @@ def _is_a_bar(box: Rect, lines: list[TextLine], strokes: Strokes) -> bool:
     size, row = strokes.line_height, _level_with_bar(box, lines)
     near = _neighbours(box, row)
     inside = [word for line in lines if line.top < bottom and line.bottom > top for word in line.words]
-    inside = [word for word in inside if lies_in(word.rect, box)]
+    inside = [word for word in inside if holds(box, word.rect)]
     if any(word.face.size for word in inside) or not all(strokes.is_on_paper(word.rect) for word in near.words):
         return False  # It is a band with light text on it.
     if left < size or right > strokes.frame.upright_size[0] - size or (row and _is_in_a_chart(box, near, strokes)):
@@ -210,7 +210,7 @@ def _is_of_letters(stroke: Rect, lines: list[TextLine]) -> bool:
     """Blurred letters run together, and their word may stand half a line lower, in the next column."""
     words = (word for line in lines for word in line.words if _is_a_word(word) and "_" not in word.text)
     middle = (stroke[1] + stroke[3]) / 2
-    return any(lies_in(stroke, word.rect) and middle > word.rect[1] + _ABOVE_LETTERS * _height(word) for word in words)
+    return any(holds(word.rect, stroke) and middle > word.rect[1] + _ABOVE_LETTERS * _height(word) for word in words)
 
 
 def _ends_at_a_rule(stroke: Rect, size: float, strokes: Strokes) -> bool:

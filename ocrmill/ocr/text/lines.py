@@ -261,8 +261,3 @@ def with_word(lines: list[TextLine], word: TextWord) -> list[TextLine]:
     word = replace(word, rect=(alone.left, host.middle - host.size / 2, alone.right, host.middle + host.size / 2))
     words = [*before, word, *(replace(first, space_before=True) for first in after[:1]), *after[1:]]
     return [replace(host, words=words) if line is host else line for line in lines]
-
-
-def lies_in(inner: Rect, outer: Rect) -> bool:
-    """Tells whether the middle of one rectangle lies in the other."""
-    return outer[0] <= (inner[0] + inner[2]) / 2 <= outer[2] and outer[1] <= (inner[1] + inner[3]) / 2 <= outer[3]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 
-from ocrmill.ocr import CAPTION, is_number
+from ocrmill.ocr import CAPTION, holds, is_number
 from ocrmill.ocr.image import Rect
 from ocrmill.ocr.regions.figures import is_drawn_over
 from ocrmill.ocr.regions.graphics import Graphics, Rule, Rules
@@ -16,7 +16,7 @@ from ocrmill.ocr.regions.tables.pieces import cut_at_rules, into_pieces
 from ocrmill.ocr.regions.tables.records import holds_records
 from ocrmill.ocr.regions.tables.spaced import table_of
 from ocrmill.ocr.regions.tables.table import Table, TableCell, is_value
-from ocrmill.ocr.text.lines import TextLine, into_rows, is_wordy, lies_in
+from ocrmill.ocr.text.lines import TextLine, into_rows, is_wordy
 
 _MIN_FILLED, _MIN_CELLS = 0.3, 4
 _MIN_USED_HEIGHT = 0.3  # A grid with text beside less of its height is a chart's.
@@ -45,7 +45,7 @@ def ruled_tables(lines: list[TextLine], graphics: Graphics, size: float) -> Iter
             for line in lines
             if line.bottom > rect[1] and line.top < rect[3] and not _sits_on_top(line, lines, rect, rules)
             for piece in cut_at_rules(line, rules.upright)
-            if lies_in(piece.rect, rect)
+            if holds(rect, piece.rect)
         ]
         if len(pieces) >= _MIN_CELLS and (table := _table(sorted(pieces, key=_middle), rect, rules, size)):
             lines = table.others(lines)
@@ -57,7 +57,7 @@ def _sits_on_top(line: TextLine, lines: list[TextLine], rect: Rect, rules: Rules
     if line.top > rect[1] + line.size / 2 or len(cut_at_rules(line, rules.upright)) < 2:
         return False
     is_framed = any(rule.at < line.middle and rule.covers((line.left + line.right) / 2) for rule in rules.level)
-    beside = [other for other in lines if other is not line and other.top < line.middle and lies_in(other.rect, rect)]
+    beside = [other for other in lines if other is not line and other.top < line.middle and holds(rect, other.rect)]
     return not (is_framed or beside)
 
 
