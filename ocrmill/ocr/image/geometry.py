@@ -162,6 +162,10 @@ class Frame:
         """Gives the box, on the page as shown, of a rectangle of the image."""
         return self._as_shown(corners(rect)[None])[1][0]
 
+    def from_shown(self, points: NDArray[Any]) -> NDArray[Any]:
+        """Scales points of the page as shown to the image's pixels. It does not undo a `warp`."""
+        return np.asarray(points * np.divide(self.size, self.shown))
+
     def in_shares(self, points: NDArray[Any]) -> NDArray[Any]:
         """Gives points of the image as shares of the width and the height of the page as shown."""
         return np.divide(self.warp.to_picture(points), self.warp.picture_size) if self.warp else points / self.size

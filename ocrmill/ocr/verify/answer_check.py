@@ -145,7 +145,7 @@ def has_own_box(block: Block, frame: Frame) -> bool:
 
 def outline_of(block: Block, frame: Frame, slack: tuple[float, float] = (0, 0)) -> Points:
     """Gives the block's corners in the picture's pixels, grown along and across its lines."""
-    quad = frame.to_upright(np.array(block.polygon) * np.divide(frame.size, frame.shown))
+    quad = frame.to_upright(frame.from_shown(np.array(block.polygon)))
     return frame.from_upright(quad + np.sign(quad - quad.mean(axis=0)) * np.multiply(slack, frame.upright_size))
 
 

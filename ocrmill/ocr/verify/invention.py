@@ -6,8 +6,6 @@ from itertools import groupby, takewhile
 from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
-
 from ocrmill.ocr import Block, Box, Page, is_cjk, trace
 from ocrmill.ocr.analyse.components import ANY_LINE, TextComponents
 from ocrmill.ocr.image import Frame, corners, enclosing
@@ -70,7 +68,7 @@ def unseen_passages(
         else:
             rivals = _between(before, after, readings)
         place = _place_of(block, [before, after], len(in_block) == 2, rivals, frame)
-        near = unread[unread.within([corners(place) * np.divide(frame.size, frame.shown)])]
+        near = unread[unread.within([frame.from_shown(corners(place))])]
         illegible = letters([token for token in rivals if token.probability < _LEGIBLE_WORD])
         if max(letters_in(near), illegible) < letters(known) / 2:
             boxes = [token.word.bbox for token in in_block + rivals if token.word.bbox]

@@ -87,7 +87,7 @@ class SecondReading:
         """Keeps the embedded engine's unread places for which the model has a box, but too few words of its own."""
         own = [token for token in readings.vlm_tokens if not token.is_borne_out]
         for box in (doubt.bbox for doubt in self.page.doubts if doubt.bbox and doubt.code == "unread_text"):
-            unread = covered[covered.within([corners(box) * np.divide(self.frame.size, self.frame.shown)])]
+            unread = covered[covered.within([self.frame.from_shown(corners(box))])]
             given = letters([token for token in own if not token.block.bbox or overlap(token.block.bbox, box)])
             is_a_label = any(picture.bbox and overlap(picture.bbox, box) for picture in pictures)
             if len(unread) and given < _MIN_GIVEN * letters_in(unread) and not is_a_label:
@@ -96,8 +96,7 @@ class SecondReading:
 
     def _is_in_question(self, readings: TwoReadings) -> NDArray[np.bool_]:
         """Marks the writing that the answer may lack. The embedded engine's own check has passed all the rest."""
-        scale = np.divide(self.frame.size, self.frame.shown)
-        doubted = [corners(doubt.bbox) * scale for doubt in self.page.doubts if doubt.bbox]
+        doubted = [self.frame.from_shown(corners(doubt.bbox)) for doubt in self.page.doubts if doubt.bbox]
         lacking = readings.outlines([token for token in readings.ocr_tokens if not token.partners])
         read = readings.outlines([token for token in readings.ocr_tokens if token.partners])
         return self.components.within(doubted + lacking, ANY_LINE) & ~self.components.within(read, ANY_LINE)

@@ -102,8 +102,7 @@ class TwoReadings:
 
     def outlines(self, tokens: list[Token]) -> list[Points]:
         """Gives the corners of these tokens' words in the picture's pixels."""
-        to_pixels = np.divide(self._frame.size, self._frame.shown)
-        return [np.asarray(np.array(token.word.polygon) * to_pixels, np.float32) for token in tokens]
+        return [self._frame.from_shown(np.array(token.word.polygon)).astype(np.float32) for token in tokens]
 
     def _is_near(self, vlm_index: int, ocr_index: int) -> bool:
         return self.lies_in(self.ocr_tokens[ocr_index], self.vlm_tokens[vlm_index].block, self._slack)

@@ -145,7 +145,7 @@ class Merger:
         if not boxes:
             return Findings()
         components, frame = self._components, self._frame
-        is_in_doubt = components.within([corners(box) * np.divide(frame.size, frame.shown) for box in boxes])
+        is_in_doubt = components.within([frame.from_shown(corners(box)) for box in boxes])
         unread = compare_with_ink(components, self._page.blocks, frame, ~is_in_doubt).unread
         return Findings.of(confirmed(load_models(None).detector, self._analysis.pixels, unread), frame)
 
