@@ -6,6 +6,7 @@ import unicodedata
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import Protocol
 
 from ocrmill.ocr.verify.two_readings import TOKEN, Token
 
@@ -16,17 +17,21 @@ _MAX_ACCURACY, _MAX_OCR = 0.98, 0.9995
 _SAME_MISTAKE = 0.5  # Of the words that both readers get wrong, this share is wrong in the same way.
 
 
+class _Reply(Protocol):
+    text: str
+    unsure_tokens: list[tuple[int, float]]
+
+
 class ModelScores:
     """Holds the model's own probability for each word of its replies, which is that of all the word's tokens."""
 
-    def __init__(self) -> None:
+    def __init__(self, replies: Iterable[_Reply] = ()) -> None:
         self._by_text: dict[str, list[float]] = defaultdict(list)
-
-    def add(self, reply: str, unsure_tokens: list[tuple[int, float]]) -> None:
-        ends = [end for end, _ in unsure_tokens]
-        for word in TOKEN.finditer(_TAG.sub(lambda tag: " " * len(tag[0]), reply)):
-            own = unsure_tokens[bisect_right(ends, word.start()) : bisect_right(ends, word.end())]
-            self._by_text[word[0]].append(math.prod(probability for _, probability in own))
+        for reply in replies:
+            ends = [end for end, _ in reply.unsure_tokens]
+            for word in TOKEN.finditer(_TAG.sub(lambda tag: " " * len(tag[0]), reply.text)):
+                own = reply.unsure_tokens[bisect_right(ends, word.start()) : bisect_right(ends, word.end())]
+                self._by_text[word[0]].append(math.prod(probability for _, probability in own))
 
     def of(self, texts: Iterable[str]) -> list[float]:
         """Finds each word by its text and by how often that came before, since parsing loses its place."""

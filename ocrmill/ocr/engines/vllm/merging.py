@@ -13,7 +13,7 @@ from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.engines.vllm.formula_check import checked_formula
 from ocrmill.ocr.engines.vllm.regions import Region
 from ocrmill.ocr.engines.vllm.regridding import regrid
-from ocrmill.ocr.engines.vllm.steps import alphabet_of, scores_of
+from ocrmill.ocr.engines.vllm.steps import alphabet_of
 from ocrmill.ocr.engines.vllm.traced import drop_blocks
 from ocrmill.ocr.engines.vllm.word_voting import keep_sure_words, vote_on_words
 from ocrmill.ocr.families.family import Reply
@@ -26,6 +26,7 @@ from ocrmill.ocr.verify.confidence import accuracy_of_what_was_read
 from ocrmill.ocr.verify.judge import Findings, judge
 from ocrmill.ocr.verify.second_reading import SecondReading, make_witness
 from ocrmill.ocr.verify.two_readings import TwoReadings
+from ocrmill.ocr.verify.word_scores import ModelScores
 
 _UNCONFIRMED = 0.84  # Only the model read such a word, in a place that is hard to read, so it is doubted.
 _MIN_REPEAT = 24  # In letters.
@@ -46,7 +47,7 @@ class Merger:
         page, old = self._page, region.block
         page.tokens += reply.tokens
         if old and region.lines:
-            if new and vote_on_words(old, region.lines, new.text, scores_of([reply])):
+            if new and vote_on_words(old, region.lines, new.text, ModelScores([reply])):
                 old.engine = "vllm"
             return
         if new:
@@ -89,7 +90,7 @@ class Merger:
             return []
         own = self._components[self._components.within([outline_of(new, self._frame)])]
         reading = SecondReading(second, own, self._frame, alphabet_of(page), most_if_alone=_UNCONFIRMED)
-        ink, findings = reading.check(answer, scores_of([reply]))
+        ink, findings = reading.check(answer, ModelScores([reply]))
         findings += ink._replace(unread=own[np.zeros(len(own), bool)]).findings(self._frame)
         if self._is_for_all:
             self._findings += findings
@@ -107,7 +108,7 @@ class Merger:
 
     def _regridded(self, old: Block, new: Block, reply: Reply) -> list[Block]:
         table = old.model_copy(deep=True, update={"engine": None})
-        vote_on_words(table, table.lines, new.text, scores_of([reply]))
+        vote_on_words(table, table.lines, new.text, ModelScores([reply]))
         return [table] if regrid(table, new, self._page) else []
 
     def _put_in(self, region: Region, blocks: list[Block]) -> None:

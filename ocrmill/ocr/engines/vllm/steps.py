@@ -145,7 +145,7 @@ def _judge_by_second_reading(second: Page, task: PageTask, pending: PendingPage,
     page, frame = pending.page, pending.frame
     make_witness(second := at_size(second, frame.shown))
     reading = SecondReading(second, pending.components, frame, alphabet_of(second))
-    ink, findings = reading.check(page, scores_of(replies))
+    ink, findings = reading.check(page, ModelScores(replies))
     ink, _ = _confirmed(ink, task)
     if task.options.skip_text_detection and len(page.blocks) > 1:
         page.set_blocks(placed_blocks([(block, None) for block in page.blocks], frame, is_one_region=True))
@@ -180,13 +180,6 @@ def _confirmed(ink: InkAccount, task: PageTask) -> tuple[InkAccount, PageImage |
 def alphabet_of(second: Page) -> frozenset[str]:
     """Gives the letters that the embedded engine could have read on this page."""
     return frozenset(load_models(None).alphabet).union(second.text)
-
-
-def scores_of(replies: list[Reply]) -> ModelScores:
-    scores = ModelScores()
-    for reply in replies:
-        scores.add(reply.text, reply.unsure_tokens)
-    return scores
 
 
 def _view(task: PageTask, frame: Frame, ink: Pixels, decoded: PageImage | None = None) -> View:
