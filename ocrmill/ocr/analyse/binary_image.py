@@ -9,7 +9,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Pixels, as_pixels, connected_components, resize, sums_within, to_grey
+from ocrmill.ocr.image import (
+    Pixels,
+    as_pixels,
+    component_rects,
+    connected_components,
+    rescale,
+    sums_within,
+    to_grey,
+)
 
 PAPER_CELL = 6  # In pixels.
 
@@ -36,7 +44,7 @@ class BinaryImage:
     @classmethod
     def of(cls, pixels: Pixels) -> Self:
         scale = min(1.0, math.sqrt(_MAX_PIXELS / math.prod(pixels.shape[:2])))
-        grey = resize(to_grey(pixels), pixels.shape[1] * scale, pixels.shape[0] * scale)
+        grey = rescale(to_grey(pixels), scale)
         size = grey.shape[::-1]
         cells = cv2.resize(grey, [math.ceil(side / PAPER_CELL) for side in size], interpolation=cv2.INTER_NEAREST)
         paper = as_pixels(cv2.medianBlur(cells, _PAPER_CELLS))
@@ -48,10 +56,15 @@ class BinaryImage:
         mask = as_pixels(cv2.compare(contrast, threshold, cv2.CMP_GT))
         return cls(grey, scale, paper, contrast, threshold, mask, connected_components(mask))
 
+    @cached_property
+    def sides(self) -> NDArray[np.int32]:
+        """Gives two rows: each component's shorter side, and its longer one."""
+        return np.sort(self.components[:, 2:4]).T
+
     @property
     def is_letter_shaped(self) -> NDArray[np.bool_]:
         """Tells which components are neither specks, dots nor rules."""
-        short, long = np.sort(self.components[:, 2:4]).T
+        short, long = self.sides
         is_dot = (self.components[:, 4] > 0.7 * short * long) & (long < 2 * short)
         return np.asarray((long >= 4) & (long < 12 * short) & ~is_dot)
 
@@ -59,8 +72,8 @@ class BinaryImage:
     def letter_candidates(self) -> NDArray[np.float64]:
         """Finds what could be letters. Each row is a rectangle, the unevenness of the paper around, and its area."""
         height, width = self.mask.shape
-        boxes = self.components[self.is_letter_shaped & (self.components[:, 2:4].min(axis=1) <= _MAX_HEIGHT)]
-        rects = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]]).astype(np.float64)
+        boxes = self.components[self.is_letter_shaped & (self.sides[0] <= _MAX_HEIGHT)]
+        rects = component_rects(boxes).astype(np.float64)
         # Letters stand on plain paper. In a texture, what lies between the components is uneven too.
         between = cv2.dilate(self.mask, np.ones((3, 3), np.uint8)) == 0
         uneven = (self.contrast > self.threshold // 2) & between

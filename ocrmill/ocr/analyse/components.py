@@ -27,6 +27,7 @@ from ocrmill.ocr.image import (
     paper_colour,
     quad_of_rect,
     quad_size,
+    rescale,
     resize,
     sums_within,
     to_grey,
@@ -65,7 +66,7 @@ class TextComponents:
             return components
         # Bilevel scans break faint letters into specks, so blur and retry.
         scale = min(1, _DUST_SIDE / max(pixels.shape))
-        small = to_grey(resize(pixels, pixels.shape[1] * scale, pixels.shape[0] * scale))
+        small = to_grey(rescale(pixels, scale))
         paper = paper_colour(small)[0]
         if not _is_gathered(as_pixels(small < paper - _DUST_CONTRAST)):
             return components
@@ -154,12 +155,16 @@ class TextComponents:
             return []
         cell = max(2.0, float(self.rects.max()) / 400)
         reach = (self.rects + self.sizes[:, None] * [-2, -1.5, 2, 1.5]) / cell
-        boxes = reach.clip(0).astype(int)
-        near = np.zeros(boxes[:, 2:].max(axis=0)[::-1] + 1, np.uint8)
-        for left, top, right, bottom in boxes.tolist():
-            near[top : bottom + 1, left : right + 1] = 1
-        labels = cv2.connectedComponents(near)[1][boxes[:, 1], boxes[:, 0]]
+        labels = label_touching_boxes(reach.clip(0).astype(int))
         return sorted((self[labels == label] for label in np.unique(labels)), key=len, reverse=True)
+
+
+def label_touching_boxes(boxes: NDArray[np.intp]) -> NDArray[np.int32]:
+    """Gives one label to boxes that touch, if only at a corner. They lie on a small grid, and include their ends."""
+    grid = np.zeros(boxes[:, 2:].max(axis=0)[::-1] + 1, np.uint8)
+    for left, top, right, bottom in boxes.tolist():
+        grid[top : bottom + 1, left : right + 1] = 1
+    return np.asarray(cv2.connectedComponents(grid)[1][boxes[:, 1], boxes[:, 0]], np.int32)
 
 
 def _is_gathered(specks: Pixels) -> bool:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ocrmill.ocr.analyse.binary_image import BinaryImage
-from ocrmill.ocr.image import Pixels, as_pixels, resize, to_grey
+from ocrmill.ocr.image import Pixels, as_pixels, rescale, to_grey
 
 _MIN_DOTS, _MIN_DOT_SHARE = 150, 0.85  # So many dots, with this share of the ink, are of one thickness.
 _SOLID = 0.5  # A dot fills this share of its box.
@@ -16,13 +16,12 @@ def with_dots_joined(pixels: Pixels, binary: BinaryImage) -> Pixels | None:
     """Returns None unless nearly all of the ink is such dots, alone or touching in a row. No letters are so alike."""
     if len(binary.components) < _MIN_DOTS:
         return None
-    (short, long), areas = np.sort(binary.components[:, 2:4]).T, binary.components[:, 4]
+    (short, long), areas = binary.sides, binary.components[:, 4]
     dot = float(np.median(short))
     is_dotted = (abs(short - dot) <= max(1, dot / 4)) & (areas > _SOLID * short * long)
     are_round = np.median(long) < 1.4 * dot and _MIN_DOT <= dot / binary.scale <= _MAX_DOT
     if not are_round or np.average(is_dotted, weights=areas) < _MIN_DOT_SHARE:
         return None
-    scale = _JOINED_DOT * binary.scale / dot
-    small = resize(pixels, pixels.shape[1] * scale, pixels.shape[0] * scale)
+    small = rescale(pixels, _JOINED_DOT * binary.scale / dot)
     joined = cv2.GaussianBlur(to_grey(small), (0, 0), _JOINED_DOT * 0.65)
     return as_pixels(cv2.normalize(joined, joined, 0, 255, cv2.NORM_MINMAX))

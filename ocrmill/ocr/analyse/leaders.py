@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr.analyse.binary_image import BinaryImage
+from ocrmill.ocr.image import component_rects
 from ocrmill.ocr.image.geometry import Rect
 from ocrmill.ocr.image.pixels import Pixels, sums_within
 
@@ -18,12 +19,12 @@ _MAX_TILT = 0.06  # A page may be scanned this far off level.
 def find_leaders(binary: BinaryImage, type_size: float) -> list[Rect]:
     """Gives each dot's rectangle in the page's own pixels. The rows may run across or down."""
     size = type_size * binary.scale
-    short, long = binary.components[:, 2:4].min(axis=1), binary.components[:, 2:4].max(axis=1)
+    short, long = binary.sides
     dots = binary.components[(long <= _MAX_DOT * size) & (long <= 2 * short) & (binary.components[:, 4] > 1), :4]
     if len(dots) < _MIN_DOTS:
         return []
     # The dots of letters line up too, but have the rest of their letter right beside them.
-    rects, reach = np.hstack([dots[:, :2], dots[:, :2] + dots[:, 2:]]), _CLEARANCE * size
+    rects, reach = component_rects(dots), _CLEARANCE * size
     is_leader, ink_pixels = np.zeros(len(dots), bool), binary.mask // 255
     for order, grown in (([0, 1, 2, 3], [-1, -reach, 1, reach]), ([1, 0, 3, 2], [-reach, -1, reach, 1])):
         is_alone = sums_within(ink_pixels, rects + grown) <= dots[:, 2] * dots[:, 3]

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr import trace
+from ocrmill.ocr.analyse.components import label_touching_boxes
 from ocrmill.ocr.analyse.page import Analysis
-from ocrmill.ocr.image import Points, Rect, corners, sums_within
+from ocrmill.ocr.image import Points, Rect, component_rects, corners, sums_within
 
 # These are in heights of the row's line.
 _MIN_SIDE, _MAX_HEIGHT, _MAX_WIDTH = 0.17, 1.0, 1.3
@@ -43,11 +44,11 @@ def find_lone_marks(analysis: Analysis, rows: Sequence[Points], taken: Sequence[
     lines = _upright_rects(analysis, np.array(rows), edges=True)
     heights = lines[:, 3] - lines[:, 1]
     is_free, is_text = _free_components(analysis, taken, float(np.quantile(heights, 0.2)))
-    own = _rects_of(analysis.binary.components[is_free])
+    own = component_rects(analysis.binary.components[is_free])
     if not 0 < len(own) <= _MAX_MARKS or not is_text.any():
         return
     is_dark = _contrasts(analysis, own) > _MIN_CONTRAST * np.median(
-        _contrasts(analysis, _rects_of(analysis.binary.components[is_text][:200]))
+        _contrasts(analysis, component_rects(analysis.binary.components[is_text][:200]))
     )
     marks = _upright_rects(analysis, own[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) / analysis.binary.scale)
     detected = _upright_rects(analysis, np.array([*rows, *analysis.lines]))
@@ -84,10 +85,6 @@ def _free_components(
     return ~is_taken & is_letter & ~is_rule, is_taken & is_letter
 
 
-def _rects_of(components: NDArray[np.int32]) -> NDArray[np.int32]:
-    return np.hstack([components[:, :2], components[:, :2] + components[:, 2:4]])
-
-
 def _contrasts(analysis: Analysis, rects: NDArray[np.int32]) -> NDArray[np.float64]:
     contrast = analysis.binary.contrast
     return np.array([contrast[top:bottom, left:right].max() for left, top, right, bottom in rects.tolist()], float)
@@ -105,10 +102,7 @@ def _upright_rects(analysis: Analysis, quads: NDArray[np.floating], edges: bool 
 def _groups(marks: NDArray[np.float32], line_height: float) -> Iterator[NDArray[np.intp]]:
     cell = line_height / 8
     boxes = ((marks - marks.min()) / cell + np.array([0, 0, _TOGETHER * 8, 1])).astype(int)
-    near = np.zeros(boxes[:, 2:].max(axis=0)[::-1] + 1, np.uint8)
-    for left, top, right, bottom in boxes.tolist():
-        near[top : bottom + 1, left : right + 1] = 1
-    labels = cv2.connectedComponents(near)[1][boxes[:, 1], boxes[:, 0]]
+    labels = label_touching_boxes(boxes)
     return (np.flatnonzero(labels == label) for label in np.unique(labels))
 
 

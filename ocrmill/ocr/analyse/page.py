@@ -29,6 +29,7 @@ from ocrmill.ocr.image import (
     Points,
     Rect,
     Warp,
+    component_rects,
     corners,
     painted_over,
     quad_size,
@@ -63,6 +64,11 @@ class Analysis:
         binary = BinaryImage.of(pixels)
         return cls(pixels, frame, binary, TextComponents.of(pixels, binary))
 
+    def with_pixels(self, pixels: Pixels) -> Self:
+        """Takes a retouched picture, and finds its components again."""
+        clean = self.of(pixels, self.frame)
+        return replace(self, pixels=pixels, binary=clean.binary, components=clean.components)
+
     @cached_property
     def type_size(self) -> float | None:
         """Estimates the longer side of a small letter of the body text, in pixels."""
@@ -77,8 +83,7 @@ class Analysis:
     def traced(self, is_read: NDArray[np.bool_]) -> Iterator[trace.Item]:
         """Yields the text's components, and the largest of the others."""
         yield from self.components.traced(is_read)
-        left, top, width, height, area = self.binary.components.T
-        rects = np.column_stack([left, top, left + width, top + height]) / self.binary.scale
+        rects, area = component_rects(self.binary.components) / self.binary.scale, self.binary.components[:, 4]
         letters = set(map(tuple, self.components.rects.round().tolist()))
         largest = rects[np.argsort(-area)[:_MAX_TRACED]].round().tolist()
         yield from (trace.Item(rect, "other") for rect in largest if tuple(rect) not in letters)
@@ -151,11 +156,8 @@ def _with_combs_as_lines(analysis: Analysis) -> Analysis:
     trace.drop("The boxes around the characters of a field", (("", comb.frame) for comb in combs))
     fields = [quad for comb in combs for quad in comb.words]
     outside = (outside_of(quad, combs) for quad in analysis.lines)
-    clean = Analysis.of(without_walls(analysis.pixels, combs), analysis.frame)
     lines = [quad for quad in outside if quad is not None] + fields
-    return replace(
-        analysis, pixels=clean.pixels, binary=clean.binary, components=clean.components, lines=lines, fields=fields
-    )
+    return replace(analysis.with_pixels(without_walls(analysis.pixels, combs)), lines=lines, fields=fields)
 
 
 def _turned_upright(analysis: Analysis, quads: list[Points], orientation: Orientation) -> Analysis:

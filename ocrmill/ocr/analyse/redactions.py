@@ -1,6 +1,5 @@
 """Takes redaction bars out of the picture before it is read."""
 
-from dataclasses import replace
 from statistics import median
 
 import cv2
@@ -37,5 +36,4 @@ def without_bars(analysis: Analysis) -> Analysis:
         left, top, right, bottom = np.add(bounds(bar), np.array([-3, -3, 3, 3]) * size).clip(0).astype(int)
         paper = paper_colour(analysis.pixels[top:bottom, left:right])
         cv2.fillConvexPoly(pixels, bar.round().astype(np.int32), paper)
-    clean = Analysis.of(pixels, analysis.frame)
-    return replace(analysis, pixels=pixels, binary=clean.binary, components=clean.components)
+    return analysis.with_pixels(pixels)

@@ -23,7 +23,7 @@ def with_short_words(components: TextComponents, binary: BinaryImage) -> TextCom
     in_runs = set(map(tuple, components.rects.round().tolist()))
     rects = rects[np.array([tuple(rect) not in in_runs for rect in rects.round().tolist()], bool)]
     sides = (rects[:, 2:] - rects[:, :2]).max(axis=1)
-    if len(components) < _MIN_MARKS > len(rects) or not len(rects):
+    if max(len(components), len(rects)) < _MIN_MARKS or not len(rects):
         return components
     size = components.size if len(components) >= _MIN_MARKS else float(np.median(sides))
     is_letter = (_SIDES[0] * size < sides) & (sides < _SIDES[1] * size)
@@ -43,8 +43,8 @@ def table_numbers(components: TextComponents, frame: Frame) -> NDArray[np.intp]:
     middles = frame.to_upright(components.rects.reshape(-1, 2, 2).mean(axis=1).astype(np.float32)) / components.size
     cells = _groups(middles, (1 + _CELL_GAP) / 2, 0.35)
     columns = _groups(middles, (1 + _CELL_GAP) / 2, (1 + _ROW_GAP) / 2)
-    is_in_column = _counts(columns, cells) >= _MIN_ROWS
-    is_in_column &= np.bincount(columns)[columns] <= _MAX_CELL * _counts(columns, cells)
+    cell_counts = _counts(columns, cells)
+    is_in_column = (cell_counts >= _MIN_ROWS) & (np.bincount(columns)[columns] <= _MAX_CELL * cell_counts)
     numbers = np.zeros(len(components), np.intp)
     if is_in_column.any():
         bands = _groups(middles[is_in_column] * [0, 1], 1, (1 + _ROW_GAP) / 2)

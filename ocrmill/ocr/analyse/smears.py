@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.image import Pixels, Rect, as_pixels, resize, scaled, to_grey
+from ocrmill.ocr.image import Pixels, Rect, as_pixels, rescale, resize, scaled, to_grey
 
 _LETTER = 5  # The picture is scaled to make a small letter this many pixels tall.
 _MIN_THICKNESS, _MAX_THICKNESS = 0.65, 2.6  # In letter heights. A rule is thinner.
@@ -20,7 +20,7 @@ _PAPER_EDGE = 0.1  # The sheet ends where its lightness changes by this share wi
 def find_smears(pixels: Pixels, letter_height: float, clear: NDArray[np.float64]) -> list[NDArray[np.float64]]:
     """Gives a row of letter-sized rectangles for each level smear. `clear` has those of the letters already found."""
     scale = min(1.0, _LETTER / letter_height)
-    coloured, letter = resize(pixels, pixels.shape[1] * scale, pixels.shape[0] * scale), letter_height * scale
+    coloured, letter = rescale(pixels, scale), letter_height * scale
     small = to_grey(coloured)
     along = cv2.blur(small, (round(1.5 * letter), 1))
     paper = cv2.morphologyEx(along, cv2.MORPH_CLOSE, np.ones((round(3 * letter) | 1, 1), np.uint8))

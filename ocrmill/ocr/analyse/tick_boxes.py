@@ -65,7 +65,7 @@ class _Shape(NamedTuple):
 def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> list[TickBox]:
     """Searches a page that is about level. Some Chinese characters pass too, so the caller must check what it read."""
     unit = line_height * binary.scale
-    short, long = binary.components[:, 2:4].min(axis=1), binary.components[:, 2:4].max(axis=1)
+    short, long = binary.sides
     fits = (
         (short >= max(_MIN_SIZE * unit, _MIN_PIXELS * binary.scale)) & (short < _MAX_SIZE * unit) & (long < 2 * short)
     )

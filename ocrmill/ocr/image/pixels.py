@@ -43,6 +43,10 @@ def resize(pixels: Pixels, width: float, height: float) -> Pixels:
     return as_pixels(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC))
 
 
+def rescale(pixels: Pixels, scale: float) -> Pixels:
+    return resize(pixels, pixels.shape[1] * scale, pixels.shape[0] * scale)
+
+
 def paper_colour(pixels: Pixels) -> tuple[float, ...]:
     sample = pixels[:: max(1, pixels.shape[0] // 64), :: max(1, pixels.shape[1] // 64)]
     return tuple(np.atleast_1d(np.median(sample, axis=(0, 1))).tolist())
@@ -102,3 +106,8 @@ def connected_components(mask: Pixels) -> NDArray[np.int32]:
     np.maximum.at(bottom, owners, rows + 1)
     np.add.at(area, owners, ends - starts)
     return np.column_stack([left, top, right - left, bottom - top, area])
+
+
+def component_rects(components: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Gives each component's left, top, right and bottom."""
+    return np.hstack([components[:, :2], components[:, :2] + components[:, 2:4]])
