@@ -104,6 +104,10 @@ class RecognisedLine:
         )
 
     @property
+    def cjk_count(self) -> int:
+        return sum(map(is_cjk, self.text))
+
+    @property
     def source(self) -> str:
         return ", ".join(dict.fromkeys(symbol.source for symbol in self.symbols if symbol.source))
 
@@ -115,6 +119,9 @@ class RecognisedLine:
     def evidence(self) -> float:
         """Measures how much was read with certainty. A wrong orientation gives few characters, or unsure ones."""
         return sum(symbol.score**4 for symbol in self.symbols if symbol.text[:1].isalnum())
+
+    def without_spaces(self) -> Self:
+        return replace(self, symbols=[symbol for symbol in self.symbols if symbol.text != " "])
 
     def indices_in(self, rect: Rect) -> list[int]:
         """Finds the symbols whose places lie in a rectangle of the page."""

@@ -135,7 +135,7 @@ def _is_misread(word: Piece, other: Piece, script: str) -> bool:
 
 def _looks_alike(text: str, script: str) -> bool:
     letters = {char for char in text if char.isascii() and char.isalpha()}
-    return script in LOOK_ALIKES and bool(letters) and letters <= LOOK_ALIKES[script] | {"r"}
+    return bool(letters) and letters <= LOOK_ALIKES[script] | {"r"}
 
 
 def words_of(line: RecognisedLine, pattern: re.Pattern[str] = _ANY_WORD) -> list[Piece]:

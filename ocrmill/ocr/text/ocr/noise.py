@@ -17,7 +17,7 @@ def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
     """Drops what is not text. Dust and ornaments read as a character or two, and tick boxes as a lone Chinese one."""
     lines = _kept(lines, _is_sure_enough, "The recogniser was too unsure of this line")
     lines = list(map(_without_chart_keys, lines))
-    if any(sum(map(is_cjk, line.text)) > 1 for line in lines):
+    if any(line.cjk_count > 1 for line in lines):
         return lines
     if all(len(line.text) == 1 for line in lines):
         return _kept(lines, lambda line: line.text.isalnum() and line.confidence > 0.98, "A lone sign on a bare page")

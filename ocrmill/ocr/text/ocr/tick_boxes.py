@@ -24,7 +24,7 @@ def read_tick_boxes(
     heights = [quad_size(line.quad)[1] for line in lines if len(line.text) > 2]
     found = find_tick_boxes(analysis.pixels, analysis.binary, median(heights)) if heights else []
     rects = {line: bounds(line.quad) for line in lines} if found else {}
-    has_cjk = any(sum(map(is_cjk, line.text)) > 1 for line in rects)
+    has_cjk = any(line.cjk_count > 1 for line in rects)
     labels = [rect for line, rect in rects.items() if len(line.text) > 1]
 
     def touching(box: TickBox) -> list[RecognisedLine]:
@@ -49,7 +49,7 @@ def _if_spaced(line: RecognisedLine) -> list[RecognisedLine]:
     words = "".join(symbol.text for symbol in line.latin_symbols).split()
     if not (line.is_spaced and all(len(word) > 1 and word.isalnum() for word in words)):
         return []
-    return [replace(line, symbols=[symbol for symbol in line.symbols if symbol.text != " "])]
+    return [line.without_spaces()]
 
 
 def _parted_at(boxes: list[TickBox], line: RecognisedLine) -> RecognisedLine:
@@ -80,7 +80,7 @@ def _is_a_character(box: TickBox, line: RecognisedLine, page_has_cjk: bool) -> b
         return any(
             line.characters[i] not in _READ_IN_BOXES or (i and line.characters[i - 1].isalpha()) for i in letters
         )
-    if sum(map(is_cjk, line.text)) > 1:
+    if line.cjk_count > 1:
         return not any(line.characters[index] in "□☐☑☒■○◎" for index in near) and any(
             line.characters[i].isalnum() for i in near
         )

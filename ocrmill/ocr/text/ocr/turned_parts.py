@@ -7,7 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
-from ocrmill.ocr import is_cjk, trace
+from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.image import bounds, corners, elongation, enclosing, quad_angle, quad_size
 from ocrmill.ocr.networks.line import Crop, RecognisedLine
@@ -63,7 +63,7 @@ def _is_a_word(line: RecognisedLine) -> bool:
 
 def _is_open(line: RecognisedLine) -> bool:
     """Tells whether a line may yet be turned. Other scripts have their own ways, and a dash would become a 1."""
-    is_latin = not line.script and sum(map(is_cjk, line.text)) < 2
+    is_latin = not line.script and line.cjk_count < 2
     return is_latin and not _is_a_word(line) and any(one.text.isalnum() for one in line.symbols or line.latin_symbols)
 
 

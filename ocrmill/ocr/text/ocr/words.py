@@ -45,7 +45,7 @@ def into_words(
 def _as_typed(line: RecognisedLine, analysis: Analysis) -> RecognisedLine:
     """Closes up the characters of a boxed field. A dot that stands alone is no bullet, whatever its size."""
     if any(line.quad is field for field in analysis.fields):
-        return replace(line, symbols=[symbol for symbol in line.symbols if symbol.text != " "])
+        return line.without_spaces()
     if line.is_confirmed and line.text == "•":
         return replace(line, symbols=[symbol._replace(text=symbol.text.replace("•", "●")) for symbol in line.symbols])
     return line

@@ -9,7 +9,7 @@ from fontTools import agl
 
 from ocrmill.ocr import Source
 from ocrmill.ocr.decode.pdf_damage import opened_with_pikepdf
-from ocrmill.ocr.text.pdf_layer.glyphs import UNKNOWN, Glyph
+from ocrmill.ocr.text.pdf_layer.glyphs import UNKNOWN, Glyph, base_font
 
 
 def spell_by_names(glyphs: list[Glyph], source: Source, number: int) -> None:
@@ -18,9 +18,9 @@ def spell_by_names(glyphs: list[Glyph], source: Source, number: int) -> None:
     with suppress(pikepdf.PdfError, IndexError), opened_with_pikepdf(source, inherit=True) as pdf:
         for font in _fonts_of(pdf.pages[number - 1].obj):
             for code, name in _differences(font):
-                texts[str(font.get("/BaseFont", "/"))[1:].rpartition("+")[2], code].add(agl.toUnicode(name))
+                texts[base_font(str(font.get("/BaseFont", "/"))[1:]), code].add(agl.toUnicode(name))
     for glyph in glyphs:
-        known = texts.get((glyph.style.font.rpartition("+")[2], glyph.code), set()) if glyph.char == UNKNOWN else set()
+        known = texts.get((base_font(glyph.style.font), glyph.code), set()) if glyph.char == UNKNOWN else set()
         if len(known) == 1 and (text := min(known)) and text.isprintable():
             glyph.char = text
 

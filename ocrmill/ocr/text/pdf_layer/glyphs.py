@@ -194,14 +194,15 @@ class _GlyphReader:
             rect = rect[0], min(lowest, ink[1]), rect[2], max(highest, ink[3])
         glyph = Glyph(char, rect, ink, style, "", code)
         if char == UNKNOWN or raw.FPDFText_HasUnicodeMapError(handle, index) == 1:
-            known = _SYMBOL_FONT.get(code) if _is_symbol_font(style.font) else None
+            known = _SYMBOL_FONT.get(code) if base_font(style.font) in ("Symbol", "SymbolMT") else None
             known = _WINGDINGS.get(code) if _WINGDINGS_FONT.search(style.font) else known
             glyph.char = known or by_shape(glyph)
         return glyph
 
 
-def _is_symbol_font(font: str) -> bool:
-    return font.rpartition("+")[2] in ("Symbol", "SymbolMT")
+def base_font(font: str) -> str:
+    """Strips a subset's tag from a font's name: ABCDEF+Symbol becomes Symbol."""
+    return font.rpartition("+")[2]
 
 
 def by_shape(glyph: Glyph) -> str:
@@ -298,7 +299,7 @@ def _style(handle: object, index: int, drawn: Any, box: Rect, ink: Rect) -> Styl
 @lru_cache(maxsize=1024)
 def _traits(font: str) -> tuple[bool | None, bool, bool]:
     """Tells from a font's name whether it is bold, if the name says, and whether it is italic, and monospaced."""
-    name = font.rpartition("+")[2]
+    name = base_font(font)
     is_bold = True if _BOLD.search(name) else False if _LIGHT.search(name) else None
     return is_bold, bool(_ITALIC.search(name)), bool(_MONOSPACED.search(name))
 

@@ -15,7 +15,7 @@ import pypdfium2 as pdfium
 from numpy.typing import NDArray
 
 from ocrmill.ocr.decode.pdfs import NEAR_BLACK, pixel_size
-from ocrmill.ocr.image import Pixels, as_pixels, sums_within
+from ocrmill.ocr.image import Pixels, as_pixels, sums_within, to_grey
 from ocrmill.ocr.text.pdf_layer.drawing import Drawing
 from ocrmill.ocr.text.pdf_layer.glyphs import Glyph, on_page_as_shown
 
@@ -139,7 +139,7 @@ def _legible_ink(drawn: Pixels, ground: Pixels, ink: Pixels, contrast: int) -> t
 
 def _thin_lines(ground: Pixels, side: int) -> Flags:
     """Finds what is thinner than `side`, and darker or lighter than all around it."""
-    grey, square = ground if ground.ndim == 2 else cv2.cvtColor(ground, cv2.COLOR_RGB2GRAY), np.ones((side, side))
+    grey, square = to_grey(ground), np.ones((side, side))
     dark, light = (cv2.morphologyEx(grey, kind, square) for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT))
     return np.asarray(cv2.max(dark, light) > _SMALL_CONTRAST)
 

@@ -8,6 +8,7 @@ import numpy as np
 from ocrmill.ocr import PAGE_NUMBER, trace
 from ocrmill.ocr.image import Frame, corners, turned
 from ocrmill.ocr.text.lines import Face, TextLine, TextWord, in_writing_order
+from ocrmill.ocr.text.pdf_layer.glyphs import base_font
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 from ocrmill.ocr.text.pdf_layer.words import BLANK, on_different_lines
 from ocrmill.ocr.text.tags import Tag
@@ -24,13 +25,7 @@ def into_lines(words: list[PdfWord], frame: Frame, scale: float, tags: dict[int,
     groups: list[list[tuple[PdfWord, TextWord]]] = []
     for word, rect in zip(words, rects, strict=True):
         style, tag = word.style, tags.get(word.style.address)
-        face = Face(
-            round(style.size * scale, 1),
-            style.bold,
-            style.italic,
-            style.monospaced,
-            style.font.rpartition("+")[2],
-        )
+        face = Face(round(style.size * scale, 1), style.bold, style.italic, style.monospaced, base_font(style.font))
         placed = TextWord(
             word.text,
             tuple(rect),
