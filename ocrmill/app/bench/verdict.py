@@ -8,8 +8,9 @@ _MIN_GAIN = 1.15  # A smaller gain may be noise.
 def verdict(trials: list[Trial], engine: str, workers: int) -> str:
     if failures := sum(trial.failures for trial in trials):
         return f"No verdict: {failures} page(s) failed or were cut off. `ocrmill ocr` on the same files tells why."
-    off, on = (max((t for t in trials if t.batching == batching), key=_speed) for batching in (False, True))
-    gain = _speed(on) / _speed(off)
+    off = max((trial for trial in trials if not trial.batching), key=lambda trial: trial.pages_per_second)
+    on = max((trial for trial in trials if trial.batching), key=lambda trial: trial.pages_per_second)
+    gain = on.pages_per_second / off.pages_per_second
     if gain >= _MIN_GAIN:
         result = f"Batching gives {gain:.1f}x the pages per second, at a concurrency of {on.concurrency}."
         if engine == "embedded":
@@ -30,7 +31,3 @@ def verdict(trials: list[Trial], engine: str, workers: int) -> str:
     else:
         cause = "a lone page already spreads its lines over the idle cores, so the CPU is full either way"
     return f"No gain ({gain:.2f}x), because {cause}."
-
-
-def _speed(trial: Trial) -> float:
-    return trial.pages_per_second

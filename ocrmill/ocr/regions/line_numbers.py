@@ -21,10 +21,8 @@ def line_numbers(lines: list[TextLine], size: float) -> list[TextLine]:
     text = [line for line in lines if line.is_long]
     if len(numbers) < _MIN_NUMBERS or len(text) < _MIN_NUMBERS:
         return []
-    left, right = (
-        sorted(line.left for line in text)[len(text) // 10],
-        sorted(line.right for line in text)[-1 - len(text) // 10],
-    )
+    left = sorted(line.left for line in text)[len(text) // 10]
+    right = sorted(line.right for line in text)[-1 - len(text) // 10]
     for margin in ([n for n in numbers if n.right < left], [n for n in numbers if n.left > right]):
         steps = Counter(int(below.text) - int(above.text) for above, below in pairwise(margin))
         counts_up = max(steps[1], steps[5]) >= _MIN_SHARE * steps.total()  # Each line has a number, or each fifth.

@@ -64,10 +64,8 @@ async def _write_reply(request: Request, spool: Path, summary: DocumentSummary) 
     if not source.path.exists():
         await backend.files.link(await _stored_file(backend, asked.document, tenant), source.path)
     source, file = await backend.service.inspector.inspect(source, spool / "unpacked")
-    reading, kept = (
-        _read_request(request, source, file, one_based(asked.pages)),
-        KeptPages(backend.service, backend.storage),
-    )
+    reading = _read_request(request, source, file, one_based(asked.pages))
+    kept = KeptPages(backend.service, backend.storage)
     async with aclosing(kept.read(reading)) as stream:
         pages = await spool_pages(stream, spool / "pages", partial(_add_or_fail, summary))
     summary.raise_if_all_failed()

@@ -143,7 +143,8 @@ def _fill_page(answer: Answer, pending: PendingPage, view: View) -> None:
 
 def _judge_by_second_reading(second: Page, task: PageTask, pending: PendingPage, replies: list[Reply]) -> Page:
     page, frame = pending.page, pending.frame
-    make_witness(second := at_size(second, frame.shown))
+    second = at_size(second, frame.shown)
+    make_witness(second)
     reading = SecondReading(second, pending.components, frame, alphabet_of(second))
     ink, findings = reading.check(page, ModelScores(replies))
     ink, _ = _confirmed(ink, task)
