@@ -23,7 +23,7 @@ from torch.utils.data import DataLoader, IterableDataset
 from ocrmill.ocr.image import resize
 from ocrmill.ocr.networks.ppocr.files import FAST_RECOGNISER, LATIN_HEAD
 from ocrmill.ocr.networks.ppocr.models import Network
-from ocrmill.ocr.networks.ppocr.recognition import FAST_STRETCH, padded
+from ocrmill.ocr.networks.ppocr.recognition import FAST_STRETCH, pad_strip
 from scripts.training.last_stage import LastStage
 from scripts.training.printed_lines import any_line
 from scripts.training.texts import ALPHABET
@@ -55,7 +55,7 @@ def batches(chance: Random) -> Iterator[tuple[Tensor, list[str]]]:
             groups.append((lines[start : start + count], np.median(widths[start : start + count])))
             start += count
         for group, width in chance.sample(groups, len(groups)):
-            features = [trunk(padded(resize(picture, width, trunk.height)))[-1] for picture, _ in group]
+            features = [trunk(pad_strip(resize(picture, width, trunk.height)))[-1] for picture, _ in group]
             yield torch.tensor(np.stack(features)).permute(0, 2, 3, 1).contiguous(), [text for _, text in group]
 
 

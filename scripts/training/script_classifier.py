@@ -21,7 +21,7 @@ import numpy as np
 from ocrmill.ocr.languages import HAN, LATIN, VIETNAMESE
 from ocrmill.ocr.networks.line import Crop
 from ocrmill.ocr.networks.ppocr.models import load_models
-from ocrmill.ocr.networks.ppocr.recognition import FAST_STRETCH, padded
+from ocrmill.ocr.networks.ppocr.recognition import FAST_STRETCH, pad_strip
 from ocrmill.ocr.networks.script_classifier import CLASSES, NO_SCRIPT, WEIGHTS
 from scripts.training.rendered_lines import rendered_line
 
@@ -41,7 +41,7 @@ def examples(seed):
     is_turned = chance.random() < UPSIDE_DOWN
     network = load_models(None).fast
     strip = Crop(pixels, quad).turned(2 * is_turned).strip(network.height, FAST_STRETCH)
-    crop, width = padded(strip), strip.shape[1]
+    crop, width = pad_strip(strip), strip.shape[1]
     features = network(crop)[-2][:, 0].T
     places = (np.arange(len(features)) + 0.5) * crop.shape[1] / len(features) / width
     classes = np.zeros(len(features), int)

@@ -17,13 +17,13 @@ import numpy as np
 import torch
 from rapidfuzz.distance import Levenshtein
 
-from ocrmill.ocr.networks.lattice import TWINS
+from ocrmill.ocr.networks.lattice import UNIFY
 from ocrmill.ocr.networks.line import Crop
 from ocrmill.ocr.networks.ppocr.models import load_models
 from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
-from ocrmill.ocr.text.ocr.consensus import read_again
+from ocrmill.ocr.text.ocr.consensus import add_full_size_opinions
 from ocrmill.ocr.text.ocr.spans import Span, spans_of
-from ocrmill.ocr.text.ocr.word_model import WEIGHTS, PageFacts, features, gist, needs_latin_head
+from ocrmill.ocr.text.ocr.word_model import WEIGHTS, PageFacts, features, needs_latin_head, normalise_word
 from scripts.training.printed_lines import any_page
 
 _HIDDEN = 16
@@ -47,11 +47,11 @@ def examples_of_page(seed: int) -> list[Example]:
     for line, text in zip(recognise_fast(models, list(map(Crop.whole, pictures))), texts, strict=True):
         if len(line.lattices) > 1 and (line.confidence > _LEGIBLE or len(text) < 3):
             spans = spans_of(line)
-            truths |= zip(spans, _shared_out(text.translate(TWINS), spans), strict=True)
+            truths |= zip(spans, _shared_out(text.translate(UNIFY), spans), strict=True)
     facts = PageFacts.of(list(truths))
     examples = list(_examples(list(truths), truths, facts))
     unsure = [span for span in truths if not _is_plain(span) or chance.random() < 0.05]
-    read_again(models, unsure)
+    add_full_size_opinions(models, unsure)
     return examples + list(_examples(unsure, truths, facts))
 
 
@@ -74,7 +74,7 @@ def _examples(spans: list[Span], truths: dict[Span, str], facts: PageFacts) -> I
     rows = iter(features(spans, facts) if spans else [])
     for span in spans:
         own, truth = np.float32([next(rows) for _ in span.candidates]), truths[span]
-        is_right = [gist(text) == gist(truth) for text in span.candidates]
+        is_right = [normalise_word(text) == normalise_word(truth) for text in span.candidates]
         yield Example(own, is_right, [text == truth for text in span.candidates], needs_latin_head(span))
 
 

@@ -15,7 +15,9 @@ _MAX_PATCHES = 60  # The largest come first, so this bounds only the work on a p
 _MARGIN = 2.5  # In letter heights, so that the detector sees whole lines with paper around them.
 
 
-def close_ups(detector: Network, pixels: Pixels, left_over: TextComponents, lines: Sequence[Points] = ()) -> list[Crop]:
+def detect_in_patches(
+    detector: Network, pixels: Pixels, left_over: TextComponents, lines: Sequence[Points] = ()
+) -> list[Crop]:
     """Detects the lines of each patch at its own scale and contrast, with any `lines` that may have been cut short."""
     line_rects, crops = [bounds(quad) for quad in lines] if len(left_over) else [], []
     for patch in left_over.patches()[:_MAX_PATCHES]:
@@ -30,6 +32,6 @@ def close_ups(detector: Network, pixels: Pixels, left_over: TextComponents, line
     return crops
 
 
-def confirmed(detector: Network, pixels: Pixels, left_over: TextComponents) -> TextComponents:
+def confirm_text(detector: Network, pixels: Pixels, left_over: TextComponents) -> TextComponents:
     """Keeps the components that lie in a line of text."""
-    return left_over.inside_lines([crop.quad for crop in close_ups(detector, pixels, left_over)])
+    return left_over.inside_lines([crop.quad for crop in detect_in_patches(detector, pixels, left_over)])

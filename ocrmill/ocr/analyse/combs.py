@@ -1,4 +1,4 @@
-"""Finds the fields of a form that have a box for each character. The boxes pass for a table, and their walls for 1s."""
+"""Finds comb fields, which have a box for each character. The boxes pass for a table, and their borders for 1s."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -26,13 +26,13 @@ _MIN_CELLS, _MIN_FILLED = 4, 2
 _MIN_SIDE, _MAX_SIDE = 1.4, 8  # In sizes of a small letter.
 _MAX_FILL = 0.35  # A frame fills less of its bounds than a letter does.
 _ALIKE = 0.15
-_WALL = 0.07  # So much of a cell is left out at each side, for its walls may lean.
+_BORDER = 0.07  # So much of a cell is left out at each side, for its borders may lean.
 _GLYPH_MARGIN = 0.2
 
 
 class Comb(NamedTuple):
     frame: Rect
-    cells: list[Rect]  # These lie within the walls.
+    cells: list[Rect]  # These lie within the borders.
     words: list[Points]  # An empty cell parts two.
 
 
@@ -46,7 +46,7 @@ def find_combs(binary: BinaryImage, type_size: float) -> list[Comb]:
     return [comb for row in rows if len(row) >= _MIN_CELLS and (comb := _comb_of(binary, row))]
 
 
-def without_walls(pixels: Pixels, combs: list[Comb]) -> Pixels:
+def erase_comb_borders(pixels: Pixels, combs: list[Comb]) -> Pixels:
     clean = painted_over(pixels, [comb.frame for comb in combs])
     for left, top, right, bottom in (map(round, cell) for comb in combs for cell in comb.cells):
         clean[top:bottom, left:right] = pixels[top:bottom, left:right]
@@ -84,14 +84,14 @@ def _follows(before: Rect, cell: Rect) -> bool:
 
 def _comb_of(binary: BinaryImage, row: list[Rect]) -> Comb | None:
     """Gives None unless some cells are filled, each with one character. A row of a table has longer values."""
-    wall = 1 + _WALL * (row[0][3] - row[0][1])
-    cells = [(left + wall, top + wall, right - wall, bottom - wall) for left, top, right, bottom in row]
+    border = 1 + _BORDER * (row[0][3] - row[0][1])
+    cells = [(left + border, top + border, right - border, bottom - border) for left, top, right, bottom in row]
     glyphs = [_ink_in(binary, cell) for cell in cells]
     filled = [glyph for glyph in glyphs if glyph]
     if len(filled) < _MIN_FILLED or np.median([(r - left) / (b - top) for left, top, r, b in filled]) > 1.05:
         return None
     words = [_around(list(filter(None, run))) / binary.scale for is_filled, run in groupby(glyphs, bool) if is_filled]
-    frame = np.add(enclosing(row), np.multiply(1.5 * wall, [-1, -1, 1, 1])) / binary.scale
+    frame = np.add(enclosing(row), np.multiply(1.5 * border, [-1, -1, 1, 1])) / binary.scale
     return Comb(tuple(frame.tolist()), [scaled(cell, 1 / binary.scale) for cell in cells], words)
 
 

@@ -68,7 +68,7 @@ class TextComponents:
         scale = min(1, _DUST_SIDE / max(pixels.shape))
         small = to_grey(rescale(pixels, scale))
         paper = paper_colour(small)[0]
-        if not _is_gathered(as_pixels(small < paper - _DUST_CONTRAST)):
+        if not _is_clustered(as_pixels(small < paper - _DUST_CONTRAST)):
             return components
         darkness = 3.0 * (paper - cv2.GaussianBlur(small, (0, 0), 2).astype(np.float32))
         blurred = as_pixels(255 - darkness.clip(0, 255))
@@ -167,7 +167,7 @@ def label_touching_boxes(boxes: NDArray[np.intp]) -> NDArray[np.int32]:
     return np.asarray(cv2.connectedComponents(grid)[1][boxes[:, 1], boxes[:, 0]], np.int32)
 
 
-def _is_gathered(specks: Pixels) -> bool:
+def _is_clustered(specks: Pixels) -> bool:
     """Tells the many specks of broken print, which keep to its lines, from dust that is strewn by chance."""
     x, y = np.asarray(cv2.connectedComponentsWithStats(specks)[3][1:], np.float64).T
     if len(x) < _MUCH_DUST:

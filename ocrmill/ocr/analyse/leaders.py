@@ -48,7 +48,7 @@ def _is_between_letters(ink: Pixels, rects: NDArray[np.int32], order: list[int],
 
 
 def _in_even_rows(dots: NDArray[np.int32], size: float) -> NDArray[np.bool_]:
-    """A halftone and dot-matrix print have dots above and below too, so their groups are no single row."""
+    """Marks the dots that form one evenly spaced row. A halftone or dot-matrix print has dots above and below too."""
     middles = dots[:, :2] + dots[:, 2:] / 2
     cells = (middles / [_MAX_PITCH * size / 4, size / 6]).astype(int)
     grid = np.zeros(cells.max(axis=0)[::-1] + 1, np.uint8)

@@ -112,7 +112,7 @@ def _in_a_column(rect: NDArray[np.float32], lines: NDArray[np.float32], line_hei
 
 
 def _is_clear(analysis: Analysis, parts: NDArray[np.int32], line_height: float) -> bool:
-    """A piece of a drawing, a photograph or a signature has more ink right beside it."""
+    """Tells whether a mark has bare paper around it. A piece of a drawing, a photograph or a signature has not."""
     reach = max(1, round(_CLEARANCE * line_height * analysis.binary.scale))
     left, top = (parts[:, :2].min(axis=0) - reach).clip(0)
     right, bottom = parts[:, 2:].max(axis=0) + reach

@@ -1,4 +1,4 @@
-"""Finds which way up a page is, and its skew, by trying to read a few pieces of it."""
+"""Finds a page's orientation and skew, by trying to read a few pieces of it."""
 
 import math
 from statistics import median
@@ -57,7 +57,7 @@ def find_orientation(models: Models, pixels: Pixels, quads: list[Points]) -> Ori
 def find_orientation_from_rows(
     models: Models, image: PageImage, components: TextComponents, type_size: float | None
 ) -> Orientation:
-    """Serves a reader that needs no lines of ours. A page whose level rows read upright never meets the detector."""
+    """Orients a page whose lines are not needed. The detector runs only if its level rows do not read upright."""
     if min(image.size) < 200 or type_size is None:
         return Orientation()
     rows = components.level_rows()
@@ -95,7 +95,7 @@ def _upright_samples(models: Models, pixels: Pixels, quads: list[Points]) -> lis
 
 
 def _is_legible(line: RecognisedLine) -> bool:
-    """Capitals and worn type pass for another script. A long, sure reading outweighs that."""
+    """Tells a confident reading. Capitals and worn type pass for another script, so then it must be longer."""
     return line.confidence >= 0.93 and line.evidence >= (7 if _is_in_another_script([line]) else 3)
 
 

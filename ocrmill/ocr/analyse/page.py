@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.binary_image import BinaryImage
-from ocrmill.ocr.analyse.close_ups import confirmed
-from ocrmill.ocr.analyse.combs import find_combs, outside_of, without_walls
+from ocrmill.ocr.analyse.close_ups import confirm_text
+from ocrmill.ocr.analyse.combs import erase_comb_borders, find_combs, outside_of
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.dewarp import find_warp
 from ocrmill.ocr.analyse.dot_matrix import with_dots_joined
@@ -89,8 +89,8 @@ class Analysis:
         yield from (trace.Item(rect, "other") for rect in largest if tuple(rect) not in letters)
 
     def is_blank(self, models: Models) -> bool:
-        """Asks the detector too, for faint or dotted print passes for dust."""
-        return self.binary.has_only_dust and not len(confirmed(models.detector, self.pixels, self.components))
+        """Tells whether there is only dust. It asks the detector too, since faint or dotted print passes for dust."""
+        return self.binary.has_only_dust and not len(confirm_text(models.detector, self.pixels, self.components))
 
 
 @stage("detect")
@@ -157,7 +157,7 @@ def _with_combs_as_lines(analysis: Analysis) -> Analysis:
     fields = [quad for comb in combs for quad in comb.words]
     outside = (outside_of(quad, combs) for quad in analysis.lines)
     lines = [quad for quad in outside if quad is not None] + fields
-    return replace(analysis.with_pixels(without_walls(analysis.pixels, combs)), lines=lines, fields=fields)
+    return replace(analysis.with_pixels(erase_comb_borders(analysis.pixels, combs)), lines=lines, fields=fields)
 
 
 def _turned_upright(analysis: Analysis, quads: list[Points], orientation: Orientation) -> Analysis:

@@ -60,7 +60,7 @@ def find_smears(pixels: Pixels, letter_height: float, clear: NDArray[np.float64]
 
 
 def _is_soft(pixels: Pixels, rect: Rect, letter_height: float) -> bool:
-    """What is in focus has been judged by its marks, and a sharp band is a chart's line or a dashed rule."""
+    """Tells whether a band is blurred. Sharp text is found by its components, so a sharp band is a drawn line."""
     left, top, right, bottom = np.add(rect, [0, -letter_height / 2, 0, letter_height / 2]).clip(0).astype(int).tolist()
     scale = min(1.0, 2 * _LETTER / letter_height)
     piece = resize(to_grey(pixels[top:bottom, left:right]), (right - left) * scale, (bottom - top) * scale)

@@ -114,7 +114,7 @@ def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
 
 
 def _is_on_paper(pixels: Pixels, rect: Rect) -> bool:
-    """Whatever a photographed page lies on may have squares too, but far less that is light around each."""
+    """Tells whether a box has light surroundings. Whatever a photographed page lies on may have squares too."""
     left, top, right, bottom = np.add(rect, np.multiply(rect[3] - rect[1], [-1, -1, 1, 1])).clip(0).astype(int).tolist()
     around = to_grey(pixels[top:bottom, left:right])
     return bool((around > (int(around.min()) + int(around.max())) / 2).mean() > _PAPER_SHARE)

@@ -11,7 +11,7 @@ from ocrmill.ocr.decode.pdf_notes import unshown_content
 from ocrmill.ocr.decode.pdfs import is_cut_short, opened_page, opened_pdf, refuse_dynamic_form, render_page
 from ocrmill.ocr.decode.sniff import PACKED_TYPES, file_type
 from ocrmill.ocr.decode.typeset import typeset_page
-from ocrmill.ocr.decode.typeset_pictures import drawn
+from ocrmill.ocr.decode.typeset_pictures import render_typeset_page
 from ocrmill.ocr.image import PageImage
 from ocrmill.timing.stages import stage
 
@@ -74,7 +74,7 @@ def load_page(task: PageTask, at_scan_resolution: bool = True) -> PageImage:
     source = task.source
     with stage("render"):
         if source.is_typeset:
-            return drawn(typeset_page(source.path, task.number))
+            return render_typeset_page(typeset_page(source.path, task.number))
         kind = file_type(source.path)
         if kind == "PDF":
             with opened_page(source, task.number) as page:

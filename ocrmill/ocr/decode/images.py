@@ -54,7 +54,7 @@ def load_image(path: Path, kind: str, number: int, limits: Limits) -> PageImage:
             notices.append(Notice(code="first_frame_only", message=message))
         (width, height), dpi = _square_size(image), max(resolution(image))
         shrink = math.ceil(math.sqrt(image.width * image.height / MAX_WORKING_PIXELS))
-        pixels = flattened(decoded(image, path), shrink)
+        pixels = to_pixels(decode_if_huge_webp(image, path), shrink)
         mirrored, turns = orientation(image)  # This follows decoding, for a PNG may hold the orientation at its end.
     if not math.isclose(width / height, pixels.shape[1] / pixels.shape[0], rel_tol=0.01):
         pixels = resize(pixels, width / shrink, height / shrink)
@@ -140,7 +140,7 @@ def _square_size(image: Image.Image) -> tuple[int, int]:
     return width, height
 
 
-def decoded(image: Image.Image, path: Path) -> Image.Image:
+def decode_if_huge_webp(image: Image.Image, path: Path) -> Image.Image:
     """Has OpenCV decode a huge WebP, of which Pillow would hold four copies. Any other image is left to Pillow."""
     if (
         image.format != "WEBP"
@@ -156,7 +156,7 @@ def decoded(image: Image.Image, path: Path) -> Image.Image:
     )
 
 
-def flattened(image: Image.Image, shrink: int) -> Pixels:
+def to_pixels(image: Image.Image, shrink: int) -> Pixels:
     """Converts strip by strip, so that a huge image is never held twice."""
     if shrink > 1 and image.format == "JPEG2000":  # Its decoder needs 16 bytes a pixel.
         setattr(image, "reduce", math.ceil(math.log2(shrink)))  # noqa: B010

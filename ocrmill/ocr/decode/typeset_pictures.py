@@ -17,7 +17,7 @@ _BASELINE = 0.75  # As a share of a row's height.
 _RULE_GREY = 170
 
 
-def drawn(page: Page) -> PageImage:
+def render_typeset_page(page: Page) -> PageImage:
     scale = min(1, math.sqrt(MAX_WORKING_PIXELS / (page.width * page.height)))
     picture = Image.new("L", (math.ceil(page.width * scale), math.ceil(page.height * scale)), 255)
     pen = ImageDraw.Draw(picture)

@@ -1,4 +1,4 @@
-"""Quadrilaterals, and the way between the page as shown and the page with its text upright."""
+"""Quadrilaterals, and the transforms between the page as shown and the page with its text upright."""
 
 import math
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The way from a flat, upright page to the photograph of it."""
+"""Maps a flat, upright page onto the photograph of it, for dewarping."""
 
 import math
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class Warp:
 
     It works in units of `span` from the text's `centre`. A line at height v lies at v + bend(x, v), a polynomial that
     is exact for perspective and close for a curved sheet. A margin at u lies at u + v * (lean[0] + lean[1] * u).
-    Beyond `reach`, where no text vouches for them, both stay as they are at its edge.
+    Beyond `reach`, where there is no text to fit them to, both stay as they are at its edge.
     """
 
     picture_size: tuple[int, int]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The picture hardly tells these apart, and the models split their votes between them.
-TWINS = str.maketrans("‘’“”–—−●µ∆șțȘȚ", "''\"\"---•μΔşţŞŢ")
+UNIFY = str.maketrans("‘’“”–—−●µ∆șțȘȚ", "''\"\"---•μΔşţŞŢ")
 
 _POSSIBLE = 1e-4
 _RUNNER_UP, _MOST_RUNNERS_UP = 0.003, 6
@@ -44,18 +44,22 @@ class Lattice:
         peaks = probabilities.max(axis=0)
         peaks[_BLANK] = 2
         possible = np.flatnonzero(peaks > _POSSIBLE)
-        twins: dict[str, list[int]] = {}
+        variants: dict[str, list[int]] = {}
         for column in possible[np.argsort(-peaks[possible], kind="stable")].tolist():
-            twins.setdefault(characters[column].translate(TWINS), []).append(column)
-        merged = probabilities[:, [*(columns[0] for columns in twins.values()), _BLANK, _BLANK]]
-        for index, (character, columns) in enumerate(twins.items()):
+            variants.setdefault(characters[column].translate(UNIFY), []).append(column)
+        merged = probabilities[:, [*(columns[0] for columns in variants.values()), _BLANK, _BLANK]]
+        for index, (character, columns) in enumerate(variants.items()):
             for column in columns[1:]:
                 merged[:, index] += probabilities[:, column]
             if character == " ":
                 merged[:, _EDGE] += merged[:, index]
         merged[:, _NEVER] = 0
         return cls(
-            [characters[columns[0]] for columns in twins.values()], np.ascontiguousarray(merged), source, length, start
+            [characters[columns[0]] for columns in variants.values()],
+            np.ascontiguousarray(merged),
+            source,
+            length,
+            start,
         )
 
     def steps(self, start: float, end: float) -> range:
@@ -96,7 +100,7 @@ class Lattice:
     def states(self, text: str) -> list[int]:
         """Gives the columns of CTC's states for a text: its characters, with blanks between and around them."""
         states = [_BLANK] * (2 * len(text) + 1)
-        states[1::2] = [self._columns.get(character, _NEVER) for character in text.translate(TWINS)]
+        states[1::2] = [self._columns.get(character, _NEVER) for character in text.translate(UNIFY)]
         states[0] = states[-1] = _EDGE
         return states
 
@@ -105,7 +109,7 @@ class Lattice:
 
     @cached_property
     def _columns(self) -> dict[str, int]:
-        return {character.translate(TWINS): column for column, character in enumerate(self.characters)}
+        return {character.translate(UNIFY): column for column, character in enumerate(self.characters)}
 
     @cached_property
     def _two_best(self) -> tuple[list[int], list[int], list[float]]:

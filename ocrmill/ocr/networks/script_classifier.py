@@ -1,4 +1,4 @@
-"""Tells the script of a line, and its way up, from the features that the bundled recogniser computes anyway.
+"""Tells the script of a line, and its orientation, from the features that the bundled recogniser computes anyway.
 
 The weights are made by `scripts/training/script_classifier.py`, from lines that it renders.
 """
@@ -56,7 +56,7 @@ class ScriptScores:
 
     @property
     def may_be_upside_down(self) -> bool:
-        """Tells whether the line is worth reading the other way up. Digits show no way up, so they always are."""
+        """Tells whether the line is worth reading the other way up. Digits show no orientation, so they always are."""
         upright, upside_down = self.steps[:, :, 1:].sum(axis=(0, 2)).tolist()
         return bool(upright < 2 * upside_down + _FEW_STEPS)
 

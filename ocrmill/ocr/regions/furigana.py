@@ -73,5 +73,5 @@ def _closed_up(row: list[TextLine], readings: list[TextLine]) -> list[TextLine]:
 
 
 def _glyph_size(line: TextLine) -> float:
-    """A scan's boxes are padded, so there the steps between characters tell their size better than their height."""
+    """Gives the size of a line's type. A scan's boxes are padded, so there the pitch is surer than the height."""
     return line.face.size or min(line.width / len(line.words), line.size)

@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 
 from ocrmill.ocr import is_cjk, trace
-from ocrmill.ocr.analyse.close_ups import close_ups
+from ocrmill.ocr.analyse.close_ups import detect_in_patches
 from ocrmill.ocr.analyse.components import ANY_LINE, ONE_LINE
 from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.image import Frame, Points, bounds, elongation, quad_angle, quad_size
@@ -44,7 +44,7 @@ def unexplained_lines(models: Models, analysis: Analysis, lines: list[Recognised
     sound = [line.quad for line in lines if line.confidence > SOUND_LINE or _thickness(line.quad) < _THICK * usual]
     components, full = analysis.components, [line.quad for line in lines if _is_full_of_square_characters(line)]
     left_over = components.left_over(components.within(sound, ONE_LINE) | components.within(full))
-    return close_ups(models.detector, analysis.pixels, left_over, analysis.lines)
+    return detect_in_patches(models.detector, analysis.pixels, left_over, analysis.lines)
 
 
 @stage("check")

@@ -30,12 +30,12 @@ _NOTHING_THERE = 0.95  # Where that engine read no word and left no ink, it is s
 _INVENTED, _DISPUTED_NUMBER = 0.05, 0.8  # These are the most that such words' confidence can be.
 
 
-def can_vouch(second: Page) -> bool:
+def is_reliable(second: Page) -> bool:
     return (second.confidence or 0) >= _MIN_CONFIDENCE
 
 
-def make_witness(page: Page) -> None:
-    """Readies the embedded engine's page. Its blocks name their engine, since an answer may take them over.
+def prepare_second_reading(page: Page) -> None:
+    """Labels the embedded engine's blocks with their engine, since an answer may take them over.
 
     In a script that is not installed, the words are sure and wrong, so they lose their confidence.
     """
@@ -50,7 +50,7 @@ def make_witness(page: Page) -> None:
 
 @dataclass
 class SecondReading:
-    """Holds what an answer is checked against. `page` has been through `make_witness`."""
+    """Holds what an answer is checked against. `page` has been through `prepare_second_reading`."""
 
     page: Page
     components: TextComponents

@@ -19,7 +19,7 @@ HEADER_BYTES = 8
 _PR_SET_PDEATHSIG = 1
 
 
-def framed(message: object) -> bytes:
+def encode_message(message: object) -> bytes:
     data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     return len(data).to_bytes(HEADER_BYTES) + data
 
@@ -34,17 +34,17 @@ def main() -> None:
     os.dup2(2, 1)  # What a library prints must not corrupt a reply.
     gc.disable()  # The first call is the warm-up, and what it loads stays. No collection need ever look at that.
     while header := sys.stdin.buffer.read(HEADER_BYTES):
-        replies.write(framed((_answer(sys.stdin.buffer.read(int.from_bytes(header))), take_stages())))
+        replies.write(encode_message((_answer(sys.stdin.buffer.read(int.from_bytes(header))), take_stages())))
         replies.flush()
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
         kept_open.close_unused()
         if not select.select([sys.stdin], [], [], kept_open.UNUSED_SECONDS)[0]:
-            _rest()
+            _release_idle_resources()
 
 
-def _rest() -> None:
+def _release_idle_resources() -> None:
     """Closes the kept files, and returns the freed memory that glibc holds for the next page, since none has come."""
     kept_open.close_unused()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):

@@ -16,7 +16,7 @@ from typing import Any, TypeVar, TypeVarTuple, cast
 import psutil
 
 from ocrmill.ocr import EngineUnavailable, OcrmillError, shutting_down
-from ocrmill.ocr.workers.child import HEADER_BYTES, framed
+from ocrmill.ocr.workers.child import HEADER_BYTES, encode_message
 from ocrmill.timing.spans import record_stages
 from ocrmill.timing.waits import note_wait
 
@@ -99,7 +99,7 @@ class Worker:
         asked_at = time.monotonic()
         async with self._turn:
             note_wait("worker", asked_at, time.monotonic())
-            attempts = asyncio.ensure_future(self._call_twice_at_most(framed((function, arguments))))
+            attempts = asyncio.ensure_future(self._call_twice_at_most(encode_message((function, arguments))))
             try:
                 return cast(Returned, await asyncio.shield(attempts))
             except asyncio.CancelledError:
@@ -141,7 +141,7 @@ class Worker:
                 return
             self._process = await start_process()
             try:
-                await self._exchange(framed((self._warm_up, ())), _START_SECONDS)
+                await self._exchange(encode_message((self._warm_up, ())), _START_SECONDS)
             except OcrmillError as error:
                 await self._kill()
                 if error.code == "bad_settings":

@@ -22,7 +22,7 @@ from ocrmill.ocr.engines.vllm.regions import Region, all_regions
 from ocrmill.ocr.engines.vllm.served_model import ServedModel
 from ocrmill.ocr.families.choice import FamilyChoice
 from ocrmill.ocr.families.family import Family
-from ocrmill.ocr.verify.second_reading import can_vouch
+from ocrmill.ocr.verify.second_reading import is_reliable
 from ocrmill.ocr.workers.pool import WorkerPool, start_all
 from ocrmill.ocr.workers.worker import Arguments, Returned, WorkerLimits
 
@@ -157,7 +157,7 @@ class VllmEngine(Engine):
         if isinstance(step, Page):
             return step
         # With a fair reading at hand, a model that loops or runs on is not worth the tokens.
-        budget = budget_for(len(first.text)) if first and can_vouch(first) else None
+        budget = budget_for(len(first.text)) if first and is_reliable(first) else None
         # The CPU reads while the GPU generates.
         reading = asyncio.ensure_future(self._second_reading(task, first, cost))
         try:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ocrmill.ocr import Block, Box, Notice, Page, PageTask
-from ocrmill.ocr.analyse.close_ups import confirmed
+from ocrmill.ocr.analyse.close_ups import confirm_text
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.decode.files import load_page
@@ -24,7 +24,7 @@ from ocrmill.ocr.structure.flow import place_among
 from ocrmill.ocr.verify.answer_check import compare_with_ink, outline_of
 from ocrmill.ocr.verify.confidence import accuracy_of_what_was_read
 from ocrmill.ocr.verify.judge import Findings, judge
-from ocrmill.ocr.verify.second_reading import SecondReading, make_witness
+from ocrmill.ocr.verify.second_reading import SecondReading, prepare_second_reading
 from ocrmill.ocr.verify.two_readings import TwoReadings
 from ocrmill.ocr.verify.word_scores import ModelScores
 
@@ -41,7 +41,7 @@ class Merger:
         self._doubts, self._findings = page.doubts, Findings()
         self._taken: list[Region] = []
         self._refused: list[Region] = []
-        make_witness(page)
+        prepare_second_reading(page)
 
     def take(self, region: Region, new: Block | None, reply: Reply) -> None:
         page, old = self._page, region.block
@@ -148,7 +148,7 @@ class Merger:
         components, frame = self._components, self._frame
         is_in_doubt = components.within([frame.from_shown(corners(box)) for box in boxes])
         unread = compare_with_ink(components, self._page.blocks, frame, ~is_in_doubt).unread
-        return Findings.of(confirmed(load_models(None).detector, self._analysis.pixels, unread), frame)
+        return Findings.of(confirm_text(load_models(None).detector, self._analysis.pixels, unread), frame)
 
     @cached_property
     def _analysis(self) -> Analysis:

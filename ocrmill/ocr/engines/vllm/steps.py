@@ -13,7 +13,7 @@ import numpy as np
 
 from ocrmill.ocr import Block, Page, PageTask, trace
 from ocrmill.ocr.analyse.barcodes import find_barcodes
-from ocrmill.ocr.analyse.close_ups import confirmed
+from ocrmill.ocr.analyse.close_ups import confirm_text
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.orientation import find_orientation_from_rows
 from ocrmill.ocr.analyse.page import Analysis
@@ -27,7 +27,7 @@ from ocrmill.ocr.image import Frame, PageImage, Pixels, Rect, as_pixels, resize
 from ocrmill.ocr.networks.ppocr.models import load_models
 from ocrmill.ocr.verify.answer_check import InkAccount, compare_with_ink, is_in_margin
 from ocrmill.ocr.verify.judge import Findings, judge, mark_truncated
-from ocrmill.ocr.verify.second_reading import SecondReading, can_vouch, make_witness
+from ocrmill.ocr.verify.second_reading import SecondReading, is_reliable, prepare_second_reading
 from ocrmill.ocr.verify.two_readings import at_size
 from ocrmill.ocr.verify.word_scores import ModelScores
 from ocrmill.ocr.workers.worker import Returned
@@ -124,7 +124,7 @@ def _resume(
         judge(page, Findings())
         return page
     with stage("check"):
-        if second and can_vouch(second):
+        if second and is_reliable(second):
             return _judge_by_second_reading(second, task, pending, replies)
         return _judge_by_ink(family, task, pending, read_again)
 
@@ -144,10 +144,10 @@ def _fill_page(answer: Answer, pending: PendingPage, view: View) -> None:
 def _judge_by_second_reading(second: Page, task: PageTask, pending: PendingPage, replies: list[Reply]) -> Page:
     page, frame = pending.page, pending.frame
     second = at_size(second, frame.shown)
-    make_witness(second)
+    prepare_second_reading(second)
     reading = SecondReading(second, pending.components, frame, alphabet_of(second))
     ink, findings = reading.check(page, ModelScores(replies))
-    ink, _ = _confirmed(ink, task)
+    ink, _ = _confirm_unread(ink, task)
     if task.options.skip_text_detection and len(page.blocks) > 1:
         page.set_blocks(placed_blocks([(block, None) for block in page.blocks], frame, is_one_region=True))
     judge(page, findings + ink.findings(frame), is_read_twice=True)
@@ -159,7 +159,9 @@ def _judge_by_ink(family: Family, task: PageTask, pending: PendingPage, read_aga
     page, frame, components = pending.page, pending.frame, pending.components
     misplaced = [new for new in read_again if not any(new is block for block in page.blocks)]
     margins = is_in_margin(components, frame) & (family.drops_margins and not task.options.skip_text_detection)
-    ink, image = _confirmed(compare_with_ink(components, page.blocks + misplaced, frame, margins, pending.ink), task)
+    ink, image = _confirm_unread(
+        compare_with_ink(components, page.blocks + misplaced, frame, margins, pending.ink), task
+    )
     if not (pending.crops or page.error or task.options.skip_text_detection):
         view = _view(task, frame, pending.ink, image)
         if crops := ask_for_crops(family, view, frame, page.blocks, components, ink):
@@ -170,12 +172,12 @@ def _judge_by_ink(family: Family, task: PageTask, pending: PendingPage, read_aga
     return page
 
 
-def _confirmed(ink: InkAccount, task: PageTask) -> tuple[InkAccount, PageImage | None]:
+def _confirm_unread(ink: InkAccount, task: PageTask) -> tuple[InkAccount, PageImage | None]:
     """Keeps the unread writing that the detector takes for text. Gives the page too, if it was decoded for that."""
     if not len(ink.unread):
         return ink, None
     image = load_page(task, at_scan_resolution=False)
-    return ink._replace(unread=confirmed(load_models(None).detector, image.highres, ink.unread)), image
+    return ink._replace(unread=confirm_text(load_models(None).detector, image.highres, ink.unread)), image
 
 
 def alphabet_of(second: Page) -> frozenset[str]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL import TiffImagePlugin as tiff
 
-from ocrmill.ocr.decode.images import decoded, flattened
+from ocrmill.ocr.decode.images import decode_if_huge_webp, to_pixels
 from ocrmill.ocr.formats.pdf.carry_over import stored_lengths
 from ocrmill.ocr.formats.pdf.picture import Picture, as_flate, as_group4, as_jpeg, as_png, from_png
 from ocrmill.ocr.image import without_unused_colour
@@ -29,7 +29,7 @@ def encode_picture(image: Image.Image, path: Path, keeps_cmyk: bool) -> Picture:
     is_newer = image.format in ("WEBP", "HEIF", "AVIF")
     allowed_bytes = _stored_bytes(image, path) * (_GROWTH_OF_NEWER_CODECS if is_newer else _GROWTH)
     was_lossy = _was_lossy(image, path)
-    plain = _in_a_mode_of_pdf(decoded(image, path), keeps_cmyk and not was_lossy)
+    plain = _in_a_mode_of_pdf(decode_if_huge_webp(image, path), keeps_cmyk and not was_lossy)
     candidates = _lossless(plain)
     if was_lossy and plain.mode in ("L", "RGB") and max(plain.size) <= _MAX_JPEG_SIDE:
         candidates = _lossless_or_jpeg(plain, allowed_bytes)
@@ -66,7 +66,7 @@ def _in_a_mode_of_pdf(image: Image.Image, keeps_cmyk: bool) -> Image.Image:
         return image
     if image.mode == "RGB" and not image.has_transparency_data and _has_colour(image):
         return image  # Each step below would copy it, and it may take a third of a worker's memory.
-    plain = Image.fromarray(without_unused_colour(flattened(image, shrink=1)))
+    plain = Image.fromarray(without_unused_colour(to_pixels(image, shrink=1)))
     is_bilevel = plain.mode == "L" and not any(plain.histogram()[1:255])
     return plain.convert("1") if is_bilevel else plain
 

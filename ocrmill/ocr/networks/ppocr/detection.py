@@ -59,7 +59,7 @@ def detect_in_crop(detector: Network, crop: Pixels, type_size: float) -> list[Po
 
 
 def _page_scale(size: tuple[int, int], type_size: float | None) -> float:
-    """Follows the size of the type, within bounds."""
+    """Chooses the detector's scale by the size of the type, within bounds."""
     area, side = math.prod(size), min(size)
     wanted = area * (_GLYPH_PIXELS / type_size) ** 2 if type_size else _USUAL_PIXELS
     scale = math.sqrt(min(max(wanted, _MIN_PIXELS), _MAX_PIXELS) / area)

@@ -80,7 +80,7 @@ class Models:
 @cache
 def load_models(folder: Path | None) -> Models:
     main, others = recognisers_in(folder)
-    with _blaming(folder):
+    with _as_bad_folder(folder):
         detector = Network(model_files(folder)[0])
         (_,) = detector(np.zeros((64, 64), np.uint8))[0]
     for path in (*others, main):  # A fault in one shows now, and not on some later page.
@@ -91,7 +91,7 @@ def load_models(folder: Path | None) -> Models:
 
 @cache
 def load_recogniser(path: Path) -> tuple[Network, Alphabet]:
-    with _blaming(path.parent):
+    with _as_bad_folder(path.parent):
         network = Network(path)
         _, class_count = network(np.zeros((network.height, 64), np.uint8))[0].shape
     characters = characters_of(path)
@@ -114,7 +114,7 @@ def without_subnormals(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 @contextmanager
-def _blaming(folder: Path | None) -> Iterator[None]:
+def _as_bad_folder(folder: Path | None) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -41,7 +41,7 @@ class PpocrRecogniser:
 
         def read(crop: Crop) -> RecognisedLine:
             strip = crop.strip(network.height)
-            given = padded(strip)
+            given = pad_strip(strip)
             posteriors = alphabet.pruned(network(given)[0])
             symbols, lattice = ctc_decode(posteriors, alphabet, given.shape[1] / strip.shape[1], self.name)
             return RecognisedLine(crop, symbols, _skipped_share(strip, symbols), lattices=(lattice,))
@@ -50,7 +50,7 @@ class PpocrRecogniser:
 
 
 def probe(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
-    """Reads as `recognise_fast` does, without the Latin head. That is enough to tell a way up or a script."""
+    """Reads as `recognise_fast` does, without the Latin head. That is enough to tell an orientation or a script."""
     if models.has_own_recogniser:
         return parallel_map(lambda crop: _with_own_recogniser(models, crop), crops)
     return in_groups(lambda group: list(_with_published_head(models, group)), crops)
@@ -73,7 +73,7 @@ def recognise_fast(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine
 def _with_published_head(models: Models, crops: Sequence[Crop]) -> dict[RecognisedLine, NDArray[np.float32]]:
     """Gives each line, and the Latin head's input."""
     strips, outputs, trunks = [crop.strip(models.fast.height, FAST_STRETCH) for crop in crops], [], {}
-    for given in map(padded, strips):
+    for given in map(pad_strip, strips):
         narrow, is_unclear, whole, features, trunk = models.fast(given)
         outputs.append((models.alphabet.merged(narrow, is_unclear > 0, whole), given.shape[1], features, trunk))
     for crop, strip, (posteriors, width, features, trunk) in zip(crops, strips, outputs, strict=True):
@@ -86,7 +86,7 @@ def _with_published_head(models: Models, crops: Sequence[Crop]) -> dict[Recognis
 def _with_own_recogniser(models: Models, crop: Crop) -> RecognisedLine:
     """Takes only the scripts from the fast recogniser."""
     strip = crop.strip(models.fast.height, FAST_STRETCH)
-    *_, features, _ = models.fast(padded(strip))
+    *_, features, _ = models.fast(pad_strip(strip))
     return replace(PpocrRecogniser(models.full).read([crop])[0], scripts=_scripts(strip, features))
 
 
@@ -102,7 +102,7 @@ def _with_latin_head(models: Models, line: RecognisedLine, probabilities: NDArra
     return replace(line, scripts=line.scripts.without(LOOK_ALIKES)) if line.is_spaced else line
 
 
-def padded(strip: Pixels) -> Pixels:
+def pad_strip(strip: Pixels) -> Pixels:
     """Pads a line to whole steps, and to at least a square."""
     height, width = strip.shape[:2]
     return as_pixels(cv2.copyMakeBorder(strip, 0, 0, 0, max(-width % _STEP, height - width), cv2.BORDER_REPLICATE))

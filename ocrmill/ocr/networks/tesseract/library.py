@@ -64,7 +64,7 @@ def recognise(model: str, grey: Pixels, mode: int) -> tuple[str, list[TesseractW
         library.TessBaseAPISetPageSegMode(engine, mode)
         library.TessBaseAPISetImage(engine, grey.ctypes.data, grey.shape[1], grey.shape[0], 1, grey.shape[1])
         library.TessBaseAPISetSourceResolution(engine, 300)
-        text = _taken(library.TessBaseAPIGetUTF8Text(engine))
+        text = _take_string(library.TessBaseAPIGetUTF8Text(engine))
         if not (cursor := library.TessBaseAPIGetIterator(engine)):
             return "", []
         words = [_word_at(cursor)]
@@ -78,11 +78,11 @@ def _word_at(cursor: int) -> TesseractWord:
     library, (left, top, right, bottom) = _library(), (c_int() for _ in range(4))
     place = library.TessResultIteratorGetPageIterator(cursor)
     library.TessPageIteratorBoundingBox(place, _WORD, left, top, right, bottom)
-    text = _taken(library.TessResultIteratorGetUTF8Text(cursor, _WORD))
+    text = _take_string(library.TessResultIteratorGetUTF8Text(cursor, _WORD))
     return TesseractWord(text, library.TessResultIteratorConfidence(cursor, _WORD), left.value, right.value)
 
 
-def _taken(address: int | None) -> str:
+def _take_string(address: int | None) -> str:
     if not address:
         return ""
     text = ctypes.string_at(address).decode(errors="replace")

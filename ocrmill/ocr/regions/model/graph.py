@@ -57,12 +57,12 @@ def links_of(boxes: NDArray[np.float64]) -> NDArray[np.intp]:
     """Gives the indexes of each node's neighbours, or -1."""
     left, top, right, bottom = boxes.T
     trim = (bottom - top).clip(0, np.median(bottom - top)) / 4
-    above, below = (_faced(sign * (top + bottom), left - trim / 2, right + trim / 2) for sign in (1, -1))
-    before, after = (_faced(sign * (left + right), top + trim, bottom - trim)[:, :1] for sign in (1, -1))
+    above, below = (_facing(sign * (top + bottom), left - trim / 2, right + trim / 2) for sign in (1, -1))
+    before, after = (_facing(sign * (left + right), top + trim, bottom - trim)[:, :1] for sign in (1, -1))
     return np.hstack([above, below, before, after])
 
 
-def _faced(places: NDArray[np.float64], starts: NDArray[np.float64], ends: NDArray[np.float64]) -> NDArray[np.intp]:
+def _facing(places: NDArray[np.float64], starts: NDArray[np.float64], ends: NDArray[np.float64]) -> NDArray[np.intp]:
     """Sweeps over the nodes by their places. Each faces the nearest that overlaps it, and the outermost other one."""
     first, last = ((edge - starts.min()) * _BINS / (ends.max() - starts.min() + 1) for edge in (starts, ends))
     order = np.argsort(places, kind="stable")

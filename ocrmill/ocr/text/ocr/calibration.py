@@ -21,7 +21,7 @@ EASTERN_DIGIT = re.compile("[\u0660-\u0669\u06f0-\u06f9]")  # Its models misread
 _EVEN = 0.5
 
 
-def calibrated(line: RecognisedLine) -> RecognisedLine:
+def calibrate_scores(line: RecognisedLine) -> RecognisedLine:
     if not any(language_of(symbol.source) for symbol in line.symbols):
         return line
     symbols, in_another_language = list(line.symbols), is_foreign(line)

@@ -12,14 +12,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ocrmill.ocr import is_cjk, trace
-from ocrmill.ocr.networks.lattice import TWINS, Symbol
+from ocrmill.ocr.networks.lattice import UNIFY, Symbol
 from ocrmill.ocr.networks.line import RecognisedLine
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.ppocr.recognition import PpocrRecogniser
 from ocrmill.ocr.text.ocr.glyph_count import UNEXPLAINED, glyphs_in, with_hole_doubted
 from ocrmill.ocr.text.ocr.spans import Candidate, Opinion, Span, spans_of
 from ocrmill.ocr.text.ocr.underscores import with_underscores
-from ocrmill.ocr.text.ocr.word_model import PageFacts, gist, probabilities
+from ocrmill.ocr.text.ocr.word_model import PageFacts, normalise_word, probabilities
 
 _SETTLED = 0.9  # A word that is less likely than this is read again.
 _SURE = 0.8
@@ -32,7 +32,7 @@ class Verdict(NamedTuple):
     chances: list[float]  # Each of its words has one.
 
 
-def settled(models: Models, lines: Sequence[RecognisedLine]) -> list[RecognisedLine]:
+def choose_readings(models: Models, lines: Sequence[RecognisedLine]) -> list[RecognisedLine]:
     """Takes all of a page's lines, which show its language and its state."""
     has_cjk = any(line.is_chinese_or_japanese for line in lines)
     spans = {
@@ -44,7 +44,7 @@ def settled(models: Models, lines: Sequence[RecognisedLine]) -> list[RecognisedL
     facts = PageFacts.of(open_spans)
     verdicts = dict(zip(open_spans, map(_verdict, open_spans, probabilities(open_spans, facts)), strict=True))
     unsettled = [span for span, verdict in verdicts.items() if not _is_settled(span, verdict, facts)]
-    read_again(models, unsettled)
+    add_full_size_opinions(models, unsettled)
     verdicts |= zip(unsettled, map(_verdict, unsettled, probabilities(unsettled, facts)), strict=True)
     for span in unsettled:
         if facts.ink_adds_up > _VERY_CLEAN and _surplus_in_a_number(span, best := verdicts[span].best) > 0:
@@ -57,7 +57,7 @@ def settled(models: Models, lines: Sequence[RecognisedLine]) -> list[RecognisedL
     return [with_hole_doubted(with_underscores(final[line], line)) if line in final else line for line in lines]
 
 
-def read_again(models: Models, spans: Sequence[Span]) -> None:
+def add_full_size_opinions(models: Models, spans: Sequence[Span]) -> None:
     """Adds the full model's opinion. It may have read the whole line already, but often does better on one word."""
     for span, line in zip(spans, PpocrRecogniser(models.full).read([span.crop for span in spans]), strict=True):
         (lattice,) = line.lattices
@@ -80,7 +80,7 @@ def _is_open(models: Models, span: Span) -> bool:
     if any(symbol.source != span.line.lattices[0].source for symbol in span.own):
         return False
     unknown = [
-        text for text, score, *_ in span.own if score > _SURE and text.translate(TWINS) not in models.latin_characters
+        text for text, score, *_ in span.own if score > _SURE and text.translate(UNIFY) not in models.latin_characters
     ]
     # A lone mark, and the sign of a price, are often taken for Chinese.
     may_be_a_sign = len(span.line.text) == 1 or any(symbol.text.isdigit() for symbol in span.own)
@@ -89,24 +89,26 @@ def _is_open(models: Models, span: Span) -> bool:
 
 def _verdict(span: Span, chances: list[float]) -> Verdict:
     """Takes the likeliest candidate. A name or a number must be what some recogniser read, whatever the lists say."""
-    weighed = [(one, gist(one.text), chance) for one, chance in zip(span.candidates.values(), chances, strict=True)]
-    by_gist: dict[str, float] = defaultdict(float)
+    weighed = [
+        (one, normalise_word(one.text), chance) for one, chance in zip(span.candidates.values(), chances, strict=True)
+    ]
+    by_word: dict[str, float] = defaultdict(float)
     for _, key, chance in weighed:
-        by_gist[key] += chance
+        by_word[key] += chance
     allowed = [each for each in weighed if each[0].is_read or (each[1].isalpha() and each[0].text.islower())]
-    best, key, _ = max(allowed, key=lambda each: (by_gist[each[1]], each[2]))
+    best, key, _ = max(allowed, key=lambda each: (by_word[each[1]], each[2]))
     if len(words := best.text.split()) < 2:
-        return Verdict(best, [min(by_gist[key], 1 - _chance_of_a_greek_letter(span, best))])
+        return Verdict(best, [min(by_word[key], 1 - _chance_of_a_greek_letter(span, best))])
     # A word of a longer span is right in each candidate that has it.
-    rivals = [(set(map(gist, one.text.split())), chance) for one, other, chance in weighed if other != key]
-    return Verdict(best, [by_gist[key] + sum(c for has, c in rivals if gist(word) in has) for word in words])
+    rivals = [(set(map(normalise_word, one.text.split())), chance) for one, other, chance in weighed if other != key]
+    return Verdict(best, [by_word[key] + sum(c for has, c in rivals if normalise_word(word) in has) for word in words])
 
 
 def _chance_of_a_greek_letter(span: Span, best: Candidate) -> float:
     """Asks the Latin head alone about one that `best` lacks. The published head takes a gamma for a sure y."""
     (lattice, steps), letters = span.opinions[1], _GREEK.findall("".join(span.candidates))
     return max(
-        (lattice.peak(letter, steps) for letter in letters if letter not in best.text.translate(TWINS)), default=0
+        (lattice.peak(letter, steps) for letter in letters if letter not in best.text.translate(UNIFY)), default=0
     )
 
 

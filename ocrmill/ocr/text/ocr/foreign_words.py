@@ -173,6 +173,6 @@ def _beats(rival: Piece, under: list[Piece], script: str, language: str) -> bool
 
 
 def _is_commoner(rival: Piece, under: list[Piece], language: str) -> bool:
-    """Serves the short words of a phrase, which may be all look-alikes."""
+    """Tells whether the foreign word is far more frequent. The short words of a phrase may be all look-alikes."""
     foreign, latin = ("".join(_LETTERS.findall(text)) for text in (rival.text, "".join(word.text for word in under)))
     return rival.probability > _SURE and frequency(foreign, language) > _FAR_COMMONER * frequency(latin, "en")

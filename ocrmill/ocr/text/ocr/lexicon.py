@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Self
 
-from ocrmill.ocr.networks.lattice import TWINS
+from ocrmill.ocr.networks.lattice import UNIFY
 from ocrmill.ocr.word_lists import words_above
 
 LANGUAGES = "en de fr es it pt nl pl cs sk sl sh hu ro tr sv da nb fi is lt lv ca id ms fil".split()
@@ -43,14 +43,14 @@ def parts_of(text: str) -> list[str]:
 
 
 def _folded(text: str) -> str:
-    return text.replace("İ", "i").casefold().translate(TWINS)
+    return text.replace("İ", "i").casefold().translate(UNIFY)
 
 
 @lru_cache(maxsize=3)  # Each takes about 10 MB.
 def _zipf_values(language: str) -> dict[str, float]:
-    return {word if word.isascii() else word.translate(TWINS): zipf for word, zipf in words_above(_RAREST, language)}
+    return {word if word.isascii() else word.translate(UNIFY): zipf for word, zipf in words_above(_RAREST, language)}
 
 
 @cache
 def _common_words(language: str) -> frozenset[str]:
-    return frozenset(word.translate(TWINS) for word, _ in words_above(_COMMON - 0.5, language))
+    return frozenset(word.translate(UNIFY) for word, _ in words_above(_COMMON - 0.5, language))

@@ -58,7 +58,7 @@ def _is_sound(line: RecognisedLine, least_letters: int) -> bool:
 
 
 def _may_be_marks(line: RecognisedLine, is_level: bool, page_has_turned_text: bool) -> bool:
-    """The detector may take marks that stand under each other for one sideways line."""
+    """Tells whether a line may be lone marks. The detector may take stacked ones for one sideways line."""
     if line.script or not line.lattices:
         return False
     return len(line.text) < 2 if is_level else not page_has_turned_text

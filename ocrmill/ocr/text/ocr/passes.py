@@ -11,7 +11,7 @@ from ocrmill.ocr.image import elongation
 from ocrmill.ocr.networks.line import Crop, RecognisedLine
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.ppocr.recognition import PpocrRecogniser, recognise_fast
-from ocrmill.ocr.text.ocr.consensus import settled
+from ocrmill.ocr.text.ocr.consensus import choose_readings
 
 _STEPS_PER_LETTER = 2
 _SURE = 0.9
@@ -49,7 +49,7 @@ def second_pass(models: Models, lines: list[RecognisedLine], is_photograph: bool
 
 
 def both_passes(models: Models, crops: Sequence[Crop]) -> list[RecognisedLine]:
-    return settled(models, second_pass(models, first_pass(models, crops)))
+    return choose_readings(models, second_pass(models, first_pass(models, crops)))
 
 
 def _is_doubtful(line: RecognisedLine, is_photograph: bool) -> bool:

@@ -13,7 +13,7 @@ from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.tesseract.installed import language_of, recogniser_name
 from ocrmill.ocr.networks.tesseract.recognition import TesseractRecogniser
 from ocrmill.ocr.networks.threads import parallel_map
-from ocrmill.ocr.text.ocr.calibration import calibrated
+from ocrmill.ocr.text.ocr.calibration import calibrate_scores
 from ocrmill.ocr.text.ocr.foreign_words import is_clearly_in, suspected_words, with_doubts, with_foreign_words
 from ocrmill.ocr.text.ocr.line_scripts import Lengths, may_be_misread, script_lengths
 from ocrmill.ocr.text.ocr.mixed_lines import SHORT_WORD, Piece, read_mixed, words_of
@@ -58,7 +58,7 @@ class LineReader:
         return self._finish(self._first_pass(crops))
 
     def likeliest_for(self, script: str | None) -> Recogniser | None:
-        """Serves a few words that are known to be in a script, for which a trial is not worth while."""
+        """Gives the script's first recogniser, for a few words that are not worth comparing recognisers on."""
         return next(iter(self._candidates(script)), None) if script else None
 
     def installed(self) -> Recognisers:
@@ -111,7 +111,7 @@ class LineReader:
         for script in self.recognisers:
             if own := [line for line in lines if next(iter(readers[line]), None) == script]:
                 read |= zip(own, self._read_script(script, own, [readers[line] for line in own]), strict=True)
-        return [calibrated(read[line]) for line in lines]
+        return [calibrate_scores(read[line]) for line in lines]
 
     def _read_bundled(self, lacking: dict[RecognisedLine, str | None]) -> list[RecognisedLine]:
         """Finishes the lines that stay with the bundled model. Each comes with any script in it that nothing reads."""

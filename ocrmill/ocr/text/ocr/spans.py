@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ocrmill.ocr.image import elongation, part_of
-from ocrmill.ocr.networks.lattice import TWINS, Lattice, Symbol
+from ocrmill.ocr.networks.lattice import UNIFY, Lattice, Symbol
 from ocrmill.ocr.networks.line import Crop, RecognisedLine
 from ocrmill.ocr.text.ocr.glyph_count import glyph_extents
 
@@ -39,13 +39,13 @@ class Span:
     own: list[Symbol]  # These are the line's, without the spaces around them.
     glyphs: int
     opinions: list[Opinion] = field(default_factory=list)
-    candidates: dict[str, Candidate] = field(default_factory=dict)  # These are by their text, with twins made one.
+    candidates: dict[str, Candidate] = field(default_factory=dict)  # These are by their text, with variants folded.
     readings: list[str] = field(default_factory=list)  # Each opinion has its first choice.
 
     def add(self, opinion: Opinion) -> None:
         self.opinions.append(opinion)
         (text, path), *others = opinion.lattice.texts(opinion.steps)
-        self.readings.append(text.translate(TWINS))
+        self.readings.append(text.translate(UNIFY))
         self._offer(Candidate(text, True, opinion, path))
         self._offer(Candidate(_ROMAN_WITH_L.sub(lambda found: found[0].replace("l", "I"), text), True, opinion, path))
         for text, path in others:
@@ -63,7 +63,7 @@ class Span:
         return replace(self.line.crop, quad=part_of(self.line.quad, self.start, self.end))
 
     def _offer(self, candidate: Candidate) -> None:
-        known = self.candidates.get(key := candidate.text.translate(TWINS))
+        known = self.candidates.get(key := candidate.text.translate(UNIFY))
         if not known or candidate.is_read > known.is_read:
             self.candidates[key] = candidate
 
@@ -83,7 +83,7 @@ def spans_of(line: RecognisedLine) -> list[Span]:
         own = _stripped(line.symbols[bisect(line.places, start.own) if start.own else 0 : bisect(line.places, end.own)])
         span = Span(line, start.middle, end.middle, own, bisect(glyphs, end.middle) - bisect(glyphs, start.middle))
         text = "".join(symbol.text for symbol in own)
-        span.candidates[text.translate(TWINS)] = Candidate(text, True)
+        span.candidates[text.translate(UNIFY)] = Candidate(text, True)
         span.add(Opinion(published, published.steps(start.own, end.own)))
         span.add(Opinion(latin, latin.steps(start.latin, end.latin)))
         spans.append(span)

@@ -75,7 +75,7 @@ def _has_a_word_upside_down(models: Models, lines: list[RecognisedLine]) -> bool
 
 
 def _is_sideways(analysis: Analysis, line: RecognisedLine) -> bool:
-    """Asks the components, since the box of a short number is about square, and the model reads a digit any way up."""
+    """Tells sideways text by its components. A short number's box is square, and a digit reads any way up."""
     if not _turns(line) % 2 and elongation(line.quad) > _LEVEL:
         return False
     rect, sizes = np.multiply(bounds(line.quad), analysis.binary.scale), analysis.binary.components[:, 2:4]

@@ -1,4 +1,4 @@
-"""Holds what a Tesseract model read against the word list of its language.
+"""Checks what a Tesseract model read against the word list of its language.
 
 A model may be as sure of another language as of its own, which it spells with the nearest letters that it has. But nine
 words in ten of its own are in the list, and only a third of the other's.

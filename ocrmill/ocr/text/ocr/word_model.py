@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.networks.lattice import TWINS, likelihoods
+from ocrmill.ocr.networks.lattice import UNIFY, likelihoods
 from ocrmill.ocr.text.ocr.glyph_count import glyphs_in
 from ocrmill.ocr.text.ocr.lexicon import Lexicon, parts_of
 from ocrmill.ocr.text.ocr.spans import Span
@@ -48,7 +48,7 @@ class PageFacts:
 
     @classmethod
     def of(cls, spans: Sequence[Span]) -> Self:
-        agreed = [span for span in spans if len(set(map(gist, span.readings))) == 1]
+        agreed = [span for span in spans if len(set(map(normalise_word, span.readings))) == 1]
         lexicon = Lexicon.of(span.readings[0] for span in agreed)
         words = [part for span in agreed for part in parts_of(span.readings[0]) if len(part) > 3]
         return cls(
@@ -59,9 +59,9 @@ class PageFacts:
         )
 
 
-def gist(text: str) -> str:
+def normalise_word(text: str) -> str:
     """Gives what must be right for a word to count as right. Its case and the punctuation around it need not be."""
-    plain = unicodedata.normalize("NFC", text).translate(TWINS)
+    plain = unicodedata.normalize("NFC", text).translate(UNIFY)
     return _PUNCTUATION.sub("", plain.casefold().replace("×", "x")) or plain
 
 

@@ -13,7 +13,7 @@ from ocrmill.ocr.direction import is_right_to_left, resolved
 from ocrmill.ocr.image import Frame, quad_angle, quad_size
 from ocrmill.ocr.networks.line import RecognisedLine
 from ocrmill.ocr.text.lines import TextLine, TextWord, with_word, word_at
-from ocrmill.ocr.text.ocr.consensus import settled
+from ocrmill.ocr.text.ocr.consensus import choose_readings
 from ocrmill.ocr.text.ocr.exponents import with_exponents
 from ocrmill.ocr.text.ocr.lone_marks import with_lone_marks
 from ocrmill.ocr.text.ocr.noise import without_noise
@@ -31,7 +31,7 @@ def into_words(
     """Gives the page's lines of words, with its tick boxes and drop caps, and all the readings behind them."""
     lines, tick_boxes = read_tick_boxes(reader, analysis, lines)
     explained = [box.rect for box in tick_boxes] + [rect for _, rect in analysis.drop_caps]
-    lines = settled(reader.models, with_lone_marks(reader.models, analysis, lines, explained))
+    lines = choose_readings(reader.models, with_lone_marks(reader.models, analysis, lines, explained))
     lines = [_as_typed(line, analysis) for line in lines]
     kept, frame = list(map(with_exponents, without_noise(lines))), analysis.frame
     runs_left = is_right_to_left(" ".join(line.text for line in kept))

@@ -36,7 +36,7 @@ def take_spans(objects: Iterable[Any]) -> dict[int, Span]:
     return spans
 
 
-def respelt(glyphs: list[Glyph], spans: Mapping[int, Span]) -> list[Glyph]:
+def apply_actual_text(glyphs: list[Glyph], spans: Mapping[int, Span]) -> list[Glyph]:
     """Spells the glyphs that have no Unicode, and settles the others' case and form.
 
     The rest of a span's text is not used, for it may name what a redaction took off the page.
@@ -52,7 +52,7 @@ def with_spans_joined(glyphs: list[Glyph], spans: Mapping[int, Span]) -> list[Gl
     joined: list[Glyph] = []
     for span, own in _by_span(glyphs, spans):
         is_whole_span = span and (is_shaped(span.text) or not any(map(str.isalnum, span.text)))
-        joined += _joined(own, span.text) if span and is_whole_span else respelt(own, spans)
+        joined += _joined(own, span.text) if span and is_whole_span else apply_actual_text(own, spans)
     return joined
 
 

@@ -12,7 +12,7 @@ import pypdfium2.raw as raw
 from ocrmill.ocr import trace
 from ocrmill.ocr.decode.pdfs import blacked_out, pixel_size, render_pixels, switched_off
 from ocrmill.ocr.image import Pixels, as_pixels
-from ocrmill.ocr.text.pdf_layer.actual_text import Span, respelt, take_spans, with_spans_joined
+from ocrmill.ocr.text.pdf_layer.actual_text import Span, apply_actual_text, take_spans, with_spans_joined
 from ocrmill.ocr.text.pdf_layer.glyphs import (
     UNKNOWN,
     Glyph,
@@ -138,7 +138,7 @@ class Drawing:
         if self._is_shaped:
             glyphs = with_spans_joined(glyphs, spans)
         elif spans:
-            glyphs = respelt(glyphs, spans)
+            glyphs = apply_actual_text(glyphs, spans)
         glyphs = [glyph for glyph in glyphs if glyph.char != UNKNOWN or glyph.has_ink]
         return shaped_glyphs(glyphs) if self._is_shaped else glyphs
 

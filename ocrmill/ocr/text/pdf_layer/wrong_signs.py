@@ -94,11 +94,11 @@ def _suspects(glyphs: list[Glyph]) -> list[list[Glyph]]:
         if one.font == other.font and _belongs_beside(one.char, other.char)
     }
     shapes = Counter(kind[:2] for kind in set(kinds))
-    heights = {_stature(kind) for kind in in_words if kind.char.isalnum()}
+    heights = {_height_class(kind) for kind in in_words if kind.char.isalnum()}
     # A digit with two shapes is not trusted, for a sign that passes for it seems part of its number, as in 4±1.
     trusted = {kind for kind in in_words if not kind.char.isdigit()}
     trusted |= {
-        kind for kind in set(kinds) if kind.char.isalnum() and _stature(kind) in heights and shapes[kind[:2]] == 1
+        kind for kind in set(kinds) if kind.char.isalnum() and _height_class(kind) in heights and shapes[kind[:2]] == 1
     }
     copies = defaultdict(list)
     for glyph, kind in zip(glyphs, kinds, strict=True):
@@ -115,7 +115,7 @@ def _kind(glyph: Glyph) -> _Kind:
     )
 
 
-def _stature(kind: _Kind) -> tuple[int, int, bool]:
+def _height_class(kind: _Kind) -> tuple[int, int, bool]:
     """A lone letter or digit needs no look if it is as tall as those in its font's words."""
     return kind.font, kind.height, kind.char.islower()
 

@@ -8,11 +8,11 @@ from ocrmill.ocr.networks.lattice import Lattice
 from ocrmill.ocr.networks.line import Crop, RecognisedLine
 from ocrmill.ocr.networks.ppocr.models import load_models
 from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
-from ocrmill.ocr.text.ocr.consensus import settled
+from ocrmill.ocr.text.ocr.consensus import choose_readings
 from ocrmill.ocr.text.ocr.glyph_count import glyph_extents
 from ocrmill.ocr.text.ocr.lexicon import Lexicon
 from ocrmill.ocr.text.ocr.passes import both_passes
-from ocrmill.ocr.text.ocr.word_model import gist
+from ocrmill.ocr.text.ocr.word_model import normalise_word
 from scripts.synthetic.fonts import BUILT_IN_FONTS
 from scripts.synthetic.typst_pdf import compiled
 
@@ -39,7 +39,7 @@ def settle(image, *lattices):
     symbols = lattices[0].symbols(lattices[0].whole)
     clean = recognise_fast(load_models(None), [Crop.whole(np.asarray(printed("The mill ground ten tons in a day")))])
     own = RecognisedLine(Crop.whole(np.asarray(image)), symbols, lattices=lattices)
-    line, _ = settled(load_models(None), [own, *clean])
+    line, _ = choose_readings(load_models(None), [own, *clean])
     return line.text, min(symbol.chance for symbol in line.symbols)
 
 
@@ -80,8 +80,8 @@ def test_glyphs_are_counted_in_either_polarity(text, glyphs):
 
 
 def test_a_sign_a_point_and_a_space_between_digits_count_but_case_and_commas_do_not():
-    assert gist("(Total),") == gist("TOTAL")
-    assert len({gist(text) for text in ("6.10", "610", "6 10", "-610", ".610", "$610")}) == 6
+    assert normalise_word("(Total),") == normalise_word("TOTAL")
+    assert len({normalise_word(text) for text in ("6.10", "610", "6 10", "-610", ".610", "$610")}) == 6
 
 
 def test_a_pages_language_is_told_by_its_words():

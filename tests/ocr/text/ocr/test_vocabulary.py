@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ocrmill.ocr.text.ocr.calibration import calibrated
+from ocrmill.ocr.text.ocr.calibration import calibrate_scores
 from ocrmill.ocr.text.ocr.mixed_lines import words_of
 from ocrmill.ocr.text.ocr.vocabulary import in_another_language, is_listed
 from tests.support.typeset import scored
@@ -19,7 +19,7 @@ def read_as_russian(text, score=1.0):
 
 
 def lowest_scores(line):
-    return [min(symbol.score for symbol in word.symbols) for word in words_of(calibrated(line))]
+    return [min(symbol.score for symbol in word.symbols) for word in words_of(calibrate_scores(line))]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_at_one_score_a_word_of_the_language_is_trusted_and_another_is_doubted()
 
 def test_a_doubted_word_does_not_make_its_line_pass_for_noise():
     line = read_as_russian("крышм", 0.85)
-    assert lowest_scores(line)[0] < 0.5 and calibrated(line).confidence > 0.8
+    assert lowest_scores(line)[0] < 0.5 and calibrate_scores(line).confidence > 0.8
 
 
 def test_sure_words_are_doubted_in_a_line_in_another_language():
@@ -61,4 +61,4 @@ def test_sure_words_are_doubted_in_a_line_in_another_language():
 
 def test_the_bundled_model_s_scores_stay_as_they_are():
     line = scored("Rye flour", 0.9, "PP-OCR, fast")
-    assert calibrated(line).symbols == line.symbols
+    assert calibrate_scores(line).symbols == line.symbols
