@@ -121,7 +121,7 @@ class Service:
         """Tells how many one-page files must be open to keep the engine and its next batches full."""
         return self.engine.capacity + self.settings.max_batch_size * (min(self.workers, 8) + 1)
 
-    def check_door(self) -> None:
+    def check_accepting(self) -> None:
         """Raises if a new upload would be refused whatever it held, so that it need not be received."""
         if reason := self.unavailable_reason:
             raise reason

@@ -46,7 +46,7 @@ class Backend:
         await self.files.expire(before)
         await self.storage.sweep()
 
-    async def take_stock(self) -> None:
+    async def update_usage(self) -> None:
         """Gives each team what its keys have stored as an --api-key, and measures what all have."""
         with suppress(OcrmillError):  # The store is away or full, which shows elsewhere.
             await asyncio.to_thread(self.storage.store.tenants.hand_over, self.service.teams.heirs)
@@ -54,7 +54,7 @@ class Backend:
             await asyncio.to_thread(self.storage.quota.measure)
 
     async def on_new_teams(self) -> None:
-        await self.take_stock()
+        await self.update_usage()
         for name in filter(None, map(team_of, self.storage.quota.by_tenant.keys() - self.service.teams.shares.keys())):
             log.warning("The team %s has jobs or files that no key reaches. Name it in --teams-file", name)
 
@@ -79,8 +79,8 @@ async def running_backend(service: Service) -> AsyncIterator[Backend]:
         async with (
             jobs.running(),
             in_background(
-                _now_and_then(backend.expire, min(60, settings.retention_hours * 3600 / 4)),
-                _now_and_then(backend.take_stock, _MEASURE_SECONDS),
+                _repeat(backend.expire, min(60, settings.retention_hours * 3600 / 4)),
+                _repeat(backend.update_usage, _MEASURE_SECONDS),
                 *([teams.follow_file(backend.on_new_teams)] if teams.path else []),
             ),
         ):
@@ -90,7 +90,7 @@ async def running_backend(service: Service) -> AsyncIterator[Backend]:
                 service.abandon_all()
 
 
-async def _now_and_then(chore: Callable[[], Awaitable[None]], seconds: float) -> NoReturn:
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> NoReturn:
     while True:
         try:
             await chore()

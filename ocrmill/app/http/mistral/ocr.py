@@ -45,7 +45,7 @@ async def mistral_ocr(request: Request) -> Response:
     """Reads a document, which is a data URI, a file id or one of this server's signed URLs."""
     backend = backend_of(request)
     service = backend.service
-    service.check_door()
+    service.check_accepting()
     with ExitStack() as clean_up:
         spool = backend.storage.spool.new()
         clean_up.callback(shutil.rmtree, spool, ignore_errors=True)

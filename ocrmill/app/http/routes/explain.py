@@ -35,7 +35,7 @@ router = APIRouter(tags=["Review"], responses=ERRORS)
 async def explain(request: Request) -> Response:
     """Shows why a file is read as it is. It takes the fields of /ocr."""
     backend = backend_of(request)
-    backend.service.check_door()
+    backend.service.check_accepting()
     with ExitStack() as clean_up:
         upload = await backend.receiver.receive(request, max_files=2)
         clean_up.callback(upload.discard)

@@ -45,7 +45,7 @@ async def ocr(request: Request) -> Response:
     """Reads one file or pair. With `Accept: application/x-ndjson`, a line per page, then one with `done`."""
     backend = backend_of(request)
     service = backend.service
-    service.check_door()
+    service.check_accepting()
     with ExitStack() as clean_up:
         async with deadline(service) as timeout:
             upload = await backend.receiver.receive(request, max_files=2)
