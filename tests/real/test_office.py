@@ -20,8 +20,8 @@ import pytest
 from ocrmill import Mill, OcrmillError
 from ocrmill.ocr import Limits, Source
 from ocrmill.ocr.unpack import libreoffice
+from ocrmill.ocr.unpack.extraction import Extraction
 from ocrmill.ocr.unpack.opening import open_file
-from ocrmill.ocr.unpack.yielded import Yield
 from tests.support import containers
 from tests.support.containers import scan, unzipped, zip_of
 from tests.support.running import OCRMILL, is_gone, ocrmill, process, server_process, wait_for
@@ -379,7 +379,7 @@ def test_other_workbooks_have_their_formats_or_a_warning(mill, tmp_path, saved, 
     assert "| 15% | 01234 | 1,234.50 € | ~~old~~ | 0.15 |" in mill.export(result, "md").decode()
     assert len(result.warnings) == 1 and left_out(result) == ["Comments"]
     monkeypatch.setattr(libreoffice, "find_program", lambda: None)
-    open_file(Source(saved(content)), found := Yield(tmp_path, Limits()))
+    open_file(Source(saved(content)), found := Extraction(tmp_path, Limits()))
     assert [code for code, _ in found.items[0].warnings] == ["formats_not_read"]
 
 

@@ -26,7 +26,7 @@ from ocrmill.ocr import (
 )
 from ocrmill.ocr.contents import lies_in
 from ocrmill.ocr.unpack.calls import open_file, separator_sheets
-from ocrmill.ocr.unpack.yielded import Member, PastLimit, Yield, too_deep, unread_part
+from ocrmill.ocr.unpack.extraction import Extraction, Member, PastLimit, too_deep, unread_part
 from ocrmill.ocr.workers.pool import WorkerPool, affordable_workers
 
 _MAX_WORKERS = 8
@@ -74,7 +74,7 @@ class _Unpacking:
         self, pool: WorkerPool, source: Source, folder: Path, limits: Limits, bulk: bool, only: set[str] | None
     ) -> None:
         self._pool, self._source, self._folder, self._limits, self._bulk = pool, source, folder, limits, bulk
-        self._only, self._used = only, Yield(folder, limits)
+        self._only, self._used = only, Extraction(folder, limits)
         self._places = asyncio.Semaphore(pool.size)  # Then other files take turns with this one's members.
 
     async def parts_of(self, member: Member | None, depth: int) -> list[Part]:
@@ -82,7 +82,7 @@ class _Unpacking:
         own_name, file = (member.name, member.file) if member else (None, None)
         async with self._places:
             used = self._used
-            before = Yield(self._folder, self._limits, used.member_count, used.unpacked_bytes)
+            before = Extraction(self._folder, self._limits, used.member_count, used.unpacked_bytes)
             found = await self._pool.call(open_file, self._source_of(file), before, bulk=self._bulk)
             used.count(found.member_count - before.member_count, found.unpacked_bytes - before.unpacked_bytes)
         if depth >= self._limits.depth and any(item.name for item in found.items):

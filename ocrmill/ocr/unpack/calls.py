@@ -1,7 +1,7 @@
 """The calls that a parent sends to its inspectors. It names them without importing the decoders, which is slow."""
 
 from ocrmill.ocr import InspectedFile, Limits, Source
-from ocrmill.ocr.unpack.yielded import Yield
+from ocrmill.ocr.unpack.extraction import Extraction
 
 
 def warm_up() -> None:
@@ -16,11 +16,11 @@ def inspect_file(source: Source, limits: Limits) -> InspectedFile | None:
     from ocrmill.ocr.unpack import zips
 
     if not (inspected := files.inspect_file(source, limits)):
-        zips.check_limits([source.path], Yield(source.path.parent, limits))
+        zips.check_limits([source.path], Extraction(source.path.parent, limits))
     return inspected
 
 
-def open_file(source: Source, found: Yield) -> Yield:
+def open_file(source: Source, found: Extraction) -> Extraction:
     from ocrmill.ocr.unpack import opening
 
     opening.open_file(source, found)

@@ -19,16 +19,16 @@ import webencodings
 
 from ocrmill.ocr import OcrmillError
 from ocrmill.ocr.decode.sniff import HEAD_BYTES, is_mail
+from ocrmill.ocr.unpack.extraction import Extraction
 from ocrmill.ocr.unpack.html_body import html_blocks
 from ocrmill.ocr.unpack.messages import SHOWN_FIELDS, add_message
-from ocrmill.ocr.unpack.yielded import Yield
 
 _BODY_TYPES = ("text/plain", "text/html")
 _META_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?([\w-]+)""", re.I)
 _AS_IT_CAME = email.policy.compat32.clone(max_line_length=0, mangle_from_=False)
 
 
-def unpack_eml(path: Path, found: Yield) -> None:
+def unpack_eml(path: Path, found: Extraction) -> None:
     if _unpack_mailbox(path, found):
         return
     try:
@@ -48,7 +48,7 @@ def unpack_eml(path: Path, found: Yield) -> None:
             found.add_bytes(_name_of(leaf, charset), _content(leaf))
 
 
-def _unpack_mailbox(path: Path, found: Yield) -> bool:
+def _unpack_mailbox(path: Path, found: Extraction) -> bool:
     """Adds each message of a mailbox, and tells whether it is one. A single message may begin like one too."""
     with path.open("rb") as file:
         if file.read(5) != b"From ":

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from ocrmill.ocr import LIST_MARKER, Block, OcrmillError
 from ocrmill.ocr.contents import Problem
 from ocrmill.ocr.decode.typeset import Grid
+from ocrmill.ocr.unpack.extraction import Extraction
 from ocrmill.ocr.unpack.html_body import html_blocks, without_controls
-from ocrmill.ocr.unpack.yielded import Yield
 
 SHOWN_FIELDS = ("From", "Date", "To", "Cc")
 
@@ -21,7 +21,7 @@ _UNDECODED = (
 
 
 def add_message(
-    found: Yield, folder: str, subject: str, fields: Mapping[str, str], bodies: list[tuple[str, bool]]
+    found: Extraction, folder: str, subject: str, fields: Mapping[str, str], bodies: list[tuple[str, bool]]
 ) -> None:
     """`bodies` are texts, each with whether it is HTML. `folder` goes before the names of the parts."""
     head = [Block(label="title", text=_on_one_line(subject), level=1)]

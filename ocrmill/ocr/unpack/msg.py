@@ -11,14 +11,14 @@ from oxmsg.domain import constants as ids
 from oxmsg.storage import Storage
 
 from ocrmill.ocr import OcrmillError
+from ocrmill.ocr.unpack.extraction import Extraction, too_deep
 from ocrmill.ocr.unpack.messages import add_message
-from ocrmill.ocr.unpack.yielded import Yield, too_deep
 
 _PROPERTIES, _ATTACHED_MESSAGE = "__properties_version1.0", "__substg1.0_3701000D"
 _RECIPIENT_TYPES = {"To": 1, "Cc": 2}
 
 
-def unpack_msg(path: Path, found: Yield) -> None:
+def unpack_msg(path: Path, found: Extraction) -> None:
     try:
         with olefile.OleFileIO(path) as file:
             storage = Storage.from_ole(file)
@@ -31,7 +31,7 @@ def unpack_msg(path: Path, found: Yield) -> None:
         raise OcrmillError("unreadable", "The message is damaged. Save it again from Outlook.") from error
 
 
-def _add(storage: Storage, folder: str, found: Yield) -> None:
+def _add(storage: Storage, folder: str, found: Extraction) -> None:
     message = Message(storage)
     bodies = _bodies(message)
     add_message(found, folder, message.subject, _fields(message), bodies)

@@ -10,8 +10,8 @@ from ocrmill.ocr.decode.files import inspect_file
 from ocrmill.ocr.decode.sniff import file_type, unsupported
 from ocrmill.ocr.unpack import libreoffice, spreadsheets, zips
 from ocrmill.ocr.unpack.eml import unpack_eml
+from ocrmill.ocr.unpack.extraction import Extraction, Member
 from ocrmill.ocr.unpack.msg import unpack_msg
-from ocrmill.ocr.unpack.yielded import Member, Yield
 
 # These name LibreOffice's program for each kind of file, by what only that kind holds.
 _BY_FOLDER = {"word/": "writer", "ppt/": "impress", "xl/": "calc"}
@@ -27,7 +27,7 @@ _OTHER_PACKAGES = {
 }
 
 
-def open_file(source: Source, found: Yield) -> None:
+def open_file(source: Source, found: Extraction) -> None:
     with writing_to_disk():
         if inspected := inspect_file(source, found.limits):
             found.items.append(Part(None, inspected.page_count))
@@ -36,7 +36,7 @@ def open_file(source: Source, found: Yield) -> None:
         zips.check_limits((found.folder / item.file for item in found.items if isinstance(item, Member)), found)
 
 
-def _unpack(source: Source, found: Yield) -> None:
+def _unpack(source: Source, found: Extraction) -> None:
     match file_type(source.path):
         case "ZIP":
             with zips.opened_zip(source.path) as archive:
@@ -89,7 +89,7 @@ def _streams_of(path: Path) -> set[str]:
         raise OcrmillError("unreadable", "The file is damaged or cut short. Save or copy it again.") from error
 
 
-def _open_office_file(source: Source, program: str | None, found: Yield) -> None:
+def _open_office_file(source: Source, program: str | None, found: Extraction) -> None:
     """`program` is None where only LibreOffice can tell, as for a file that is encrypted."""
     if program == "calc" and spreadsheets.open_spreadsheet(source, found):
         return

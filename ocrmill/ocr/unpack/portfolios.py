@@ -7,13 +7,13 @@ import pikepdf
 from ocrmill.ocr import OcrmillError, Part, Source
 from ocrmill.ocr.decode.pdf_damage import opened_with_pikepdf
 from ocrmill.ocr.decode.pdfs import opened_pdf
-from ocrmill.ocr.unpack.yielded import Yield
+from ocrmill.ocr.unpack.extraction import Extraction
 
 _PLACEHOLDER = re.compile(r"pdf.(portfolio|package)|portfolio.pdf|acrobat|adobe reader|portfolio.*viewer", re.I)
 _MAX_PLACEHOLDER_LENGTH = 500
 
 
-def unpack_portfolio(source: Source, found: Yield) -> None:
+def unpack_portfolio(source: Source, found: Extraction) -> None:
     found.items.append(_cover(source, found.unique("cover")))
     with opened_with_pikepdf(source) as pdf:
         found.check_room(len(pdf.attachments), 0)

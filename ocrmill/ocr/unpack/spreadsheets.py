@@ -24,8 +24,8 @@ from ocrmill.ocr.decode.sniff import file_type
 from ocrmill.ocr.decode.typeset import Grid
 from ocrmill.ocr.unpack import libreoffice
 from ocrmill.ocr.unpack.cell_styles import PLAIN, CellStyles, Style, struck_out
+from ocrmill.ocr.unpack.extraction import Extraction
 from ocrmill.ocr.unpack.number_formats import format_number, format_text
-from ocrmill.ocr.unpack.yielded import Yield
 from ocrmill.ocr.unpack.zips import holds_text, opened_zip, password_required
 
 _DIGITS = 15  # Spreadsheets show no more, and the rest is the noise of binary fractions.
@@ -35,7 +35,7 @@ _MAX_CONVERTED_BYTES = 20 * 2**20  # Unpacked. LibreOffice holds the whole of a 
 _StyleRows = Iterator[tuple[int, dict[int, Style]]]
 
 
-def open_spreadsheet(source: Source, found: Yield) -> bool:
+def open_spreadsheet(source: Source, found: Extraction) -> bool:
     """Adds the sheets, or gives False if LibreOffice must first open the file."""
     warnings = []
     if _was_never_calculated(source.path):
@@ -54,7 +54,7 @@ def open_spreadsheet(source: Source, found: Yield) -> bool:
     return True
 
 
-def add_sheets(path: Path, found: Yield, warnings: Iterable[Problem] = ()) -> None:
+def add_sheets(path: Path, found: Extraction, warnings: Iterable[Problem] = ()) -> None:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book, ExitStack() as stack:
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -79,7 +79,7 @@ def add_sheets(path: Path, found: Yield, warnings: Iterable[Problem] = ()) -> No
         raise OcrmillError("unreadable", f"{cause}. Save it again without that.") from error
 
 
-def _as_xlsx(path: Path, found: Yield, stack: ExitStack) -> Path | None:
+def _as_xlsx(path: Path, found: Extraction, stack: ExitStack) -> Path | None:
     """Gives the workbook as an .xlsx, if that can be had. A copy serves only for its styles, as it is recalculated."""
     if "xl/workbook.xml" in _names_in(path):
         return path

@@ -10,7 +10,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from ocrmill.ocr import OcrmillError, Part, is_out_of_space
 from ocrmill.ocr.decode.sniff import LITTER, file_type, is_litter
-from ocrmill.ocr.unpack.yielded import Yield
+from ocrmill.ocr.unpack.extraction import Extraction
 
 _IS_ENCRYPTED, _NAME_IS_UTF8 = 0x1, 0x800
 _AES = 99
@@ -28,7 +28,7 @@ def opened_zip(path: Path) -> Iterator[ZipFile]:
         raise OcrmillError("unreadable", "The file is damaged or cut short. Save or copy it again.") from error
 
 
-def check_limits(paths: Iterable[Path], found: Yield) -> None:
+def check_limits(paths: Iterable[Path], found: Extraction) -> None:
     """Raises if the zips among these files state more than there is room for. No member yields more than it states."""
     size = 0
     for path in paths:
@@ -38,7 +38,7 @@ def check_limits(paths: Iterable[Path], found: Yield) -> None:
             found.check_room(0, size)
 
 
-def unpack_zip(archive: ZipFile, password: str | None, found: Yield) -> None:
+def unpack_zip(archive: ZipFile, password: str | None, found: Extraction) -> None:
     members = [member for member in archive.infolist() if not _name_of(member).endswith("/")]
     found.count(len(members), sum(member.file_size for member in members))
     for member in members:

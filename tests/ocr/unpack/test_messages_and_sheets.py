@@ -12,8 +12,8 @@ import xlsxwriter
 from ocrmill.ocr import Limits, OcrmillError, Source
 from ocrmill.ocr.decode.sniff import type_of_head
 from ocrmill.ocr.decode.typeset import typeset_page
+from ocrmill.ocr.unpack.extraction import Extraction
 from ocrmill.ocr.unpack.opening import open_file
-from ocrmill.ocr.unpack.yielded import Yield
 from tests.support.containers import compound_file, eml, outlook_message, pdf, scan, xlsx
 from tests.support.results import exported
 
@@ -23,7 +23,7 @@ HEAD = "# The papers\n\nFrom: post@example.org\n\nDate: Mon, 04 Mar 2024 09:30:0
 @pytest.fixture
 def opened(saved, tmp_path):
     def open_content(content):
-        open_file(Source(saved(content)), found := Yield(tmp_path, Limits()))
+        open_file(Source(saved(content)), found := Extraction(tmp_path, Limits()))
         first = found.items[0]
         found.pages = [typeset_page(tmp_path / first.file, number + 1) for number in range(first.page_count)]
         found.markdown, found.names = exported("md", *found.pages), [item.name for item in found.items]
@@ -136,7 +136,7 @@ def test_of_two_forms_one_is_read_and_a_forwarded_message_is_a_member(opened):
 
 def test_a_mailbox_loses_no_message(saved, tmp_path):
     box = b"".join(b"From post@example.org Mon Mar  4 09:30:00 2024\n" + eml() + b"\n" for _ in range(3))
-    open_file(Source(saved(box)), found := Yield(tmp_path, Limits()))
+    open_file(Source(saved(box)), found := Extraction(tmp_path, Limits()))
     assert [member.name for member in found.items] == ["1.eml", "2.eml", "3.eml"]
 
 

@@ -1,4 +1,4 @@
-"""What opening one file yields: its own pages, and members that are to be opened in turn."""
+"""What is extracted from one file: its own pages, and members that are to be opened in turn."""
 
 import io
 import re
@@ -29,7 +29,7 @@ class Member:
 
 
 @dataclass
-class Yield:
+class Extraction:
     """Collects a file's parts and members in order. The two counts begin with what its container has used."""
 
     folder: Path
