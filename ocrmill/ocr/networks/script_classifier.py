@@ -5,7 +5,6 @@ The weights are made by `scripts/training/script_classifier.py`, from lines that
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr.languages import HAN, LATIN, SCRIPTS
+from ocrmill.ocr.networks.weights import load_weights
 
 NO_SCRIPT = ""  # Digits, signs, formulas and stray marks belong to none.
 CLASSES = (NO_SCRIPT, LATIN, HAN, *SCRIPTS)
@@ -29,7 +29,7 @@ class ScriptScores:
 
     @classmethod
     def of(cls, features: NDArray[np.float32]) -> Self:
-        first, first_bias, second, second_bias = _layers()
+        first, first_bias, second, second_bias = load_weights(WEIGHTS, np.float32).values()
         logits = np.maximum(features @ first + first_bias, 0) @ second + second_bias
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return cls((odds / odds.sum(axis=1, keepdims=True)).reshape(-1, 2, len(CLASSES)))
@@ -65,9 +65,3 @@ class ScriptScores:
         """Gives how many steps are in a script that the bundled model lacks: upright, and upside down."""
         upright, upside_down = self.steps[:, :, -len(SCRIPTS) :].sum(axis=(0, 2)).tolist()
         return upright, upside_down
-
-
-@cache
-def _layers() -> list[NDArray[np.float32]]:
-    with np.load(WEIGHTS) as stored:
-        return [stored[name].astype(np.float32) for name in stored.files]

@@ -1,6 +1,5 @@
 """Runs the network, which scripts/training/layout_model.py fits on made-up documents."""
 
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr import Label
+from ocrmill.ocr.networks.weights import load_weights
 from ocrmill.ocr.regions.model.features import Graph
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
@@ -30,7 +30,7 @@ def predict(graph: Graph) -> Prediction:
 
 
 def _predicted(graph: Graph, member: int) -> Prediction:
-    weights, count = _weights(), len(graph.nodes)
+    weights, count = load_weights(WEIGHTS, np.float32), len(graph.nodes)
 
     def linear(name: str, values: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(values @ weights[f"{member}.{name}.weight"].T + weights[f"{member}.{name}.bias"])
@@ -54,9 +54,3 @@ def _predicted(graph: Graph, member: int) -> Prediction:
 
 def _normalised(state: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(state / np.sqrt(np.square(state).mean(axis=1, keepdims=True) + 1e-5))
-
-
-@cache
-def _weights() -> dict[str, NDArray[np.float32]]:
-    with np.load(WEIGHTS) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored.files}

@@ -8,7 +8,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr.networks.lattice import UNIFY, likelihoods
+from ocrmill.ocr.networks.weights import load_weights
 from ocrmill.ocr.text.ocr.glyph_count import glyphs_in
 from ocrmill.ocr.text.ocr.lexicon import Lexicon, parts_of
 from ocrmill.ocr.text.ocr.spans import Span
@@ -69,7 +69,7 @@ def probabilities(spans: Sequence[Span], facts: PageFacts) -> list[list[float]]:
     """Gives each span's candidates their probabilities. What these lack of 1 is the chance that none is right."""
     if not spans:
         return []
-    first, first_bias, second, second_bias = _layers()
+    first, first_bias, second, second_bias = load_weights(WEIGHTS, np.float64).values()
     logits = np.tanh(features(spans, facts) @ first + first_bias) @ second + second_bias
     odds, counts = np.exp(logits.ravel()), [len(span.candidates) for span in spans]
     starts = np.cumsum([0, *counts[:-1]])
@@ -128,9 +128,3 @@ def _of_text(text: str, lexicon: Lexicon) -> list[float]:
 def _share(part: int, whole: int) -> float:
     """Leans towards a usual page's share where there are few words."""
     return (part + 4) / (whole + 5)
-
-
-@cache
-def _layers() -> list[NDArray[np.float64]]:
-    with np.load(WEIGHTS) as stored:
-        return [stored[name].astype(np.float64) for name in stored.files]
