@@ -54,13 +54,8 @@ class Lattice:
             if character == " ":
                 merged[:, _EDGE] += merged[:, index]
         merged[:, _NEVER] = 0
-        return cls(
-            [characters[columns[0]] for columns in variants.values()],
-            np.ascontiguousarray(merged),
-            source,
-            length,
-            start,
-        )
+        likeliest = [characters[columns[0]] for columns in variants.values()]
+        return cls(likeliest, np.ascontiguousarray(merged), source, length, start)
 
     def steps(self, start: float, end: float) -> range:
         """Finds the steps between two places. The line's end has its padding too, where a last point may be read."""
