@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from ocrmill.ocr import Block, Box, Notice, Page, PageTask
-from ocrmill.ocr.analyse.close_ups import confirmed
+from ocrmill.ocr.analyse.close_ups import confirm_text
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.page import Analysis
 from ocrmill.ocr.decode.files import load_page
 from ocrmill.ocr.engines.vllm.formula_check import checked_formula
 from ocrmill.ocr.engines.vllm.regions import Region
 from ocrmill.ocr.engines.vllm.regridding import regrid
-from ocrmill.ocr.engines.vllm.steps import alphabet_of, scores_of
+from ocrmill.ocr.engines.vllm.steps import alphabet_of
 from ocrmill.ocr.engines.vllm.traced import drop_blocks
 from ocrmill.ocr.engines.vllm.word_voting import keep_sure_words, vote_on_words
 from ocrmill.ocr.families.family import Reply
@@ -24,8 +24,9 @@ from ocrmill.ocr.structure.flow import place_among
 from ocrmill.ocr.verify.answer_check import compare_with_ink, outline_of
 from ocrmill.ocr.verify.confidence import accuracy_of_what_was_read
 from ocrmill.ocr.verify.judge import Findings, judge
-from ocrmill.ocr.verify.second_reading import SecondReading, make_witness
+from ocrmill.ocr.verify.second_reading import SecondReading, prepare_second_reading
 from ocrmill.ocr.verify.two_readings import TwoReadings
+from ocrmill.ocr.verify.word_scores import ModelScores
 
 _UNCONFIRMED = 0.84  # Only the model read such a word, in a place that is hard to read, so it is doubted.
 _MIN_REPEAT = 24  # In letters.
@@ -40,13 +41,13 @@ class Merger:
         self._doubts, self._findings = page.doubts, Findings()
         self._taken: list[Region] = []
         self._refused: list[Region] = []
-        make_witness(page)
+        prepare_second_reading(page)
 
     def take(self, region: Region, new: Block | None, reply: Reply) -> None:
         page, old = self._page, region.block
         page.tokens += reply.tokens
         if old and region.lines:
-            if new and vote_on_words(old, region.lines, new.text, scores_of([reply])):
+            if new and vote_on_words(old, region.lines, new.text, ModelScores([reply])):
                 old.engine = "vllm"
             return
         if new:
@@ -89,7 +90,7 @@ class Merger:
             return []
         own = self._components[self._components.within([outline_of(new, self._frame)])]
         reading = SecondReading(second, own, self._frame, alphabet_of(page), most_if_alone=_UNCONFIRMED)
-        ink, findings = reading.check(answer, scores_of([reply]))
+        ink, findings = reading.check(answer, ModelScores([reply]))
         findings += ink._replace(unread=own[np.zeros(len(own), bool)]).findings(self._frame)
         if self._is_for_all:
             self._findings += findings
@@ -107,7 +108,7 @@ class Merger:
 
     def _regridded(self, old: Block, new: Block, reply: Reply) -> list[Block]:
         table = old.model_copy(deep=True, update={"engine": None})
-        vote_on_words(table, table.lines, new.text, scores_of([reply]))
+        vote_on_words(table, table.lines, new.text, ModelScores([reply]))
         return [table] if regrid(table, new, self._page) else []
 
     def _put_in(self, region: Region, blocks: list[Block]) -> None:
@@ -145,9 +146,9 @@ class Merger:
         if not boxes:
             return Findings()
         components, frame = self._components, self._frame
-        is_in_doubt = components.within([corners(box) * np.divide(frame.size, frame.shown) for box in boxes])
+        is_in_doubt = components.within([frame.from_shown(corners(box)) for box in boxes])
         unread = compare_with_ink(components, self._page.blocks, frame, ~is_in_doubt).unread
-        return Findings.of(confirmed(load_models(None).detector, self._analysis.pixels, unread), frame)
+        return Findings.of(confirm_text(load_models(None).detector, self._analysis.pixels, unread), frame)
 
     @cached_property
     def _analysis(self) -> Analysis:

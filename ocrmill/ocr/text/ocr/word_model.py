@@ -8,14 +8,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrmill.ocr.networks.lattice import TWINS, likelihoods
+from ocrmill.ocr.networks.lattice import UNIFY, likelihoods
+from ocrmill.ocr.networks.weights import load_weights
 from ocrmill.ocr.text.ocr.glyph_count import glyphs_in
 from ocrmill.ocr.text.ocr.lexicon import Lexicon, parts_of
 from ocrmill.ocr.text.ocr.spans import Span
@@ -48,7 +48,7 @@ class PageFacts:
 
     @classmethod
     def of(cls, spans: Sequence[Span]) -> Self:
-        agreed = [span for span in spans if len(set(map(gist, span.readings))) == 1]
+        agreed = [span for span in spans if len(set(map(normalise_word, span.readings))) == 1]
         lexicon = Lexicon.of(span.readings[0] for span in agreed)
         words = [part for span in agreed for part in parts_of(span.readings[0]) if len(part) > 3]
         return cls(
@@ -59,9 +59,9 @@ class PageFacts:
         )
 
 
-def gist(text: str) -> str:
+def normalise_word(text: str) -> str:
     """Gives what must be right for a word to count as right. Its case and the punctuation around it need not be."""
-    plain = unicodedata.normalize("NFC", text).translate(TWINS)
+    plain = unicodedata.normalize("NFC", text).translate(UNIFY)
     return _PUNCTUATION.sub("", plain.casefold().replace("×", "x")) or plain
 
 
@@ -69,7 +69,7 @@ def probabilities(spans: Sequence[Span], facts: PageFacts) -> list[list[float]]:
     """Gives each span's candidates their probabilities. What these lack of 1 is the chance that none is right."""
     if not spans:
         return []
-    first, first_bias, second, second_bias = _layers()
+    first, first_bias, second, second_bias = load_weights(WEIGHTS, np.float64).values()
     logits = np.tanh(features(spans, facts) @ first + first_bias) @ second + second_bias
     odds, counts = np.exp(logits.ravel()), [len(span.candidates) for span in spans]
     starts = np.cumsum([0, *counts[:-1]])
@@ -128,9 +128,3 @@ def _of_text(text: str, lexicon: Lexicon) -> list[float]:
 def _share(part: int, whole: int) -> float:
     """Leans towards a usual page's share where there are few words."""
     return (part + 4) / (whole + 5)
-
-
-@cache
-def _layers() -> list[NDArray[np.float64]]:
-    with np.load(WEIGHTS) as stored:
-        return [stored[name].astype(np.float64) for name in stored.files]
