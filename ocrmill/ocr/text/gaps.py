@@ -22,6 +22,7 @@ _MIN_ELONGATION = 1.2  # At a line's end, a square or a disc is a mark or a punc
 _MIN_HOLE = 2
 _LEADING, _REACH = 0.7, 4  # The next line of a paragraph is this near, and the next row of a chart or a column this.
 _SENTENCE_WORDS, _PHRASE_WORDS = 7, 5
+_PALE = 190  # A box with each channel above this level is a form's field.
 _OTHER_COLOUR = 30  # In levels of one channel.
 _OPEN_PHRASE = re.compile(r"[^\s\d.:]+ [^\W\d]{2,}$")
 _MAX_INKED = 0.1  # Of a blank's width, this much may have dust above it.
@@ -47,7 +48,8 @@ def with_gaps(lines: list[TextLine], strokes: Strokes) -> list[TextLine]:
     size = strokes.line_height
     bars = [box for box in strokes.boxes if _is_a_bar(box, lines, strokes)]
     for bar in bars + [box for box in strokes.coloured_boxes if _is_a_coloured_bar(box, lines, strokes)]:
-        lines = _with_gap(lines, REDACTION_SIGN, bar, _level_with_bar(bar, lines))
+        sign = BLANK_SIGN if strokes.colour(bar).min() > _PALE else REDACTION_SIGN
+        lines = _with_gap(lines, sign, bar, _level_with_bar(bar, lines))
     left, top, right, bottom = strokes.level.T
     is_long_and_thin = (right - left > _MIN_BLANK * size) & (bottom - top < 0.25 * size + 0.02 * (right - left))
     for stroke in map(tuple, strokes.level[is_long_and_thin].tolist()):
@@ -148,8 +150,12 @@ def _is_a_coloured_bar(box: Rect, lines: list[TextLine], strokes: Strokes) -> bo
 
 
 def _holes(lines: list[TextLine], strokes: Strokes) -> Iterator[Rect]:
-    """Finds the bare places where a sentence breaks off and goes on, as it does at a white bar."""
-    pieces = [line for line in lines if not line.sideways and (line.text[:1].islower() or len(line.words) > 1)]
+    """Finds the bare places where a sentence breaks off and goes on, as it does at a white bar.
+
+    It takes only a PDF's own text. A scan's lines also break where narrow columns are justified.
+    """
+    pieces = [line for line in lines if line.face.size and not line.sideways]
+    pieces = [line for line in pieces if (line.text[:1].islower() or len(line.words) > 1)]
     for before, after in (pair for row in into_rows(pieces) for pair in pairwise(row)):
         size, margin = before.size, _OFF_CENTRE * before.size
         hole = before.right + margin, before.top + margin / 2, after.left - margin, before.bottom - margin / 2

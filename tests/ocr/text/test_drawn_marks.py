@@ -94,8 +94,15 @@ def test_thick_strikes_and_coloured_and_white_bars_are_marked(read, text_layer):
     )
     assert flat(page.text) == (
         "The rent is ~~nine hundred~~ 950 euros a month from now on. The miller paid ███ for the rye last week. "
-        "He sent the flour to ___ by the old road. All of this is shown by the books of the mill."
+        f"He sent the flour to {'___ ' * text_layer}by the old road. All of this is shown by the books of the mill."
     )
+
+
+@BOTH_WAYS
+def test_a_pale_field_in_a_sentence_is_a_blank(read, text_layer):
+    field = coloured("0.8 0.85 1", box(112, 190, 234))
+    parts = show_text("The miller paid", 30, 234), field, show_text("for the rye last week.", 194, 234)
+    assert flat(read(page_of(*parts), text_layer=text_layer).text) == "The miller paid ___ for the rye last week."
 
 
 def test_a_word_that_is_struck_in_part_is_doubted(read):
