@@ -43,6 +43,7 @@ _SMALL_LETTERS = 0.35  # This quantile of the letters' sizes is that of one with
 _LINE_TO_TYPE = 2.4  # The detector's boxes are about this much taller than a small letter.
 _MIN_COMPONENTS, _FEW_COMPONENTS = 10, 100
 _LITTLE_INK = 0.03  # To search this share of a page, such as its logo, is far quicker than to analyse the page.
+_MUCH_INK = 0.6  # Areas that fill so much are one picture, which the detector should see whole.
 _MAX_TRACED = 20_000  # A halftone has many more.
 
 
@@ -114,7 +115,8 @@ def analyse_remainder(models: Models, image: PageImage, areas: list[Rect], frame
         return None
     analysis = Analysis.of(image.highres, frame)
     trace.use_frame(frame)
-    quads = detect_in_areas(models.detector, image, areas, analysis.type_size)
+    whole = [(0, 0, *image.size)]
+    quads = detect_in_areas(models.detector, image, whole if share > _MUCH_INK else areas, analysis.type_size)
     lines = [turned(quad, frame.rotation // 90) for quad in quads]
     return replace(analysis, lines=lines) if lines or len(analysis.components) else None
 
