@@ -29,7 +29,7 @@ def read(rival: str, out: Path, corpus: Path, entry: dict[str, str]) -> None:
     if rival == "rapidocr":
         text = "\n".join(rapidocr(1)(str(page)).txts or [])
     else:
-        command = ["tesseract", str(page), "-", "-l", TESSERACT_LANGUAGES[entry["language"]]]
+        command = ["tesseract", str(page), "-", "-l", TESSERACT_LANGUAGES[entry.get("language", "en")]]
         text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     (out / f"{page.name}.txt").write_text(text, "utf-8")
 
