@@ -65,7 +65,7 @@ class _Shape(NamedTuple):
 def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> list[TickBox]:
     """Searches a page that is about level. Some Chinese characters pass too, so the caller must check what it read."""
     unit = line_height * binary.scale
-    short, long = binary.components[:, 2:4].min(axis=1), binary.components[:, 2:4].max(axis=1)
+    short, long = binary.sides
     fits = (
         (short >= max(_MIN_SIZE * unit, _MIN_PIXELS * binary.scale)) & (short < _MAX_SIZE * unit) & (long < 2 * short)
     )
@@ -114,7 +114,7 @@ def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
 
 
 def _is_on_paper(pixels: Pixels, rect: Rect) -> bool:
-    """Whatever a photographed page lies on may have squares too, but far less that is light around each."""
+    """Tells whether a box has light surroundings. Whatever a photographed page lies on may have squares too."""
     left, top, right, bottom = np.add(rect, np.multiply(rect[3] - rect[1], [-1, -1, 1, 1])).clip(0).astype(int).tolist()
     around = to_grey(pixels[top:bottom, left:right])
     return bool((around > (int(around.min()) + int(around.max())) / 2).mean() > _PAPER_SHARE)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from ocrmill.ocr import BLANK_SIGN, REDACTION_SIGN, UNSURE_BELOW, trace
+from ocrmill.ocr import BLANK_SIGN, REDACTION_SIGN, UNSURE_BELOW, holds, trace
 from ocrmill.ocr.analyse.strokes import Strokes
 from ocrmill.ocr.image import Rect, overlap
-from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows, lies_in, without
+from ocrmill.ocr.text.lines import TextLine, TextWord, into_rows, without
 
 # These are in line heights.
 _NEAR, _TOUCHING = 0.9, 0.5  # A word is this near to its gap, and its rough box may reach so far into it.
@@ -22,6 +22,7 @@ _MIN_ELONGATION = 1.2  # At a line's end, a square or a disc is a mark or a punc
 _MIN_HOLE = 2
 _LEADING, _REACH = 0.7, 4  # The next line of a paragraph is this near, and the next row of a chart or a column this.
 _SENTENCE_WORDS, _PHRASE_WORDS = 7, 5
+_PALE = 190  # A box with each channel above this level is a form's field.
 _OTHER_COLOUR = 30  # In levels of one channel.
 _OPEN_PHRASE = re.compile(r"[^\s\d.:]+ [^\W\d]{2,}$")
 _MAX_INKED = 0.1  # Of a blank's width, this much may have dust above it.
@@ -47,7 +48,8 @@ def with_gaps(lines: list[TextLine], strokes: Strokes) -> list[TextLine]:
     size = strokes.line_height
     bars = [box for box in strokes.boxes if _is_a_bar(box, lines, strokes)]
     for bar in bars + [box for box in strokes.coloured_boxes if _is_a_coloured_bar(box, lines, strokes)]:
-        lines = _with_gap(lines, REDACTION_SIGN, bar, _level_with_bar(bar, lines))
+        sign = BLANK_SIGN if strokes.colour(bar).min() > _PALE else REDACTION_SIGN
+        lines = _with_gap(lines, sign, bar, _level_with_bar(bar, lines))
     left, top, right, bottom = strokes.level.T
     is_long_and_thin = (right - left > _MIN_BLANK * size) & (bottom - top < 0.25 * size + 0.02 * (right - left))
     for stroke in map(tuple, strokes.level[is_long_and_thin].tolist()):
@@ -110,7 +112,7 @@ def _is_a_bar(box: Rect, lines: list[TextLine], strokes: Strokes) -> bool:
     size, row = strokes.line_height, _level_with_bar(box, lines)
     near = _neighbours(box, row)
     inside = [word for line in lines if line.top < bottom and line.bottom > top for word in line.words]
-    inside = [word for word in inside if lies_in(word.rect, box)]
+    inside = [word for word in inside if holds(box, word.rect)]
     if any(word.face.size for word in inside) or not all(strokes.is_on_paper(word.rect) for word in near.words):
         return False  # It is a band with light text on it.
     if left < size or right > strokes.frame.upright_size[0] - size or (row and _is_in_a_chart(box, near, strokes)):
@@ -148,8 +150,12 @@ def _is_a_coloured_bar(box: Rect, lines: list[TextLine], strokes: Strokes) -> bo
 
 
 def _holes(lines: list[TextLine], strokes: Strokes) -> Iterator[Rect]:
-    """Finds the bare places where a sentence breaks off and goes on, as it does at a white bar."""
-    pieces = [line for line in lines if not line.sideways and (line.text[:1].islower() or len(line.words) > 1)]
+    """Finds the bare places where a sentence breaks off and goes on, as it does at a white bar.
+
+    It takes only a PDF's own text. A scan's lines also break where narrow columns are justified.
+    """
+    pieces = [line for line in lines if line.face.size and not line.sideways]
+    pieces = [line for line in pieces if (line.text[:1].islower() or len(line.words) > 1)]
     for before, after in (pair for row in into_rows(pieces) for pair in pairwise(row)):
         size, margin = before.size, _OFF_CENTRE * before.size
         hole = before.right + margin, before.top + margin / 2, after.left - margin, before.bottom - margin / 2
@@ -210,7 +216,7 @@ def _is_of_letters(stroke: Rect, lines: list[TextLine]) -> bool:
     """Blurred letters run together, and their word may stand half a line lower, in the next column."""
     words = (word for line in lines for word in line.words if _is_a_word(word) and "_" not in word.text)
     middle = (stroke[1] + stroke[3]) / 2
-    return any(lies_in(stroke, word.rect) and middle > word.rect[1] + _ABOVE_LETTERS * _height(word) for word in words)
+    return any(holds(word.rect, stroke) and middle > word.rect[1] + _ABOVE_LETTERS * _height(word) for word in words)
 
 
 def _ends_at_a_rule(stroke: Rect, size: float, strokes: Strokes) -> bool:
