@@ -15,6 +15,7 @@ from ocrmill.ocr.regions.page import find_regions
 from ocrmill.ocr.text.baselines import measure_descents
 from ocrmill.ocr.text.drawn_marks import with_drawn_marks
 from ocrmill.ocr.text.lines import PageText, TextLine
+from ocrmill.ocr.text.ocr.noise import without_icons
 from ocrmill.ocr.text.ocr.reader import LineReader
 from ocrmill.ocr.text.ocr.rereading import read_again
 from ocrmill.ocr.text.ocr.turned_parts import with_parts_turned
@@ -39,6 +40,8 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
         image = layer.image if layer else load_page(task)
         analysis = layer.analyse_remainder(reader.models) if layer else analyse(reader.models, image, is_one_region)
         lines, ocr_findings = _ocr(reader, without_bars(analysis)) if analysis else ([], Findings())
+        if layer and analysis and not len(analysis.components):
+            lines = without_icons(lines, layer.text.lines)
         page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
         page.barcodes = [] if is_one_region else layer.barcodes() if layer else find_barcodes(image)
         guesses: list[Notice] = []

@@ -115,7 +115,7 @@ def analyse_remainder(models: Models, image: PageImage, areas: list[Rect], frame
         return None
     analysis = Analysis.of(image.highres, frame)
     trace.use_frame(frame)
-    whole = [(0, 0, *image.size)]
+    whole: list[Rect] = [(0, 0, *image.size)]
     quads = detect_in_areas(models.detector, image, whole if share > _MUCH_INK else areas, analysis.type_size)
     lines = [turned(quad, frame.rotation // 90) for quad in quads]
     return replace(analysis, lines=lines) if lines or len(analysis.components) else None

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ocrmill.ocr import is_cjk, trace
 from ocrmill.ocr.networks.line import RecognisedLine
 from ocrmill.ocr.networks.ppocr.recognition import LATIN_HEAD_NAME
+from ocrmill.ocr.text.lines import TextLine
 from ocrmill.ocr.text.ocr.lone_marks import CHART_KEYS
 
 _MIN_CONFIDENCE, _MIN_IF_SHORT = 0.5, 0.7  # The first is PP-OCR's own.
@@ -23,6 +24,14 @@ def without_noise(lines: list[RecognisedLine]) -> list[RecognisedLine]:
         return _kept(lines, lambda line: line.text.isalnum() and line.confidence > 0.98, "A lone sign on a bare page")
     lines = _kept(lines, _is_more_than_a_mark, "A mark that read as Chinese, on a page without any")
     return list(map(_without_a_leading_mark, lines))
+
+
+def without_icons(read: list[TextLine], own: list[TextLine]) -> list[TextLine]:
+    """Filters pictures with no run of letters, beside a page's `own` text. A stamp stays, and an arrow goes."""
+    has_cjk = any(is_cjk(char) for line in own for char in line.text)
+    kept = [line for line in read if sum(char.isalnum() and (has_cjk or not is_cjk(char)) for char in line.text) > 1]
+    trace.drop("An icon or an arrow in a picture", ((line.text, line.rect) for line in read if line not in kept))
+    return kept
 
 
 def _kept(lines: list[RecognisedLine], is_text: Callable[[RecognisedLine], bool], rule: str) -> list[RecognisedLine]:

@@ -117,6 +117,14 @@ def test_a_logo_without_writing_adds_nothing(read):
     assert (page.text.strip(), page.engine) == (SENTENCE, "text_layer")
 
 
+def test_arrows_and_icons_are_no_letters(read):
+    draw = ImageDraw.Draw(icons := Image.new("L", (600, 300), 255))
+    for x in (40, 90):
+        draw.line([(x, 90), (x, 30), (x - 18, 55), (x, 30), (x + 18, 55)], 0, 4)
+    draw.ellipse((400, 200, 440, 255), None, 0, 6)
+    assert read(pdf_of(placed(icons, 0.3, 200, 400), icons)).text.strip() == SENTENCE
+
+
 def test_rules_and_fills_are_no_areas_but_a_word_on_a_rule_is():
     draw = ImageDraw.Draw(page := Image.new("L", (850, 1100), 255))
     draw.rectangle((100, 600, 700, 800), 230, 0)
