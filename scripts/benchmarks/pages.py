@@ -107,9 +107,7 @@ def latency(scratch: Path, given: argparse.Namespace) -> None:
 def corpus_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("corpus", type=absolute, help="pages, NAME.gt.txt and manifest.jsonl")
-    parser.add_argument("--scorer", type=absolute, help="by default tools/score.py, two folders above the corpus")
-    known, _ = parser.parse_known_args()
-    parser.set_defaults(scorer=known.corpus.parent.parent / "tools" / "score.py")
+    parser.add_argument("--scorer", type=absolute, default=ROOT.parent / "shared/tools/score.py")
     return parser
 
 
