@@ -515,7 +515,9 @@ def test_a_locked_file_opens_with_its_password(mill, needs, kind):
 
 def test_a_damaged_file_and_one_past_the_memory_fail_alone():
     damaged = zip_of(unzipped(saved_bytes(word_file("x"))) | {"word/document.xml": b"<w:document"})
-    long = flat_odf(f"<text:p>{'word ' * 200}</text:p>" * 40_000)
+    long = flat_odf(
+        f"<text:p>{'word ' * 200}</text:p>" * 200_000
+    )  # Its text alone is past the limit, before any layout.
     with Mill(workers=1, worker_memory_mb=450, page_timeout_seconds=100) as mill:
         result = mill.ocr(zip_of({"damaged.docx": damaged, "long.fodt": long, "good.rtf": rb"{\rtf1 Fine}"}))
     assert [page.error and page.error.code for page in result.pages] == ["unreadable", "too_many_pixels", None]
