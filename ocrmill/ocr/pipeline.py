@@ -43,7 +43,7 @@ def read_page(models_folder: Path | None, task: PageTask, threads: int = 1) -> P
         if layer and analysis and not len(analysis.components):
             lines = without_icons(lines, layer.text.lines)
         page = image.blank_result(task.number, "text_layer" if layer and not lines else "embedded")
-        page.barcodes = [] if is_one_region else layer.barcodes() if layer else find_barcodes(image)
+        page.barcodes = [] if is_one_region else layer.barcodes if layer else find_barcodes(image)
         guesses: list[Notice] = []
         if text := _all_text(layer, analysis, lines):
             layout = find_regions(with_drawn_marks(text), is_one_region)

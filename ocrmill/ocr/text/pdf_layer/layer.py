@@ -98,11 +98,8 @@ class TextLayer:
     def _inked_areas(self) -> list[Rect]:
         return inked_areas(self.background, self.frame.size[0])
 
-    def barcodes(self) -> list[Barcode]:
-        return self._barcodes
-
     @cached_property
-    def _barcodes(self) -> list[Barcode]:
+    def barcodes(self) -> list[Barcode]:
         text = as_pixels(cv2.absdiff(to_grey(self.picture), to_grey(self.background)))
         in_a_font = [scaled(box, self.frame.size[0] / text.shape[1]) for box in areas_of_bars(text)]
         least = min(_MIN_CODE * self.scale, min(self.frame.size) / 2)  # A small label has no room for margins.
@@ -136,10 +133,10 @@ class TextLayer:
 
     def _areas_besides_codes(self) -> list[Rect]:
         """Leaves out each area that has only a barcode, whose bars the detector may take for letters."""
-        if not (self._inked_areas and self._barcodes):
+        if not (self._inked_areas and self.barcodes):
             return self._inked_areas
         factor, slack = self.frame.size[0] / self.frame.shown[0], _CODE_SLACK * self.scale
-        codes = [scaled(code.bbox, factor) for code in self._barcodes if code.bbox]
+        codes = [scaled(code.bbox, factor) for code in self.barcodes if code.bbox]
         grown = [(left - slack, top - slack, right + slack, bottom + slack) for left, top, right, bottom in codes]
         rest = inked_areas(self._without(grown, self.background), self.frame.size[0])
         return [area for area in self._inked_areas if any(overlap(area, other) for other in rest)]
