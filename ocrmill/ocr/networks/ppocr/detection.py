@@ -44,9 +44,8 @@ def detect_in_areas(detector: Network, image: PageImage, areas: list[Rect], type
     for area in areas:
         left, top, right, bottom = map(round, area)
         if (crop := image.highres[top:bottom, left:right]).size:
-            found = _detect(
-                detector, crop, (crop.shape[1], len(crop)), scale if len(crop) > _LOW_AREA else max(scale, 1)
-            )
+            own_scale = scale if len(crop) > _LOW_AREA else max(scale, 1)
+            found = _detect(detector, crop, (crop.shape[1], len(crop)), own_scale)
             quads += [quad + np.array([left, top], np.float32) for quad in found.quads]
     return quads
 

@@ -106,9 +106,8 @@ def find_marks(words: list[PdfWord], background: Pixels, frame: Frame, scale: fl
         if not (mark := placed.place((left, top, right, bottom), borders)):
             continue
         is_boxed = level_rules[max(0, y - reach) : y, x].any() and level_rules[y : y + reach, x].any()
-        if is_boxed and 0 < (after := borders.searchsorted(left)) < len(
-            borders
-        ):  # Its header may be aligned otherwise.
+        after = borders.searchsorted(left)
+        if is_boxed and 0 < after < len(borders):  # Its header may be aligned otherwise.
             left, right = borders[after - 1 : after + 1]
         # A cell's column leads up to a header, row by row. A chart's markers have none.
         gaps = (top - above[_share_a_column(above, (left, top, right, bottom)), 3]) / mark.size
@@ -153,9 +152,8 @@ def _lone_ink(binary: BinaryImage, rules: Pixels, size: float) -> NDArray[np.int
     is_plain = sums_within(as_pixels(binary.contrast > _MIN_CONTRAST), rects) > 0
     is_thick = (rects[:, 2:] - rects[:, :2]).min(axis=1) > _MIN_THICK * size
     is_among_rules = is_thick & has_none_around(edges & ~as_pixels(cv2.dilate(rules, np.ones((5, 5)))), _BARE)
-    is_bare = is_among_rules | (
-        has_none_around(edges, _BARE) & (sums_within(rules, rects + np.array([-1, -1, 1, 1])) == 0)
-    )
+    touches_a_rule = sums_within(rules, rects + np.array([-1, -1, 1, 1])) > 0
+    is_bare = is_among_rules | (has_none_around(edges, _BARE) & ~touches_a_rule)
     return np.asarray(rects[is_plain & has_none_around(small, _ALONE) & is_bare])
 
 
