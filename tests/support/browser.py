@@ -41,6 +41,17 @@ def opened(browser, url, key="k", **options):
     assert problems == []
 
 
+@contextmanager
+def holding(page, url):
+    """Keeps the next request to `url` unanswered while the block runs. It may reach the test only after the block."""
+    held, is_released = [], False
+    page.route(url, lambda route: route.continue_() if is_released else held.append(route), times=1)
+    yield
+    is_released = True
+    for route in held:
+        route.continue_()
+
+
 def choose(page, *files):
     """Each file is a name and its content."""
     page.set_input_files("#files", [{"name": name, "mimeType": "", "buffer": content} for name, content in files])

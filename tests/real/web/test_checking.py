@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from ocrmill.app.examples import EXAMPLES
-from tests.support.browser import at_a_doubt, choose, downloaded, hand_in, opened, press, shown
+from tests.support.browser import at_a_doubt, choose, downloaded, hand_in, holding, opened, press, shown
 from tests.support.containers import eml, pdf
 from tests.support.documents import add_page, encoded, page_image, pdf_bytes, ruled_table, smudged_page, tiff_of
 from tests.support.formats import rows_of, workbook
@@ -140,10 +140,9 @@ def test_haste_accepts_nothing_unseen_and_loses_nothing_typed(page):
     page.keyboard.press("Control+z"), at_a_doubt(page, f"Doubt 1 of {total}")
     assert field.input_value() == word and not page.locator(".part.corrected").count()
 
-    held = []
-    page.route("**/pages/1", lambda route: held.append(route), times=1)
-    page.keyboard.press("Enter"), shown(page, "Saving…"), page.keyboard.press("Enter"), page.keyboard.type("Ahead")
-    held[0].continue_(), at_a_doubt(page, f"Doubt 1 of {total - 1}")
+    with holding(page, "**/pages/1"):
+        page.keyboard.press("Enter"), shown(page, "Saving…"), page.keyboard.press("Enter"), page.keyboard.type("Ahead")
+    at_a_doubt(page, f"Doubt 1 of {total - 1}")
     assert field.input_value() == "Ahead" and count.inner_text().startswith(f"{total - 1} doubts")
     page.agrees = False
     press(page, "Mark as checked"), page.get_by_label("Search the text").fill("Invoice"), page.keyboard.press("Enter")

@@ -9,7 +9,7 @@ from PIL import Image
 
 from ocrmill.app.examples import EXAMPLES
 from tests.support.barcodes import separator_sheet
-from tests.support.browser import choose, downloaded, opened, press, shown
+from tests.support.browser import choose, downloaded, holding, opened, press, shown
 from tests.support.containers import eml, pdf, unzipped
 from tests.support.documents import (
     add_page,
@@ -160,12 +160,11 @@ def test_of_a_broken_stream_the_pages_that_came_are_saved_and_the_rest_is_read(p
 def test_a_slow_download_shows_its_progress_and_a_lost_signature_is_told(page):
     choose(page, ("signed.pdf", pdf_bytes(signed(scan_pdf(page_image())))))
     shown(page, "1 page read")
-    held = []
-    page.route("**/export", lambda route: held.append(route), times=1)
     page.get_by_label("Format").select_option("pdf")
-    press(page, "Download"), shown(page, "Preparing…")
-    assert page.get_by_role("progressbar", name="Download").is_visible()
-    press(page, "Cancel")
+    with holding(page, "**/export"):
+        press(page, "Download"), shown(page, "Preparing…")
+        assert page.get_by_role("progressbar", name="Download").is_visible()
+        press(page, "Cancel")
     downloaded(page, "pdf"), shown(page, "its copy has no signature")
     assert page.locator(".downloads progress + small").text_content().endswith(" MB")
 

@@ -5,7 +5,7 @@ import pypdfium2 as pdfium
 import pytest
 
 from ocrmill.app.examples import EXAMPLES
-from tests.support.browser import choose, correct, downloaded, hand_in, opened, press, shown
+from tests.support.browser import choose, correct, downloaded, hand_in, holding, opened, press, shown
 from tests.support.documents import add_page, page_image, pdf_bytes, ruled_table, show_text, smudged_page, tiff_of
 from tests.support.formats import rows_of, workbook
 
@@ -72,21 +72,16 @@ def test_a_correction_that_is_typed_or_made_during_a_download_is_not_taken_for_s
     hand_in(page, REPORT, "never")
     page.locator(".part").first.click(), page.get_by_label("Corrected text").fill("Still being typed")
     assert b"Still being typed" in downloaded(page, "txt")[1]
-    held = []
-    page.route("**/export", lambda route: held.append(route), times=1)
-    press(page, "Download"), correct(page, "Rye", "Spelt")
-    with page.expect_download():
-        held[0].continue_()
+    with page.expect_download(), holding(page, "**/export"):
+        press(page, "Download"), correct(page, "Rye", "Spelt")
     shown(page, "only in this tab until you download")
 
 
 def test_the_next_line_opens_once_the_one_before_is_saved(page):
     hand_in(page, REPORT, "always")
-    held = []
     page.locator(".part").first.click(), page.get_by_label("Corrected text").fill("First")
-    page.route("**/pages/1", lambda route: held.append(route), times=1)
-    page.keyboard.press("Enter"), page.locator(".part", has_text="Rye").click()
-    held[0].continue_()
+    with holding(page, "**/pages/1"):
+        page.keyboard.press("Enter"), shown(page, "Saving…"), page.locator(".part", has_text="Rye").click()
     page.locator(".part.corrected").wait_for()
     assert page.get_by_label("Corrected text").input_value() == "Rye" and page.asked == []
 
