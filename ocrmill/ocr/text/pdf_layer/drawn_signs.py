@@ -21,12 +21,13 @@ from ocrmill.ocr.text.pdf_layer.lone_signs import (
     read_twice,
 )
 from ocrmill.ocr.text.pdf_layer.marks import Mark
+from ocrmill.ocr.text.pdf_layer.ticks import CROSS, TICK, tick_or_cross
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
 
 _MAX_READINGS = 300  # Each costs about as much as a line of a scan.
 _SURE, _LIKELY = 0.9, 0.5
 _MAX_COLOUR = 60  # In levels between the channels. What is more colourful and cannot be read is an icon.
-_TICKS = dict.fromkeys("✓✔√", "✓") | dict.fromkeys("✗✘×Xx", "✗")
+_TICKS = dict.fromkeys("✓✔√", TICK) | dict.fromkeys("✗✘×Xx", CROSS)
 _MARGIN, _MIN_WIDTH = 0.12, 0.15  # In type sizes. What is narrower is a rule.
 _IN_LINE = 0.2  # In type sizes.
 _UNREAD = Reading(UNKNOWN, 0)
@@ -34,26 +35,60 @@ _UNREAD = Reading(UNKNOWN, 0)
 
 def read_marks(models: Models, marks: list[Mark], upright: Pixels) -> dict[Mark, Reading]:
     """Reads the marks that are writing."""
-    columns = np.array([(mark.rect[0] + mark.rect[2]) / 2 for mark in marks if mark.is_a_cell])
+    columns = np.array([_middle(mark) for mark in marks if mark.is_a_cell and not mark.is_loose])
     marks = [_within_its_cell(mark, columns) for mark in marks]
-    readings = {mark: _read(models, mark, upright) if n < _MAX_READINGS else _UNREAD for n, mark in enumerate(marks)}
-    trace.drop("A bullet, a box or an icon beside the text", (("", mark.rect) for mark in marks if not readings[mark]))
-    return {mark: reading for mark, reading in readings.items() if reading}
+    shapes = _ticks_among(marks, upright)
+    readings = {mark: Reading(sign, MENDED) for mark, sign in shapes.items()}
+    # On a page without ticks, a cross among words may be the letter x.
+    settled = {mark for mark in shapes if mark.is_a_cell or TICK in shapes.values()}
+    for count, mark in enumerate(mark for mark in marks if not (mark.is_loose or mark in settled)):
+        if reading := _read(models, mark, upright) if count < _MAX_READINGS else _UNREAD:
+            readings[mark] = reading
+    trace.drop(
+        "A bullet, a box or an icon beside the text", (("", mark.rect) for mark in marks if mark not in readings)
+    )
+    return {mark: readings[mark] for mark in marks if mark in readings}
+
+
+def _middle(mark: Mark) -> float:
+    return (mark.rect[0] + mark.rect[2]) / 2
+
+
+def _is_in_line(mark: Mark, columns: NDArray[np.float64]) -> bool:
+    return bool((abs(columns - _middle(mark)) < _IN_LINE * mark.size).any())
+
+
+def _ticks_among(marks: list[Mark], upright: Pixels) -> dict[Mark, str]:
+    """Finds the ticks and crosses, even in a bullet's place: without its cross, a line says the opposite.
+
+    A loose cross with no label is a chart's marker, unless it is in line with a tick.
+    """
+    apart = (mark for mark in marks if not _may_be_math(mark))
+    signs = {mark: tick_or_cross(_picture_of(mark, upright).ink) for mark in apart}
+    ticks = np.array([_middle(mark) for mark, sign in signs.items() if sign == TICK])
+    return {
+        mark: sign
+        for mark, sign in signs.items()
+        if sign and (mark.after or not mark.is_loose or _is_in_line(mark, ticks))
+    }
+
+
+def _may_be_math(mark: Mark) -> bool:
+    """Tells whether a mark stands where a root or a times sign would: in a line of text, or just before a term."""
+    is_before_a_term = bool(mark.after and not mark.after.word.text[0].isalpha()) and not mark.is_loose
+    return is_before_a_term or (mark.is_writing and not mark.is_a_cell)
 
 
 def _within_its_cell(mark: Mark, columns: NDArray[np.float64]) -> Mark:
     """Parts a mark from the words beside it, if it is in line with others that are alone in their cells."""
-    if not (abs(columns - (mark.rect[0] + mark.rect[2]) / 2) < _IN_LINE * mark.size).any():
+    if not _is_in_line(mark, columns):
         return mark
     before, after = (side if side and side.touches else None for side in (mark.before, mark.after))
     return mark._replace(before=before, after=after)
 
 
 def _read(models: Models, mark: Mark, upright: Pixels) -> Reading | None:
-    margins = np.array([-1, -1, 1, 1]) * max(1, _MARGIN * mark.size)
-    left, top, right, bottom = np.add(mark.rect, margins).clip(0).round().astype(int)
-    piece = upright[top:bottom, left:right]
-    picture = _sign_in(piece, mark.size, mark.baseline - top)
+    piece, picture = _piece_around(mark, upright)[0], _picture_of(mark, upright)
     if (text := _by_shape(picture, mark)) is not None:
         return Reading(text, MENDED) if text else None
     readings = read_twice(models, picture)
@@ -68,19 +103,27 @@ def _read(models: Models, mark: Mark, upright: Pixels) -> Reading | None:
     return Reading(best.text, DOUBTED) if best.score > _LIKELY and not any(map(is_cjk, best.text)) else _UNREAD
 
 
-def _sign_in(piece: Pixels, size: float, baseline: float) -> SignPicture:
-    factor = TYPE_PIXELS / size
+def _piece_around(mark: Mark, upright: Pixels) -> tuple[Pixels, float]:
+    """Cuts a mark out with a margin, and gives how far below the piece's top its baseline is."""
+    margins = np.array([-1, -1, 1, 1]) * max(1, _MARGIN * mark.size)
+    left, top, right, bottom = np.add(mark.rect, margins).clip(0).round().astype(int)
+    return upright[top:bottom, left:right], mark.baseline - top
+
+
+def _picture_of(mark: Mark, upright: Pixels) -> SignPicture:
+    piece, baseline = _piece_around(mark, upright)
+    factor = TYPE_PIXELS / mark.size
     grey = to_grey(resize(piece, piece.shape[1] * factor, piece.shape[0] * factor))
     contrast = np.abs(grey - np.median(np.r_[grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
     contrast -= np.maximum(contrast.min(axis=0), contrast.min(axis=1)[:, None])  # What runs right across is a rule.
     ink = as_pixels(contrast * 255 / max(1, contrast.max()))
     left, top, width, height = cv2.boundingRect(as_pixels(ink > 100))
-    return SignPicture(255 - ink[top : top + height, left : left + width], baseline / size - top / TYPE_PIXELS)
+    return SignPicture(255 - ink[top : top + height, left : left + width], baseline / mark.size - top / TYPE_PIXELS)
 
 
 def _by_shape(picture: SignPicture, mark: Mark) -> str | None:
     """Tells a dash, a disc and a ring. It gives "" for a rule, a box or a bullet, and None for all else."""
-    ink = as_pixels(picture.pixels < 155)
+    ink = picture.ink
     height, width = np.divide(ink.shape, TYPE_PIXELS)
     if width < _MIN_WIDTH:
         return ""

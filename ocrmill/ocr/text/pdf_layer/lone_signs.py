@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrmill.ocr.image import Pixels
+from ocrmill.ocr.image import Pixels, as_pixels
 from ocrmill.ocr.networks.line import LINE_HEIGHT, Crop, RecognisedLine
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.ppocr.recognition import PpocrRecogniser, probe
@@ -31,6 +31,10 @@ class SignPicture(NamedTuple):
 
     pixels: Pixels
     top: float  # In type sizes above the baseline.
+
+    @property
+    def ink(self) -> Pixels:
+        return as_pixels(self.pixels < 155)
 
 
 class Reading(NamedTuple):

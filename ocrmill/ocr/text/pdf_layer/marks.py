@@ -42,6 +42,7 @@ class Mark(NamedTuple):
     baseline: float
     before: Neighbour | None
     after: Neighbour | None
+    is_loose: bool = False  # It stands where a bullet, a legend's key or a chart's marker would.
 
     @property
     def is_a_cell(self) -> bool:
@@ -64,7 +65,7 @@ class _Words:
         self.baselines = self.rects[:, 3] - np.array(depths) * scale
 
     def place(self, rect: Rect, borders: NDArray[np.float64]) -> Mark | None:
-        """Gives None for ink that lies on a word, or in no row, or before a word as its bullet or its key does.
+        """Gives None for ink that lies on a word, or in no row.
 
         Upright rules cross its row at `borders`. A word beyond one is in another cell, however near it is.
         """
@@ -79,13 +80,13 @@ class _Words:
         is_beyond = borders.searchsorted((starts + ends) / 2) != borders.searchsorted((left + right) / 2)
         gaps_before, gaps_after = np.where(is_beyond, np.inf, [to_the_left, to_the_right])
         before, after = self._neighbour(gaps_before), self._neighbour(gaps_after)
-        if not (before or after) and (to_the_left.min() == np.inf or gaps_after.min() < _LABEL_GAP):
-            return None
+        is_loose = not (before or after) and (to_the_left.min() == np.inf or gaps_after.min() < _LABEL_GAP)
+        after = self._neighbour(gaps_after, _LABEL_GAP) if is_loose else after
         host = int(np.minimum(to_the_left, to_the_right).argmin())
-        return Mark(rect, self.words[host], self.sizes[host], self.baselines[host], before, after)
+        return Mark(rect, self.words[host], self.sizes[host], self.baselines[host], before, after, bool(is_loose))
 
-    def _neighbour(self, gaps: NDArray[np.float64]) -> Neighbour | None:
-        return Neighbour(self.words[gaps.argmin()], gaps.min() < _SPACE) if gaps.min() < _WORD_GAP else None
+    def _neighbour(self, gaps: NDArray[np.float64], reach: float = _WORD_GAP) -> Neighbour | None:
+        return Neighbour(self.words[gaps.argmin()], gaps.min() < _SPACE) if gaps.min() < reach else None
 
 
 def find_marks(words: list[PdfWord], background: Pixels, frame: Frame, scale: float) -> list[Mark]:
@@ -111,8 +112,9 @@ def find_marks(words: list[PdfWord], background: Pixels, frame: Frame, scale: fl
             left, right = borders[after - 1 : after + 1]
         # A cell's column leads up to a header, row by row. A chart's markers have none.
         gaps = (top - above[_share_a_column(above, (left, top, right, bottom)), 3]) / mark.size
-        if not mark.is_a_cell or ((gaps > 0) & (gaps < _ROW_GAP)).any():
-            marks.append(mark)
+        is_loose = mark.is_loose or (mark.is_a_cell and not ((gaps > 0) & (gaps < _ROW_GAP)).any())
+        marks.append(mark._replace(is_loose=is_loose))
+        if not is_loose:
             above = np.vstack([above, mark.rect])
     return marks
 

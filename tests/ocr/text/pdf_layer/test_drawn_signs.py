@@ -13,6 +13,7 @@ MINUS = "0.5 3.6 7 1 re f"
 PLUS_MINUS = "0.5 5 7 1 re 3.5 2.2 1 6.6 re 0.5 0 7 1 re f"
 LESS = "1 w 7.5 8 m 0.5 4.2 l 7.5 0.5 l S"
 TICK = "0 0.6 0 RG 1.4 w 0 4 m 3 0.5 l 9 10 l S"
+CROSS = "1.2 w 0 0 m 8 8 l 8 0 m 0 8 l S"
 DISC = "1 J 8 w 4 4.5 m 4 4.5 l S"
 FOUR = "1.1 w 1 j 5.8 0 m 5.8 10 l 0.5 3.2 l 8 3.2 l S"
 BLOT = "0 0 m 9 9 l 9 0 l 0 9 l 5 2 l 2 9 l 9 4 l f"
@@ -36,8 +37,9 @@ def around(before, shape, after, gap=0):
         (around("", MINUS, "1,200.00"), "−1,200.00"),
         (around("214", PLUS_MINUS, "18"), "214±18"),
         (around("p", LESS, "0.05", gap=4), "p < 0.05"),
+        (around("2", CROSS, "3", gap=4), "2 × 3"),
     ],
-    ids=["minus", "plus or minus", "less"],
+    ids=["minus", "plus or minus", "less", "times"],
 )
 def test_a_sign_that_is_a_shape_is_in_its_place(read, content, text, rotate):
     pdf = page_with(content)
@@ -65,6 +67,23 @@ def test_marks_in_cells_are_read(read):
     assert last_line(read(pdf_bytes(page_with(content)))) == "Grain Milled Tons Rye ✓ 40 Oats – 40 Spelt ● 40 Corn 4 40"
 
 
+@pytest.mark.parametrize("gap", [5, 11, 22])
+@pytest.mark.parametrize("label", ["", "Mill"])
+def test_ticks_and_crosses_before_words_are_kept(read, label, gap):
+    """The last is white on a red disc."""
+    badge = "1 J 1 0 0 RG 13 w 4 4 m 4 4 l S 1 G 1.4 w 0 J 1 1 m 7 7 l 7 1 m 1 7 l S"
+    content = ""
+    for y, shape, name in ((80, TICK, "Rye"), (55, CROSS, "Oats"), (30, badge, "Spelt")):
+        content += show_text(label, 30, y) + drawn(shape, 120, y) + show_text(name, 130 + gap, y)
+    text = last_line(read(pdf_bytes(page_with(content))))
+    assert text.replace("Mill ", "") == "✓ Rye ✗ Oats ✗ Spelt"
+
+
+def test_ticks_and_crosses_far_after_words_are_kept_without_a_header(read):
+    content = show_text("Rye", 30, 40) + drawn(CROSS, 380, 40) + show_text("Oats", 30, 20) + drawn(TICK, 380)
+    assert last_line(read(pdf_bytes(page_with(content)))) == "Rye ✗ Oats ✓"
+
+
 @pytest.mark.parametrize(
     "content, text",
     [
@@ -74,7 +93,7 @@ def test_marks_in_cells_are_read(read):
         (around("12", "4 -2 0.7 13 re f", "mg", gap=4), "12 mg"),
         (around("12", f"0 0.4 1 rg {BLOT}", "mg", gap=4), "12 mg"),
         (around("", BLOT, "Call us", gap=5), "Call us"),
-        (show_text("40", 30, 20) + drawn(TICK, 200), "40"),
+        (show_text("40", 30, 20) + drawn(CROSS, 200), "40"),
     ],
     ids=["underline", "legend's key", "swatch", "divider", "coloured icon", "leading icon", "chart's marker"],
 )
