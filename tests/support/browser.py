@@ -1,3 +1,4 @@
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,8 @@ def chromium(**options):
 def opened(browser, url, key="k", **options):
     """Fails on a script's error, an alert, or a request to anywhere else. `page.asked` holds the other dialogs."""
     context, problems = browser.new_context(**options), []
+    # This also turns interception on before the page loads. Turned on by a test's route, it may miss the next request.
+    context.route(re.compile(f"^(?!{re.escape(url)})http"), lambda route: route.abort())
     page = context.new_page()
     page.asked, page.agrees = [], True
 
