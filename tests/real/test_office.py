@@ -178,6 +178,31 @@ def test_text_that_a_style_hides_is_told_of(mill):
     assert left_out(mill.ocr(saved_bytes(document))) == ["Hidden text"]
 
 
+@pytest.mark.parametrize("suffix", ["docx", "odt"])
+@pytest.mark.parametrize("place", ["header", "footer", "note", "box", "nowhere"])
+def test_hidden_text_beside_the_body_is_told_of(mill, tmp_path, place, suffix):
+    def paragraph(name):
+        return f'<text:p>Shown<text:span text:style-name="{"H" * (name == place)}"> {name}</text:span></text:p>'
+
+    head = (
+        '<office:automatic-styles><style:page-layout style:name="L"/><style:style style:name="H" style:family="text">'
+        '<style:text-properties text:display="none"/></style:style></office:automatic-styles><office:master-styles>'
+        '<style:master-page style:name="Standard" style:page-layout-name="L">'
+        f"<style:header>{paragraph('header')}</style:header><style:footer>{paragraph('footer')}</style:footer>"
+        "</style:master-page></office:master-styles>"
+    )
+    body = (
+        f'<text:p>The body<text:note text:note-class="footnote"><text:note-body>{paragraph("note")}</text:note-body>'
+        '</text:note></text:p><text:p><draw:frame text:anchor-type="as-char" svg:width="5cm" svg:height="1cm">'
+        f"<draw:text-box>{paragraph('box')}</draw:text-box></draw:frame></text:p>"
+    )
+    result = mill.ocr(resaved(flat_odf(body, head), suffix, tmp_path))
+    assert {"header", "footer", "note", "box"} & set(result.text.split()) == {"header", "footer", "note", "box"} - {
+        place
+    }
+    assert left_out(result) == ([] if place == "nowhere" else ["Hidden text"])
+
+
 def add_field(paragraph, instruction, saved_text):
     for content in (
         '<w:fldChar w:fldCharType="begin"/>',
