@@ -1,12 +1,14 @@
 // Finds a phrase whatever its case, accents and kind of apostrophe, and across the end of a line.
 
 const ALIKE = { "'": /[‘’‚‛ʼ′`´]/g, '"': /[“”„‟″«»]/g, "-": /[‐‑‒–—−]/g };
+const SHIFTED = /[ʰ-ʸˡ-ˣᴬ-ᵪᶜᶠᶻⁱⁿₐ-ₜⱼⱽ]/g; // Raised and lowered letters. Digits are left, or 10² would be a hit for 102.
 const WITHOUT_SPACES = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 
 // Each character stays one character, so that a hit's place holds in the text as it was.
 function folded(text) {
   for (const [plain, others] of Object.entries(ALIKE)) text = text.replace(others, plain);
-  return text.replace(/[\u00c0-\u024f\u1e00-\u1eff]/g, (letter) => letter.normalize("NFD")[0]);
+  const plain = (letter) => letter.normalize("NFKD")[0];
+  return text.replace(/[\u00c0-\u024f\u1e00-\u1eff]/g, (letter) => letter.normalize("NFD")[0]).replace(SHIFTED, plain);
 }
 
 // A word goes on in the next line only after a hyphen, or in a script without spaces. Numbers and cells never join.
