@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -23,6 +24,7 @@ from ocrmill.ocr import Source
 ROOT = Path(__file__).parents[2]
 OCRMILL = [sys.executable, "-m", "ocrmill"]
 STREAM = {"Accept": "application/x-ndjson"}
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # No server here has TLS, and each client would load all certificates.
 
 
 async def until(condition, seconds=30):
@@ -94,7 +96,8 @@ async def serving(data_dir, engine=None, **settings):
         )
         if task.done():
             task.result()
-        async with httpx.AsyncClient(base_url=url, timeout=600, limits=httpx.Limits(max_connections=None)) as http:
+        limits = httpx.Limits(max_connections=None)
+        async with httpx.AsyncClient(base_url=url, timeout=600, limits=limits, verify=_TLS) as http:
             yield Served(http, service, stop, url)
     finally:
         stop.ask()
@@ -122,7 +125,7 @@ def server_process(data_dir, *flags, port=None, env=None, program=OCRMILL, start
     command = [*program, "serve", "--port", port, "--data-dir", data_dir, "--log-level", "warning", *flags]
     with (
         start(command, env=os.environ | (env or {}), **options) as child,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=900) as http,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=900, verify=_TLS) as http,
     ):
         wait_for(lambda: child.poll() is not None or http.get("/healthz"), 120)
         assert child.poll() is None, "the server did not start"
@@ -135,7 +138,7 @@ def simulated_vllm_process(*flags, port=None):
     port = port or free_port()
     with process([sys.executable, "-m", "tests.support.simulated_vllm", *flags, "--port", port]) as child:
         url = f"http://127.0.0.1:{port}"
-        wait_for(lambda: httpx.get(f"{url}/v1/models"))
+        wait_for(lambda: httpx.get(f"{url}/v1/models", verify=_TLS))
         yield url, child
 
 

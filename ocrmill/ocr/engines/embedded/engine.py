@@ -41,9 +41,11 @@ class EmbeddedEngine(Engine):
 
     @cached_property
     def model(self) -> str:
-        files = model_files(self._models)
-        digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
-        return f"{files[1].stem} {digest}"
+        files, digest = model_files(self._models), hashlib.sha256()
+        for path in files:
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return f"{files[1].stem} {digest.hexdigest()[:12]}"
 
     def recognisers(self) -> Recognisers:
         return installed_names(self._models)
