@@ -117,6 +117,9 @@ class Cell(BaseModel):
     column_span: int = 1
     bbox: Box | None = _optional(None)
     header: bool = _optional(False, "It heads its column.")
+    value: float | None = Field(
+        default=None, description="Its number in a spreadsheet, before any correction.", exclude_if=lambda n: n is None
+    )
     read_as: ReadAs = None
 
 

@@ -128,8 +128,7 @@ class _Book:
         if cell.header and cell.column_span > 1:
             style["align"] = "center"
         if number:
-            value = number.value / 100 if "%" in number.suffix else number.value
-            self._sheet.write_number(*place, float(value), self._style(num_format=_number_format(number), **style))
+            self._sheet.write_number(*place, number.amount, self._style(num_format=_number_format(number), **style))
         elif text:
             # The prefix keeps it text when someone edits the cell, too.
             is_quoted = not text[0].isalpha()

@@ -1,5 +1,6 @@
 """Tells which cells of a table are numbers, and whether 1,234 is more than a thousand or less than two."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -58,6 +59,10 @@ class Number:
     prefix: str = ""
     suffix: str = ""
     in_brackets: bool = False
+
+    @property
+    def amount(self) -> float:
+        return float(self.value / 100 if "%" in self.suffix else self.value)
 
     @property
     def is_money(self) -> bool:
@@ -135,7 +140,7 @@ class NumberReader:
                 rf"{_CURRENCY}|\([0-9]{{1,3}}[,.'’ ][0-9]{{3}}[,.][0-9]|\([1-9][0-9]{{0,2}},[0-9]{{3}}\)", cell.text
             ):
                 self._accounts.add(table)
-            if cell.header or not (found := readings(cell.text)):
+            if cell.header or _is_stated(cell) or not (found := readings(cell.text)):
                 continue
             number = next(iter(found.values()))
             if number.decimals == 1 and 0 < number.value < 100:
@@ -160,6 +165,9 @@ class NumberReader:
         note_marks = {mark for other in page.blocks if not other.cells for mark in _NOTE_MARK.findall(other.text)}
         numbers = []
         for cell in block.cells:
+            if _is_stated(cell):
+                numbers.append(_stated_number(cell))
+                continue
             number = None if cell.text in note_marks else self._number(table, cell)
             label = labels.get((cell.row, cell.column), "")
             if number and number.in_brackets:
@@ -199,6 +207,17 @@ class NumberReader:
     @cached_property
     def _implied_mark(self) -> str | None:
         return _clear_winner(Counter(filter(None, (column.implied_mark for column in self._columns.values()))))
+
+
+def _is_stated(cell: Cell) -> bool:
+    """Tells whether a spreadsheet gave the cell's number, so that nothing about it is to be guessed."""
+    return cell.value is not None and cell.read_as is None
+
+
+def _stated_number(cell: Cell) -> Number | None:
+    """Gives None where the format shows something else than the value, such as its thousands."""
+    number = readings(cell.text).get(".")
+    return number if number and math.isclose(number.amount, cell.value or 0) else None
 
 
 def _labels(cells: list[Cell]) -> dict[tuple[int, int], str]:

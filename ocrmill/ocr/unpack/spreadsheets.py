@@ -1,6 +1,7 @@
 """Each sheet of a spreadsheet as a table of its cells' values, in their number formats."""
 
 import datetime
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -161,7 +162,7 @@ def _cells(sheet: CalamineSheet, styles: _StyleRows) -> Iterator[Cell]:
         while styled_row < row:
             styled_row, row_styles = next(styles, (row, {}))
         style = row_styles.get(column, PLAIN) if styled_row == row else PLAIN
-        cell = Cell(text=_shown(value, style), row=rows[row], column=columns[column])
+        cell = Cell(text=_shown(value, style), row=rows[row], column=columns[column], value=_number(value))
         if end := ends.get((row, column)):
             cell.row_span = sum(place in rows for place in range(row, end[0] + 1))
             cell.column_span = sum(place in columns for place in range(column, end[1] + 1))
@@ -182,10 +183,14 @@ def _shown(value: object, style: Style) -> str:
     text = _text_of(value)
     if isinstance(value, str):
         text = format_text(style.marked_text or text, style.number_format)
-    elif type(value) in (int, float) and style.number_format != "General" and Decimal(text).is_finite():
+    elif _number(value) is not None and style.number_format != "General":
         text = format_number(Decimal(text), style.number_format)
     text = " ".join(text.split())
     return struck_out(text) if style.is_struck and not style.marked_text else text
+
+
+def _number(value: object) -> float | None:
+    return value if isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value) else None
 
 
 def _text_of(value: object) -> str:
