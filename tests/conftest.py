@@ -8,6 +8,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from ocrmill.ocr.workers import worker
+from ocrmill.ocr.workers.worker import start_process
 from tests.support import forked
 from tests.support.simulated_vllm import SimulatedVllm
 
@@ -26,7 +27,8 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session")
 def fork_server():
-    with forked.running_fork_server():
+    with forked.running_fork_server(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(worker, "start_process", forked.start_worker)
         yield
 
 
@@ -34,9 +36,10 @@ def fork_server():
 def forked_workers(request):
     """Forks the workers of a service in this process, unless the test is about how they start or is a real one."""
     with pytest.MonkeyPatch.context() as patch:  # A test may undo its own `monkeypatch`.
-        if not any(map(request.node.get_closest_marker, ("fresh_workers", "real"))):
+        if any(map(request.node.get_closest_marker, ("fresh_workers", "real"))):
+            patch.setattr(worker, "start_process", start_process)
+        else:
             request.getfixturevalue("fork_server")
-            patch.setattr(worker, "start_process", forked.start_worker)
         yield
 
 

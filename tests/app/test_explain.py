@@ -11,7 +11,7 @@ from PIL import ImageDraw
 from ocrmill.app.examples import EXAMPLES
 from ocrmill.ocr import PageTask, Source, trace
 from tests.support.documents import add_page, encoded, page_image, pdf_bytes, show_text
-from tests.support.running import ocrmill
+from tests.support.forked import ocrmill
 from tests.support.simulated_vllm import doctags
 
 SENTENCE = "The mill ground twelve tons of wheat"

@@ -107,13 +107,6 @@ def tagged_image(tag):
     return image
 
 
-def tag_of(image):
-    if image.size != (448, 112):
-        return None
-    grey = image.convert("L")
-    return sum((grey.getpixel((16 * bit + 8, 8)) < 128) << bit for bit in range(24))
-
-
 def data_uri(content):
     return f"data:application/octet-stream;base64,{base64.b64encode(content).decode()}"
 

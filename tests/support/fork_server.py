@@ -12,7 +12,6 @@ import select
 import signal
 import socket
 import sys
-import threading
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -30,6 +29,7 @@ from tests.support.documents import pdf_bytes, text_pdf
 
 IMPORTED_ON_FIRST_USE = (
     "ocrmill.app.cli.ocr",
+    "ocrmill.ocr.unpack.opening",
     "ocrmill.app.http.server",
     "ocrmill.app.readers.server",
     "ocrmill.ocr.engines.vllm.engine",
@@ -46,14 +46,20 @@ def main():
     load_what_pages_need()
     worker.start_process = forked.start_worker
     gc.freeze()  # Otherwise each child's collector would touch, and so copy, all of this.
-    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:  # The input ends when pytest does.
-        with listener.accept()[0] as connection:
-            if os.fork() == 0:
-                listener.close()
-                return serve(connection)
-        with suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
+    connections = {}  # These are by the ids of their processes.
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    woken, waker = socket.socketpair()
+    waker.setblocking(False), signal.set_wakeup_fd(waker.fileno(), warn_on_full_buffer=False)
+    watched = [sys.stdin, listener, woken]  # The input ends when pytest does.
+    while sys.stdin not in (ready := select.select(watched, [], [])[0]):
+        for pid, connection in list(connections.items()):
+            if connection in ready:
+                os.kill(pid, signal.SIGKILL), watched.remove(connection)
+        if woken in ready:
+            woken.recv(4096), report_ends(connections, watched)
+        if listener in ready:
+            watched.append(connection := listener.accept()[0])
+            connections[fork(connection, [listener, woken, waker, connection, *connections.values()])] = connection
 
 
 def load_what_pages_need():
@@ -64,35 +70,37 @@ def load_what_pages_need():
     Lexicon.of(["Die", "Mühle", "mahlt"]), frequency("mill", "en")
 
 
-def serve(connection):
+def fork(connection, own_sockets):
     _, streams, *_ = socket.recv_fds(connection, 1, 3)
     with connection.makefile() as lines:
         request = json.loads(lines.readline())
     if pid := os.fork():
         for stream in streams:
             os.close(stream)
-        supervise(pid, connection)
-    connection.close()
+        with suppress(ConnectionError):
+            connection.sendall(b"%d\n" % pid)
+        return pid
+    signal.set_wakeup_fd(-1), signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for own in own_sockets:
+        own.close()
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
-    become(**request)
+    status = 0
+    try:
+        become(**request)
+    except SystemExit as ended:
+        status = ended.code or 0
+    sys.stdout.flush(), sys.stderr.flush()
+    os._exit(status)  # Python's own exit would touch, and so copy, all that was loaded.
 
 
-def supervise(pid, connection):
-    def kill_once_closed():
-        with suppress(ConnectionError):
-            connection.recv(1)
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
-
-    with suppress(ConnectionError):
-        connection.sendall(b"%d\n" % pid)
-    threading.Thread(target=kill_once_closed, daemon=True).start()
-    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    with suppress(ConnectionError):
-        connection.sendall(b"%d\n" % status)
-    os._exit(0)
+def report_ends(connections, watched):
+    while connections and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+        with connections.pop(ended[0]) as connection, suppress(ConnectionError):
+            if connection in watched:
+                watched.remove(connection)
+            connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(ended[1]))
 
 
 def become(arguments, cwd, env):

@@ -19,8 +19,6 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from PIL import Image
 
-from tests.support.documents import tag_of
-
 GRANITE, SURYA = "ibm-granite/granite-docling-258M", "datalab-to/surya-ocr-2"
 
 
@@ -30,6 +28,13 @@ def doctags(text):
 
 def surya_div(html, label="Text", bbox="0 0 1000 1000"):
     return f'<div data-label="{label}" data-bbox="{bbox}">{html}</div>'
+
+
+def tag_of(image):
+    if image.size != (448, 112):
+        return None
+    grey = image.convert("L")
+    return sum((grey.getpixel((16 * bit + 8, 8)) < 128) << bit for bit in range(24))
 
 
 def image_of(body):

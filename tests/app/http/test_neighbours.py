@@ -15,8 +15,9 @@ import pytest
 from ocrmill.app.service import Exporter
 from ocrmill.app.settings import Settings
 from ocrmill.ocr import select_pages
-from tests.support.engines import HeldEngine, hang
+from tests.support.engines import HeldEngine
 from tests.support.running import code_of, server_process, serving, until, wait_for
+from tests.support.worker_calls import hang
 
 HEAD = b'--cut\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
 

@@ -1,13 +1,15 @@
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from ocrmill.app.service import Service
+from ocrmill.app.service import Service, engines
 from ocrmill.app.settings import Settings
 from ocrmill.ocr.engines.vllm import engine as vllm_engine
 from tests.support.documents import encoded, tagged_image
 from tests.support.running import read_file
+from tests.support.worker_calls import read_once
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +20,14 @@ def quick_retries(monkeypatch):
         "Fleet",
         lambda config, *rest: make(replace(config, probe_seconds=0.02, backoff_seconds=0.005), *rest),
     )
+
+
+@pytest.fixture(scope="module")
+def each_picture_is_read_once(tmp_path_factory):
+    """Many answers are checked against the same picture, which takes the embedded engine a second to read."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engines, "read_page", partial(read_once, tmp_path_factory.mktemp("read"), engines.read_page))
+        yield
 
 
 @pytest.fixture

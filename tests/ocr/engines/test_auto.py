@@ -20,6 +20,8 @@ from tests.support.running import read_file
 from tests.support.simulated_vllm import doctags, image_of
 from tests.support.typeset import rows_at
 
+pytestmark = pytest.mark.usefixtures("each_picture_is_read_once")
+
 LATEX = "E = 1.25 m g h - 3 k t"
 ROWS = [["Grain", "Sacks", "Price"], ["Rye", "36", "12.50"], ["Oats", "41", "9.75"]]
 

@@ -14,9 +14,12 @@ from ocrmill.ocr import Options, cell_grid
 from ocrmill.ocr.engines.vllm.check_load import CheckLoad, PageCost
 from ocrmill.ocr.pipeline import read_page
 from tests.support.documents import encoded, flat, smudged_page, tagged_image, tiff_of
-from tests.support.engines import crash, fail, hang, ignoring_its_arguments, read_once
-from tests.support.running import code_of, ocrmill, read_file, serving, until
+from tests.support.forked import ocrmill
+from tests.support.running import code_of, read_file, serving, until
 from tests.support.simulated_vllm import doctags, image_of
+from tests.support.worker_calls import crash, fail, hang, ignoring_its_arguments, read_once
+
+pytestmark = pytest.mark.usefixtures("each_picture_is_read_once")
 
 TOTAL = "The total comes to 1248.50 for 36 sacks."
 PARAGRAPHS = [(LEFT_COLUMN, 60), (TOTAL, 400), (RIGHT_COLUMN, 520)]
@@ -47,14 +50,6 @@ def answer(*texts, more=""):
 
 def codes(result):
     return result.status, [warning.code for warning in result.warnings]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def each_picture_is_read_once(tmp_path_factory):
-    """Many answers are checked against the same picture, which takes the embedded engine a second to read."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(engines, "read_page", partial(read_once, tmp_path_factory.mktemp("read"), engines.read_page))
-        yield
 
 
 @pytest.fixture

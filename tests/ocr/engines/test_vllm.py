@@ -22,12 +22,11 @@ from ocrmill.ocr.families.family import Prompt
 from tests.support.documents import (
     page_image,
     prose_image,
-    tag_of,
     tagged_image,
     tiff_of,
 )
 from tests.support.running import read_file, until
-from tests.support.simulated_vllm import SURYA, SimulatedVllm, image_of
+from tests.support.simulated_vllm import SURYA, SimulatedVllm, image_of, tag_of
 
 
 async def test_options_blank_pages_and_turned_pages(reading, vllm):
@@ -153,7 +152,8 @@ async def test_the_limit_finds_more_seats_than_a_batch_holds(reading, vllm, save
     vllm.seats, vllm.metrics = 40, metrics
     async with reading(max_batch_size=2) as read:
         vllm.gate.clear()
-        pages = asyncio.create_task(read_file(read.service, saved(tiff_of([tagged_image(1)] * 100))))
+        path, whole = saved(tiff_of([tagged_image(1)] * 100)), Options(skip_text_detection=True)
+        pages = asyncio.create_task(read_file(read.service, path, options=whole))
         await until(lambda: vllm.running == 40 and vllm.waiting and read.service.engine.capacity <= 46)
         vllm.gate.set()
         assert len(await pages) == 100
