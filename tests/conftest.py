@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -23,6 +24,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that load the models 
 
 def pytest_addoption(parser):
     parser.addoption("--require-real", action="store_true", help="fail, rather than skip, where a real part is missing")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What the tests have imported stays, so no collection need go through it.
 
 
 @pytest.fixture(scope="session")

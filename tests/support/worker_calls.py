@@ -12,12 +12,12 @@ import psutil
 from ocrmill.ocr.workers import kept_open
 
 
-def read_once(folder: Path, read_page, models, task):
+def read_once(folder: Path, read_page, models, task, threads=1):
     """Calls `read_page` for a picture that is new to the folder, and otherwise gives the result kept there."""
     asked = repr((models, task.number, task.options, task.use_text_layer)).encode() + task.source.path.read_bytes()
     kept = folder / hashlib.sha256(asked).hexdigest()
     if not kept.exists():
-        kept.write_bytes(pickle.dumps(read_page(models, task)))
+        kept.write_bytes(pickle.dumps(read_page(models, task, threads)))
     return pickle.loads(kept.read_bytes())
 
 

@@ -139,6 +139,7 @@ async def test_a_tenants_jobs_take_turns(tmp_path):
 
 
 @pytest.mark.parametrize("ending, exit_status", [(signal.SIGKILL, -9), (signal.SIGTERM, 0)])
+@pytest.mark.slow
 def test_a_job_carries_on_at_the_page_after_the_server_ends(tmp_path, ending, exit_status):
     with server_process(tmp_path, "--workers", 1, "--max-batch-size", 1) as http:
         job = http.post("/jobs", files={"file": numbered_tiff(30)}).json()["id"]

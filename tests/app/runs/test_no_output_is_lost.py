@@ -28,6 +28,7 @@ def texts(tmp_path):
     return sorted(path.read_text().strip() for path in tmp_path.glob("out/*.txt"))
 
 
+@pytest.mark.slow
 def test_no_order_of_changes_and_runs_spoils_an_output():
     run_in_any_order(None, examples=10)
 
@@ -115,6 +116,7 @@ def test_standard_input_is_one_document(tmp_path):
 
 
 @pytest.mark.parametrize("depth, summary", [(1100, "Files: 2 ok."), (2100, "1 failed")])
+@pytest.mark.slow
 def test_a_deep_folder_costs_no_other_file(run, saved, tmp_path, depth, summary):
     """No path can name what lies 2,100 deep."""
     saved(pdf("shallow"), "in/z.pdf")

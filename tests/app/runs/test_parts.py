@@ -98,6 +98,7 @@ def test_a_password_that_comes_later_reads_only_the_locked_member(run, saved):
     assert run("--force").files == run().files == second.files
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_at_the_page_without_unpacking_again(run, saved, tmp_path):
     saved(eml(attachments={f"{number}.png": scan(f"Receipt number {number}") for number in range(10, 40)}), "in/m.eml")
     log = tmp_path / "batches"

@@ -66,6 +66,7 @@ def test_a_file_that_is_written_slowly_is_read_once_and_whole(watching, tmp_path
         assert run.texts()["slow.pdf.txt"].count("This is page") == 3
 
 
+@pytest.mark.slow
 def test_a_reused_name_keeps_every_result_across_restarts(watching, saved, tmp_path):
     with watching() as run:
         for count, text in enumerate(("first", "second"), start=1):
@@ -117,6 +118,7 @@ def test_it_outlives_an_engine_that_is_down_and_keeps_each_scan_that_comes_meanw
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_each_scan_of_a_backlog_is_kept_until_it_is_written(watching, saved, tmp_path, ending):
     """The scanner overwrites its files, far more of them than are read at once, while nothing can be read."""
     port, names = free_port(), [f"scan{number:02}.png" for number in range(60)]

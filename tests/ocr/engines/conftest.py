@@ -6,6 +6,7 @@ import pytest
 
 from ocrmill.app.service import Service, engines
 from ocrmill.app.settings import Settings
+from ocrmill.ocr.engines.embedded import engine as embedded_engine
 from ocrmill.ocr.engines.vllm import engine as vllm_engine
 from tests.support.documents import encoded, tagged_image
 from tests.support.running import read_file
@@ -26,7 +27,8 @@ def quick_retries(monkeypatch):
 def each_picture_is_read_once(tmp_path_factory):
     """Many answers are checked against the same picture, which takes the embedded engine a second to read."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(engines, "read_page", partial(read_once, tmp_path_factory.mktemp("read"), engines.read_page))
+        once = partial(read_once, tmp_path_factory.mktemp("read"), engines.read_page)
+        patch.setattr(engines, "read_page", once), patch.setattr(embedded_engine, "read_page", once)
         yield
 
 

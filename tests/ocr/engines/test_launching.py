@@ -34,6 +34,7 @@ async def test_a_vllm_that_cannot_start_is_quoted(reading):
             pass
 
 
+@pytest.mark.slow
 def test_our_own_vllm_is_restarted_and_never_left_behind(tmp_path):
     with server_process(
         tmp_path, "--engine", "vllm", "--vllm-command", SIMULATOR, "--model-family", "granite-docling", "--workers", 1
@@ -143,7 +144,7 @@ def test_check_names_each_problem_of_the_machine_with_its_remedy(card):
     [(doctags(REPORT_TEXT), 0, "100% right"), ("!" * 50, 1, "float16"), (doctags("Other words"), 1, "--model-family")],
     ids=["right", "only marks", "wrong"],
 )
-def test_check_reads_a_known_page_through_each_engine(answer, status, words):
+def test_check_reads_a_known_page_through_each_engine(no_tesseract, answer, status, words):
     with simulated_vllm_process("--answer", answer) as (url, _):
         result = ocrmill("check", "--engine", "auto", "--vllm-url", url)
     embedded, through_vllm = result.stdout.split("\n", 1)
@@ -151,7 +152,7 @@ def test_check_reads_a_known_page_through_each_engine(answer, status, words):
     assert result.returncode == status and words in through_vllm
 
 
-def test_check_says_how_many_cores_the_default_check_would_take():
+def test_check_says_how_many_cores_the_default_check_would_take(no_tesseract):
     with simulated_vllm_process("--answer", doctags(REPORT_TEXT)) as (url, _):
         result = ocrmill("check", "--vllm-url", url, "--workers", 1, "--max-in-flight", 64)
     assert result.returncode == 0 and "64 seats would take" in " ".join(result.stdout.split())

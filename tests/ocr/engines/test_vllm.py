@@ -135,7 +135,7 @@ async def test_a_caller_who_leaves_aborts_the_generation(reading, vllm):
 
 async def test_replicas_share_the_load_and_a_dead_ones_pages_go_elsewhere(reading, vllm, saved):
     other = await SimulatedVllm().start()
-    async with reading(vllm_url=[vllm.url, other.url], max_in_flight=4) as read:
+    async with reading(vllm_url=[vllm.url, other.url], max_in_flight=4, verify="ink") as read:
         vllm.gate.clear(), other.gate.clear()
         pages = asyncio.create_task(read_file(read.service, saved(tiff_of([tagged_image(n) for n in range(1, 31)]))))
         await until(lambda: vllm.running == other.running == 4)
@@ -150,10 +150,9 @@ async def test_replicas_share_the_load_and_a_dead_ones_pages_go_elsewhere(readin
 @pytest.mark.parametrize("metrics", [True, False])
 async def test_the_limit_finds_more_seats_than_a_batch_holds(reading, vllm, saved, metrics):
     vllm.seats, vllm.metrics = 40, metrics
-    async with reading(max_batch_size=2) as read:
+    async with reading(max_batch_size=2, verify="ink") as read:
         vllm.gate.clear()
-        path, whole = saved(tiff_of([tagged_image(1)] * 100)), Options(skip_text_detection=True)
-        pages = asyncio.create_task(read_file(read.service, path, options=whole))
+        pages = asyncio.create_task(read_file(read.service, saved(tiff_of([tagged_image(1)] * 100))))
         await until(lambda: vllm.running == 40 and vllm.waiting and read.service.engine.capacity <= 46)
         vllm.gate.set()
         assert len(await pages) == 100
@@ -178,7 +177,7 @@ async def test_wrong_settings_stop_the_start_with_the_remedy(reading, vllm, monk
 
 
 async def test_bulk_work_ends_though_vllm_fails_on_every_image(reading, vllm, saved):
-    async with reading() as read:
+    async with reading(verify="ink") as read:
         vllm.script += [500] * 1000
         source = Source(saved(tiff_of([tagged_image(1)] * 7)))
         pages = read.service.read_with_retry(ReadRequest(source), math.inf)
@@ -206,7 +205,7 @@ async def test_load_is_summed_over_vllms_engines_whatever_their_labels_hold(vllm
 
 async def test_a_gateway_that_turns_requests_away_lowers_the_limit_and_nothing_is_aborted(reading, vllm, saved):
     vllm.gateway_seats = 3
-    async with reading() as read:
+    async with reading(verify="ink") as read:
         vllm.gate.clear()
         pages = asyncio.create_task(read_file(read.service, saved(tiff_of([tagged_image(n) for n in range(1, 41)]))))
         await until(lambda: read.service.engine.capacity == 3 and vllm.turned_away["/v1/models"] > 5)
@@ -219,7 +218,7 @@ async def test_a_gateway_that_turns_requests_away_lowers_the_limit_and_nothing_i
 
 async def test_neighbouring_pages_that_a_healthy_vllm_fails_on_fail_alone(reading, vllm, saved):
     vllm.breaks_on = lambda body: tag_of(image_of(body)) in range(3, 15)
-    async with reading(max_in_flight=1) as read:
+    async with reading(max_in_flight=1, verify="ink") as read:
         pages = await read_file(read.service, saved(tiff_of([tagged_image(n) for n in range(1, 17)])))
     assert [page.status for page in pages] == ["ok"] * 2 + ["failed"] * 12 + ["ok"] * 2
 
