@@ -35,6 +35,7 @@ class LoneMark(NamedTuple):
     bottom: float
     ends_its_line: bool
     is_before_its_line: bool
+    is_pale: bool  # It may be dust, or a sign in colour.
 
 
 def find_lone_marks(analysis: Analysis, rows: Sequence[Points], taken: Sequence[Points]) -> Iterator[LoneMark]:
@@ -62,13 +63,15 @@ def find_lone_marks(analysis: Analysis, rows: Sequence[Points], taken: Sequence[
         gap, (width, height) = gaps[row] / heights[row], (rect[2:] - rect[:2]) / heights[row]
         is_sized = max(width, height) > _MIN_SIDE and height < _MAX_HEIGHT and width < _MAX_WIDTH * len(group)
         is_placed = is_sized and (gap < _BESIDE or _in_a_column(rect, detected, heights[row]))
-        is_a_mark = is_placed and len(group) <= _MAX_PARTS and is_dark[group].any()
+        is_a_mark = is_placed and len(group) <= _MAX_PARTS
         if is_a_mark and (gap < _TOGETHER or _is_clear(analysis, own[group], heights[row])):
             is_before = bool(gap < _BESIDE and rect[0] < lines[row, 0])
-            yield LoneMark(tuple(rect.tolist()), row, lines[row, 1], lines[row, 3], bool(gap < _TOGETHER), is_before)
+            is_pale, (_, top, _, bottom) = not is_dark[group].any(), lines[row]
+            ends_its_line = bool(gap < _TOGETHER) and not is_pale
+            yield LoneMark(tuple(rect.tolist()), row, top, bottom, ends_its_line, is_before, is_pale)
         else:
             outline = analysis.frame.from_upright(corners(tuple(rect.tolist())))
-            trace.drop("A lone mark was too pale, large, far or crowded to be read", [("", outline)])
+            trace.drop("A lone mark was too large, far or crowded to be read", [("", outline)])
 
 
 def _free_components(

@@ -7,22 +7,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.lone_marks import LoneMark, find_lone_marks
 from ocrmill.ocr.analyse.page import Analysis
-from ocrmill.ocr.image import Points, Rect, bounds, corners, overlap, part_of, quad_angle, quad_size
-from ocrmill.ocr.networks.line import Crop, RecognisedLine
+from ocrmill.ocr.image import Points, Rect, as_pixels, bounds, corners, overlap, part_of, quad_angle, quad_size
+from ocrmill.ocr.networks.line import Crop, RecognisedLine, Symbol
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
+from ocrmill.ocr.text.ticks import TICK, tick_or_cross
 
 CHART_KEYS = "■", "□"  # Before a word, these are mostly the patches of colour in a chart's legend.
 
 _SOUND_ROW, _SURE_MARK = 0.8, 0.35
 _LEVEL = 0.3  # In radians.
-_MARGIN = 0.25  # In line heights.
+_MARGIN, _MIN_TICK = 0.25, 0.35  # In line heights.
+_BY_SHAPE = 0.9  # This is the confidence of a tick or a cross that its shape has told.
 _MEANINGFUL = re.compile(r"[-−–—+*/%=?✓✗●■•×$€£]|[-−+<>$€£]?[0-9A-Za-z][0-9A-Za-z%.,]{0,2}")
 
 
@@ -83,16 +86,33 @@ def _widened(
 
 
 def _read_alone(models: Models, analysis: Analysis, marks: list[LoneMark]) -> list[RecognisedLine]:
-    """Asks the Latin head whether each is a character, for the published one has hardly seen a sign alone."""
-    crops = []
-    for (left, top, right, bottom), _, row_top, row_bottom, *_ in marks:
-        margin = _MARGIN * (row_bottom - row_top)
-        rect = left - margin, min(row_top, top - margin / 3), right + margin, max(row_bottom, bottom + margin / 3)
-        crops.append(Crop(analysis.pixels, analysis.frame.from_upright(corners(rect))))
-    read = recognise_fast(models, crops)
-    kept = dict.fromkeys(line for line, mark in zip(read, marks, strict=True) if _is_a_character(line, mark))
-    trace.drop("A lone mark read as no character", ((line.text, line.quad) for line in read if line not in kept))
-    return [replace(line, is_confirmed=True) for line in kept]
+    """Asks the Latin head whether each is a character, for the published one has hardly seen a sign alone.
+
+    A tick is told by its shape, however pale. So is a cross, unless it was read: it may be the letter x.
+    """
+    crops = {mark: _crop_of(analysis, mark) for mark in marks}
+    dark = [mark for mark in marks if not mark.is_pale]
+    read = dict(zip(dark, recognise_fast(models, [crops[mark] for mark in dark]), strict=True))
+    kept = {mark: line for mark, line in read.items() if _is_a_character(line, mark)}
+    for mark, crop in crops.items():
+        if (sign := _tick_or_cross(crop, mark)) and (sign == TICK or mark not in kept):
+            kept[mark] = RecognisedLine(crop, [Symbol(sign, _BY_SHAPE, 0.5, source="shape")])
+    unread = ((read[mark].text if mark in read else "", crops[mark].quad) for mark in marks if mark not in kept)
+    trace.drop("A lone mark was too pale, or read as no character", unread)
+    return [replace(line, is_confirmed=True) for line in kept.values()]
+
+
+def _crop_of(analysis: Analysis, mark: LoneMark) -> Crop:
+    (left, top, right, bottom), margin = mark.rect, _MARGIN * (mark.bottom - mark.top)
+    rect = left - margin, min(mark.top, top - margin / 3), right + margin, max(mark.bottom, bottom + margin / 3)
+    return Crop(analysis.pixels, analysis.frame.from_upright(corners(rect)))
+
+
+def _tick_or_cross(crop: Crop, mark: LoneMark) -> str | None:
+    if mark.rect[3] - mark.rect[1] < _MIN_TICK * (mark.bottom - mark.top):
+        return None
+    is_light = cv2.threshold(crop.grey, 0, 1, cv2.THRESH_OTSU)[1]
+    return tick_or_cross(as_pixels(is_light != (is_light.mean() > 0.5)))
 
 
 def _is_a_character(line: RecognisedLine, mark: LoneMark) -> bool:

@@ -21,8 +21,8 @@ from ocrmill.ocr.text.pdf_layer.lone_signs import (
     read_twice,
 )
 from ocrmill.ocr.text.pdf_layer.marks import Mark
-from ocrmill.ocr.text.pdf_layer.ticks import CROSS, TICK, tick_or_cross
 from ocrmill.ocr.text.pdf_layer.word import PdfWord
+from ocrmill.ocr.text.ticks import CROSS, TICK, tick_or_cross
 
 _MAX_READINGS = 300  # Each costs about as much as a line of a scan.
 _SURE, _LIKELY = 0.9, 0.5

@@ -94,3 +94,16 @@ def test_a_decimal_point_that_continues_a_leader_stays(read):
         for x in np.arange(700 + FONT.getlength(price[0]), 220, -FONT.getlength(price[0]) - 8)[1:]:
             draw.text((x, 100 + 60 * row), ".", 0, FONT)
     assert [line.split()[-1] for line in read(encoded(image)).text.splitlines() if line] == prices
+
+
+@pytest.mark.parametrize("ink", [0, 140], ids=["black", "as pale as a colour"])
+def test_ticks_and_crosses_before_words_are_read(read, ink):
+    image, draw = sheet(["Item", "In stock"])
+    for row in range(5):
+        y = 108 + 60 * row
+        strokes = [(380, y, 400, y + 20), (400, y, 380, y + 20)] if row % 2 else [(380, y + 12, 387, y + 20, 402, y)]
+        for stroke in strokes:
+            draw.line(stroke, ink, 3)
+        draw.text((445, y - 8), "today", 0, FONT)
+    signs = [line.split()[-2] for line in read(encoded(image)).text.splitlines() if line.endswith("today")]
+    assert signs[::2] == ["✓"] * 3 and len(signs) == 5 and set(signs[1::2]) <= set("✗×Xx")

@@ -13,7 +13,9 @@ _MOST = 0.9
 
 
 def tick_or_cross(ink: Pixels) -> str | None:
-    """Takes a mask without margins. The sign may be light on a badge, or stand in a ring."""
+    """Takes the mask of one mark. The sign may be light on a badge, or stand in a ring."""
+    if not (ink := _trimmed(ink)).size:
+        return None
     outlines, _ = cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     filled = as_pixels(cv2.drawContours(np.zeros_like(ink), outlines, -1, 1, cv2.FILLED))
     if filled.mean() < _BADGE:
