@@ -35,7 +35,7 @@ class Findings:
     doubts: list[Notice] = field(default_factory=list)
     wrong_letters: float = 0  # These are in the result, and not on the page.
     filled: list[Box] = field(default_factory=list)  # The first answer lacked these places, and they were read again.
-    unread_values: list[Box] = field(default_factory=list)  # These may be only signatures, so they leave a page ok.
+    unread_values: list[Box] = field(default_factory=list)  # These are small, or only signatures. The page stays ok.
 
     def doubt(self, code: str, cause: str, box: Box) -> None:
         self.doubts.append(Notice(code=code, message=cause, bbox=box))
@@ -74,7 +74,7 @@ def judge(page: Page, findings: Findings, is_read_twice: bool = False) -> None:
     for box in _few([box for box in unread if not _is_explained(box, findings.lacking.values())]):
         page.warn("unread_text", "Some writing could not be read.", box)
     for box in _few([box for box in findings.unread_values if not _is_explained(box, page.warnings)]):
-        page.warn("unread_text", "Something after a label could not be read.", box)
+        page.warn("unread_text", "A word or a value could not be read.", box)
     least = _LOW_IF_FITTED if page.engine == "embedded" or is_read_twice else _LOW_CONFIDENCE
     is_explained = findings.doubts or findings.lacking or (unread and missed_share > 1 - least)
     if page.confidence < least and not is_explained:

@@ -22,6 +22,7 @@ from ocrmill.ocr.text.ocr.reader import LineReader
 from ocrmill.ocr.text.ocr.rereading import SOUND_LINE
 from ocrmill.ocr.text.ocr.vocabulary import in_another_language
 from ocrmill.ocr.verify.judge import Findings
+from ocrmill.ocr.verify.smudges import smudges
 from ocrmill.ocr.verify.unread_values import unread_values
 from ocrmill.timing.stages import stage
 
@@ -67,7 +68,7 @@ def check_ocr(
         if elongation(line.quad) > _MIN_SKIPPING_LENGTH and line.skipped_share > _MIN_SKIPPED_SHARE
     )
     findings = replace(Findings.of(unread, frame), missed_letters=max(len(unread), _LETTERS_PER_HEIGHT * skipped))
-    findings.unread_values = [frame.box_of(rect) for rect in unread_values(analysis, text)]
+    findings.unread_values = list(map(frame.box_of, [*unread_values(analysis, text), *smudges(analysis, text)]))
     return findings + _script_findings(reader, lines, frame)
 
 

@@ -18,14 +18,14 @@ from ocrmill.ocr.image import Points, Rect, as_pixels, bounds, corners, overlap,
 from ocrmill.ocr.networks.line import Crop, RecognisedLine, Symbol
 from ocrmill.ocr.networks.ppocr.models import Models
 from ocrmill.ocr.networks.ppocr.recognition import recognise_fast
-from ocrmill.ocr.text.ticks import TICK, tick_or_cross
+from ocrmill.ocr.text.ticks import CROSS, TICK, tick_or_cross
 
 CHART_KEYS = "■", "□"  # Before a word, these are mostly the patches of colour in a chart's legend.
 
 _SOUND_ROW, _SURE_MARK = 0.8, 0.35
 _LEVEL = 0.3  # In radians.
 _MARGIN, _MIN_TICK = 0.25, 0.35  # In line heights.
-_BY_SHAPE = 0.9  # This is the confidence of a tick or a cross that its shape has told.
+_BY_SHAPE = {TICK: 0.9, CROSS: 0.7}  # These are confidences. A cross is doubted, as it may be a faded x.
 _MEANINGFUL = re.compile(r"[-−–—+*/%=?✓✗●■•×$€£]|[-−+<>$€£]?[0-9A-Za-z][0-9A-Za-z%.,]{0,2}")
 
 
@@ -96,7 +96,7 @@ def _read_alone(models: Models, analysis: Analysis, marks: list[LoneMark]) -> li
     kept = {mark: line for mark, line in read.items() if _is_a_character(line, mark)}
     for mark, crop in crops.items():
         if (sign := _tick_or_cross(crop, mark)) and (sign == TICK or mark not in kept):
-            kept[mark] = RecognisedLine(crop, [Symbol(sign, _BY_SHAPE, 0.5, source="shape")])
+            kept[mark] = RecognisedLine(crop, [Symbol(sign, _BY_SHAPE[sign], 0.5, source="shape")])
     unread = ((read[mark].text if mark in read else "", crops[mark].quad) for mark in marks if mark not in kept)
     trace.drop("A lone mark was too pale, or read as no character", unread)
     return [replace(line, is_confirmed=True) for line in kept.values()]
