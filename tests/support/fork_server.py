@@ -58,8 +58,10 @@ def main():
         if woken in ready:
             woken.recv(4096), report_ends(connections, watched)
         if listener in ready:
-            watched.append(connection := listener.accept()[0])
-            connections[fork(connection, [listener, woken, waker, connection, *connections.values()])] = connection
+            connection = listener.accept()[0]
+            if pid := fork(connection, [listener, woken, waker, connection, *connections.values()]):
+                connections[pid] = connection
+                watched.append(connection)
 
 
 def load_what_pages_need():
@@ -71,15 +73,21 @@ def load_what_pages_need():
 
 
 def fork(connection, own_sockets):
-    _, streams, *_ = socket.recv_fds(connection, 1, 3)
-    with connection.makefile() as lines:
+    """Gives the new process's id, or None if the client was killed as it asked."""
+    streams, request = [], None
+    with suppress(ConnectionError, ValueError), connection.makefile() as lines:
+        _, streams, *_ = socket.recv_fds(connection, 1, 3)
         request = json.loads(lines.readline())
-    if pid := os.fork():
-        for stream in streams:
-            os.close(stream)
-        with suppress(ConnectionError):
-            connection.sendall(b"%d\n" % pid)
-        return pid
+    if (pid := request and os.fork()) == 0:
+        run_and_exit(request, streams, own_sockets)
+    for stream in streams:
+        os.close(stream)
+    with suppress(ConnectionError):
+        connection.sendall(b"%d\n" % pid) if pid else connection.close()
+    return pid
+
+
+def run_and_exit(request, streams, own_sockets):
     signal.set_wakeup_fd(-1), signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for own in own_sockets:
         own.close()
