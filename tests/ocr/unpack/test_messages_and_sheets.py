@@ -6,6 +6,7 @@ from email.mime.message import MIMEMessage
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 
+import openpyxl
 import pytest
 import xlsxwriter
 
@@ -16,7 +17,6 @@ from ocrmill.ocr.structure.corrections import Correction, apply_correction
 from ocrmill.ocr.unpack.extraction import Extraction
 from ocrmill.ocr.unpack.opening import open_file
 from tests.support.containers import compound_file, eml, outlook_message, pdf, scan, xlsx
-from tests.support.formats import rows_of, workbook
 from tests.support.results import exported
 
 HEAD = "# The papers\n\nFrom: post@example.org\n\nDate: Mon, 04 Mar 2024 09:30:00 +0100\n\n"
@@ -201,15 +201,14 @@ def test_a_sheets_numbers_keep_their_values_in_a_workbook(opened):
     def in_brackets(book):
         book["Sacks"]["C2"].number_format = "0.00;(0.00)"
 
-    pages = opened(xlsx({"Sacks": rows}, in_brackets)).pages
-    assert [cell.value for cell in pages[0].blocks[1].cells if cell.row == 2] == [169, 1.25, 0, None]
-    assert rows_of(workbook(exported("xlsx", *pages)).active)[1:] == [
-        [119, 1.9, -0.12, 1234],
-        [169, 1.25, 0, 7.5],
-        [2.003, None, None, None],
-    ]
-    corrected = apply_correction(pages[0], Correction(block=1, line=None, cell=4, was="119", text="120"))
-    assert rows_of(workbook(exported("xlsx", corrected)).active)[1][0] == 120
+    def written(page):
+        return list(openpyxl.load_workbook(io.BytesIO(exported("xlsx", page))).active.values)[1:]
+
+    (page,) = opened(xlsx({"Sacks": rows}, in_brackets)).pages
+    assert [cell.value for cell in page.blocks[1].cells if cell.row == 2] == [169, 1.25, 0, None]
+    assert written(page) == [(119, 1.9, -0.12, 1234), (169, 1.25, 0, 7.5), (2.003, None, None, None)]
+    corrected = apply_correction(page, Correction(block=1, line=None, cell=4, was="119", text="120"))
+    assert written(corrected)[0][0] == 120
 
 
 def test_a_cells_comment_is_left_out_with_a_warning(opened):

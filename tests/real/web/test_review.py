@@ -6,6 +6,7 @@ import pytest
 
 from ocrmill.app.examples import EXAMPLES
 from tests.support.browser import choose, correct, downloaded, hand_in, holding, opened, press, shown
+from tests.support.containers import eml
 from tests.support.documents import add_page, page_image, pdf_bytes, ruled_table, show_text, smudged_page, tiff_of
 from tests.support.formats import rows_of, workbook
 
@@ -124,6 +125,14 @@ def test_the_search_joins_no_cells_and_takes_any_apostrophe(page, keep):
     page.evaluate("getSelection().selectAllChildren(document.querySelector('.text table'))")
     page.get_by_role("group", name="Text").press("Control+c")
     assert page.evaluate("navigator.clipboard.readText()").strip() == "\n".join(map("\t".join, rows))
+
+
+def test_the_search_finds_raised_letters_and_joins_no_exponent(page):
+    hand_in(page, ("mail.eml", eml("Mᵐᵉ Dupont owes 10² or 102 francs")), "never")
+    for query, marked in (("Mme", ["Mᵐᵉ"]), ("102", ["102"])):
+        page.get_by_label("Search the text").fill(query), page.keyboard.press("Enter")
+        page.locator("mark.hit", has_text=marked[0]).wait_for()
+        assert page.locator("mark.hit").all_inner_texts() == marked
 
 
 @pytest.mark.parametrize("width", [1280, 375])
