@@ -163,13 +163,12 @@ def render_pixels(page: pdfium.PdfPage, scale: float) -> Pixels:
     width, height = pixel_size(page, scale)
     with closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGR)) as bitmap:
         bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
-        placement = bitmap, page, 0, 0, width, height, 0, raw.FPDF_ANNOT
+        placement = bitmap, page, 0, 0, width, height, 0, raw.FPDF_ANNOT | raw.FPDF_REVERSE_BYTE_ORDER
         raw.FPDF_RenderPageBitmap(*placement)
         if page.formenv:
             raw.FPDF_SetFormFieldHighlightAlpha(page.formenv, 0)
             raw.FPDF_FFLDraw(page.formenv, *placement)
-        pixels = without_unused_colour(bitmap.to_numpy())
-        return pixels if pixels.ndim == 2 else as_pixels(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
+        return without_unused_colour(bitmap.to_numpy())  # The buffer is Python's, so it outlasts the bitmap.
 
 
 @contextmanager
