@@ -1,11 +1,13 @@
-"""Works out from the direction of its lines how a photographed page lies: in perspective, or curved."""
+"""Works out from the direction of its lines how a page lies: askew, in perspective, or curved."""
+
+import math
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval, polyval2d
 from numpy.typing import NDArray
 
-from ocrmill.ocr.analyse.slopes import line_slopes
-from ocrmill.ocr.image import Pixels, Warp, axes_of, elongation, quad_size
+from ocrmill.ocr.analyse.slopes import line_slopes, slant_of_stems
+from ocrmill.ocr.image import Pixels, Points, Warp, axes_of, elongation, quad_size
 from ocrmill.ocr.networks.ppocr.detection import Detection
 
 _POWERS_ALONG, _POWERS_DOWN = 5, 4  # These can follow a sheet that bends twice each way.
@@ -13,17 +15,17 @@ _STIFFNESS = 0.004  # Each power beyond perspective's own costs this, so a few s
 _SLOPE_NOISE = 0.03  # A slope much further than this from the fit belongs to a stamp or a drawing.
 _MIN_LINES = 4
 _MIN_DRIFT = 0.3  # In line heights. Rows that drift less from straight stay together without help.
+_MIN_SKEW, _MIN_LEAN = math.radians(1.7), 0.04  # Under these, boxes and rules are still found as they lie.
+_MAX_STARTS = 1000  # Each is compared with all the others.
 _MAX_STRETCH = 2.5  # No page that can be read is squeezed more, so such a fit is wrong.
 _MAX_SIDE = 8000  # Larger pictures come from scanners, and would take much memory to flatten.
 
 
 def find_warp(detection: Detection, angle: float, pixels: Pixels) -> Warp | None:
-    """Returns None for a page whose lines are straight and parallel. `angle` is their direction in the picture."""
+    """Returns None for a page that is flat and about level. `angle` is its lines' direction in the picture."""
     picture_size = pixels.shape[1], pixels.shape[0]
     axes, middle = axes_of(angle), np.divide(picture_size, 2)
-    lines = [
-        ((quad - middle) @ axes.T).astype(np.float32) for quad in detection.quads if not 1 / 2 < elongation(quad) < 2
-    ]
+    lines = [quad for quad in detection.quads if not 1 / 2 < elongation(quad) < 2]
     if len(lines) < _MIN_LINES or max(picture_size) > _MAX_SIDE:
         return None
     line_height = float(np.median([min(quad_size(quad)) for quad in lines]))
@@ -39,19 +41,44 @@ def find_warp(detection: Detection, angle: float, pixels: Pixels) -> Warp | None
     x, y = ((points - centre) / span).T
     bend, v = _fit_bend(x, y, slopes, weights)
 
-    drift = y - v - np.polyval(np.polyfit(x, y - v, 1), x)
+    tilt = np.polyfit(x, y - v, 1)
+    drift = y - v - np.polyval(tilt, x)
     stretch = 1 + (polyval2d(x, v + 0.01, bend) - polyval2d(x, v, bend)) / 0.01
     is_sane = stretch.min() > 1 / _MAX_STRETCH and stretch.max() < _MAX_STRETCH
-    if np.percentile(np.abs(drift), 98) * span < _MIN_DRIFT * line_height or not is_sane:
+    if not is_sane:
         return None
-    starts = np.array([quad[np.argsort(quad[:, 0])[:2]].mean(axis=0) for quad in lines])
-    lean = _fit_lean((starts - centre) / span, line_height / span)
+    if np.percentile(np.abs(drift), 98) * span < _MIN_DRIFT * line_height:
+        return _squared_up(pixels, lines, angle + math.atan(tilt[0]), line_height)
+    lean = _fit_lean((_starts(lines, angle) - middle @ axes.T - centre) / span, line_height / span)
     along, down = ((text - centre) / span).T
     spare_lines = 2 * line_height / span
     reach = float(np.abs(along).max() + spare_lines), float(np.abs(_flat_height(along, down, bend)).max() + spare_lines)
     spare = 2 * span * np.array([reach[1] * (abs(lean[0]) + abs(lean[1]) * reach[0]), np.abs(y - v).max()])
     width, height = np.abs(axes) @ picture_size + spare
     return Warp(picture_size, angle, (round(width), round(height)), tuple(centre), span, reach, bend, lean)
+
+
+def _squared_up(pixels: Pixels, lines: list[Points], angle: float, line_height: float) -> Warp | None:
+    """Levels a page whose lines are straight, and takes out the lean of one that is seen from the side.
+
+    The margins and the stems must both show that, since centred lines also slant, and so do italics.
+    """
+    picture_size = pixels.shape[1], pixels.shape[0]
+    starts, span = _starts(lines, angle), max(picture_size) / 2
+    margins, _ = _fit_lean((starts - starts.mean(axis=0)) / span, line_height / span)
+    stems = slant_of_stems(pixels, lines, angle) if abs(margins) > _MIN_LEAN else 0
+    lean = stems if abs(stems) > _MIN_LEAN and margins / stems > 0.5 else 0
+    if not lean and abs(math.remainder(angle, math.pi / 2)) < _MIN_SKEW:
+        return None
+    width, height = np.abs(axes_of(angle)) @ picture_size
+    size = round(width + abs(lean) * height), round(height)
+    return Warp(picture_size, angle, size, reach=(size[0] / 2, size[1] / 2), lean=(lean, 0))
+
+
+def _starts(lines: list[Points], angle: float) -> NDArray[np.float64]:
+    """Gives the middle of each line's left end, along and down the page."""
+    level = np.array(lines[:_MAX_STARTS]) @ axes_of(angle).T
+    return np.array([quad[np.argsort(quad[:, 0])[:2]].mean(axis=0) for quad in level])
 
 
 def _fit_bend(

@@ -47,7 +47,7 @@ class Warp:
         return np.asarray(level @ axes_of(self.angle) + np.divide(self.picture_size, 2), np.float32)
 
     def flattened(self, pixels: Pixels) -> Pixels:
-        if not self.bend.any():
+        if not (self.bend.any() or any(self.lean) or math.remainder(self.angle, math.pi / 2)):
             return np.ascontiguousarray(np.rot90(pixels, round(self.angle / (math.pi / 2))))
         width, height = self.size
         columns, rows = math.ceil(width / _GRID), math.ceil(height / _GRID)
