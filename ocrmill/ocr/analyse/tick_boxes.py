@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,7 +16,8 @@ from ocrmill.ocr.image.pixels import Pixels, as_pixels, to_grey
 
 _MIN_SIZE, _MAX_SIZE = 0.42, 2.2  # In line heights. Bullets are smaller, and a form's fields larger.
 _MIN_PIXELS = 8  # Any letter that is smaller looks like a box.
-_SQUARE = 0.82  # D and 0 are narrower than this.
+_SQUARE, _MAX_WIDTH = 0.82, 1.4  # In box heights. D and 0 are narrower, and a camera may widen a box.
+_MAX_SLANT = 0.35
 _SIDE_COVER = 0.85  # So much of each side is ink.
 _CORNER = 0.08  # In box sizes. There is ink this near each corner, which the bowl of a letter cuts off.
 _STRAIGHT = 0.7  # A box with rounded corners still has this much of each side on its very edge, and an O has not.
@@ -26,9 +27,11 @@ _MAX_PARTS, _MAX_TINT = 6, 12  # A cross parts a box's middle into five areas. A
 _DOT = 0.55  # A selected radio button has so much of its middle inked, and © has not.
 _PAPER_SHARE = 0.62
 _MAX_LABEL_GAP = 3  # In box sizes.
-_STROKE = 0.6  # A box's side is at least this share of its component, unless another box shows its size.
+_MIN_SHARE = 0.45  # A box's side is at least this share of its component, unless another box shows its size.
+_SPECK = 2  # In pixels.
 _MAX_OVERSHOOT = 4  # In box sizes, this bounds a box with its tick.
-_PEN, _LARGER_THAN_TYPE = 0.26, 1.0  # A tick is thinner, in box sizes, and a drawn box is smaller, in line heights.
+_PEN = 0.26  # In box sizes. A tick is thinner.
+_LARGE, _LARGE_IF_FILLED = 0.75, 1.0  # In line heights. A lone box that is larger, with no tick in it, is a logo.
 _LARGER_THAN_O = 0.62  # In line heights. A smaller ring may be a letter, unless one like it is selected.
 
 
@@ -76,8 +79,9 @@ def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> 
 
     def is_box(shape: _Shape) -> bool:
         alike = [s for s in shapes if s.is_round == shape.is_round and math.isclose(s.size, shape.size, rel_tol=0.15)]
-        if len(alike) == 1 and shape.thickness > _PEN and shape.size > _LARGER_THAN_TYPE * line_height:
-            return False  # This is a logo.
+        is_large = shape.size > (_LARGE_IF_FILLED if shape.inked > _DOT else _LARGE) * line_height
+        if len(alike) == 1 and shape.thickness > _PEN and is_large:
+            return False
         if not shape.is_round:  # Among empty boxes, a filled one is ticked. Otherwise it is a bullet or a legend's key.
             barest = min((tints[other] for other in alike), key=lambda tint: abs(tint).max())
             is_plain = [other.is_plain(float(abs(barest - tints[other]).max())) for other in alike]
@@ -124,7 +128,9 @@ def _stands_apart(mask: Pixels, rect: Box) -> bool:
     left, top, right, bottom = rect
     gap, inset = max(2, round(_CLEARANCE * min(right - left, bottom - top))), (bottom - top) // 5
     rows = mask[top + inset : bottom - inset]
-    return not (rows[:, max(0, left - gap) : left].any() or rows[:, right : right + gap].any())
+    return all(
+        np.count_nonzero(side) <= _SPECK for side in (rows[:, max(0, left - gap) : left], rows[:, right : right + gap])
+    )
 
 
 def _shape(pixels: Pixels, rect: Rect, side: float | None = None) -> _Shape | None:
@@ -137,9 +143,9 @@ def _shape(pixels: Pixels, rect: Rect, side: float | None = None) -> _Shape | No
     piece = marked[y : y + height, x : x + width]
     if min(width, height) < _MIN_PIXELS:
         return None
-    if found := _square_in(piece, int(_SQUARE * side if side else _STROKE * min(piece.shape))):
-        square, (rows, columns) = piece[found], found
-        rect = left + x + columns.start, top + y + rows.start, left + x + columns.stop, top + y + rows.stop
+    if found := _square_in(piece, int(_SQUARE * side if side else _MIN_SHARE * min(piece.shape))):
+        square, (x0, y0, x1, y1) = found
+        rect = left + x + x0, top + y + y0, left + x + x1, top + y + y1
         inset = math.ceil(len(square) / 5)
         middle = square[inset:-inset, inset:-inset]
         parts = sum(
@@ -160,13 +166,46 @@ def _shape(pixels: Pixels, rect: Rect, side: float | None = None) -> _Shape | No
     return _Shape(rect, width, float(piece[radius < 0.5].mean()), is_round=True) if is_ring and is_hollow else None
 
 
-def _square_in(piece: NDArray[np.bool_], stroke: int) -> tuple[slice, slice] | None:
-    """Finds the rows and columns of the square that four strokes of this length make, which a tick may overhang."""
-    thick = cv2.dilate(piece.astype(np.uint8), np.ones((2, 2), np.uint8))
-    place = _between_strokes(thick, stroke), _between_strokes(thick.T, stroke)
-    square = piece[place]
-    if min(square.shape) < max(_SQUARE * max(square.shape), stroke, _MIN_PIXELS):
+def _square_in(piece: NDArray[np.bool_], least_side: int) -> tuple[NDArray[np.bool_], Box] | None:
+    """Finds a box that a tick may overhang, and that may lean. Gives its ink, set upright, and its place."""
+    margin = max(piece.shape) // 4
+    ink = as_pixels(cv2.copyMakeBorder(as_pixels(piece), margin, margin, margin, margin, cv2.BORDER_CONSTANT))
+    body = _enclosed(ink, least_side)
+    x, y, width, height = cv2.boundingRect(body)
+    if min(width, height) < max(least_side, _MIN_PIXELS):
         return None
+    own = body[y : y + height, x : x + width]
+    across, down = _slant(own), _slant(own.T)
+    lean = np.array([[1, across, -across * (y + height / 2)], [down, 1, -down * (x + width / 2)]])
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    upright, outline = (cv2.warpAffine(mask, lean, body.shape[::-1], flags=flags) for mask in (ink, body))
+    rows, columns = (np.flatnonzero(sums > sums.max() / 2) for sums in (outline.sum(axis=1), outline.sum(axis=0)))
+    square = np.asarray(upright[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] > 0)
+    place = x - margin, y - margin, x - margin + width, y - margin + height
+    return (square, place) if _is_a_square(square) else None
+
+
+def _enclosed(ink: Pixels, least_side: int) -> Pixels:
+    """Marks what has ink on all four sides, less the strokes that stick out. A small gap in a side does no harm."""
+    between = np.ones_like(ink)
+    for axis in (0, 1):
+        between &= np.maximum.accumulate(ink, axis) & np.flip(np.maximum.accumulate(np.flip(ink, axis), axis), axis)
+    gap, stroke = (np.ones((side | 1, side | 1), np.uint8) for side in (least_side // 3, least_side * 2 // 3))
+    return as_pixels(cv2.morphologyEx(cv2.morphologyEx(between, cv2.MORPH_CLOSE, gap), cv2.MORPH_OPEN, stroke))
+
+
+def _slant(body: Pixels) -> float:
+    """Measures how far a shape's middle moves across for each row down, away from its ends."""
+    rows = body[len(body) // 5 : -(len(body) // 5)]
+    middles = rows @ np.arange(body.shape[1]) / rows.sum(axis=1).clip(1)
+    steps = np.arange(len(rows)) - (len(rows) - 1) / 2
+    return float(np.clip(steps @ middles / (steps @ steps), -_MAX_SLANT, _MAX_SLANT))
+
+
+def _is_a_square(square: NDArray[np.bool_]) -> bool:
+    height, width = square.shape
+    if min(width, height) < _MIN_PIXELS or not _SQUARE <= width / height <= _MAX_WIDTH:
+        return False
     band = max(2, round(len(square) / 9))
     sides = (
         square[:band].any(axis=0),
@@ -175,21 +214,11 @@ def _square_in(piece: NDArray[np.bool_], stroke: int) -> tuple[slice, slice] | N
         square[:, -band:].any(axis=1),
     )
     if any(np.count_nonzero(side) / side.size < _SIDE_COVER for side in sides):
-        return None
+        return False
     reach = max(1, round(_CORNER * len(square)))
     has_corners = all(np.rot90(square, turns)[: reach + 1, : reach + 1].sum() > reach for turns in range(4))
     rim = max(1, round(len(square) / 14))
     is_straight = len(square) >= 2 * _MIN_PIXELS and all(
         np.rot90(square, turns)[:rim].any(axis=0).mean() > _STRAIGHT for turns in range(4)
     )
-    return place if has_corners or is_straight else None
-
-
-def _between_strokes(mask: NDArray[Any], length: int) -> slice:
-    """Gives the rows from the first to the last that hold an unbroken stroke of this length."""
-    # A page has hundreds of small marks, and a search of their bytes is far quicker than an erosion of each.
-    stroke, width = b"\1" * length, mask.shape[1] + 1
-    bordered = np.zeros((len(mask), width), np.uint8)
-    bordered[:, :-1] = mask
-    rows = bordered.tobytes()
-    return slice(rows.find(stroke) // width, rows.rfind(stroke) // width + 1) if stroke in rows else slice(0)
+    return has_corners or is_straight

@@ -32,6 +32,8 @@ def read_tick_boxes(
 
     def is_box(box: TickBox) -> bool:
         readings = [reading for line in touching(box) for reading in (line, *_if_spaced(line))]
+        if any(overlap(bounds(field), box.rect) for field in analysis.fields):
+            return False
         return box.has_label(labels) and not any(_is_a_character(box, line, has_cjk) for line in readings)
 
     if not (boxes := list(filter(is_box, found))):
