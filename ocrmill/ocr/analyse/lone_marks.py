@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from ocrmill.ocr import trace
 from ocrmill.ocr.analyse.components import label_touching_boxes
 from ocrmill.ocr.analyse.page import Analysis
-from ocrmill.ocr.image import Points, Rect, component_rects, corners, sums_within
+from ocrmill.ocr.image import Pixels, Points, Rect, as_pixels, component_rects, corners, sums_within
 
 # These are in heights of the row's line.
 _MIN_SIDE, _MAX_HEIGHT, _MAX_WIDTH = 0.17, 1.0, 1.3
 _MAX_SIDE = 2
-_HAIRLINE = 0.06  # The pieces of a table's broken rule are thinner than any letter.
-_OFF_MIDDLE = 0.3
+_HAIRLINE, _BREAK = 0.06, 0.15  # A table's rule may be thinner than any letter, and have gaps this long.
+_OFF_MIDDLE, _MAX_OFF_MIDDLE = 0.3, 0.6
+_SAG = 0.025  # A row strays by this share of its length, on a page that is not quite flat.
 _TOGETHER = 0.6  # Marks that are closer make one word, and so does a mark that is closer to its line.
 _CLEARANCE = 0.12
 _BESIDE = 2  # Further from its line than this, a mark must also stand in a column.
@@ -56,7 +57,10 @@ def find_lone_marks(analysis: Analysis, rows: Sequence[Points], taken: Sequence[
     for group in _groups(marks, float(np.median(heights))):
         rect = np.concatenate([marks[group, :2].min(axis=0), marks[group, 2:].max(axis=0)])
         gaps = np.maximum(lines[:, 0] - rect[2], rect[0] - lines[:, 2])
-        is_level = np.abs(rect[1] + rect[3] - lines[:, 1] - lines[:, 3]) < 2 * _OFF_MIDDLE * heights
+        drops = (rect[1] + rect[3] - lines[:, 1] - lines[:, 3]) / 2
+        is_level = np.abs(drops) < (_SAG * gaps + _OFF_MIDDLE * heights).clip(
+            _OFF_MIDDLE * heights, _MAX_OFF_MIDDLE * heights
+        )
         if not is_level.any():
             continue
         row = int(np.where(is_level, gaps, np.inf).argmin())
@@ -66,7 +70,8 @@ def find_lone_marks(analysis: Analysis, rows: Sequence[Points], taken: Sequence[
         is_a_mark = is_placed and len(group) <= _MAX_PARTS
         if is_a_mark and (gap < _TOGETHER or _is_clear(analysis, own[group], heights[row])):
             is_before = bool(gap < _BESIDE and rect[0] < lines[row, 0])
-            is_pale, (_, top, _, bottom) = not is_dark[group].any(), lines[row]
+            is_pale = not is_dark[group].any()
+            top, bottom = lines[row, 1::2] + drops[row] * (abs(drops[row]) > _OFF_MIDDLE * heights[row])
             ends_its_line = bool(gap < _TOGETHER) and not is_pale
             yield LoneMark(tuple(rect.tolist()), row, top, bottom, ends_its_line, is_before, is_pale)
         else:
@@ -85,7 +90,20 @@ def _free_components(
     is_taken, size = covered[top + height // 2, left + width // 2] > 0, np.maximum(width, height) / binary.scale
     is_letter = size > _MIN_SIDE * line_height
     is_rule = (size > _MAX_SIDE * line_height) | (width < _HAIRLINE * line_height * binary.scale)
-    return ~is_taken & is_letter & ~is_rule, is_taken & is_letter
+    is_free = ~is_taken & is_letter & ~is_rule
+    if is_free.any():
+        rules = _broken_rules(as_pixels(binary.mask > covered * 255), line_height * binary.scale)
+        is_free &= rules[top + height // 2, left + width // 2] == 0
+    return is_free, is_taken & is_letter
+
+
+def _broken_rules(ink: Pixels, line_height: float) -> Pixels:
+    """Marks the rules, across their gaps. A fax breaks them into pieces as large as a dash or a 1."""
+    thick, rules = cv2.dilate(ink, np.ones((3, 3), np.uint8)), np.zeros_like(ink)
+    gap, length = (np.ones((1, round(share * line_height) | 1), np.uint8) for share in (_BREAK, _MAX_SIDE))
+    for across, along in ((gap, length), (gap.T, length.T)):
+        rules |= as_pixels(cv2.morphologyEx(cv2.morphologyEx(thick, cv2.MORPH_CLOSE, across), cv2.MORPH_OPEN, along))
+    return rules
 
 
 def _contrasts(analysis: Analysis, rects: NDArray[np.int32]) -> NDArray[np.float64]:
