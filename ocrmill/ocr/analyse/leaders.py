@@ -12,8 +12,7 @@ from ocrmill.ocr.image.pixels import Pixels, sums_within
 _MIN_DOTS = 7  # An ellipsis has fewer.
 _MAX_DOT, _MAX_PITCH = 0.45, 2.0  # In letter sizes.
 _CLEARANCE = 0.5  # In letter sizes, above and below a dot.
-_BESIDE = 0.8  # In letter sizes.
-_MAX_TILT = 0.06  # A page may be scanned this far off level.
+_MAX_STEP = 0.25  # In letter sizes, up or down from dot to dot. The page may be askew, or curved.
 
 
 def find_leaders(binary: BinaryImage, type_size: float) -> list[Rect]:
@@ -28,37 +27,35 @@ def find_leaders(binary: BinaryImage, type_size: float) -> list[Rect]:
     is_leader, ink_pixels = np.zeros(len(dots), bool), binary.mask // 255
     for order, grown in (([0, 1, 2, 3], [-1, -reach, 1, reach]), ([1, 0, 3, 2], [-reach, -1, reach, 1])):
         is_alone = sums_within(ink_pixels, rects + grown) <= dots[:, 2] * dots[:, 3]
-        is_alone[is_alone] = ~_is_between_letters(ink_pixels, rects[is_alone], order, size)
-        if is_alone.sum() >= _MIN_DOTS:
-            is_leader[is_alone] |= _in_even_rows(dots[is_alone][:, order], size)
+        alone = np.flatnonzero(is_alone)
+        if rows := _even_rows(dots[alone][:, order], size) if len(alone) >= _MIN_DOTS else []:
+            pairs = alone[np.concatenate([np.column_stack([row[:-1], row[1:]]) for row in rows])]
+            is_leader[pairs[_is_bare_between(ink_pixels, rects[pairs], order)]] = True
     return [(x, y, x + width, y + height) for x, y, width, height in (dots[is_leader] / binary.scale).tolist()]
 
 
-def _is_between_letters(ink: Pixels, rects: NDArray[np.int32], order: list[int], size: float) -> NDArray[np.bool_]:
-    """Tells a decimal point, which may continue a leader's row. On both sides it has ink that is taller than a dot."""
-    left, top, right, bottom = rects[:, order].T
-    beside = np.maximum(_BESIDE * size, 3 * (right - left))  # The dots themselves may have made `size` too small.
-    windows = [
-        np.column_stack([start, top - reach, end, bottom + reach])
-        for reach in (beside / 1.5, 2)
-        for start, end in ((left - beside, left), (right, right + beside))
-    ]
-    tall, level = sums_within(ink, np.concatenate(windows)[:, order]).reshape(2, 2, -1)
-    return np.asarray((tall - level > size / 4).all(axis=0))
+def _is_bare_between(ink: Pixels, pairs: NDArray[np.int32], order: list[int]) -> NDArray[np.bool_]:
+    """Tells which pairs of dots have only paper between them. A decimal point may continue the row, beyond a digit."""
+    (left, top, start, bottom), (end, other_top, _, other_bottom) = pairs[..., order].transpose(1, 2, 0)
+    gaps = np.column_stack(
+        [start, np.minimum(top, other_top), np.maximum(start, end), np.maximum(bottom, other_bottom)]
+    )
+    return np.asarray(3 * sums_within(ink, gaps[:, order]) < (start - left) * (bottom - top))
 
 
-def _in_even_rows(dots: NDArray[np.int32], size: float) -> NDArray[np.bool_]:
-    """Marks the dots that form one evenly spaced row. A halftone or dot-matrix print has dots above and below too."""
+def _even_rows(dots: NDArray[np.int32], size: float) -> list[NDArray[np.intp]]:
+    """Lists the dots of each evenly spaced row. A halftone or dot-matrix print has dots above and below too."""
     middles = dots[:, :2] + dots[:, 2:] / 2
     cells = (middles / [_MAX_PITCH * size / 4, size / 6]).astype(int)
     grid = np.zeros(cells.max(axis=0)[::-1] + 1, np.uint8)
     grid[cells[:, 1], cells[:, 0]] = 1
     labels = cv2.connectedComponents(cv2.dilate(grid, np.ones((2, 4), np.uint8)))[1][cells[:, 1], cells[:, 0]]
-    is_leader = np.zeros(len(dots), bool)
+    rows = []
     for label in np.flatnonzero(np.bincount(labels) >= _MIN_DOTS):
-        x, y = middles[labels == label].T
-        steps = np.diff(np.sort(x))
-        is_even = np.mean(np.abs(steps - np.median(steps)) < 0.25 * np.median(steps) + 1) > 0.75
-        if is_even and np.median(steps) > 1.5 and np.ptp(y) < size / 3 + _MAX_TILT * np.ptp(x):
-            is_leader[labels == label] = True
-    return is_leader
+        row = np.flatnonzero(labels == label)
+        row = row[middles[row, 0].argsort()]
+        steps, rises = np.abs(np.diff(middles[row], axis=0)).T
+        is_even = (np.abs(steps - np.median(steps)) < 0.25 * np.median(steps) + 1) & (rises < _MAX_STEP * size)
+        if is_even.mean() > 0.75 and np.median(steps) > 1.5:
+            rows.append(row)
+    return rows

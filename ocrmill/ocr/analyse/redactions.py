@@ -23,9 +23,10 @@ def without_bars(analysis: Analysis) -> Analysis:
         return analysis
     size = max(1, median(min(quad_size(quad)) for quad in analysis.lines))
     margin = _MARGIN * size + 1
+    lines = [bounds(analysis.frame.to_upright(quad)) for quad in analysis.lines]
     bars = [
         analysis.frame.from_upright(corners((left - margin, top - margin, right + margin, bottom + margin)))
-        for left, top, right, bottom in Strokes.of(analysis.pixels, analysis.frame, size, _LINE_PIXELS).boxes
+        for left, top, right, bottom in Strokes.of(analysis.pixels, analysis.frame, lines, size, _LINE_PIXELS).boxes
         if bottom - top < _MAX_HEIGHT * size and right - left > max(_MIN_WIDTH * size, _MIN_ELONGATION * (bottom - top))
     ]
     if not bars:

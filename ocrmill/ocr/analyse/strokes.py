@@ -18,6 +18,7 @@ from ocrmill.ocr.image import (
     corners,
     overlap,
     paper_colour,
+    percentiles,
     scaled,
 )
 
@@ -29,6 +30,7 @@ _MIN_STROKE, _MAX_THICKNESS, _MIN_BOX, _SIDE = 0.35, 0.35, 0.4, 0.4
 _MIN_FILL = 0.8  # A box that is a little askew fills this share of its rectangle.
 _MIN_STEM = 0.3  # A light letter takes this share of the height of a box's middle.
 _MIN_CLEAR = 0.9  # Paper runs down so much of a box's side. A letter in a band is shorter.
+_SAMPLES, _PAPER = 20, 60  # In so many lines, the paper is this percentile.
 _COARSE = 3  # Every third pixel is enough to find a coloured bar.
 _MAX_CHROMA = 50  # In grey levels, between the channels of a black.
 
@@ -42,13 +44,26 @@ class Strokes:
     grey: Pixels
     scale: float
     line_height: float
-    paper: float
+    lines: list[Rect]
 
     @classmethod
-    def of(cls, pixels: Pixels, frame: Frame, line_height: float, line_pixels: int = _LINE_PIXELS) -> Self:
+    def of(
+        cls, pixels: Pixels, frame: Frame, lines: list[Rect], line_height: float, line_pixels: int = _LINE_PIXELS
+    ) -> Self:
         wanted = math.prod(frame.size) * (line_pixels / line_height) ** 2
         grey, scale = frame.thumbnail(pixels, round(min(wanted, math.prod(pixels.shape[:2]), _MAX_PIXELS)))
-        return cls(pixels, frame, grey, scale, line_height, paper_colour(grey)[0])
+        return cls(pixels, frame, grey, scale, line_height, lines)
+
+    @cached_property
+    def paper(self) -> float:
+        """Measures the paper where the text is, since most of a photograph may be the table that the page lies on."""
+        pieces = (self.crop(self.grey, line) for line in self.lines[:: math.ceil(len(self.lines) / _SAMPLES)])
+        return max(
+            [
+                paper_colour(self.grey)[0],
+                *np.median([percentiles(piece, [_PAPER]) for piece in pieces if piece.size] or [[0]], axis=0),
+            ]
+        )
 
     @cached_property
     def contrast(self) -> Pixels:

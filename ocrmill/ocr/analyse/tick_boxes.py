@@ -18,6 +18,7 @@ _MIN_SIZE, _MAX_SIZE = 0.42, 2.2  # In line heights. Bullets are smaller, and a 
 _MIN_PIXELS = 8  # Any letter that is smaller looks like a box.
 _SQUARE, _MAX_WIDTH = 0.82, 1.4  # In box heights. D and 0 are narrower, and a camera may widen a box.
 _MAX_SLANT = 0.35
+_FULL = 0.9  # A box fills this share of its rectangle, and an O does not.
 _SIDE_COVER = 0.85  # So much of each side is ink.
 _CORNER = 0.08  # In box sizes. There is ink this near each corner, which the bowl of a letter cuts off.
 _STRAIGHT = 0.7  # A box with rounded corners still has this much of each side on its very edge, and an O has not.
@@ -180,9 +181,10 @@ def _square_in(piece: NDArray[np.bool_], least_side: int) -> tuple[NDArray[np.bo
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     upright, outline = (cv2.warpAffine(mask, lean, body.shape[::-1], flags=flags) for mask in (ink, body))
     rows, columns = (np.flatnonzero(sums > sums.max() / 2) for sums in (outline.sum(axis=1), outline.sum(axis=0)))
-    square = np.asarray(upright[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] > 0)
+    frame = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    square = np.asarray(upright[frame] > 0)
     place = x - margin, y - margin, x - margin + width, y - margin + height
-    return (square, place) if _is_a_square(square) else None
+    return (square, place) if outline[frame].mean() > _FULL and _is_a_square(square) else None
 
 
 def _enclosed(ink: Pixels, least_side: int) -> Pixels:

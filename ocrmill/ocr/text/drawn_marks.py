@@ -19,5 +19,5 @@ def with_drawn_marks(text: PageText) -> PageText:
         return text
     for word in (word for line in text.lines for word in line.words if not word.face.monospaced):
         word.text = _TYPED_BLANK.sub(BLANK_SIGN, word.text)
-    strokes = Strokes.of(text.pixels, text.frame, usual_size(text.lines))
+    strokes = Strokes.of(text.pixels, text.frame, [line.rect for line in text.lines], usual_size(text.lines))
     return text._replace(lines=with_gaps(with_struck_words(text.lines, strokes), strokes))
