@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ocrmill.ocr import TICKED, UNTICKED, Box
@@ -17,8 +19,6 @@ from ocrmill.ocr.image.pixels import Pixels, as_pixels, to_grey
 _MIN_SIZE, _MAX_SIZE = 0.42, 2.2  # In line heights. Bullets are smaller, and a form's fields larger.
 _MIN_PIXELS = 8  # Any letter that is smaller looks like a box.
 _SQUARE, _MAX_WIDTH = 0.82, 1.4  # In box heights. D and 0 are narrower, and a camera may widen a box.
-_MAX_SLANT = 0.35
-_FULL = 0.9  # A box fills this share of its rectangle, and an O does not.
 _SIDE_COVER = 0.85  # So much of each side is ink.
 _CORNER = 0.08  # In box sizes. There is ink this near each corner, which the bowl of a letter cuts off.
 _STRAIGHT = 0.7  # A box with rounded corners still has this much of each side on its very edge, and an O has not.
@@ -28,7 +28,7 @@ _MAX_PARTS, _MAX_TINT = 6, 12  # A cross parts a box's middle into five areas. A
 _DOT = 0.55  # A selected radio button has so much of its middle inked, and © has not.
 _PAPER_SHARE = 0.62
 _MAX_LABEL_GAP = 3  # In box sizes.
-_MIN_SHARE = 0.45  # A box's side is at least this share of its component, unless another box shows its size.
+_STROKE = 0.6  # A box's side is at least this share of its component, unless another box shows its size.
 _SPECK = 2  # In pixels.
 _MAX_OVERSHOOT = 4  # In box sizes, this bounds a box with its tick.
 _PEN = 0.26  # In box sizes. A tick is thinner.
@@ -93,18 +93,22 @@ def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> 
     return [TickBox(shape.rect, shape.inked > _TICKED) for shape in shapes if is_box(shape)]
 
 
-def find_overshot_boxes(pixels: Pixels, binary: BinaryImage, known: list[TickBox]) -> list[TickBox]:
-    """Finds more boxes like the known ones, within larger components. Their ticks run far out, or up to a label."""
+def find_boxes_like(pixels: Pixels, binary: BinaryImage, known: list[TickBox]) -> list[TickBox]:
+    """Finds more boxes like the known ones: those whose ticks run far out, and worn or leaning ones in their column."""
     side = median(box.rect[3] - box.rect[1] for box in known)
+    usual = [box.rect for box in known if math.isclose(box.rect[3] - box.rect[1], side, rel_tol=0.15)]
     sizes = binary.components[:, 2:4] / binary.scale / side
-    fits = (sizes.min(axis=1) > _SQUARE) & (sizes.max(axis=1) > 1 / _SQUARE) & (sizes.max(axis=1) < _MAX_OVERSHOOT)
+    fits = (sizes.min(axis=1) > _SQUARE) & (sizes.max(axis=1) < _MAX_OVERSHOOT)
     boxes = []
-    for x, y, across, down, _ in binary.components[fits].tolist():
-        rect = scaled((x, y, x + across, y + down), 1 / binary.scale)
-        is_new = not any(overlap(rect, box.rect) > 0.9 for box in known)
-        shape = _shape(pixels, rect, side) if is_new and _is_on_paper(pixels, rect) else None
-        if shape and math.isclose(shape.size, side, rel_tol=0.15) and shape.inked > _TICKED and shape.thickness < _PEN:
-            boxes.append(TickBox(shape.rect, is_ticked=True))
+    for x, y, across, down, _ in binary.components[fits].tolist() if usual else []:
+        rect = scaled(place := (x, y, x + across, y + down), 1 / binary.scale)
+        nearest = min(usual, key=partial(math.dist, rect))
+        is_in_a_column = abs(rect[0] - nearest[0]) < side and _stands_apart(binary.mask, place)
+        is_overshot = max(across, down) / binary.scale > side / _SQUARE
+        if (is_in_a_column or is_overshot) and not any(overlap(rect, box.rect) > 0.5 for box in known):
+            shape = _shape(pixels, rect, nearest) if _is_on_paper(pixels, rect) else None
+            if shape and shape.thickness < _PEN and (is_in_a_column or shape.inked > _TICKED):
+                boxes.append(TickBox(shape.rect, shape.inked > _TICKED))
     return boxes
 
 
@@ -129,13 +133,12 @@ def _stands_apart(mask: Pixels, rect: Box) -> bool:
     left, top, right, bottom = rect
     gap, inset = max(2, round(_CLEARANCE * min(right - left, bottom - top))), (bottom - top) // 5
     rows = mask[top + inset : bottom - inset]
-    return all(
-        np.count_nonzero(side) <= _SPECK for side in (rows[:, max(0, left - gap) : left], rows[:, right : right + gap])
-    )
+    beside = rows[:, max(0, left - gap) : left], rows[:, right : right + gap]
+    return all(np.count_nonzero(side) <= _SPECK for side in beside)
 
 
-def _shape(pixels: Pixels, rect: Rect, side: float | None = None) -> _Shape | None:
-    """Looks at a mark in the page's own pixels, and at its own contrast. `side` is that of the box that it may hold."""
+def _shape(pixels: Pixels, rect: Rect, like: Rect | None = None) -> _Shape | None:
+    """Looks at a mark in the page's own pixels, and at its own contrast. It may hold a box `like` a known one."""
     left, top, right, bottom = (max(0, round(edge + by)) for edge, by in zip(rect, (-2, -2, 2, 2), strict=True))
     grey = to_grey(pixels[top:bottom, left:right])
     darkest, lightest = cv2.minMaxLoc(grey)[:2]
@@ -144,9 +147,9 @@ def _shape(pixels: Pixels, rect: Rect, side: float | None = None) -> _Shape | No
     piece = marked[y : y + height, x : x + width]
     if min(width, height) < _MIN_PIXELS:
         return None
-    if found := _square_in(piece, int(_SQUARE * side if side else _MIN_SHARE * min(piece.shape))):
-        square, (x0, y0, x1, y1) = found
-        rect = left + x + x0, top + y + y0, left + x + x1, top + y + y1
+    if found := _frame_in(piece, like) if like else _square_in(piece, int(_STROKE * min(piece.shape))):
+        square, (rows, columns) = piece[found], found
+        rect = left + x + columns.start, top + y + rows.start, left + x + columns.stop, top + y + rows.stop
         inset = math.ceil(len(square) / 5)
         middle = square[inset:-inset, inset:-inset]
         parts = sum(
@@ -155,7 +158,7 @@ def _shape(pixels: Pixels, rect: Rect, side: float | None = None) -> _Shape | No
         )
         thickness = 2 * float(cv2.distanceTransform(np.pad(as_pixels(middle), 1), cv2.DIST_L2, 3).max()) - 1
         return _Shape(rect, len(square), float(middle.mean()), False, parts, thickness / len(square))
-    if side or min(width, height) < 0.92 * max(width, height):
+    if like or min(width, height) < 0.92 * max(width, height):
         return None
     down, across = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
     radius = np.hypot(across, down)
@@ -167,47 +170,14 @@ def _shape(pixels: Pixels, rect: Rect, side: float | None = None) -> _Shape | No
     return _Shape(rect, width, float(piece[radius < 0.5].mean()), is_round=True) if is_ring and is_hollow else None
 
 
-def _square_in(piece: NDArray[np.bool_], least_side: int) -> tuple[NDArray[np.bool_], Box] | None:
-    """Finds a box that a tick may overhang, and that may lean. Gives its ink, set upright, and its place."""
-    margin = max(piece.shape) // 4
-    ink = as_pixels(cv2.copyMakeBorder(as_pixels(piece), margin, margin, margin, margin, cv2.BORDER_CONSTANT))
-    body = _enclosed(ink, least_side)
-    x, y, width, height = cv2.boundingRect(body)
-    if min(width, height) < max(least_side, _MIN_PIXELS):
-        return None
-    own = body[y : y + height, x : x + width]
-    across, down = _slant(own), _slant(own.T)
-    lean = np.array([[1, across, -across * (y + height / 2)], [down, 1, -down * (x + width / 2)]])
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    upright, outline = (cv2.warpAffine(mask, lean, body.shape[::-1], flags=flags) for mask in (ink, body))
-    rows, columns = (np.flatnonzero(sums > sums.max() / 2) for sums in (outline.sum(axis=1), outline.sum(axis=0)))
-    frame = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    square = np.asarray(upright[frame] > 0)
-    place = x - margin, y - margin, x - margin + width, y - margin + height
-    return (square, place) if outline[frame].mean() > _FULL and _is_a_square(square) else None
-
-
-def _enclosed(ink: Pixels, least_side: int) -> Pixels:
-    """Marks what has ink on all four sides, less the strokes that stick out. A small gap in a side does no harm."""
-    between = np.ones_like(ink)
-    for axis in (0, 1):
-        between &= np.maximum.accumulate(ink, axis) & np.flip(np.maximum.accumulate(np.flip(ink, axis), axis), axis)
-    gap, stroke = (np.ones((side | 1, side | 1), np.uint8) for side in (least_side // 3, least_side * 2 // 3))
-    return as_pixels(cv2.morphologyEx(cv2.morphologyEx(between, cv2.MORPH_CLOSE, gap), cv2.MORPH_OPEN, stroke))
-
-
-def _slant(body: Pixels) -> float:
-    """Measures how far a shape's middle moves across for each row down, away from its ends."""
-    rows = body[len(body) // 5 : -(len(body) // 5)]
-    middles = rows @ np.arange(body.shape[1]) / rows.sum(axis=1).clip(1)
-    steps = np.arange(len(rows)) - (len(rows) - 1) / 2
-    return float(np.clip(steps @ middles / (steps @ steps), -_MAX_SLANT, _MAX_SLANT))
-
-
-def _is_a_square(square: NDArray[np.bool_]) -> bool:
+def _square_in(piece: NDArray[np.bool_], stroke: int) -> tuple[slice, slice] | None:
+    """Finds the rows and columns of the square that four strokes of this length make, which a tick may overhang."""
+    thick = cv2.dilate(piece.astype(np.uint8), np.ones((2, 2), np.uint8))
+    place = _between_strokes(thick, stroke), _between_strokes(thick.T, stroke)
+    square = piece[place]
     height, width = square.shape
-    if min(width, height) < _MIN_PIXELS or not _SQUARE <= width / height <= _MAX_WIDTH:
-        return False
+    if min(width, height) < max(stroke, _MIN_PIXELS) or not _SQUARE <= width / height <= _MAX_WIDTH:
+        return None
     band = max(2, round(len(square) / 9))
     sides = (
         square[:band].any(axis=0),
@@ -216,11 +186,33 @@ def _is_a_square(square: NDArray[np.bool_]) -> bool:
         square[:, -band:].any(axis=1),
     )
     if any(np.count_nonzero(side) / side.size < _SIDE_COVER for side in sides):
-        return False
+        return None
     reach = max(1, round(_CORNER * len(square)))
     has_corners = all(np.rot90(square, turns)[: reach + 1, : reach + 1].sum() > reach for turns in range(4))
     rim = max(1, round(len(square) / 14))
     is_straight = len(square) >= 2 * _MIN_PIXELS and all(
         np.rot90(square, turns)[:rim].any(axis=0).mean() > _STRAIGHT for turns in range(4)
     )
-    return has_corners or is_straight
+    return place if has_corners or is_straight else None
+
+
+def _frame_in(piece: NDArray[np.bool_], like: Rect) -> tuple[slice, slice] | None:
+    """Finds where the four sides of a known box lie on ink. They may lean a little, or have gaps."""
+    width, height = min(round(like[2] - like[0]), piece.shape[1]), min(round(like[3] - like[1]), len(piece))
+    thick = cv2.dilate(piece.astype(np.float32), np.ones((3, 3), np.uint8))
+    across = sliding_window_view(thick, width, axis=1).mean(axis=2)
+    down = sliding_window_view(thick, height, axis=0).mean(axis=2)
+    rows, columns = len(down), across.shape[1]
+    sides = np.array([across[:rows], across[-rows:], down[:, :columns], down[:, -columns:]])
+    y, x = divmod(int(sides.sum(axis=0).argmax()), columns)
+    return np.s_[y : y + height, x : x + width] if sides[:, y, x].min() >= _SIDE_COVER else None
+
+
+def _between_strokes(mask: NDArray[Any], length: int) -> slice:
+    """Gives the rows from the first to the last that hold an unbroken stroke of this length."""
+    # A page has hundreds of small marks, and a search of their bytes is far quicker than an erosion of each.
+    stroke, width = b"\1" * length, mask.shape[1] + 1
+    bordered = np.zeros((len(mask), width), np.uint8)
+    bordered[:, :-1] = mask
+    rows = bordered.tobytes()
+    return slice(rows.find(stroke) // width, rows.rfind(stroke) // width + 1) if stroke in rows else slice(0)

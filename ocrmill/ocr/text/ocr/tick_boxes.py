@@ -7,7 +7,7 @@ import numpy as np
 
 from ocrmill.ocr import is_cjk, trace
 from ocrmill.ocr.analyse.page import Analysis
-from ocrmill.ocr.analyse.tick_boxes import TickBox, find_overshot_boxes, find_tick_boxes
+from ocrmill.ocr.analyse.tick_boxes import TickBox, find_boxes_like, find_tick_boxes
 from ocrmill.ocr.image import bounds, overlap, painted_over, quad_size
 from ocrmill.ocr.networks.line import Crop, RecognisedLine, Symbol
 from ocrmill.ocr.text.ocr.reader import LineReader
@@ -38,7 +38,7 @@ def read_tick_boxes(
 
     if not (boxes := list(filter(is_box, found))):
         return lines, []
-    boxes += filter(is_box, find_overshot_boxes(analysis.pixels, analysis.binary, boxes))
+    boxes += filter(is_box, find_boxes_like(analysis.pixels, analysis.binary, boxes))
     clean = painted_over(analysis.pixels, [box.rect for box in boxes])
     spoilt = list(dict.fromkeys(line for box in boxes for line in touching(box)))
     trace.drop("It held a tick box, and was read again without it", ((line.text, line.quad) for line in spoilt))
@@ -91,7 +91,7 @@ def _is_a_character(box: TickBox, line: RecognisedLine, page_has_cjk: bool) -> b
     for index in line.indices_in(box.rect) or line.indices_in(around):
         char, before, after = ("".join(line.characters[max(0, at) : at + 1]) for at in (index, index - 1, index + 1))
         is_in_a_word = after.islower() or after.isdigit() or before.isupper() or (before.isalnum() and after.isalnum())
-        is_in_a_word |= _is_set_close(line, index)
+        is_in_a_word |= after in ("'", "’") or _is_set_close(line, index)
         if (
             (char.isalnum() or char in "©®@")
             and (page_has_cjk or not is_cjk(char[0]))

@@ -12,11 +12,11 @@ from ocrmill.ocr.text.ocr import tick_boxes
 @pytest.mark.parametrize("left, count", [(103, 0), (200, 1)], ids=["just beside a letter's place", "in a gap"])
 def test_a_small_capital_in_a_tall_line_is_no_tick_box(monkeypatch, left, count):
     places = zip("TERRA yes", (20, 47, 74, 100, 128, 170, 260, 287, 314), strict=True)
-    analysis = SimpleNamespace(pixels=np.full((66, 400), 255, np.uint8), binary=None)
+    analysis = SimpleNamespace(pixels=np.full((66, 400), 255, np.uint8), binary=None, fields=[])
     crop = Crop(analysis.pixels, corners((0, 0, 400, 66)))
     line = RecognisedLine(crop, [Symbol(char, 1.0, x / 400) for char, x in places])
     monkeypatch.setattr(tick_boxes, "find_tick_boxes", lambda *_: [TickBox((left, 23, left + 20, 43), True)])
-    monkeypatch.setattr(tick_boxes, "find_overshot_boxes", lambda *_: [])
+    monkeypatch.setattr(tick_boxes, "find_boxes_like", lambda *_: [])
     reader = SimpleNamespace(read=lambda _: [line])
     assert len(tick_boxes.read_tick_boxes(reader, analysis, [line])[1]) == count
 
