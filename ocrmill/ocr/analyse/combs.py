@@ -44,7 +44,7 @@ class Comb(NamedTuple):
 
 def find_combs(binary: BinaryImage, type_size: float) -> list[Comb]:
     size, (_, _, widths, heights, areas) = type_size * binary.scale, binary.components.T
-    is_frame = (heights > _MIN_SIDE * size) & (widths > heights) & (areas < _MAX_FILL * widths * heights)
+    is_frame = (np.minimum(widths, heights) > _MIN_SIDE * size) & (areas < _MAX_FILL * widths * heights)
     if not (is_frame & (heights < 2 * _MAX_SIDE * size)).any():
         return []
     # The page's own mask takes the paper among many boxes for ink, and loses a pale border beside a dark character.
