@@ -13,7 +13,7 @@ from ocrmill.ocr.networks.ppocr.detection import Detection
 _POWERS_ALONG, _POWERS_DOWN = 5, 4  # These can follow a sheet that bends twice each way.
 _STIFFNESS = 0.004  # Each power beyond perspective's own costs this, so a few short lines cannot bend the page.
 _SLOPE_NOISE = 0.03  # A slope much further than this from the fit belongs to a stamp or a drawing.
-_MIN_LINES = 4
+_MIN_LINES, _SPARE_LINES = 4, 2
 _MIN_DRIFT = 0.3  # In line heights. Rows that drift less from straight stay together without help.
 _MIN_SKEW, _MIN_LEAN = math.radians(1.7), 0.04  # Under these, boxes and rules are still found as they lie.
 _MAX_STARTS = 1000  # Each is compared with all the others.
@@ -48,17 +48,19 @@ def find_warp(detection: Detection, angle: float, pixels: Pixels) -> Warp | None
     if not is_sane:
         return None
     if np.percentile(np.abs(drift), 98) * span < _MIN_DRIFT * line_height:
-        return _squared_up(pixels, lines, angle + math.atan(tilt[0]), line_height)
+        return _squared_up(detection, pixels, lines, angle + math.atan(tilt[0]), line_height)
     lean = _fit_lean((_starts(lines, angle) - middle @ axes.T - centre) / span, line_height / span)
     along, down = ((text - centre) / span).T
-    spare_lines = 2 * line_height / span
+    spare_lines = _SPARE_LINES * line_height / span
     reach = float(np.abs(along).max() + spare_lines), float(np.abs(_flat_height(along, down, bend)).max() + spare_lines)
     spare = 2 * span * np.array([reach[1] * (abs(lean[0]) + abs(lean[1]) * reach[0]), np.abs(y - v).max()])
     width, height = np.abs(axes) @ picture_size + spare
     return Warp(picture_size, angle, (round(width), round(height)), tuple(centre), span, reach, bend, lean)
 
 
-def _squared_up(pixels: Pixels, lines: list[Points], angle: float, line_height: float) -> Warp | None:
+def _squared_up(
+    detection: Detection, pixels: Pixels, lines: list[Points], angle: float, line_height: float
+) -> Warp | None:
     """Levels a page whose lines are straight, and takes out the lean of one that is seen from the side.
 
     The margins and the stems must both show that, since centred lines also slant, and so do italics.
@@ -72,7 +74,12 @@ def _squared_up(pixels: Pixels, lines: list[Points], angle: float, line_height: 
         return None
     width, height = np.abs(axes_of(angle)) @ picture_size
     size = round(width + abs(lean) * height), round(height)
-    return Warp(picture_size, angle, size, reach=(size[0] / 2, size[1] / 2), lean=(lean, 0))
+    # Only the text is within reach, or the detector would search the table that the page lies on.
+    text = (np.concatenate(detection.quads) - np.divide(picture_size, 2)) @ axes_of(angle).T
+    centre = (text.min(axis=0) + text.max(axis=0)) / 2
+    along, down = (text - centre).T
+    reach = np.abs([along - lean * down, down]).max(axis=1) + _SPARE_LINES * line_height
+    return Warp(picture_size, angle, size, tuple(centre), reach=tuple(reach), lean=(lean, 0))
 
 
 def _starts(lines: list[Points], angle: float) -> NDArray[np.float64]:
