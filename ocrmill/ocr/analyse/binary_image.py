@@ -74,11 +74,7 @@ class BinaryImage:
         height, width = self.mask.shape
         boxes = self.components[self.is_letter_shaped & (self.sides[0] <= _MAX_HEIGHT)]
         rects = component_rects(boxes).astype(np.float64)
-        # Letters stand on plain paper. In a texture, what lies between the components is uneven too.
-        between = cv2.dilate(self.mask, np.ones((3, 3), np.uint8)) == 0
-        uneven = (self.contrast > self.threshold // 2) & between
         around = rects + boxes[:, 2:4].min(axis=1, keepdims=True) * [-1, -1, 1, 1]
-        unevenness = sums_within(uneven.view(np.uint8), around) / sums_within(between.view(np.uint8), around).clip(1)
         # The teeth of a torn edge have paper on one side, and the table on the other.
         before, after = (
             self.paper[y.clip(0, len(self.paper) - 1), x.clip(0, self.paper.shape[1] - 1)]
@@ -86,7 +82,14 @@ class BinaryImage:
         )
         is_on_edge = np.abs(before.astype(int) - after) > _EDGE_CONTRAST
         is_on_edge |= (rects[:, :2] == 0).any(axis=1) | (rects[:, 2:] == (width, height)).any(axis=1)
-        return np.column_stack([rects, np.where(is_on_edge, 1, unevenness), boxes[:, 4]])
+        return np.column_stack([rects, np.where(is_on_edge, 1, self.unevenness(around)), boxes[:, 4]])
+
+    def unevenness(self, rects: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Gives the share of each rectangle's paper that is nearly ink, which is large only in a texture."""
+        between = cv2.dilate(self.mask, np.ones((3, 3), np.uint8)) == 0
+        uneven = (self.contrast > self.threshold // 2) & between
+        part, whole = (sums_within(mask.view(np.uint8), rects) for mask in (uneven, between))
+        return np.asarray(part / whole.clip(1))
 
     @property
     def has_only_dust(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import partial
+from itertools import compress
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ _CLEARANCE = 0.14  # In box sizes. The letters of a word stand closer to each ot
 _TICKED, _SOLID = 0.07, 0.7  # With this share of its middle inked, a box has a tick, or is filled.
 _MAX_PARTS, _MAX_TINT = 6, 12  # A cross parts a box's middle into five areas. A legend's keys have patterns, or tints.
 _DOT = 0.55  # A selected radio button has so much of its middle inked, and © has not.
-_PAPER_SHARE = 0.62
+_PAPER_SHARE, _MAX_UNEVENNESS = 0.62, 0.08
 _MAX_LABEL_GAP = 3  # In box sizes.
 _STROKE = 0.6  # A box's side is at least this share of its component, unless another box shows its size.
 _SPECK = 2  # In pixels.
@@ -75,7 +76,7 @@ def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> 
     )
     rects = [(x, y, x + across, y + down) for x, y, across, down, _ in binary.components[fits].tolist()]
     apart = [scaled(rect, 1 / binary.scale) for rect in rects if _stands_apart(binary.mask, rect)]
-    shapes = [shape for rect in apart if (shape := _shape(pixels, rect)) and _is_on_paper(pixels, rect)]
+    shapes = _on_paper(pixels, binary, [shape for rect in apart if (shape := _shape(pixels, rect))])
     tints = {shape: _tint(pixels, shape.rect) for shape in shapes}
 
     def is_box(shape: _Shape) -> bool:
@@ -99,17 +100,17 @@ def find_boxes_like(pixels: Pixels, binary: BinaryImage, known: list[TickBox]) -
     usual = [box.rect for box in known if math.isclose(box.rect[3] - box.rect[1], side, rel_tol=0.15)]
     sizes = binary.components[:, 2:4] / binary.scale / side
     fits = (sizes.min(axis=1) > _SQUARE) & (sizes.max(axis=1) < _MAX_OVERSHOOT)
-    boxes = []
+    shapes = []
     for x, y, across, down, _ in binary.components[fits].tolist() if usual else []:
         rect = scaled(place := (x, y, x + across, y + down), 1 / binary.scale)
         nearest = min(usual, key=partial(math.dist, rect))
         is_in_a_column = abs(rect[0] - nearest[0]) < side and _stands_apart(binary.mask, place)
         is_overshot = max(across, down) / binary.scale > side / _SQUARE
         if (is_in_a_column or is_overshot) and not any(overlap(rect, box.rect) > 0.5 for box in known):
-            shape = _shape(pixels, rect, nearest) if _is_on_paper(pixels, rect) else None
+            shape = _shape(pixels, rect, nearest)
             if shape and shape.thickness < _PEN and (is_in_a_column or shape.inked > _TICKED):
-                boxes.append(TickBox(shape.rect, shape.inked > _TICKED))
-    return boxes
+                shapes.append(shape)
+    return [TickBox(shape.rect, shape.inked > _TICKED) for shape in _on_paper(pixels, binary, shapes)]
 
 
 def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
@@ -122,11 +123,15 @@ def _tint(pixels: Pixels, rect: Rect) -> NDArray[np.float64]:
     return np.asarray(np.atleast_1d(np.percentile(inside, 80, axis=(0, 1)) - np.percentile(around, 80, axis=(0, 1))))
 
 
-def _is_on_paper(pixels: Pixels, rect: Rect) -> bool:
-    """Tells whether a box has light surroundings. Whatever a photographed page lies on may have squares too."""
-    left, top, right, bottom = np.add(rect, np.multiply(rect[3] - rect[1], [-1, -1, 1, 1])).clip(0).astype(int).tolist()
-    around = to_grey(pixels[top:bottom, left:right])
-    return bool((around > (int(around.min()) + int(around.max())) / 2).mean() > _PAPER_SHARE)
+def _on_paper(pixels: Pixels, binary: BinaryImage, shapes: list[_Shape]) -> list[_Shape]:
+    """Keeps those with light, plain surroundings. Whatever a photographed page lies on may have squares too."""
+    if not shapes:
+        return []
+    around = np.array([np.add(shape.rect, np.multiply(shape.size, [-1, -1, 1, 1])) for shape in shapes]).clip(0)
+    is_plain = binary.unevenness(around * binary.scale) < _MAX_UNEVENNESS
+    pieces = (to_grey(pixels[top:bottom, left:right]) for left, top, right, bottom in around.astype(int).tolist())
+    is_light = [(piece > (int(piece.min()) + int(piece.max())) / 2).mean() > _PAPER_SHARE for piece in pieces]
+    return list(compress(shapes, is_plain & is_light))
 
 
 def _stands_apart(mask: Pixels, rect: Box) -> bool:
