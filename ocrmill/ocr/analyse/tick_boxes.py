@@ -32,6 +32,7 @@ _MAX_LABEL_GAP = 3  # In box sizes.
 _STROKE = 0.6  # A box's side is at least this share of its component, unless another box shows its size.
 _SPECK = 2  # In pixels.
 _MAX_OVERSHOOT = 4  # In box sizes, this bounds a box with its tick.
+_PATTERN = 1.15  # In sizes of a small letter. The sides of a smaller box lie on the strokes of many letters too.
 _PEN = 0.26  # In box sizes. A tick is thinner.
 _LARGE, _LARGE_IF_FILLED = 0.75, 1.0  # In line heights. A lone box that is larger, with no tick in it, is a logo.
 _LARGER_THAN_O = 0.62  # In line heights. A smaller ring may be a letter, unless one like it is selected.
@@ -94,9 +95,11 @@ def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> 
     return [TickBox(shape.rect, shape.inked > _TICKED) for shape in shapes if is_box(shape)]
 
 
-def find_boxes_like(pixels: Pixels, binary: BinaryImage, known: list[TickBox]) -> list[TickBox]:
+def find_boxes_like(pixels: Pixels, binary: BinaryImage, known: list[TickBox], type_size: float) -> list[TickBox]:
     """Finds more boxes like the known ones: those whose ticks run far out, and worn or leaning ones in their column."""
     side = median(box.rect[3] - box.rect[1] for box in known)
+    if side < _PATTERN * type_size:
+        return []
     usual = [box.rect for box in known if math.isclose(box.rect[3] - box.rect[1], side, rel_tol=0.15)]
     sizes = binary.components[:, 2:4] / binary.scale / side
     fits = (sizes.min(axis=1) > _SQUARE) & (sizes.max(axis=1) < _MAX_OVERSHOOT)

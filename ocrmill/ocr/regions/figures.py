@@ -26,7 +26,7 @@ def find_figures(
     size, taken = graphics.size / graphics.scale, list(tables)
     for rect in graphics.drawings():
         sides = rect[2] - rect[0], rect[3] - rect[1]
-        if min(sides) < max(_MIN_SIDE * min(page), 2.5 * size) or math.prod(sides) > _MAX_AREA * math.prod(page):
+        if min(sides) < max(_MIN_SIDE * min(page), 2.5 * size) or math.prod(sides) > _MAX_AREA * graphics.area:
             continue
         inside = [line for line in lines if holds(rect, line.rect) and not CAPTION.match(line.text)]
         if not any(overlap(rect, other) > 0.5 for other in taken) and _is_a_picture(graphics, rect, inside, lines):

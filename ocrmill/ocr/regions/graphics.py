@@ -68,11 +68,13 @@ class Graphics:
     text: Pixels
     scale: float
     size: float
+    area: float  # The page's own, in its pixels. Flattening a photograph adds a border.
 
     @classmethod
     def of(cls, pixels: Pixels | None, frame: Frame, lines: list[TextLine], size: float) -> "Graphics":
+        area = math.prod(frame.warp.picture_size if frame.warp else frame.size)
         if pixels is None:  # The page shows nothing but its text.
-            return cls(np.zeros((8, 8), np.uint8), np.zeros((8, 8), np.uint8), 8 / max(frame.size), 4)
+            return cls(np.zeros((8, 8), np.uint8), np.zeros((8, 8), np.uint8), 8 / max(frame.size), 4, area)
         finest = min(pixels.shape[0] * pixels.shape[1], _MAX_PIXELS)
         grey, scale = frame.thumbnail(pixels, round(min(finest, math.prod(frame.size) * (_LINE_PIXELS / size) ** 2)))
         text = np.zeros_like(grey)
@@ -86,7 +88,7 @@ class Graphics:
                     core[round(0.2 * len(core)) : round(0.82 * len(core))] = (
                         _LARGE if line.sideways or line.size > _SURE_UPRIGHT * size else _CORE
                     )
-        return cls(grey, text, scale, max(4.0, size * scale))
+        return cls(grey, text, scale, max(4.0, size * scale), area)
 
     @cached_property
     def rules(self) -> Rules:

@@ -38,7 +38,7 @@ def read_tick_boxes(
 
     if not (boxes := list(filter(is_box, found))):
         return lines, []
-    boxes += filter(is_box, find_boxes_like(analysis.pixels, analysis.binary, boxes))
+    boxes += filter(is_box, find_boxes_like(analysis.pixels, analysis.binary, boxes, analysis.type_size or 0))
     clean = painted_over(analysis.pixels, [box.rect for box in boxes])
     spoilt = list(dict.fromkeys(line for box in boxes for line in touching(box)))
     trace.drop("It held a tick box, and was read again without it", ((line.text, line.quad) for line in spoilt))
