@@ -58,12 +58,8 @@ class Strokes:
     def paper(self) -> float:
         """Measures the paper where the text is, since most of a photograph may be the table that the page lies on."""
         pieces = (self.crop(self.grey, line) for line in self.lines[:: math.ceil(len(self.lines) / _SAMPLES)])
-        return max(
-            [
-                paper_colour(self.grey)[0],
-                *np.median([percentiles(piece, [_PAPER]) for piece in pieces if piece.size] or [[0]], axis=0),
-            ]
-        )
+        levels = [percentiles(piece, [_PAPER])[0] for piece in pieces if piece.size]
+        return max(paper_colour(self.grey)[0], float(np.median(levels or [0])))
 
     @cached_property
     def contrast(self) -> Pixels:
