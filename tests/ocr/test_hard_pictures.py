@@ -8,6 +8,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
+from ocrmill.ocr.analyse.binary_image import BinaryImage
+from ocrmill.ocr.analyse.leaders import find_leaders
 from tests.support import wear
 from tests.support.documents import encoded, flat, page_image, prose_image, share_read
 
@@ -123,3 +125,12 @@ def test_an_exponent_does_not_merge_into_its_number(read):
         draw.text((x, y), text, 0, font(size), anchor="ls")
         x += font(size).getlength(text) + 1
     assert read(encoded(image)).text == "The loft holds 10⁶ grains in 106 sacks"
+
+
+@pytest.mark.parametrize("count, pitch, erased", [(8, 4, 0), (20, 8, 60)], ids=["dot-matrix stems", "leaders"])
+def test_a_row_of_dots_is_a_leader_only_if_it_is_longer_than_a_letter(count, pitch, erased):
+    page = np.full((700, 300), 255, np.uint8)
+    for top in range(20, 20 + 3 * (count * pitch + 12), count * pitch + 12):
+        for y in range(top, top + count * pitch, pitch):
+            page[y : y + 2, 100:102] = 0
+    assert len(find_leaders(BinaryImage.of(page), 20)) == erased

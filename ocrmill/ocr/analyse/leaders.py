@@ -11,6 +11,7 @@ from ocrmill.ocr.image.pixels import Pixels, sums_within
 
 _MIN_DOTS = 7  # An ellipsis has fewer.
 _MAX_DOT, _MAX_PITCH = 0.45, 2.0  # In letter sizes.
+_MIN_LENGTH = 2.0  # In letter sizes, without a break. The stem of a dot-matrix letter is shorter.
 _CLEARANCE = 0.5  # In letter sizes, above and below a dot.
 _MAX_STEP = 0.25  # In letter sizes, up or down from dot to dot. The page may be askew, or curved.
 
@@ -56,6 +57,7 @@ def _even_rows(dots: NDArray[np.int32], size: float) -> list[NDArray[np.intp]]:
         row = row[middles[row, 0].argsort()]
         steps, rises = np.abs(np.diff(middles[row], axis=0)).T
         is_even = (np.abs(steps - np.median(steps)) < 0.25 * np.median(steps) + 1) & (rises < _MAX_STEP * size)
-        if is_even.mean() > 0.75 and np.median(steps) > 1.5:
+        longest = max(np.bincount(np.cumsum(~is_even), steps * is_even))
+        if is_even.mean() > 0.75 and np.median(steps) > 1.5 and longest > _MIN_LENGTH * size:
             rows.append(row)
     return rows

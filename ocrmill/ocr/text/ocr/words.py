@@ -1,7 +1,10 @@
 """Makes words with boxes of what was recognised, and cuts each line at any wide gap."""
 
 import math
+import re
+import unicodedata
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from statistics import median
 
@@ -21,6 +24,7 @@ from ocrmill.ocr.text.ocr.reader import LineReader
 from ocrmill.ocr.text.ocr.tick_boxes import read_tick_boxes
 from ocrmill.timing.stages import stage
 
+_FULL_WIDTH = re.compile("[０-９Ａ-Ｚａ-ｚ]")
 _WIDE_GAP = 1.3  # In line heights, this is more than justified text leaves, and less than a gutter or a table does.
 
 
@@ -32,7 +36,7 @@ def into_words(
     lines, tick_boxes = read_tick_boxes(reader, analysis, lines)
     explained = [box.rect for box in tick_boxes] + [rect for _, rect in analysis.drop_caps]
     lines = choose_readings(reader.models, with_lone_marks(reader.models, analysis, lines, explained))
-    lines = [_as_typed(line, analysis) for line in lines]
+    lines = [_as_typed(_in_one_width(line), analysis) for line in lines]
     kept, frame = list(map(with_exponents, without_noise(lines))), analysis.frame
     runs_left = is_right_to_left(" ".join(line.text for line in kept))
     text = [part for line in kept for part in _text_lines(line, frame, runs_left)]
@@ -40,6 +44,14 @@ def into_words(
     for box in tick_boxes:
         text = with_word(text, word_at(box.rect, frame, box.text, "tick box"))
     return text, lines
+
+
+def _in_one_width(line: RecognisedLine) -> RecognisedLine:
+    """Narrows the full-width letters of a Latin line, which the recogniser gives for one that has room around it."""
+    if not 0 < line.cjk_count == len(_FULL_WIDTH.findall(line.text)) or not re.search("[0-9A-Za-z]", line.text):
+        return line
+    narrowed = partial(_FULL_WIDTH.sub, lambda wide: unicodedata.normalize("NFKC", wide[0]))
+    return replace(line, symbols=[symbol._replace(text=narrowed(symbol.text)) for symbol in line.symbols])
 
 
 def _as_typed(line: RecognisedLine, analysis: Analysis) -> RecognisedLine:
