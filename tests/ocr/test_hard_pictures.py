@@ -9,7 +9,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ocrmill.app.examples import LEFT_COLUMN, RIGHT_COLUMN
 from ocrmill.ocr.analyse.binary_image import BinaryImage
+from ocrmill.ocr.analyse.dot_matrix import is_dotted
 from ocrmill.ocr.analyse.leaders import find_leaders
+from ocrmill.ocr.analyse.page import Analysis
+from ocrmill.ocr.image import Frame
 from tests.support import wear
 from tests.support.documents import encoded, flat, page_image, prose_image, share_read
 
@@ -58,6 +61,24 @@ def test_dot_matrix_print(read, dot):
     for y, x in np.argwhere(np.asarray(small)) * 6:
         ImageDraw.Draw(image).ellipse((x, y, x + dot, y + dot), 60)
     assert share_read(read(encoded(image)).text, " ".join(lines)) > 0.8
+
+
+def test_dot_matrix_print_under_a_solid_heading(read):
+    lines = ["BARLEY MEAL 17.15", "OAT BRAN 2.75", "RYE FLAKES 31.90", "DRIED YEAST 4.05"]
+    small = Image.new("1", (170, 90), 0)
+    ImageDraw.Draw(small).multiline_text((10, 24), "\n".join(lines), 1, ImageFont.load_default_imagefont(), spacing=4)
+    draw = ImageDraw.Draw(image := Image.new("L", (small.width * 6, small.height * 6), 250))
+    draw.text((60, 50), "Delivered from the mill", 0, font(56), stroke_width=1)
+    for y, x in np.argwhere(np.asarray(small)) * 6:
+        draw.ellipse((x, y, x + 4, y + 4), 60)
+    assert share_read(read(encoded(image)).text, " ".join(lines)) > 0.8
+
+
+def test_small_print_under_a_large_heading_is_not_dotted():
+    image = page_image("\n".join(textwrap.wrap(LEFT_COLUMN * 2, 90)), (900, 500), 14, (60, 250)).convert("L")
+    ImageDraw.Draw(image).text((60, 60), "The old water mill", 0, font(96))
+    analysis = Analysis.of(np.asarray(image), Frame(image.size, image.size))
+    assert analysis.type_size and not is_dotted(analysis.binary, analysis.type_size)
 
 
 def test_a_pale_watermark_does_not_take_the_lines_that_it_crosses(read):

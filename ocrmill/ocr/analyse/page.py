@@ -17,7 +17,7 @@ from ocrmill.ocr.analyse.close_ups import confirm_text
 from ocrmill.ocr.analyse.combs import erase_comb_borders, find_combs, outside_of
 from ocrmill.ocr.analyse.components import TextComponents
 from ocrmill.ocr.analyse.dewarp import find_warp
-from ocrmill.ocr.analyse.dot_matrix import with_dots_joined
+from ocrmill.ocr.analyse.dot_matrix import is_dotted, with_dots_joined
 from ocrmill.ocr.analyse.drop_caps import find_drop_caps
 from ocrmill.ocr.analyse.joined_scripts import LETTER_TO_COMPONENT, is_in_joined_script
 from ocrmill.ocr.analyse.leaders import find_leaders
@@ -130,7 +130,7 @@ def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> An
         trace.drop("A dot of a leader", (("", dot) for dot in dots))
         image = replace(image, highres=painted_over(image.highres, dots), lowres=None)
         analysis = replace(analysis, pixels=image.highres)
-    found = detect_lines(models.detector, image, analysis.type_size)
+    found = detect_lines(models.detector, image, analysis.type_size, is_dotted(analysis.binary, analysis.type_size))
     orientation = find_orientation(models, analysis.pixels, found.quads)
     upright = [turned(quad, orientation.turns) for quad in found.quads]
     is_joined = not orientation.is_legible and is_in_joined_script(

@@ -32,10 +32,12 @@ class Detection(NamedTuple):
     to_page: Points
 
 
-def detect_lines(detector: Network, image: PageImage, type_size: float | None) -> Detection:
-    """Finds the lines, as quadrilaterals in the high-resolution image."""
-    source = image.highres if image.lowres is None else image.lowres
-    return _detect(detector, source, image.size, _page_scale(image.size, type_size))
+def detect_lines(detector: Network, image: PageImage, type_size: float | None, is_dotted: bool = False) -> Detection:
+    """Finds the lines, as quadrilaterals in the high-resolution image. Dotted letters are shrunk until they fuse."""
+    source, scale = image.highres if image.lowres is None else image.lowres, _page_scale(image.size, type_size)
+    if is_dotted and type_size:
+        scale = min(scale, _GLYPH_PIXELS / type_size)
+    return _detect(detector, source, image.size, scale)
 
 
 def detect_in_areas(detector: Network, image: PageImage, areas: list[Rect], type_size: float | None) -> list[Points]:
