@@ -123,6 +123,7 @@ def analyse_remainder(models: Models, image: PageImage, areas: list[Rect], frame
 
 def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> Analysis:
     """Joins dot-matrix print or erases dot leaders, detects the lines, and sets the page upright and flat."""
+    has_dotted_print = False
     if (joined := with_dots_joined(analysis.pixels, analysis.binary)) is not None:
         image = replace(image, highres=joined, lowres=None)
         analysis = Analysis.of(joined, image.frame)
@@ -130,7 +131,9 @@ def _preprocess_page(models: Models, analysis: Analysis, image: PageImage) -> An
         trace.drop("A dot of a leader", (("", dot) for dot in dots))
         image = replace(image, highres=painted_over(image.highres, dots), lowres=None)
         analysis = replace(analysis, pixels=image.highres)
-    found = detect_lines(models.detector, image, analysis.type_size, is_dotted(analysis.binary, analysis.type_size))
+    else:
+        has_dotted_print = is_dotted(analysis.binary, analysis.type_size)
+    found = detect_lines(models.detector, image, analysis.type_size, has_dotted_print)
     orientation = find_orientation(models, analysis.pixels, found.quads)
     upright = [turned(quad, orientation.turns) for quad in found.quads]
     is_joined = not orientation.is_legible and is_in_joined_script(

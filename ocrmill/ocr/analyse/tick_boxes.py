@@ -19,7 +19,7 @@ from ocrmill.ocr.image.pixels import Pixels, as_pixels, to_grey
 
 _MIN_SIZE, _MAX_SIZE = 0.42, 2.2  # In line heights. Bullets are smaller, and a form's fields larger.
 _MIN_PIXELS = 8  # Any letter that is smaller looks like a box.
-_SQUARE, _MAX_WIDTH = 0.82, 1.4  # In box heights. D and 0 are narrower, and a camera may widen a box.
+_SQUARE, _MAX_WIDTH = 0.82, 1.4  # In box heights. D and 0 are narrower, and a camera may widen all the boxes.
 _SIDE_COVER = 0.85  # So much of each side is ink.
 _CORNER = 0.08  # In box sizes. There is ink this near each corner, which the bowl of a letter cuts off.
 _STRAIGHT = 0.7  # A box with rounded corners still has this much of each side on its very edge, and an O has not.
@@ -30,7 +30,7 @@ _DOT = 0.55  # A selected radio button has so much of its middle inked, and © h
 _PAPER_SHARE, _MAX_UNEVENNESS = 0.62, 0.08
 _MAX_LABEL_GAP = 3  # In box sizes.
 _STROKE = 0.6  # A box's side is at least this share of its component, unless another box shows its size.
-_SPECK = 2  # In pixels.
+_SPECK = 1 / 12  # A box may have so many stray pixels beside it, for each one of its height. A serif has more.
 _MAX_OVERSHOOT = 4  # In box sizes, this bounds a box with its tick.
 _PATTERN = 1.15  # In sizes of a small letter. The sides of a smaller box lie on the strokes of many letters too.
 _PEN = 0.26  # In box sizes. A tick is thinner.
@@ -62,6 +62,10 @@ class _Shape(NamedTuple):
     parts: int = 1
     thickness: float = 0  # This is that of the ink inside, in box sizes.
 
+    @property
+    def is_wide(self) -> bool:
+        return _SQUARE * (self.rect[2] - self.rect[0]) > self.size
+
     def is_plain(self, tint: float) -> bool:
         """Tells whether it is empty, has a tick, or is filled around a white tick, as browsers draw it."""
         has_white_tick = 1 < self.parts < _MAX_PARTS and 0.5 < self.inked < 0.95
@@ -84,6 +88,8 @@ def find_tick_boxes(pixels: Pixels, binary: BinaryImage, line_height: float) -> 
         alike = [s for s in shapes if s.is_round == shape.is_round and math.isclose(s.size, shape.size, rel_tol=0.15)]
         is_large = shape.size > (_LARGE_IF_FILLED if shape.inked > _DOT else _LARGE) * line_height
         if len(alike) == 1 and shape.thickness > _PEN and is_large:
+            return False
+        if shape.is_wide and sum(other.is_wide for other in alike) < max(2, len(alike) / 2):
             return False
         if not shape.is_round:  # Among empty boxes, a filled one is ticked. Otherwise it is a bullet or a legend's key.
             barest = min((tints[other] for other in alike), key=lambda tint: abs(tint).max())
@@ -142,7 +148,7 @@ def _stands_apart(mask: Pixels, rect: Box) -> bool:
     gap, inset = max(2, round(_CLEARANCE * min(right - left, bottom - top))), (bottom - top) // 5
     rows = mask[top + inset : bottom - inset]
     beside = rows[:, max(0, left - gap) : left], rows[:, right : right + gap]
-    return all(np.count_nonzero(side) <= _SPECK for side in beside)
+    return all(np.count_nonzero(side) <= _SPECK * (bottom - top) for side in beside)
 
 
 def _shape(pixels: Pixels, rect: Rect, like: Rect | None = None) -> _Shape | None:

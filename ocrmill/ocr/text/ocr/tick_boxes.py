@@ -95,7 +95,7 @@ def _is_a_character(box: TickBox, line: RecognisedLine, page_has_cjk: bool) -> b
         if (
             (char.isalnum() or char in "©®@")
             and (page_has_cjk or not is_cjk(char[0]))
-            and line.symbols[index].score > 0.8
+            and (line.symbols[index].score > 0.8 or (before.islower() and after.islower()))  # A ligature scores low.
             and (is_in_a_word or char not in _READ_IN_BOXES)
         ):
             return True

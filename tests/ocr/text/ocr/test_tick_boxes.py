@@ -32,3 +32,10 @@ def test_the_o_of_oneill_is_no_tick_box():
     symbols = [Symbol(char, 1.0, (50 + 30 * index) / 400) for index, char in enumerate("O’Neill")]
     line = RecognisedLine(Crop(None, corners((0, 0, 400, 24))), symbols)
     assert tick_boxes._is_a_character(TickBox((39, 1, 61, 23), False), line, False)
+
+
+@pytest.mark.parametrize(("text", "is_a_letter"), [("ofile", True), (" o no", False)])
+def test_a_weakly_read_letter_is_no_tick_box_if_it_is_within_a_word(text, is_a_letter):
+    symbols = [Symbol(char, 0.7, (20 + 30 * index) / 400) for index, char in enumerate(text)]
+    line = RecognisedLine(Crop(None, corners((0, 0, 400, 24))), symbols)
+    assert tick_boxes._is_a_character(TickBox((39, 1, 61, 23), False), line, False) == is_a_letter
