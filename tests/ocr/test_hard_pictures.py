@@ -126,6 +126,16 @@ def test_ticks_on_a_scan(read, is_round, chosen):
     assert flat(read(encoded(image)).text) == " ".join(wanted)
 
 
+@pytest.mark.parametrize("count, found", [(1, 0), (3, 3)])
+def test_a_wide_box_is_a_tick_box_only_among_others_as_wide(read, count, found):
+    draw = ImageDraw.Draw(image := Image.new("L", (600, 320), 255))
+    for index, label in enumerate(["Wheat flour", "Barley meal", "Bran and oats"]):
+        draw.text((140, 72 + 70 * index), label, 0, font(30), anchor="lm")
+        if index < count:
+            draw.rectangle((80, 60 + 70 * index, 112, 84 + 70 * index), outline=0, width=2)
+    assert read(encoded(image)).text.count("☐") == found
+
+
 def test_a_chequered_cloth_has_no_tick_boxes(read):
     cloth = np.kron(np.indices((19, 27)).sum(axis=0) % 2, np.ones((40, 40))) * 90 + 30
     (image := Image.fromarray(cloth.astype(np.uint8))).paste(prose_image(), (90, 100))

@@ -45,6 +45,15 @@ def test_dots_in_cells_are_read_where_they_stand(read):
     assert [row[1:] for row in cell_grid(table.cells)[1:]] == [["●" * dot for dot in row] for row in dots]
 
 
+def test_the_pieces_of_a_broken_rule_are_no_marks_and_hide_none(read):
+    image, draw = sheet(["Item", "North", "South"])
+    for y in range(30, 400, 19):
+        draw.line((386, y, 386, y + 15), 0, 5)
+    for row in (0, 3):
+        draw.circle((410, 119 + 60 * row), 8, 0)
+    assert sorted(read(encoded(image)).text.split()) == sorted(" ".join([*GOODS, "Item North South ● ●"]).split())
+
+
 def test_dust_and_pale_stains_in_a_row_are_no_marks(read):
     image, draw = sheet(["Item", "North", "South"])
     for row in range(5):
