@@ -77,7 +77,7 @@ def _cells_in_order(table: Table, runs_back: bool) -> list[TableCell]:
 
 def _font(lines: list[TextLine], frame: Frame) -> Font:
     face = face_of([word for line in lines for word in line.words])
-    scale = max(frame.shown) / max(frame.warp.picture_size if frame.warp else frame.size)
+    scale = max(frame.shown) / max(frame.picture_size)
     return Font(size=round(usual_type_size(lines) * scale, 1), bold=face.bold, italic=face.italic)
 
 

@@ -115,6 +115,11 @@ class Frame:
     def rotation(self) -> int:
         return round(math.degrees(self.angle + (self.warp.angle if self.warp else 0)) / 90) % 4 * 90
 
+    @property
+    def picture_size(self) -> tuple[int, int]:
+        """Gives the size of the page's own picture, before any flattening."""
+        return self.warp.picture_size if self.warp else self.size
+
     @cached_property
     def upright_size(self) -> tuple[int, int]:
         width, height = np.abs(self._axes) @ self.size

@@ -72,7 +72,7 @@ class Graphics:
 
     @classmethod
     def of(cls, pixels: Pixels | None, frame: Frame, lines: list[TextLine], size: float) -> "Graphics":
-        area = math.prod(frame.warp.picture_size if frame.warp else frame.size)
+        area = math.prod(frame.picture_size)
         if pixels is None:  # The page shows nothing but its text.
             return cls(np.zeros((8, 8), np.uint8), np.zeros((8, 8), np.uint8), 8 / max(frame.size), 4, area)
         finest = min(pixels.shape[0] * pixels.shape[1], _MAX_PIXELS)
