@@ -85,6 +85,26 @@ class Jobs:
         with self._explaining_absence(job_id):
             return (await self._live_statuses(lambda started: [self._table.status(job_id, tenant, started)]))[0]
 
+    async def receipt(self, job: Job) -> JobStatus:
+        """Gives the status of a job that was just accepted. If it is gone already, that is the one it began with."""
+        try:
+            return await self.status(job.id, job.tenant)
+        except OcrmillError as error:
+            if error.code != "not_found":
+                raise
+        return JobStatus(
+            id=job.id,
+            status="queued",
+            pages_total=job.pages_total,
+            pages_done=0,
+            pages_failed=0,
+            files=len(job.files),
+            name=job.files[0].name,
+            request_id=job.request_id,
+            created_at=time.time(),
+            finished_at=None,
+        )
+
     async def of_tenant(self, tenant: str, limit: int, offset: int, search: str) -> list[JobStatus]:
         return await self._live_statuses(partial(self._table.of_tenant, tenant, limit, offset, search))
 

@@ -6,6 +6,8 @@ import zipfile
 
 import pytest
 
+from ocrmill.app.http.common.uploads import Receiver
+from ocrmill.app.jobs.jobs import Jobs
 from ocrmill.app.jobs.outlook import Outlook
 from ocrmill.app.service import Exporter
 from ocrmill.app.store.tasks import Progress
@@ -45,6 +47,37 @@ async def test_a_job_that_changes_while_its_result_is_written_gives_an_error(
         ).is_success
         changed.set()
         assert code_of(await result) == answer and not served.spooled()
+
+
+async def test_a_job_that_is_deleted_before_its_sender_is_answered_was_still_accepted(tmp_path, monkeypatch):
+    accept = Jobs.accept
+
+    async def accept_and_delete(jobs, *arguments):
+        job = await accept(jobs, *arguments)
+        await jobs.delete(job.id)
+        return job
+
+    monkeypatch.setattr(Jobs, "accept", accept_and_delete)
+    async with serving(tmp_path, HeldEngine()) as served:
+        reply = await served.post("/jobs", numbered_pdf(2))
+        assert reply.status_code == 202
+        assert (reply.json()["status"], reply.json()["pages_total"]) == ("queued", 2)
+        assert code_of(await served.http.get(reply.headers["Location"])) == (404, "not_found")
+
+
+async def test_a_replay_makes_a_new_job_if_the_first_is_deleted_during_its_upload(tmp_path, monkeypatch):
+    content, key, receive = numbered_pdf(2), {"Idempotency-Key": "k"}, Receiver.receive
+    async with serving(tmp_path, HeldEngine(is_open=True)) as served:
+        first = (await served.post("/jobs", content, headers=key)).headers["Location"]
+
+        async def delete_and_receive(*arguments, **options):
+            await served.http.delete(first)
+            return await receive(*arguments, **options)
+
+        monkeypatch.setattr(Receiver, "receive", delete_and_receive)
+        reply = await served.post("/jobs", content, headers=key)
+        assert reply.status_code == 202 and reply.headers["Location"] != first
+        assert len(json_lines((await served.http.get(f"{reply.headers['Location']}/pages")).text)) == 2
 
 
 async def test_a_file_whose_pages_all_failed_is_an_error_and_no_empty_text(tmp_path):

@@ -55,11 +55,12 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
     if backend.service.is_draining:
         raise shutting_down()
     tenant, key = request.state.tenant, idempotency_key or None
-    job = await backend.jobs.with_key(tenant, key)  # A replay will take no room.
-    upload = await backend.receiver.receive(request, _MAX_FILES, needs_room=not job, with_digest=True)
+    is_replay = await backend.jobs.with_key(tenant, key) is not None
+    upload = await backend.receiver.receive(request, _MAX_FILES, needs_room=not is_replay, with_digest=True)
     try:
         form = upload.form(JobForm)
         fingerprint = job_fingerprint(upload.digest, form, [(file.name, file.size) for file in upload.files["file"]])
+        job = await backend.jobs.with_key(tenant, key)  # The key's job may have come or gone during the upload.
         if not job:
             job = await backend.jobs.accept(
                 await _job_of(request, upload, form, fingerprint), upload.folder, form.password, key
@@ -67,7 +68,7 @@ async def submit(request: Request, idempotency_key: Annotated[str, Header(max_le
     finally:
         upload.discard()
     if job.fingerprint == fingerprint:
-        reply: Response = JSONResponse((await backend.jobs.status(job.id, tenant)).model_dump(), 202)
+        reply: Response = JSONResponse((await backend.jobs.receipt(job)).model_dump(), 202)
     else:
         reply = error_response(
             OcrmillError("idempotency_conflict", "This Idempotency-Key was used for another request. Use a new one."),
