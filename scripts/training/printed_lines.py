@@ -16,7 +16,7 @@ from scripts.training.texts import LOWERED, MARKS, RAISED, Author
 from scripts.training.typefaces import Typeface, any_typeface, bitmap_typeface, typeface_with
 from scripts.training.wear import Wear
 
-_SIZE = 36  # In pixels to the em.
+SIZE = 36  # In pixels to the em.
 _WAYS = {"plain": 76, "long s": 4.5, "old-style": 5, "spaced": 3, "boxed": 2, "lone": 16, "machine": 1.2, "leader": 1.5}
 _OLD_FONTS = "ebgaramond ebgaramond junicode junicode cardo vollkorn oldstandard texgyre fanwood lindenhill".split()
 _NAME_LANGUAGES = "id it nl fi de".split()
@@ -34,7 +34,7 @@ class Press:
     @classmethod
     def any(cls, chance: Random, package: str | None = None) -> Self:
         if package or chance.random() < 0.83:
-            return cls(any_typeface(chance, package), _SIZE, Wear.any(chance))
+            return cls(any_typeface(chance, package), SIZE, Wear.any(chance))
         face = bitmap_typeface(chance) if chance.random() < 0.65 else any_typeface(chance)
         return cls(face, face.bitmap_size or chance.randint(14, 24), Wear.any(chance))
 
@@ -88,9 +88,9 @@ def printed_line(press: Press, author: Author, chance: Random, way: str = "plain
     if not line.image.getbbox():
         return printed_line(press, author, chance, way)
     ink, box, size = np.array(line.image), line.box(way), press.size
-    if size < _SIZE:
-        times = round(1.3 * _SIZE / size)
-        ink, box, size = _in_dots(ink, times, chance), box * times, size * times
+    if size < SIZE:
+        times = round(1.3 * SIZE / size)
+        ink, box, size = in_dots(ink, times, chance), box * times, size * times
     return press.wear.applied(ink, box, size, chance), text
 
 
@@ -99,13 +99,13 @@ class _Line:
         self.press, self.chance, self.features, self.em = press, chance, features, press.size
         self.image = Image.new("L", (self.em * 130, self.em * 3))
         self.draw, self.x, self.base = ImageDraw.Draw(self.image), float(self.em), self.em * 2
-        self.draw.fontmode = "1" if self.em < _SIZE else "L"
+        self.draw.fontmode = "1" if self.em < SIZE else "L"
         self.stroke = max(1, round(self.em * chance.uniform(0.03, 0.08)))
 
     def set(self, words: list[str], way: str) -> str:
         chance, em = self.chance, self.em
         tracking = chance.uniform(0.1, 0.9) * em if way == "spaced" else 0
-        space = _font(self.press.face, em).getlength(" ") * chance.choice([0.75, 1, 1, 1, 1, 1.3, 2]) + 2 * tracking
+        space = font_of(self.press.face, em).getlength(" ") * chance.choice([0.75, 1, 1, 1, 1, 1.3, 2]) + 2 * tracking
         marked = chance.choices(["", "under", "through", "bar", "blank", "rule"], [78, 9, 5, 2, 3, 3])[0]
         for index, word in enumerate(words):
             start = self.x
@@ -154,7 +154,7 @@ class _Line:
             if is_small and not face.bitmap_size and chance.random() < 0.6:  # Most programs shrink ordinary digits.
                 size, lift = round(size * 0.65), self.em * (0.36 if text[0] in RAISED else -0.16)
                 text = unicodedata.normalize("NFKC", text).replace("−", "-")
-            font, features = _font(face, size), None if face.bitmap_size else self.features
+            font, features = font_of(face, size), None if face.bitmap_size else self.features
             for piece in text if tracking else [text]:
                 self.draw.text((round(self.x), self.base - lift), piece, 255, font, anchor="ls", features=features)
                 self.x += font.getlength(piece, features=features) + tracking
@@ -162,8 +162,8 @@ class _Line:
     def _in_small_capitals(self, word: str) -> None:
         face = self.press.face if self.press.face.characters.issuperset(word) else typeface_with(word, self.chance)
         for piece, size in ((word[0], self.em), (word[1:], round(0.76 * self.em))):
-            self.draw.text((round(self.x), self.base), piece, 255, _font(face, size), anchor="ls")
-            self.x += _font(face, size).getlength(piece)
+            self.draw.text((round(self.x), self.base), piece, 255, font_of(face, size), anchor="ls")
+            self.x += font_of(face, size).getlength(piece)
 
     def _in_boxes(self, word: str) -> None:
         chance, em = self.chance, self.em
@@ -175,7 +175,7 @@ class _Line:
             self.draw.rectangle(box, outline=255, width=self.stroke)
             if top > self.base - em / 2:  # A comb is open at its top.
                 self.draw.rectangle([left + self.stroke, top, box[2] - self.stroke, top + self.stroke], 0)
-            self.x += (pitch - gap - _font(self.press.face, em).getlength(character)) / 2
+            self.x += (pitch - gap - font_of(self.press.face, em).getlength(character)) / 2
             self._write(character, 0)
             self.x = left + pitch
 
@@ -195,11 +195,11 @@ class _Line:
 
 
 @cache
-def _font(face: Typeface, size: int) -> ImageFont.FreeTypeFont:
+def font_of(face: Typeface, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(face.path, size, layout_engine=ImageFont.Layout.BASIC if face.bitmap_size else None)
 
 
-def _in_dots(ink: np.ndarray, times: int, chance: Random) -> np.ndarray:
+def in_dots(ink: np.ndarray, times: int, chance: Random) -> np.ndarray:
     """Prints each pixel as a square, as a thermal printer does, or as a pin's round dot."""
     if times < 4 or chance.random() < 0.4:
         return cv2.resize(ink, None, fx=times, fy=times, interpolation=cv2.INTER_NEAREST)

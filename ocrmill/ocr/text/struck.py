@@ -1,44 +1,46 @@
 """Finds the words that a line is drawn through."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from ocrmill.ocr import is_cjk
 from ocrmill.ocr.analyse.strokes import Strokes
-from ocrmill.ocr.image import Pixels
 from ocrmill.ocr.languages import script_of
+from ocrmill.ocr.networks.line import Crop
+from ocrmill.ocr.networks.strike_classifier import strike_logits
+from ocrmill.ocr.text.drawn_strikes import BAND, EVEN, FAIRLY_EVEN, evenness_of
 from ocrmill.ocr.text.lines import TextLine, TextWord
 
-# In a scan, their words have long level strokes of their own.
+# Their words have long level strokes of their own, and the classifier has not seen them.
 _STROKED_SCRIPTS = frozenset({"Arabic", "Syriac", "Devanagari", "Bengali", "Gurmukhi", "Tibetan", "Hangul"})
-_MIN_PIXELS = 20  # In a lower word of a scan, letters run into each other.
+_SURE_LOGIT, _DOUBTED_LOGIT = 5, 2  # Far fewer words are struck on real pages than in the classifier's training.
+_LIKELIER = 2  # On a page with one clear strike, the log-odds of another are so much higher.
 _MIN_COVER = 0.7  # Of a word's width. A comma beside it may be spared, and a scan's boxes are rough.
 _MIN_TEXT = 0.6  # Of a strike's length. An axis has more room between its labels.
-_MAX_SLOPE = 0.05
 _MAYBE_STRUCK = 0.5  # This is the confidence of a word that is struck in part, or unclearly.
 # These are in the word's height.
-_BAND = 0.3, 0.72  # A strike lies between these depths. An underline is lower.
 _MIN_LIFT = 0.07  # Its middle lies so far above a PDF's baseline. A thick underline may reach up into the letters.
-_OVERSHOOT, _CLEARANCE, _MAX_RISE, _MIN_PART = 0.8, 0.12, 0.1, 0.3
-_THICK, _MAX_THICKNESS = 0.14, 0.3
-# A stroke's evenness is the darkness of its palest place over its usual one. Letters that touch have pale joints.
-_EVEN, _FAIRLY_EVEN = 0.62, 0.48
-_EVEN_IF_SHORT = 0.72  # Two letters have only one joint.
-_MIN_DARKNESS = 0.4  # Even between two letters, a strike has this share of their darkness.
-_MIN_THICK_DARKNESS = 0.45  # Of the paper's brightness. A thick stroke that is paler is a highlighter's.
-_MIN_BARE = 0.15  # In so many of a word's columns, no letter touches the strike.
-_MIN_SIDE = 0.18  # This share of the letters' ink lies on either side of it.
+_OVERSHOOT, _MIN_PART = 0.8, 0.3
+
+
+class _Crossing(NamedTuple):
+    word: TextWord
+    start: float
+    end: float
+    is_a_rule: bool  # It runs on beyond the words, as a chart's grid or a form's line does.
 
 
 def with_struck_words(lines: list[TextLine], strokes: Strokes) -> list[TextLine]:
     """Marks each word that is clearly struck, and doubts one that may be."""
-    changed = {}
-    for word, start, end in _crossings([word for line in lines if not line.sideways for word in line.words], strokes):
-        evenness = _evenness(word, start, end, strokes)
-        is_clear = evenness > (_EVEN if len(word.text) > 2 else _EVEN_IF_SHORT)
-        if is_clear and end - start > _MIN_COVER * (word.rect[2] - word.rect[0]):
+    words = [word for line in lines if not line.sideways for word in line.words]
+    crossings, changed = list(_crossings(words, strokes)), {}
+    for word, is_clear in (*_struck_in_layer(crossings, strokes), *_struck_in_scan(words, crossings, strokes)):
+        if is_clear:
             changed[word] = replace(word, is_struck=True)
-        elif evenness > _FAIRLY_EVEN:
+        else:
             changed.setdefault(word, replace(word, confidence=min(word.confidence, _MAYBE_STRUCK)))
     return [
         line if changed.keys().isdisjoint(line.words) else TextLine([changed.get(word, word) for word in line.words])
@@ -46,15 +48,43 @@ def with_struck_words(lines: list[TextLine], strokes: Strokes) -> list[TextLine]
     ]
 
 
-def _crossings(words: list[TextWord], strokes: Strokes) -> list[tuple[TextWord, float, float]]:
-    """Lists the words that a stroke crosses, and from where to where. One that runs on beyond them is a rule."""
+def _struck_in_layer(crossings: list[_Crossing], strokes: Strokes) -> Iterator[tuple[TextWord, bool]]:
+    """Yields the words of a PDF's own text that may be struck, and whether that is clear."""
+    for word, start, end, is_a_rule in crossings:
+        if word.face.size and not is_a_rule and (evenness := evenness_of(word.rect, start, end, strokes)) > FAIRLY_EVEN:
+            yield word, evenness > EVEN and end - start > _MIN_COVER * (word.rect[2] - word.rect[0])
+
+
+def _struck_in_scan(
+    words: list[TextWord], crossings: list[_Crossing], strokes: Strokes
+) -> Iterator[tuple[TextWord, bool]]:
+    """Yields the words read from a picture that may be struck, and whether that is clear."""
+    ruled = {crossing.word for crossing in crossings if crossing.is_a_rule}
+    words = [word for word in words if not word.face.size and word not in ruled and _can_be_classified(word.text)]
+    quads = strokes.frame.from_upright(np.reshape([word.outline for word in words], (-1, 4, 2)))
+    crops = [Crop(strokes.pixels, quad) for quad in quads * (strokes.pixels.shape[1] / strokes.frame.size[0])]
+    logits = np.array(strike_logits(crops))
+    is_lone = np.array([sum(map(str.isalnum, word.text)) < 2 for word in words], bool)
+    if (logits[~is_lone] > _SURE_LOGIT).any():
+        logits += _LIKELIER
+    # One character may have a bar of its own, as a handwritten 7 does, so it counts only beside a struck word.
+    is_sure = np.pad((logits > _SURE_LOGIT) & ~is_lone, 1)
+    for index in np.flatnonzero((logits > _DOUBTED_LOGIT) & (~is_lone | is_sure[:-2] | is_sure[2:])):
+        yield words[index], logits[index] > _SURE_LOGIT
+
+
+def _can_be_classified(text: str) -> bool:
+    return any(map(str.isalnum, text)) and not any(map(is_cjk, text)) and script_of(text) not in _STROKED_SCRIPTS
+
+
+def _crossings(words: list[TextWord], strokes: Strokes) -> Iterator[_Crossing]:
+    """Yields the words that a level stroke crosses, and from where to where."""
     left, top, right, bottom = np.array([word.rect for word in words]).reshape(-1, 4).T
     heights = bottom - top
-    highest, lowest = top + _BAND[0] * heights, top + _BAND[1] * heights
+    highest, lowest = top + BAND[0] * heights, top + BAND[1] * heights
     baselines = bottom - heights * np.array([(word.face.size and word.descent) or -1 for word in words])
     least = np.array([_least_crossing(word) for word in words])
     level = strokes.level[strokes.level[:, 2] - strokes.level[:, 0] > least.min(initial=np.inf)]
-    found = []
     for start, upper, end, lower in level.tolist():
         is_lifted = (upper + lower) / 2 < baselines - _MIN_LIFT * heights
         row = np.flatnonzero((highest < lower) & (lowest > upper) & is_lifted & (left < end) & (right > start))
@@ -63,9 +93,9 @@ def _crossings(words: list[TextWord], strokes: Strokes) -> list[tuple[TextWord, 
             continue
         overshoot = max(left[row].min() - start, end - right[row].max())
         slack = _OVERSHOOT * heights[crossed].max()
-        if overshoot < slack and shared.sum() > _MIN_TEXT * (end - start - slack):
-            found += [(words[index], max(start, left[index]), min(end, right[index])) for index in crossed]
-    return found
+        is_a_rule = overshoot >= slack or shared.sum() <= _MIN_TEXT * (end - start - slack)
+        for index in crossed:
+            yield _Crossing(words[index], max(start, left[index]), min(end, right[index]), is_a_rule)
 
 
 def _least_crossing(word: TextWord) -> float:
@@ -75,57 +105,4 @@ def _least_crossing(word: TextWord) -> float:
         return np.inf
     if word.face.size:  # A PDF's own text is not in the picture.
         return min(_MIN_PART * (bottom - top), _MIN_COVER * (right - left))
-    if bottom - top < _MIN_PIXELS or sum(map(str.isalnum, word.text)) < 2 or script_of(word.text) in _STROKED_SCRIPTS:
-        return np.inf
-    return _MIN_COVER * (right - left)
-
-
-def _evenness(word: TextWord, start: float, end: float, strokes: Strokes) -> float:
-    """Measures the stroke through a word. It is 0 unless that is straight and dark, and thick or among letters."""
-    left, top, right, bottom = word.rect
-    if not word.face.size:  # The stroke may be only a part of a letter, so all the letters must be crossed.
-        start, end = left if word.text[0].isalnum() else start, right if word.text[-1].isalnum() else end
-    ink = strokes.crop(strokes.contrast, (start, top, end, bottom))
-    if not (ink.size and strokes.is_on_paper(word.rect)):
-        return 0
-    inked = np.flatnonzero(ink.max(axis=0) >= ink.max() / 2)
-    ink = ink[:, inked[0] + 1 : inked[-1]]  # A stroke's ends are pale.
-    if min(ink.shape) < 3:
-        return 0
-    ink, row, palest = _levelled(ink)
-    stroke, clearance = np.maximum(ink[row], ink[row + 1]), max(2, round(_CLEARANCE * len(ink)))
-    first, last = _thick_rows(ink, row, palest) if palest > _MIN_THICK_DARKNESS * strokes.paper else (row, row)
-    above, below = ink[: max(0, min(row - clearance + 1, first - 1))], ink[max(row + clearance + 1, last + 2) :]
-    if palest <= _MIN_DARKNESS * np.percentile(ink, 98) or not (above.size and below.size):
-        return 0
-    is_thin = np.mean(np.maximum(above[-1], below[0]) < stroke / 2) > _MIN_BARE
-    sides = int(above.sum()), int(below.sum())
-    is_among_letters = word.face.size or min(sides) > _MIN_SIDE * sum(sides)
-    evenness = palest / float(np.median(stroke))
-    if is_thin and is_among_letters:
-        return evenness
-    return min(evenness, _EVEN) if last - first > _THICK * len(ink) else 0  # It may hide the letters' middles.
-
-
-def _thick_rows(ink: Pixels, row: int, palest: float) -> tuple[int, int]:
-    """Gives a stroke's first and last row, or only `row` if it is so thick that it may be blurred letters."""
-    broken = np.flatnonzero(np.percentile(ink, 5, axis=1) < palest / 2)
-    first, last = broken[broken <= row].max(initial=-1) + 1, broken[broken > row].min(initial=len(ink)) - 1
-    return (first, last) if last - first < _MAX_THICKNESS * len(ink) else (row, row)
-
-
-def _levelled(ink: Pixels) -> tuple[Pixels, int, float]:
-    """Shears a word so that its least broken stroke is level.
-
-    Gives it with the upper of that stroke's two rows, and the darkness of the stroke's palest place.
-    """
-    height, width = ink.shape
-    first, last = (round(depth * height) for depth in _BAND)
-    most, columns = round(min(_MAX_RISE * height, _MAX_SLOPE * width)), np.arange(width)
-    rises = np.array(sorted(range(-most, most + 1), key=abs))
-    rows = np.arange(height)[:, None] + np.round(np.outer(rises, columns / width - 0.5)).astype(int)[:, None]
-    sheared = ink[rows.clip(0, height - 1), columns]
-    strokes = np.maximum(sheared[:, :-1], sheared[:, 1:])[:, first:last]
-    palest = np.partition(strokes, rank := width // 30, axis=2)[..., rank]  # A speck of white is forgiven.
-    rise, row = np.unravel_index(palest.argmax(), palest.shape)
-    return sheared[rise], first + int(row), float(palest.max())
+    return _MIN_COVER * max(right - left, bottom - top) if _can_be_classified(word.text) else np.inf
