@@ -17,7 +17,7 @@ from ocrmill.ocr.text.lines import TextLine, TextWord
 # Their words have long level strokes of their own, and the classifier has not seen them.
 _STROKED_SCRIPTS = frozenset({"Arabic", "Syriac", "Devanagari", "Bengali", "Gurmukhi", "Tibetan", "Hangul"})
 _SURE_LOGIT, _DOUBTED_LOGIT = 5, 2  # Far fewer words are struck on real pages than in the classifier's training.
-_LIKELIER = 2  # On a page with one clear strike, the log-odds of another are so much higher.
+_LIKELIER = 2  # A clear strike on the page adds this to the log-odds of another, and so does one beside it.
 _MIN_COVER = 0.7  # Of a word's width. A comma beside it may be spared, and a scan's boxes are rough.
 _MIN_TEXT = 0.6  # Of a strike's length. An axis has more room between its labels.
 _MAYBE_STRUCK = 0.5  # This is the confidence of a word that is struck in part, or unclearly.
@@ -61,15 +61,18 @@ def _struck_in_scan(
     """Yields the words read from a picture that may be struck, and whether that is clear."""
     ruled = {crossing.word for crossing in crossings if crossing.is_a_rule}
     words = [word for word in words if not word.face.size and word not in ruled and _can_be_classified(word.text)]
-    quads = strokes.frame.from_upright(np.reshape([word.outline for word in words], (-1, 4, 2)))
+    if not words:
+        return
+    quads = strokes.frame.from_upright(np.array([word.outline for word in words]))
     crops = [Crop(strokes.pixels, quad) for quad in quads * (strokes.pixels.shape[1] / strokes.frame.size[0])]
     logits = np.array(strike_logits(crops))
     is_lone = np.array([sum(map(str.isalnum, word.text)) < 2 for word in words], bool)
     if (logits[~is_lone] > _SURE_LOGIT).any():
         logits += _LIKELIER
     # One character may have a bar of its own, as a handwritten 7 does, so it counts only beside a struck word.
-    is_sure = np.pad((logits > _SURE_LOGIT) & ~is_lone, 1)
-    for index in np.flatnonzero((logits > _DOUBTED_LOGIT) & (~is_lone | is_sure[:-2] | is_sure[2:])):
+    struck_neighbours = np.convolve(np.pad((logits > _SURE_LOGIT) & ~is_lone, 1), [1, 0, 1], "valid")
+    logits[is_lone] += np.where(struck_neighbours, _LIKELIER * struck_neighbours, -np.inf)[is_lone]
+    for index in np.flatnonzero(logits > _DOUBTED_LOGIT):
         yield words[index], logits[index] > _SURE_LOGIT
 
 
